@@ -1,0 +1,1 @@
+//! Capture files, live capture, and the alignment of a log with a capture.

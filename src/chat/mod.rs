@@ -1,0 +1,1 @@
+//! A chatbot on Claude that uses MCP servers as tools.

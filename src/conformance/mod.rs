@@ -1,0 +1,1 @@
+//! Provokes the traffic that the rules judge.

@@ -1,0 +1,1 @@
+//! Reads packets layer by layer, and says which frames each byte came from.

@@ -1,0 +1,81 @@
+//! Request ids.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::{Number, Value};
+
+/// An id that MCP allows. `7` and `"7"` are different ids.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Id {
+    Integer(Number),
+    Text(String),
+}
+
+impl Id {
+    /// `None` for anything but a string or an integer.
+    pub fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::Number(number) if !number.is_f64() => Some(Self::Integer(number.clone())),
+            Value::String(text) => Some(Self::Text(text.clone())),
+            _ => None,
+        }
+    }
+
+    /// The id of a message, if it has a usable one.
+    pub fn of(message: &Value) -> Option<Self> {
+        Self::from_value(message.get("id")?)
+    }
+}
+
+impl From<i64> for Id {
+    fn from(number: i64) -> Self {
+        Self::Integer(number.into())
+    }
+}
+
+impl From<&str> for Id {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<Id> for Value {
+    fn from(id: Id) -> Self {
+        match id {
+            Id::Integer(number) => Self::Number(number),
+            Id::Text(text) => Self::String(text),
+        }
+    }
+}
+
+/// Prints as JSON, so that the type shows.
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::from(self.clone()).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_strings_and_integers_are_ids() {
+        for id in [json!(0), json!(-1), json!(u64::MAX), json!(""), json!("7")] {
+            assert_eq!(Id::from_value(&id).map(Value::from), Some(id));
+        }
+        for other in [json!(null), json!(1.0), json!(true), json!([1]), json!({})] {
+            assert_eq!(Id::from_value(&other), None);
+        }
+    }
+
+    #[test]
+    fn the_type_is_part_of_the_id() {
+        assert_ne!(Id::from(7), Id::from("7"));
+        assert_eq!(format!("{} {}", Id::from(7), Id::from("7")), r#"7 "7""#);
+    }
+}

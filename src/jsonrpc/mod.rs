@@ -1,0 +1,11 @@
+//! JSON-RPC 2.0: ids, errors, messages, and the bytes that they travel as.
+
+mod error;
+mod id;
+mod message;
+mod payload;
+
+pub use error::{Code, ErrorObject};
+pub use id::Id;
+pub use message::{Invalid, Kind, Message, Notification, Request, Response};
+pub use payload::{Flaw, Payload};

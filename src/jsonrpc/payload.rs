@@ -1,0 +1,127 @@
+//! The bytes of one line, body or event. Parsing is a view of them, and may fail.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+/// Cheap to clone, and parsed at most once.
+#[derive(Clone)]
+pub struct Payload(Arc<Inner>);
+
+struct Inner {
+    raw: Bytes,
+    view: OnceLock<(Option<Value>, Option<Flaw>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    NotUtf8,
+    NotJson,
+    /// Legal JSON that we do not hold: nested over 128 deep, a lone surrogate, or a number
+    /// beyond `f64`. This is our limit, not the sender's fault.
+    BeyondLimits,
+}
+
+impl Payload {
+    pub fn new(raw: impl Into<Bytes>) -> Self {
+        Self(Arc::new(Inner { raw: raw.into(), view: OnceLock::new() }))
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.0.raw
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes())
+    }
+
+    /// The JSON that was meant. Bad UTF-8 is replaced and a BOM skipped, so that one such
+    /// fault does not hide the rest of the message; [`Self::flaw`] still reports it.
+    pub fn json(&self) -> Option<&Value> {
+        self.view().0.as_ref()
+    }
+
+    pub fn flaw(&self) -> Option<Flaw> {
+        self.view().1
+    }
+
+    /// The entries of a batch, or the one message, or nothing.
+    pub fn messages(&self) -> &[Value] {
+        match self.json() {
+            Some(Value::Array(batch)) => batch,
+            Some(single) => std::slice::from_ref(single),
+            None => &[],
+        }
+    }
+
+    fn view(&self) -> &(Option<Value>, Option<Flaw>) {
+        self.0.view.get_or_init(|| {
+            let text = self.text();
+            let unmarked = text.strip_prefix('\u{feff}').unwrap_or(&text);
+            let value = serde_json::from_str(unmarked).ok();
+            let flaw = match (&text, &value) {
+                (Cow::Owned(_), _) => Some(Flaw::NotUtf8),
+                _ if unmarked.len() < text.len() => Some(Flaw::NotJson),
+                (_, Some(_)) => None,
+                _ if serde_json::from_str::<IgnoredAny>(&text).is_ok() => Some(Flaw::BeyondLimits),
+                _ => Some(Flaw::NotJson),
+            };
+            (value, flaw)
+        })
+    }
+}
+
+impl From<&Value> for Payload {
+    fn from(value: &Value) -> Self {
+        Self::new(value.to_string())
+    }
+}
+
+impl PartialEq for Payload {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes() == other.bytes()
+    }
+}
+
+impl fmt::Debug for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.bytes().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_wrong_encoding_is_reported_but_does_not_hide_the_message() {
+        let payload = Payload::new(&b"{\"id\":1,\"text\":\"caf\xe9\"}"[..]);
+        assert_eq!(payload.flaw(), Some(Flaw::NotUtf8));
+        assert_eq!(payload.json().unwrap()["id"], 1);
+
+        let marked = Payload::new("\u{feff}{}");
+        assert_eq!((marked.json(), marked.flaw()), (Some(&json!({})), Some(Flaw::NotJson)));
+    }
+
+    #[test]
+    fn our_limits_are_not_the_senders_fault() {
+        let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+        for legal in [deep.as_str(), r#""\ud800""#, "1e999"] {
+            assert_eq!(Payload::new(legal.to_owned()).flaw(), Some(Flaw::BeyondLimits));
+        }
+        assert_eq!(Payload::new("ready").flaw(), Some(Flaw::NotJson));
+    }
+
+    #[test]
+    fn a_batch_holds_several_messages() {
+        assert_eq!(Payload::new("[{},{}]").messages().len(), 2);
+        assert_eq!(Payload::new("{}").messages().len(), 1);
+        assert_eq!(Payload::new("{").messages().len(), 0);
+    }
+}

@@ -1,0 +1,20 @@
+//! mcp-lab checks, records, replays and explains Model Context Protocol traffic.
+//!
+//! The supported interface is the `mcp-lab` command and its file formats.
+
+mod capture;
+mod chat;
+mod conformance;
+mod dissect;
+mod framing;
+mod jsonrpc;
+mod mcp;
+mod proxy;
+mod replay;
+mod report;
+mod reservations;
+mod rules;
+mod server;
+mod session;
+mod sys;
+mod transcript;

@@ -1,0 +1,1 @@
+//! Serves a transcript as a mock.

@@ -1,0 +1,1 @@
+//! Keeps outside text as text in Markdown.

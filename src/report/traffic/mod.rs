@@ -1,0 +1,1 @@
+//! Transcripts and their differences, for reading.

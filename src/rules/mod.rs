@@ -1,0 +1,1 @@
+//! The requirements of the specification, each a pure function of a transcript.

@@ -1,0 +1,1 @@
+//! The server side of MCP: one handler for stdio and HTTP.

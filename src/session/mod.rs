@@ -1,0 +1,1 @@
+//! Scripted sessions and their snapshots.

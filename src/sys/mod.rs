@@ -1,0 +1,12 @@
+//! What differs between operating systems: process trees, files and text encodings.
+
+pub mod files;
+pub mod process;
+pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex even if a holder panicked: one failed task must not take the rest with it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,192 @@
+//! Child processes that take their descendants with them.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::io;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+/// A program to start. It is never run through a shell.
+#[derive(Clone, Debug, Default)]
+pub struct ProcessSpec {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    /// Variables of ours that the child must not inherit.
+    pub hidden: Vec<String>,
+    /// Variables to set. These win over `hidden`.
+    pub env: Vec<(String, OsString)>,
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SpawnError {
+    #[error("`{program}` was not found; {}", how_to_get(program))]
+    NotFound { program: String },
+    #[error("`{program}` could not be started: {cause}")]
+    Failed { program: String, cause: io::Error },
+}
+
+/// A child in its own process group (on Windows, job object). Dropping it kills them all.
+#[derive(Debug)]
+pub struct ProcessTree {
+    child: Box<dyn ChildWrapper>,
+    killed: bool,
+}
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl ProcessSpec {
+    pub fn new(program: impl Into<OsString>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { program: program.into(), args: args.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Starts the program with all three standard streams piped.
+    pub fn spawn(&self) -> Result<(ProcessTree, Pipes), SpawnError> {
+        let program = self.program.to_string_lossy().into_owned();
+        let mut command = Command::new(self.locate());
+        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        for name in &self.hidden {
+            command.env_remove(name);
+        }
+        command.envs(self.env.iter().cloned());
+        if let Some(folder) = &self.folder {
+            if !folder.is_dir() {
+                let cause = io::Error::other(format!("its folder {} does not exist", folder.display()));
+                return Err(SpawnError::Failed { program, cause });
+            }
+            command.current_dir(folder);
+        }
+        let mut command = CommandWrap::from(command);
+        command.wrap(KillOnDrop);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let mut child = command.spawn().map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => SpawnError::NotFound { program },
+            _ => SpawnError::Failed { program, cause },
+        })?;
+        let pipes = Pipes {
+            stdin: child.stdin().take().expect("stdin is piped"),
+            stdout: child.stdout().take().expect("stdout is piped"),
+            stderr: child.stderr().take().expect("stderr is piped"),
+        };
+        Ok((ProcessTree { child, killed: false }, pipes))
+    }
+
+    /// Windows looks for `.exe` files only, and `npx` is a `.cmd` file.
+    fn locate(&self) -> OsString {
+        let found = cfg!(windows).then(|| which::which(&self.program).ok()).flatten();
+        found.map_or_else(|| self.program.clone(), Into::into)
+    }
+}
+
+/// The command line as a person would type it. For display only.
+impl fmt::Display for ProcessSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = std::iter::once(&self.program).chain(&self.args);
+        f.write_str(&words.map(|word| quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Quotes a word so that this system's usual shell (sh or PowerShell) reads it as text.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:=+@".contains(c) || (cfg!(windows) && c == '\\');
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
+}
+
+fn how_to_get(program: &str) -> &'static str {
+    match program {
+        "npx" | "node" => "install Node.js from https://nodejs.org",
+        "uvx" | "uv" => "install uv from https://docs.astral.sh/uv",
+        _ if program.contains(' ') => "give the program and each argument as separate words",
+        _ => "check its spelling and that it is on PATH",
+    }
+}
+
+impl ProcessTree {
+    /// Waits for the child itself, not for its descendants. Safe to cancel.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    /// Asks the whole tree to stop. Windows has no way to ask, so there it is killed.
+    pub fn terminate(&mut self) {
+        #[cfg(unix)]
+        self.signal(nix::sys::signal::Signal::SIGTERM as i32);
+        #[cfg(not(unix))]
+        self.kill();
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, signal: i32) {
+        // It fails only when nothing is left to signal.
+        let _ = self.child.signal(signal);
+    }
+
+    pub fn kill(&mut self) {
+        // Only once: the id of a group that is gone may be given to a stranger.
+        if !std::mem::replace(&mut self.killed, true) {
+            let _ = self.child.start_kill();
+        }
+    }
+}
+
+impl Drop for ProcessTree {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// The signal that ended a process, where there are signals.
+pub fn signal_of(status: ExitStatus) -> Option<i32> {
+    #[cfg(unix)]
+    return std::os::unix::process::ExitStatusExt::signal(&status);
+    #[cfg(not(unix))]
+    return status.code().and(None);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_missing_program_says_what_to_do() {
+        let error = ProcessSpec::new("no such-program", ["a"]).spawn().err().unwrap();
+        assert_eq!(
+            error.to_string(),
+            "`no such-program` was not found; give the program and each argument as separate words"
+        );
+    }
+
+    #[cfg(unix)]
+    #[tokio::test]
+    async fn dropping_the_tree_ends_grandchildren() {
+        use tokio::io::AsyncReadExt;
+
+        let spec = ProcessSpec::new("sh", ["-c", "sleep 600 & echo started; wait"]);
+        let (tree, mut pipes) = spec.spawn().unwrap();
+        pipes.stdout.read_exact(&mut [0; 8]).await.unwrap();
+        drop(tree);
+        // The pipe ends only when `sleep`, which holds it too, is gone.
+        let ended = tokio::time::timeout(std::time::Duration::from_secs(60), pipes.stdout.read(&mut [0])).await;
+        assert_eq!(ended.unwrap().unwrap(), 0);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_displayed_command_is_safe_to_paste() {
+        let spec = ProcessSpec::new("node", ["mi servidor.js", "$(id)", "it's", ""]);
+        assert_eq!(spec.to_string(), r"node 'mi servidor.js' '$(id)' 'it'\''s' ''");
+    }
+}

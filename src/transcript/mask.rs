@@ -1,0 +1,1 @@
+//! Masks that hide the values which change from run to run.

@@ -1,0 +1,12 @@
+//! The transcript: a record of every exchange, and its NDJSON form.
+
+pub mod mask;
+mod ndjson;
+mod pairing;
+mod record;
+mod redact;
+
+pub use ndjson::{Encoder, ParseError, Transcript, parse_line};
+pub use pairing::{Call, Located, pair};
+pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
+pub use redact::{REDACTED, Redactor};

@@ -1,0 +1,154 @@
+//! Lines to records, from our own files and from other programs' logs.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Line, VERSION};
+use crate::jsonrpc::Payload;
+use crate::sys::text;
+use crate::transcript::{Event, Record};
+
+#[derive(Clone, Debug, Default)]
+pub struct Transcript {
+    pub records: Vec<Record>,
+    /// Lines that a killed writer left unfinished. They are skipped.
+    pub cut_lines: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {reason}")]
+pub struct ParseError {
+    pub line: usize,
+    pub reason: String,
+    /// The line is the beginning of a record and stops short.
+    pub is_cut: bool,
+}
+
+impl Transcript {
+    /// Reads a whole file: UTF-8 or UTF-16, with any line ends.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ParseError> {
+        let decoded;
+        let mut bytes = bytes;
+        if bytes.iter().take(2).any(|byte| matches!(byte, 0 | 0xfe | 0xff)) {
+            decoded = text::decode(bytes.to_vec()).map_err(|error| ParseError {
+                line: error.line,
+                reason: "this is not UTF-8 or UTF-16 text".into(),
+                is_cut: false,
+            })?;
+            bytes = decoded.as_bytes();
+        }
+        let mut transcript = Self::default();
+        let mut first_cut = None;
+        for (index, line) in bytes.split(|byte| *byte == b'\n').enumerate() {
+            match parse_line(line, index + 1) {
+                Ok(record) => transcript.records.extend(record),
+                Err(error) if error.is_cut => {
+                    transcript.cut_lines.push(error.line);
+                    first_cut.get_or_insert(error);
+                }
+                // An indented JSON file opens with a line that looks cut off; that is the one to name.
+                Err(error) => return Err(first_cut.filter(|_| transcript.records.is_empty()).unwrap_or(error)),
+            }
+        }
+        Ok(transcript)
+    }
+}
+
+/// `None` for a blank line, and for a kind of event that a later release has added.
+pub fn parse_line(bytes: &[u8], number: usize) -> Result<Option<Record>, ParseError> {
+    let fault = |reason: String| ParseError { line: number, reason, is_cut: false };
+    // Files that were joined end to end have a BOM on later lines too.
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii();
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let line: Line<'_> = serde_json::from_slice(bytes).map_err(|error| explain(bytes, number, &error))?;
+    if let Some(version) = line.version.filter(|version| *version > VERSION) {
+        return Err(fault(too_new(version)));
+    }
+    let at = parse_time(&line.timestamp).ok_or_else(|| {
+        let shown = text::excerpt(&line.timestamp, 40);
+        fault(format!("the timestamp `{shown}` is not of the form 2026-12-25T08:00:00.000000Z"))
+    })?;
+    let Some(event) = line.to_event().map_err(|reason| fault(reason.into()))? else {
+        return Ok(None);
+    };
+    let shared = |text: Option<Cow<'_, str>>| text.map(Arc::from);
+    Ok(Some(Record {
+        server: shared(line.server).unwrap_or_default(),
+        run: shared(line.run),
+        connection: line.connection,
+        exchange: line.exchange,
+        http: line.http.map(|http| Box::new(http.into_owned())),
+        sse: line.sse.map(|sse| Box::new(sse.into_owned())),
+        probe: shared(line.probe),
+        size: line.size,
+        line: Some(number),
+        logged_method: shared(line.method),
+        ..Record::new(at, line.direction, event)
+    }))
+}
+
+impl Line<'_> {
+    fn to_event(&self) -> Result<Option<Event>, &'static str> {
+        if let Some(message) = self.message {
+            return Ok(Some(Event::Message(Payload::new(message.get().to_owned()))));
+        }
+        let text = || self.text.as_deref().unwrap_or_default().to_owned();
+        let payload = || match &self.base64 {
+            Some(encoded) => STANDARD.decode(encoded).map(Payload::new).map_err(|_| "`base64` is not base64"),
+            None => Ok(Payload::new(text())),
+        };
+        Ok(Some(match self.event.as_deref().ok_or("it has no `message`")? {
+            "open" => Event::Open { transport: self.transport.ok_or("it has no `transport`")?, target: text() },
+            "unparsable" => Event::Message(payload()?),
+            "unfinished" => Event::Unfinished(payload()?),
+            "no_body" => Event::NoBody,
+            "end" => Event::End { error: self.text.is_some().then(text) },
+            "timeout" => Event::Timeout { id: self.id.and_then(|id| id.get().parse().ok()).unwrap_or_default() },
+            "limit" => Event::Limit(text()),
+            "stderr" => Event::Stderr(text()),
+            "exit" => Event::Exit(self.exit.unwrap_or_default()),
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// A time with no offset is taken as UTC, so that a file reads the same on every machine.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    let text = text.trim();
+    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+}
+
+fn explain(bytes: &[u8], line: usize, error: &serde_json::Error) -> ParseError {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    let reason = match serde_json::from_slice(bytes) {
+        Ok(Versioned { version }) if version > VERSION => too_new(version),
+        _ if std::str::from_utf8(bytes).is_err() => "this is not UTF-8 text; save the file as UTF-8".into(),
+        _ => {
+            let cause = error.to_string();
+            let cause = text::excerpt(cause.split(" at line ").next().unwrap_or_default(), 120);
+            format!("{cause}; a transcript has one JSON object a line, with `timestamp`, `direction` and `message`")
+        }
+    };
+    // A cut inside a number counts as bad syntax, until a digit completes it.
+    let completed = serde_json::from_slice::<IgnoredAny>(&[bytes, b"0"].concat());
+    let stops_short = error.is_eof() || completed.is_err_and(|error| error.is_eof());
+    ParseError { line, reason, is_cut: stops_short && bytes.starts_with(b"{") }
+}
+
+fn too_new(version: u32) -> String {
+    format!("it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab")
+}

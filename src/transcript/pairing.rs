@@ -1,0 +1,131 @@
+//! Finds the response to each request.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Record;
+use crate::jsonrpc::{Id, Kind};
+
+/// A message and the record that holds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Located<'a> {
+    /// The record's place in the slice that was paired.
+    pub index: usize,
+    pub record: &'a Record,
+    pub message: &'a Value,
+}
+
+/// A request with its response, a notification, or a response to nothing that we saw.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// The request or notification.
+    pub request: Option<Located<'a>>,
+    pub response: Option<Located<'a>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn method(&self) -> Option<&'a str> {
+        match self.request {
+            Some(request) => request.message["method"].as_str(),
+            None => self.response?.record.logged_method.as_deref(),
+        }
+    }
+}
+
+/// Every message once, in the order in which the calls began.
+///
+/// A response belongs to the request that its HTTP exchange carried if the ids agree or it has
+/// none. Otherwise it belongs to the latest open request with its id, since ids repeat between
+/// the runs in another program's log.
+pub fn pair(records: &[Record]) -> Vec<Call<'_>> {
+    let mut calls: Vec<Call<'_>> = Vec::new();
+    let mut by_id: HashMap<_, Vec<usize>> = HashMap::new();
+    let mut by_exchange = HashMap::new();
+    for (index, record) in records.iter().enumerate() {
+        for message in record.messages() {
+            let here = Some(Located { index, record, message });
+            let id = Id::of(message);
+            match Kind::of(message) {
+                Some(Kind::Request) => {
+                    let side = (record.conversation(), record.direction);
+                    if let Some(exchange) = record.exchange {
+                        by_exchange.insert((side, exchange), (id.clone(), calls.len()));
+                    }
+                    by_id.entry((side, id)).or_default().push(calls.len());
+                    calls.push(Call { request: here, response: None });
+                }
+                Some(Kind::Notification) => calls.push(Call { request: here, response: None }),
+                Some(Kind::Response) => {
+                    let side = (record.conversation(), record.direction.opposite());
+                    let is_open = |call: &usize| calls[*call].response.is_none();
+                    let carried = record.exchange.and_then(|exchange| by_exchange.get(&(side, exchange)));
+                    let carried = carried.filter(|(asked, _)| id.is_none() || *asked == id).map(|(_, call)| *call);
+                    let call = carried.filter(is_open).or_else(|| {
+                        let waiting = by_id.get_mut(&(side, id))?;
+                        std::iter::from_fn(|| waiting.pop()).find(is_open)
+                    });
+                    match call {
+                        Some(call) => calls[call].response = here,
+                        None => calls.push(Call { request: None, response: here }),
+                    }
+                }
+                None => {}
+            }
+        }
+    }
+    calls
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::jsonrpc::Payload;
+    use crate::transcript::Direction::{self, ClientToServer as Up, ServerToClient as Down};
+    use crate::transcript::Event;
+
+    fn paired(lines: &[(Direction, Option<u64>, &'static str)]) -> Vec<(Option<usize>, Option<usize>)> {
+        let records: Vec<_> = lines
+            .iter()
+            .map(|&(direction, exchange, json)| Record {
+                exchange,
+                ..Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(Payload::new(json)))
+            })
+            .collect();
+        pair(&records).iter().map(|call| (call.request.map(|m| m.index), call.response.map(|m| m.index))).collect()
+    }
+
+    #[test]
+    fn each_direction_has_its_own_ids_and_types_matter() {
+        let calls = paired(&[
+            (Up, None, r#"[{"id":1,"method":"a"},{"method":"n"}]"#),
+            (Down, None, r#"{"id":1,"method":"roots/list"}"#),
+            (Down, None, r#"{"id":"1","result":{}}"#),
+            (Down, None, r#"{"id":1,"result":{}}"#),
+            (Up, None, r#"{"id":1,"result":{}}"#),
+        ]);
+        assert_eq!(calls, [(Some(0), Some(3)), (Some(0), None), (Some(1), Some(4)), (None, Some(2))]);
+    }
+
+    #[test]
+    fn an_exchange_settles_repeated_and_missing_ids() {
+        let calls = paired(&[
+            (Up, Some(1), r#"{"id":1,"method":"a"}"#),
+            (Up, Some(2), r#"{"id":1,"method":"b"}"#),
+            (Down, Some(1), r#"{"id":1,"result":{}}"#),
+            (Down, Some(2), r#"{"id":null,"error":{}}"#),
+        ]);
+        assert_eq!(calls, [(Some(0), Some(2)), (Some(1), Some(3))]);
+    }
+
+    #[test]
+    fn an_earlier_runs_unanswered_request_takes_nothing() {
+        let request = (Up, None, r#"{"id":1,"method":"a"}"#);
+        assert_eq!(
+            paired(&[request, request, (Down, None, r#"{"id":1,"result":{}}"#)]),
+            [(Some(0), None), (Some(1), Some(2))]
+        );
+    }
+}
