@@ -1,0 +1,1 @@
+//! Writes a capture again, with a comment on each MCP frame.

@@ -1,0 +1,1 @@
+//! Reads pcap and pcapng files.
