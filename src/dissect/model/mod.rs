@@ -1,0 +1,82 @@
+//! What a capture holds, once it has been read.
+
+mod frames;
+mod stream;
+mod tls;
+mod warning;
+
+use std::net::{IpAddr, SocketAddr};
+
+pub use frames::{Frames, Moment, Span};
+use jiff::Timestamp;
+pub use stream::{Close, Exchange, Flow, Head, Link, Mac, Protocol, Stream};
+pub use tls::{CipherSuite, Decryption, Sealed, SealedKind, Tls, TlsVersion};
+pub use warning::Warning;
+
+use crate::jsonrpc::Payload;
+use crate::transcript::{Direction, Sse};
+
+#[derive(Clone, Debug, Default)]
+pub struct Capture {
+    pub file: FileFacts,
+    /// Counted as Wireshark counts them.
+    pub frames: u32,
+    /// Counted as Wireshark counts them, so it includes those left out of `streams`.
+    pub tcp_streams: u32,
+    /// The earliest and the latest packet.
+    pub period: Option<(Timestamp, Timestamp)>,
+    pub lookups: Vec<Lookup>,
+    /// The streams that carry MCP, or may: unread TLS, HTTP that looks like MCP, and attempts
+    /// that were never answered. In order of their numbers.
+    pub streams: Vec<Stream>,
+    /// Every message that could be read, in order of their last frames.
+    pub messages: Vec<WireMessage>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FileFacts {
+    /// `pcap` or `pcapng`.
+    pub format: &'static str,
+    pub gzipped: bool,
+    /// The names of the interfaces, where the file gives them.
+    pub interfaces: Vec<String>,
+    /// The file itself holds TLS secrets.
+    pub embedded_keys: bool,
+}
+
+/// One DNS question, with its answer if that was captured.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    pub name: String,
+    /// Such as `A` or `AAAA`.
+    pub kind: &'static str,
+    pub resolver: SocketAddr,
+    pub query: Option<Moment>,
+    pub answer: Option<Moment>,
+    pub aliases: Vec<String>,
+    pub addresses: Vec<IpAddr>,
+}
+
+/// An HTTP body or a server-sent event that holds JSON-RPC: one message, or a batch.
+#[derive(Clone, Debug)]
+pub struct WireMessage {
+    /// Wireshark's `tcp.stream`.
+    pub stream: u32,
+    /// An index into that stream's `exchanges`.
+    pub exchange: usize,
+    pub direction: Direction,
+    /// The JSON, decompressed and not redacted.
+    pub payload: Payload,
+    /// The frames that carry bytes of the JSON.
+    pub span: Span,
+    /// Set if it came as a server-sent event.
+    pub sse: Option<Box<Sse>>,
+}
+
+impl Capture {
+    /// By Wireshark's `tcp.stream`.
+    pub fn stream(&self, number: u32) -> Option<&Stream> {
+        self.streams.get(self.streams.binary_search_by_key(&number, |stream| stream.number).ok()?)
+    }
+}
