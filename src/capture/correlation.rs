@@ -1,0 +1,131 @@
+//! Where each message is in a capture, and how sure that is.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::dissect::Span;
+use crate::jsonrpc::{Kind, Payload};
+use crate::transcript::Direction;
+
+#[derive(Clone, Debug, Default)]
+pub struct Correlation {
+    /// The names of the logs that were used.
+    pub logs: Vec<String>,
+    /// The log's clock minus the capture's. `None` if no logged message was found.
+    pub clock_offset: Option<SignedDuration>,
+    /// One for each logged message, in the log's order, then those seen on the wire only.
+    pub entries: Vec<Entry>,
+    /// The TCP streams that carry a message, ascending.
+    pub streams: Vec<u32>,
+    pub notes: Vec<Note>,
+}
+
+/// One JSON-RPC message. Those of a batch share their line, size and place.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// `None` for a message seen on the wire only.
+    pub line: Option<usize>,
+    /// By the log's own clock.
+    pub logged_at: Option<Timestamp>,
+    /// The log's name for the server, or the host on the wire. May be empty.
+    pub server: String,
+    pub direction: Direction,
+    pub kind: Kind,
+    /// It belongs to the opening of the conversation, whatever its `kind`.
+    pub synchronization: bool,
+    /// On a response, that of its request.
+    pub method: Option<String>,
+    /// Null if it has none.
+    pub id: Value,
+    /// The tool, prompt or resource that the request names, on its response too.
+    pub subject: Option<String>,
+    /// A JSON-RPC error, or a tool's result with `isError`.
+    pub is_error: bool,
+    /// Bytes of JSON: on the wire where that was read, and otherwise in the log.
+    pub size: usize,
+    /// The JSON, or the batch that holds it, with credentials redacted.
+    pub payload: Payload,
+    pub confidence: Confidence,
+    /// `None` exactly when it is absent.
+    pub place: Option<Place>,
+    /// The index in `entries` of a request's response, or of a response's request.
+    pub partner: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// Wireshark's `tcp.stream`.
+    pub stream: u32,
+    /// An index into that stream's `exchanges`, if the bytes were read.
+    pub exchange: Option<usize>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Confidence {
+    /// The bytes were read.
+    Exact,
+    /// Time, size and direction leave one good answer.
+    Inferred,
+    /// The best of several answers.
+    Ambiguous,
+    /// Not in the capture.
+    Absent,
+}
+
+/// Something that the reader should know. The report words it in the reader's language.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// No log was named, and this default one covers the capture's time.
+    DefaultLog { name: String },
+    /// There is no log, and these streams are encrypted: `--log` or `--keylog` would help.
+    NeedsLogOrKeys { streams: usize },
+    /// The log holds no message.
+    EmptyLog,
+    /// Nothing in the log fits this capture, at any clock offset. Each period is first to last.
+    ForeignLog { log: (Timestamp, Timestamp), capture: Option<(Timestamp, Timestamp)> },
+    /// The log's clock is this far ahead of the capture's; behind it, if negative.
+    ClockOffset { offset: SignedDuration },
+    /// As `ClockOffset`, but whole quarters of an hour: local time was written as if it were UTC.
+    TimeZoneSlip { offset: SignedDuration },
+    /// None of this server's messages is in the capture. `stdio` if the log says that it is a local process.
+    ServerAbsent { server: String, messages: usize, stdio: bool },
+    /// These messages were logged before the capture began or after it ended.
+    OutsideCapture { messages: usize },
+    /// These messages were logged while the capture ran, and are not in it.
+    NotFound { messages: usize },
+    /// The log's JSON for this line is not the same as the wire's.
+    DiffersFromWire { line: usize },
+    /// These messages are on the wire and not in the log.
+    WireOnly { messages: usize },
+    /// These messages were placed without being read; `ambiguous` of them have a close rival.
+    Inferred { messages: usize, ambiguous: usize },
+}
+
+impl Entry {
+    /// `synchronization`, `request`, `response` or `notification`.
+    pub fn kind_name(&self) -> &'static str {
+        match self.kind {
+            _ if self.synchronization => "synchronization",
+            Kind::Request => "request",
+            Kind::Response => "response",
+            Kind::Notification => "notification",
+        }
+    }
+
+    /// Empty if it is absent.
+    pub fn frames(&self) -> &[u32] {
+        self.place.as_ref().map_or(&[], |place| &place.span.frames)
+    }
+}
+
+impl Confidence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Inferred => "inferred",
+            Self::Ambiguous => "ambiguous",
+            Self::Absent => "absent",
+        }
+    }
+}
