@@ -1,0 +1,74 @@
+//! The HTTP client, and its errors in plain words.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use reqwest::{ClientBuilder, StatusCode};
+use url::Url;
+
+use super::tls::{self, TlsOptions};
+
+pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Node and uvicorn close an idle connection after 5 s. A request that crosses that close has
+/// an unknown fate, so we let go first.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const MOST_REDIRECTS: usize = 5;
+
+/// A client for this URL's origin. It follows only redirects that keep the method and the
+/// origin, so that credentials reach no other host. It sets no limit on a reply's time.
+pub fn builder(url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
+    speaking(&["h2", "http/1.1"], url, options)
+}
+
+/// As [`builder`], but on HTTP/1.1 alone and with `Capitalized-Header-Names`.
+pub fn capitalizing_builder(url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
+    Ok(speaking(&["http/1.1"], url, options)?.http1_only().http1_title_case_headers())
+}
+
+fn speaking(protocols: &[&str], url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
+    let mut config = if url.scheme() == "https" { options.client_config()? } else { tls::unused_client_config()? };
+    config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
+    let redirects = Policy::custom(|attempt| {
+        let keeps_method = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+        let stays = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+        if keeps_method && stays && attempt.previous().len() <= MOST_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    });
+    let builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(config)
+        .user_agent(USER_AGENT)
+        .referer(false)
+        .redirect(redirects)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(IDLE_TIMEOUT);
+    Ok(if super::url::is_loopback(url) { builder.no_proxy() } else { builder })
+}
+
+/// The root cause of a failed request, with the way out where there is one. It holds no URL.
+pub fn describe(error: &reqwest::Error) -> String {
+    let causes: Vec<String> =
+        std::iter::successors(error.source(), |&cause| cause.source()).map(|cause| cause.to_string()).collect();
+    let mentions = |words: &str| causes.iter().any(|cause| cause.contains(words));
+    let root = causes.last().map_or("the request failed", String::as_str);
+    if mentions("dns error") {
+        "the host name was not found; check its spelling and your network".into()
+    } else if mentions("refused") && error.is_connect() {
+        "the connection was refused; check that the server is running, and on that port".into()
+    } else if mentions("CaUsedAsEndEntity") {
+        "the server's certificate is marked as an authority's (CA:TRUE); make one with CA:FALSE".into()
+    } else if mentions("UnknownIssuer") {
+        "the server's certificate is not from a trusted authority; pass that authority's with --ca-cert FILE".into()
+    } else if mentions("corrupt message") {
+        "the server does not speak TLS on that port; try http:// in place of https://".into()
+    } else if error.is_timeout() {
+        "connecting timed out; check the address and any firewall".into()
+    } else {
+        root.into()
+    }
+}

@@ -1,0 +1,84 @@
+//! Whom we trust, and the key log. Certificates are always verified.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, KeyLog, RootCertStore};
+use rustls_platform_verifier::Verifier;
+
+use crate::sys::{self, files, text};
+
+#[derive(Clone, Debug, Default)]
+pub struct TlsOptions {
+    /// Trusted beside the system's roots.
+    pub extra_roots: Vec<CertificateDer<'static>>,
+    pub key_log: Option<Arc<KeyLogFile>>,
+}
+
+/// Session keys in the NSS format, which Wireshark reads.
+#[derive(Debug)]
+pub struct KeyLogFile(Mutex<File>);
+
+pub fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
+}
+
+impl TlsOptions {
+    /// Reading the system's roots takes milliseconds, so call this only when TLS will be spoken.
+    pub fn client_config(&self) -> Result<ClientConfig, rustls::Error> {
+        let verifier = Verifier::new_with_extra_roots(self.extra_roots.iter().cloned(), provider())?;
+        let mut config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()?
+            // rustls calls every verifier but its own dangerous. This one is the system's.
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth();
+        if let Some(key_log) = &self.key_log {
+            config.key_log = key_log.clone();
+        }
+        Ok(config)
+    }
+}
+
+/// Trusts nobody: for a client that will speak plain HTTP only.
+pub(super) fn unused_client_config() -> Result<ClientConfig, rustls::Error> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
+}
+
+/// Reads the certificates in a PEM file, or the one in a DER file.
+pub fn read_certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
+    let bytes = std::fs::read(path)?;
+    // A DER certificate opens as a long sequence. Windows exports that form by default.
+    if bytes.starts_with(&[0x30, 0x82]) {
+        return Ok(vec![bytes.into()]);
+    }
+    let pem = text::decode(bytes).unwrap_or_default();
+    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "it holds no certificate; expected PEM text with `-----BEGIN CERTIFICATE-----`",
+        )),
+    }
+}
+
+impl KeyLogFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        files::open_private_append(path).map(|file| Self(Mutex::new(file)))
+    }
+}
+
+impl KeyLog for KeyLogFile {
+    fn log(&self, label: &str, client_random: &[u8], secret: &[u8]) {
+        let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        let line = format!("{label} {} {}\n", hex(client_random), hex(secret));
+        // A handshake must not fail because the disk is full.
+        let _ = sys::lock(&self.0).write_all(line.as_bytes());
+    }
+}

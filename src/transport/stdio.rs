@@ -1,0 +1,299 @@
+//! A server in a child process.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::{Recorder, Tap};
+use crate::framing::{LineDecoder, MESSAGE_LIMIT};
+use crate::jsonrpc::Payload;
+use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
+use crate::sys::{lock, text};
+use crate::transcript::Direction::{ClientToServer, ServerToClient};
+use crate::transcript::{Event, Exit, TransportKind};
+
+/// How long a process gets to act on SIGTERM, or to exit once it has closed its stdout.
+const LAST_GRACE: Duration = Duration::from_secs(2);
+const STDERR_LINE_LIMIT: usize = 64 << 10;
+/// A chatty server must not fill the disk through our log.
+const STDERR_RECORDED: usize = 4 << 20;
+const STDERR_TAIL_LINES: usize = 12;
+const READ_SIZE: usize = 64 << 10;
+
+/// Clones talk to the same process. When the last is dropped, the process tree is killed.
+#[derive(Clone)]
+pub struct StdioLink {
+    tap: Tap,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    input: Mutex<Option<mpsc::UnboundedSender<Bytes>>>,
+    stop: watch::Sender<bool>,
+    ending: watch::Receiver<Option<Ending>>,
+    stderr_tail: Tail,
+}
+
+type Tail = Arc<Mutex<VecDeque<String>>>;
+
+#[derive(Debug)]
+pub enum FromChild {
+    Line(Payload),
+    /// Always the last.
+    Ended(Ending),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub exit: Exit,
+    /// Why we stopped it, if it broke one of our limits.
+    pub limit: Option<String>,
+    /// The last lines of its stderr, safe to print.
+    pub stderr: String,
+}
+
+impl StdioLink {
+    /// Starts the process. The receiver must be drained or dropped, or the child's stdout stalls.
+    pub fn spawn(
+        spec: &ProcessSpec,
+        recorder: &Recorder,
+        server: &str,
+    ) -> Result<(Self, mpsc::Receiver<FromChild>), SpawnError> {
+        let (tree, pipes) = spec.spawn()?;
+        let tap = recorder.open(server, TransportKind::Stdio, &spec.to_string());
+        let (input, queued) = mpsc::unbounded_channel();
+        let (output, lines) = mpsc::channel(64);
+        let (stop, stop_asked) = watch::channel(false);
+        let (ended, ending) = watch::channel(None);
+        let stderr_tail = Tail::default();
+        tokio::spawn(write_stdin(pipes.stdin, queued));
+        let supervisor = Supervisor {
+            tree,
+            stdout: tokio::spawn(read_stdout(pipes.stdout, tap.clone(), output.clone())),
+            stderr: tokio::spawn(read_stderr(pipes.stderr, tap.clone(), stderr_tail.clone())),
+        };
+        let (tail, exit_tap) = (stderr_tail.clone(), tap.clone());
+        tokio::spawn(async move {
+            let (exit, limit) = supervisor.run(stop_asked).await;
+            exit_tap.record(ServerToClient, Event::Exit(exit));
+            let ending = Ending { exit, limit, stderr: joined(&tail) };
+            ended.send_replace(Some(ending.clone()));
+            let _ = output.send(FromChild::Ended(ending)).await;
+        });
+        let shared = Shared { input: Mutex::new(Some(input)), stop, ending, stderr_tail };
+        Ok((Self { tap, shared: Arc::new(shared) }, lines))
+    }
+
+    pub fn tap(&self) -> &Tap {
+        &self.tap
+    }
+
+    /// The same process, with what is sent marked as this probe's.
+    pub fn for_probe(&self, probe: &str) -> Self {
+        Self { tap: self.tap.for_probe(probe), shared: self.shared.clone() }
+    }
+
+    /// Queues the bytes and a newline. False, and nothing is recorded, if the process has
+    /// ended or its input is closed.
+    pub fn send(&self, line: Bytes) -> bool {
+        // The lock keeps the transcript in the order of the pipe.
+        let input = lock(&self.shared.input);
+        let Some(input) = input.as_ref().filter(|_| self.ending().is_none()) else { return false };
+        self.tap.record(ClientToServer, Event::Message(Payload::new(line.clone())));
+        // A process that has just died is reported through `Ended`.
+        let _ = input.send(line);
+        true
+    }
+
+    /// Closes the child's stdin once what is queued has been written.
+    pub fn close_input(&self) {
+        if lock(&self.shared.input).take().is_some() && self.ending().is_none() {
+            self.tap.record(ClientToServer, Event::End { error: None });
+        }
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.shared.ending.borrow().clone()
+    }
+
+    /// The last lines of stderr so far, safe to print.
+    pub fn stderr_tail(&self) -> String {
+        joined(&self.shared.stderr_tail)
+    }
+
+    /// Closes stdin, waits `grace` for the process to leave, then stops it.
+    pub async fn shut_down(&self, grace: Duration) -> Option<Ending> {
+        self.close_input();
+        let mut ending = self.shared.ending.clone();
+        if timeout(grace, ending.wait_for(Option::is_some)).await.is_err() {
+            self.shared.stop.send_replace(true);
+        }
+        ending.wait_for(Option::is_some).await.ok()?.clone()
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the server {}", self.exit)?;
+        if let Some(limit) = &self.limit {
+            write!(f, ": {limit}")?;
+        }
+        if !self.stderr.is_empty() {
+            write!(f, "; the end of its stderr:\n{}", self.stderr)?;
+        }
+        Ok(())
+    }
+}
+
+struct Supervisor {
+    tree: ProcessTree,
+    /// Ends with the limit that the output broke, if it did.
+    stdout: JoinHandle<Option<String>>,
+    stderr: JoinHandle<()>,
+}
+
+impl Supervisor {
+    async fn run(mut self, mut stop_asked: watch::Receiver<bool>) -> (Exit, Option<String>) {
+        let mut stdout_end = None;
+        let left_by_itself = tokio::select! {
+            status = self.tree.wait() => Some(status),
+            end = &mut self.stdout => match stdout_end.insert(end.unwrap_or_default()) {
+                Some(_) => None,
+                None => timeout(LAST_GRACE, self.tree.wait()).await.ok(),
+            },
+            asked = stop_asked.changed() => {
+                if asked.is_ok() {
+                    self.tree.terminate();
+                    let _ = timeout(LAST_GRACE, self.tree.wait()).await;
+                }
+                None
+            }
+        };
+        // Descendants go too, which also ends the pipes that they inherited.
+        self.tree.kill();
+        let exit = self.tree.wait().await.map(Exit::from).unwrap_or_default();
+        // One that left the group may hold a pipe for ever.
+        if stdout_end.is_none() {
+            stdout_end = timeout(LAST_GRACE, &mut self.stdout).await.ok().and_then(Result::ok);
+        }
+        let _ = timeout(LAST_GRACE, &mut self.stderr).await;
+        self.stdout.abort();
+        self.stderr.abort();
+        (Exit { killed: left_by_itself.is_none(), ..exit }, stdout_end.flatten())
+    }
+}
+
+async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::UnboundedReceiver<Bytes>) {
+    while let Some(line) = queued.recv().await {
+        if stdin.write_all(&[&line[..], b"\n"].concat()).await.is_err() || stdin.flush().await.is_err() {
+            break;
+        }
+    }
+}
+
+async fn read_stdout(mut stdout: ChildStdout, tap: Tap, output: mpsc::Sender<FromChild>) -> Option<String> {
+    let mut decoder = LineDecoder::new(MESSAGE_LIMIT);
+    let mut buffer = vec![0; READ_SIZE];
+    while let Ok(length @ 1..) = stdout.read(&mut buffer).await {
+        decoder.push(&buffer[..length]);
+        while let Some(line) = decoder.pop() {
+            let payload = match line {
+                Ok(line) => Payload::new(line),
+                Err(too_long) => {
+                    tap.record(ClientToServer, Event::Limit(too_long.to_string()));
+                    return Some(too_long.to_string());
+                }
+            };
+            tap.record(ServerToClient, Event::Message(payload.clone()));
+            // With no listener the output is still evidence.
+            let _ = output.send(FromChild::Line(payload)).await;
+        }
+    }
+    if let Some(rest) = decoder.finish() {
+        tap.record(ServerToClient, Event::Unfinished(Payload::new(rest)));
+    }
+    None
+}
+
+async fn read_stderr(mut stderr: ChildStderr, tap: Tap, tail: Tail) {
+    let mut decoder = LineDecoder::new(STDERR_LINE_LIMIT);
+    let mut buffer = vec![0; READ_SIZE];
+    let mut recorded = 0;
+    let mut keep = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
+        if !line.trim().is_empty() {
+            let mut tail = lock(&tail);
+            if tail.len() == STDERR_TAIL_LINES {
+                tail.pop_front();
+            }
+            tail.push_back(line.to_string());
+        }
+        if recorded <= STDERR_RECORDED {
+            // Empty lines count too, at about what the log spends on one.
+            recorded += line.len() + 150;
+            let line = if recorded > STDERR_RECORDED { "(the rest of stderr is not recorded)".into() } else { line };
+            tap.record(ServerToClient, Event::Stderr(line.into_owned()));
+        }
+    };
+    while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
+        decoder.push(&buffer[..length]);
+        while let Some(line) = decoder.pop() {
+            keep(line.as_deref().unwrap_or(b"(a line too long to keep)"));
+        }
+    }
+    decoder.finish().iter().for_each(|rest| keep(rest));
+}
+
+fn joined(tail: &Tail) -> String {
+    lock(tail).iter().map(|line| format!("  {}", text::excerpt(line, 400))).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::transcript::Redactor;
+
+    fn start(script: &str) -> (StdioLink, mpsc::Receiver<FromChild>, Recorder) {
+        let recorder = Recorder::new(Redactor::default());
+        recorder.keep_in_memory();
+        let (link, lines) = StdioLink::spawn(&ProcessSpec::new("sh", ["-c", script]), &recorder, "sh").unwrap();
+        (link, lines, recorder)
+    }
+
+    #[tokio::test]
+    async fn a_death_is_reported_once_with_status_and_stderr() {
+        let (link, mut lines, recorder) = start("read line; echo $line; printf cut; echo no config >&2; exit 3");
+        assert!(link.send("hello".into()));
+        assert!(matches!(lines.recv().await, Some(FromChild::Line(line)) if line.bytes() == "hello"));
+        let Some(FromChild::Ended(ending)) = lines.recv().await else { panic!("no ending") };
+        assert_eq!(ending.to_string(), "the server exited with status 3; the end of its stderr:\n  no config");
+        assert!(lines.recv().await.is_none() && !link.send("late".into()));
+        assert!(recorder.records().iter().any(|record| record.event == Event::Unfinished(Payload::new("cut"))));
+    }
+
+    #[tokio::test]
+    async fn a_server_that_ignores_the_end_of_its_input_is_stopped() {
+        let (link, _lines, _) = start("sleep 600");
+        assert!(link.shut_down(Duration::from_millis(10)).await.unwrap().exit.killed);
+        let (link, _lines, _) = start("cat");
+        assert_eq!(
+            link.shut_down(Duration::from_secs(600)).await.unwrap().exit,
+            Exit { code: Some(0), ..Exit::default() }
+        );
+    }
+
+    #[tokio::test]
+    async fn an_endless_line_meets_the_limit() {
+        let (_link, mut lines, _) = start("cat /dev/zero");
+        let Some(FromChild::Ended(ending)) = lines.recv().await else { panic!("no ending") };
+        assert!(ending.limit.unwrap().contains("limit"));
+    }
+}

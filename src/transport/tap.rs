@@ -1,0 +1,192 @@
+//! The one place where traffic is timed, redacted and stored.
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+
+use super::LogFile;
+use crate::sys::lock;
+use crate::transcript::{Direction, Event, Record, Redactor, TransportKind};
+
+/// What a run may keep in memory. It holds several 20 MB results, and ends an endless stream.
+const MEMORY_LIMIT: usize = 256 << 20;
+/// About what a short record costs once it is parsed.
+const RECORD_OVERHEAD: usize = 1024;
+
+/// The transcript of one run. It stores nothing until it is given somewhere to.
+#[derive(Clone)]
+pub struct Recorder(Arc<Shared>);
+
+struct Shared {
+    run: Arc<str>,
+    connections: AtomicU64,
+    exchanges: AtomicU64,
+    store: Mutex<Store>,
+}
+
+struct Store {
+    redactor: Redactor,
+    memory: Option<Memory>,
+    sinks: Vec<Box<dyn FnMut(&Record) + Send>>,
+}
+
+#[derive(Default)]
+struct Memory {
+    records: Vec<Record>,
+    weight: usize,
+}
+
+/// Records one connection.
+#[derive(Clone)]
+pub struct Tap {
+    recorder: Recorder,
+    server: Arc<str>,
+    connection: u64,
+    probe: Option<Arc<str>>,
+}
+
+impl Recorder {
+    pub fn new(redactor: Redactor) -> Self {
+        Self(Arc::new(Shared {
+            run: format!("{:012x}", fastrand::u64(..1 << 48)).into(),
+            connections: AtomicU64::new(1),
+            exchanges: AtomicU64::new(1),
+            store: Mutex::new(Store { redactor, memory: None, sinks: Vec::new() }),
+        }))
+    }
+
+    /// Keeps records for [`Self::records`].
+    pub fn keep_in_memory(&self) {
+        lock(&self.0.store).memory.get_or_insert_default();
+    }
+
+    /// Hands each redacted record to `sink`, in order. The sink must not record.
+    pub fn add_sink(&self, sink: impl FnMut(&Record) + Send + 'static) {
+        lock(&self.0.store).sinks.push(Box::new(sink));
+    }
+
+    /// A failed write ends the logging, never the traffic; `on_failure` hears of it.
+    pub fn write_to(&self, file: LogFile, on_failure: impl FnOnce(io::Error) + Send + 'static) {
+        let mut open = Some((file, on_failure));
+        self.add_sink(move |record| {
+            if let Some(Err(error)) = open.as_mut().map(|(file, _)| file.write(record))
+                && let Some((_, on_failure)) = open.take()
+            {
+                on_failure(error);
+            }
+        });
+    }
+
+    /// What has been kept so far. If the memory limit was met, an [`Event::Limit`] ends it.
+    pub fn records(&self) -> Vec<Record> {
+        lock(&self.0.store).memory.as_ref().map(|memory| memory.records.clone()).unwrap_or_default()
+    }
+
+    /// Whether records are being left out of memory.
+    pub fn is_full(&self) -> bool {
+        lock(&self.0.store).memory.as_ref().is_some_and(|memory| memory.weight > MEMORY_LIMIT)
+    }
+
+    /// Text that is about to be shown, without the credentials that this run knows of.
+    pub fn redact(&self, text: &str) -> String {
+        lock(&self.0.store).redactor.text(text)
+    }
+
+    /// Begins a connection. `target` is its URL or command line.
+    pub fn open(&self, server: &str, transport: TransportKind, target: &str) -> Tap {
+        let connection = self.0.connections.fetch_add(1, Ordering::Relaxed);
+        let tap = Tap { recorder: self.clone(), server: server.into(), connection, probe: None };
+        tap.record(Direction::ClientToServer, Event::Open { transport, target: target.to_owned() });
+        tap
+    }
+}
+
+impl Tap {
+    /// The same connection, with each record marked as caused by this probe.
+    pub fn for_probe(&self, probe: &str) -> Self {
+        Self { probe: Some(probe.into()), ..self.clone() }
+    }
+
+    pub fn next_exchange(&self) -> u64 {
+        self.recorder.0.exchanges.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn record(&self, direction: Direction, event: Event) {
+        self.store(Record::new(Timestamp::now(), direction, event));
+    }
+
+    /// Stores a record that the caller has timed, under this tap's run, server and connection.
+    pub fn store(&self, record: Record) {
+        let shared = &self.recorder.0;
+        let store = &mut *lock(&shared.store);
+        if store.memory.is_none() && store.sinks.is_empty() {
+            return;
+        }
+        let mut record = Record {
+            server: self.server.clone(),
+            run: Some(shared.run.clone()),
+            connection: Some(self.connection),
+            probe: self.probe.clone(),
+            ..record
+        };
+        store.redactor.record(&mut record);
+        store.sinks.iter_mut().for_each(|sink| sink(&record));
+        if let Some(memory) = &mut store.memory {
+            memory.keep(record);
+        }
+    }
+}
+
+impl Memory {
+    fn keep(&mut self, mut record: Record) {
+        if self.weight > MEMORY_LIMIT {
+            return;
+        }
+        self.weight += RECORD_OVERHEAD
+            + match &record.event {
+                Event::Message(payload) | Event::Unfinished(payload) => payload.bytes().len(),
+                Event::Stderr(text) => text.len(),
+                _ => 0,
+            };
+        if self.weight > MEMORY_LIMIT {
+            record.event = Event::Limit(format!("the run's traffic passed the limit of {} MiB", MEMORY_LIMIT >> 20));
+        }
+        self.records.push(record);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::jsonrpc::Payload;
+
+    #[test]
+    fn no_store_sees_a_secret() {
+        let mut redactor = Redactor::default();
+        redactor.add_secret("hunter2-hunter2");
+        let recorder = Recorder::new(redactor);
+        let (sender, sunk) = std::sync::mpsc::channel();
+        recorder.keep_in_memory();
+        recorder.add_sink(move |record| sender.send(record.clone()).unwrap());
+
+        let tap = recorder.open("rooms", TransportKind::Stdio, "server hunter2-hunter2");
+        tap.record(Direction::ServerToClient, Event::Message(Payload::new("\"hunter2-hunter2\"")));
+
+        let records = recorder.records();
+        assert_eq!(records, sunk.try_iter().collect::<Vec<_>>());
+        assert!(!format!("{records:?}").contains("hunter2"));
+        assert_eq!(records[1].size, Some(17));
+    }
+
+    #[test]
+    fn an_endless_stream_ends_at_the_memory_limit() {
+        let mut memory = Memory::default();
+        let event = Event::Message(Payload::new(vec![b' '; 1 << 20]));
+        (0..1000)
+            .for_each(|_| memory.keep(Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, event.clone())));
+        assert_eq!(memory.records.len(), 256);
+        assert!(matches!(memory.records[255].event, Event::Limit(_)));
+    }
+}

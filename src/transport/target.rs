@@ -1,0 +1,67 @@
+//! Where a server is.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use http::HeaderMap;
+use url::Url;
+
+use crate::net::client;
+use crate::net::tls::TlsOptions;
+use crate::sys::process::ProcessSpec;
+use crate::transcript::Redactor;
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    Stdio(ProcessSpec),
+    Http(Endpoint),
+}
+
+/// A URL and the means to reach it. Clones share their open connections.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub url: Url,
+    /// Sent to the URL's origin and nowhere else.
+    pub headers: HeaderMap,
+    tls: TlsOptions,
+    /// The usual client and the capitalizing one, each built when first needed.
+    clients: Arc<[OnceLock<Result<reqwest::Client, String>>; 2]>,
+}
+
+impl Endpoint {
+    pub fn new(url: Url, headers: HeaderMap, tls: TlsOptions) -> Self {
+        Self { url, headers, tls, clients: Arc::default() }
+    }
+
+    pub(super) fn client(&self, capitalized: bool) -> Result<&reqwest::Client, &str> {
+        let built = self.clients[usize::from(capitalized)].get_or_init(|| {
+            let builder = if capitalized { client::capitalizing_builder } else { client::builder };
+            let builder = builder(&self.url, &self.tls).map_err(|error| format!("TLS could not be set up: {error}"))?;
+            builder.build().map_err(|error| client::describe(&error))
+        });
+        built.as_ref().map_err(String::as_str)
+    }
+}
+
+/// With no credential in it.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdio(process) => f.write_str(&Redactor::default().command_line(&process.to_string())),
+            Self::Http(endpoint) => endpoint.fmt(f),
+        }
+    }
+}
+
+/// With no credential in it.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Redactor::default().text(self.url.as_str()))
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Endpoint({self})")
+    }
+}
