@@ -1,0 +1,143 @@
+//! The real environment over `.env`, and which credential may go where.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::{ConfigError, dotenv};
+use crate::net;
+use crate::sys::text;
+
+/// No child server inherits these, and their values reach no log.
+pub const CREDENTIALS: [&str; 4] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "MCP_AUTH_TOKEN", "DATABASE_URL"];
+
+#[derive(Clone, Default)]
+pub struct Environment {
+    real: HashMap<String, String>,
+    file: HashMap<String, String>,
+}
+
+/// A deployment of the reservation server.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Remote {
+    pub url: Url,
+    pub token: Option<String>,
+}
+
+impl Environment {
+    pub fn new(real: impl IntoIterator<Item = (String, String)>, dotenv_text: &str) -> Result<Self, ConfigError> {
+        let keyed = |(name, value): (String, String)| (key(&name), value);
+        Ok(Self {
+            real: real.into_iter().map(keyed).collect(),
+            file: dotenv::parse(dotenv_text)?.into_iter().map(keyed).collect(),
+        })
+    }
+
+    /// The trimmed value. An empty one counts as unset, and still hides the one in `.env`.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.real.get(&key(name)).or_else(|| self.file.get(&key(name)))?;
+        Some(value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn is_from_file(&self, name: &str) -> bool {
+        !self.real.contains_key(&key(name)) && self.get(name).is_some()
+    }
+
+    /// A credential that is about to be sent to the URL in the variable `url_name`. A stranger's
+    /// folder must not redirect a key, so one from the real environment never goes to a URL
+    /// that only `.env` names.
+    pub fn credential_for(&self, name: &str, url_name: &str) -> Result<Option<&str>, ConfigError> {
+        let credential = self.get(name);
+        if credential.is_some() && !self.is_from_file(name) && self.is_from_file(url_name) {
+            return Err(ConfigError(format!(
+                "{name} is set in the environment but {url_name} only in .env, so it was not sent there; \
+                 if you trust that URL, set {url_name} in the environment too, or move {name} to .env"
+            )));
+        }
+        Ok(credential)
+    }
+
+    pub fn data_folder(&self) -> PathBuf {
+        self.get("MCP_DATA_DIR").unwrap_or("data").into()
+    }
+
+    /// `MCP_RESERVATIONS_URL`, whatever the mode. A bare host gets the path `/mcp`.
+    pub fn reservations_url(&self) -> Result<Option<Url>, ConfigError> {
+        let Some(typed) = self.get("MCP_RESERVATIONS_URL") else { return Ok(None) };
+        let mut url = net::url::parse(typed).map_err(|error| ConfigError(format!("MCP_RESERVATIONS_URL: {error}")))?;
+        if matches!(url.path(), "/" | "/mcp/") {
+            url.set_path("/mcp");
+        }
+        Ok(Some(url))
+    }
+
+    /// The deployment that `MCP_RESERVATIONS_URL` names, whatever the mode.
+    pub fn deployment(&self) -> Result<Option<Remote>, ConfigError> {
+        let Some(url) = self.reservations_url()? else { return Ok(None) };
+        let token = self.credential_for("MCP_AUTH_TOKEN", "MCP_RESERVATIONS_URL")?;
+        Ok(Some(Remote { url, token: token.map(str::to_owned) }))
+    }
+
+    /// The deployment to book on, or `None` in local mode.
+    pub fn remote_reservations(&self) -> Result<Option<Remote>, ConfigError> {
+        match self.get("MCP_RESERVATIONS_MODE").unwrap_or("local").to_lowercase().as_str() {
+            "local" => Ok(None),
+            "remote" => self.deployment()?.map(Some).ok_or_else(|| {
+                ConfigError(
+                    "MCP_RESERVATIONS_MODE is remote but MCP_RESERVATIONS_URL is not set; \
+                     set it to your server, such as https://NAME.onrender.com/mcp"
+                        .into(),
+                )
+            }),
+            other => Err(ConfigError(format!(
+                "MCP_RESERVATIONS_MODE is `{}`; it must be `local` or `remote`",
+                text::excerpt(other, 40)
+            ))),
+        }
+    }
+}
+
+/// Windows ignores case in the names of variables.
+fn key(name: &str) -> String {
+    if cfg!(windows) { name.to_uppercase() } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn environment(real: &[(&str, &str)], file: &str) -> Environment {
+        Environment::new(real.iter().map(|(name, value)| (name.to_string(), value.to_string())), file).unwrap()
+    }
+
+    #[test]
+    fn the_real_environment_wins() {
+        let both = environment(&[("PORT", "1"), ("HOST", "")], "PORT=2\nHOST=a\nMCP_DATA_DIR=b");
+        assert_eq!([both.get("PORT"), both.get("HOST"), both.get("MCP_DATA_DIR")], [Some("1"), None, Some("b")]);
+    }
+
+    #[test]
+    fn a_folder_cannot_redirect_a_credential() {
+        let (token, url) = (("MCP_AUTH_TOKEN", "t"), ("MCP_RESERVATIONS_URL", "a.example.test"));
+        let error = environment(&[token], "MCP_RESERVATIONS_URL=a.example.test").deployment().err().unwrap();
+        assert!(error.to_string().contains("set MCP_RESERVATIONS_URL in the environment too"));
+        for allowed in [
+            environment(&[token, url], ""),
+            environment(&[url], "MCP_AUTH_TOKEN=t"),
+            environment(&[], "MCP_AUTH_TOKEN=t\nMCP_RESERVATIONS_URL=a.example.test"),
+        ] {
+            let remote = allowed.deployment().unwrap().unwrap();
+            assert_eq!((remote.url.as_str(), remote.token.as_deref()), ("https://a.example.test/mcp", Some("t")));
+        }
+    }
+
+    #[test]
+    fn the_mode_is_local_or_remote_with_a_url() {
+        let remote = |file| environment(&[], file).remote_reservations().map(|remote| remote.is_some());
+        assert_eq!(remote("MCP_RESERVATIONS_URL=localhost:1"), Ok(false));
+        assert_eq!(remote("MCP_RESERVATIONS_MODE=REMOTE\nMCP_RESERVATIONS_URL=localhost:1"), Ok(true));
+        assert!(remote("MCP_RESERVATIONS_MODE=remote").unwrap_err().to_string().contains("URL is not set"));
+        assert!(remote("MCP_RESERVATIONS_MODE=nube").unwrap_err().to_string().contains("`nube`"));
+    }
+}

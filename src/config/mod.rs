@@ -1,0 +1,13 @@
+//! Settings from the environment, from `.env` and from an `mcpServers` file.
+
+mod dotenv;
+mod environment;
+mod servers;
+
+pub use environment::{CREDENTIALS, Environment, Remote};
+pub use servers::{Launch, ServerEntry, parse_servers};
+
+/// The message names the setting and the way out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
