@@ -4,11 +4,14 @@
 
 mod capture;
 mod chat;
+mod cli;
+mod config;
 mod conformance;
 mod dissect;
 mod framing;
 mod jsonrpc;
 mod mcp;
+mod net;
 mod proxy;
 mod replay;
 mod report;
@@ -18,3 +21,6 @@ mod server;
 mod session;
 mod sys;
 mod transcript;
+mod transport;
+
+pub use cli::run;

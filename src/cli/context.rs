@@ -1,0 +1,83 @@
+//! What every command shares: settings, known secrets, and transcript files.
+
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use anyhow::{Context as _, anyhow};
+
+use super::output;
+use crate::config::{CREDENTIALS, Environment};
+use crate::sys::{files, lock};
+use crate::transcript::{Record, Redactor, Transcript};
+use crate::transport::{LogFile, Recorder};
+
+#[derive(Default)]
+pub struct Context {
+    environment: OnceLock<Result<Environment, String>>,
+    redactor: Mutex<Redactor>,
+}
+
+impl Context {
+    /// The real environment over `./.env`. It is read on first use, so that a broken `.env`
+    /// stops only the commands that need it.
+    pub fn environment(&self) -> anyhow::Result<&Environment> {
+        let loaded = self.environment.get_or_init(|| {
+            let environment = load_environment().map_err(|error| format!("{error:#}"))?;
+            for credential in CREDENTIALS.into_iter().filter_map(|name| environment.get(name)) {
+                self.teach(|redactor| redactor.add_secret(credential));
+            }
+            Ok(environment)
+        });
+        loaded.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    /// Adds to what is redacted from errors, and from the recorders made after this.
+    pub fn teach(&self, lesson: impl FnOnce(&mut Redactor)) {
+        lesson(&mut lock(&self.redactor));
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        lock(&self.redactor).text(text)
+    }
+
+    /// A recorder that appends to `log`, if one is given. Make it after the targets, so that it
+    /// knows their credentials.
+    pub fn recorder(&self, log: Option<&Path>) -> anyhow::Result<Recorder> {
+        self.environment()?;
+        let recorder = Recorder::new(lock(&self.redactor).clone());
+        if let Some(path) = log {
+            let name = path.display().to_string();
+            let file = LogFile::append_to(path).with_context(|| format!("the log {name} could not be opened"))?;
+            recorder.write_to(file, move |error| output::warn(format!("recording to {name} has stopped: {error}")));
+        }
+        Ok(recorder)
+    }
+
+    /// Reads a transcript, and warns of lines that were cut off. Other programs' logs may hold
+    /// credentials, so the records are redacted as ours were.
+    pub fn read_transcript(&self, path: &Path) -> anyhow::Result<Vec<Record>> {
+        let name = path.display();
+        let bytes = std::fs::read(path).with_context(|| format!("{name} could not be read"))?;
+        let mut transcript = Transcript::from_bytes(&bytes).map_err(|error| anyhow!("{name}, {error}"))?;
+        match transcript.cut_lines[..] {
+            [] => {}
+            [line] => output::warn(format!("{name}: line {line} is cut off and was skipped")),
+            [first, ..] => output::warn(format!(
+                "{name}: {} lines are cut off and were skipped; the first is line {first}",
+                transcript.cut_lines.len()
+            )),
+        }
+        let mut redactor = lock(&self.redactor).clone();
+        transcript.records.iter_mut().for_each(|record| redactor.record(record));
+        Ok(transcript.records)
+    }
+}
+
+fn load_environment() -> anyhow::Result<Environment> {
+    // Python users often name a virtual environment's folder `.env`.
+    let path = Path::new(".env");
+    let text = if path.is_file() { files::read_text(path).context(".env could not be read")? } else { String::new() };
+    let real =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    Ok(Environment::new(real, &text)?)
+}

@@ -1,0 +1,118 @@
+//! The command line. It alone reads the environment and prints.
+
+mod call;
+mod capture_demo;
+mod chat;
+mod conform;
+mod context;
+mod correlate;
+mod data;
+mod diff;
+mod log;
+mod output;
+mod record;
+mod replay;
+mod script;
+mod serve;
+mod session;
+mod signals;
+mod target;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use context::Context;
+use signals::Signals;
+
+/// Check, record, replay and explain Model Context Protocol (MCP) traffic.
+#[derive(Parser)]
+#[command(name = "mcp-lab", version, max_term_width = 110, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-lab conform                                check the built-in server
+  mcp-lab conform http://localhost:8000/mcp      check a server over HTTP
+  mcp-lab conform -- python server.py            check a server over stdio
+
+Exit status: 0 fine, 1 findings, 2 could not run.";
+
+/// Each command's help is the doc comment of its `Args`.
+#[derive(Subcommand)]
+enum Command {
+    Conform(conform::Args),
+    Call(call::Args),
+    Record(record::Args),
+    Replay(replay::Args),
+    Script(script::Args),
+    Log(log::Args),
+    Diff(diff::Args),
+    CaptureDemo(capture_demo::Args),
+    Correlate(correlate::Args),
+    Chat(chat::Args),
+    Serve(serve::Args),
+    Data(data::Args),
+}
+
+/// How a command that ran has ended. One that could not run returns an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// A MUST broken, a snapshot changed, a tool error.
+    Findings,
+    /// It has said itself why it could not do its job.
+    CouldNotRun,
+    /// A child's status passed on, or 128 plus a signal.
+    Code(u8),
+}
+
+/// Runs `mcp-lab` with this process's arguments, environment and standard streams.
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    let context = Context::default();
+    let status = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let status = runtime.block_on(command.run(&context));
+        // Shutting down drops every task, which kills the children that they hold. The wait is
+        // bounded because a read of stdin cannot be cancelled.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+        status
+    });
+    ExitCode::from(match status {
+        Ok(Status::Fine) => 0,
+        Ok(Status::Findings) => 1,
+        Ok(Status::CouldNotRun) => 2,
+        Ok(Status::Code(code)) => code,
+        Err(error) => {
+            output::error(context.redact(&format!("{error:#}")));
+            2
+        }
+    })
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> anyhow::Result<Status> {
+        macro_rules! start {
+            ($command:ident, $args:ident) => {
+                signals::guard($command::SIGNALS, Box::pin($command::run($args, context))).await
+            };
+        }
+        match self {
+            Self::Conform(args) => start!(conform, args),
+            Self::Call(args) => start!(call, args),
+            Self::Record(args) => start!(record, args),
+            Self::Replay(args) => start!(replay, args),
+            Self::Script(args) => start!(script, args),
+            Self::Log(args) => start!(log, args),
+            Self::Diff(args) => start!(diff, args),
+            Self::CaptureDemo(args) => start!(capture_demo, args),
+            Self::Correlate(args) => start!(correlate, args),
+            Self::Chat(args) => start!(chat, args),
+            Self::Serve(args) => start!(serve, args),
+            Self::Data(args) => start!(data, args),
+        }
+    }
+}

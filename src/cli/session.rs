@@ -1,0 +1,1 @@
+//! The part of `mcp-lab conform` that runs scripted sessions.

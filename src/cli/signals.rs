@@ -1,0 +1,77 @@
+//! Ends a command on Ctrl-C and the like by dropping it, so that its children go too.
+
+use std::io;
+
+use super::Status;
+
+/// Which signals are handled on a command's behalf.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signals {
+    /// The command starts no child, so the system's default will do. It may block its thread.
+    Default,
+    /// Any of them ends the command. It must not block its thread.
+    EndCommand,
+    /// The command listens for Ctrl-C itself; the others end it.
+    CommandTakesCtrlC,
+    /// The command listens for all of them itself.
+    CommandTakesAll,
+}
+
+pub async fn guard(signals: Signals, command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
+    if matches!(signals, Signals::Default | Signals::CommandTakesAll) {
+        return command.await;
+    }
+    let mut listener = Listener::new()?;
+    let ended = async {
+        loop {
+            let signal = listener.next().await;
+            if signal != INTERRUPT || signals == Signals::EndCommand {
+                return signal;
+            }
+        }
+    };
+    tokio::select! {
+        status = command => status,
+        signal = ended => Ok(Status::Code(128 + signal)),
+    }
+}
+
+pub const HANG_UP: u8 = 1;
+pub const INTERRUPT: u8 = 2;
+pub const TERMINATE: u8 = 15;
+
+/// Hears the signals that ask a process to stop, from the moment it is made.
+#[cfg(unix)]
+pub struct Listener([tokio::signal::unix::Signal; 3]);
+
+#[cfg(windows)]
+pub struct Listener(
+    (tokio::signal::windows::CtrlClose, tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
+);
+
+impl Listener {
+    #[cfg(unix)]
+    pub fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    #[cfg(windows)]
+    pub fn new() -> io::Result<Self> {
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+        Ok(Self((ctrl_close()?, ctrl_c()?, ctrl_break()?)))
+    }
+
+    /// The number that the signal has on Unix.
+    pub async fn next(&mut self) -> u8 {
+        #[cfg(unix)]
+        let [hang_up, interrupt, terminate] = &mut self.0;
+        #[cfg(windows)]
+        let (hang_up, interrupt, terminate) = &mut self.0;
+        tokio::select! {
+            _ = hang_up.recv() => HANG_UP,
+            _ = interrupt.recv() => INTERRUPT,
+            _ = terminate.recv() => TERMINATE,
+        }
+    }
+}

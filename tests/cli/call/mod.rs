@@ -1,0 +1,1 @@
+//! `call`, and through it the client.

@@ -1,0 +1,1 @@
+//! `conform` on the protocol and the transports.

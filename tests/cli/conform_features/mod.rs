@@ -1,0 +1,1 @@
+//! `conform` on tools, resources and prompts.

@@ -1,0 +1,1 @@
+//! `correlate` and `capture-demo`.

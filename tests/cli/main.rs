@@ -1,0 +1,14 @@
+//! Tests of the real binary. Those marked ignored need other programs: `scripts/interop` runs them.
+
+// Helpers outside `#[test]` functions may unwrap too.
+#![allow(clippy::unwrap_used)]
+
+mod call;
+mod chat;
+mod conform;
+mod conform_features;
+mod correlate;
+mod regress;
+mod serve;
+mod support;
+mod wire_report;

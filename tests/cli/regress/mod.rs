@@ -1,0 +1,1 @@
+//! `record`, `replay`, sessions, `diff` and `log`.
