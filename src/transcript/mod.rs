@@ -5,6 +5,7 @@ mod ndjson;
 mod pairing;
 mod record;
 mod redact;
+pub mod select;
 
 pub use ndjson::{Encoder, ParseError, Transcript, parse_line};
 pub use pairing::{Call, Located, pair};

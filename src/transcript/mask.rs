@@ -1,1 +1,0 @@
-//! Masks that hide the values which change from run to run.

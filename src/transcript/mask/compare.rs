@@ -1,0 +1,193 @@
+//! Says where two JSON values differ.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::view::member_path;
+use super::{Masker, PLACEHOLDER, TIMESTAMP};
+use crate::sys::text::excerpt;
+use crate::transcript::REDACTED;
+
+/// How much of a value one line of a diff shows.
+const SHOWN: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// A JSONPath.
+    pub path: String,
+    /// `None` where only the other side has something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual: Option<Value>,
+}
+
+/// Compares the masked answers of two runs, one pair after another.
+///
+/// Placeholders need not have the same numbers, but must pair off one to one. So a new id early
+/// in a run is one difference, and not one in each answer after it.
+#[derive(Debug, Default)]
+pub struct Comparison {
+    actual_of: HashMap<String, String>,
+    expected_of: HashMap<String, String>,
+}
+
+/// The differences between two values that were not masked. A redacted value matches anything.
+pub fn differences(expected: &Value, actual: &Value) -> Vec<Difference> {
+    Comparison::default().differences(expected, actual, &Masker::default())
+}
+
+pub fn is_match(expected: &Value, actual: &Value) -> bool {
+    differences(expected, actual).is_empty()
+}
+
+impl Comparison {
+    /// `masker` is the one that masked `actual`.
+    pub fn differences(&mut self, expected: &Value, actual: &Value, masker: &Masker) -> Vec<Difference> {
+        let mut walk = Walk { pairs: self, masker, found: Vec::new() };
+        walk.values("$", Some(expected), Some(actual));
+        walk.found
+    }
+}
+
+struct Walk<'a> {
+    pairs: &'a mut Comparison,
+    masker: &'a Masker,
+    found: Vec<Difference>,
+}
+
+impl Walk<'_> {
+    fn values(&mut self, path: &str, expected: Option<&Value>, actual: Option<&Value>) {
+        let same = match (expected, actual) {
+            (Some(Value::Object(old)), Some(Value::Object(new))) => {
+                for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
+                    self.values(&member_path(path, key), old.get(key), new.get(key));
+                }
+                return;
+            }
+            (Some(Value::Array(old)), Some(Value::Array(new))) => return self.lists(path, old, new),
+            (Some(Value::String(old)), Some(_)) if old == REDACTED => true,
+            (Some(Value::String(old)), Some(Value::String(new))) => self.texts(old, new),
+            (Some(Value::Number(old)), Some(Value::Number(new))) if old.is_f64() != new.is_f64() => {
+                old.as_f64() == new.as_f64()
+            }
+            _ => expected == actual,
+        };
+        if !same {
+            self.found.push(Difference { path: path.to_owned(), expected: expected.cloned(), actual: actual.cloned() });
+        }
+    }
+
+    /// Lines up the ends of lists of unequal length, so that one entry more is one difference.
+    fn lists(&mut self, path: &str, old: &[Value], new: &[Value]) {
+        let alike = |(old, new): &(&Value, &Value)| unnumbered(&old.to_string()) == unnumbered(&new.to_string());
+        let mut tail = 0;
+        if old.len() != new.len() {
+            let head = old.iter().zip(new).take_while(alike).count();
+            tail = old.iter().skip(head).rev().zip(new.iter().skip(head).rev()).take_while(alike).count();
+        }
+        let ((old, old_tail), (new, new_tail)) = (old.split_at(old.len() - tail), new.split_at(new.len() - tail));
+        for index in 0..old.len().max(new.len()) {
+            self.values(&format!("{path}[{index}]"), old.get(index), new.get(index));
+        }
+        for (index, (expected, actual)) in old_tail.iter().zip(new_tail).enumerate() {
+            self.values(&format!("{path}[{}]", new.len() + index), Some(expected), Some(actual));
+        }
+    }
+
+    fn texts(&mut self, old: &str, new: &str) -> bool {
+        if old.contains(REDACTED) {
+            return fits_around_secrets(&unnumbered(old), &unnumbered(new));
+        }
+        if !new.contains('<') {
+            return old == new;
+        }
+        unnumbered(old) == unnumbered(new)
+            && PLACEHOLDER
+                .find_iter(old)
+                .zip(PLACEHOLDER.find_iter(new))
+                .all(|(a, b)| self.pair(a.as_str(), b.as_str()))
+    }
+
+    fn pair(&mut self, expected: &str, actual: &str) -> bool {
+        let Some(value) = self.masker.originals.get(actual) else {
+            // The server wrote this itself, and it only looks like a placeholder.
+            return expected == actual;
+        };
+        // Two readings of a coarse clock are equal in one run and a tick apart in the next.
+        let is_coarse = actual.trim_start_matches('<').starts_with(TIMESTAMP) && is_coarse(value);
+        if let Some(earlier) = self.pairs.actual_of.get(expected) {
+            let is_near =
+                |earlier: &String| seconds(earlier).zip(seconds(value)).is_none_or(|(a, b)| (a - b).abs() <= 1.0);
+            return earlier == actual || (is_coarse && self.masker.originals.get(earlier).is_some_and(is_near));
+        }
+        if self.pairs.expected_of.contains_key(actual) && !is_coarse {
+            return false;
+        }
+        self.pairs.actual_of.insert(expected.to_owned(), actual.to_owned());
+        self.pairs.expected_of.insert(actual.to_owned(), expected.to_owned());
+        true
+    }
+}
+
+impl Difference {
+    /// Both sides as one line each. Long strings are cut down to where they first differ.
+    pub fn sides(&self) -> (Option<String>, Option<String>) {
+        let mut skipped = 0;
+        if let (Some(Value::String(old)), Some(Value::String(new))) = (&self.expected, &self.actual)
+            && old.len().max(new.len()) > SHOWN
+        {
+            skipped = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count().saturating_sub(SHOWN / 3);
+        }
+        let show = |value: &Value| match value.as_str().filter(|_| skipped > 0) {
+            Some(text) => {
+                let rest: String = std::iter::once('…').chain(text.chars().skip(skipped).take(SHOWN)).collect();
+                excerpt(&Value::from(rest).to_string(), SHOWN)
+            }
+            None => excerpt(&value.to_string(), SHOWN),
+        };
+        (self.expected.as_ref().map(show), self.actual.as_ref().map(show))
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (expected, actual) = self.sides();
+        let [expected, actual] = [expected, actual].map(|side| side.unwrap_or_else(|| "nothing".into()));
+        write!(f, "{}: expected {expected}, got {actual}", excerpt(&self.path, 200))?;
+        if expected == actual && PLACEHOLDER.is_match(&actual) {
+            f.write_str(" (which stands for another value)")?;
+        }
+        Ok(())
+    }
+}
+
+fn unnumbered(text: &str) -> std::borrow::Cow<'_, str> {
+    PLACEHOLDER.replace_all(text, "<$1:>")
+}
+
+fn fits_around_secrets(template: &str, text: &str) -> bool {
+    let mut pieces = template.split(REDACTED).collect::<Vec<_>>().into_iter();
+    let inner = pieces.next().and_then(|first| text.strip_prefix(first));
+    let inner = inner.zip(pieces.next_back()).and_then(|(rest, last)| rest.strip_suffix(last));
+    inner.and_then(|inner| pieces.try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+}
+
+/// Whether a time is given in milliseconds or a larger unit.
+fn is_coarse(time: &str) -> bool {
+    let fraction = time.split_once(['.', ',']).map_or("", |(_, fraction)| fraction);
+    fraction.bytes().take_while(u8::is_ascii_digit).count() <= 3 && !time.parse::<f64>().is_ok_and(|count| count > 1e14)
+}
+
+fn seconds(time: &str) -> Option<f64> {
+    if let Ok(count) = time.parse::<f64>() {
+        return Some(if count > 1e11 { count / 1e3 } else { count });
+    }
+    let civil = || jiff::tz::Offset::UTC.to_timestamp(time.parse::<DateTime>().ok()?).ok();
+    Some(time.parse::<Timestamp>().ok().or_else(civil)?.as_duration().as_secs_f64())
+}

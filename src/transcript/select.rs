@@ -1,0 +1,197 @@
+//! Narrows a log of many runs and servers.
+
+use std::collections::{BTreeSet, HashMap};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Direction, Record};
+use crate::jsonrpc::Kind;
+use crate::sys::text::excerpt;
+
+/// How many servers or runs an error lists.
+const MOST_LISTED: usize = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub server: Option<String>,
+    pub run: Option<Run>,
+}
+
+/// Runs are counted from 1, in the order of the file, once the server has been chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    Number(usize),
+    Last,
+    All,
+}
+
+/// Each holds the choices, ready to show.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectError {
+    #[error("it holds no request from a client")]
+    Empty,
+    #[error("it holds several servers: {0}")]
+    ManyServers(String),
+    #[error("it holds no such server, only: {0}")]
+    NoSuchServer(String),
+    #[error("it holds several runs:{0}")]
+    ManyRuns(String),
+    #[error("it holds no such run, only:{0}")]
+    NoSuchRun(String),
+}
+
+struct RunFacts {
+    began: Timestamp,
+    /// Requests past the opening.
+    calls: usize,
+}
+
+impl Selection {
+    /// Keeps what was asked for, be that of several servers or runs.
+    pub fn filter(&self, mut records: Vec<Record>) -> Result<Vec<Record>, SelectError> {
+        if let Some(server) = &self.server {
+            if !records.iter().any(|record| *record.server == **server) {
+                return Err(SelectError::NoSuchServer(list_servers(&servers(&records))));
+            }
+            records.retain(|record| *record.server == **server);
+        }
+        let Some(run) = self.run.filter(|run| *run != Run::All) else { return Ok(records) };
+        let (run_of, runs) = runs(&records);
+        let chosen = match run {
+            Run::Number(number) => number.checked_sub(1).filter(|index| *index < runs.len()),
+            _ => runs.iter().rposition(|run| run.calls > 0).or(runs.len().checked_sub(1)),
+        };
+        let chosen = chosen.ok_or_else(|| SelectError::NoSuchRun(list_runs(&runs)))?;
+        Ok(records.into_iter().zip(run_of).filter(|(_, run)| *run == chosen).map(|(record, _)| record).collect())
+    }
+
+    /// As [`Self::filter`], but what is left must be one run of one server. Runs that got no further
+    /// than the opening do not count, since some clients start a server just to ask for its era.
+    pub fn one(&self, records: Vec<Record>) -> Result<Vec<Record>, SelectError> {
+        if requests(&records).next().is_none() {
+            return Err(SelectError::Empty);
+        }
+        let records = self.filter(records)?;
+        let servers = servers(&records);
+        if servers.len() > 1 {
+            return Err(SelectError::ManyServers(list_servers(&servers)));
+        }
+        let (_, runs) = runs(&records);
+        if self.run.is_none() && runs.iter().filter(|run| run.calls > 0).count() > 1 {
+            return Err(SelectError::ManyRuns(list_runs(&runs)));
+        }
+        Ok(records)
+    }
+}
+
+impl FromStr for Run {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "last" => Ok(Self::Last),
+            "all" => Ok(Self::All),
+            number => number.parse().map(Self::Number).map_err(|_| "give a run's number, `last` or `all`"),
+        }
+    }
+}
+
+/// The run of each record, and the runs. In another program's log, a server's next `initialize` begins one.
+fn runs(records: &[Record]) -> (Vec<usize>, Vec<RunFacts>) {
+    let mut runs: Vec<RunFacts> = Vec::new();
+    let mut index_of = HashMap::new();
+    let mut openings: HashMap<&Arc<str>, usize> = HashMap::new();
+    let run_of = records.iter().map(|record| {
+        let methods = || requests(std::slice::from_ref(record));
+        let mut opening = 0;
+        if record.run.is_none() {
+            let count = openings.entry(&record.server).or_default();
+            *count += methods().filter(|method| *method == "initialize").count();
+            opening = (*count).max(1);
+        }
+        let index = *index_of.entry((&record.run, opening)).or_insert_with(|| {
+            runs.push(RunFacts { began: record.at, calls: 0 });
+            runs.len() - 1
+        });
+        runs[index].calls += methods().filter(|method| !matches!(*method, "initialize" | "server/discover")).count();
+        index
+    });
+    (run_of.collect(), runs)
+}
+
+fn requests(records: &[Record]) -> impl Iterator<Item = &str> {
+    let sent = records.iter().filter(|record| record.direction == Direction::ClientToServer).flat_map(Record::messages);
+    sent.filter(|message| Kind::of(message) == Some(Kind::Request)).filter_map(|message| message["method"].as_str())
+}
+
+fn servers(records: &[Record]) -> BTreeSet<&str> {
+    records.iter().map(|record| &*record.server).filter(|name| !name.is_empty()).collect()
+}
+
+fn list_servers(servers: &BTreeSet<&str>) -> String {
+    let names: Vec<_> = servers.iter().take(MOST_LISTED).map(|name| excerpt(name, 60)).collect();
+    match servers.len() {
+        0 => "one with no name".into(),
+        count if count > MOST_LISTED => format!("{} and {} more", names.join(", "), count - MOST_LISTED),
+        _ => names.join(", "),
+    }
+}
+
+/// The latest ones, a line each.
+fn list_runs(runs: &[RunFacts]) -> String {
+    let latest = runs.iter().enumerate().skip(runs.len().saturating_sub(MOST_LISTED));
+    latest.map(|(index, run)| format!("\n  {}  began {:.0}, calls: {}", index + 1, run.began, run.calls)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::transcript::Event;
+
+    fn log(lines: &[(Option<&str>, &str, &str)]) -> Vec<Record> {
+        let record = |(line, &(run, server, method)): (usize, &(Option<&str>, &str, &str))| Record {
+            run: run.map(Arc::from),
+            server: server.into(),
+            line: Some(line),
+            ..Record::new(
+                Timestamp::UNIX_EPOCH,
+                Direction::ClientToServer,
+                Event::Message((&json!({"id": 1, "method": method})).into()),
+            )
+        };
+        lines.iter().enumerate().map(record).collect()
+    }
+
+    fn one(records: &[Record], server: Option<&str>, run: Option<Run>) -> Result<Vec<usize>, SelectError> {
+        let kept = Selection { server: server.map(Into::into), run }.one(records.to_vec())?;
+        Ok(kept.iter().filter_map(|record| record.line).collect())
+    }
+
+    #[test]
+    fn a_mixed_log_must_be_narrowed() {
+        let records = log(&[(Some("x"), "git", "a"), (Some("x"), "files", "a"), (Some("y"), "git", "a")]);
+        assert_eq!(one(&records, None, None), Err(SelectError::ManyServers("files, git".into())));
+        assert!(matches!(one(&records, Some("git"), None), Err(SelectError::ManyRuns(_))));
+        assert!(matches!(one(&records, Some("git"), Some(Run::Number(3))), Err(SelectError::NoSuchRun(_))));
+        assert_eq!(one(&records, Some("files"), None), Ok(vec![1]));
+        assert_eq!(one(&records, None, Some(Run::Last)), Ok(vec![2]));
+        assert_eq!(one(&records, Some("git"), Some(Run::All)), Ok(vec![0, 2]));
+    }
+
+    #[test]
+    fn a_handshake_begins_a_run_in_a_log_without_run_ids() {
+        let records = log(&["initialize", "a", "initialize", "b"].map(|method| (None, "", method)));
+        assert_eq!(one(&records, None, Some(Run::Number(2))), Ok(vec![2, 3]));
+    }
+
+    #[test]
+    fn a_run_that_only_asks_for_the_era_is_no_rival() {
+        let records =
+            log(&[(Some("x"), "s", "server/discover"), (Some("y"), "s", "initialize"), (Some("y"), "s", "a")]);
+        assert_eq!(one(&records, None, None), Ok(vec![0, 1, 2]));
+    }
+}
