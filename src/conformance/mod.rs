@@ -1,1 +1,4 @@
 //! Provokes the traffic that the rules judge.
+
+pub mod baseline;
+mod features;

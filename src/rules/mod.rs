@@ -1,1 +1,40 @@
-//! The requirements of the specification, each a pure function of a transcript.
+//! What the specification demands, as pure functions of a transcript.
+
+mod client;
+#[cfg(test)]
+pub mod example;
+mod features;
+mod findings;
+mod judge;
+mod protocol;
+mod rule;
+pub mod shape;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub use findings::{Fault, Findings};
+pub use judge::{Check, Judgement, Scope, Status, judge};
+pub use rule::{Level, Party, Rule};
+pub use view::{Conversation, Ending, Exchange, Excuse, Msg, Salvage, View};
+
+/// Every rule, area by area.
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [protocol::AREAS, features::AREAS, client::AREAS].into_iter().flatten().copied().flatten()
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}
+
+/// What a file of rules needs.
+mod prelude {
+    pub use serde_json::Value;
+
+    pub use super::Party::{Client, Server};
+    pub use super::findings::show;
+    pub use super::{Conversation, Ending, Exchange, Excuse, Findings, Msg, Rule, View};
+    pub use crate::jsonrpc::{Code, Id, Kind};
+    pub use crate::mcp::Revision::{self, V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
+    pub use crate::transcript::TransportKind::{Http, Sse, Stdio};
+}

@@ -1,0 +1,1 @@
+//! Known failures that a run excuses.

@@ -1,0 +1,1 @@
+//! Probes for tools, resources, prompts and the utilities around them.

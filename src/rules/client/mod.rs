@@ -1,0 +1,5 @@
+//! Rules for clients.
+
+use super::Rule;
+
+pub const AREAS: &[&[Rule]] = &[];

@@ -1,0 +1,182 @@
+//! One requirement: who it binds and when, how it is checked, and how it is explained.
+
+use std::fmt;
+
+use super::{Findings, View};
+use crate::mcp::Revision;
+use crate::transcript::{Direction, TransportKind};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
+    /// `area/name`. Baselines hold these, so they never change.
+    pub id: &'static str,
+    pub party: Party,
+    pub level: Level,
+    pub since: Revision,
+    /// The last revision that has it. `None` while it is current.
+    pub until: Option<Revision>,
+    /// `None` for every transport.
+    pub transport: Option<TransportKind>,
+    /// A path and heading in the specification.
+    pub page: &'static str,
+    pub expected: &'static str,
+    pub fix: &'static str,
+    /// Why no transcript can settle it, if that is so.
+    pub unjudgeable: Option<&'static str>,
+    /// Transcripts that break it and that keep it, in the notation of `example.rs`.
+    pub tripping: &'static [&'static str],
+    pub passing: &'static [&'static str],
+    pub(super) trigger: Option<&'static str>,
+    pub(super) causes: &'static [&'static str],
+    pub(super) check: fn(View<'_>, &mut Findings),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Party {
+    Server,
+    Client,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Must,
+    Should,
+}
+
+impl Rule {
+    /// Binds servers in every revision and on every transport, until told otherwise.
+    pub const fn must(id: &'static str, page: &'static str) -> Self {
+        Self {
+            id,
+            party: Party::Server,
+            level: Level::Must,
+            since: Revision::V2024_11_05,
+            until: None,
+            transport: None,
+            page,
+            expected: "",
+            fix: "",
+            unjudgeable: None,
+            tripping: &[],
+            passing: &[],
+            trigger: None,
+            causes: &[],
+            check: |_, _| {},
+        }
+    }
+
+    pub const fn should(id: &'static str, page: &'static str) -> Self {
+        Self { level: Level::Should, ..Self::must(id, page) }
+    }
+
+    pub const fn client(self) -> Self {
+        Self { party: Party::Client, ..self }
+    }
+
+    pub const fn since(self, since: Revision) -> Self {
+        Self { since, ..self }
+    }
+
+    pub const fn until(self, until: Revision) -> Self {
+        Self { until: Some(until), ..self }
+    }
+
+    pub const fn over(self, transport: TransportKind) -> Self {
+        Self { transport: Some(transport), ..self }
+    }
+
+    /// What is expected, and how to get there, in one sentence each.
+    pub const fn says(self, expected: &'static str, fix: &'static str) -> Self {
+        Self { expected, fix, ..self }
+    }
+
+    /// What a transcript must hold for a verdict, such as "an error response". A skip names it.
+    pub const fn needs(self, trigger: &'static str) -> Self {
+        Self { trigger: Some(trigger), ..self }
+    }
+
+    /// Rules that name a deeper cause. A fault that shares a record with one of theirs is dropped.
+    pub const fn yields_to(self, causes: &'static [&'static str]) -> Self {
+        Self { causes, ..self }
+    }
+
+    /// The check runs once for each revision, on that revision's traffic over the rule's transport.
+    pub const fn check(self, check: fn(View<'_>, &mut Findings)) -> Self {
+        Self { check, ..self }
+    }
+
+    pub const fn trips(self, tripping: &'static [&'static str]) -> Self {
+        Self { tripping, ..self }
+    }
+
+    pub const fn passes(self, passing: &'static [&'static str]) -> Self {
+        Self { passing, ..self }
+    }
+
+    /// In place of a check and examples.
+    pub const fn unjudgeable(self, reason: &'static str) -> Self {
+        Self { unjudgeable: Some(reason), ..self }
+    }
+
+    pub fn area(&self) -> &'static str {
+        self.id.split('/').next().unwrap_or_default()
+    }
+
+    pub fn applies_to(&self, revision: Revision) -> bool {
+        revision.is_within(self.since, self.until)
+    }
+
+    /// `*` stands for any text. A pattern without one names a rule, an area, or the start of an id.
+    pub fn matches(&self, pattern: &str) -> bool {
+        let Some((head, tail)) = pattern.split_once('*') else {
+            return if super::find(pattern).is_some() { self.id == pattern } else { self.id.starts_with(pattern) };
+        };
+        let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+        let rest = self.id.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+        rest.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    }
+
+    /// The last revision that has the rule, whose text [`Self::link`] leads to.
+    pub fn newest_revision(&self) -> Revision {
+        self.until.unwrap_or(Revision::NEWEST_STATELESS)
+    }
+
+    pub fn link(&self) -> String {
+        let page = self.page.replace("/index", "");
+        format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
+    }
+}
+
+impl Party {
+    pub fn of(direction: Direction) -> Self {
+        match direction {
+            Direction::ClientToServer => Self::Client,
+            Direction::ServerToClient => Self::Server,
+        }
+    }
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Server => Self::Client,
+            Self::Client => Self::Server,
+        }
+    }
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Server => "server",
+            Self::Client => "client",
+        })
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Must => "MUST",
+            Self::Should => "SHOULD",
+        })
+    }
+}

@@ -1,0 +1,73 @@
+use std::collections::{BTreeSet, HashSet};
+
+use super::*;
+
+/// Every example of the rules that `wanted` picks gets the verdict that it stands for.
+fn check_examples(wanted: impl Fn(&Rule) -> bool) {
+    let mut wrong = Vec::new();
+    for rule in all().filter(|rule| wanted(rule)) {
+        let broken = if rule.level == Level::Must { Status::Fail } else { Status::Warn };
+        for (examples, status) in [(rule.tripping, broken), (rule.passing, Status::Pass)] {
+            if examples.is_empty() != rule.unjudgeable.is_some() {
+                wrong.push(format!("{}: it needs examples of both kinds, or a reason to have none", rule.id));
+            }
+            for text in examples {
+                let check = example::verdict(rule, text);
+                if check.status != status || check.faults.iter().any(|fault| fault.evidence.is_empty()) {
+                    wrong.push(format!(
+                        "{}: {:?} ({}), not {status:?}, for {text}",
+                        rule.id, check.status, check.message
+                    ));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn each_server_rule_trips_and_passes_on_its_examples() {
+    check_examples(|rule| rule.party == Party::Server);
+}
+
+#[test]
+fn each_client_rule_trips_and_passes_on_its_examples() {
+    check_examples(|rule| rule.party == Party::Client);
+}
+
+#[test]
+fn each_rule_is_explained_and_named_once() {
+    let mut ids = HashSet::new();
+    for rule in all() {
+        assert!(ids.insert(rule.id), "{} is there twice", rule.id);
+        assert!(rule.expected.ends_with('.') && rule.fix.ends_with('.'), "{} needs two sentences", rule.id);
+    }
+}
+
+#[test]
+fn patterns_name_rules_areas_and_globs() {
+    let rule = find("jsonrpc/version-field").unwrap();
+    for pattern in ["jsonrpc/version-field", "jsonrpc", "jsonrpc/", "jsonrpc/*", "*version*", "j*/*-field", "*"] {
+        assert!(rule.matches(pattern), "{pattern}");
+    }
+    for pattern in ["http", "version", "*version", "jsonrpc/version-field*d"] {
+        assert!(!rule.matches(pattern), "{pattern}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_registry_equals_the_shared_table_of_requirements() {
+    let table = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/spec/requirements.tsv");
+    let table = std::fs::read_to_string(table).unwrap();
+    let rows = table.lines().skip(1).filter(|row| !row.starts_with("tasks/"));
+    let listed: BTreeSet<_> = rows.map(|row| row.split('\t').take(6).collect::<Vec<_>>().join(" ")).collect();
+    let ours: BTreeSet<_> = all()
+        .map(|rule| {
+            let until = rule.until.map(|until| until.as_str()).unwrap_or_default();
+            let transport = rule.transport.map_or("any".into(), |kind| format!("{kind:?}").to_lowercase());
+            format!("{} {} {} {} {until} {transport}", rule.id, rule.party, rule.level, rule.since)
+        })
+        .collect();
+    assert_eq!(listed.symmetric_difference(&ours).collect::<Vec<_>>(), [""; 0].map(String::from).each_ref());
+}

@@ -1,0 +1,204 @@
+//! Sorts records into servers, conversations, exchanges and messages.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData};
+use crate::jsonrpc::{Kind, Payload};
+use crate::mcp::{Revision, headers, meta};
+use crate::rules::Party;
+use crate::transcript::{Event, Record, TransportKind};
+
+impl<'a> Index<'a> {
+    /// `assumed` is the revision of a log that begins after its handshake.
+    pub fn new(records: &'a [Record], salvaged: &'a HashMap<usize, Vec<Payload>>, assumed: Revision) -> Self {
+        let mut builder = Builder { index: Self { records, ..Self::default() }, ..Builder::default() };
+        for (at, record) in records.iter().enumerate() {
+            builder.add(at, record, salvaged.get(&at).map(Vec::as_slice));
+        }
+        let mut index = builder.index;
+        index.pair();
+        index.settle_revisions(assumed);
+        index.find_excuses();
+        index
+    }
+}
+
+type Connection<'a> = (Option<&'a str>, &'a str, Option<u64>);
+
+#[derive(Default)]
+struct Builder<'a> {
+    index: Index<'a>,
+    servers: HashMap<(Option<&'a str>, &'a str), usize>,
+    /// The latest conversation on each connection.
+    current: HashMap<Connection<'a>, usize>,
+    sessions: HashMap<(usize, &'a str), usize>,
+    exchanges: HashMap<(Connection<'a>, u64), usize>,
+}
+
+impl<'a> Builder<'a> {
+    /// `salvaged` is set for a line that does not stand by itself.
+    fn add(&mut self, at: usize, record: &'a Record, salvaged: Option<&'a [Payload]>) {
+        let key = record.exchange.map(|number| (record.conversation(), number));
+        let mut exchange = key.and_then(|key| self.exchanges.get(&key).copied());
+        let number = match exchange {
+            Some(exchange) => self.index.exchanges[exchange].conversation,
+            None => self.conversation_of(record),
+        };
+        let conversation = &mut self.index.conversations[number];
+        conversation.records.push(at);
+        conversation.is_probed |= record.probe.is_some();
+        let from = Party::of(record.direction);
+        match (&record.event, from) {
+            (Event::Open { transport, target }, _) => {
+                (conversation.transport, conversation.target) = (Some(*transport), Some(target.as_str()));
+            }
+            (Event::End { .. }, Party::Client) if key.is_none() => _ = conversation.closed_at.get_or_insert(at),
+            _ => {}
+        }
+        if let Some(key) = key.filter(|_| exchange.is_none() && from == Party::Client && record.http.is_some()) {
+            exchange = Some(self.index.exchanges.len());
+            conversation.transport.get_or_insert(TransportKind::Http);
+            conversation.exchanges.extend(exchange);
+            self.exchanges.insert(key, self.index.exchanges.len());
+            self.index.exchanges.push(ExchangeData { at, conversation: number, ..ExchangeData::default() });
+        } else if let Some(exchange) = exchange {
+            self.continue_exchange(at, record, exchange);
+        }
+        self.add_messages(at, number, exchange, salvaged);
+    }
+
+    fn conversation_of(&mut self, record: &'a Record) -> usize {
+        let connection = record.conversation();
+        let server_number = *self.servers.entry((connection.0, connection.1)).or_insert_with(|| {
+            self.index.servers.push(Default::default());
+            self.index.servers.len() - 1
+        });
+        let session = record.http.as_ref().and_then(|head| head.headers.get(headers::SESSION_ID));
+        let current = self.current.get(&connection).map(|number| &self.index.conversations[*number]);
+        // A server may hand out one id twice, so the connection's own session comes first.
+        if let Some(session) = session.filter(|session| current.is_none_or(|own| own.session != Some(session)))
+            && let Some(number) = self.sessions.get(&(server_number, session))
+        {
+            return *number;
+        }
+        if let Some(current) = current.filter(|current| !starts_anew(current, record)) {
+            return current.number;
+        }
+        let number = self.index.conversations.len();
+        let (transport, target) = current.map_or((None, None), |current| (current.transport, current.target));
+        let conversation = ConversationData { number, server_number, transport, target, ..Default::default() };
+        self.index.conversations.push(conversation);
+        self.current.insert(connection, number);
+        number
+    }
+
+    fn continue_exchange(&mut self, at: usize, record: &'a Record, number: usize) {
+        let exchange = &mut self.index.exchanges[number];
+        if Party::of(record.direction) == Party::Client {
+            if matches!(record.event, Event::Limit(_) | Event::End { .. }) {
+                exchange.abandoned_at.get_or_insert(at);
+            }
+            return;
+        }
+        exchange.replies.push(at);
+        let conversation = &mut self.index.conversations[exchange.conversation];
+        let opens = exchange.messages.first().is_some_and(|first| self.index.messages[*first].method == "initialize");
+        let head = record.http.as_ref().filter(|head| opens && matches!(head.status, Some(200..300)));
+        if let Some(session) = head.and_then(|head| head.headers.get(headers::SESSION_ID)) {
+            conversation.session = Some(session);
+            self.sessions.insert((conversation.server_number, session), conversation.number);
+        }
+        let is_endpoint = record.sse.as_ref().is_some_and(|fields| fields.event.as_deref() == Some("endpoint"));
+        if is_endpoint && conversation.target.is_none() {
+            conversation.transport = Some(TransportKind::Sse);
+        }
+    }
+
+    fn add_messages(&mut self, at: usize, number: usize, exchange: Option<usize>, salvaged: Option<&'a [Payload]>) {
+        let record = &self.index.records[at];
+        let mut found: Vec<(&'a Value, bool)> = Vec::new();
+        match (salvaged, record.payload()) {
+            (Some(salvaged), _) => {
+                found.extend(salvaged.iter().filter_map(Payload::json).map(|json| (json, true)));
+                found.push((&Value::Null, false));
+            }
+            (None, Some(payload)) if self.holds_messages(record, exchange) => match payload.messages() {
+                [] => found.push((payload.json().unwrap_or(&Value::Null), false)),
+                messages => found.extend(messages.iter().map(|json| (json, false))),
+            },
+            _ => {}
+        }
+        let is_array = salvaged.is_none() && record.payload().and_then(Payload::json).is_some_and(Value::is_array);
+        for (json, is_salvaged) in found {
+            let message = MessageData {
+                at,
+                record,
+                from: Party::of(record.direction),
+                json,
+                kind: kind_of(json),
+                method: json["method"].as_str().unwrap_or_default(),
+                in_batch: is_array,
+                is_salvaged,
+                ending: Ending::Unknown,
+                cancelled_at: None,
+                conversation: number,
+                exchange,
+                partner: None,
+                is_guess: false,
+                in_force: InForce::default(),
+                excuses: Vec::new(),
+            };
+            let (conversation, next) = (&mut self.index.conversations[number], self.index.messages.len());
+            match (message.from, message.method) {
+                (Party::Client, "initialize") => conversation.initialize = Some(next),
+                (Party::Client, "notifications/initialized") => _ = conversation.initialized_at.get_or_insert(at),
+                _ => {}
+            }
+            conversation.messages.push(next);
+            exchange.into_iter().for_each(|exchange| self.index.exchanges[exchange].messages.push(next));
+            self.index.messages.push(message);
+        }
+    }
+
+    /// Error pages, metadata documents and events of other types are not the place for messages.
+    fn holds_messages(&self, record: &Record, exchange: Option<usize>) -> bool {
+        let Some(exchange) = exchange.filter(|_| Party::of(record.direction) == Party::Server) else {
+            return true;
+        };
+        let exchange = self.index.handle(&self.index.exchanges[exchange]);
+        if !exchange.is_success() && exchange.status().is_some() {
+            let is_json_rpc = |body: &Value| {
+                body.get("jsonrpc").is_some() || (body.get("id").is_some() && body["error"].get("code").is_some())
+            };
+            return record.messages().first().is_some_and(is_json_rpc);
+        }
+        match record.sse.as_ref().and_then(|fields| fields.event.as_deref()) {
+            Some(name) if !matches!(name, "" | "message") => false,
+            _ if exchange.is_stream() => record.payload().is_some_and(|data| !data.bytes().trim_ascii().is_empty()),
+            _ => exchange.verb() == "POST" && exchange.conversation().transport != Some(TransportKind::Sse),
+        }
+    }
+}
+
+/// Where no process marks the bounds, a new opening does.
+fn starts_anew(current: &ConversationData<'_>, record: &Record) -> bool {
+    if matches!(record.event, Event::Open { .. }) {
+        return true;
+    }
+    let is_bounded = matches!(current.transport, Some(TransportKind::Stdio | TransportKind::Sse));
+    let opens = |message: &Value| {
+        message["method"] == "initialize" || message["params"]["_meta"].get(meta::PROTOCOL_VERSION).is_some()
+    };
+    let is_request = Party::of(record.direction) == Party::Client && record.messages().first().is_some_and(opens);
+    !is_bounded && current.initialize.is_some() && is_request
+}
+
+/// As [`Kind::of`], but a bare `{"jsonrpc", "id"}` is a response that lacks its result, and so is
+/// one that repeats the request's method beside its result.
+fn kind_of(json: &Value) -> Option<Kind> {
+    let has = |member| json.get(member).is_some();
+    let is_response = has("id") && (has("result") || !json["error"].is_null() || (has("jsonrpc") && !has("method")));
+    if is_response { Some(Kind::Response) } else { Kind::of(json) }
+}

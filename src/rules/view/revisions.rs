@@ -1,0 +1,161 @@
+//! Works out which eras each server speaks, and the revision in force for each message.
+
+use super::{Conversation, Ending, Exchange, InForce, Index, Msg};
+use crate::jsonrpc::{Code, Kind};
+use crate::mcp::{Revision, headers, meta};
+use crate::rules::Party;
+use crate::transcript::TransportKind;
+
+const STATELESS: Option<Revision> = Some(Revision::NEWEST_STATELESS);
+
+impl Index<'_> {
+    pub(super) fn settle_revisions(&mut self, assumed: Revision) {
+        self.learn_eras();
+        self.learn_offers();
+        for number in 0..self.conversations.len() {
+            let standing = Standing::of(self.handle(&self.conversations[number]), assumed);
+            let mut latest = standing.default;
+            for message in self.conversations[number].messages.clone() {
+                let in_force = standing.of_message(self.message(message), latest);
+                if self.messages[message].from == Party::Client && in_force.server.is_some() {
+                    latest = in_force;
+                }
+                self.messages[message].in_force = in_force;
+            }
+            for exchange in self.conversations[number].exchanges.clone() {
+                self.exchanges[exchange].in_force = standing.of_exchange(self.handle(&self.exchanges[exchange]));
+            }
+            self.conversations[number].in_force = standing.default;
+        }
+    }
+
+    fn learn_eras(&mut self) {
+        let mut tried_handshake = vec![false; self.servers.len()];
+        let mut served_stateless = tried_handshake.clone();
+        for number in 0..self.messages.len() {
+            let call = self.message(number);
+            if call.from != Party::Client || call.kind != Some(Kind::Request) {
+                continue;
+            }
+            let server = call.conversation().server_number;
+            if call.method == "initialize" {
+                let accepted = call.result().is_some();
+                let named = call.result().and_then(|result| Revision::from_value(&result["protocolVersion"]));
+                let proper = Revision::from_value(&call.params()["protocolVersion"]).is_some();
+                let turned_away = matches!(call.status(), Some(401 | 403 | 429 | 502..=504));
+                let refused = proper && !accepted && !turned_away && call.ending != Ending::Unknown;
+                tried_handshake[server] = true;
+                let server = &mut self.servers[server];
+                server.speaks_handshake |= accepted;
+                server.refused_handshake |= refused;
+                server.newest_handshake = server.newest_handshake.max(named.filter(|named| named.has_handshake()));
+            } else if call.names_version() {
+                served_stateless[server] |= call.result().is_some() || call.status() == Some(401);
+                self.servers[server].speaks_stateless |= call.marks_stateless_era();
+            }
+        }
+        for (number, server) in self.servers.iter_mut().enumerate() {
+            // With no handshake to be had, whatever served a stateless request did so as one.
+            server.speaks_stateless |= served_stateless[number] && !tried_handshake[number];
+        }
+    }
+
+    fn learn_offers(&mut self) {
+        for response in self.messages.iter().filter(|message| message.from == Party::Server) {
+            let request = response.partner.map(|request| self.messages[request].json);
+            if request.is_none_or(|request| request["params"]["_meta"].get(meta::PROTOCOL_VERSION).is_none()) {
+                continue;
+            }
+            let server = &mut self.servers[self.conversations[response.conversation].server_number];
+            let result = response.json.get("result").filter(|result| result.is_object());
+            match (response.method, result) {
+                ("server/discover", Some(result)) => _ = server.discovered.get_or_insert(result),
+                ("tools/list", Some(result)) => {
+                    for tool in result["tools"].as_array().into_iter().flatten() {
+                        let known = server.tools.entry(tool["name"].as_str().unwrap_or_default()).or_insert(Some(tool));
+                        *known = known.filter(|known| *known == tool);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Msg<'_> {
+    /// It is a request of the stateless era by its own word.
+    pub fn names_version(self) -> bool {
+        self.params()["_meta"].get(meta::PROTOCOL_VERSION).is_some()
+    }
+
+    /// Only a server of the stateless era replies like this.
+    fn marks_stateless_era(self) -> bool {
+        let marks = ["resultType", "supportedVersions"];
+        self.code().is_some_and(Code::marks_stateless_era)
+            || self.result().is_some_and(|result| marks.iter().any(|member| result.get(member).is_some()))
+    }
+}
+
+/// What holds for a whole conversation.
+#[derive(Clone, Copy)]
+struct Standing {
+    /// For its traffic of the handshake era.
+    handshake: InForce,
+    /// For traffic that says nothing of its era.
+    default: InForce,
+    /// The record of the result to `initialize`.
+    opened_at: Option<usize>,
+}
+
+impl Standing {
+    fn of(conversation: Conversation<'_>, assumed: Revision) -> Self {
+        let (server, initialize) = (conversation.server(), conversation.initialize());
+        let known = |version| Revision::from_value(version).filter(|revision| revision.has_handshake());
+        let asked = initialize.and_then(|call| known(&call.params()["protocolVersion"]));
+        let in_header = || {
+            let named = conversation.exchanges().find_map(|exchange| exchange.header(headers::PROTOCOL_VERSION));
+            named?.parse().ok().filter(|named: &Revision| initialize.is_none() && named.has_handshake())
+        };
+        let oldest = (conversation.transport == Some(TransportKind::Sse)).then_some(Revision::V2024_11_05);
+        let unsettled = || server.newest_handshake.or(asked).or(oldest).or(Some(assumed));
+        let revision = conversation.negotiated().or_else(in_header).or_else(unsettled);
+        let handshake = InForce { server: revision, client: revision };
+        let opened_at = initialize.filter(|call| call.result().is_some()).and_then(|call| call.ending.record());
+        let is_stateless = opened_at.is_none()
+            && conversation.messages().any(|message| message.from == Party::Client && message.names_version());
+        let default = match (server.is_stateless_only(), is_stateless) {
+            (true, _) => InForce { server: STATELESS, client: if is_stateless { STATELESS } else { revision } },
+            (_, true) if server.speaks_stateless => InForce { server: STATELESS, client: STATELESS },
+            (_, true) if initialize.is_none() => InForce { client: STATELESS, ..handshake },
+            _ => handshake,
+        };
+        Self { handshake, default, opened_at }
+    }
+
+    fn of_message(self, message: Msg<'_>, latest: InForce) -> InForce {
+        let carrier = || message.exchange()?.posted().filter(|_| message.from == Party::Server);
+        if let Some(cause) = message.request().or_else(carrier) {
+            return cause.in_force;
+        }
+        if message.from == Party::Server || message.kind != Some(Kind::Request) || !message.is_well_formed() {
+            return if self.opened_at.is_some() && !message.names_version() { self.handshake } else { latest };
+        }
+        let server = message.conversation().server();
+        if message.names_version() && message.method != "initialize" {
+            let after_handshake = self.opened_at.is_some_and(|opened| opened < message.at);
+            let as_stateless = server.speaks_stateless && (!after_handshake || message.marks_stateless_era());
+            return InForce { server: if as_stateless { STATELESS } else { self.handshake.server }, client: STATELESS };
+        }
+        let client = if message.method == "initialize" { self.handshake.client } else { self.default.client };
+        if server.is_stateless_only() {
+            return InForce { server: STATELESS, client };
+        }
+        // A server with both eras may read a request without the stateless envelope either way.
+        let is_unclear = self.default.server == STATELESS && message.method != "initialize";
+        InForce { server: if is_unclear { None } else { self.handshake.server }, client }
+    }
+
+    fn of_exchange(self, exchange: Exchange<'_>) -> InForce {
+        exchange.posted().map_or(self.default, |posted| posted.in_force)
+    }
+}
