@@ -1,1 +1,0 @@
-//! Accepts connections and serves HTTP on them.
