@@ -16,6 +16,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::Revision;
+use crate::transcript::TransportKind;
+use crate::transport::{Recorder, Tap};
 pub use tools::{ToolOutput, ToolServer, Tools};
 
 pub trait Handler: Send + Sync + 'static {
@@ -83,6 +85,20 @@ pub struct Options {
     pub message_limit: usize,
     /// Stops the driver once the requests in hand are answered.
     pub shutdown: CancellationToken,
+    pub recording: Option<Recording>,
+}
+
+/// Where the transcript goes, and the server's name in it.
+#[derive(Clone)]
+pub struct Recording {
+    pub recorder: Recorder,
+    pub server: String,
+}
+
+impl Recording {
+    fn open(&self, transport: TransportKind, target: &str) -> Tap {
+        self.recorder.open(&self.server, transport, target)
+    }
 }
 
 impl Reply {
@@ -107,7 +123,7 @@ impl Outbox {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { message_limit: 1 << 20, shutdown: CancellationToken::new() }
+        Self { message_limit: 1 << 20, shutdown: CancellationToken::new(), recording: None }
     }
 }
 

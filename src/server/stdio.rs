@@ -15,8 +15,10 @@ use tokio_util::sync::CancellationToken;
 use super::input::Input;
 use super::{Context, Handler, Options, Outbox};
 use crate::framing::{LineDecoder, TooLong};
-use crate::jsonrpc::{Id, Kind};
+use crate::jsonrpc::{Id, Kind, Payload};
 use crate::sys::lock;
+use crate::transcript::{Direction, Event, TransportKind};
+use crate::transport::Tap;
 
 /// Beyond this many unanswered messages, reading waits.
 const MOST_IN_HAND: usize = 256;
@@ -30,7 +32,8 @@ pub async fn serve(
 ) -> io::Result<()> {
     let (sender, receiver) = mpsc::channel(64);
     let context = Context { headers: None, outbox: Outbox(Some(sender)), closing: options.shutdown.child_token() };
-    let session = Arc::new(Session { handler, context, cancellable: Mutex::default() });
+    let tap = options.recording.as_ref().map(|recording| recording.open(TransportKind::Stdio, &recording.server));
+    let session = Arc::new(Session { handler, context, tap, cancellable: Mutex::default() });
     let finished = CancellationToken::new();
     let reading = async {
         let _finished = finished.drop_guard_ref();
@@ -40,7 +43,7 @@ pub async fn serve(
         while in_hand.join_next().await.is_some() {}
         read.unwrap_or(Ok(()))
     };
-    match tokio::try_join!(reading, write(receiver, output, &finished)) {
+    match tokio::try_join!(reading, write(receiver, output, session.tap.as_ref(), &finished)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
         _ => Ok(()),
     }
@@ -49,6 +52,7 @@ pub async fn serve(
 struct Session<H> {
     handler: H,
     context: Context,
+    tap: Option<Tap>,
     cancellable: Mutex<HashMap<Id, CancellationToken>>,
 }
 
@@ -73,6 +77,7 @@ impl<H: Handler> Session<H> {
                 self.begin(line, in_hand);
             }
             if count == 0 {
+                self.record(|| Event::End { error: None });
                 return Ok(());
             }
         }
@@ -81,8 +86,14 @@ impl<H: Handler> Session<H> {
     fn begin(self: &Arc<Self>, line: Result<Bytes, TooLong>, in_hand: &mut JoinSet<()>) {
         let input = match line {
             Ok(line) if line.trim_ascii().is_empty() => return,
-            Ok(line) => Input::parse(line),
-            Err(TooLong { limit }) => Input::invalid(format!("A line may hold at most {limit} bytes")),
+            Ok(line) => {
+                self.record(|| Event::Message(Payload::new(line.clone())));
+                Input::parse(line)
+            }
+            Err(error) => {
+                self.record(|| Event::Limit(error.to_string()));
+                Input::invalid(format!("A line may hold at most {} bytes", error.limit))
+            }
         };
         let message = input.single().unwrap_or(&Value::Null);
         if message["method"] == "notifications/cancelled"
@@ -96,6 +107,12 @@ impl<H: Handler> Session<H> {
         // The first step is taken here, so that handlers begin in order of arrival.
         if unconstrained(&mut task).now_or_never().is_none() {
             in_hand.spawn(task);
+        }
+    }
+
+    fn record(&self, event: impl FnOnce() -> Event) {
+        if let Some(tap) = &self.tap {
+            tap.record(Direction::ClientToServer, event());
         }
     }
 
@@ -121,6 +138,7 @@ impl<H: Handler> Session<H> {
 async fn write(
     mut messages: mpsc::Receiver<Bytes>,
     mut output: impl AsyncWrite + Unpin,
+    tap: Option<&Tap>,
     finished: &CancellationToken,
 ) -> io::Result<()> {
     let mut ready = Vec::new();
@@ -137,6 +155,9 @@ async fn write(
         for message in ready.drain(..) {
             lines.extend_from_slice(&message);
             lines.push(b'\n');
+            if let Some(tap) = tap {
+                tap.record(Direction::ServerToClient, Event::Message(Payload::new(message)));
+            }
         }
         output.write_all(&lines).await?;
         output.flush().await?;

@@ -1,10 +1,12 @@
 //! Serves Streamable HTTP at `/mcp`, and `/health`.
 
 mod access;
+mod recording;
+mod request_log;
 mod stream;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{self, HeaderValue};
@@ -20,8 +22,9 @@ use super::{Context, Handler, Options, Outbox, Reply};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::headers::{EVENT_STREAM, JSON, SESSION_ID, names_media_type};
 use crate::net::listener::{Body, Listener, Peer};
-use crate::sys::text::excerpt;
 pub use access::Access;
+use recording::Clients;
+use request_log::LogLine;
 use stream::Work;
 
 pub const MCP_PATH: &str = "/mcp";
@@ -45,7 +48,8 @@ impl Default for HttpOptions {
 pub async fn serve(handler: impl Handler, listener: Listener, options: Options, http: HttpOptions) {
     let on_loopback = listener.address().ip().to_canonical().is_loopback();
     let shutdown = options.shutdown.clone();
-    let endpoint = Arc::new(Endpoint { handler, options, http, on_loopback });
+    let clients = options.recording.clone().map(|recording| Clients::new(recording, &listener.url(MCP_PATH)));
+    let endpoint = Arc::new(Endpoint { handler, options, http, on_loopback, clients });
     listener.serve(move |request, peer| endpoint.clone().respond(request, peer), shutdown).await;
 }
 
@@ -54,69 +58,88 @@ struct Endpoint<H> {
     options: Options,
     http: HttpOptions,
     on_loopback: bool,
+    clients: Option<Clients>,
 }
 
 /// A request that is turned down before any message in it is read.
 struct Refusal(StatusCode, String);
 
-/// What the request log is told of an exchange beyond its head.
-struct Notes {
-    subject: Option<String>,
+type Answer = Response<Content>;
+
+#[derive(Default)]
+enum Content {
+    #[default]
+    Empty,
+    Json(Bytes),
+    Events(Box<Work>),
+}
+
+/// What a request's head and body come to.
+enum Route {
+    Post(Bytes),
+    GetStream,
+    Answered(Answer),
 }
 
 impl<H: Handler> Endpoint<H> {
     async fn respond(self: Arc<Self>, request: Request<Incoming>, peer: Peer) -> Response<Body> {
         let (head, body) = request.into_parts();
-        let log = self.http.request_log.map(|log| {
-            let request_line = format!("{} {} {:?}", head.method, excerpt(head.uri.path(), 100), head.version);
-            (log, request_line, Instant::now())
-        });
-        let mut notes = Notes { subject: log.is_some().then(String::new) };
+        let mut log = self.http.request_log.map(|write| LogLine::begin(write, &head, peer));
         let origin = self.http.access.listed_origin(&head.headers).cloned();
-        let mut response = self.route(head, body, &mut notes).await.unwrap_or_else(Self::refuse);
+        let route = self.route(&head, body).await.unwrap_or_else(|refusal| Route::Answered(refusal.into()));
+        let exchange =
+            self.clients.as_ref().filter(|_| head.uri.path().starts_with(MCP_PATH)).map(|clients| {
+                clients.begin(&head, peer, if let Route::Post(body) = &route { Some(body) } else { None })
+            });
+        let mut answer = match route {
+            Route::Post(body) => {
+                let input = Input::parse(body);
+                if let Some((log, message)) = log.as_mut().zip(input.single()) {
+                    log.name(message);
+                }
+                self.exchange(head.headers, Some(input)).await
+            }
+            Route::GetStream => self.exchange(head.headers, None).await,
+            Route::Answered(answer) => answer,
+        };
         if let Some(origin) = origin {
-            response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-            response.headers_mut().insert(header::VARY, HeaderValue::from_static("origin"));
+            answer.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+            answer.headers_mut().insert(header::VARY, HeaderValue::from_static("origin"));
         }
-        if let Some((log, request_line, began)) = log {
-            let (now, status, subject) = (jiff::Timestamp::now(), response.status().as_u16(), notes.subject);
-            let (millis, subject) = (began.elapsed().as_secs_f64() * 1e3, subject.unwrap_or_default());
-            log(format!("{now:.3} {} {request_line} {status} {millis:.1}ms {subject}", peer.client).trim_end());
+        if let Some(exchange) = &exchange {
+            exchange.reply(&answer, if let Content::Json(json) = answer.body() { Some(json) } else { None });
         }
-        response
+        if let Some(log) = &mut log {
+            log.status = Some(answer.status());
+        }
+        answer.map(|content| match content {
+            Content::Empty => Body::default(),
+            Content::Json(json) => Body::full(json),
+            Content::Events(work) => work.into_event_stream(exchange),
+        })
     }
 
-    async fn route(
-        self: &Arc<Self>,
-        head: Parts,
-        body: Incoming,
-        notes: &mut Notes,
-    ) -> Result<Response<Body>, Refusal> {
+    async fn route(&self, head: &Parts, body: Incoming) -> Result<Route, Refusal> {
         match (head.uri.path(), &head.method) {
-            ("/mcp" | "/mcp/", _) => self.http.access.check_site(&head, self.on_loopback)?,
-            ("/health", &Method::GET | &Method::HEAD) => return Ok(self.health().await),
-            ("/health", _) => return Ok(method_not_allowed("GET, HEAD")),
+            ("/mcp" | "/mcp/", _) => self.http.access.check_site(head, self.on_loopback)?,
+            ("/health", &Method::GET | &Method::HEAD) => return Ok(Route::Answered(self.health().await)),
+            ("/health", _) => return Ok(Route::Answered(method_not_allowed("GET, HEAD"))),
             _ => return Err(Refusal(StatusCode::NOT_FOUND, format!("Not found; the MCP endpoint is {MCP_PATH}"))),
         }
         // A browser sends no credentials with its preflight.
         if head.method == Method::OPTIONS {
-            return Ok(preflight(&head.headers));
+            return Ok(Route::Answered(preflight(&head.headers)));
         }
         self.http.access.check_token(&head.headers)?;
-        let input = match head.method {
-            Method::POST => Some(Input::parse(self.read(body).await?)),
-            Method::GET if H::HAS_GET_STREAM => None,
-            _ => return Ok(method_not_allowed(if H::HAS_GET_STREAM { "GET, POST" } else { "POST" })),
-        };
-        if let (Some(subject), Some(message)) = (&mut notes.subject, input.as_ref().and_then(Input::single)) {
-            let words = [&message["method"], &message["params"]["name"]].map(|word| word.as_str().unwrap_or_default());
-            *subject = excerpt(&words.join(" "), 100);
-        }
-        Ok(self.exchange(head.headers, input).await)
+        Ok(match head.method {
+            Method::POST => Route::Post(self.read(body).await?),
+            Method::GET if H::HAS_GET_STREAM => Route::GetStream,
+            _ => Route::Answered(method_not_allowed(if H::HAS_GET_STREAM { "GET, POST" } else { "POST" })),
+        })
     }
 
     /// Runs the handler on a POST's input, or with none on a GET.
-    async fn exchange(self: &Arc<Self>, headers: HeaderMap, input: Option<Input>) -> Response<Body> {
+    async fn exchange(self: &Arc<Self>, headers: HeaderMap, input: Option<Input>) -> Answer {
         let mut accepted = headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
         let lists_stream = accepted.any(|value| names_media_type(value, EVENT_STREAM));
         let is_get = input.is_none();
@@ -124,7 +147,7 @@ impl<H: Handler> Endpoint<H> {
         let outbox = Outbox((lists_stream || is_get).then_some(sender));
         let context = Context { headers: Some(headers), outbox, closing: self.options.shutdown.clone() };
         let (endpoint, revision) = (self.clone(), self.handler.revision(&context));
-        let mut work = Work::new(ahead, async move {
+        let mut work = Work::new(ahead, revision.filter(|_| !is_get), async move {
             match input {
                 Some(input) => input.answer(&endpoint.handler, &context).await,
                 None => {
@@ -138,7 +161,7 @@ impl<H: Handler> Endpoint<H> {
             Some(None) if lists_stream => empty_response(StatusCode::ACCEPTED),
             // Clients from before Streamable HTTP accept JSON alone, and expect 204.
             Some(None) => empty_response(StatusCode::NO_CONTENT),
-            None => work.into_event_stream(revision.filter(|_| !is_get)),
+            None => event_stream(work),
         }
     }
 
@@ -156,15 +179,17 @@ impl<H: Handler> Endpoint<H> {
         }
     }
 
-    async fn health(&self) -> Response<Body> {
+    async fn health(&self) -> Answer {
         json_response(match Box::pin(self.handler.health()).await {
             Ok(()) => Reply::new(r#"{"status":"ok"}"#),
             Err(reason) => Reply::new(json!({"status": "unavailable", "reason": reason}).to_string())
                 .with_status(StatusCode::SERVICE_UNAVAILABLE),
         })
     }
+}
 
-    fn refuse(Refusal(status, reason): Refusal) -> Response<Body> {
+impl From<Refusal> for Answer {
+    fn from(Refusal(status, reason): Refusal) -> Self {
         let error = ErrorObject::new(Code::INVALID_REQUEST, reason);
         let mut response = json_response(error_reply(None, &error, None).with_status(status));
         if status == StatusCode::UNAUTHORIZED {
@@ -174,8 +199,8 @@ impl<H: Handler> Endpoint<H> {
     }
 }
 
-fn json_response(reply: Reply) -> Response<Body> {
-    let mut response = Response::new(Body::full(reply.json));
+fn json_response(reply: Reply) -> Answer {
+    let mut response = Response::new(Content::Json(reply.json));
     *response.status_mut() = reply.status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
     if let Some(id) = reply.session_id {
@@ -184,20 +209,29 @@ fn json_response(reply: Reply) -> Response<Body> {
     response
 }
 
-fn empty_response(status: StatusCode) -> Response<Body> {
+fn event_stream(work: Work) -> Answer {
+    let mut response = Response::new(Content::Events(Box::new(work)));
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+}
+
+fn empty_response(status: StatusCode) -> Answer {
     let mut response = Response::default();
     *response.status_mut() = status;
     response
 }
 
-fn method_not_allowed(allowed: &'static str) -> Response<Body> {
+fn method_not_allowed(allowed: &'static str) -> Answer {
     let mut response = empty_response(StatusCode::METHOD_NOT_ALLOWED);
     response.headers_mut().insert(header::ALLOW, HeaderValue::from_static(allowed));
     response
 }
 
 /// It grants nothing unless the origin is listed, since only then is the origin echoed.
-fn preflight(request: &HeaderMap) -> Response<Body> {
+fn preflight(request: &HeaderMap) -> Answer {
     let mut response = empty_response(StatusCode::NO_CONTENT);
     response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("POST"));
     if let Some(wanted) = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {

@@ -5,17 +5,17 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
-use http::Response;
-use http::header::{self, HeaderValue};
 use tokio::sync::mpsc;
 
+use super::recording::Exchange;
 use crate::mcp::Revision;
-use crate::mcp::headers::EVENT_STREAM;
 use crate::net::listener::Body;
 use crate::server::Reply;
+use crate::transcript::{Direction, Sse};
 
 /// A comment this often keeps proxies from closing a quiet stream, and finds a client that is gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
 /// A handler at work on one request. Dropping this cancels it.
 pub struct Work {
@@ -23,11 +23,17 @@ pub struct Work {
     ahead: mpsc::Receiver<Bytes>,
     first: Option<Bytes>,
     reply: Option<Reply>,
+    revision: Option<Revision>,
+    exchange: Option<Exchange>,
 }
 
 impl Work {
-    pub fn new(ahead: mpsc::Receiver<Bytes>, handler: impl Future<Output = Option<Reply>> + Send + 'static) -> Self {
-        Self { handler: Some(Box::pin(handler)), ahead, first: None, reply: None }
+    pub fn new(
+        ahead: mpsc::Receiver<Bytes>,
+        revision: Option<Revision>,
+        handler: impl Future<Output = Option<Reply>> + Send + 'static,
+    ) -> Self {
+        Self { handler: Some(Box::pin(handler)), ahead, first: None, reply: None, revision, exchange: None }
     }
 
     /// What the handler returned, unless it sent something first.
@@ -36,26 +42,26 @@ impl Work {
         self.first.is_none().then(|| self.reply.take())
     }
 
-    pub fn into_event_stream(self, revision: Option<Revision>) -> Response<Body> {
-        let opening = if revision == Some(Revision::V2025_11_25) {
-            // This revision alone asks for a priming event.
-            format!("id: {:032x}\ndata:\n\n", fastrand::u128(..))
-        } else {
-            ":\n\n".to_owned()
-        };
+    pub fn into_event_stream(mut self, exchange: Option<Exchange>) -> Body {
+        // This revision alone asks for a priming event.
+        let primed = self.revision == Some(Revision::V2025_11_25);
+        let id = primed.then(|| format!("{:032x}", fastrand::u128(..)));
+        let opening = id.as_ref().map_or(COMMENT, |id| format!("id: {id}\ndata:\n\n").into());
+        if let Some(exchange) = exchange.as_ref().filter(|_| primed) {
+            exchange.stream_event(None, Sse { id, ..Sse::default() });
+        }
+        self.exchange = exchange;
         let events = stream::unfold(self, |mut work| async {
-            let event = match tokio::time::timeout(KEEP_ALIVE, work.next_message()).await {
-                Ok(message) => [b"event: message\ndata: ", &message?[..], b"\n\n"].concat().into(),
-                Err(_) => Bytes::from_static(b":\n\n"),
+            let Ok(message) = tokio::time::timeout(KEEP_ALIVE, work.next_message()).await else {
+                return Some((COMMENT, work));
             };
-            Some((event, work))
+            let message = message?;
+            if let Some(exchange) = &work.exchange {
+                exchange.stream_event(Some(&message), Sse { event: Some("message".into()), ..Sse::default() });
+            }
+            Some(([b"event: message\ndata: ", &message[..], b"\n\n"].concat().into(), work))
         });
-        let mut response = Response::new(Body::stream(stream::iter([opening.into()]).chain(events).map(Ok)));
-        let headers = response.headers_mut();
-        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
-        headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-        headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
-        response
+        Body::stream(stream::iter([opening]).chain(events).map(Ok))
     }
 
     async fn next_message(&mut self) -> Option<Bytes> {
@@ -75,5 +81,14 @@ impl Work {
             }
         }
         self.ahead.try_recv().ok()
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        if let Some(exchange) = &self.exchange {
+            let cut_short = self.handler.is_some();
+            exchange.stream_closed(if cut_short { Direction::ClientToServer } else { Direction::ServerToClient });
+        }
     }
 }
