@@ -171,7 +171,9 @@ impl Search {
         let fault = match (annotation.as_str().filter(is_token), path) {
             (None, _) => AnnotationFault::NotToken(shown),
             (_, None | Some([])) => AnnotationFault::Unreachable(shown),
-            _ if types.iter().any(|name| matches!(name.as_str(), Some("number" | "object" | "array"))) => {
+            _ if types == ["null"]
+                || types.iter().any(|name| matches!(name.as_str(), Some("number" | "object" | "array"))) =>
+            {
                 AnnotationFault::NotPrimitive(shown)
             }
             (Some(name), _) if !self.seen.insert(name.to_ascii_lowercase()) => AnnotationFault::Repeated(shown),

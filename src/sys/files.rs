@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::text;
 
@@ -14,19 +14,44 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 /// Replaces a file in one step, and returns once the change is on disk. The file keeps its
 /// permissions, and a symbolic link is followed rather than replaced.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    write_atomically_if(path, contents, || Ok(()))
+}
+
+/// As [`write_atomically`], unless `last_check` fails just before the file is replaced.
+pub fn write_atomically_if(
+    path: &Path,
+    contents: &[u8],
+    last_check: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
+    let path = real_path(path);
     let folder = folder_of(&path);
-    let mut draft =
-        tempfile::Builder::new().prefix(".mcp-lab-").suffix(".tmp").make_in(folder, |name| File::create_new(name))?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(&draft_prefix(&path))
+        .suffix(".tmp")
+        .make_in(folder, |name| File::create_new(name))?;
     if let Ok(existing) = fs::metadata(&path) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;
+    last_check()?;
     draft.persist(&path)?;
     // The rename lasts only once the folder is on disk. Windows cannot open a folder.
     if cfg!(unix) {
         File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Deletes what killed writers of this file left behind. No other writer may be at work.
+pub fn remove_drafts(path: &Path) -> io::Result<()> {
+    let path = real_path(path);
+    let prefix = draft_prefix(&path);
+    for entry in fs::read_dir(folder_of(&path))? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            fs::remove_file(entry.path())?;
+        }
     }
     Ok(())
 }
@@ -44,6 +69,14 @@ pub fn open_private_append(path: &Path) -> io::Result<File> {
 
 pub fn create_folder_of(path: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn draft_prefix(path: &Path) -> String {
+    format!(".{}.mcp-lab-draft-", path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -82,7 +82,7 @@ impl ProcessSpec {
     }
 
     /// Windows looks for `.exe` files only, and `npx` is a `.cmd` file.
-    fn locate(&self) -> OsString {
+    pub fn locate(&self) -> OsString {
         let found = cfg!(windows).then(|| which::which(&self.program).ok()).flatten();
         found.map_or_else(|| self.program.clone(), Into::into)
     }

@@ -1,10 +1,13 @@
 //! HTTP exchanges with a server: any request, and its reply as one body or as events.
 
+use std::time::Duration;
+
 use bytes::{Bytes, BytesMut};
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use hyper_util::client::legacy::connect::HttpInfo;
 use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use url::Url;
 
 use super::{Endpoint, Recorder, Tap};
@@ -148,6 +151,20 @@ impl HttpLink {
 impl HttpReply {
     pub fn is_stream(&self) -> bool {
         self.headers.has_content_type(EVENT_STREAM)
+    }
+
+    /// How long to wait before trying again, if the request was turned away unprocessed by a
+    /// rate limit or by a host that is waking.
+    pub fn asks_to_wait(&self) -> Option<Duration> {
+        let retry_after = self.headers.get("retry-after").and_then(|value| {
+            let until = || DateTimeParser::new().parse_timestamp(value).ok();
+            let seconds = value.trim().parse().ok();
+            seconds.map(Duration::from_secs).or_else(|| until()?.duration_since(Timestamp::now()).try_into().ok())
+        });
+        let is_waking = self.headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"));
+        let turned_away = self.status == StatusCode::TOO_MANY_REQUESTS
+            || (self.status == StatusCode::SERVICE_UNAVAILABLE && (is_waking || retry_after.is_some()));
+        turned_away.then(|| retry_after.unwrap_or(Duration::from_secs(2)).max(Duration::from_millis(200)))
     }
 
     /// The next event of a stream. Any other body comes as the data of a single event with no

@@ -256,7 +256,8 @@ fn joined(tail: &Tail) -> String {
     lock(tail).iter().map(|line| format!("  {}", text::excerpt(line, 400))).collect::<Vec<_>>().join("\n")
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
     use crate::transcript::Redactor;

@@ -33,6 +33,13 @@ impl Endpoint {
         Self { url, headers, tls, clients: Arc::default() }
     }
 
+    /// Where the server most likely is, if this is a bare host and none answered there.
+    pub fn at_usual_path(&self) -> Option<Self> {
+        let mut usual = self.clone();
+        usual.url.set_path("/mcp");
+        (self.url.path() == "/").then_some(usual)
+    }
+
     pub(super) fn client(&self, capitalized: bool) -> Result<&reqwest::Client, &str> {
         let built = self.clients[usize::from(capitalized)].get_or_init(|| {
             let builder = if capitalized { client::capitalizing_builder } else { client::builder };
