@@ -5,6 +5,7 @@
 mod capture;
 mod chat;
 mod cli;
+mod client;
 mod config;
 mod conformance;
 mod dissect;

@@ -1,0 +1,303 @@
+//! JSON-RPC over one link: matches responses to requests, times them, and serves the server's own.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::wire::Wire;
+use super::{Delegate, Error, OnProgress, delegate};
+use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response};
+use crate::mcp::Revision;
+use crate::sys::{lock, text};
+use crate::transcript::{Direction, Event};
+
+/// A server could otherwise make us hold any number of its questions.
+const MOST_OPEN_QUESTIONS: usize = 64;
+/// How long a notification or an answer may take to deliver.
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Connection {
+    pub wire: Wire,
+    pub delegate: Arc<dyn Delegate>,
+    /// Cancelled when the connection ends, which stops its background tasks.
+    pub ended: CancellationToken,
+    /// Cancellations on their way, which closing waits for.
+    pub farewells: TaskTracker,
+    pub state: Mutex<State>,
+    next_id: AtomicI64,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Set once the opening has settled it.
+    pub revision: Option<Revision>,
+    pub session_id: Option<String>,
+    /// Keyed by `None` for raw bytes, whose error has no id.
+    pending: HashMap<Option<Id>, Pending>,
+    questions: HashMap<Id, AbortHandle>,
+    pauses: usize,
+    resumed_at: Option<Instant>,
+    /// The first output that was no message, to explain a silence.
+    noise: Option<String>,
+}
+
+struct Pending {
+    reply: oneshot::Sender<Result<Response, Error>>,
+    on_progress: Option<OnProgress>,
+}
+
+/// Bytes that are owed a response.
+#[derive(Default)]
+pub struct Outgoing {
+    pub id: Option<Id>,
+    pub method: String,
+    pub bytes: Bytes,
+    /// Used over Streamable HTTP only.
+    pub headers: HeaderMap,
+    /// The progress token is the request's id.
+    pub on_progress: Option<OnProgress>,
+}
+
+impl Outgoing {
+    pub fn request(id: Id, method: &str, params: Value) -> Self {
+        let bytes = Message::request(id.clone(), method, params).to_bytes();
+        Self { id: Some(id), method: method.to_owned(), bytes, ..Self::default() }
+    }
+}
+
+impl Connection {
+    pub fn new(wire: Wire, delegate: Arc<dyn Delegate>) -> Arc<Self> {
+        Arc::new(Self {
+            wire,
+            delegate,
+            ended: CancellationToken::new(),
+            farewells: TaskTracker::new(),
+            state: Mutex::default(),
+            next_id: AtomicI64::new(1),
+        })
+    }
+
+    pub fn next_id(&self) -> Id {
+        self.next_id.fetch_add(1, Ordering::Relaxed).into()
+    }
+
+    pub fn revision(&self) -> Option<Revision> {
+        lock(&self.state).revision
+    }
+
+    /// Sends a request and waits for its response. Dropping the future cancels the request.
+    pub async fn exchange(self: &Arc<Self>, mut request: Outgoing, limit: Duration) -> Result<Response, Error> {
+        let (reply, replied) = oneshot::channel();
+        {
+            let mut state = lock(&self.state);
+            if self.ended.is_cancelled() {
+                return Err(Error::Closed);
+            }
+            state.pending.insert(request.id.clone(), Pending { reply, on_progress: request.on_progress.take() });
+        }
+        let mut open = OpenRequest { connection: self, request: &request, settled: false };
+        let delivered = async {
+            match self.deliver(&request).await? {
+                Some(response) => Ok(response),
+                None => std::future::pending().await,
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = replied => outcome.unwrap_or(Err(Error::Closed)),
+            outcome = delivered => outcome,
+            () = self.run_out(limit) => return Err(self.give_up(&request, limit)),
+        };
+        open.settled = true;
+        outcome
+    }
+
+    /// Sends a notification or a response.
+    pub async fn tell(self: &Arc<Self>, message: &Message) -> Result<(), Error> {
+        let method = if let Message::Notification(notification) = message { &notification.method } else { "" };
+        let slow = || Error::Timeout { method: method.to_owned(), after: DELIVERY_TIMEOUT, detail: String::new() };
+        timeout(DELIVERY_TIMEOUT, self.deliver_one_way(method, message.to_bytes())).await.map_err(|_| slow())?
+    }
+
+    /// Acts on what the server sent. A response that `claims` takes is handed back instead.
+    pub fn receive(self: &Arc<Self>, payload: &Payload, claims: impl Fn(&Response) -> bool) -> Option<Response> {
+        let mut claimed = None;
+        let mut understood = payload.bytes().trim_ascii().is_empty();
+        for message in payload.messages().iter().filter_map(|value| Message::from_value(value.clone()).ok()) {
+            understood = true;
+            match message {
+                Message::Response(response) if claimed.is_none() && claims(&response) => claimed = Some(response),
+                Message::Response(response) => self.settle(response),
+                Message::Notification(notification) => self.hear(&notification),
+                Message::Request(request) => self.serve(request),
+            }
+        }
+        if !understood {
+            let noise = match payload.flaw() {
+                Some(Flaw::BeyondLimits) => "JSON that is nested over 128 deep or cannot be represented".into(),
+                _ => format!("`{}`", text::excerpt(&payload.text(), 120)),
+            };
+            lock(&self.state).noise.get_or_insert(noise);
+        }
+        claimed
+    }
+
+    /// Fails every open request with the cause, and stops the background tasks.
+    pub fn end(&self, cause: &Error) {
+        let mut state = lock(&self.state);
+        self.ended.cancel();
+        for (_, pending) in state.pending.drain() {
+            let _ = pending.reply.send(Err(cause.clone()));
+        }
+    }
+
+    /// Runs a task until it finishes or the connection ends.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> AbortHandle {
+        tokio::spawn(self.ended.clone().run_until_cancelled_owned(task)).abort_handle()
+    }
+
+    /// Holds back every timeout while `wait` runs: the delay is not the server's doing.
+    pub async fn paused<T>(&self, wait: impl Future<Output = T>) -> T {
+        struct Pause<'a>(&'a Mutex<State>);
+        impl Drop for Pause<'_> {
+            fn drop(&mut self) {
+                let mut state = lock(self.0);
+                state.pauses -= 1;
+                state.resumed_at = Some(Instant::now());
+            }
+        }
+        lock(&self.state).pauses += 1;
+        let _pause = Pause(&self.state);
+        wait.await
+    }
+
+    /// What the server sent that was no message, as the end of a sentence.
+    pub fn noise(&self) -> String {
+        lock(&self.state)
+            .noise
+            .as_ref()
+            .map(|noise| format!("; it sent {noise}, which is no JSON-RPC message"))
+            .unwrap_or_default()
+    }
+
+    async fn run_out(&self, limit: Duration) {
+        let mut left = limit;
+        while !left.is_zero() {
+            sleep(left).await;
+            let state = lock(&self.state);
+            left = match state.resumed_at {
+                _ if state.pauses > 0 => limit,
+                Some(resumed_at) => limit.saturating_sub(resumed_at.elapsed()),
+                None => Duration::ZERO,
+            };
+        }
+    }
+
+    fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
+        let id = request.id.clone().map(Value::from).unwrap_or_default();
+        self.wire.tap().record(Direction::ClientToServer, Event::Timeout { id });
+        let mut detail = self.noise();
+        if let Wire::Stdio(link) = &self.wire
+            && self.revision().is_none()
+            && let tail = link.stderr_tail()
+            && !tail.is_empty()
+        {
+            detail += &format!("; the end of its stderr:\n{tail}");
+        }
+        Error::Timeout { method: request.method.clone(), after, detail }
+    }
+
+    fn settle(&self, response: Response) {
+        let mut state = lock(&self.state);
+        // With one request open, a response whose id has changed type must be for it. So must
+        // an error with no id, until notifications have gone out that could have drawn it.
+        let only = state.pending.keys().next().filter(|_| state.pending.len() == 1);
+        let unquoted = |id: &Id| id.to_string().trim_matches('"').to_owned();
+        let meant = match (&response.id, only) {
+            (None, Some(only)) if state.revision.is_none() => only.clone(),
+            (Some(id), Some(Some(only))) if unquoted(id) == unquoted(only) => Some(only.clone()),
+            (id, _) => id.clone(),
+        };
+        if let Some(pending) = state.pending.remove(&meant) {
+            let _ = pending.reply.send(Ok(response));
+        }
+    }
+
+    fn hear(&self, Notification { method, params }: &Notification) {
+        match method.as_str() {
+            "notifications/progress" => {
+                let token = Id::from_value(&params["progressToken"]);
+                let listener = lock(&self.state).pending.get(&token).and_then(|pending| pending.on_progress.clone());
+                listener.inspect(|listener| listener(params));
+            }
+            "notifications/cancelled" => {
+                let question =
+                    Id::from_value(&params["requestId"]).and_then(|id| lock(&self.state).questions.remove(&id));
+                question.inspect(AbortHandle::abort);
+            }
+            _ => self.delegate.notified(method, params),
+        }
+    }
+
+    fn serve(self: &Arc<Self>, Request { id, method, params }: Request) {
+        let mut state = lock(&self.state);
+        // A stateless client must send no response, whatever the server does.
+        if state.revision.is_some_and(Revision::is_stateless) || state.questions.len() >= MOST_OPEN_QUESTIONS {
+            return;
+        }
+        let (connection, key) = (self.clone(), id.clone());
+        let task = self.spawn(async move {
+            let asked = delegate::ask(&*connection.delegate, &method, &params);
+            // Only a question that was really put to someone may stop the clock, or pings could for ever.
+            let mut asked = std::pin::pin!(asked);
+            let outcome = match futures_util::poll!(&mut asked) {
+                std::task::Poll::Ready(outcome) => outcome,
+                std::task::Poll::Pending => connection.paused(asked).await,
+            };
+            // If it cannot be delivered, the request that caused the question fails by itself.
+            let _ = connection.tell(&Message::response(Some(id.clone()), outcome)).await;
+            lock(&connection.state).questions.remove(&id);
+        });
+        state.questions.insert(key, task);
+    }
+}
+
+/// Cancels its request unless that was settled.
+struct OpenRequest<'a> {
+    connection: &'a Arc<Connection>,
+    request: &'a Outgoing,
+    settled: bool,
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        let connection = self.connection;
+        let was_open = lock(&connection.state).pending.remove(&self.request.id).is_some();
+        // An opening is never cancelled, and over stateless HTTP hanging up is the signal.
+        let by_notification = connection.revision().is_some_and(|revision| {
+            self.request.method != "initialize"
+                && (revision.has_handshake() || matches!(connection.wire, Wire::Stdio(_)))
+        });
+        if let Some(id) = &self.request.id
+            && was_open
+            && !self.settled
+            && by_notification
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let params = json!({"requestId": id, "reason": "The client stopped waiting"});
+            let cancel = Message::notification("notifications/cancelled", params);
+            let teller = connection.clone();
+            connection.farewells.spawn_on(async move { teller.tell(&cancel).await }, &runtime);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What a server may ask of the client's owner.
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use crate::jsonrpc::{Code, ErrorObject};
+
+/// Answers in the same way for both eras: to requests from the server, and to the entries of an
+/// `input_required` result. No request times out while an answer is being made.
+pub trait Delegate: Send + Sync {
+    /// The client's capabilities. Only what they declare reaches [`Self::answer`].
+    fn capabilities(&self) -> Value {
+        json!({})
+    }
+
+    /// `elicitation/create`, `sampling/createMessage` or `roots/list`.
+    fn answer<'a>(&'a self, method: &'a str, _params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
+        Box::pin(async move { Err(ErrorObject::method_not_found(method)) })
+    }
+
+    /// Any notification but progress and cancellation.
+    fn notified(&self, _method: &str, _params: &Value) {}
+
+    /// The server is slow to start, waking, or limiting our rate. The text is fit to show.
+    fn waiting(&self, _reason: &str) {}
+}
+
+/// Declares nothing and hears nothing.
+pub struct Silent;
+
+impl Delegate for Silent {}
+
+/// Puts a server's question to the delegate, if it is of a kind that the delegate declared.
+pub(super) async fn ask(delegate: &dyn Delegate, method: &str, params: &Value) -> Result<Value, ErrorObject> {
+    let capabilities = delegate.capabilities();
+    let declared = match method {
+        "ping" => return Ok(json!({})),
+        "elicitation/create" => &capabilities["elicitation"],
+        "sampling/createMessage" => &capabilities["sampling"],
+        "roots/list" => &capabilities["roots"],
+        _ => &Value::Null,
+    };
+    let declared = declared.as_object().ok_or_else(|| ErrorObject::method_not_found(method))?;
+    if method != "elicitation/create" {
+        return delegate.answer(method, params).await;
+    }
+    let mode = params["mode"].as_str().unwrap_or("form");
+    if !(declared.contains_key(mode) || (declared.is_empty() && mode == "form")) {
+        return Err(ErrorObject::new(Code::INVALID_PARAMS, "That elicitation mode was not declared"));
+    }
+    let mut answer = delegate.answer(method, params).await?;
+    if answer["action"] == "accept" && mode == "form" {
+        fill_defaults(&mut answer, &params["requestedSchema"]);
+    }
+    Ok(answer)
+}
+
+fn fill_defaults(answer: &mut Value, schema: &Value) {
+    if answer["content"].is_null() {
+        answer["content"] = json!({});
+    }
+    let Some(content) = answer["content"].as_object_mut() else { return };
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        if let Some(default) = field.get("default").filter(|default| !default.is_null()) {
+            content.entry(name).or_insert_with(|| default.clone());
+        }
+    }
+}
