@@ -19,6 +19,7 @@ mod signals;
 mod target;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
@@ -78,7 +79,7 @@ pub fn run() -> ExitCode {
         let status = runtime.block_on(command.run(&context));
         // Shutting down drops every task, which kills the children that they hold. The wait is
         // bounded because a read of stdin cannot be cancelled.
-        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+        runtime.shutdown_timeout(Duration::from_millis(500));
         status
     });
     ExitCode::from(match status {
@@ -115,4 +116,12 @@ impl Command {
             Self::Data(args) => start!(data, args),
         }
     }
+}
+
+/// Reads a flag's value in seconds, such as `3` or `0,5`.
+fn parse_seconds(typed: &str) -> Result<Duration, &'static str> {
+    const A_WEEK: f64 = 7.0 * 86_400.0;
+    let seconds = typed.trim_end_matches('s').replace(',', ".").parse::<f64>().ok();
+    let seconds = seconds.filter(|seconds| (0.001..=A_WEEK).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected seconds from 0.001 to 604800")
 }

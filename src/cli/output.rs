@@ -27,6 +27,11 @@ pub fn print(result: &str) -> anyhow::Result<()> {
     }
 }
 
+/// Indented JSON with a final newline, and with nothing in it that could steer a terminal.
+pub fn json(value: &serde_json::Value) -> String {
+    text::printable(&format!("{value:#}\n")).into_owned()
+}
+
 /// Progress or a hint.
 pub fn note(message: impl Display) {
     to_stderr("", Style::new(), &message);

@@ -1,0 +1,66 @@
+//! Tools and their results, for a terminal.
+
+use anstyle::Style;
+use serde_json::Value;
+
+use super::arguments::types_of;
+use crate::client::ServerInfo;
+use crate::mcp::Tool;
+use crate::sys::text::{excerpt, printable};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+pub fn render_tools(server: &ServerInfo, tools: &[Tool]) -> String {
+    let identity = excerpt(&format!("{} {}", server.name, server.version), 80);
+    let count = if tools.len() == 1 { "1 tool".into() } else { format!("{} tools", tools.len()) };
+    let mut out = format!("{BOLD}{identity}{BOLD:#} (MCP {}), {count}\n", server.revision);
+    for tool in tools {
+        let mark = if tool.is_read_only() { format!("  {DIM}read-only{DIM:#}") } else { String::new() };
+        out += &format!("\n{BOLD}{}{BOLD:#}{}{mark}\n", excerpt(tool.name(), 128), signature(tool));
+        if let Some(summary) = tool.description().lines().find(|line| !line.trim().is_empty()) {
+            out += &format!("  {}\n", excerpt(summary, 200));
+        }
+    }
+    out
+}
+
+/// Each content block on its own lines, safe to print. Binary content is only described.
+pub fn render_result(result: &Value) -> String {
+    let blocks = result["content"].as_array().filter(|blocks| !blocks.is_empty());
+    let text = match (blocks, result.get("structuredContent")) {
+        (Some(blocks), _) => blocks.iter().map(render_block).collect::<Vec<_>>().join("\n"),
+        (None, Some(structured)) => format!("{structured:#}"),
+        (None, None) => format!("{result:#}"),
+    };
+    format!("{}\n", printable(text.trim_end_matches('\n')))
+}
+
+fn render_block(block: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let binary = |holder: &Value, member: &str| {
+        let bytes = holder[member].as_str().unwrap_or_default().trim_end_matches('=').len() * 3 / 4;
+        format!("[{}, {bytes} bytes; --format json has the data]", holder["mimeType"].as_str().unwrap_or("binary"))
+    };
+    match block["type"].as_str() {
+        Some("text") => text(&block["text"]),
+        Some("image" | "audio") => binary(block, "data"),
+        Some("resource_link") => format!("[link: {}]", text(&block["uri"])),
+        Some("resource") if block["resource"]["text"].is_string() => text(&block["resource"]["text"]),
+        Some("resource") => binary(&block["resource"], "blob"),
+        _ => block.to_string(),
+    }
+}
+
+/// The arguments as they would be typed, the optional ones in brackets.
+fn signature(tool: &Tool) -> String {
+    let schema = tool.input_schema();
+    let required: std::collections::HashSet<_> = tool.required_arguments().collect();
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let argument = |(name, property): (&String, &Value)| {
+        let types: Vec<_> = types_of(property, schema).into_iter().filter(|name| *name != "null").collect();
+        let form = excerpt(&format!("{name}={}", if types.is_empty() { "any".into() } else { types.join("|") }), 80);
+        if required.contains(name.as_str()) { format!(" {form}") } else { format!(" [{form}]") }
+    };
+    properties.map(argument).collect()
+}
