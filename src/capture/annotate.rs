@@ -1,1 +1,160 @@
-//! Writes a capture again, with a comment on each MCP frame.
+//! Copies a capture to pcapng, with comments that Wireshark shows on its frames.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use super::file::{self, Block, Item, ReadError, Source};
+use crate::dissect::{Capture, Frame, KeyLog};
+use crate::sys::text::excerpt;
+
+const COMMENT: u16 = 1;
+const NANOSECONDS: (u16, [u8; 1]) = (9, [9]);
+/// An option's length has 16 bits, and a character takes up to 6 bytes once made printable.
+const LONGEST_COMMENT: usize = 8000;
+/// Stands for a new little-endian file wherever a block's byte order is asked.
+const NEW_FILE: Block<'static> = Block { kind: Block::SECTION, body: &[], big_endian: false };
+
+#[derive(Debug, thiserror::Error)]
+pub enum AnnotateError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("cannot write {}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error("{} is the capture itself; give the annotated copy another name", path.display())]
+    SameFile { path: PathBuf },
+}
+
+/// The secrets to embed: those of `capture`'s decrypted streams, and no others, since a key log
+/// may also open the user's web browsing.
+#[derive(Clone, Copy)]
+pub struct Keys<'a> {
+    pub capture: &'a Capture,
+    /// Read besides any secrets that the source holds.
+    pub key_log: Option<&'a Path>,
+}
+
+/// `comments` are by frame number, and the copy keeps those numbers. Without `keys`, secrets
+/// embedded in the source are left out.
+pub fn write(
+    source: &Path,
+    out: &Path,
+    comments: &BTreeMap<u32, String>,
+    keys: Option<Keys<'_>>,
+) -> Result<(), AnnotateError> {
+    if source.canonicalize().is_ok_and(|source| out.canonicalize().is_ok_and(|out| out == source)) {
+        return Err(AnnotateError::SameFile { path: out.to_owned() });
+    }
+    let mut source = Source::open(source)?;
+    let streams = keys.iter().flat_map(|keys| &keys.capture.streams);
+    let sessions = streams.filter_map(|stream| stream.tls.as_ref()).filter(|tls| tls.is_decrypted());
+    let wanted = sessions.filter_map(|tls| tls.client_random).collect();
+    let key_log = keys.and_then(|keys| keys.key_log).map(file::read_key_log).transpose()?;
+    let mut copy = || {
+        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        let mut writer = Writer {
+            out: BufWriter::new(&mut draft),
+            comments,
+            wanted: &wanted,
+            key_log: key_log.as_deref(),
+            frames: 0,
+        };
+        let mut outcome = Ok(());
+        // A cut-off source gives a copy of its whole frames, as it gives a report of them.
+        let _ = source.for_each(|item, block| {
+            if outcome.is_ok() {
+                outcome = writer.item(item, block);
+            }
+        });
+        outcome?;
+        writer.finish()?;
+        draft.persist(out).map(drop).map_err(|failure| failure.error)
+    };
+    copy().map_err(|source| AnnotateError::Write { path: out.to_owned(), source })
+}
+
+struct Writer<'a, W: Write> {
+    out: BufWriter<W>,
+    comments: &'a BTreeMap<u32, String>,
+    wanted: &'a HashSet<[u8; 32]>,
+    /// Until it has been written, after the first section's header.
+    key_log: Option<&'a str>,
+    frames: u32,
+}
+
+impl<W: Write> Writer<'_, W> {
+    fn item(&mut self, item: Item<'_>, block: Option<Block<'_>>) -> io::Result<()> {
+        self.frames += u32::from(matches!(item, Item::Packet(_) | Item::Numbered));
+        match (item, block) {
+            (Item::Packet(frame), None) => {
+                if self.frames == 1 {
+                    self.section(NEW_FILE)?;
+                    let (code, value) = NANOSECONDS;
+                    let interface =
+                        [&frame.link_type.to_le_bytes()[..], &[0; 4], &NEW_FILE.option(code, &value), &[0; 4]];
+                    self.block(NEW_FILE, Block::INTERFACE, &interface.concat())?;
+                }
+                self.packet(NEW_FILE, &packet_body(NEW_FILE, &frame, frame.at.as_nanosecond() as u64), &frame)
+            }
+            (Item::Packet(frame), Some(block)) if block.kind == Block::SIMPLE_PACKET => {
+                self.packet(block, &packet_body(block, &frame, 0), &frame)
+            }
+            (Item::Packet(frame), Some(block)) => self.packet(block, block.body, &frame),
+            (Item::Secrets(lines), Some(block)) => self.secrets(block, &file::secrets_text(lines)),
+            (_, Some(block)) if block.kind == Block::SECTION => self.section(block),
+            (_, Some(block)) if block.kind != Block::SECRETS => self.out.write_all(&block.to_bytes()),
+            _ => Ok(()),
+        }
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        if self.frames == 0 {
+            self.section(NEW_FILE)?;
+        }
+        self.out.flush()
+    }
+
+    /// The section's length is given as unknown, since comments change it.
+    fn section(&mut self, like: Block<'_>) -> io::Result<()> {
+        let version = like.body.get(4..8).unwrap_or(&[1, 0, 0, 0]);
+        let body = [&like.word(0x1a2b_3c4d), version, &[0xff; 8], like.body.get(16..).unwrap_or_default()];
+        self.block(like, Block::SECTION, &body.concat())?;
+        self.key_log.take().map_or(Ok(()), |lines| self.secrets(like, lines))
+    }
+
+    fn secrets(&mut self, like: Block<'_>, lines: &str) -> io::Result<()> {
+        let wanted =
+            lines.lines().filter(|line| KeyLog::subject_of(line).is_some_and(|random| self.wanted.contains(&random)));
+        let lines: String = wanted.flat_map(|line| [line, "\n"]).collect();
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let body = [&like.word(Block::TLS_KEY_LOG), &like.word(lines.len() as u32), lines.as_bytes()];
+        self.block(like, Block::SECRETS, &body.concat())
+    }
+
+    /// The comment goes before the options that the block has.
+    fn packet(&mut self, like: Block<'_>, body: &[u8], frame: &Frame<'_>) -> io::Result<()> {
+        let kind = if like.kind == Block::OLD_PACKET { like.kind } else { Block::PACKET };
+        let (Some(comment), Some((packet, options))) =
+            (self.comments.get(&self.frames), body.split_at_checked(20 + frame.bytes.len().next_multiple_of(4)))
+        else {
+            return self.block(like, kind, body);
+        };
+        let comment = like.option(COMMENT, excerpt(comment, LONGEST_COMMENT).as_bytes());
+        self.block(like, kind, &[packet, &comment, if options.is_empty() { &[0; 4] } else { options }].concat())
+    }
+
+    fn block(&mut self, like: Block<'_>, kind: u32, body: &[u8]) -> io::Result<()> {
+        self.out.write_all(&Block { kind, body, ..like }.to_bytes())
+    }
+}
+
+fn packet_body(like: Block<'_>, frame: &Frame<'_>, time: u64) -> Vec<u8> {
+    let fields = [0, (time >> 32) as u32, time as u32, frame.bytes.len() as u32, frame.length];
+    let mut body = [fields.map(|field| like.word(field)).as_flattened(), frame.bytes].concat();
+    body.resize(body.len().next_multiple_of(4), 0);
+    body
+}

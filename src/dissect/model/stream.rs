@@ -52,6 +52,7 @@ pub struct Flow {
     pub missing: u64,
     pub close: Option<Close>,
     /// Its TLS records, in stream order, handshake included. Empty if the stream was decrypted.
+    /// For cleartext that the snap length cut, its segments.
     pub sealed: Vec<Sealed>,
 }
 
@@ -112,6 +113,28 @@ impl Stream {
             Direction::ClientToServer => &self.from_client,
             Direction::ServerToClient => &self.from_server,
         }
+    }
+}
+
+impl Stream {
+    pub(in crate::dissect) fn flow_mut(&mut self, direction: Direction) -> &mut Flow {
+        match direction {
+            Direction::ClientToServer => &mut self.from_client,
+            Direction::ServerToClient => &mut self.from_server,
+        }
+    }
+
+    pub(in crate::dissect) fn direction_from(&self, source: SocketAddr) -> Direction {
+        if source == self.client { Direction::ClientToServer } else { Direction::ServerToClient }
+    }
+
+    pub(in crate::dissect) fn swap_sides(&mut self) {
+        std::mem::swap(&mut self.client, &mut self.server);
+        std::mem::swap(&mut self.from_client, &mut self.from_server);
+    }
+
+    pub(in crate::dissect) fn forget_sealed(&mut self) {
+        (self.from_client.sealed, self.from_server.sealed) = Default::default();
     }
 }
 

@@ -74,6 +74,12 @@ pub struct TlsVersion(pub u16);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CipherSuite(pub u16);
 
+impl Tls {
+    pub fn is_decrypted(&self) -> bool {
+        self.decryption == Decryption::Decrypted
+    }
+}
+
 impl TlsVersion {
     pub const V1_2: Self = Self(0x0303);
     pub const V1_3: Self = Self(0x0304);

@@ -1,0 +1,173 @@
+//! Reads pcap and pcapng files, a block at a time.
+
+mod pcapng;
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+use jiff::Timestamp;
+use pcap_file::pcap::{PcapReader, PcapTsResolution};
+pub use pcapng::Block;
+
+use crate::dissect::{Capture, Dissector, FileFacts, Frame, Warning};
+use crate::sys::{files, text};
+
+/// The largest packet or block that is read. Capture programs stop at 256 KB.
+const LARGEST_BLOCK: usize = 16 << 20;
+const BUFFER: usize = 256 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot read the capture {}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("cannot read the key log {}", path.display())]
+    KeyLog { path: PathBuf, source: io::Error },
+    #[error("{} is not a pcap or pcapng capture: {advice}", path.display())]
+    NotCapture { path: PathBuf, advice: &'static str },
+}
+
+/// What a file holds, in its order.
+pub enum Item<'a> {
+    Packet(Frame<'a>),
+    /// No packet, but Wireshark gives it a frame number.
+    Numbered,
+    Secrets(&'a [u8]),
+    Other,
+}
+
+/// An open capture.
+pub struct Source {
+    facts: FileFacts,
+    format: Format,
+}
+
+enum Format {
+    Pcap(PcapReader<Box<dyn Read>>),
+    Pcapng(Box<pcapng::Reader<BufReader<Box<dyn Read>>>>),
+}
+
+/// The file ends, or makes no sense, inside a block.
+pub struct CutOff;
+
+/// Dissects the capture at `path`, or standard input for `-`.
+pub fn read(path: &Path, key_log: Option<&Path>) -> Result<Capture, ReadError> {
+    let keys = key_log.map(read_key_log).transpose()?;
+    Ok(Source::open(path)?.dissect(keys.as_deref()))
+}
+
+pub fn read_key_log(path: &Path) -> Result<String, ReadError> {
+    files::read_text(path).map_err(|source| ReadError::KeyLog { path: path.to_owned(), source })
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        if path == Path::new("-") {
+            return Self::new(Box::new(io::stdin().lock()), Path::new("standard input"));
+        }
+        let file = File::open(path).map_err(|source| ReadError::Io { path: path.to_owned(), source })?;
+        Self::new(Box::new(file), path)
+    }
+
+    /// `path` only names the input in errors.
+    pub fn new(input: Box<dyn Read>, path: &Path) -> Result<Self, ReadError> {
+        let failed = |source| ReadError::Io { path: path.to_owned(), source };
+        let refuse = |advice| ReadError::NotCapture { path: path.to_owned(), advice };
+        let (mut start, mut input) = peek(input).map_err(failed)?;
+        let gzipped = start.starts_with(&[0x1f, 0x8b]);
+        if gzipped {
+            (start, input) = peek(Box::new(MultiGzDecoder::new(input))).map_err(failed)?;
+        }
+        let too_short = || refuse("it ends or is damaged inside its header; capture again, and stop before copying");
+        let (name, format) = match start[..] {
+            [0x0a, 0x0d, 0x0d, 0x0a, ..] => {
+                let reader = pcapng::Reader::new(BufReader::with_capacity(BUFFER, input)).ok_or_else(too_short)?;
+                ("pcapng", Format::Pcapng(Box::new(reader)))
+            }
+            [0xa1, 0xb2, 0xc3, 0xd4, ..]
+            | [0xa1, 0xb2, 0x3c, 0x4d, ..]
+            | [0xd4, 0xc3, 0xb2, 0xa1, ..]
+            | [0x4d, 0x3c, 0xb2, 0xa1, ..] => {
+                ("pcap", Format::Pcap(PcapReader::with_capacity(input, 4 * BUFFER).map_err(|_| too_short())?))
+            }
+            _ => return Err(refuse(advice_for(&start))),
+        };
+        Ok(Self { facts: FileFacts { format: name, gzipped, ..FileFacts::default() }, format })
+    }
+
+    pub fn dissect(mut self, key_log: Option<&str>) -> Capture {
+        let mut dissector = Dissector::default();
+        let no_secrets = key_log.is_some_and(|text| dissector.keys().add(text) == 0);
+        let mut embedded_keys = false;
+        let outcome = self.for_each(|item, _| match item {
+            Item::Packet(frame) => dissector.push(frame),
+            Item::Numbered => dissector.skip_frame(),
+            Item::Secrets(lines) => embedded_keys |= dissector.keys().add(&secrets_text(lines)) > 0,
+            Item::Other => {}
+        });
+        let mut capture = dissector.finish();
+        let interfaces = if let Format::Pcapng(reader) = self.format { reader.names } else { Vec::new() };
+        capture.file = FileFacts { embedded_keys, interfaces, ..self.facts };
+        let cut_off = outcome.err().map(|CutOff| Warning::CutOff { after_frame: capture.frames });
+        capture.warnings.splice(..0, cut_off.into_iter().chain(no_secrets.then_some(Warning::EmptyKeyLog)));
+        capture
+    }
+
+    /// In a pcapng file, each item comes with the block that it was read from.
+    pub fn for_each(&mut self, mut visit: impl FnMut(Item<'_>, Option<Block<'_>>)) -> Result<(), CutOff> {
+        match &mut self.format {
+            Format::Pcap(reader) => {
+                let header = reader.header();
+                // The upper bits say whether frames end in a checksum.
+                let link_type = u32::from(header.datalink) & 0xffff;
+                let unit = if header.ts_resolution == PcapTsResolution::NanoSecond { 1 } else { 1000 };
+                while let Some(packet) = reader.next_raw_packet() {
+                    let packet = packet.or(Err(CutOff))?;
+                    let nanoseconds = packet.ts_frac.saturating_mul(unit).min(999_999_999);
+                    let at = Timestamp::new(packet.ts_sec.into(), nanoseconds as i32).unwrap_or_default();
+                    let frame = Frame { at, interface: 0, link_type, bytes: &packet.data, length: packet.orig_len };
+                    visit(Item::Packet(frame), None);
+                }
+            }
+            Format::Pcapng(reader) => {
+                while let Some((item, block)) = reader.next()? {
+                    visit(item, Some(block));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `editcap --inject-secrets` copies a key log as it is, even one that PowerShell saved as UTF-16.
+pub fn secrets_text(bytes: &[u8]) -> String {
+    text::decode(bytes.to_vec()).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+}
+
+/// The first bytes, and a reader that still begins with them.
+fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut start = Vec::new();
+    input.by_ref().take(24).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(io::Cursor::new(start).chain(input))))
+}
+
+fn advice_for(start: &[u8]) -> &'static str {
+    let start = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start);
+    let begins = |prefixes: &[&[u8]]| prefixes.iter().any(|prefix| start.starts_with(prefix));
+    if start.is_empty() {
+        "it is empty; capture again, and stop the capture before reading its file"
+    } else if begins(&[b"{", b"\xff\xfe{"]) {
+        "it looks like a log; name the capture first, and the log after --log"
+    } else if begins(&[b"CLIENT_", b"SERVER_", b"EXPORTER_", b"# TLS", b"# SSL"]) {
+        "it looks like a key log; name the capture first, and the key log after --keylog"
+    } else if begins(&[b"\xff\xfe"]) {
+        "it is UTF-16 text, which PowerShell's > makes of any output; let the capture program write the file, with -w FILE"
+    } else if begins(&[b"PK", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"7z", b"Rar!", b"BZh"]) {
+        "it is compressed, and only gzip is read; unpack it first"
+    } else if start.is_ascii() && !start.contains(&0) {
+        "it is text, perhaps an export of the packet list; in Wireshark, use File > Save As and choose pcapng"
+    } else {
+        "if Wireshark opens it, use File > Save As and choose pcapng; convert an .etl trace with pktmon etl2pcap"
+    }
+}

@@ -1,0 +1,114 @@
+//! HTTP on one connection, in either version, and the JSON-RPC in its bodies.
+
+mod body;
+mod conversation;
+mod inflate;
+mod v1;
+mod v2;
+
+use conversation::Conversation;
+pub use inflate::Inflation;
+
+use super::reader::Relevance;
+use super::{Piece, Span, Stream, Warning, WireMessage};
+use crate::transcript::Direction;
+
+/// Servers commonly refuse heads far smaller than this.
+const LONGEST_HEAD: usize = 256 << 10;
+
+pub struct Http {
+    conversation: Conversation,
+    version: Version,
+}
+
+enum Version {
+    One(Box<v1::Connection>),
+    Two(Box<v2::Connection>),
+    /// A proxy agreed to CONNECT: what follows is another conversation.
+    Tunnel,
+    /// Not HTTP, or no longer.
+    Other,
+}
+
+/// Tells whether a segment from the middle of a connection is HTTP, and who sent it if that shows.
+/// Only a `thorough` look finds a body whose head is not in the capture.
+pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<(Http, Option<Direction>)> {
+    let sender = v1::head_sender(bytes);
+    let version = if thorough && v2::looks_like_frames(bytes) {
+        Version::Two(Box::new(v2::Connection::midway()))
+    } else if sender.is_some() || (thorough && v1::looks_like_body(bytes)) {
+        Version::One(Box::new(v1::Connection::midway()))
+    } else {
+        return None;
+    };
+    let sender = sender.or_else(|| v1::looks_like_events(bytes).then_some(Direction::ServerToClient));
+    Some((Http { conversation: Conversation::new(inflation), version }, sender))
+}
+
+impl Http {
+    pub fn from_start(inflation: &Inflation) -> Self {
+        Self { conversation: Conversation::new(inflation), version: Version::One(Box::default()) }
+    }
+
+    pub fn is_tunnel(&self) -> bool {
+        matches!(self.version, Version::Tunnel)
+    }
+
+    pub fn is_something_else(&self) -> bool {
+        matches!(self.version, Version::Other | Version::Tunnel) && self.conversation.relevance() == Relevance::None
+    }
+
+    pub fn push(&mut self, direction: Direction, piece: Piece<'_>) {
+        let length = match piece {
+            Piece::Data { bytes, span, .. } => return self.data(direction, bytes, span),
+            Piece::Cut { length, .. } => Some(length.into()),
+            Piece::Gap { length, .. } => length,
+            Piece::End(moment) => {
+                if let Version::One(connection) = &mut self.version {
+                    connection.end_body(direction, Some(moment), &mut self.conversation);
+                }
+                return;
+            }
+        };
+        self.conversation.missed_bytes |= matches!(piece, Piece::Gap { .. });
+        match &mut self.version {
+            Version::One(connection) => connection.gap(direction, length, &mut self.conversation),
+            Version::Two(connection) => connection.gap(direction, length, &mut self.conversation),
+            Version::Tunnel | Version::Other => {}
+        }
+    }
+
+    pub fn finish(
+        mut self,
+        stream: &mut Stream,
+        messages: &mut Vec<WireMessage>,
+        warnings: &mut Vec<Warning>,
+    ) -> Relevance {
+        match self.version {
+            Version::One(mut connection) => {
+                for direction in [Direction::ClientToServer, Direction::ServerToClient] {
+                    connection.end_body(direction, None, &mut self.conversation);
+                }
+            }
+            Version::Two(connection) => connection.finish(&mut self.conversation),
+            Version::Tunnel | Version::Other => {}
+        }
+        self.conversation.finish(stream, messages, warnings)
+    }
+
+    fn data(&mut self, direction: Direction, mut bytes: &[u8], span: &Span) {
+        if let Version::One(connection) = &mut self.version {
+            self.version = match connection.data(direction, &mut bytes, span, &mut self.conversation) {
+                None => return,
+                Some(v1::Switch::Http2 { preface_read, upgraded }) => {
+                    Version::Two(Box::new(v2::Connection::new(preface_read, upgraded)))
+                }
+                Some(v1::Switch::Tunnel) => Version::Tunnel,
+                Some(v1::Switch::Other) => Version::Other,
+            };
+        }
+        if let Version::Two(connection) = &mut self.version {
+            connection.data(direction, bytes, span, &mut self.conversation);
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! HTTP/1.0 and 1.1: heads, and the three ways in which a body ends.
+
+use std::collections::VecDeque;
+
+use super::LONGEST_HEAD;
+use super::body::{Body, opens_like_message};
+use super::conversation::{Conversation, ExchangeId};
+use crate::dissect::cursor::take_up_to;
+use crate::dissect::{Head, Moment, Protocol, Span};
+use crate::transcript::Direction;
+
+const VERBS: [&str; 9] = ["GET ", "POST ", "DELETE ", "PUT ", "HEAD ", "OPTIONS ", "PATCH ", "CONNECT ", "PRI "];
+const MOST_HEADERS: usize = 256;
+/// Nobody pipelines more; beyond it, the replies are not in the capture.
+const MOST_UNANSWERED: usize = 1024;
+
+#[derive(Default)]
+pub struct Connection {
+    sides: [Side; 2],
+    unanswered: VecDeque<ExchangeId>,
+    /// A head has been read, or the start was missed: odd bytes no longer mean another protocol.
+    is_http: bool,
+    /// Replies may have been lost, so the next one answers the latest request.
+    missed_replies: bool,
+}
+
+/// What the rest of the connection is.
+pub enum Switch {
+    Http2 { preface_read: usize, upgraded: Option<ExchangeId> },
+    Tunnel,
+    Other,
+}
+
+#[derive(Default)]
+struct Side {
+    state: State,
+    /// The head or line being read.
+    text: Vec<u8>,
+    head_span: Span,
+    body: Option<Body>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Head,
+    Sized(u64),
+    ChunkSize,
+    Chunk(u64),
+    Trailers,
+    UntilClose,
+    /// The framing is unknown. Bytes are taken for a body until a head or a chunk begins a segment.
+    Lost,
+}
+
+/// Who sent a segment that begins with a head.
+pub fn head_sender(bytes: &[u8]) -> Option<Direction> {
+    if bytes.starts_with(b"HTTP/1.") {
+        return Some(Direction::ServerToClient);
+    }
+    let target = VERBS.iter().find_map(|verb| bytes.strip_prefix(verb.as_bytes()))?;
+    let is_request = target.starts_with(b"/") || target.starts_with(b"http") || target.starts_with(b"* HTTP");
+    is_request.then_some(Direction::ClientToServer)
+}
+
+pub fn looks_like_body(bytes: &[u8]) -> bool {
+    let bytes = after_chunk_size(bytes).unwrap_or(bytes);
+    opens_like_message(bytes) == Some(true) || looks_like_events(bytes)
+}
+
+pub fn looks_like_events(bytes: &[u8]) -> bool {
+    let bytes = after_chunk_size(bytes).unwrap_or(bytes);
+    [&b"event:"[..], b"data:", b"id: "].iter().any(|field| bytes.starts_with(field))
+        || memchr::memmem::find(bytes, b"\ndata: {").is_some()
+}
+
+impl Connection {
+    pub fn midway() -> Self {
+        let lost = || Side { state: State::Lost, ..Side::default() };
+        Self { sides: [lost(), lost()], is_http: true, ..Self::default() }
+    }
+
+    /// On a switch, `bytes` is left with what belongs to the next protocol.
+    pub fn data(
+        &mut self,
+        direction: Direction,
+        bytes: &mut &[u8],
+        span: &Span,
+        conversation: &mut Conversation,
+    ) -> Option<Switch> {
+        // An HTTP/2 server may send its SETTINGS before the client says anything.
+        if !self.is_http && direction == Direction::ServerToClient && bytes.first() == Some(&0) {
+            return Some(Switch::Http2 { preface_read: self.sides[0].text.len(), upgraded: None });
+        }
+        while !bytes.is_empty() {
+            let side = &mut self.sides[direction as usize];
+            match side.state {
+                State::Head => {
+                    if let switch @ Some(_) = self.head(direction, bytes, span, conversation) {
+                        return switch;
+                    }
+                }
+                State::Sized(left) | State::Chunk(left) => {
+                    let part = take_up_to(bytes, left);
+                    side.body.iter_mut().for_each(|body| body.push(part, span, conversation));
+                    self.advance(direction, part.len() as u64, span.end(), conversation);
+                }
+                State::UntilClose => {
+                    side.body.iter_mut().for_each(|body| body.push(std::mem::take(bytes), span, conversation))
+                }
+                State::ChunkSize | State::Trailers => self.chunk_line(direction, bytes, span, conversation),
+                State::Lost => self.search(direction, bytes, span, conversation),
+            }
+        }
+        None
+    }
+
+    pub fn gap(&mut self, direction: Direction, length: Option<u64>, conversation: &mut Conversation) {
+        self.is_http = true;
+        let side = &mut self.sides[direction as usize];
+        side.body.iter_mut().for_each(|body| body.gap(conversation));
+        match (side.state, length) {
+            (State::Sized(left) | State::Chunk(left), Some(length)) if length <= left => {
+                self.advance(direction, length, None, conversation);
+            }
+            (State::UntilClose, _) => {}
+            (State::Sized(_), _) => {
+                self.end_body(direction, None, conversation);
+                self.lose_framing(direction);
+            }
+            _ => self.lose_framing(direction),
+        }
+    }
+
+    fn head(
+        &mut self,
+        direction: Direction,
+        bytes: &mut &[u8],
+        span: &Span,
+        conversation: &mut Conversation,
+    ) -> Option<Switch> {
+        let side = &mut self.sides[direction as usize];
+        let line = take_line(bytes);
+        if side.text.is_empty() && line.trim_ascii().is_empty() {
+            return None;
+        }
+        let is_first_line = !side.text.contains(&b'\n');
+        side.text.extend_from_slice(line);
+        side.head_span.merge(span);
+        let is_odd = is_first_line && !could_start_head(&side.text);
+        let is_complete = side.text.ends_with(b"\n\r\n") || side.text.ends_with(b"\n\n");
+        if !is_complete && !is_odd && side.text.len() <= LONGEST_HEAD {
+            return None;
+        }
+        if side.text.starts_with(b"PRI * HTTP/2") {
+            return Some(Switch::Http2 { preface_read: side.text.len(), upgraded: None });
+        }
+        let parsed = parse_head(&side.text, direction, &std::mem::take(&mut side.head_span));
+        side.text.clear();
+        let Some((head, protocol)) = parsed else {
+            self.lose_framing(direction);
+            return (!self.is_http).then_some(Switch::Other);
+        };
+        self.is_http = true;
+        conversation.protocol = Some(conversation.protocol.map_or(protocol, |known| known.min(protocol)));
+        self.begin(direction, head, conversation)
+    }
+
+    fn begin(&mut self, direction: Direction, head: Head, conversation: &mut Conversation) -> Option<Switch> {
+        if matches!(head.status, 100 | 102..=199) {
+            return None;
+        }
+        let exchange = self.exchange_for(direction, conversation);
+        let verb = conversation.request(exchange).map_or("", |request| &request.verb);
+        let is_chunked =
+            head.header("transfer-encoding").is_some_and(|coding| coding.to_ascii_lowercase().contains("chunked"));
+        let state = match (head.status, head.header("content-length").and_then(|length| length.parse().ok())) {
+            (101, _) if head.header("upgrade") == Some("h2c") => {
+                return Some(Switch::Http2 { preface_read: 0, upgraded: Some(exchange) });
+            }
+            (101, _) => return Some(Switch::Other),
+            (200..=299, _) if verb == "CONNECT" => return Some(Switch::Tunnel),
+            (204 | 304, _) => State::Sized(0),
+            _ if verb == "HEAD" => State::Sized(0),
+            _ if is_chunked => State::ChunkSize,
+            (_, Some(length)) => State::Sized(length),
+            (0, None) => State::Sized(0),
+            (_, None) => State::UntilClose,
+        };
+        let last = head.last;
+        let side = &mut self.sides[direction as usize];
+        (side.state, side.body) = (state, Some(Body::new(exchange, direction, Some(&head), conversation)));
+        conversation.head(exchange, direction, head);
+        self.advance(direction, 0, Some(last), conversation);
+        None
+    }
+
+    fn exchange_for(&mut self, direction: Direction, conversation: &mut Conversation) -> ExchangeId {
+        let is_request = direction == Direction::ClientToServer;
+        let most = if is_request || !std::mem::take(&mut self.missed_replies) { MOST_UNANSWERED } else { 1 };
+        self.unanswered
+            .drain(..self.unanswered.len().saturating_sub(most))
+            .for_each(|lost| conversation.close(lost, None));
+        if !is_request {
+            return self.unanswered.pop_front().unwrap_or_else(|| conversation.open(None));
+        }
+        let exchange = conversation.open(None);
+        self.unanswered.push_back(exchange);
+        exchange
+    }
+
+    fn advance(&mut self, direction: Direction, length: u64, moment: Option<Moment>, conversation: &mut Conversation) {
+        let state = &mut self.sides[direction as usize].state;
+        match state {
+            State::Sized(left) | State::Chunk(left) if *left > length => *left -= length,
+            State::Chunk(_) => *state = State::ChunkSize,
+            State::Sized(_) => self.end_body(direction, moment, conversation),
+            _ => {}
+        }
+    }
+
+    fn chunk_line(&mut self, direction: Direction, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+        let side = &mut self.sides[direction as usize];
+        side.text.extend_from_slice(take_line(bytes));
+        if !side.text.ends_with(b"\n") && side.text.len() <= LONGEST_HEAD {
+            return;
+        }
+        let (is_blank, size) = (side.text.trim_ascii().is_empty(), chunk_size(&side.text));
+        side.text.clear();
+        match (side.state, size) {
+            (State::Trailers, _) if is_blank => self.end_body(direction, span.end(), conversation),
+            (State::Trailers, _) => {}
+            // The line end after a chunk's data.
+            _ if is_blank => {}
+            (_, Some(0)) => side.state = State::Trailers,
+            (_, Some(size)) => side.state = State::Chunk(size),
+            (_, None) => self.gap(direction, None, conversation),
+        }
+    }
+
+    fn search(&mut self, direction: Direction, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+        if head_sender(bytes) == Some(direction) {
+            return self.end_body(direction, None, conversation);
+        }
+        if self.sides[direction as usize].body.is_none() && looks_like_body(bytes) {
+            let exchange = self.exchange_for(direction, conversation);
+            self.sides[direction as usize].body = Some(Body::new(exchange, direction, None, conversation));
+        }
+        let side = &mut self.sides[direction as usize];
+        match &mut side.body {
+            Some(_) if after_chunk_size(bytes).is_some() => side.state = State::ChunkSize,
+            Some(body) => body.push(std::mem::take(bytes), span, conversation),
+            None => *bytes = &[],
+        }
+    }
+
+    fn lose_framing(&mut self, direction: Direction) {
+        let side = &mut self.sides[direction as usize];
+        *side = Side { state: State::Lost, body: side.body.take(), ..Side::default() };
+        self.missed_replies |= direction == Direction::ServerToClient;
+    }
+
+    pub fn end_body(&mut self, direction: Direction, moment: Option<Moment>, conversation: &mut Conversation) {
+        let side = &mut self.sides[direction as usize];
+        side.state = State::Head;
+        let Some(mut body) = side.body.take() else { return };
+        body.finish(conversation);
+        if direction == Direction::ServerToClient {
+            conversation.close(body.exchange(), moment);
+        }
+    }
+}
+
+/// Up to and with the next line feed, or all that there is.
+fn take_line<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
+    take_up_to(bytes, memchr::memchr(b'\n', bytes).map_or(u64::MAX, |end| end as u64 + 1))
+}
+
+/// Judges a first line, or as much of it as has come.
+fn could_start_head(line: &[u8]) -> bool {
+    line.first().is_some_and(u8::is_ascii_uppercase)
+        && (!line.ends_with(b"\n") || memchr::memmem::find(line, b"HTTP/").is_some())
+}
+
+fn chunk_size(line: &[u8]) -> Option<u64> {
+    match httparse::parse_chunk_size(line) {
+        Ok(httparse::Status::Complete((_, size))) if line.first().is_some_and(u8::is_ascii_hexdigit) => Some(size),
+        _ => None,
+    }
+}
+
+fn after_chunk_size(bytes: &[u8]) -> Option<&[u8]> {
+    let mut rest = bytes.strip_prefix(b"\r\n").unwrap_or(bytes);
+    chunk_size(take_line(&mut rest)).map(|_| rest)
+}
+
+fn parse_head(text: &[u8], direction: Direction, span: &Span) -> Option<(Head, Protocol)> {
+    let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+    let mut lenient = httparse::ParserConfig::default();
+    lenient.ignore_invalid_headers_in_requests(true).ignore_invalid_headers_in_responses(true);
+    let mut head = Head { first: span.start()?, last: span.end()?, ..Head::default() };
+    let minor = if direction == Direction::ClientToServer {
+        let mut request = httparse::Request::new(&mut headers);
+        lenient.parse_request(&mut request, text).ok().filter(httparse::Status::is_complete)?;
+        (head.verb, head.target) = (request.method?.into(), request.path?.into());
+        request.version?
+    } else {
+        let mut response = httparse::Response::new(&mut headers);
+        lenient.parse_response(&mut response, text).ok().filter(httparse::Status::is_complete)?;
+        head.status = response.code.filter(|&code| code >= 100)?;
+        response.version?
+    };
+    head.fields = text[memchr::memchr(b'\n', text)? + 1..].into();
+    Some((head, if minor == 0 { Protocol::Http10 } else { Protocol::Http11 }))
+}

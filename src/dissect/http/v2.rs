@@ -1,0 +1,289 @@
+//! HTTP/2: frames, header blocks, and the streams that they belong to.
+
+use std::collections::BTreeMap;
+
+use super::LONGEST_HEAD;
+use super::body::{Body, opens_like_message};
+use super::conversation::{Conversation, ExchangeId};
+use crate::dissect::cursor::{Cursor, take_up_to};
+use crate::dissect::{Head, Moment, Protocol, Span};
+use crate::transcript::Direction;
+
+const PREFACE: usize = 24;
+const HEADER: usize = 9;
+const LARGEST_TABLE: usize = 1 << 20;
+
+const DATA: u8 = 0;
+const HEADERS: u8 = 1;
+const RST_STREAM: u8 = 3;
+const PUSH_PROMISE: u8 = 5;
+const CONTINUATION: u8 = 9;
+
+const END_STREAM: u8 = 1;
+const END_HEADERS: u8 = 4;
+const PADDED: u8 = 8;
+const PRIORITY: u8 = 0x20;
+
+pub struct Connection {
+    sides: [Side; 2],
+    streams: BTreeMap<u32, Stream>,
+}
+
+#[derive(Default)]
+struct Side {
+    /// Bytes of no interest: the preface, padding, or a frame that is not read.
+    to_skip: u64,
+    header: Vec<u8>,
+    frame: Option<Frame>,
+    /// The header block being gathered: the frame that began it, its bytes and their frames.
+    block: Option<(Frame, Vec<u8>, Span)>,
+    /// `None` once a header block may have been missed, since later ones refer to it.
+    hpack: Option<loona_hpack::Decoder<'static>>,
+    /// The place of the next frame is unknown.
+    lost: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    kind: u8,
+    flags: u8,
+    stream: u32,
+    /// What is to come of its payload. Padding is left out as soon as its length is known.
+    left: u64,
+    padding: Option<u8>,
+}
+
+struct Stream {
+    exchange: ExchangeId,
+    bodies: [Option<Body>; 2],
+}
+
+/// Whether a segment is whole frames, of which one carries a message or is a head.
+pub fn looks_like_frames(bytes: &[u8]) -> bool {
+    let mut frames = Cursor(bytes);
+    let mut is_telling = false;
+    while !frames.0.is_empty() {
+        let Some(frame) = frames.take(HEADER).and_then(Frame::parse).filter(Frame::is_usual) else { return false };
+        let payload = take_up_to(&mut frames.0, frame.left);
+        let has_message = opens_like_message(payload) == Some(true) || super::v1::looks_like_events(payload);
+        is_telling |=
+            (frame.kind == DATA && has_message) || (frame.kind == HEADERS && payload.len() as u64 == frame.left);
+    }
+    is_telling
+}
+
+impl Connection {
+    /// `upgraded` is the HTTP/1.1 request that asked for h2c, whose reply comes on stream 1.
+    pub fn new(preface_read: usize, upgraded: Option<ExchangeId>) -> Self {
+        let side = |to_skip: usize| {
+            let mut hpack = loona_hpack::Decoder::new();
+            hpack.set_max_allowed_table_size(LARGEST_TABLE);
+            Side { to_skip: to_skip as u64, hpack: Some(hpack), ..Side::default() }
+        };
+        let streams = upgraded.map(|exchange| (1, Stream { exchange, bodies: [None, None] })).into_iter().collect();
+        Self { sides: [side(PREFACE.saturating_sub(preface_read)), side(0)], streams }
+    }
+
+    pub fn midway() -> Self {
+        Self { sides: [Side::lost(), Side::lost()], streams: BTreeMap::new() }
+    }
+
+    pub fn data(&mut self, direction: Direction, mut bytes: &[u8], span: &Span, conversation: &mut Conversation) {
+        conversation.protocol = Some(Protocol::Http2);
+        let side = &mut self.sides[direction as usize];
+        side.lost &= !bytes.get(..HEADER).and_then(Frame::parse).is_some_and(|frame| frame.is_usual());
+        while !bytes.is_empty() && !self.sides[direction as usize].lost {
+            let side = &mut self.sides[direction as usize];
+            if side.to_skip > 0 {
+                side.to_skip -= take_up_to(&mut bytes, side.to_skip).len() as u64;
+                continue;
+            }
+            match &mut side.frame {
+                None => {
+                    let wanted = HEADER - side.header.len();
+                    side.header.extend_from_slice(take_up_to(&mut bytes, wanted as u64));
+                    side.begin_frame(span);
+                }
+                Some(frame @ Frame { padding: None, .. }) => {
+                    let padding = take_up_to(&mut bytes, 1)[0];
+                    (frame.padding, frame.left) = (Some(padding), frame.left.saturating_sub(u64::from(padding) + 1));
+                }
+                Some(frame) => {
+                    let part = take_up_to(&mut bytes, frame.left);
+                    frame.left -= part.len() as u64;
+                    let frame = *frame;
+                    self.payload(direction, frame, part, span, conversation);
+                }
+            }
+            self.end_frame(direction, span.end(), conversation);
+        }
+    }
+
+    pub fn gap(&mut self, direction: Direction, length: Option<u64>, conversation: &mut Conversation) {
+        let side = &mut self.sides[direction as usize];
+        let damaged = match (&mut side.frame, length) {
+            (_, Some(length)) if length <= side.to_skip => return side.to_skip -= length,
+            (Some(frame @ Frame { kind: DATA, padding: Some(_), .. }), Some(length)) if length <= frame.left => {
+                frame.left -= length;
+                frame.stream..=frame.stream
+            }
+            _ => {
+                *side = Side::lost();
+                0..=u32::MAX
+            }
+        };
+        let bodies =
+            self.streams.range_mut(damaged).filter_map(|(_, stream)| stream.bodies[direction as usize].as_mut());
+        bodies.filter(|body| body.has_begun() || length.is_some()).for_each(|body| body.gap(conversation));
+        self.end_frame(direction, None, conversation);
+    }
+
+    pub fn finish(self, conversation: &mut Conversation) {
+        self.streams.into_values().for_each(|stream| stream.close(None, conversation));
+    }
+
+    fn payload(
+        &mut self,
+        direction: Direction,
+        frame: Frame,
+        part: &[u8],
+        span: &Span,
+        conversation: &mut Conversation,
+    ) {
+        let side = &mut self.sides[direction as usize];
+        match (frame.kind, &mut side.block) {
+            (DATA, _) => {
+                let Stream { exchange, bodies } = self.stream(frame.stream, conversation);
+                let body = bodies[direction as usize]
+                    .get_or_insert_with(|| Body::new(*exchange, direction, None, conversation));
+                body.push(part, span, conversation);
+            }
+            (HEADERS | PUSH_PROMISE | CONTINUATION, Some((_, block, _))) if block.len() > LONGEST_HEAD => {
+                *side = Side::lost();
+            }
+            (HEADERS | PUSH_PROMISE | CONTINUATION, Some((_, block, frames))) => {
+                block.extend_from_slice(part);
+                frames.merge(span);
+            }
+            _ => {}
+        }
+    }
+
+    fn end_frame(&mut self, direction: Direction, moment: Option<Moment>, conversation: &mut Conversation) {
+        let side = &mut self.sides[direction as usize];
+        let Some(frame) = side.frame.take_if(|frame| frame.left == 0 && frame.padding.is_some()) else { return };
+        side.to_skip = frame.padding.unwrap_or_default().into();
+        match frame.kind {
+            DATA if frame.flags & END_STREAM != 0 => self.end_stream(direction, frame.stream, moment, conversation),
+            RST_STREAM => {
+                self.streams.remove(&frame.stream).into_iter().for_each(|stream| stream.close(moment, conversation))
+            }
+            HEADERS | PUSH_PROMISE | CONTINUATION if frame.flags & END_HEADERS != 0 => {
+                let Some((first, block, span)) = side.block.take() else { return };
+                let head = side.decode(first, &block, &span);
+                if first.kind == PUSH_PROMISE {
+                    return;
+                }
+                let Stream { exchange, bodies } = self.stream(first.stream, conversation);
+                // Trailers and interim replies change nothing.
+                if let Some(head) = head.filter(|head| head.status >= 200 || !head.verb.is_empty()) {
+                    bodies[direction as usize] = Some(Body::new(*exchange, direction, Some(&head), conversation));
+                    conversation.head(*exchange, direction, head);
+                }
+                if first.flags & END_STREAM != 0 {
+                    self.end_stream(direction, first.stream, moment, conversation);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn end_stream(
+        &mut self,
+        direction: Direction,
+        number: u32,
+        moment: Option<Moment>,
+        conversation: &mut Conversation,
+    ) {
+        if direction == Direction::ServerToClient {
+            self.streams.remove(&number).into_iter().for_each(|stream| stream.close(moment, conversation));
+        } else if let Some(mut body) = self.streams.get_mut(&number).and_then(|stream| stream.bodies[0].take()) {
+            body.finish(conversation);
+        }
+    }
+
+    fn stream(&mut self, number: u32, conversation: &mut Conversation) -> &mut Stream {
+        self.streams
+            .entry(number)
+            .or_insert_with(|| Stream { exchange: conversation.open(Some(number)), bodies: [None, None] })
+    }
+}
+
+impl Stream {
+    fn close(self, moment: Option<Moment>, conversation: &mut Conversation) {
+        self.bodies.into_iter().flatten().for_each(|mut body| body.finish(conversation));
+        conversation.close(self.exchange, moment);
+    }
+}
+
+impl Side {
+    fn lost() -> Self {
+        Self { lost: true, ..Self::default() }
+    }
+
+    fn begin_frame(&mut self, span: &Span) {
+        let Some(frame) = Frame::parse(&self.header) else { return };
+        self.header.clear();
+        self.frame = Some(frame);
+        if matches!(frame.kind, HEADERS | PUSH_PROMISE) {
+            self.block = Some((frame, Vec::new(), span.clone()));
+        }
+    }
+
+    fn decode(&mut self, frame: Frame, block: &[u8], span: &Span) -> Option<Head> {
+        let prefix = match frame.kind {
+            PUSH_PROMISE => 4,
+            _ if frame.flags & PRIORITY != 0 => 5,
+            _ => 0,
+        };
+        let mut head = Head { first: span.start()?, last: span.end()?, ..Head::default() };
+        let mut fields = Vec::with_capacity(512);
+        let mut hpack = self.hpack.take()?;
+        let decoded = hpack.decode_with_cb(block.get(prefix..)?, |name, value| {
+            let text = || String::from_utf8_lossy(&value);
+            let name = match &*name {
+                b":method" => return head.verb = text().into(),
+                b":path" => return head.target = text().into(),
+                b":status" => return head.status = text().parse().unwrap_or_default(),
+                b":authority" => b"host",
+                name if name.starts_with(b":") => return,
+                name => name,
+            };
+            if fields.len() <= LONGEST_HEAD && !value.contains(&b'\n') {
+                [name, b":", &value, b"\n"].iter().for_each(|part| fields.extend_from_slice(part));
+            }
+        });
+        decoded.ok()?;
+        self.hpack = Some(hpack);
+        Some(Head { fields: fields.into(), ..head })
+    }
+}
+
+impl Frame {
+    fn parse(header: &[u8]) -> Option<Self> {
+        let mut header = Cursor(header);
+        let (length, kind, flags, stream) = (header.u24()?, header.u8()?, header.u8()?, header.u32()? & 0x7fff_ffff);
+        let is_padded = matches!(kind, DATA | HEADERS | PUSH_PROMISE) && flags & PADDED != 0 && length > 0;
+        Some(Self { kind, flags, stream, left: length.into(), padding: (!is_padded).then_some(0) })
+    }
+
+    /// Good enough to tell a frame's header from the middle of a payload.
+    fn is_usual(&self) -> bool {
+        let has_stream = match self.kind {
+            DATA | HEADERS | RST_STREAM => self.stream % 2 == 1,
+            4 | 6 | 7 => self.stream == 0,
+            kind => kind == 8 && self.left == 4,
+        };
+        has_stream && self.left <= 1 << 16 && self.flags & 0xd2 == 0 && self.stream < 1 << 24
+    }
+}

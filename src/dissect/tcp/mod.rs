@@ -1,0 +1,157 @@
+//! Sorts segments into connections, and numbers those as Wireshark does.
+
+mod assembler;
+mod connection;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::net::SocketAddr;
+
+use connection::Connection;
+
+use super::packet::{Datagram, Segment};
+use super::reader::{Outcome, Relevance};
+use super::{Capture, Moment, Shared};
+
+/// The most that may wait behind holes, in all connections together. Receive windows reach 16 MB.
+const MOST_WAITING: usize = 64 << 20;
+/// How many frames a closed connection stays in memory, for the segments still on their way.
+const LINGER: u32 = 4096;
+/// A port scan makes any number of them.
+const MOST_FAILED_ATTEMPTS: usize = 1000;
+
+#[derive(Default)]
+pub struct Connections {
+    by_ends: HashMap<Ends, Slot>,
+    count: u32,
+    /// The frame at which each closed, and its number.
+    closing: VecDeque<(u32, Ends, u32)>,
+    waiting: usize,
+    kept: Kept,
+}
+
+/// The lower address first, so that both directions give the same key.
+type Ends = (SocketAddr, SocketAddr);
+
+/// Outlives its connection, so that a stray segment does not start a new stream.
+struct Slot {
+    number: u32,
+    /// For each end, the sequence number that its SYN had or would have had.
+    initial: [Option<u32>; 2],
+    state: State,
+}
+
+enum State {
+    Unseen,
+    Open(Box<Connection>),
+    Closed,
+}
+
+#[derive(Default)]
+struct Kept {
+    outcomes: Vec<Outcome>,
+    failed_attempts: usize,
+    decrypted_any: bool,
+}
+
+impl Connections {
+    pub fn push(
+        &mut self,
+        datagram: &Datagram<'_>,
+        segment: &Segment<'_>,
+        moment: Moment,
+        parts: &[(usize, Moment)],
+        shared: &mut Shared,
+    ) {
+        self.retire_before(moment.frame.saturating_sub(LINGER), shared);
+        let ends = ends(segment.source, segment.destination);
+        let slot = self.by_ends.entry(ends).or_insert_with(|| Slot::next(&mut self.count));
+        let end = usize::from(segment.source != ends.0);
+        if slot.is_reused_by(segment, end) {
+            let mut old = std::mem::replace(slot, Slot::next(&mut self.count));
+            self.waiting -= self.kept.retire(&mut old, shared);
+        }
+        slot.initial[end].get_or_insert(segment.sequence.wrapping_sub(u32::from(!segment.syn)));
+        if let State::Unseen = slot.state {
+            slot.state = State::Open(Box::new(Connection::new(slot.number, datagram.hop.link, segment, moment)));
+        }
+        let State::Open(connection) = &mut slot.state else { return };
+        let was_closed = connection.is_closed();
+        self.waiting -= connection.weight();
+        connection.push(datagram, segment, moment, parts, shared);
+        if self.waiting + connection.weight() > MOST_WAITING {
+            connection.give_up_holes(shared);
+        }
+        self.waiting += connection.weight();
+        if connection.is_closed() && !was_closed {
+            self.closing.push_back((moment.frame, ends, slot.number));
+        }
+    }
+
+    /// Gives a number to a connection that was only spoken of.
+    pub fn mention(&mut self, source: SocketAddr, destination: SocketAddr) {
+        self.by_ends.entry(ends(source, destination)).or_insert_with(|| Slot::next(&mut self.count));
+    }
+
+    pub fn decrypted_any(&self) -> bool {
+        self.kept.decrypted_any
+    }
+
+    pub fn finish(&mut self, shared: &mut Shared, capture: &mut Capture) {
+        for (_, mut slot) in self.by_ends.drain() {
+            self.kept.retire(&mut slot, shared);
+        }
+        let mut outcomes = std::mem::take(&mut self.kept.outcomes);
+        outcomes.sort_unstable_by_key(|outcome| outcome.stream.number);
+        let certain = outcomes.iter().filter(|outcome| outcome.relevance == Relevance::Mcp);
+        let servers: HashSet<_> = certain.map(|outcome| outcome.stream.server).collect();
+        for Outcome { stream, messages, warnings, relevance } in outcomes {
+            if relevance != Relevance::IfSameServer || servers.contains(&stream.server) {
+                capture.streams.push(stream);
+                capture.messages.extend(messages);
+                capture.warnings.extend(warnings);
+            }
+        }
+        capture.messages.sort_by_key(|message| message.span.frames.last().copied());
+        capture.tcp_streams = self.count;
+    }
+
+    fn retire_before(&mut self, frame: u32, shared: &mut Shared) {
+        while let Some((_, ends, number)) = self.closing.pop_front_if(|(closed, ..)| *closed < frame) {
+            if let Some(slot) = self.by_ends.get_mut(&ends).filter(|slot| slot.number == number) {
+                self.waiting -= self.kept.retire(slot, shared);
+            }
+        }
+    }
+}
+
+impl Slot {
+    fn next(count: &mut u32) -> Self {
+        *count += 1;
+        Self { number: *count - 1, initial: [None; 2], state: State::Unseen }
+    }
+
+    fn is_reused_by(&self, segment: &Segment<'_>, end: usize) -> bool {
+        segment.syn && self.initial[end].is_some_and(|initial| initial != segment.sequence)
+    }
+}
+
+impl Kept {
+    /// Gives the weight that the connection had waiting.
+    fn retire(&mut self, slot: &mut Slot, shared: &mut Shared) -> usize {
+        let State::Open(connection) = std::mem::replace(&mut slot.state, State::Closed) else { return 0 };
+        let weight = connection.weight();
+        let outcome = connection.finish(shared);
+        self.decrypted_any |= outcome.stream.tls.as_ref().is_some_and(|tls| tls.is_decrypted());
+        self.failed_attempts += usize::from(outcome.relevance == Relevance::FailedAttempt);
+        match outcome.relevance {
+            Relevance::None => {}
+            Relevance::FailedAttempt if self.failed_attempts > MOST_FAILED_ATTEMPTS => {}
+            _ => self.outcomes.push(outcome),
+        }
+        weight
+    }
+}
+
+fn ends(one: SocketAddr, other: SocketAddr) -> Ends {
+    (one.min(other), one.max(other))
+}

@@ -1,0 +1,282 @@
+//! Follows a TLS connection: the handshake's facts, and then its plaintext or its records' sizes.
+
+mod cipher;
+mod hello;
+mod keylog;
+mod records;
+
+use cipher::{Opener, Suite};
+pub use keylog::KeyLog;
+use records::Records;
+
+use super::cursor::Cursor;
+use super::http::Http;
+use super::{Decryption, Moment, Piece, Sealed, SealedKind, Shared, Stream, Tls, TlsVersion};
+use crate::transcript::Direction;
+
+const ALERT: u8 = 21;
+pub const HANDSHAKE: u8 = 22;
+const APPLICATION_DATA: u8 = 23;
+
+const CLIENT_HELLO: u8 = 1;
+const SERVER_HELLO: u8 = 2;
+const ENCRYPTED_EXTENSIONS: u8 = 8;
+const CERTIFICATE: u8 = 11;
+const FINISHED: u8 = 20;
+const KEY_UPDATE: u8 = 24;
+
+/// Certificate chains reach some tens of kilobytes.
+const LONGEST_HANDSHAKE_MESSAGE: usize = 256 << 10;
+/// A record's header, tag and one byte.
+const SMALLEST_RECORD: u64 = 22;
+/// How many records a hole may have swallowed, for the ones after it to be opened.
+const MOST_LOST_RECORDS: u64 = 512;
+/// How many records in a row may fail to open before a direction is given up.
+const MOST_FAILURES: u8 = 16;
+
+#[derive(Default)]
+pub struct Session {
+    records: [Records; 2],
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    facts: Tls,
+    sides: [Side; 2],
+    found_records: bool,
+    saw_certificate: bool,
+    http: Option<Http>,
+}
+
+#[derive(Default)]
+struct Side {
+    /// Handshake messages may span records.
+    handshake: Vec<u8>,
+    handshake_start: Option<Moment>,
+    changed_cipher: bool,
+    finished: bool,
+    opener: Option<Opener>,
+    /// In TLS 1.3, the opener of application data, while the handshake's is in use.
+    next: Option<Opener>,
+    /// The most records that may have gone by unseen.
+    lost: u64,
+    failures: u8,
+}
+
+/// Who must have sent a segment that begins with a hello.
+pub fn hello_sender(bytes: &[u8]) -> Option<Direction> {
+    match bytes {
+        [HANDSHAKE, 3, _, _, _, CLIENT_HELLO, 0, _, _, 3, ..] => Some(Direction::ClientToServer),
+        [HANDSHAKE, 3, _, _, _, SERVER_HELLO, 0, _, _, 3, ..] => Some(Direction::ServerToClient),
+        _ => None,
+    }
+}
+
+impl Session {
+    pub fn from_start() -> Self {
+        Self { records: [Records::from_start(), Records::from_start()], state: State::default() }
+    }
+
+    pub fn found_records(&self) -> bool {
+        self.state.found_records
+    }
+
+    pub fn push(&mut self, direction: Direction, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
+        let state = &mut self.state;
+        if state.http.as_ref().is_some_and(Http::is_something_else) {
+            return;
+        }
+        // The keys may be found by a record in this very piece.
+        let keep_data = state.sides[direction as usize].opener.is_some()
+            || (state.facts.server_hello.is_none() && !shared.keys.is_empty());
+        self.records[direction as usize].push(piece, keep_data, &mut |record, body| {
+            let was_decrypted = state.facts.is_decrypted();
+            state.record(direction, &record, body, shared);
+            if !state.facts.is_decrypted() {
+                stream.flow_mut(direction).sealed.push(record);
+            } else if !was_decrypted {
+                stream.forget_sealed();
+            }
+        });
+        if let (Piece::End(_), Some(http)) = (piece, &mut state.http) {
+            http.push(direction, piece);
+        }
+    }
+
+    pub fn finish(self) -> (Tls, Option<Http>) {
+        (self.state.facts, self.state.http)
+    }
+}
+
+impl State {
+    fn record(&mut self, direction: Direction, record: &Sealed, body: &[u8], shared: &mut Shared) {
+        let is_tls13 = self.facts.version == Some(TlsVersion::V1_3);
+        let side = &mut self.sides[direction as usize];
+        let kind = match record.kind {
+            SealedKind::Gap | SealedKind::Unframed => {
+                side.handshake.clear();
+                side.lost += u64::from(record.length) / SMALLEST_RECORD + 1;
+                if side.changed_cipher && !(is_tls13 && direction == Direction::ServerToClient) {
+                    self.note_finished(direction, record);
+                }
+                return self.lose(direction, None, record);
+            }
+            SealedKind::ChangeCipherSpec => {
+                side.changed_cipher = true;
+                self.found_records = true;
+                // In an abbreviated handshake the server changes its cipher first.
+                let is_first = direction == Direction::ServerToClient && !self.sides[0].changed_cipher;
+                let is_older = self.facts.version.is_some_and(|version| version <= TlsVersion::V1_2);
+                self.facts.resumed |= is_older && is_first && !self.saw_certificate;
+                return;
+            }
+            SealedKind::Alert => ALERT,
+            SealedKind::Handshake => HANDSHAKE,
+            SealedKind::ApplicationData => APPLICATION_DATA,
+        };
+        self.found_records = true;
+        if kind == APPLICATION_DATA || (side.changed_cipher && !is_tls13) {
+            if (is_tls13 && direction == Direction::ClientToServer) || (!is_tls13 && kind == HANDSHAKE) {
+                self.note_finished(direction, record);
+            }
+            self.encrypted(direction, kind, record, body, shared);
+        } else if kind == HANDSHAKE {
+            self.handshake(direction, record, body, body.len() == record.length as usize, &shared.keys);
+        }
+    }
+
+    fn note_finished(&mut self, direction: Direction, record: &Sealed) {
+        if self.facts.server_hello.is_some() && !std::mem::replace(&mut self.sides[direction as usize].finished, true) {
+            self.facts.finished = self.facts.finished.max(record.span.end());
+        }
+    }
+
+    fn encrypted(&mut self, direction: Direction, kind: u8, record: &Sealed, body: &[u8], shared: &mut Shared) {
+        let side = &mut self.sides[direction as usize];
+        let Some(opener) = &mut side.opener else { return };
+        if body.len() < record.length as usize {
+            opener.sequence += 1;
+            side.handshake.clear();
+            let length = record.length.saturating_sub(opener.overhead());
+            let is_data = side.next.is_none() && kind == APPLICATION_DATA;
+            return self.lose(direction, is_data.then_some(length.into()), record);
+        }
+        let Some(kind) = side.open(kind, body, &mut shared.scratch) else {
+            if !self.facts.is_decrypted() {
+                self.facts.decryption = Decryption::WrongKeys;
+            }
+            return self.lose(direction, None, record);
+        };
+        match kind {
+            HANDSHAKE => self.handshake(direction, record, &shared.scratch, true, &shared.keys),
+            APPLICATION_DATA => {
+                self.facts.decryption = Decryption::Decrypted;
+                let http = self.http.get_or_insert_with(|| Http::from_start(&shared.inflation));
+                http.push(direction, Piece::Data { bytes: &shared.scratch, span: &record.span, pushed: true });
+            }
+            _ => {}
+        }
+    }
+
+    fn lose(&mut self, direction: Direction, length: Option<u64>, record: &Sealed) {
+        if let Some(http) = &mut self.http {
+            http.push(direction, Piece::Gap { length, before: record.span.end().unwrap_or_default() });
+        }
+    }
+
+    fn handshake(&mut self, direction: Direction, record: &Sealed, bytes: &[u8], is_whole: bool, keys: &KeyLog) {
+        let side = &mut self.sides[direction as usize];
+        let mut pending = std::mem::take(&mut side.handshake);
+        if pending.is_empty() {
+            side.handshake_start = record.span.start();
+        }
+        pending.extend_from_slice(bytes);
+        let mut messages = Cursor(&pending);
+        loop {
+            let mut message = messages;
+            let (Some(kind), Some(length)) = (message.u8(), message.u24()) else { break };
+            let Some(body) = message.take(length as usize) else {
+                if !is_whole {
+                    self.message(direction, kind, message.0, false, keys);
+                }
+                break;
+            };
+            self.message(direction, kind, body, true, keys);
+            messages = message;
+        }
+        if is_whole && messages.0.len() <= LONGEST_HANDSHAKE_MESSAGE {
+            let read = pending.len() - messages.0.len();
+            pending.drain(..read);
+            self.sides[direction as usize].handshake = if pending.is_empty() { Vec::new() } else { pending };
+        }
+    }
+
+    fn message(&mut self, direction: Direction, kind: u8, body: &[u8], is_whole: bool, keys: &KeyLog) {
+        let side = &mut self.sides[direction as usize];
+        match (kind, direction) {
+            (CLIENT_HELLO, Direction::ClientToServer) if self.facts.server_hello.is_none() => {
+                self.facts.client_hello = self.facts.client_hello.or(side.handshake_start);
+                hello::client(body, &mut self.facts);
+            }
+            (SERVER_HELLO, Direction::ServerToClient) if self.facts.server_hello.is_none() => {
+                let random = hello::server(body, is_whole, &mut self.facts);
+                if body.get(2..).is_some_and(|random| random.starts_with(&hello::RETRY)) {
+                    self.facts.retried = true;
+                    return;
+                }
+                self.facts.server_hello = side.handshake_start;
+                if let (Some(client_random), Some(server_random)) = (self.facts.client_random, random) {
+                    self.facts.decryption = self.find_keys(&client_random, &server_random, keys);
+                }
+            }
+            (ENCRYPTED_EXTENSIONS, Direction::ServerToClient) => hello::encrypted_extensions(body, &mut self.facts),
+            (CERTIFICATE, _) => self.saw_certificate = true,
+            (FINISHED, _) if side.next.is_some() => side.opener = side.next.take(),
+            (KEY_UPDATE, _) => side.opener = side.opener.as_ref().and_then(Opener::updated),
+            _ => {}
+        }
+    }
+
+    /// Gives what holds until a record of application data is opened, or fails to.
+    fn find_keys(&mut self, client_random: &[u8; 32], server_random: &[u8; 32], keys: &KeyLog) -> Decryption {
+        let Some(secrets) = keys.get(client_random) else { return Decryption::NoKeys };
+        let Some(suite) = self.facts.cipher.and_then(Suite::of) else { return Decryption::UnsupportedCipher };
+        for (index, side) in self.sides.iter_mut().enumerate() {
+            side.lost = 0;
+            if self.facts.version == Some(TlsVersion::V1_3) {
+                let opener = |secrets: &[Option<Vec<u8>>; 2]| suite.tls13(secrets[index].as_ref()?);
+                side.next = opener(&secrets.traffic);
+                side.opener = opener(&secrets.handshake).or_else(|| side.next.take());
+            } else if let Some(master) = &secrets.master {
+                side.opener = suite.tls12(master, client_random, server_random, index);
+            }
+        }
+        Decryption::NoKeys
+    }
+}
+
+impl Side {
+    fn open(&mut self, kind: u8, body: &[u8], plain: &mut Vec<u8>) -> Option<u8> {
+        for skipped in 0..=self.lost.min(MOST_LOST_RECORDS) {
+            let mut opened = self.opener.as_mut()?.open(kind, body, skipped, plain);
+            // The Finished that ends the handshake's keys may be what was lost.
+            if opened.is_none() {
+                opened = self.next.as_mut().and_then(|next| next.open(kind, body, skipped, plain));
+                if opened.is_some() {
+                    self.opener = self.next.take();
+                }
+            }
+            if opened.is_some() {
+                (self.lost, self.failures) = (0, 0);
+                return opened;
+            }
+        }
+        self.lost += 1;
+        self.failures += 1;
+        if self.failures == MOST_FAILURES {
+            self.opener = None;
+        }
+        None
+    }
+}
