@@ -43,13 +43,16 @@ impl Baseline {
         if let Ok(Versioned { version }) = serde_saphyr::from_str(yaml)
             && version > VERSION
         {
-            return Err(BaselineError(format!("it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab")));
+            return Err(BaselineError(format!(
+                "it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab"
+            )));
         }
         let baseline: Option<Self> = serde_saphyr::from_str(yaml).map_err(|error| BaselineError(error.to_string()))?;
         let baseline = baseline.unwrap_or_default();
         if let Some(Known { id, .. }) = baseline.known.iter().find(|known| rules::find(&known.id).is_none()) {
             let meant = text::closest(id, rules::all().map(|rule| rule.id));
-            let way_out = meant.map_or("see `mcp-lab conform --list`".into(), |meant| format!("did you mean `{meant}`?"));
+            let way_out =
+                meant.map_or("see `mcp-lab conform --list`".into(), |meant| format!("did you mean `{meant}`?"));
             return Err(BaselineError(format!("there is no rule `{}`; {way_out}", text::excerpt(id, 80))));
         }
         Ok(baseline)
@@ -75,7 +78,11 @@ impl Baseline {
         let mut known: Vec<_> = self.known.iter().filter(|known| !stale.contains(known)).cloned().collect();
         for check in checks.iter().filter(|check| check.status == Status::Fail) {
             if !known.iter().any(|known| known.covers(check)) {
-                known.push(Known { id: check.rule.id.into(), revision: Some(check.revision), reason: check.message.clone() });
+                known.push(Known {
+                    id: check.rule.id.into(),
+                    revision: Some(check.revision),
+                    reason: check.message.clone(),
+                });
             }
         }
         known.sort_by(|a, b| (&a.id, a.revision).cmp(&(&b.id, b.revision)));
@@ -87,7 +94,10 @@ impl Baseline {
         for Known { id, revision, reason } in &self.known {
             let revision = revision.map(|revision| format!("\n    revision: {revision}")).unwrap_or_default();
             // A JSON string is a YAML string too.
-            yaml += &format!("\n  - id: {id}{revision}\n    reason: {}", text::printable(&Value::from(reason.as_str()).to_string()));
+            yaml += &format!(
+                "\n  - id: {id}{revision}\n    reason: {}",
+                text::printable(&Value::from(reason.as_str()).to_string())
+            );
         }
         yaml + if self.known.is_empty() { " []\n" } else { "\n" }
     }
@@ -119,7 +129,8 @@ mod tests {
 
     #[test]
     fn an_entry_excuses_its_rule_in_its_revision() {
-        let excused = |id, revision| released().excuse(&check(id, revision, Status::Fail)).map(|known| known.reason.clone());
+        let excused =
+            |id, revision| released().excuse(&check(id, revision, Status::Fail)).map(|known| known.reason.clone());
         assert_eq!(excused("ping/empty-result", Revision::V2025_11_25).unwrap(), "The SDK has no ping.");
         assert_eq!(excused("ping/empty-result", Revision::V2025_06_18), None);
         assert!(excused("jsonrpc/version-field", Revision::V2026_07_28).is_some());
@@ -131,7 +142,10 @@ mod tests {
             let checks = statuses.map(|status| check("ping/empty-result", Revision::V2025_11_25, status));
             released().stale(&checks.each_ref()).len()
         };
-        assert_eq!([[Status::Pass, Status::Skip], [Status::Pass, Status::Fail], [Status::Skip; 2]].map(stale), [1, 0, 0]);
+        assert_eq!(
+            [[Status::Pass, Status::Skip], [Status::Pass, Status::Fail], [Status::Skip; 2]].map(stale),
+            [1, 0, 0]
+        );
     }
 
     #[test]

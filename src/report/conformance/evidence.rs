@@ -1,0 +1,86 @@
+//! Quotes the records behind a finding.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::sys::text::excerpt;
+use crate::transcript::{Direction, Event, Http, Record};
+
+const MOST_RECORDS: usize = 6;
+const MOST_CHARACTERS: usize = 600;
+
+/// Headers that some rule is about. The others would only be noise.
+const TELLING_HEADERS: [&str; 7] =
+    ["origin", "content-type", "last-event-id", "www-authenticate", "location", "allow", "x-accel-buffering"];
+
+#[derive(Debug, Serialize)]
+pub struct Quote {
+    pub direction: Direction,
+    /// The line in the log that was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    pub text: String,
+}
+
+pub fn quote(cited: &[usize], records: &[Record]) -> Vec<Quote> {
+    let mut quotes = Vec::new();
+    for record in cited.iter().take(MOST_RECORDS).filter_map(|at| records.get(*at)) {
+        for text in record.http.as_deref().map(head).into_iter().chain(body(record)) {
+            quotes.push(Quote {
+                direction: record.direction,
+                line: record.line,
+                text: excerpt(&text, MOST_CHARACTERS),
+            });
+        }
+    }
+    quotes
+}
+
+fn head(http: &Http) -> String {
+    let mut line = match (&http.verb, http.status) {
+        (Some(verb), _) => format!("{verb} {}", http.url.as_deref().unwrap_or_default()),
+        (None, status) => format!("HTTP {}", status.unwrap_or_default()),
+    };
+    for (name, value) in &http.headers.0 {
+        let lower = name.to_ascii_lowercase();
+        let is_routine = http.verb.is_some() && lower == "content-type" && value == crate::mcp::headers::JSON;
+        if (lower.starts_with("mcp-") || TELLING_HEADERS.contains(&lower.as_str())) && !is_routine {
+            line += &format!(" | {name}: {value}");
+        }
+    }
+    line
+}
+
+fn body(record: &Record) -> Option<String> {
+    let event_id = record.sse.as_ref().and_then(|fields| fields.id.as_ref()).map(|id| format!("(event {id}) "));
+    Some(match &record.event {
+        Event::Message(payload) if payload.bytes().trim_ascii().is_empty() => "(an empty line)".into(),
+        Event::Message(payload) => event_id.unwrap_or_default() + &spell(payload.bytes()),
+        Event::Unfinished(payload) => format!("(never ended) {}", spell(payload.bytes())),
+        Event::NoBody => event_id? + "(no data)",
+        Event::Open { target, .. } => format!("(connects to {target})"),
+        Event::End { error: None } => "(closes the stream)".into(),
+        Event::End { error: Some(error) } => format!("(the stream broke: {error})"),
+        Event::Timeout { .. } => "(stops waiting)".into(),
+        Event::Limit(limit) => format!("(stops reading: {limit})"),
+        Event::Stderr(line) => format!("(stderr) {line}"),
+        Event::Exit(exit) => format!("(the process {exit})"),
+    })
+}
+
+/// The start of the bytes as text, with what is not UTF-8 as `\xe9`.
+fn spell(bytes: &[u8]) -> String {
+    let start = &bytes[..bytes.len().min(MOST_CHARACTERS * 4 + 4)];
+    start.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
+impl fmt::Display for Quote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.direction == Direction::ClientToServer { "client> " } else { "server< " })?;
+        if let Some(line) = self.line {
+            write!(f, "[line {line}] ")?;
+        }
+        f.write_str(&self.text)
+    }
+}

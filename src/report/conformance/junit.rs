@@ -1,0 +1,71 @@
+//! The report for a CI system. It fails exactly when the exit status does.
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Entry, Report, Step, Verdict, stale_message};
+use crate::rules::Status;
+
+pub fn render(report: &Report) -> String {
+    let mut document = quick_junit::Report::new(xml(&report.target));
+    let mut add = |title: &str, cases: Vec<TestCase>| {
+        let mut suite = TestSuite::new(xml(title));
+        for mut case in cases {
+            case.set_classname(xml(title));
+            suite.add_test_case(case);
+        }
+        if !suite.test_cases.is_empty() {
+            document.add_test_suite(suite);
+        }
+    };
+    for (title, entries) in report.sections() {
+        add(&title, entries.iter().map(check).collect());
+    }
+    for (title, steps) in report.sessions() {
+        add(&title, steps.iter().map(step).collect());
+    }
+    let stale = report.stale.iter().map(|known| case(&known.id, Status::Fail, &stale_message(known), ""));
+    add("baseline", stale.collect());
+    if report.verdict() == Verdict::Incomplete {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(xml(&report.conclusion()));
+        add("run", vec![TestCase::new("complete", status)]);
+    }
+    document.to_string().expect("writing to memory cannot fail")
+}
+
+fn check(entry: &Entry) -> TestCase {
+    let (check, rule) = (&entry.check, entry.check.rule);
+    if let Some(reason) = &entry.excuse {
+        return case(rule.id, Status::Skip, &format!("known: {reason}"), "");
+    }
+    let mut details: String = entry.evidence.iter().map(|quote| format!("{quote}\n")).collect();
+    details +=
+        &format!("expected: {}\nfix: {}\nspec: {}\nrepeat: {}", rule.expected, rule.fix, rule.link(), entry.command);
+    case(rule.id, check.status, &check.message, &details)
+}
+
+fn step(step: &Step) -> TestCase {
+    case(&step.name, step.status, &step.message, &format!("{}\n{}", step.place(), step.difference_lines().join("\n")))
+}
+
+fn case(name: &str, status: Status, message: &str, details: &str) -> TestCase {
+    let mut outcome = match status {
+        Status::Pass | Status::Warn => TestCaseStatus::success(),
+        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Skip => TestCaseStatus::skipped(),
+    };
+    outcome.set_message(xml(message));
+    if status == Status::Fail {
+        outcome.set_description(xml(details));
+    }
+    let mut case = TestCase::new(xml(name), outcome);
+    if status == Status::Warn {
+        case.set_system_out(xml(&format!("warning: {message}\n{details}")));
+    }
+    case
+}
+
+/// Control characters are gone already. XML forbids these two as well.
+fn xml(text: &str) -> String {
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

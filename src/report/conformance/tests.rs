@@ -1,0 +1,92 @@
+use anstream::adapter::strip_str;
+use jiff::Timestamp;
+
+use super::*;
+use crate::jsonrpc::Payload;
+use crate::rules::{self, Fault};
+use crate::transcript::mask::Difference;
+use crate::transcript::{Direction, Event};
+
+const HOSTILE: &str = "<script>]]>|```[a](b)\u{ffff}";
+
+fn entry(id: &str, status: Status, message: &str) -> Entry {
+    let said = |direction, bytes: &[u8]| {
+        Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(Payload::new(bytes.to_vec())))
+    };
+    let records = [
+        said(Direction::ClientToServer, br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#),
+        said(Direction::ServerToClient, &[HOSTILE.as_bytes(), b"\x1b[2J caf\xe9"].concat()),
+    ];
+    let is_broken = matches!(status, Status::Fail | Status::Warn);
+    let faults = is_broken.then(|| Fault { message: message.into(), evidence: vec![0, 1] }).into_iter().collect();
+    let rule = rules::find(id).unwrap();
+    let check = Check { rule, revision: Revision::V2025_11_25, status, message: message.into(), faults, count: 1 };
+    Entry::new(check, &records, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
+}
+
+fn of(entries: Vec<Entry>) -> Report {
+    Report { target: "server".into(), entries, ..Report::default() }
+}
+
+fn with_everything() -> Report {
+    let step = Step {
+        session: "booking".into(),
+        name: "list".into(),
+        file: "booking.yaml".into(),
+        line: Some(7),
+        transport: None,
+        status: Status::Fail,
+        message: "the snapshot differs".into(),
+        differences: vec![Difference {
+            path: "$.title".into(),
+            expected: Some("a".into()),
+            actual: Some(HOSTILE.into()),
+        }],
+    };
+    let entries = vec![
+        entry("jsonrpc/client-version-field", Status::Pass, ""),
+        Entry { excuse: Some(HOSTILE.into()), ..entry("jsonrpc/version-field", Status::Fail, "it lacks it") },
+        entry("ping/empty-result", Status::Fail, HOSTILE),
+        entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
+    ];
+    let stale = vec![Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() }];
+    Report { steps: vec![step], stale, ..of(entries) }
+}
+
+#[test]
+fn each_format_keeps_outside_text_as_text() {
+    let render = |format| strip_str(&with_everything().render(format, true)).to_string();
+    insta::assert_snapshot!("text", render(Format::Text));
+    insta::assert_snapshot!("json", render(Format::Json));
+    insta::assert_snapshot!("junit", render(Format::Junit));
+    insta::assert_snapshot!("markdown", render(Format::Markdown));
+    let html = render(Format::Html);
+    assert!(html.contains("ping/empty-result") && html.contains("script&#62;") && !html.contains("<script"));
+}
+
+#[test]
+fn a_thin_or_broken_off_run_never_reads_as_clean() {
+    let passes = |count| of((0..count).map(|_| entry("ping/empty-result", Status::Pass, "")).collect());
+    assert!(passes(50).conclusion().starts_with("Passed"));
+    assert!(passes(3).conclusion().starts_with("Little was checked"));
+    assert_eq!(of(vec![entry("ping/empty-result", Status::Skip, "")]).verdict(), Verdict::Incomplete);
+
+    let locked_out = Report { incomplete: Some("it wants credentials".into()), ..passes(50) };
+    assert!(locked_out.conclusion().starts_with("Incomplete: it wants credentials"));
+    assert!(locked_out.render(Format::Junit, false).contains(r#"errors="1""#));
+}
+
+#[test]
+fn warnings_and_known_failures_do_not_fail_a_run() {
+    let known = Entry { excuse: Some(String::new()), ..entry("ping/empty-result", Status::Fail, "no") };
+    let report = of(vec![known, entry("jsonrpc/version-field", Status::Warn, "odd")]);
+    assert_eq!(report.verdict(), Verdict::Clean);
+    assert!(report.render(Format::Junit, false).contains(r#"failures="0""#));
+}
+
+#[test]
+fn the_manuals_rule_reference_is_current() {
+    let written = reference::list_markdown(&rules::all().collect::<Vec<_>>());
+    let is_current = written == include_str!("../../../docs/rules.md").replace("\r\n", "\n");
+    assert!(is_current, "run: cargo run -- conform --list --format markdown --out docs/rules.md");
+}
