@@ -1,1 +1,8 @@
-//! The room-reservation service.
+//! The meeting-room reservation service: its rules, its two stores and its MCP tools.
+
+mod domain;
+mod store;
+mod tools;
+
+pub use store::Store;
+pub use tools::Reservations;

@@ -74,6 +74,11 @@ impl Listener {
         self.address
     }
 
+    /// Whether only this machine can connect.
+    pub fn is_on_loopback(&self) -> bool {
+        self.address.ip().to_canonical().is_loopback()
+    }
+
     /// A URL by which this machine reaches `path` on the listener.
     pub fn url(&self, path: &str) -> String {
         let ip = match self.address.ip() {

@@ -46,7 +46,7 @@ impl Default for HttpOptions {
 
 /// Returns on shutdown, once the requests in hand are answered.
 pub async fn serve(handler: impl Handler, listener: Listener, options: Options, http: HttpOptions) {
-    let on_loopback = listener.address().ip().to_canonical().is_loopback();
+    let on_loopback = listener.is_on_loopback();
     let shutdown = options.shutdown.clone();
     let clients = options.recording.clone().map(|recording| Clients::new(recording, &listener.url(MCP_PATH)));
     let endpoint = Arc::new(Endpoint { handler, options, http, on_loopback, clients });

@@ -1,0 +1,125 @@
+//! What the three data files have in common, and the simplest of them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::reservations::domain::Room;
+
+pub trait Document: Sized {
+    fn parse(text: &str) -> Result<Self, Damage>;
+
+    fn render(&self, style: Style) -> String;
+
+    /// What a missing file stands for, unless it is an error.
+    fn when_missing() -> Option<Self>;
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub line: usize,
+    pub reason: String,
+}
+
+/// How a file was saved, so that it can be saved the same way again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    encoding: Encoding,
+    crlf: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum Encoding {
+    #[default]
+    Utf8,
+    Utf8WithBom,
+    Utf16(fn(u16) -> [u8; 2]),
+}
+
+pub struct Rooms(pub Arc<[Room]>);
+
+impl Document for Rooms {
+    fn parse(text: &str) -> Result<Self, Damage> {
+        let mut ids = HashSet::new();
+        let rooms = entries(text)?.into_iter().map(|entry| {
+            let room: Room = parse_entry(text, entry)?;
+            if !ids.insert(room.room_id.clone()) {
+                return Err(Damage::at(text, entry, format!("the id {:?} is used twice", room.room_id)));
+            }
+            Ok(room)
+        });
+        rooms.collect::<Result<_, _>>().map(Self)
+    }
+
+    fn render(&self, style: Style) -> String {
+        style.with_line_ends(format!("{:#}\n", serde_json::json!(self.0)))
+    }
+
+    fn when_missing() -> Option<Self> {
+        None
+    }
+}
+
+/// The text of each entry of a JSON array.
+pub fn entries(text: &str) -> Result<Vec<&str>, Damage> {
+    if text.trim().is_empty() {
+        return Err(Damage { line: 1, reason: "the file is empty, and an empty list is written []".into() });
+    }
+    Ok(serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter().map(RawValue::get).collect())
+}
+
+/// `entry` is one of the [`entries`] of `text`.
+pub fn parse_entry<T: DeserializeOwned>(text: &str, entry: &str) -> Result<T, Damage> {
+    serde_json::from_str(entry).map_err(|error| {
+        let within = Damage::from(error);
+        let start = Damage::at(text, entry, within.reason);
+        Damage { line: start.line + within.line - 1, ..start }
+    })
+}
+
+/// What stands in `text` before `entry`, which is a part of it.
+pub fn before<'a>(text: &'a str, entry: &str) -> &'a str {
+    text.get(..entry.as_ptr().addr().wrapping_sub(text.as_ptr().addr())).unwrap_or_default()
+}
+
+impl Damage {
+    pub fn at(text: &str, entry: &str, reason: String) -> Self {
+        Self { line: before(text, entry).matches('\n').count() + 1, reason }
+    }
+}
+
+impl From<serde_json::Error> for Damage {
+    fn from(error: serde_json::Error) -> Self {
+        let message = error.to_string();
+        let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
+        Self { line: error.line().max(1), reason: crate::sys::text::excerpt(reason, 200) }
+    }
+}
+
+impl Style {
+    pub fn of(bytes: &[u8]) -> Self {
+        let encoding = match bytes {
+            [0xef, 0xbb, 0xbf, ..] => Encoding::Utf8WithBom,
+            [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => Encoding::Utf16(u16::to_le_bytes),
+            [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => Encoding::Utf16(u16::to_be_bytes),
+            _ => Encoding::Utf8,
+        };
+        let first_end = memchr::memchr2(b'\r', b'\n', bytes).and_then(|found| bytes.get(found));
+        Self { encoding, crlf: first_end == Some(&b'\r') }
+    }
+
+    /// For JSON text whose lines end in LF, CRLF or both.
+    pub fn with_line_ends(self, text: String) -> String {
+        if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+    }
+
+    pub fn encode(self, text: String) -> Vec<u8> {
+        match self.encoding {
+            Encoding::Utf8 => text.into_bytes(),
+            Encoding::Utf8WithBom => ["\u{feff}", &text].concat().into_bytes(),
+            Encoding::Utf16(unit) => [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(unit).collect(),
+        }
+    }
+}

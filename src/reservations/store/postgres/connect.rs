@@ -1,0 +1,141 @@
+//! From `DATABASE_URL` to a pool of connections.
+//!
+//! A certificate is always verified. `require` and `verify-ca` therefore mean `verify-full`,
+//! and `prefer` goes on without TLS when the certificate does not verify.
+
+use std::error::Error as _;
+use std::path::Path;
+use std::time::Duration;
+
+use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool};
+use futures_util::future::BoxFuture;
+use tokio::task::JoinHandle;
+use tokio_postgres::config::SslMode;
+use tokio_postgres::{Client, Config, Error, NoTls};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::net::tls::{TlsOptions, read_certificates};
+use crate::reservations::store::StoreError;
+
+/// Small hosted databases allow some dozens of connections, for all instances together.
+const POOL_SIZE: usize = 8;
+
+pub fn pool(url: &str) -> Result<Pool, StoreError> {
+    let (config, root) = parse(url)?;
+    let manager = if config.get_ssl_mode() == SslMode::Disable {
+        Manager::new(config, NoTls)
+    } else {
+        let mut options = TlsOptions::default();
+        if let Some(path) = root {
+            options.extra_roots = read_certificates(Path::new(&path))
+                .map_err(|error| StoreError::BadUrl(format!("names an sslrootcert that cannot be read: {error}")))?;
+        }
+        let tls = options.client_config().map_err(|error| StoreError::BadUrl(format!("needs TLS, but: {error}")))?;
+        let connector = Connector(ConfigConnectImpl { tls: MakeRustlsConnect::new(tls) });
+        Manager::from_connect(config, connector, ManagerConfig::default())
+    };
+    Pool::builder(manager).max_size(POOL_SIZE).build().map_err(|error| StoreError::Unavailable(error.to_string()))
+}
+
+/// The driver's own messages say little without their causes.
+pub fn describe(error: &Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(error), _) => error.message().to_owned(),
+        (None, Some(cause)) if is_tls_failure(error) => {
+            format!("{error}: {cause} (sslrootcert=FILE in DATABASE_URL adds a certificate authority)")
+        }
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+/// The settings, and the path of a root certificate. No error repeats the URL, which holds a password.
+fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
+    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+        return Err(StoreError::BadUrl("must have the form postgres://USER:PASSWORD@HOST/DATABASE".into()));
+    }
+    // The driver knows neither the verifying modes nor sslrootcert, so those are taken out first.
+    let host_at = url.find('@').unwrap_or(0);
+    let query_at = url.match_indices('?').map(|(at, _)| at).find(|at| *at > host_at);
+    let (base, query) = query_at.map_or((url, ""), |at| (&url[..at], &url[at + 1..]));
+    let (mut mode, mut root, mut others) = (SslMode::Prefer, None, Vec::new());
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        match pair.split_once('=') {
+            Some(("sslmode", "disable")) => mode = SslMode::Disable,
+            Some(("sslmode", "allow" | "prefer")) => mode = SslMode::Prefer,
+            Some(("sslmode", "require" | "verify-ca" | "verify-full")) => mode = SslMode::Require,
+            Some(("sslmode", _)) => {
+                return Err(StoreError::BadUrl("must have sslmode=disable, prefer, require or verify-full".into()));
+            }
+            Some(("sslrootcert", "system")) => mode = SslMode::Require,
+            Some(("sslrootcert", path)) => {
+                let escaped = format!("={}", path.replace('+', "%2B"));
+                root = url::form_urlencoded::parse(escaped.as_bytes()).next().map(|(_, path)| path.into_owned());
+            }
+            _ => others.push(pair),
+        }
+    }
+    let rest = if others.is_empty() { base.to_owned() } else { format!("{base}?{}", others.join("&")) };
+    let mut config: Config =
+        rest.parse().map_err(|error| StoreError::BadUrl(format!("cannot be used: {}", describe(&error))))?;
+    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
+        return Err(StoreError::BadUrl("names no host, as in postgres://USER:PASSWORD@HOST/DATABASE".into()));
+    }
+    // Whoever names an authority wants it checked.
+    config.ssl_mode(if root.is_some() && mode == SslMode::Prefer { SslMode::Require } else { mode });
+    if config.get_connect_timeout().is_none() {
+        config.connect_timeout(Duration::from_secs(5));
+    }
+    if config.get_application_name().is_none() {
+        config.application_name(env!("CARGO_PKG_NAME"));
+    }
+    Ok((config, root))
+}
+
+struct Connector(ConfigConnectImpl<MakeRustlsConnect>);
+
+impl Connect for Connector {
+    fn connect(&self, config: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
+        let mut config = config.clone();
+        Box::pin(async move {
+            match self.0.connect(&config).await {
+                Err(error) if config.get_ssl_mode() == SslMode::Prefer && is_tls_failure(&error) => {
+                    self.0.connect(config.ssl_mode(SslMode::Disable)).await
+                }
+                connected => connected,
+            }
+        })
+    }
+}
+
+fn is_tls_failure(error: &Error) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    cause.and_then(|cause| cause.get_ref()).is_some_and(|cause| cause.is::<rustls::Error>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mode_that_demands_tls_is_verified() {
+        for (query, mode) in [
+            ("", SslMode::Prefer),
+            ("?sslmode=disable", SslMode::Disable),
+            ("?sslmode=verify-full&connect_timeout=2", SslMode::Require),
+            ("?sslrootcert=ca.pem", SslMode::Require),
+        ] {
+            assert_eq!(parse(&format!("postgres://ana:pw@db/rooms{query}")).unwrap().0.get_ssl_mode(), mode);
+        }
+        assert_eq!(parse("postgresql://db/x?sslrootcert=a%20b+c.pem").unwrap().1.unwrap(), "a b+c.pem");
+    }
+
+    #[test]
+    fn a_bad_url_is_refused_without_its_password() {
+        for url in ["mysql://a:hunter2@db/x", "postgres://a:hunter2@db:port/x", "postgres://a:hunter2@db/x?sslmode=on"]
+        {
+            let error = parse(url).unwrap_err().to_string();
+            assert!(error.starts_with("DATABASE_URL") && !error.contains("hunter2"), "{error}");
+        }
+    }
+}

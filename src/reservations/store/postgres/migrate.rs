@@ -1,0 +1,39 @@
+//! Brings a database's tables up to this release.
+
+use deadpool_postgres::Client;
+
+use super::rows;
+use crate::reservations::domain::Room;
+use crate::reservations::store::StoreError;
+
+/// Each runs once, in order. One that has been released is never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("001_reservations.sql")];
+
+/// The advisory lock that makes instances which start together take turns: "mcp-lab" in ASCII.
+const LOCK: i64 = 0x6d_63_70_2d_6c_61_62;
+
+pub async fn run(client: &mut Client, first_rooms: &[Room]) -> Result<(), StoreError> {
+    let transaction = super::begin(client).await?;
+    transaction.execute("SELECT pg_advisory_xact_lock($1)", &[&LOCK]).await?;
+    // Looking first lets a role that may not create anything use tables that are already there.
+    let exists = "SELECT FROM pg_tables WHERE schemaname = 'mcp_lab' AND tablename = 'migrations'";
+    if transaction.query_opt(exists, &[]).await?.is_none() {
+        let create = "CREATE SCHEMA IF NOT EXISTS mcp_lab;
+                      CREATE TABLE mcp_lab.migrations (
+                          version bigint PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())";
+        transaction.batch_execute(create).await?;
+    }
+    let applied: i64 =
+        transaction.query_one("SELECT coalesce(max(version), 0) FROM mcp_lab.migrations", &[]).await?.try_get(0)?;
+    if applied > MIGRATIONS.len() as i64 {
+        return Err(StoreError::Refused(format!("its tables are at version {applied}, which needs a newer mcp-lab")));
+    }
+    for (version, migration) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > applied) {
+        transaction.batch_execute(migration).await?;
+        transaction.execute("INSERT INTO mcp_lab.migrations (version) VALUES ($1)", &[&version]).await?;
+    }
+    if applied == 0 {
+        rows::replace_rooms(&transaction, first_rooms).await?;
+    }
+    Ok(transaction.commit().await?)
+}
