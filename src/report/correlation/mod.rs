@@ -1,1 +1,5 @@
 //! The Wireshark report.
+
+mod json;
+
+pub use json::json;

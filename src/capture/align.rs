@@ -1,0 +1,271 @@
+//! Joins a log and a capture: by content where the bytes can be read, and by inference elsewhere.
+
+use std::collections::HashSet;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::clock::{Clock, nearest_zone, seconds};
+use super::content::Readable;
+use super::logged::{Logged, Track, tracks};
+use super::sealed::Sealed;
+use super::{Confidence, Correlation, Entry, Note, Place, export};
+use crate::dissect::Capture;
+use crate::jsonrpc::{Kind, Payload};
+use crate::mcp::headers::named_member;
+use crate::transcript::{Call, Event, Located, REDACTED, Record, Redactor, pair};
+
+/// The methods that open a conversation.
+const SYNCHRONIZATION: [&str; 3] = ["initialize", "notifications/initialized", "server/discover"];
+/// Each server of a log is tried against the others. Past this many they are taken as they come.
+const MOST_RIVALS: usize = 8;
+
+/// The records of the logs that go with a capture. There may be none.
+#[derive(Debug, Default)]
+pub struct Log {
+    pub names: Vec<String>,
+    pub records: Vec<Record>,
+}
+
+/// Where one of the log's records is.
+#[derive(Clone)]
+struct Found {
+    place: Place,
+    confidence: Confidence,
+    /// Its index among the capture's messages, if it was read.
+    read: Option<usize>,
+}
+
+struct Alignment {
+    /// For each of the log's records.
+    found: Vec<Option<Found>>,
+    clock: Option<Clock>,
+    notes: Vec<Note>,
+}
+
+pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
+    let (origin, end) = capture.period.unwrap_or_default();
+    let length = seconds(origin, end);
+    let calls = pair(&log.records);
+    let tracks = tracks(&log.records, &calls, origin);
+    let mut readable = Readable::new(&capture.messages, origin, length);
+    let mut sealed = Sealed::new(capture, origin, length);
+
+    let mut alignment = Alignment { found: vec![None; log.records.len()], clock: None, notes: Vec::new() };
+    alignment.match_content(&tracks, &mut readable, capture);
+    alignment.infer(&tracks, &mut sealed);
+    alignment.explain_absences(&tracks, capture, length);
+    let Alignment { found, clock, mut notes } = alignment;
+
+    let mut redactor = export::redactor(capture);
+    let mut entries = entries(&log.records, &calls, |index, entry| {
+        entry.payload = redact(&mut redactor, &entry.payload);
+        if let Some(Found { place, confidence, read }) = found[index].clone() {
+            (entry.place, entry.confidence) = (Some(place), confidence);
+            entry.size = read.map_or(entry.size, |read| capture.messages[read].payload.bytes().len());
+        }
+        true
+    });
+    let logged = entries.len();
+    let unclaimed: HashSet<usize> = readable.unclaimed().collect();
+    if !unclaimed.is_empty() {
+        entries.extend(wire_only(capture, &unclaimed, &mut redactor, logged));
+    }
+
+    let offset = clock.map(|clock| SignedDuration::from_micros((clock.offset * 1e6).round() as i64));
+    if let Some((clock, offset)) = clock.zip(offset).filter(|(clock, _)| clock.offset.abs() >= 0.001) {
+        let is_zone = clock.offset == nearest_zone(clock.offset);
+        notes.insert(0, if is_zone { Note::TimeZoneSlip { offset } } else { Note::ClockOffset { offset } });
+    }
+    let count = |confidence| entries.iter().filter(|entry| entry.confidence == confidence).count();
+    let (inferred, ambiguous) = (count(Confidence::Inferred), count(Confidence::Ambiguous));
+    let remarks = [
+        (logged > 0 && entries.len() > logged, Note::WireOnly { messages: entries.len() - logged }),
+        (inferred + ambiguous > 0, Note::Inferred { messages: inferred + ambiguous, ambiguous }),
+        (logged == 0 && !log.names.is_empty(), Note::EmptyLog),
+        (entries.is_empty() && sealed.streams() > 0, Note::NeedsLogOrKeys { streams: sealed.streams() }),
+    ];
+    notes.extend(remarks.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+
+    let mut streams: Vec<u32> = entries.iter().filter_map(|entry| Some(entry.place.as_ref()?.stream)).collect();
+    streams.sort_unstable();
+    streams.dedup();
+    Correlation { logs: log.names.clone(), clock_offset: offset, entries, streams, notes }
+}
+
+/// The records of the runs that were going on during the capture. A default log holds months of others.
+pub fn runs_during(records: Vec<Record>, (from, to): (Timestamp, Timestamp)) -> Vec<Record> {
+    let margin = SignedDuration::from_secs(2);
+    let is_during =
+        |record: &Record| from.duration_since(record.at) <= margin && record.at.duration_since(to) <= margin;
+    let messages = records.iter().filter(|record| record.payload().is_some() && is_during(record));
+    let runs: HashSet<_> = messages.map(|record| record.run.clone()).collect();
+    records
+        .into_iter()
+        .filter(|record| runs.contains(&record.run) && (record.run.is_some() || is_during(record)))
+        .collect()
+}
+
+impl Alignment {
+    /// The server that fits best goes first: a local one may send just the same messages.
+    fn match_content<'a>(&mut self, tracks: &[Track<'a>], readable: &mut Readable<'a>, capture: &Capture) {
+        let mut waiting: Vec<&Track<'a>> = tracks.iter().filter(|track| !track.stdio).collect();
+        while !waiting.is_empty() {
+            let rivals = waiting.len().min(MOST_RIVALS);
+            let matches = (0..rivals).filter_map(|at| Some((at, readable.find(waiting[at], self.clock.as_ref())?)));
+            let Some((at, best)) = matches.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) else {
+                waiting.drain(..rivals);
+                continue;
+            };
+            let track = waiting.remove(at);
+            let unequal = readable.claim(track, &best);
+            for &(place, read) in best.pairs.iter().chain(&unequal) {
+                let found = Found { place: place_of(capture, read), confidence: Confidence::Exact, read: Some(read) };
+                self.found[track.messages[place].index] = Some(found);
+            }
+            let changed = unequal.iter().map(|&(place, _)| &track.messages[place]);
+            let changed = changed.filter(|message| !message.payload.text().contains(REDACTED)).take(10);
+            self.notes.extend(changed.filter_map(|message| Some(Note::DiffersFromWire { line: message.record.line? })));
+            self.clock.get_or_insert(best.clock);
+        }
+    }
+
+    /// A track is tried again for what it has left, since one name may stand for several hosts.
+    fn infer(&mut self, tracks: &[Track<'_>], sealed: &mut Sealed<'_>) {
+        if sealed.streams() == 0 {
+            return;
+        }
+        let mut waiting: Vec<Track<'_>> =
+            tracks.iter().filter(|track| !track.stdio).map(|it| self.left_of(it)).collect();
+        while !waiting.is_empty() {
+            let rivals = waiting.len().min(MOST_RIVALS);
+            let matches = (0..rivals).filter_map(|at| Some((at, sealed.find(&waiting[at], self.clock.as_ref())?)));
+            let Some((at, best)) = matches.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) else {
+                waiting.drain(..rivals);
+                continue;
+            };
+            let track = waiting.remove(at);
+            let placed = sealed.claim(&best);
+            if placed.is_empty() {
+                continue;
+            }
+            for (place, on_wire, confidence) in placed {
+                self.found[track.messages[place].index] = Some(Found { place: on_wire, confidence, read: None });
+            }
+            self.clock.get_or_insert(best.clock);
+            waiting.push(self.left_of(&track));
+        }
+    }
+
+    fn left_of<'a>(&self, track: &Track<'a>) -> Track<'a> {
+        let mut places = vec![None; track.messages.len()];
+        let mut messages = Vec::new();
+        for (place, message) in track.messages.iter().enumerate().filter(|(_, it)| self.found[it.index].is_none()) {
+            places[place] = Some(messages.len());
+            messages.push(Logged { request: message.request.and_then(|request| places[request]), ..*message });
+        }
+        Track { messages, ..*track }
+    }
+
+    fn explain_absences(&mut self, tracks: &[Track<'_>], capture: &Capture, length: f64) {
+        let Some(clock) = self.clock else {
+            let remote = tracks.iter().filter(|track| !track.stdio).flat_map(|track| &track.messages);
+            let times = remote.map(|message| message.record.at);
+            let log = times.clone().min().zip(times.max());
+            self.notes.extend(log.map(|log| Note::ForeignLog { log, capture: capture.period }));
+            self.notes.extend(tracks.iter().filter(|track| track.stdio).map(server_absent));
+            return;
+        };
+        let (mut outside, mut missing) = (0, 0);
+        for track in tracks {
+            let left = self.left_of(track);
+            if left.messages.len() == track.messages.len() {
+                self.notes.push(server_absent(track));
+                continue;
+            }
+            let during = left.between(clock.offset, clock.offset + length).len();
+            missing += during;
+            outside += left.messages.len() - during;
+        }
+        self.notes.extend((outside > 0).then_some(Note::OutsideCapture { messages: outside }));
+        self.notes.extend((missing > 0).then_some(Note::NotFound { messages: missing }));
+    }
+}
+
+fn server_absent(track: &Track<'_>) -> Note {
+    Note::ServerAbsent { server: track.server.to_owned(), messages: track.messages.len(), stdio: track.stdio }
+}
+
+fn place_of(capture: &Capture, read: usize) -> Place {
+    let message = &capture.messages[read];
+    Place { stream: message.stream, exchange: Some(message.exchange), span: message.span.clone() }
+}
+
+/// The entries of the messages that no log line claimed. They will stand from index `start` on.
+fn wire_only(capture: &Capture, unclaimed: &HashSet<usize>, redactor: &mut Redactor, start: usize) -> Vec<Entry> {
+    let records = export::bare_messages(capture);
+    let mut entries = entries(&records, &pair(&records), |index, entry| {
+        let is_wanted = unclaimed.contains(&index);
+        if is_wanted {
+            entry.payload = redact(redactor, &entry.payload);
+            (entry.logged_at, entry.place, entry.confidence) =
+                (None, Some(place_of(capture, index)), Confidence::Exact);
+        }
+        is_wanted
+    });
+    entries.iter_mut().filter_map(|entry| entry.partner.as_mut()).for_each(|partner| *partner += start);
+    entries
+}
+
+/// An entry for each message, in the records' order. `finish` gets each with its record's index,
+/// and says whether to keep it.
+fn entries(records: &[Record], calls: &[Call<'_>], mut finish: impl FnMut(usize, &mut Entry) -> bool) -> Vec<Entry> {
+    let sides =
+        calls.iter().enumerate().flat_map(|(call, it)| [it.request, it.response].map(|side| Some((side?, call))));
+    let mut messages: Vec<(Located<'_>, usize)> = sides.flatten().collect();
+    messages.sort_by_key(|(message, _)| message.index);
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut first_of_call = vec![None; calls.len()];
+    for (Located { index, message, .. }, call) in messages {
+        let Some(mut entry) = entry(&records[index], message, &calls[call]) else { continue };
+        if finish(index, &mut entry) {
+            entry.partner = first_of_call[call].replace(entries.len());
+            if let Some(partner) = entry.partner {
+                entries[partner].partner = first_of_call[call];
+            }
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+fn entry(record: &Record, message: &Value, call: &Call<'_>) -> Option<Entry> {
+    let payload = record.payload()?;
+    let method = call.method();
+    let subject = method.and_then(named_member).zip(call.request).map(|(member, it)| &it.message["params"][member]);
+    Some(Entry {
+        line: record.line,
+        logged_at: Some(record.at),
+        server: record.server.to_string(),
+        direction: record.direction,
+        kind: Kind::of(message)?,
+        synchronization: method.is_some_and(|method| SYNCHRONIZATION.contains(&method)),
+        method: method.map(str::to_owned),
+        id: message["id"].clone(),
+        // A resource's address can hold a credential.
+        subject: subject.and_then(Value::as_str).map(|subject| Redactor::default().text(subject)),
+        is_error: !message["error"].is_null() || message["result"]["isError"] == true,
+        size: record.size.unwrap_or(payload.bytes().len()),
+        payload: payload.clone(),
+        confidence: Confidence::Absent,
+        place: None,
+        partner: None,
+    })
+}
+
+fn redact(redactor: &mut Redactor, payload: &Payload) -> Payload {
+    let direction = crate::transcript::Direction::ClientToServer;
+    let mut record = Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(payload.clone()));
+    redactor.record(&mut record);
+    record.payload().unwrap_or(payload).clone()
+}

@@ -1,0 +1,394 @@
+//! How many bytes a logged message takes on the wire.
+//!
+//! A log holds what a message meant, not how it was spelled, and nothing of the HTTP around it.
+//! So each usual spelling is tried, and what is left over (the *overhead*: headers, chunk sizes,
+//! event fields) is learned from the capture. One stack adds nearly the same every time.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use flate2::{Compress, Compression, FlushCompress};
+
+use crate::capture::logged::{Logged, Track};
+use crate::mcp::{headers, meta};
+use crate::transcript::Direction;
+
+const SPELLINGS: usize = 8;
+/// Overheads up to this are learned. It leaves room for cookies and bearer tokens.
+const MOST_OVERHEAD: i64 = 4000;
+/// How far an overhead strays from one seen before: names in headers differ in length.
+const SPREAD: i64 = 24;
+/// What the protocols lead us to expect counts for this many messages seen.
+const PRIOR_WEIGHT: f64 = 2.0;
+/// Servers compress all bodies, or none, or those above about this size.
+const LARGE: u64 = 1000;
+/// Of a longer message only this much is compressed, and the rest is taken to shrink alike.
+const MOST_COMPRESSED: usize = 256 * 1024;
+
+/// The sizes of each message in a track.
+pub struct Sizes<'t> {
+    messages: &'t [Logged<'t>],
+    spelled: Vec<[u64; SPELLINGS]>,
+    compressed: Vec<OnceCell<u64>>,
+    compressor: RefCell<Compress>,
+    /// How many messages there are of each compact size.
+    counts: HashMap<(Direction, u64), u32>,
+}
+
+/// What one direction adds to its messages.
+#[derive(Clone, Debug)]
+pub struct Overheads {
+    weights: [f64; SPELLINGS],
+    /// For each spelling, how often each overhead was seen, smoothed.
+    seen: [Vec<f32>; SPELLINGS],
+    /// The wire's size for each compact size. A repeated message proves nothing new, so it counts once.
+    examples: HashMap<u64, u64>,
+    /// The share of small and of large messages that are compressed.
+    compression: [f64; 2],
+    /// Our estimate, and the wire's size, of some that were.
+    compressed: Vec<(f64, f64)>,
+}
+
+/// One message's chances of each size on the wire.
+pub struct Expectation<'a> {
+    overheads: &'a Overheads,
+    spelled: &'a [u64; SPELLINGS],
+    /// This message's own example, which must not vouch for itself.
+    own: Option<u64>,
+    compressed: Option<f64>,
+}
+
+impl<'t> Sizes<'t> {
+    pub fn new(track: &'t Track<'t>) -> Self {
+        let spelled: Vec<_> = track.messages.iter().map(spell).collect();
+        let mut counts = HashMap::new();
+        for (message, sizes) in track.messages.iter().zip(&spelled) {
+            *counts.entry((message.direction, sizes[0])).or_default() += 1;
+        }
+        Self {
+            messages: &track.messages,
+            compressed: vec![OnceCell::new(); spelled.len()],
+            spelled,
+            compressor: RefCell::new(Compress::new(Compression::default(), false)),
+            counts,
+        }
+    }
+
+    pub fn compact(&self, message: usize) -> u64 {
+        self.spelled[message][0]
+    }
+
+    /// Each distinct size that the message could have, ascending.
+    pub fn distinct(&self, message: usize) -> Vec<u64> {
+        let mut sizes = self.spelled[message].to_vec();
+        sizes.sort_unstable();
+        sizes.dedup();
+        sizes
+    }
+
+    pub fn spelled(&self, message: usize) -> &[u64; SPELLINGS] {
+        &self.spelled[message]
+    }
+
+    /// How many messages in this direction have this one's size.
+    pub fn twins(&self, message: usize) -> u32 {
+        self.counts.get(&(self.messages[message].direction, self.compact(message))).copied().unwrap_or(1)
+    }
+
+    /// Its size under gzip. Brotli and zstd come within a fifth of that.
+    pub fn compressed(&self, message: usize) -> u64 {
+        const GZIP_FRAME: u64 = 18;
+        *self.compressed[message].get_or_init(|| {
+            let bytes = self.messages[message].payload.bytes();
+            let sample = &bytes[..bytes.len().min(MOST_COMPRESSED)];
+            let mut compressor = self.compressor.borrow_mut();
+            compressor.reset();
+            let done =
+                compressor.compress_vec(sample, &mut Vec::with_capacity(sample.len() + 1024), FlushCompress::Finish);
+            let shrunk = done.map_or(sample.len() as u64, |_| compressor.total_out());
+            GZIP_FRAME + shrunk * bytes.len() as u64 / sample.len().max(1) as u64
+        })
+    }
+}
+
+impl Overheads {
+    /// Before anything is learned. Clients next to never compress.
+    pub fn new(direction: Direction) -> Self {
+        Self {
+            weights: [0.35, 0.2, 0.1, 0.15, 0.05, 0.04, 0.03, 0.08],
+            seen: Default::default(),
+            examples: HashMap::new(),
+            compression: if direction == Direction::ServerToClient { [0.2, 0.3] } else { [0.0; 2] },
+            compressed: Vec::new(),
+        }
+    }
+
+    /// Learns from messages, and the bytes of the records that they were placed in.
+    pub fn learn(direction: Direction, sizes: &Sizes<'_>, placed: &[(usize, u64)]) -> Self {
+        const MOST_EXAMPLES: usize = 400;
+        let mut learned = Self::new(direction);
+        let mut examples = Vec::new();
+        let stride = placed.len().div_ceil(8 * MOST_EXAMPLES).max(1);
+        for &(message, bytes) in placed.iter().step_by(stride) {
+            if examples.len() < MOST_EXAMPLES && !learned.examples.contains_key(&sizes.compact(message)) {
+                learned.examples.insert(sizes.compact(message), bytes);
+                examples.push((message, bytes));
+            }
+        }
+        for (spelling, seen) in learned.seen.iter_mut().enumerate() {
+            seen.resize((MOST_OVERHEAD + SPREAD) as usize, 0.0);
+            for &(message, bytes) in &examples {
+                let overhead = bytes as i64 - sizes.spelled(message)[spelling] as i64;
+                for near in (overhead - SPREAD).max(0)..=(overhead + SPREAD).min(MOST_OVERHEAD) {
+                    seen[near as usize] += likeness(near - overhead) as f32;
+                }
+            }
+        }
+        let start = Self::new(direction);
+        let may_compress = start.compression[0] > 0.0;
+        // Each round gives more weight to the spellings that explain the examples best.
+        for _ in 0..4 {
+            let mut weights = start.weights;
+            let mut compression = start.compression.map(|share| (share, 1.0));
+            let mut compressed = Vec::new();
+            for &(message, bytes) in &examples {
+                let mut expectation = learned.expect(sizes, message);
+                if may_compress {
+                    expectation.allow_compression(sizes.compressed(message));
+                }
+                let parts: [f64; SPELLINGS] = std::array::from_fn(|spelling| expectation.spelled(spelling, bytes));
+                let whole = expectation.density(bytes, 1).max(f64::MIN_POSITIVE);
+                weights.iter_mut().zip(parts).for_each(|(weight, part)| *weight += part / whole);
+                let share = expectation.shrunk(bytes) / whole;
+                let class = &mut compression[usize::from(sizes.compact(message) > LARGE)];
+                *class = (class.0 + share, class.1 + 1.0);
+                if share > 0.3 && compressed.len() < 32 {
+                    compressed.push((sizes.compressed(message) as f64, bytes as f64));
+                }
+            }
+            let sum: f64 = weights.iter().sum();
+            learned.weights = weights.map(|weight| weight / sum);
+            learned.compression = compression.map(|(compressed, all)| compressed / all);
+            learned.compressed = compressed;
+        }
+        learned
+    }
+
+    pub fn expect<'a>(&'a self, sizes: &'a Sizes<'_>, message: usize) -> Expectation<'a> {
+        let own = self.examples.get(&sizes.compact(message)).copied();
+        Expectation { overheads: self, spelled: sizes.spelled(message), own, compressed: None }
+    }
+
+    pub fn may_compress(&self) -> bool {
+        self.compression[1] > 0.0
+    }
+
+    /// The score of several messages, of these compact bytes in all, sharing records of that many.
+    pub fn shared_score(&self, compact: u64, messages: u32, bytes: u64) -> f64 {
+        let overhead = bytes as f64 - compact as f64;
+        // Each brings at least a frame's header or an event's fields, and perhaps a head.
+        let (least, most) = (8.0 * f64::from(messages), 500.0 + 200.0 * f64::from(messages) + 0.1 * compact as f64);
+        let plain = match overhead {
+            _ if overhead < least => 0.0,
+            _ if overhead <= most => 0.9 / most,
+            _ => 0.1 / 16_384.0,
+        };
+        let compression = self.compression[usize::from(compact > LARGE * u64::from(messages))];
+        let shrunk = if overhead <= most { compression / (compact as f64 + most) } else { 0.0 };
+        score((1.0 - compression) * plain + shrunk, bytes)
+    }
+}
+
+impl Expectation<'_> {
+    pub fn allow_compression(&mut self, estimate: u64) {
+        self.compressed = Some(estimate as f64);
+    }
+
+    /// How much likelier it is that these records hold the message than that they are anything else.
+    pub fn score(&self, bytes: u64, records: usize) -> f64 {
+        score(self.density(bytes, records), bytes)
+    }
+
+    fn density(&self, bytes: u64, records: usize) -> f64 {
+        let mut plain: f64 = (0..SPELLINGS).map(|spelling| self.spelled(spelling, bytes)).sum();
+        if records > 1 {
+            // A long body brings a chunk size or a frame header now and then, and more for its spelling to differ in.
+            let room = 600.0 + 12.0 * records as f64 + 0.003 * bytes as f64;
+            let fits = |spelling: &usize| (0.0..room).contains(&(bytes as f64 - self.spelled[*spelling] as f64));
+            let weight: f64 = (0..SPELLINGS).filter(fits).map(|spelling| self.overheads.weights[spelling]).sum();
+            plain = 0.5 * plain + 0.5 * (1.0 - self.compression()) * weight / room;
+        }
+        plain + self.shrunk(bytes)
+    }
+
+    fn compression(&self) -> f64 {
+        self.overheads.compression[usize::from(self.spelled[0] > LARGE)]
+    }
+
+    fn spelled(&self, spelling: usize, bytes: u64) -> f64 {
+        let Overheads { weights, seen, examples, .. } = self.overheads;
+        let overhead = bytes as i64 - self.spelled[spelling] as i64;
+        let seen =
+            usize::try_from(overhead).ok().and_then(|at| seen[spelling].get(at)).map_or(0.0, |&it| f64::from(it));
+        let own = self.own.map_or(0.0, |own| likeness(bytes as i64 - own as i64));
+        let others = (examples.len() - usize::from(self.own.is_some())) as f64;
+        let expected = PRIOR_WEIGHT * usual_overhead(overhead, self.spelled[spelling]);
+        (1.0 - self.compression()) * weights[spelling] * ((seen - own).max(0.0) + expected) / (others + PRIOR_WEIGHT)
+    }
+
+    fn shrunk(&self, bytes: u64) -> f64 {
+        let Some(estimate) = self.compressed else { return 0.0 };
+        let bytes = bytes as f64;
+        let bell = |miss: f64, width: f64| 0.5 * width * width / (miss * miss + width * width).powf(1.5);
+        let alone = bell(bytes - estimate, 15.0 + 0.15 * estimate);
+        let with_head = bell(bytes - estimate - 300.0, 200.0 + 0.15 * estimate);
+        // An event shrinks far more, since it is compressed against those before it.
+        let in_stream = if bytes < estimate + 20.0 { 1.0 / (estimate + 20.0) } else { 0.0 };
+        let (mut sum, mut count) = (PRIOR_WEIGHT * (0.4 * alone + 0.45 * with_head + 0.15 * in_stream), PRIOR_WEIGHT);
+        for &(other, seen) in self.overheads.compressed.iter().filter(|(other, _)| *other != estimate) {
+            sum += bell((bytes - estimate) - (seen - other), 10.0 + 0.02 * estimate + 0.1 * (estimate - other).abs());
+            count += 1.0;
+        }
+        self.compression() * sum / count
+    }
+}
+
+/// Sets a density against that of unrelated records, whose sizes spread over five powers of e.
+fn score(density: f64, bytes: u64) -> f64 {
+    (density * 5.0 * (bytes as f64 + 50.0)).max(1e-7).ln()
+}
+
+/// The chance that two messages' overheads differ by this much. A length gains a digit now and then.
+fn likeness(difference: i64) -> f64 {
+    match difference.abs() {
+        0 => 0.55,
+        1 => 0.1,
+        2..=3 => 0.025,
+        4..=SPREAD => 0.15 / (2 * (SPREAD - 3)) as f64,
+        _ => 0.0,
+    }
+}
+
+/// The chance of an overhead, from the protocols alone.
+fn usual_overhead(overhead: i64, size: u64) -> f64 {
+    match overhead {
+        // The log holds more than was sent.
+        ..0 => {
+            let (miss, median) = (-overhead as f64, 8.0 + 0.005 * size as f64);
+            0.01 * median / ((miss + median) * (miss + median))
+        }
+        // A body written by itself, bare or in an HTTP/2 frame.
+        0 | 9 => 0.15,
+        // Chunk sizes, an event's fields, compressed HTTP/2 headers.
+        1..=120 => 0.3 / 120.0,
+        // An HTTP head.
+        121..=800 => 0.33 / 680.0,
+        801..=MOST_OVERHEAD => 0.05 / 3200.0,
+        // Other messages, in the same record.
+        _ => 0.01 / 16_384.0,
+    }
+}
+
+/// The message's length as the usual JSON writers spell it. The first is compact UTF-8.
+fn spell(message: &Logged<'_>) -> [u64; SPELLINGS] {
+    let text = message.payload.text();
+    let (mut compact, mut separators, mut escapes, mut markup, mut quotes) = (0, 0, 0, 0, 0);
+    let mut characters = text.chars();
+    let mut in_string = false;
+    while let Some(mut character) = characters.next() {
+        match character {
+            '"' => in_string = !in_string,
+            ',' | ':' if !in_string => separators += 1,
+            ' ' | '\t' | '\r' | '\n' if !in_string => continue,
+            '\\' => match characters.next() {
+                Some('u') => {
+                    let code =
+                        characters.by_ref().take(4).fold(0, |code, digit| code * 16 + digit.to_digit(16).unwrap_or(0));
+                    // Half of a surrogate pair stands for two bytes, as `é` does.
+                    character = char::from_u32(code).unwrap_or('é');
+                    compact += if character < ' ' { 5 } else { 0 };
+                }
+                Some('/') => {}
+                escaped => {
+                    compact += 1;
+                    quotes += if escaped == Some('"') { 4 } else { 0 };
+                }
+            },
+            _ => {}
+        }
+        compact += character.len_utf8() as u64;
+        match character {
+            '<' | '>' | '&' => markup += 5,
+            '\'' | '+' | '`' if in_string => quotes += 5,
+            '\u{80}'.. => escapes += (6 * character.len_utf16() - character.len_utf8()) as u64,
+            _ => {}
+        }
+    }
+    let logged = message.payload.bytes().len() as u64;
+    let sent = message.record.size.map_or(logged, |size| u64::from(u32::try_from(size).unwrap_or(u32::MAX)));
+    [
+        compact,
+        logged,
+        compact + escapes,
+        // Python's default.
+        compact + separators + escapes,
+        compact + separators,
+        // Go's, and .NET's.
+        compact + markup,
+        compact + escapes + markup + quotes,
+        compact + mirrored(message),
+    ]
+    .map(|size| (size + sent).saturating_sub(logged).max(1))
+}
+
+/// The bytes of the headers in which a stateless request repeats its method and its name.
+fn mirrored(message: &Logged<'_>) -> u64 {
+    let Some(json) = message.payload.json() else { return 0 };
+    let params = &json["params"];
+    let Some(method) = json["method"].as_str().filter(|_| params["_meta"].get(meta::PROTOCOL_VERSION).is_some()) else {
+        return 0;
+    };
+    let name = headers::named_member(method).and_then(|member| params[member].as_str());
+    (method.len() + name.map_or(0, |name| headers::NAME.len() + ": \r\n".len() + name.len())) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::capture::logged::tracks;
+    use crate::jsonrpc::Payload;
+    use crate::transcript::{Event, Record};
+
+    fn record(json: String) -> Record {
+        Record::new(Timestamp::UNIX_EPOCH, Direction::ClientToServer, Event::Message(Payload::new(json)))
+    }
+
+    #[test]
+    fn any_spelling_in_the_log_gives_the_sizes_of_the_others() {
+        let compact = r#"{"method":"a, b: á🏢 <\"\n","params":[1,2]}"#;
+        let python = r#"{"method": "a, b: \u00e1\ud83c\udfe2 <\"\n", "params": [1, 2]}"#;
+        let go = r#"{"method":"a, b: á🏢 \u003c\"\n","params":[1,2]}"#;
+        for logged in [compact, python, go] {
+            let records = [record(logged.into())];
+            let sizes = spell(&tracks(&records, &[], Timestamp::UNIX_EPOCH)[0].messages[0]);
+            assert_eq!(
+                [sizes[0], sizes[1], sizes[3], sizes[5]],
+                [compact, logged, python, go].map(|it| it.len() as u64)
+            );
+        }
+    }
+
+    #[test]
+    fn an_overhead_is_learned_from_other_messages_only() {
+        let records: Vec<_> = (1..=8).map(|n| record(format!(r#"{{"method":"{}"}}"#, "x".repeat(n * 50)))).collect();
+        let tracks = tracks(&records, &[], Timestamp::UNIX_EPOCH);
+        let sizes = Sizes::new(&tracks[0]);
+        let mut placed: Vec<_> = (0..7).map(|message| (message, sizes.compact(message) + 333)).collect();
+        placed.push((7, sizes.compact(7) + 555));
+        let overheads = Overheads::learn(Direction::ClientToServer, &sizes, &placed);
+        let score = |overhead| overheads.expect(&sizes, 7).score(sizes.compact(7) + overhead, 1);
+        assert!(score(333) > score(555) + 5.0);
+    }
+}

@@ -1,0 +1,330 @@
+//! Encrypted streams, reduced to the records that could carry a message.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+
+use crate::capture::clock::seconds;
+use crate::dissect::{Capture, Flow, Sealed, SealedKind, Span, Stream};
+use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+
+/// A record this long may have been cut from a longer write. Servers that tune their records
+/// to one segment make them of some 1,200 bytes and up.
+pub const FULL: u32 = 1000;
+/// No JSON-RPC message is shorter, unless it is compressed.
+const SHORTEST_MESSAGE: u32 = 30;
+const RECORD_HEADER: u32 = 5;
+/// The inner content type and the tag.
+const TLS13_OVERHEAD: u32 = 17;
+/// The same for TLS 1.2: AES-GCM's nonce and tag, and ChaCha20-Poly1305's tag.
+const TLS12_OVERHEADS: [u32; 2] = [24, 16];
+/// A TLS 1.3 Finished, with SHA-256 and with SHA-384.
+const TLS13_FINISHED: [u32; 2] = [53, 69];
+/// An alert or a bare CRLF; the last chunk; the last chunk after a chunk's CRLF.
+const HTTP1_CONTROL: [u32; 3] = [2, 5, 7];
+/// An alert; an empty frame; WINDOW_UPDATE or RST_STREAM; PING or GOAWAY; and pairs of them.
+const HTTP2_CONTROL: [u32; 7] = [2, 9, 13, 17, 18, 22, 26];
+
+#[derive(Debug, Default)]
+pub struct Wire<'a> {
+    /// Those that one side of a connection sent lie together, in stream order.
+    pub units: Vec<Unit<'a>>,
+    pub connections: Vec<Connection<'a>>,
+    pub peers: Vec<Peer>,
+}
+
+/// A record of application data, or a segment in which no record could be made out.
+#[derive(Debug)]
+pub struct Unit<'a> {
+    pub span: &'a Span,
+    pub connection: usize,
+    pub direction: Direction,
+    /// Its bytes before encryption.
+    pub size: u32,
+    /// The bytes of all the units before it.
+    before: u64,
+    pub first: f64,
+    /// When it could be read: it and all before it had arrived.
+    pub ready: f64,
+    /// How many times the client had begun to speak. In HTTP/1 a request and its reply share a turn.
+    pub turn: u32,
+    /// Its sender says no more in this turn, scraps aside.
+    pub ends_turn: bool,
+    /// Too short for a message, and no tail of a longer write.
+    pub is_scrap: bool,
+    /// It stands where TLS 1.3 servers send their session tickets.
+    pub may_be_ticket: bool,
+}
+
+#[derive(Debug)]
+pub struct Connection<'a> {
+    pub stream: &'a Stream,
+    /// HTTP/2, as far as can be told: there are no turns, and replies overtake each other.
+    pub is_multiplexed: bool,
+    /// When the client began to connect.
+    pub opened: Option<f64>,
+}
+
+/// One server, as far as can be told from outside: a name or, failing that, an address.
+#[derive(Debug, Default)]
+pub struct Peer {
+    pub connections: Vec<usize>,
+    /// Its units in each direction, by the time at which they were ready.
+    timelines: [Vec<(f64, usize)>; 2],
+    /// How many units there are of each size.
+    sizes: HashMap<(Direction, u32), u32>,
+}
+
+impl<'a> Wire<'a> {
+    pub fn new(capture: &'a Capture, origin: Timestamp) -> Self {
+        let mut wire = Self::default();
+        // A connection whose handshake was missed goes with the name last seen at its address.
+        let names: HashMap<_, _> = capture.streams.iter().filter_map(|it| Some((it.server, name_of(it)?))).collect();
+        let mut aliases: HashMap<IpAddr, &str> = HashMap::new();
+        for lookup in &capture.lookups {
+            aliases.extend(lookup.addresses.iter().map(|&address| (address, lookup.name.as_str())));
+        }
+        let mut peers = HashMap::new();
+        for stream in &capture.streams {
+            let start = wire.units.len();
+            wire.add(stream, origin);
+            if wire.units.len() == start {
+                continue;
+            }
+            let address = stream.server.ip();
+            let name = name_of(stream).or(names.get(&stream.server).or(aliases.get(&address)).copied());
+            let peer = *peers.entry((name.ok_or(address), stream.server.port())).or_insert_with(|| {
+                wire.peers.push(Peer::default());
+                wire.peers.len() - 1
+            });
+            let peer = &mut wire.peers[peer];
+            peer.connections.push(wire.connections.len() - 1);
+            for (index, unit) in wire.units.iter().enumerate().skip(start) {
+                peer.timelines[unit.direction as usize].push((unit.ready, index));
+                *peer.sizes.entry((unit.direction, unit.size)).or_default() += 1;
+            }
+        }
+        for timeline in wire.peers.iter_mut().flat_map(|peer| &mut peer.timelines) {
+            timeline.sort_by(|a, b| a.0.total_cmp(&b.0));
+        }
+        wire
+    }
+
+    pub fn bytes(&self, run: &RangeInclusive<usize>) -> u64 {
+        let last = &self.units[*run.end()];
+        last.before + u64::from(last.size) - self.units[*run.start()].before
+    }
+
+    /// Whether one message could lie in both units, given that the first is not after the second.
+    pub fn are_joinable(&self, first: usize, second: usize) -> bool {
+        let (Some(a), Some(b)) = (self.units.get(first), self.units.get(second)) else { return false };
+        // Tickets can interrupt a request, but nothing interrupts an HTTP/1 reply.
+        let in_turn =
+            a.turn == b.turn || a.direction == ClientToServer || self.connections[a.connection].is_multiplexed;
+        a.connection == b.connection && a.direction == b.direction && in_turn
+    }
+
+    /// The shortest run of at least this many bytes that ends with this unit.
+    pub fn run_ending(&self, last: usize, bytes: u64) -> Option<RangeInclusive<usize>> {
+        let unit = &self.units[last];
+        let Some(lacking) = bytes.checked_sub(u64::from(unit.size) + 1) else { return Some(last..=last) };
+        let from = unit.before.checked_sub(lacking + 1)?;
+        let first = self.units[..last].partition_point(|unit| unit.before <= from).checked_sub(1)?;
+        self.are_joinable(first, last).then_some(first..=last)
+    }
+
+    /// The shortest run of at least this many bytes that begins with this unit.
+    pub fn run_starting(&self, first: usize, bytes: u64) -> Option<RangeInclusive<usize>> {
+        if bytes <= u64::from(self.units[first].size) {
+            return Some(first..=first);
+        }
+        let to = self.units[first].before + bytes;
+        let last = first + self.units[first..].partition_point(|unit| unit.before + u64::from(unit.size) < to);
+        self.are_joinable(first, last).then_some(first..=last)
+    }
+
+    /// The unit that ends the server's answer to the HTTP/1 request in this one.
+    pub fn end_of_reply(&self, request: usize) -> Option<usize> {
+        let asked = &self.units[request];
+        let key = |unit: &Unit<'_>| (unit.connection, unit.direction, unit.turn);
+        let reply = (asked.connection, ServerToClient, asked.turn);
+        let end = self.units.partition_point(|unit| key(unit) <= reply);
+        (0..end).rev().take_while(|&at| key(&self.units[at]) == reply).find(|&at| self.units[at].ends_turn)
+    }
+
+    fn add(&mut self, stream: &'a Stream, origin: Timestamp) {
+        let (client, server) = (&stream.from_client, &stream.from_server);
+        let handshake = Handshake::of(stream);
+        let overhead = handshake.overhead.unwrap_or_else(|| guess_overhead(stream));
+        let requests = data(client, overhead).filter(|(index, ..)| Some(*index) != handshake.client_finished);
+        let after_handshake = |record: &Sealed| record.span.frames.first().is_none_or(|&at| at > handshake.last_frame);
+        let replies = data(server, overhead).filter(|(_, record, _)| after_handshake(record));
+        let is_multiplexed = is_multiplexed(stream, overhead);
+        let control: &[u32] = if is_multiplexed { &HTTP2_CONTROL } else { &HTTP1_CONTROL };
+
+        let start = self.units.len();
+        let mut sides = [(ClientToServer, requests.collect::<Vec<_>>()), (ServerToClient, replies.collect())];
+        for (direction, records) in &mut sides {
+            records.retain(|(_, record, size)| record.kind != SealedKind::ApplicationData || !control.contains(size));
+            let (mut ready, mut previous) = (f64::MIN, 0);
+            for (place, &(_, record, size)) in records.iter().enumerate() {
+                ready = ready.max(seconds(origin, record.span.last));
+                self.units.push(Unit {
+                    span: &record.span,
+                    connection: self.connections.len(),
+                    direction: *direction,
+                    size,
+                    before: self.units.last().map_or(0, |unit| unit.before + u64::from(unit.size)),
+                    first: seconds(origin, record.span.first),
+                    ready,
+                    turn: 0,
+                    ends_turn: false,
+                    is_scrap: size < SHORTEST_MESSAGE && previous < FULL,
+                    may_be_ticket: *direction == ServerToClient && handshake.client_finished.is_some() && place < 2,
+                });
+                previous = size;
+            }
+        }
+        if self.units.len() > start {
+            mark_turns(&mut self.units[start..]);
+            let opened = stream.syn.map(|syn| seconds(origin, syn.at));
+            self.connections.push(Connection { stream, is_multiplexed, opened });
+        }
+    }
+}
+
+impl Peer {
+    pub fn timeline(&self, direction: Direction) -> &[(f64, usize)] {
+        &self.timelines[direction as usize]
+    }
+
+    /// From its first unit to its last.
+    pub fn period(&self) -> (f64, f64) {
+        let ends = self.timelines.iter().flat_map(|timeline| [timeline.first(), timeline.last()]).flatten();
+        ends.fold((f64::MAX, f64::MIN), |(from, to), &(at, _)| (from.min(at), to.max(at)))
+    }
+
+    pub fn units_sized(&self, direction: Direction, size: u32) -> u32 {
+        self.sizes.get(&(direction, size)).copied().unwrap_or_default()
+    }
+}
+
+/// What the client's side of the handshake gives away, even when the hellos are cut short.
+#[derive(Default)]
+struct Handshake {
+    /// What encryption adds to each record.
+    overhead: Option<u32>,
+    /// The place of a TLS 1.3 client's Finished, which looks like data.
+    client_finished: Option<usize>,
+    /// What the server sent up to this frame was its half of the handshake.
+    last_frame: u32,
+}
+
+impl Handshake {
+    fn of(stream: &Stream) -> Self {
+        use SealedKind::{ApplicationData, ChangeCipherSpec, Handshake as Plain, Unframed};
+
+        let records = &stream.from_client.sealed;
+        if stream.tls.is_none() {
+            return Self { overhead: Some(0), ..Self::default() };
+        }
+        if !records.iter().take(4).any(|record| matches!(record.kind, Plain | ChangeCipherSpec)) {
+            return Self::default();
+        }
+        let is_tls13 = stream.tls.as_ref().and_then(|tls| tls.version) == Some(crate::dissect::TlsVersion::V1_3);
+        if !is_tls13
+            && let Some(pair) =
+                records.windows(2).find(|pair| (pair[0].kind, pair[1].kind) == (ChangeCipherSpec, Plain))
+        {
+            // A TLS 1.2 Finished holds 16 bytes. A block cipher adds up to 15 of padding besides.
+            let added = pair[1].length.saturating_sub(16);
+            return Self {
+                overhead: Some(if added > TLS12_OVERHEADS[0] { added - 15 } else { added }),
+                ..Self::default()
+            };
+        }
+        let is_finished = |record: &Sealed| record.kind == ApplicationData && TLS13_FINISHED.contains(&record.length);
+        let client_finished = records.iter().take(8).position(is_finished);
+        let end =
+            client_finished.or(records.iter().position(|record| matches!(record.kind, ApplicationData | Unframed)));
+        let last_frame = end.map_or(Some(u32::MAX), |end| records[end].span.frames.first().copied());
+        Self { overhead: Some(TLS13_OVERHEAD), client_finished, last_frame: last_frame.unwrap_or_default() }
+    }
+}
+
+fn name_of(stream: &Stream) -> Option<&str> {
+    stream.tls.as_ref()?.server_name.as_deref()
+}
+
+/// The place, the record and the size before encryption of whatever may be application data.
+fn data(flow: &Flow, overhead: u32) -> impl Iterator<Item = (usize, &Sealed, u32)> {
+    let mut is_continued = false;
+    flow.sealed.iter().enumerate().filter_map(move |(index, record)| {
+        let is_framed = !matches!(record.kind, SealedKind::Unframed | SealedKind::Gap);
+        let begins_record =
+            !std::mem::replace(&mut is_continued, !is_framed && record.length >= FULL && !record.pushed);
+        let size = match record.kind {
+            SealedKind::ApplicationData => record.length.saturating_sub(overhead),
+            _ if is_framed => 0,
+            _ if begins_record && overhead > 0 => record.length.saturating_sub(RECORD_HEADER + overhead).max(1),
+            _ => record.length,
+        };
+        (size > 0).then_some((index, record, size))
+    })
+}
+
+/// With no handshake to go by, the overhead is the one that turns most records into control records.
+fn guess_overhead(stream: &Stream) -> u32 {
+    let controls = |overhead: u32| {
+        let sizes = data(&stream.from_client, overhead).chain(data(&stream.from_server, overhead));
+        sizes.filter(|(.., size)| [5, 7, 9, 13].contains(size)).count()
+    };
+    // The last of equals wins, and TLS 1.3 is the most common.
+    TLS12_OVERHEADS
+        .into_iter()
+        .chain([TLS13_OVERHEAD])
+        .max_by_key(|&overhead| controls(overhead))
+        .unwrap_or(TLS13_OVERHEAD)
+}
+
+/// TLS 1.3 hides the server's choice of protocol, but HTTP/2's short frames give it away.
+fn is_multiplexed(stream: &Stream, overhead: u32) -> bool {
+    let Some(tls) = &stream.tls else { return false };
+    if let Some(chosen) = &tls.alpn {
+        return chosen == "h2";
+    }
+    let sends = |flow: &Flow, sizes: &[u32]| data(flow, overhead).any(|(.., size)| sizes.contains(&size));
+    let has_frames = sends(&stream.from_client, &HTTP2_CONTROL[1..]) || sends(&stream.from_server, &[9, 13]);
+    let was_offered = tls.offered_alpn.iter().any(|protocol| protocol == "h2");
+    let is_offer_known = tls.server_name.is_some() || !tls.offered_alpn.is_empty();
+    // A server that speaks HTTP/2 opens with its settings, which are shorter than any HTTP/1 reply.
+    let has_settings =
+        data(&stream.from_server, overhead).take(10).any(|(.., size)| (15..=62).contains(&size) && size % 6 != 0);
+    let has_chunks = sends(&stream.from_server, &HTTP1_CONTROL[1..]);
+    match (was_offered, is_offer_known) {
+        (true, _) => !has_chunks && (has_frames || has_settings),
+        (false, true) => false,
+        (false, false) => !has_chunks && has_frames,
+    }
+}
+
+/// Takes the units of one connection: the client's, then the server's.
+fn mark_turns(units: &mut [Unit<'_>]) {
+    let mut order: Vec<usize> = (0..units.len()).collect();
+    order.sort_by(|&a, &b| units[a].ready.total_cmp(&units[b].ready));
+    let (mut turn, mut last): (u32, Option<usize>) = (0, None);
+    for index in order {
+        if !units[index].is_scrap {
+            let speaker = last.map(|last| units[last].direction);
+            if speaker != Some(units[index].direction) {
+                last.inspect(|&last| units[last].ends_turn = true);
+                turn += u32::from(units[index].direction == ClientToServer);
+            }
+            last = Some(index);
+        }
+        units[index].turn = turn;
+    }
+    last.inspect(|&last| units[last].ends_turn = true);
+}

@@ -1,0 +1,106 @@
+//! The correlation for other programs. `docs/correlation.md` describes it; fields may be added, never changed.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::{Number, Value};
+
+use crate::capture::{Correlation, Entry};
+use crate::dissect::Capture;
+use crate::sys::text;
+use crate::transcript::Direction;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u32,
+    capture: Summary,
+    logs: &'a [String],
+    clock_offset_ms: Option<Number>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+    messages: Vec<Message<'a>>,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    frames: u32,
+    tcp_streams: u32,
+    first_time: Option<Timestamp>,
+    last_time: Option<Timestamp>,
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    line: Option<usize>,
+    server: &'a str,
+    direction: Direction,
+    method: Option<&'a str>,
+    id: &'a Value,
+    kind: &'static str,
+    name: Option<&'a str>,
+    is_error: bool,
+    size: usize,
+    frames: &'a [u32],
+    last_frame: Option<u32>,
+    confidence: &'static str,
+    tcp_stream: Option<u32>,
+    filter: Option<String>,
+    log_time: Option<Timestamp>,
+    first_time: Option<Timestamp>,
+    last_time: Option<Timestamp>,
+    partner: Option<usize>,
+}
+
+pub fn json(correlation: &Correlation, capture: &Capture) -> String {
+    let report = Report {
+        version: VERSION,
+        capture: Summary {
+            frames: capture.frames,
+            tcp_streams: capture.tcp_streams,
+            first_time: capture.period.map(|(first, _)| first),
+            last_time: capture.period.map(|(_, last)| last),
+        },
+        logs: &correlation.logs,
+        clock_offset_ms: correlation.clock_offset.and_then(milliseconds),
+        notes: correlation.notes.iter().map(|note| format!("{note:?}")).collect(),
+        warnings: capture.warnings.iter().map(|note| format!("{note:?}")).collect(),
+        messages: correlation.entries.iter().map(Message::from).collect(),
+    };
+    let json = serde_json::to_string_pretty(&report).expect("a report has string keys only") + "\n";
+    text::printable(&json).into_owned()
+}
+
+impl<'a> From<&'a Entry> for Message<'a> {
+    fn from(entry: &'a Entry) -> Self {
+        let place = entry.place.as_ref();
+        Self {
+            line: entry.line,
+            server: &entry.server,
+            direction: entry.direction,
+            method: entry.method.as_deref(),
+            id: &entry.id,
+            kind: entry.kind_name(),
+            name: entry.subject.as_deref(),
+            is_error: entry.is_error,
+            size: entry.size,
+            frames: entry.frames(),
+            last_frame: entry.frames().last().copied(),
+            confidence: entry.confidence.name(),
+            tcp_stream: place.map(|place| place.stream),
+            filter: None,
+            log_time: entry.logged_at,
+            first_time: place.map(|place| place.span.first),
+            last_time: place.map(|place| place.span.last),
+            partner: entry.partner,
+        }
+    }
+}
+
+/// A whole number where it is one, so that no offset reads as `0`.
+fn milliseconds(offset: SignedDuration) -> Option<Number> {
+    match offset.subsec_micros() % 1000 {
+        0 => Number::from_i128(offset.as_millis()),
+        _ => Number::from_f64(offset.as_micros() as f64 / 1e3),
+    }
+}
