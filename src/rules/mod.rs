@@ -1,5 +1,6 @@
 //! What the specification demands, as pure functions of a transcript.
 
+pub mod challenge;
 mod client;
 #[cfg(test)]
 pub mod example;
@@ -17,6 +18,7 @@ pub use findings::{Fault, Findings};
 pub use judge::{Check, Judgement, Scope, Status, judge};
 pub use rule::{Level, Party, Rule};
 pub use view::{Conversation, Ending, Exchange, Excuse, Msg, Salvage, View};
+pub use view::{is_rate_limit, is_unavailable, kind_of, loose_id, marks_stateless_era};
 
 /// Every rule, area by area.
 pub fn all() -> impl Iterator<Item = &'static Rule> {

@@ -197,7 +197,7 @@ fn starts_anew(current: &ConversationData<'_>, record: &Record) -> bool {
 
 /// As [`Kind::of`], but a bare `{"jsonrpc", "id"}` is a response that lacks its result, and so is
 /// one that repeats the request's method beside its result.
-fn kind_of(json: &Value) -> Option<Kind> {
+pub fn kind_of(json: &Value) -> Option<Kind> {
     let has = |member| json.get(member).is_some();
     let is_response = has("id") && (has("result") || !json["error"].is_null() || (has("jsonrpc") && !has("method")));
     if is_response { Some(Kind::Response) } else { Kind::of(json) }

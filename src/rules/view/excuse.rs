@@ -86,7 +86,9 @@ fn of_exchange(exchange: Exchange<'_>, deleted: Option<(usize, usize)>) -> Vec<E
     match exchange.status() {
         Some(401 | 407) => excuses.push(Excuse::Unauthorized),
         Some(403) if !is_foreign => excuses.push(Excuse::Unauthorized),
-        Some(300..400 | 402 | 408 | 429 | 502..=504 | 520..=530) => excuses.push(Excuse::Unavailable),
+        Some(status) if is_unavailable(status) || matches!(status, 300..400 | 402 | 408 | 429) => {
+            excuses.push(Excuse::Unavailable);
+        }
         _ => {}
     }
     if conversation.transport != Some(TransportKind::Http) {
@@ -187,7 +189,12 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     excuses
 }
 
-fn is_rate_limit(error: &Value) -> bool {
+/// What a gateway says while the server behind it is not up.
+pub fn is_unavailable(status: u16) -> bool {
+    matches!(status, 502..=504 | 520..=530)
+}
+
+pub fn is_rate_limit(error: &Value) -> bool {
     let text = error["message"].as_str().unwrap_or_default().to_lowercase().replace(['-', '_'], " ");
     error["code"] == 429 || text.contains("rate limit") || text.contains("too many requests")
 }

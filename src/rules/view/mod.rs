@@ -15,13 +15,16 @@ use std::ops::Deref;
 
 use serde_json::Value;
 
+pub use self::build::kind_of;
 pub use self::conversation::Conversation;
 use self::conversation::{ConversationData, ServerData};
 pub use self::exchange::Exchange;
 use self::exchange::ExchangeData;
-pub use self::excuse::{Excuse, is_loopback_url};
+pub use self::excuse::{Excuse, is_loopback_url, is_rate_limit, is_unavailable};
 use self::message::MessageData;
 pub use self::message::{Ending, Msg};
+pub use self::pairing::loose_id;
+pub use self::revisions::marks_stateless_era;
 pub use self::salvage::{Salvage, salvage};
 use super::{Party, Rule};
 use crate::jsonrpc::Kind;

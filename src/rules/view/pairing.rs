@@ -179,7 +179,7 @@ impl MessageData<'_> {
 }
 
 /// Equal for the forms that a careless peer turns an id into: `7`, `"7"` and `7.0`.
-fn loose_id(id: &Value) -> Option<String> {
+pub fn loose_id(id: &Value) -> Option<String> {
     let number = id.as_f64().or_else(|| id.as_str()?.trim().parse().ok());
     number.map(|number| number.to_string())
 }

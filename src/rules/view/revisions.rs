@@ -1,5 +1,7 @@
 //! Works out which eras each server speaks, and the revision in force for each message.
 
+use serde_json::Value;
+
 use super::{Conversation, Ending, Exchange, InForce, Index, Msg};
 use crate::jsonrpc::{Code, Kind};
 use crate::mcp::{Revision, headers, meta};
@@ -88,11 +90,21 @@ impl Msg<'_> {
         self.params()["_meta"].get(meta::PROTOCOL_VERSION).is_some()
     }
 
-    /// Only a server of the stateless era replies like this.
     fn marks_stateless_era(self) -> bool {
-        let marks = ["resultType", "supportedVersions"];
-        self.code().is_some_and(Code::marks_stateless_era)
-            || self.result().is_some_and(|result| marks.iter().any(|member| result.get(member).is_some()))
+        self.response().is_some_and(|response| marks_stateless_era(response.json))
+    }
+}
+
+/// Whether only a server that speaks our stateless revision gives this response to a request of that era.
+pub fn marks_stateless_era(response: &Value) -> bool {
+    let ours = |versions: &Vec<Value>| versions.iter().filter_map(Revision::from_value).any(Revision::is_stateless);
+    let error = &response["error"];
+    match error["code"].as_i64().map(Code) {
+        Some(Code::UNSUPPORTED_VERSION) => error["data"]["supported"].as_array().is_none_or(ours),
+        Some(code) => code.marks_stateless_era(),
+        None => {
+            ["resultType", "supportedVersions", "capabilities"].iter().any(|it| response["result"].get(it).is_some())
+        }
     }
 }
 
