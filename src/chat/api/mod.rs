@@ -1,0 +1,185 @@
+//! A streaming client for Anthropic's Messages API.
+
+mod error;
+mod reply;
+mod retry;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use url::Url;
+
+pub use error::ApiError;
+use reply::Assembler;
+pub use reply::{Progress, Reply, StopReason, Usage};
+
+use crate::framing::{MESSAGE_LIMIT, SseDecoder};
+use crate::mcp::headers::names_media_type;
+use crate::net::client::describe;
+
+pub const DEFAULT_MODEL: &str = "claude-haiku-5-5";
+pub const DEFAULT_BASE_URL: &str = "https://api.anthropic.com";
+/// Thinking counts towards this, so a small value can end a reply before its first word.
+pub const MAX_TOKENS: u32 = 32_000;
+
+const VERSION: &str = "2026-10-21";
+const IDLE_LIMIT: Duration = Duration::from_secs(300);
+const ERROR_BODY_LIMIT: usize = 64 << 10;
+
+pub struct Api {
+    http: reqwest::Client,
+    url: Url,
+    headers: HeaderMap,
+    model: String,
+}
+
+/// It has no `Debug`, so that it cannot be printed by accident.
+pub enum Credential {
+    ApiKey(String),
+    AuthToken(String),
+}
+
+/// What the model is to continue.
+#[derive(Serialize)]
+pub struct Prompt<'a> {
+    pub system: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<&'a Value>,
+    pub messages: &'a [Value],
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    max_tokens: u32,
+    stream: bool,
+    cache_control: Value,
+    #[serde(flatten)]
+    prompt: Prompt<'a>,
+}
+
+impl Api {
+    /// `http` must follow no redirect to another origin, which would take the key there.
+    pub fn new(http: reqwest::Client, base: &Url, credential: &Credential, model: String) -> Result<Self, ApiError> {
+        let (Credential::ApiKey(secret) | Credential::AuthToken(secret)) = credential;
+        let mut headers = HeaderMap::new();
+        headers.insert("anthropic-version", HeaderValue::from_static(VERSION));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(AUTHORIZATION, sensitive(&format!("Bearer {secret}"))?);
+        // Anthropic's SDK sends only the header above, but some gateways read only this one.
+        if matches!(credential, Credential::ApiKey(_)) && base.origin().ascii_serialization() != DEFAULT_BASE_URL {
+            headers.insert("x-api-key", sensitive(secret)?);
+        }
+        Ok(Self { http, url: endpoint(base), headers, model })
+    }
+
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// Asks for one reply. Dropping the future abandons it.
+    pub async fn send(&self, prompt: Prompt<'_>, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
+        let cache_control = json!({"type": "ephemeral"});
+        let request = Request { model: &self.model, max_tokens: MAX_TOKENS, stream: true, cache_control, prompt };
+        let body = Bytes::from(serde_json::to_vec(&request).expect("strings and JSON values always serialise"));
+        let mut retries = 0;
+        loop {
+            let (error, wait) = match self.post(body.clone()).await {
+                Ok(response) if response.status().is_success() => return read_stream(response, watch).await,
+                Ok(response) => {
+                    let wait = retry::after_reply(response.status(), response.headers(), retries);
+                    (self.refusal(response).await, wait)
+                }
+                Err(error @ ApiError::Silent(_)) => (error, None),
+                Err(error) => (error, retry::backoff(retries)),
+            };
+            let Some(wait) = wait.filter(|_| !matches!(error, ApiError::NoCredit(_))) else { return Err(error) };
+            watch(Progress::Retrying { error: &error, wait });
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
+    }
+
+    async fn post(&self, body: Bytes) -> Result<reqwest::Response, ApiError> {
+        let sending = self.http.post(self.url.clone()).headers(self.headers.clone()).body(body).send();
+        timeout(IDLE_LIMIT, sending).await.map_err(|_| ApiError::Silent(IDLE_LIMIT))?.map_err(|error| {
+            ApiError::Unreachable { origin: self.url.origin().ascii_serialization(), cause: describe(&error) }
+        })
+    }
+
+    async fn refusal(&self, mut response: reqwest::Response) -> ApiError {
+        let mut body = Vec::new();
+        while body.len() < ERROR_BODY_LIMIT
+            && let Ok(Some(chunk)) = next_chunk(&mut response).await
+        {
+            body.extend_from_slice(&chunk);
+        }
+        ApiError::from_reply(response.status(), retry::asked_wait(response.headers()), &body, &self.model)
+    }
+}
+
+/// People give the base with and without `/v1`.
+fn endpoint(base: &Url) -> Url {
+    let root = base.path().trim_end_matches('/').trim_end_matches("/v1/messages").trim_end_matches("/v1");
+    let mut url = base.clone();
+    url.set_path(&format!("{root}/v1/messages"));
+    url
+}
+
+fn sensitive(text: &str) -> Result<HeaderValue, ApiError> {
+    let mut value = HeaderValue::from_str(text).ok().filter(|_| text.is_ascii()).ok_or(ApiError::MalformedKey)?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+async fn read_stream(mut response: reqwest::Response, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    if let Some(other) = content_type.filter(|value| !names_media_type(value, "text/event-stream")) {
+        return Err(ApiError::NotTheApi(format!("it answered with {other} instead of an event stream")));
+    }
+    let mut events = SseDecoder::new(MESSAGE_LIMIT);
+    let mut assembler = Assembler::default();
+    let mut received = 0;
+    while let Some(chunk) = next_chunk(&mut response).await? {
+        received += chunk.len();
+        if received > MESSAGE_LIMIT {
+            return Err(ApiError::Broken(format!("it passed the limit of {} MB", MESSAGE_LIMIT >> 20)));
+        }
+        events.push(&chunk);
+        while let Some(event) = events.pop() {
+            let event = event.map_err(|error| ApiError::Broken(error.to_string()))?;
+            if let Some(reply) = assembler.read(&event.data, watch)? {
+                return Ok(reply);
+            }
+        }
+    }
+    Err(ApiError::Broken("the connection closed early".into()))
+}
+
+async fn next_chunk(response: &mut reqwest::Response) -> Result<Option<Bytes>, ApiError> {
+    let chunk = timeout(IDLE_LIMIT, response.chunk()).await.map_err(|_| ApiError::Silent(IDLE_LIMIT))?;
+    chunk.map_err(|error| ApiError::Broken(describe(&error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_base_may_hold_part_of_the_path() {
+        for base in ["http://h/gw", "http://h/gw/", "http://h/gw/v1", "http://h/gw/v1/messages/"] {
+            assert_eq!(endpoint(&base.parse().unwrap()).as_str(), "http://h/gw/v1/messages");
+        }
+    }
+
+    #[test]
+    fn a_key_that_no_header_can_carry_is_refused_unquoted() {
+        for key in ["sk-\nsecret", "“sk-secret”"] {
+            assert!(!sensitive(key).unwrap_err().to_string().contains("secret"));
+        }
+    }
+}

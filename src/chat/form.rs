@@ -1,0 +1,176 @@
+//! The form in a server's request for input (elicitation), and the reading of typed answers.
+
+use serde_json::Value;
+
+#[derive(Debug)]
+pub struct Form {
+    pub message: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub required: bool,
+    /// Each value that may be chosen, with its title. Empty if the answer is free.
+    pub choices: Vec<(Value, String)>,
+    schema: Value,
+}
+
+impl Form {
+    /// Reads the parameters of `elicitation/create`. `None` unless they hold a form.
+    pub fn new(params: &Value) -> Option<Self> {
+        if params.get("mode").is_some_and(|mode| mode != "form") {
+            return None;
+        }
+        let schema = &params["requestedSchema"];
+        let field = |(name, property): (&String, &Value)| Field {
+            name: name.clone(),
+            required: list(&schema["required"]).iter().any(|required| required == name),
+            choices: choices(property.get("items").unwrap_or(property)),
+            schema: property.clone(),
+        };
+        let fields = schema["properties"].as_object().into_iter().flatten().map(field).collect();
+        Some(Self { message: params["message"].as_str()?.to_owned(), fields })
+    }
+}
+
+impl Field {
+    pub fn title(&self) -> &str {
+        self.schema["title"].as_str().unwrap_or(&self.name)
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.schema["description"].as_str()
+    }
+
+    /// What to type, in a few words.
+    pub fn hint(&self) -> String {
+        let kind = match (self.kind(), self.schema["format"].as_str()) {
+            ("array", _) => "choices, separated by commas",
+            _ if !self.choices.is_empty() => "choose one",
+            ("boolean", _) => "yes or no",
+            ("integer", _) => "a whole number",
+            ("number", _) => "a number",
+            (_, Some("date")) => "YYYY-MM-DD",
+            (_, Some("date-time")) => "YYYY-MM-DDThh:mm:ssZ",
+            (_, format) => format.unwrap_or("text"),
+        };
+        match self.default() {
+            Some(default) => format!("{kind}; Enter for {default}"),
+            None if self.required => kind.to_owned(),
+            None => format!("{kind}; optional"),
+        }
+    }
+
+    /// `None` leaves the field out. The error says what is wrong with the answer.
+    pub fn read(&self, answer: &str) -> Result<Option<Value>, String> {
+        let answer = answer.trim();
+        if answer.is_empty() {
+            let missing = self.required && self.default().is_none();
+            return if missing { Err("this one is required".into()) } else { Ok(self.default().cloned()) };
+        }
+        let value = match self.kind() {
+            "array" => answer.split(',').map(|one| self.choose(one.trim())).collect::<Result<_, _>>()?,
+            _ if !self.choices.is_empty() => self.choose(answer)?,
+            "boolean" => yes_or_no(answer).ok_or("answer yes or no")?.into(),
+            "integer" => answer.parse::<i64>().map_err(|_| "give a whole number")?.into(),
+            "number" => Value::Number(answer.parse().map_err(|_| "give a number, such as 2.5")?),
+            _ => answer.into(),
+        };
+        // A schema that does not compile is the server's fault, and the server has the last word anyway.
+        if let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&self.schema) {
+            validator.validate(&value).map_err(|error| error.to_string())?;
+        }
+        Ok(Some(value))
+    }
+
+    fn kind(&self) -> &str {
+        self.schema["type"].as_str().unwrap_or("string")
+    }
+
+    fn default(&self) -> Option<&Value> {
+        self.schema.get("default").filter(|default| !default.is_null())
+    }
+
+    /// By title or value first, so that among choices which are numbers "2" means 2.
+    fn choose(&self, answer: &str) -> Result<Value, String> {
+        let same = |text: &str| text.to_lowercase() == answer.to_lowercase();
+        let named = self.choices.iter().find(|(value, title)| same(title) || value.as_str().is_some_and(same));
+        let numbered = || self.choices.get(answer.parse::<usize>().ok()?.checked_sub(1)?);
+        match named.or_else(numbered) {
+            Some((value, _)) => Ok(value.clone()),
+            None if self.choices.is_empty() => Ok(answer.into()),
+            None => Err(format!("\"{answer}\" is not one of the choices")),
+        }
+    }
+}
+
+/// Reads an answer in English or Spanish.
+pub fn yes_or_no(answer: &str) -> Option<bool> {
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" | "s" | "si" | "sí" | "true" => Some(true),
+        "n" | "no" | "false" => Some(false),
+        _ => None,
+    }
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn choices(schema: &Value) -> Vec<(Value, String)> {
+    let choice = |value: &Value, title: &Value| {
+        (value.clone(), title.as_str().or(value.as_str()).map_or_else(|| value.to_string(), str::to_owned))
+    };
+    let plain = list(&schema["enum"]).iter().enumerate().map(|(at, value)| choice(value, &schema["enumNames"][at]));
+    let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
+    plain.chain(titled.filter_map(|option| Some(choice(option.get("const")?, &option["title"])))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(schema: &Value, answer: &str) -> Result<Option<Value>, String> {
+        let params = json!({"message": "m", "requestedSchema": {"properties": {"f": schema}, "required": ["f"]}});
+        Form::new(&params).unwrap().fields[0].read(answer)
+    }
+
+    #[test]
+    fn answers_take_the_type_of_their_field() {
+        let titled = json!([{"const": "a", "title": "Atitlán"}, {"const": "m", "title": "Maya"}]);
+        for (schema, answer, value) in [
+            (json!({"type": "string"}), " 7 ", json!("7")),
+            (json!({"type": "integer", "default": 3}), "", json!(3)),
+            (json!({"type": "number"}), "2.5", json!(2.5)),
+            (json!({"type": "boolean"}), "Sí", json!(true)),
+            (json!({"type": "string", "enum": ["2", "1"]}), "1", json!("1")),
+            (json!({"type": "string", "enum": ["a"], "enumNames": ["Uno"]}), "uno", json!("a")),
+            (json!({"type": "string", "oneOf": titled}), "2", json!("m")),
+            (json!({"type": "array", "items": {"anyOf": titled}}), "maya, 1", json!(["m", "a"])),
+        ] {
+            assert_eq!(read(&schema, answer), Ok(Some(value)), "{schema}");
+        }
+    }
+
+    #[test]
+    fn answers_outside_the_schema_are_refused() {
+        for (schema, answer) in [
+            (json!({"type": "string"}), ""),
+            (json!({"type": "string", "format": "date"}), "2027-02-30"),
+            (json!({"type": "integer", "maximum": 5}), "6"),
+            (json!({"type": "number"}), "NaN"),
+            (json!({"type": "string", "enum": ["a"]}), "0"),
+        ] {
+            assert!(read(&schema, answer).is_err(), "{schema}");
+        }
+    }
+
+    #[test]
+    fn a_link_is_not_a_form() {
+        assert!(Form::new(&json!({"mode": "url", "message": "m", "url": "https://example.com"})).is_none());
+    }
+}

@@ -1,0 +1,183 @@
+//! The messages of a conversation, in a form that the API accepts at every moment.
+//!
+//! A thinking block is bound to all that came before it, so nothing changes once the model has
+//! replied to it. Only the tail that it has not yet answered may be edited.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use super::catalogue::api_safe;
+use super::outcome::Outcome;
+
+/// A result longer than this, as JSON, may be why a request was refused.
+const BULKY: usize = 2_000;
+
+#[derive(Debug, Default)]
+pub struct History {
+    messages: Vec<Value>,
+    call_ids: HashSet<String>,
+}
+
+/// A call that the model asked for.
+#[derive(Debug)]
+pub struct ToolUse {
+    pub id: String,
+    pub name: String,
+    /// `None` if the model wrote something other than a JSON object.
+    pub arguments: Option<Map<String, Value>>,
+}
+
+impl History {
+    pub fn messages(&self) -> &[Value] {
+        &self.messages
+    }
+
+    pub fn push_question(&mut self, text: &str) {
+        self.messages.push(json!({"role": "user", "content": [{"type": "text", "text": text}]}));
+    }
+
+    /// Adds a reply and, at once, a result for each of its calls that says it was not run. So the
+    /// turn may be dropped at any point, and no call is left unpaired.
+    pub fn push_reply(&mut self, mut content: Vec<Value>) -> Vec<ToolUse> {
+        content.retain(|block| !is_blank_text(block));
+        if content.iter().all(is_thinking) {
+            return Vec::new();
+        }
+        let calls: Vec<_> = content.iter_mut().filter(|block| is_call(block)).map(|block| self.admit(block)).collect();
+        self.messages.push(json!({"role": "assistant", "content": content}));
+        if !calls.is_empty() {
+            let not_run = Outcome::error("Not run: the user interrupted the turn.");
+            let results: Vec<_> = calls.iter().map(|call| not_run.to_block(&call.id)).collect();
+            self.messages.push(json!({"role": "user", "content": results}));
+        }
+        calls
+    }
+
+    /// Keeps what stands before the first call of a reply that was cut short.
+    pub fn push_cut_reply(&mut self, mut content: Vec<Value>) {
+        content.truncate(content.iter().position(is_call).unwrap_or(content.len()));
+        while content.pop_if(|block| is_thinking(block) || is_blank_text(block)).is_some() {}
+        self.push_reply(content);
+    }
+
+    pub fn set_result(&mut self, id: &str, outcome: &Outcome) {
+        if let Some(block) = self.unanswered_blocks().find(|block| block["tool_use_id"] == id) {
+            *block = outcome.to_block(id);
+        }
+    }
+
+    /// Takes back a question that got no reply, so that it is not acted on with the next one.
+    pub fn withdraw_question(&mut self) {
+        self.messages.pop_if(|last| last["role"] == "user" && last["content"][0]["type"] == "text");
+    }
+
+    /// Replaces images and long texts in the results that the model has not seen. Says if there were any.
+    pub fn lighten_results(&mut self, why: &str) -> bool {
+        let note = json!([{"type": "text", "text": format!("[The tool ran, but its output was dropped: {why}]")}]);
+        let has_image = |content: &Value| content.as_array().into_iter().flatten().any(|part| part["type"] == "image");
+        let mut any = false;
+        for content in self.unanswered_blocks().filter_map(|block| block.get_mut("content")) {
+            if *content != note && (has_image(content) || content.to_string().len() > BULKY) {
+                content.clone_from(&note);
+                any = true;
+            }
+        }
+        any
+    }
+
+    /// The documented way out when the API disowns a thinking block. Says if there were any.
+    pub fn forget_thinking(&mut self) -> bool {
+        let mut any = false;
+        for content in self.messages.iter_mut().filter_map(|message| message["content"].as_array_mut()) {
+            any |= content.iter().any(is_thinking);
+            content.retain(|block| !is_thinking(block));
+        }
+        any
+    }
+
+    fn unanswered_blocks(&mut self) -> impl Iterator<Item = &mut Value> {
+        let tail = self.messages.iter_mut().rev().take_while(|message| message["role"] == "user");
+        tail.filter_map(|message| message["content"].as_array_mut()).flatten()
+    }
+
+    /// Anthropic's calls pass unchanged. Other servers repeat ids, and a model can garble its input.
+    fn admit(&mut self, block: &mut Value) -> ToolUse {
+        let mut id = block["id"].as_str().unwrap_or_default().to_owned();
+        while id.is_empty() || !self.call_ids.insert(id.clone()) {
+            id = format!("{id}_{}", self.call_ids.len());
+        }
+        let name = block["name"].as_str().unwrap_or_default().to_owned();
+        let arguments = block["input"].as_object().cloned();
+        block["id"] = id.as_str().into();
+        block["name"] = api_safe(&name, "_-").into();
+        if arguments.is_none() {
+            block["input"] = json!({});
+        }
+        ToolUse { id, name, arguments }
+    }
+}
+
+fn is_call(block: &Value) -> bool {
+    block["type"] == "tool_use"
+}
+
+fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
+}
+
+fn is_blank_text(block: &Value) -> bool {
+    block["type"] == "text" && block["text"].as_str().is_none_or(|text| text.trim().is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(id: &str) -> Value {
+        json!({"type": "tool_use", "id": id, "name": "t", "input": {}})
+    }
+
+    fn text(text: &str) -> Value {
+        json!({"type": "text", "text": text})
+    }
+
+    fn thinking() -> Value {
+        json!({"type": "thinking", "thinking": "", "signature": "s"})
+    }
+
+    #[test]
+    fn calls_are_paired_from_the_start_and_ids_are_unique() {
+        let mut history = History::default();
+        let calls = history.push_reply(vec![text(" \n"), call("a"), call("a")]);
+        assert_ne!(calls[0].id, calls[1].id);
+        history.set_result("a", &Outcome::error("done"));
+        history.withdraw_question();
+        let [reply, results] = history.messages() else { panic!() };
+        assert_eq!(reply["content"], json!([call("a"), call(&calls[1].id)]));
+        assert_eq!(results["content"][0]["content"], json!([text("done")]));
+        assert_eq!(results["content"][1]["tool_use_id"], calls[1].id);
+    }
+
+    #[test]
+    fn a_cut_reply_keeps_only_its_words() {
+        let mut history = History::default();
+        history.push_cut_reply(vec![thinking(), call("a")]);
+        assert!(history.messages().is_empty());
+        history.push_cut_reply(vec![thinking(), text("so"), thinking(), call("a"), text("late")]);
+        assert_eq!(history.messages(), [json!({"role": "assistant", "content": [thinking(), text("so")]})]);
+    }
+
+    #[test]
+    fn only_unanswered_results_are_lightened() {
+        let mut history = History::default();
+        for id in ["a", "b"] {
+            history.push_reply(vec![call(id)]);
+            history.set_result(id, &Outcome::error("x".repeat(BULKY)));
+        }
+        let answered = history.messages()[..3].to_vec();
+        assert!(history.lighten_results("too long"));
+        assert!(!history.lighten_results("too long"));
+        assert_eq!(history.messages()[..3], answered);
+    }
+}
