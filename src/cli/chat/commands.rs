@@ -1,0 +1,266 @@
+//! The commands that begin with a slash. None of them needs the model.
+
+use std::time::Instant;
+
+use anyhow::{Context as _, anyhow, bail, ensure};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::screen::{BOLD, FAINT};
+use super::{Chat, LOG};
+use crate::chat::{Arguments, Catalogue, Entry, Host, State, Toolbox};
+use crate::cli::call::parse_arguments;
+use crate::report::traffic::{self, Detail, Filter, Printer, Summary};
+use crate::sys::text::closest;
+
+/// How many exchanges `/log` shows unless told.
+const LOG_LENGTH: usize = 20;
+
+pub struct Command {
+    pub name: &'static str,
+    arguments: &'static str,
+    purpose: &'static str,
+}
+
+pub const COMMANDS: [Command; 8] = [
+    Command { name: "/tools", arguments: "[SERVER|TOOL]", purpose: "list the tools, or show one's arguments" },
+    Command { name: "/servers", arguments: "", purpose: "show how each server is doing" },
+    Command { name: "/call", arguments: "TOOL [key=text|key:=json]…", purpose: "call a tool yourself" },
+    Command { name: "/log", arguments: "[N|all] [full] [SERVER]", purpose: "show the latest MCP exchanges" },
+    Command { name: "/usage", arguments: "", purpose: "count the tokens and the calls so far" },
+    Command { name: "/clear", arguments: "", purpose: "start a new conversation; retry failed servers" },
+    Command { name: "/help", arguments: "", purpose: "show this list" },
+    Command { name: "/exit", arguments: "", purpose: "leave, as salir, exit and Ctrl-D do" },
+];
+
+/// The command and the rest of its line. A message may begin with a path, such as `/etc/hosts`.
+pub fn split(line: &str) -> Option<(&str, &str)> {
+    let (name, rest) = first_word(line);
+    name.strip_prefix('/')?.chars().all(|c| c.is_alphabetic() || c == '?').then_some((name, rest))
+}
+
+impl Chat {
+    pub async fn run_command(&self, name: &str, rest: &str, host: Option<&mut Host>) -> anyhow::Result<()> {
+        // A script should get the same answer however fast the servers start.
+        if !self.screen.is_interactive() && matches!(name, "/servers" | "/log") {
+            self.wait_for_servers("").await;
+        }
+        let result = match name.to_lowercase().as_str() {
+            "/tools" => self.tools(rest, host.and_then(|host| host.catalogue())).await?,
+            "/servers" => self.servers(),
+            "/call" => self.call(rest).await?,
+            "/log" => self.log(rest)?,
+            "/usage" => self.usage(host.as_deref()),
+            "/clear" => {
+                host.into_iter().for_each(Host::clear);
+                self.has_begun.set(false);
+                self.manager.refresh();
+                "The context is cleared.\n".into()
+            }
+            "/help" | "/?" | "/" | "/ayuda" => help(),
+            _ => bail!("there is no command {name}; {}", suggest(name, COMMANDS.map(|command| command.name), "/help")),
+        };
+        self.screen.print(&result);
+        Ok(())
+    }
+
+    async fn tools(&self, wanted: &str, fixed: Option<&Catalogue>) -> anyhow::Result<String> {
+        let catalogue = match fixed {
+            Some(catalogue) => catalogue.clone(),
+            None => {
+                self.wait_for_servers("").await;
+                self.manager.catalogue().await
+            }
+        };
+        let entries = catalogue.entries().iter().filter(|entry| wanted.is_empty() || entry.server == wanted);
+        let entries: Vec<_> = entries.map(|entry| (self.screen.brief(&entry.full_name(), 200), entry)).collect();
+        if entries.is_empty() && !wanted.is_empty() {
+            return Ok(self.describe_tool(find(&catalogue, wanted)?));
+        }
+        catalogue.warnings.iter().for_each(|warning| self.screen.warn(warning));
+        let Some(column) = entries.iter().map(|(name, _)| name.chars().count().min(40)).max() else {
+            return Ok("There are no tools; /servers says why.\n".into());
+        };
+        let room = self.screen.width().saturating_sub(column + 4).max(20);
+        let line = |(name, entry): &(String, &Entry)| {
+            let mark = if entry.tool.is_read_only() { ' ' } else { '*' };
+            format!("{mark} {name:column$}  {FAINT}{}{FAINT:#}\n", self.screen.brief(entry.tool.description(), room))
+        };
+        Ok(entries.iter().map(line).collect::<String>() + &format!("{FAINT}* may change something{FAINT:#}\n"))
+    }
+
+    fn describe_tool(&self, entry: &Entry) -> String {
+        let effect = if entry.tool.is_read_only() { "read-only" } else { "may change something" };
+        let name = self.screen.brief(&entry.full_name(), 200);
+        let mut text = format!("{BOLD}{name}{BOLD:#} ({effect}; the model calls it {})\n", entry.api_name);
+        text.extend(self.screen.clean(entry.tool.description()).lines().map(|line| format!("{line}\n")));
+        for (name, property) in entry.tool.input_schema()["properties"].as_object().into_iter().flatten() {
+            let need = if entry.tool.required_arguments().any(|required| required == name) { "" } else { ", optional" };
+            let kind = property["type"].as_str().unwrap_or("JSON");
+            let line = format!("{name} ({kind}{need}) {}", property["description"].as_str().unwrap_or_default());
+            text += &format!("  {}\n", self.screen.brief(&line, 400));
+        }
+        text
+    }
+
+    fn servers(&self) -> String {
+        let mut text = String::new();
+        for (spec, state) in self.manager.servers() {
+            let state = match state {
+                State::Starting => "starting".into(),
+                State::Failed(why) => format!("not available: {why}"),
+                State::Started { client, .. } if client.is_closed() => "stopped; its next call starts it again".into(),
+                State::Started { client, tools } => {
+                    let server = client.server();
+                    let identity = self.screen.brief(&format!("{} {}", server.name, server.version), 80);
+                    format!("ready, {} tools, MCP {}, {identity}", tools.len(), server.revision)
+                }
+            };
+            text += &format!("{BOLD}{}{BOLD:#}: {}\n", self.screen.brief(&spec.name, 80), self.screen.clean(&state));
+            if let Ok(target) = &spec.target {
+                text +=
+                    &format!("  {FAINT}{}{FAINT:#}\n", self.screen.clean(&self.recorder.redact(&target.to_string())));
+            }
+        }
+        if text.is_empty() { "There are no servers.\n".into() } else { text }
+    }
+
+    /// Typing the call is the approval. The guards still apply, and the model is not told.
+    async fn call(&self, line: &str) -> anyhow::Result<String> {
+        let (name, rest) = first_word(line);
+        ensure!(!name.is_empty(), "name a tool, as in: /call reservations.list_rooms");
+        self.wait_for_servers(name.split_once('.').unwrap_or_default().0).await;
+        let catalogue = self.manager.catalogue_so_far();
+        let entry = find(&catalogue, name)?;
+        let arguments = if rest.starts_with('{') {
+            serde_json::from_str(rest).context("the arguments are not JSON")?
+        } else {
+            parse_arguments(&words(rest)?, Some(&entry.tool))?
+        };
+        let mut arguments = if let Value::Object(arguments) = arguments { arguments } else { Arguments::new() };
+        self.manager.vet(entry, &mut arguments).map_err(|why| anyhow!("not run: {why}"))?;
+        self.screen.busy(&entry.full_name());
+        let started = Instant::now();
+        let outcome = self.manager.call(entry, &arguments).await;
+        self.screen.tool_line(&entry.full_name(), &arguments, &outcome, Some(started.elapsed()));
+        let text = outcome.text();
+        // The tool's line holds a short error whole.
+        if outcome.is_error && text.len() <= super::screen::ERROR_EXCERPT {
+            return Ok(String::new());
+        }
+        Ok(format!("{}\n", self.screen.clean(text.trim_end())))
+    }
+
+    fn log(&self, options: &str) -> anyhow::Result<String> {
+        let (mut length, mut detail, mut filter) = (LOG_LENGTH, Detail::Brief, Filter::default());
+        for option in options.split_whitespace() {
+            let server = self.manager.servers().find(|(spec, _)| spec.name == option || spec.log_name == option);
+            match (option, server) {
+                ("all", _) => length = usize::MAX,
+                ("full", _) => detail = Detail::Full,
+                (_, Some((spec, _))) => filter.server = Some(spec.log_name.clone()),
+                _ => {
+                    length = option.parse().map_err(|_| anyhow!("/log takes a number, all, full or a server's name"))?
+                }
+            }
+        }
+        let records = self.recent.records();
+        let exchanges = traffic::exchanges(&records, &filter);
+        let shown = &exchanges[exchanges.len().saturating_sub(length)..];
+        let mut printer = Printer::new(self.zone.clone(), detail);
+        let text: String = shown.iter().map(|exchange| printer.exchange(exchange)).collect();
+        Ok(format!("{text}{FAINT}The last {} of {}. Everything is in {LOG}.{FAINT:#}\n", shown.len(), exchanges.len()))
+    }
+
+    fn usage(&self, host: Option<&Host>) -> String {
+        let spending = host.map(Host::spending).unwrap_or_default();
+        let total = spending.total();
+        let tokens = format!(
+            "Model requests: {}\nInput tokens:   {} ({} read from the cache, {} written to it)\n\
+             Output tokens:  {}\nContext:        {} tokens\n",
+            spending.requests,
+            total.input(),
+            total.cache_read,
+            total.cache_written,
+            total.output,
+            spending.latest.input().saturating_add(spending.latest.output),
+        );
+        let records = self.recent.records();
+        format!("{tokens}\n{}", Summary::of(&traffic::exchanges(&records, &Filter::default())).to_text())
+    }
+}
+
+fn help() -> String {
+    let line = |Command { name, arguments, purpose }: &Command| {
+        format!("{BOLD}{name}{BOLD:#} {arguments:room$} {purpose}\n", room = 32 - name.len())
+    };
+    let keys = "Anything else goes to the model. Tab completes, Up and Ctrl-R recall,\n\
+        Alt-Enter adds a line, and Ctrl-C stops a reply or a tool.";
+    format!("{}\n{keys}\n", COMMANDS.iter().map(line).collect::<String>())
+}
+
+fn find<'a>(catalogue: &'a Catalogue, name: &str) -> anyhow::Result<&'a Entry> {
+    let full_names = |entries: &[&Entry]| entries.iter().map(|entry| entry.full_name()).collect::<Vec<_>>();
+    match catalogue.matching(name)[..] {
+        [entry] => Ok(entry),
+        [] => {
+            let bare = name.rsplit('.').next().unwrap_or(name);
+            let known = catalogue.entries().iter().map(|entry| entry.tool.name());
+            bail!("there is no tool {name}; {}", suggest(bare, known, "/tools"))
+        }
+        ref several => bail!("say which: {}", full_names(several).join(" or ")),
+    }
+}
+
+fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>, list: &str) -> String {
+    closest(typed, known).map_or_else(|| format!("{list} lists them"), |near| format!("did you mean {near}?"))
+}
+
+fn first_word(line: &str) -> (&str, &str) {
+    line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// Splits at spaces. A quote that opens a word or a value holds it together, and JSON after `:=`
+/// needs none. A backslash is itself, as Windows paths need.
+fn words(mut line: &str) -> anyhow::Result<Vec<String>> {
+    let mut words = Vec::new();
+    while !line.is_empty() {
+        let word = first_word(line).0;
+        let opens_quoted = word.starts_with(['"', '\'']);
+        let (key, value) = line.split_at(word.find('=').filter(|_| !opens_quoted).map_or(0, |at| at + 1));
+        let (value, rest) = match value.chars().next() {
+            Some('[' | '{' | '"') if key.ends_with(":=") => {
+                let mut values = serde_json::Deserializer::from_str(value).into_iter::<IgnoredAny>();
+                values.next().transpose().with_context(|| format!("what follows {key} is not JSON"))?;
+                value.split_at(values.byte_offset())
+            }
+            Some(quote @ ('"' | '\'')) => value[1..].split_once(quote).context("a quote is not closed")?,
+            _ => first_word(value),
+        };
+        words.push(format!("{key}{value}"));
+        line = rest.trim_start();
+    }
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_may_be_quoted_or_json() {
+        let line = r#"a="dos más" b=O'Neil c:=["x y", 1] d=C:\x e= 'f=g h' i:=2"#;
+        assert_eq!(
+            words(line).unwrap(),
+            ["a=dos más", "b=O'Neil", r#"c:=["x y", 1]"#, r"d=C:\x", "e=", "f=g h", "i:=2"]
+        );
+        assert!(words("a='open").is_err());
+        assert!(words("a:=[1").is_err());
+    }
+
+    #[test]
+    fn a_path_is_no_command() {
+        assert_eq!(split("/call  a b"), Some(("/call", "a b")));
+        assert_eq!(split("/etc/hosts is what?"), None);
+    }
+}

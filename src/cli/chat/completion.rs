@@ -1,0 +1,81 @@
+//! What Tab offers: commands, tool names, and the arguments of `/call`.
+
+use std::sync::{Arc, Mutex};
+
+use rustyline::completion::Completer;
+
+use super::commands::COMMANDS;
+use crate::chat::Catalogue;
+use crate::sys::lock;
+use crate::sys::text::excerpt;
+
+/// Clones share the tools, which arrive while a line is being typed.
+#[derive(Clone, Default)]
+pub struct Completions(Arc<Mutex<Catalogue>>);
+
+impl Completions {
+    pub fn offer(&self, catalogue: Catalogue) {
+        *lock(&self.0) = catalogue;
+    }
+
+    /// Where the last word starts, and what it may become.
+    fn candidates(&self, typed: &str) -> (usize, Vec<String>) {
+        let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let start = typed.len() - word.len();
+        let catalogue = lock(&self.0);
+        let mut found: Vec<String> = match typed[..start].split_whitespace().collect::<Vec<_>>()[..] {
+            [] if word.is_empty() || word.starts_with('/') => COMMANDS.iter().map(|c| format!("{} ", c.name)).collect(),
+            ["/call", tool, ..] => {
+                let schemas =
+                    catalogue.matching(tool).into_iter().map(|entry| &entry.tool.input_schema()["properties"]);
+                let names = schemas.filter_map(|properties| properties.as_object()).flat_map(|known| known.keys());
+                names.map(|name| format!("{name}=")).filter(|name| !typed[..start].contains(name)).collect()
+            }
+            _ => {
+                let entries = catalogue.entries().iter();
+                let full: Vec<_> = entries.clone().map(|entry| format!("{} ", entry.full_name())).collect();
+                let fits = full.iter().any(|name| name.starts_with(word));
+                if fits { full } else { entries.map(|entry| format!("{} ", entry.tool.name())).collect() }
+            }
+        };
+        // A name with control characters would reach the terminal as it is.
+        found.retain(|candidate| candidate.starts_with(word) && excerpt(candidate, usize::MAX) == candidate.trim());
+        (start, found)
+    }
+}
+
+impl Completer for Completions {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, at: usize, _: &rustyline::Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+        Ok(self.candidates(line.get(..at).unwrap_or(line)))
+    }
+}
+
+impl rustyline::hint::Hinter for Completions {
+    type Hint = String;
+}
+
+impl rustyline::highlight::Highlighter for Completions {}
+impl rustyline::validate::Validator for Completions {}
+impl rustyline::Helper for Completions {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::mcp::Tool;
+
+    #[test]
+    fn commands_tools_and_arguments_complete() {
+        let schema = json!({"properties": {"room": {}, "date": {}}});
+        let tools = ["book", "bell\x07"].map(|name| Tool::new(json!({"name": name, "inputSchema": schema})).unwrap());
+        let completions = Completions::default();
+        completions.offer(Catalogue::new(tools.iter().map(|tool| ("rooms", tool))));
+        assert_eq!(completions.candidates("/c"), (0, vec!["/call ".into(), "/clear ".into()]));
+        assert_eq!(completions.candidates("/call ro"), (6, vec!["rooms.book ".into()]));
+        assert_eq!(completions.candidates("usá b").1, ["book "]);
+        assert_eq!(completions.candidates("/call book room=1 ").1, ["date="]);
+    }
+}

@@ -1,0 +1,293 @@
+//! Everything that the chat prints or asks. Answers go to stdout; tool lines and warnings to stderr.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+use super::answer::{Answer, Secrets};
+use super::keyboard::{Input, Keyboard, Purpose, Terminal};
+use crate::chat::api::Progress;
+use crate::chat::{Approval, Arguments, Entry, Event, Outcome, User, yes_or_no};
+use crate::cli::output;
+use crate::sys::text::excerpt;
+
+pub const BOLD: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const WARY: Style = AnsiColor::Yellow.on_default().bold();
+
+/// How many characters of a tool's error its line shows.
+pub const ERROR_EXCERPT: usize = 200;
+
+pub struct Screen {
+    /// Held for a whole question, so that two never interleave.
+    keyboard: tokio::sync::Mutex<Keyboard>,
+    secrets: Secrets,
+    approve_all: bool,
+    state: RefCell<State>,
+}
+
+/// The turn to ask questions.
+pub struct Asking<'a> {
+    screen: &'a Screen,
+    keyboard: tokio::sync::MutexGuard<'a, Keyboard>,
+}
+
+struct State {
+    terminal: Option<Terminal>,
+    width: usize,
+    answer: Option<Answer>,
+    /// Lines that would have cut into the answer.
+    deferred: String,
+    spinner: Option<ProgressBar>,
+    editing: bool,
+}
+
+impl Screen {
+    pub fn new(keyboard: Keyboard, terminal: Option<Terminal>, secrets: Secrets, approve_all: bool) -> Self {
+        let state = State { terminal, width: 80, answer: None, deferred: String::new(), spinner: None, editing: false };
+        Self { keyboard: keyboard.into(), secrets, approve_all, state: state.into() }
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.state.borrow().terminal.is_some()
+    }
+
+    pub fn is_editing(&self) -> bool {
+        self.state.borrow().editing
+    }
+
+    pub fn width(&self) -> usize {
+        self.state.borrow().width
+    }
+
+    pub async fn take_keyboard(&self) -> Asking<'_> {
+        Asking { screen: self, keyboard: self.keyboard.lock().await }
+    }
+
+    /// Outside text, made fit to print.
+    pub fn clean(&self, text: &str) -> String {
+        self.secrets.clean(text)
+    }
+
+    /// As [`Self::clean`], on one line of at most `most` characters.
+    pub fn brief(&self, text: &str, most: usize) -> String {
+        excerpt(&self.secrets.hide(text), most)
+    }
+
+    /// The result of a command, in which outside text is clean already.
+    pub fn print(&self, result: &str) {
+        self.rest();
+        to_stdout(result);
+    }
+
+    pub fn note(&self, message: impl Display) {
+        self.aside(&format!("{FAINT}{}{FAINT:#}\n", self.clean(&message.to_string())));
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.aside(&format!("{WARY}warning: {WARY:#}{}\n", self.clean(&message.to_string())));
+    }
+
+    pub fn error(&self, message: impl Display) {
+        self.rest();
+        self.aside(&format!("{BAD}error: {BAD:#}{}\n", self.clean(&message.to_string())));
+    }
+
+    pub fn interrupted(&self) {
+        self.rest();
+        // Over the `^C` that the terminal has echoed.
+        self.aside(if io::stderr().is_terminal() { "\r" } else { "" });
+        self.note("interrupted");
+    }
+
+    /// Styled lines for stderr, in which outside text is clean already.
+    pub fn aside(&self, lines: &str) {
+        let state = &mut *self.state.borrow_mut();
+        let printer = state.terminal.as_mut().and_then(|terminal| terminal.printer.as_mut());
+        if state.answer.is_some() {
+            state.deferred += lines;
+        } else if let Some(printer) = printer.filter(|_| state.editing && io::stderr().is_terminal()) {
+            let plain = || anstream::adapter::strip_str(lines).to_string();
+            drop(printer.print(if wants_styles(&io::stderr()) { lines.to_owned() } else { plain() }));
+        } else {
+            let write = || drop(anstream::stderr().write_all(lines.as_bytes()));
+            state.spinner.as_ref().map_or_else(write, |spinner| spinner.suspend(write));
+        }
+    }
+
+    /// Shows what is being waited for, until something else is printed.
+    pub fn busy(&self, activity: &str) {
+        self.end_answer();
+        let activity = self.brief(activity, self.width().saturating_sub(12));
+        let state = &mut *self.state.borrow_mut();
+        if state.editing {
+            return;
+        }
+        let spinner = state.spinner.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{spinner:.dim} {msg:.dim} {elapsed:.dim}");
+            let spinner = ProgressBar::new_spinner();
+            spinner.set_style(style.expect("the template is valid").tick_chars(r"|/-\ "));
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        spinner.set_message(activity);
+    }
+
+    /// Changes the words of a wait that is being shown.
+    pub fn still_busy(&self, activity: &str) {
+        if self.state.borrow().spinner.is_some() {
+            self.busy(activity);
+        }
+    }
+
+    /// Ends the answer or the wait, and leaves the cursor at the start of a line.
+    pub fn rest(&self) {
+        self.stop_spinner();
+        self.end_answer();
+    }
+
+    pub fn tool_line(&self, name: &str, arguments: &Arguments, outcome: &Outcome, took: Option<Duration>) {
+        self.rest();
+        let name = self.brief(name, 100);
+        let took = match took {
+            Some(took) if took.as_secs() > 0 => format!(" {:.1} s", took.as_secs_f64()),
+            Some(took) => format!(" {} ms", took.as_millis()),
+            None => String::new(),
+        };
+        let room = self.width().saturating_sub(name.chars().count() + took.len() + 5).max(20);
+        let pairs: Vec<_> = arguments.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        self.aside(&if outcome.is_error {
+            format!("{BAD}×{BAD:#} {name}{took}: {}\n", self.brief(&outcome.text(), ERROR_EXCERPT))
+        } else {
+            format!("{GOOD}●{GOOD:#} {name}{FAINT}({}){FAINT:#}{took}\n", self.brief(&pairs.join(", "), room))
+        });
+    }
+
+    fn stream(&self, text: &str) {
+        let text = if self.state.borrow().answer.is_some() { text } else { text.trim_start_matches(['\n', '\r']) };
+        if text.is_empty() {
+            return;
+        }
+        self.stop_spinner();
+        let mut state = self.state.borrow_mut();
+        let width = (io::stdout().is_terminal() && wants_styles(&io::stdout())).then_some(state.width);
+        to_stdout(&state.answer.get_or_insert_with(|| Answer::new(self.secrets.clone(), width)).push(text));
+    }
+
+    fn stop_spinner(&self) {
+        if let Some(spinner) = self.state.borrow_mut().spinner.take() {
+            spinner.finish_and_clear();
+        }
+    }
+
+    fn end_answer(&self) {
+        let Some(answer) = self.state.borrow_mut().answer.take() else { return };
+        to_stdout(&answer.finish());
+        let deferred = std::mem::take(&mut self.state.borrow_mut().deferred);
+        self.aside(&deferred);
+    }
+
+    /// Every argument whole. Each line of a long text is marked, so that it cannot pose as ours.
+    fn describe_call(&self, entry: &Entry, arguments: &Arguments) -> String {
+        let mut lines = format!("{WARY}?{WARY:#} {BOLD}{}{BOLD:#}\n", self.brief(&entry.full_name(), usize::MAX));
+        for (name, value) in arguments {
+            let name = self.brief(name, usize::MAX);
+            let text = match value {
+                Value::String(text) if text.contains('\n') => text.clone(),
+                other if other.to_string().len() > 60 => format!("{other:#}"),
+                other => other.to_string(),
+            };
+            if !text.contains('\n') {
+                lines += &format!("  {name}: {}\n", self.clean(&text));
+                continue;
+            }
+            lines += &format!("  {name}:\n");
+            lines.extend(self.clean(&text).lines().map(|line| format!("  {FAINT}│{FAINT:#} {line}\n")));
+        }
+        lines
+    }
+}
+
+impl Asking<'_> {
+    pub async fn read(&mut self, prompt: &str, purpose: Purpose) -> Input {
+        self.screen.rest();
+        self.screen.state.borrow_mut().editing = self.screen.is_interactive();
+        let (input, width) = self.keyboard.read(prompt, purpose).await;
+        let mut state = self.screen.state.borrow_mut();
+        state.editing = false;
+        state.width = width.filter(|width| *width > 0).unwrap_or(state.width);
+        input
+    }
+}
+
+impl User for Screen {
+    fn see(&self, event: Event<'_>) {
+        match event {
+            Event::Asking => self.busy("waiting for the model"),
+            Event::Model(Progress::Thinking) => self.busy("thinking"),
+            Event::Model(Progress::Text(text)) => self.stream(text),
+            Event::Model(Progress::Calling(name)) => self.busy(&format!("preparing {name}")),
+            Event::Model(Progress::Usage(_)) => {}
+            Event::Model(Progress::Retrying { error, wait }) => {
+                self.note(format!("{}; trying again in {:.1} s", error.cause(), wait.as_secs_f64()));
+            }
+            Event::Calling(entry) => {
+                self.rest();
+                self.busy(&entry.full_name());
+            }
+            Event::Called { name, arguments, outcome, took } => {
+                self.tool_line(name, arguments, outcome, took);
+                if outcome.is_oversized() {
+                    self.note("  the result is too long, so the model gets only its start");
+                }
+            }
+            Event::Warning(warning) => self.warn(warning),
+        }
+    }
+
+    async fn approve(&self, entry: &Entry, arguments: &Arguments) -> Approval {
+        if self.approve_all {
+            return Approval::Yes;
+        }
+        let mut asking = self.take_keyboard().await;
+        self.rest();
+        self.aside(&self.describe_call(entry, arguments));
+        if !self.is_interactive() {
+            self.note("  declined, since piped input cannot be asked; --yes allows such calls");
+            return Approval::No;
+        }
+        loop {
+            let Input::Line(line) = asking.read("  Run it? [y]es, [n]o, [a]lways: ", Purpose::Answer).await else {
+                return Approval::Interrupt;
+            };
+            match yes_or_no(&line) {
+                Some(true) => return Approval::Yes,
+                Some(false) => return Approval::No,
+                None if matches!(&*line.trim().to_lowercase(), "a" | "always" | "siempre") => return Approval::Always,
+                None => {}
+            }
+        }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.rest();
+    }
+}
+
+fn wants_styles(stream: &impl anstream::stream::RawStream) -> bool {
+    anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
+}
+
+/// With stdout gone there is still a turn to finish, and servers to close.
+fn to_stdout(text: &str) {
+    drop(output::print(text));
+}
