@@ -109,6 +109,15 @@ pub fn start_listening(mut command: Command) -> (Running, String) {
     panic!("the server ended without printing a URL:\n{seen}");
 }
 
+/// The official server-everything on `streamableHttp` or `sse`, and its URL.
+pub fn start_everything(lab: &Lab, transport: &str) -> (Running, String) {
+    let mut node = lab.program("node");
+    node.args(["--import", &project("scripts/peers/on_loopback.mjs")]);
+    node.args([&peer("node/node_modules/.bin/mcp-server-everything"), transport]);
+    let (server, origin) = start_listening(node);
+    (server, origin + if transport == "sse" { "/sse" } else { "/mcp" })
+}
+
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
