@@ -40,6 +40,10 @@ impl Context {
         lock(&self.redactor).text(text)
     }
 
+    pub fn redact_command_line(&self, line: &str) -> String {
+        lock(&self.redactor).command_line(line)
+    }
+
     /// A recorder that appends to `log`, if one is given. Make it after the targets, so that it
     /// knows their credentials.
     pub fn recorder(&self, log: Option<&Path>) -> anyhow::Result<Recorder> {

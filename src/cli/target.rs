@@ -13,8 +13,9 @@ use super::{Context, output};
 use crate::config::{self, CREDENTIALS, Launch, ServerEntry};
 use crate::net;
 use crate::net::tls::{self, KeyLogFile, TlsOptions};
-use crate::sys::process::ProcessSpec;
+use crate::sys::process::{ProcessSpec, quote};
 use crate::sys::{files, text};
+use crate::transcript::{Headers, Redactor};
 use crate::transport::{Endpoint, Target};
 
 /// Where `--server` looks when no `--config` is given.
@@ -94,6 +95,26 @@ impl TargetArgs {
             Target::Http(_) => ensure!(self.env.is_empty(), "--env is for stdio servers; use --header for a URL"),
         }
         Ok(Some(named))
+    }
+
+    /// The arguments as they could be typed again. They may hold credentials.
+    pub fn to_words(&self, url: Option<&str>) -> Vec<String> {
+        let shown = |path: &PathBuf| path.display().to_string();
+        let flags = [
+            ("--server", Vec::from_iter(self.server.clone())),
+            ("--config", self.config.iter().map(shown).collect()),
+            ("--env", self.env.clone()),
+            ("--header", self.connect.headers.iter().map(|header| without_credential(header)).collect()),
+            ("--bearer-env", Vec::from_iter(self.connect.bearer_env.clone())),
+            ("--ca-cert", self.connect.ca_cert.iter().map(shown).collect()),
+        ];
+        let mut words: Vec<_> = url.map(quote).into_iter().collect();
+        for (flag, values) in flags {
+            words.extend(values.iter().map(|value| format!("{flag} {}", quote(value))));
+        }
+        words.extend((!self.command.is_empty()).then(|| "--".to_owned()));
+        words.extend(self.command.iter().map(|word| quote(&word.to_string_lossy())));
+        words
     }
 
     fn configured(&self, name: &str, context: &Context) -> anyhow::Result<Named> {
@@ -241,6 +262,13 @@ fn parse_header(typed: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
         (Ok(name), Ok(value)) => Ok((name, value)),
         _ => bail!("--header takes the form 'Name: value', on one line"),
     }
+}
+
+/// A short credential is not searched for in text, so it is taken out by its header's name.
+fn without_credential(typed: &str) -> String {
+    let mut headers = Headers::from(&parse_header(typed).into_iter().collect::<HeaderMap>());
+    Redactor::default().headers(&mut headers);
+    headers.0.iter().map(|(name, value)| format!("{name}: {value}")).collect()
 }
 
 fn variable<'a>(name: &str, flag: &str, context: &'a Context) -> anyhow::Result<&'a str> {

@@ -107,11 +107,9 @@ impl Report {
 
     pub fn verdict(&self) -> Verdict {
         let total = self.total();
-        if self.incomplete.is_some() {
-            Verdict::Incomplete
-        } else if total.failed > 0 || !self.stale.is_empty() {
+        if total.failed > 0 || !self.stale.is_empty() {
             Verdict::Findings
-        } else if total.judged() == 0 {
+        } else if self.incomplete.is_some() || total.judged() == 0 {
             Verdict::Incomplete
         } else {
             Verdict::Clean

@@ -1,0 +1,183 @@
+//! `mcp-lab conform`.
+
+mod live;
+mod reference;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, ensure};
+
+use super::target::TargetArgs;
+use super::{Context, Signals, Status, output, parse_seconds};
+use crate::conformance::Revisions;
+use crate::conformance::baseline::Baseline;
+use crate::report::conformance::{Entry, Format, Report, Verdict};
+use crate::rules::{self, Check, Scope};
+use crate::sys::process::quote;
+use crate::sys::{files, text};
+use crate::transcript::select::Selection;
+
+pub const SIGNALS: Signals = Signals::EndCommand;
+
+/// Check a server, or a transcript, against the specification
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcp-lab conform                                       the built-in server, over stdio and HTTP
+  mcp-lab conform https://example.com/mcp --bearer-env TOKEN
+  mcp-lab conform --revision all -- python server.py
+  mcp-lab conform --baseline known.yaml --format junit --out report.xml -- node server.js
+  mcp-lab conform --log logs/mcp_interactions.log       judges the client too
+  mcp-lab conform --explain http/notification-202
+
+Exit status: 0 no MUST broken, 1 findings, 2 could not run or could not finish.")]
+pub struct Args {
+    /// The server's URL
+    url: Option<String>,
+
+    /// The revision to check, or `all` [default: the newest of each era that the server speaks]
+    #[arg(long, value_name = "DATE|all", value_parser = parse_revisions)]
+    revision: Option<Revisions>,
+
+    /// Check only these rules: an id, an area such as `http`, or a pattern with `*`; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Call no tool, not even a read-only one
+    #[arg(long)]
+    no_calls: bool,
+
+    /// How long one request may take
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    timeout: Duration,
+
+    /// How long the server may take to start or wake
+    #[arg(long, value_name = "SECONDS", default_value = "90", value_parser = parse_seconds)]
+    start_timeout: Duration,
+
+    /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config"])]
+    log: Option<PathBuf>,
+
+    /// List the rules
+    #[arg(long, conflicts_with_all = ["url", "command", "log", "explain"])]
+    list: bool,
+
+    /// Say what a rule expects and how to keep it
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["url", "command", "log"])]
+    explain: Option<String>,
+
+    #[arg(long, value_enum, default_value_t, help_heading = "Report")]
+    format: Format,
+
+    /// Write the report to a file
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    out: Option<PathBuf>,
+
+    /// List every check, with the reason for each skip
+    #[arg(long, short, help_heading = "Report")]
+    verbose: bool,
+
+    /// Append every exchange to this transcript
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    transcript: Option<PathBuf>,
+
+    /// Excuse the failures in this file, and fail on any of them that now passes
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    baseline: Option<PathBuf>,
+
+    /// Write this run's failures to a baseline, keeping the reasons already in it
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    write_baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    for pattern in &args.only {
+        ensure!(rules::all().any(|rule| rule.matches(pattern)), "--only: {}", reference::no_such_rule(pattern));
+    }
+    if args.list || args.explain.is_some() {
+        return reference::show(&args);
+    }
+    let rewritten = args.write_baseline.as_deref().filter(|path| path.exists());
+    let mut baseline = args.baseline.as_deref().or(rewritten).map(read_baseline).transpose()?.unwrap_or_default();
+    let mut report = match &args.log {
+        Some(path) => judge_log(path, &args, context)?,
+        None => live::check(&args, context).await?,
+    };
+
+    let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
+    if let Some(path) = &args.write_baseline {
+        baseline = baseline.updated(&checks);
+        files::create_folder_of(path)
+            .and_then(|()| files::write_atomically(path, baseline.to_yaml().as_bytes()))
+            .with_context(|| format!("{} could not be written", path.display()))?;
+        output::note(format!("wrote {}; give each entry its reason", path.display()));
+    }
+    report.stale = baseline.stale(&checks).into_iter().cloned().collect();
+    for entry in &mut report.entries {
+        entry.excuse = baseline.excuse(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
+    }
+
+    output::deliver(&report.render(args.format, args.verbose), args.out.as_deref())?;
+    if args.out.is_some() || (args.format != Format::Text && report.incomplete.is_some()) {
+        output::note(report.conclusion());
+    }
+    Ok(match report.verdict() {
+        Verdict::Clean => Status::Fine,
+        Verdict::Findings => Status::Findings,
+        Verdict::Incomplete => Status::CouldNotRun,
+    })
+}
+
+fn judge_log(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {
+    let name = path.display().to_string();
+    let selection = Selection { server: args.target.server.clone(), run: None };
+    let records = selection.filter(context.read_transcript(path)?).with_context(|| name.clone())?;
+    ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
+    let revisions = args.only_revision().into_iter().collect();
+    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() }).checks;
+    let server = args.target.server.iter().map(|server| format!(" --server {}", quote(server)));
+    let source = format!("--log {}{}", quote(&name), server.collect::<String>());
+    let entry = |check: Check| {
+        let command = repeat(&check, &source);
+        Entry::new(check, &records, None, command)
+    };
+    Ok(Report {
+        target: text::excerpt(&name, 300),
+        entries: checks.into_iter().map(entry).collect(),
+        ..Report::default()
+    })
+}
+
+/// The command for this one check. `source` holds the arguments that name the server or the log.
+fn repeat(check: &Check, source: &str) -> String {
+    let command = format!("mcp-lab conform --only {} --revision {} {source}", check.rule.id, check.revision);
+    text::printable(command.trim_end()).into_owned()
+}
+
+fn read_baseline(path: &Path) -> anyhow::Result<Baseline> {
+    let name = path.display();
+    let yaml =
+        files::read_text(path).with_context(|| format!("{name} could not be read (--write-baseline makes one)"))?;
+    Baseline::parse(&yaml).with_context(|| name.to_string())
+}
+
+fn parse_revisions(typed: &str) -> Result<Revisions, String> {
+    if typed.eq_ignore_ascii_case("all") {
+        return Ok(Revisions::All);
+    }
+    typed.parse().map(Revisions::Only).map_err(|error| format!("{error}, or all"))
+}
+
+impl Args {
+    fn only_revision(&self) -> Option<crate::mcp::Revision> {
+        match self.revision {
+            Some(Revisions::Only(revision)) => Some(revision),
+            _ => None,
+        }
+    }
+}

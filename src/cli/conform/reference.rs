@@ -1,0 +1,37 @@
+//! `--list` and `--explain`.
+
+use anyhow::{anyhow, bail};
+
+use super::Args;
+use crate::cli::{Status, output};
+use crate::report::conformance::{Format, reference};
+use crate::rules::{self, Scope};
+use crate::sys::text;
+
+pub fn show(args: &Args) -> anyhow::Result<Status> {
+    let scope = Scope { only: args.only.clone(), ..Scope::default() };
+    let listed: Vec<_> = match &args.explain {
+        Some(id) => vec![rules::find(id).ok_or_else(|| anyhow!(no_such_rule(id)))?],
+        None => rules::all()
+            .filter(|rule| {
+                scope.includes(rule) && args.only_revision().is_none_or(|revision| rule.applies_to(revision))
+            })
+            .collect(),
+    };
+    let shown = match args.format {
+        Format::Text if args.explain.is_some() => listed.into_iter().map(reference::explain).collect(),
+        Format::Text => reference::list_text(&listed),
+        Format::Json => output::json(&reference::list_json(&listed)),
+        Format::Markdown => reference::list_markdown(&listed),
+        Format::Junit | Format::Html => bail!("rules are listed as text, json or markdown"),
+    };
+    output::deliver(&shown, args.out.as_deref()).map(|()| Status::Fine)
+}
+
+pub fn no_such_rule(typed: &str) -> String {
+    let by_name = rules::all().map(|rule| rule.id).find(|id| id.split('/').nth(1) == Some(typed));
+    match by_name.or_else(|| text::closest(typed, rules::all().map(|rule| rule.id))) {
+        Some(meant) => format!("there is no rule `{typed}`; did you mean `{meant}`?"),
+        None => format!("there is no rule `{typed}`; see `mcp-lab conform --list`"),
+    }
+}
