@@ -195,7 +195,8 @@ async fn open_store(context: &Context) -> anyhow::Result<(Store, String)> {
     Ok((store, "PostgreSQL".into()))
 }
 
-fn time_zone(environment: &Environment) -> anyhow::Result<TimeZone> {
+/// The zone that decides what lies in the past.
+pub fn time_zone(environment: &Environment) -> anyhow::Result<TimeZone> {
     let Some(name) = environment.get("MCP_TIMEZONE") else { return Ok(TimeZone::system()) };
     TimeZone::get(name).map_err(|_| {
         anyhow!(
