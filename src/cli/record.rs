@@ -1,12 +1,174 @@
 //! `mcp-lab record`.
 
-use super::{Context, Signals, Status};
+use std::path::PathBuf;
 
-pub const SIGNALS: Signals = Signals::EndCommand;
+use anyhow::{Context as _, anyhow, bail, ensure};
 
+use super::replay::{listen, stop_on_signal};
+use super::target::TargetArgs;
+use super::{Context, Signals, Status, output, signals};
+use crate::config::CREDENTIALS;
+use crate::proxy::Scribe;
+use crate::proxy::http::Proxy;
+use crate::proxy::stdio::Shim;
+use crate::sys::process::ProcessSpec;
+use crate::transcript::Exit;
+use crate::transport::Target;
+
+pub const SIGNALS: Signals = Signals::CommandTakesAll;
+
+/// Stand between a client and a server, and write down what passes
+///
+/// With a command it is a stdio shim, fit for an `mcpServers` entry. With a URL it is a reverse proxy.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  mcp-lab record --out session.ndjson -- python server.py
+  mcp-lab record --out session.ndjson https://example.com/mcp --listen 127.0.0.1:9000")]
+pub struct Args {
+    /// The URL of an HTTP server
+    url: Option<String>,
+    /// The transcript to write; one that exists is added to
+    #[arg(long, short, value_name = "FILE")]
+    out: PathBuf,
+    /// Where the proxy listens: HOST:PORT, or a port of 127.0.0.1; port 0 picks one
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// The server's name in the transcript [default: its program or host]
+    #[arg(long)]
+    name: Option<String>,
+    /// Also hide the text of each JSON member, header or query parameter with this name; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    redact: Vec<String>,
+    /// Also hide the value of this environment variable, wherever it turns up; may be repeated
+    #[arg(long, value_name = "VARIABLE")]
+    redact_env: Vec<String>,
+    #[command(flatten)]
+    target: TargetArgs,
+}
 
-pub async fn run(_args: Args, _context: &Context) -> anyhow::Result<Status> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let named = args.target.resolve(args.url.as_deref(), context)?;
+    let named = named.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
+    let name = args.name.as_deref().unwrap_or(&named.name);
+    teach_secrets(&args, context)?;
+    let file = args.out.display().to_string();
+    let scribe = Scribe::start(move || output::warn(format!("recording to {file} has stopped: it takes no more data")));
+    match (named.target, &args.listen) {
+        (Target::Stdio(process), None) => {
+            let mut signals = Forwarded::new()?;
+            warn_of_withheld(&process);
+            let mut shim = Shim::start(&process, &context.recorder(Some(&args.out))?, name, scribe)?;
+            let exit = loop {
+                tokio::select! {
+                    status = shim.server.wait() => break Exit::from(status?),
+                    signal = signals.next() => pass_on(signal, &mut shim),
+                }
+            };
+            tokio::select! {
+                () = shim.drain() => {}
+                _ = signals.next() => {}
+            }
+            shim.finish(exit);
+            let code = exit.code.or(exit.signal.map(|signal| 128 + signal));
+            Ok(Status::Code(code.and_then(|code| code.try_into().ok()).unwrap_or(1)))
+        }
+        (Target::Http(upstream), Some(address)) => {
+            let listener = listen(address).await?;
+            let (url, shown) = (listener.url(upstream.url.path()), upstream.to_string());
+            let is_loop =
+                crate::net::url::is_loopback(&upstream.url) && upstream.url.port() == Some(listener.address().port());
+            ensure!(!is_loop, "the proxy would forward to itself; give --listen another port than the server's");
+            if !listener.address().ip().is_loopback() && !upstream.headers.is_empty() {
+                output::warn("anyone who can reach this address can use the server with your credentials");
+            }
+            let (tls, recorder) = (args.target.connect.tls(context)?, context.recorder(Some(&args.out))?);
+            let proxy = Proxy::new(upstream, &tls, (&recorder, name), scribe.clone(), |reason| output::warn(reason))?;
+            let shutdown = stop_on_signal()?;
+            output::note(format!("Point the client at {url} to record {shown}; Ctrl-C stops."));
+            proxy.serve(listener, shutdown).await;
+            scribe.flush();
+            Ok(Status::Fine)
+        }
+        (Target::Stdio(_), Some(_)) => bail!("--listen goes with a URL; a command is recorded on stdio, without it"),
+        (Target::Http(_), None) => {
+            bail!("to record a URL, say where its client should connect: --listen 127.0.0.1:9000")
+        }
+    }
+}
+
+fn teach_secrets(args: &Args, context: &Context) -> anyhow::Result<()> {
+    for name in &args.redact {
+        context.teach(|redactor| redactor.add_name(name));
+    }
+    for variable in &args.redact_env {
+        let secret = context.environment()?.get(variable);
+        let secret = secret.ok_or_else(|| anyhow!("--redact-env takes the name of a variable that is set"))?;
+        context.teach(|redactor| redactor.add_secret(secret));
+    }
+    // A host gives a server its keys as variables, and the server may repeat them in an error.
+    for (name, value) in std::env::vars_os() {
+        if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
+            context.teach(|redactor| redactor.learn(name, value));
+        }
+    }
+    Ok(())
+}
+
+/// The host may have meant one of these for the server, which would otherwise fail without a clue.
+fn warn_of_withheld(process: &ProcessSpec) {
+    for name in CREDENTIALS {
+        if std::env::var_os(name).is_some_and(|value| !value.is_empty())
+            && !process.env.iter().any(|(set, _)| set == name)
+        {
+            output::warn(format!("{name} is kept from the server; add `--env {name}` if it needs it"));
+        }
+    }
+}
+
+/// The signals that ask a process to stop, and on Unix the others that servers listen for.
+struct Forwarded {
+    stopping: signals::Listener,
+    #[cfg(unix)]
+    others: Vec<(u8, tokio::signal::unix::Signal)>,
+}
+
+#[cfg(unix)]
+impl Forwarded {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()];
+        let others = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
+        Ok(Self { stopping: signals::Listener::new()?, others: others.collect::<std::io::Result<_>>()? })
+    }
+
+    async fn next(&mut self) -> u8 {
+        let others =
+            self.others.iter_mut().map(|(number, signal)| Box::pin(async { signal.recv().await.map(|()| *number) }));
+        tokio::select! {
+            number = self.stopping.next() => number,
+            (Some(number), ..) = futures_util::future::select_all(others) => number,
+        }
+    }
+}
+
+#[cfg(not(unix))]
+impl Forwarded {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self { stopping: signals::Listener::new()? })
+    }
+
+    async fn next(&mut self) -> u8 {
+        self.stopping.next().await
+    }
+}
+
+fn pass_on(signal: u8, shim: &mut Shim) {
+    #[cfg(unix)]
+    shim.server.signal(signal.into());
+    // A console sends its Ctrl-C to the server by itself.
+    #[cfg(not(unix))]
+    if signal != signals::INTERRUPT {
+        shim.server.terminate();
+    }
 }

@@ -6,6 +6,7 @@ mod pairing;
 mod record;
 mod redact;
 pub mod select;
+pub mod turns;
 
 pub use ndjson::{Encoder, ParseError, Transcript, parse_line};
 pub use pairing::{Call, Located, pair};

@@ -1,0 +1,205 @@
+//! The reverse proxy.
+
+mod recording;
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::{StreamExt, stream};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, header};
+use http_body_util::{BodyDataStream, BodyExt};
+use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
+use url::{Position, Url};
+
+use super::Scribe;
+use crate::framing::MESSAGE_LIMIT;
+use crate::net::listener::{Body, Listener, Peer};
+use crate::net::tls::TlsOptions;
+use crate::net::{self, client};
+use crate::transport::{Endpoint, Recorder};
+use recording::{Connections, Exchange};
+
+/// These describe one hop, and not the message.
+const HOP_HEADERS: [&str; 8] = [
+    "connection",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub struct Proxy {
+    upstream: Endpoint,
+    client: reqwest::Client,
+    connections: Connections,
+    on_failure: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the HTTP client could not be set up: {0}")]
+pub struct SetupError(String);
+
+impl Proxy {
+    /// `on_failure` is told why, whenever the server cannot be reached.
+    pub fn new(
+        upstream: Endpoint,
+        tls: &TlsOptions,
+        (recorder, name): (&Recorder, &str),
+        scribe: Scribe,
+        on_failure: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self, SetupError> {
+        let builder = client::builder(&upstream.url, tls).map_err(|error| SetupError(error.to_string()))?;
+        let client = builder.redirect(reqwest::redirect::Policy::none()).build();
+        Ok(Self {
+            client: client.map_err(|error| SetupError(client::describe(&error)))?,
+            connections: Connections::new(recorder, name, &upstream.url, scribe),
+            upstream,
+            on_failure: Box::new(on_failure),
+        })
+    }
+
+    pub async fn serve(self, mut listener: Listener, shutdown: CancellationToken) {
+        // Streams have no end to wait for.
+        listener.limits.drain_time = std::time::Duration::from_millis(200);
+        let on_loopback = listener.address().ip().to_canonical().is_loopback();
+        let proxy = Arc::new(self);
+        listener.serve(move |request, peer| proxy.clone().forward(request, peer, on_loopback), shutdown).await;
+    }
+
+    async fn forward(self: Arc<Self>, request: Request<Incoming>, peer: Peer, on_loopback: bool) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        let host = head.headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        let host = host.or(head.uri.authority().map(|authority| authority.as_str()));
+        let our_origin = format!("http://{}", host.map_or_else(|| peer.server.to_string(), str::to_owned));
+        if let Some(reason) = self.refusal(&head, &our_origin, on_loopback) {
+            return plain(StatusCode::FORBIDDEN, reason);
+        }
+        let Ok((start, rest)) = read_start(body).await else {
+            return plain(StatusCode::BAD_REQUEST, "the request's body was cut short");
+        };
+        let url = self.url_for(&head);
+        let mut headers = end_to_end(head.headers.clone());
+        headers.remove(header::HOST);
+        // A compressed reply could be passed on, but not recorded.
+        headers.remove(header::ACCEPT_ENCODING);
+        headers.extend(self.upstream.headers.clone());
+        let whole = rest.is_none().then_some(&start);
+        let mut exchange = self.connections.begin(&head.method, &url, &headers, whole);
+
+        let request = self.client.request(head.method, url).headers(headers);
+        let request = match rest {
+            Some(rest) => request.body(reqwest::Body::wrap_stream(stream::iter([Ok(start)]).chain(rest))),
+            None if start.is_empty() => request,
+            None => request.body(start),
+        };
+        match request.send().await {
+            Ok(reply) => self.relay(reply, exchange, &our_origin),
+            Err(error) => {
+                let cause = client::describe(&error);
+                exchange.fail(&cause);
+                let reason = format!("{} could not be reached: {cause}", self.upstream);
+                (self.on_failure)(&reason);
+                plain(StatusCode::BAD_GATEWAY, &reason)
+            }
+        }
+    }
+
+    fn relay(&self, reply: reqwest::Response, mut exchange: Exchange, our_origin: &str) -> Response<Body> {
+        exchange.reply(&reply);
+        let (status, mut headers) = (reply.status(), end_to_end(reply.headers().clone()));
+        // A client that followed a redirect to the server itself would leave the recording.
+        let location = headers.get(header::LOCATION).and_then(|location| Url::parse(location.to_str().ok()?).ok());
+        if let Some(url) = location.filter(|url| url.origin() == self.upstream.url.origin())
+            && let Ok(ours) = HeaderValue::try_from(format!("{our_origin}{}", &url[Position::BeforePath..]))
+        {
+            headers.insert(header::LOCATION, ours);
+        }
+        let body = if reply.content_length() == Some(0) {
+            exchange.complete();
+            Body::default()
+        } else {
+            Body::stream(stream::try_unfold((reply, exchange), async |(mut reply, mut exchange)| {
+                match reply.chunk().await {
+                    Ok(Some(chunk)) => {
+                        exchange.push(&chunk);
+                        Ok(Some((chunk, (reply, exchange))))
+                    }
+                    Ok(None) => {
+                        exchange.complete();
+                        Ok(None)
+                    }
+                    Err(error) => {
+                        exchange.fail(&client::describe(&error));
+                        // What came before the break is written out only while the stream is waiting.
+                        tokio::task::yield_now().await;
+                        Err(io::Error::other(error))
+                    }
+                }
+            }))
+        };
+        let mut response = Response::new(body);
+        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        response
+    }
+
+    /// The server sees our `Host` and perhaps our credentials, so it cannot keep web pages out by itself.
+    fn refusal(&self, head: &Parts, our_origin: &str, on_loopback: bool) -> Option<&'static str> {
+        let is_local = |url: &str| Url::parse(url).is_ok_and(|url| net::url::is_loopback(&url));
+        let origins = head.headers.get_all(header::ORIGIN);
+        let has_credentials = !self.upstream.headers.is_empty() || self.upstream.url.query().is_some();
+        if on_loopback && !is_local(our_origin) {
+            Some("this Host is not allowed; use localhost or 127.0.0.1")
+        } else if has_credentials && !origins.iter().all(|origin| origin.to_str().is_ok_and(is_local)) {
+            Some("this Origin is not allowed to use the proxy's credentials")
+        } else {
+            None
+        }
+    }
+
+    /// The same path on the server. `/` and `/mcp` lead to the URL that the user gave, whatever its path.
+    fn url_for(&self, head: &Parts) -> Url {
+        let mut url = self.upstream.url.clone();
+        let path = head.uri.path();
+        let is_endpoint = matches!(path, "/" | "/mcp") || path == url.path();
+        if !is_endpoint {
+            url.set_path(path);
+        }
+        if !is_endpoint || head.uri.query().is_some() {
+            url.set_query(head.uri.query());
+        }
+        url
+    }
+}
+
+/// A body as far as it can be recorded, and the rest if it is longer.
+async fn read_start(body: Incoming) -> Result<(Bytes, Option<BodyDataStream<Incoming>>), hyper::Error> {
+    let mut chunks = body.into_data_stream();
+    let mut start = BytesMut::new();
+    while start.len() <= MESSAGE_LIMIT {
+        match chunks.next().await {
+            Some(chunk) => start.extend_from_slice(&chunk?),
+            None => return Ok((start.freeze(), None)),
+        }
+    }
+    Ok((start.freeze(), Some(chunks)))
+}
+
+fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
+    for name in HOP_HEADERS {
+        headers.remove(name);
+    }
+    headers
+}
+
+fn plain(status: StatusCode, reason: &str) -> Response<Body> {
+    let mut response = Response::new(Body::full(format!("mcp-lab record: {reason}\n")));
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    response
+}

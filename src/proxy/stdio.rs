@@ -1,0 +1,169 @@
+//! The stdio shim. Each pipe has a plain thread that blocks on it, which wakes faster than a runtime.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+use super::Scribe;
+use crate::framing::{LineDecoder, MESSAGE_LIMIT};
+use crate::jsonrpc::Payload;
+use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
+use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+use crate::transcript::{Event, Exit, Record, TransportKind};
+use crate::transport::{Recorder, Tap};
+
+/// The longest line of stderr that is recorded. Longer ones still pass.
+const STDERR_LIMIT: usize = 64 << 10;
+const POLL_TIME: Duration = Duration::from_millis(1);
+/// How many polls a pipe may stay open and silent once the server has gone.
+const MOST_IDLE_POLLS: usize = 500;
+
+/// A server that is joined to this process's own standard streams.
+pub struct Shim {
+    pub server: ProcessTree,
+    tap: Tap,
+    scribe: Scribe,
+    outputs: [Pumping; 2],
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShimError {
+    #[error(transparent)]
+    Spawn(#[from] SpawnError),
+    #[error("the standard streams could not be joined to the server's")]
+    Streams(#[from] io::Error),
+}
+
+struct Pump {
+    from: File,
+    to: File,
+    direction: Direction,
+    is_stderr: bool,
+    tap: Tap,
+    scribe: Scribe,
+}
+
+struct Pumping {
+    thread: JoinHandle<()>,
+    has_bytes_in_hand: Arc<AtomicBool>,
+}
+
+impl Shim {
+    pub fn start(process: &ProcessSpec, recorder: &Recorder, name: &str, scribe: Scribe) -> Result<Self, ShimError> {
+        let (server, pipes) = process.spawn()?;
+        let tap = recorder.open(name, TransportKind::Stdio, &process.to_string());
+        // Files, because the standard library's own stdout holds bytes back until a newline.
+        #[cfg(unix)]
+        let (ours, theirs) = {
+            use std::os::fd::AsFd;
+            let ours =
+                [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()].map(|fd| fd.try_clone_to_owned());
+            (ours, [pipes.stdin.into_owned_fd(), pipes.stdout.into_owned_fd(), pipes.stderr.into_owned_fd()])
+        };
+        #[cfg(windows)]
+        let (ours, theirs) = {
+            use std::os::windows::io::AsHandle;
+            let ours = [io::stdin().as_handle(), io::stdout().as_handle(), io::stderr().as_handle()]
+                .map(|handle| handle.try_clone_to_owned());
+            (
+                ours,
+                [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()],
+            )
+        };
+        let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (ours, theirs);
+        let pump = |from: File, to: File, direction, is_stderr| {
+            Pump { from, to, direction, is_stderr, tap: tap.clone(), scribe: scribe.clone() }.start()
+        };
+        pump(stdin?.into(), to_server?.into(), ClientToServer, false);
+        let outputs = [
+            pump(from_server?.into(), stdout?.into(), ServerToClient, false),
+            pump(server_stderr?.into(), stderr?.into(), ServerToClient, true),
+        ];
+        Ok(Self { server, tap, scribe, outputs })
+    }
+
+    /// Once the server has exited, ends what it left running and passes on the rest of its output.
+    pub async fn drain(&mut self) {
+        self.server.kill();
+        let mut idle_polls = 0;
+        while idle_polls < MOST_IDLE_POLLS && !self.outputs.iter().all(|output| output.thread.is_finished()) {
+            idle_polls += usize::from(!self.outputs.iter().any(|output| output.has_bytes_in_hand.load(Relaxed)));
+            tokio::time::sleep(POLL_TIME).await;
+        }
+    }
+
+    pub fn finish(self, exit: Exit) {
+        self.scribe.write(&self.tap, Record::new(Timestamp::now(), ServerToClient, Event::Exit(exit)));
+        self.scribe.flush();
+    }
+}
+
+impl Pump {
+    fn start(self) -> Pumping {
+        let has_bytes_in_hand = Arc::<AtomicBool>::default();
+        let flag = has_bytes_in_hand.clone();
+        Pumping { thread: thread::spawn(move || self.run(&flag)), has_bytes_in_hand }
+    }
+
+    /// Returning closes both ends, so that the peers see each other's leaving.
+    fn run(mut self, has_bytes_in_hand: &AtomicBool) {
+        let mut lines = LineDecoder::new(if self.is_stderr { STDERR_LIMIT } else { MESSAGE_LIMIT });
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = patiently(|| self.from.read(&mut buffer)) {
+            has_bytes_in_hand.store(true, Relaxed);
+            lines.push(&buffer[..count]);
+            while let Some(line) = lines.pop() {
+                self.queue(match line {
+                    Ok(line) => self.event(line, Event::Message),
+                    Err(too_long) => Event::Limit(too_long.to_string()),
+                });
+            }
+            let is_passed = self.pass(&buffer[..count]);
+            has_bytes_in_hand.store(false, Relaxed);
+            self.scribe.wake();
+            if !is_passed {
+                break;
+            }
+        }
+        if let Some(rest) = lines.finish() {
+            self.queue(self.event(rest, Event::Unfinished));
+        }
+        if !self.is_stderr {
+            self.queue(Event::End { error: None });
+        }
+        self.scribe.wake();
+    }
+
+    fn pass(&mut self, mut bytes: &[u8]) -> bool {
+        while !bytes.is_empty() {
+            let Ok(count @ 1..) = patiently(|| self.to.write(bytes)) else { return false };
+            bytes = &bytes[count..];
+        }
+        true
+    }
+
+    fn event(&self, line: Bytes, protocol: fn(Payload) -> Event) -> Event {
+        if self.is_stderr { Event::Stderr(String::from_utf8_lossy(&line).into()) } else { protocol(Payload::new(line)) }
+    }
+
+    fn queue(&self, event: Event) {
+        self.scribe.queue(&self.tap, Record::new(Timestamp::now(), self.direction, event));
+    }
+}
+
+/// A host may hand over pipes that it has made non-blocking.
+fn patiently(mut attempt: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
+    loop {
+        match attempt() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == ErrorKind::WouldBlock => thread::sleep(POLL_TIME),
+            outcome => return outcome,
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! The recorded answers, and which of them a request gets.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+use crate::jsonrpc::Code;
+use crate::mcp::headers::named_member;
+use crate::mcp::meta;
+use crate::sys::text::excerpt;
+use crate::transcript::mask::{self, Difference, view};
+use crate::transcript::turns::{Stream, Turn, turns};
+use crate::transcript::{Located, REDACTED, Record, Redactor};
+
+/// How many differences a miss shows.
+const MOST_SHOWN: usize = 10;
+
+#[derive(Debug)]
+pub struct Cassette {
+    pub entries: Vec<Entry>,
+    groups: Vec<Group>,
+    by_key: HashMap<String, Vec<usize>>,
+    /// The groups with a redacted value, which no key can find.
+    loose: Vec<usize>,
+    ignored: Vec<JsonPath>,
+}
+
+/// One recorded request or notification, and all that it brought.
+#[derive(Debug)]
+pub struct Entry {
+    pub method: String,
+    pub line: Option<usize>,
+    pub label: String,
+    pub is_stateless: bool,
+    pub cues: Vec<Cue>,
+    /// `None` for a notification, and for a request that the server left open.
+    pub response: Option<Value>,
+    pub delay: Duration,
+    pub status: Option<u16>,
+    /// Whether `--strict` expects a client to ask for it.
+    pub is_expected: bool,
+    /// The server turned down the client's era or revision, which says nothing to another client.
+    pub is_refusal: bool,
+}
+
+/// A notification or request of the server's.
+#[derive(Clone, Debug)]
+pub struct Cue {
+    pub message: Value,
+    /// What the client said to a request.
+    pub answer: Option<Value>,
+    pub stream: Stream,
+    /// From the entry's request.
+    pub delay: Duration,
+    pub follows_response: bool,
+}
+
+/// The entries that ask the same thing in the same revision, in recorded order.
+#[derive(Debug)]
+struct Group {
+    method: String,
+    params: Value,
+    version: Option<String>,
+    entries: Vec<usize>,
+}
+
+/// How far one client has come.
+#[derive(Debug, Default)]
+pub struct Cursor {
+    taken: HashMap<usize, usize>,
+    first_group: Option<usize>,
+    has_reached_end: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Miss {
+    pub label: String,
+    /// The most alike of the recorded requests with that method: its label and line.
+    pub nearest: Option<(String, Option<usize>)>,
+    pub differences: Vec<Difference>,
+}
+
+impl Cassette {
+    /// What the `ignored` paths find in a request's params plays no part in matching.
+    pub fn new(records: &[Record], ignored: Vec<JsonPath>) -> Self {
+        let turns = turns(records);
+        let statuses: HashMap<_, _> = records
+            .iter()
+            .filter_map(|record| Some(((record.conversation(), record.exchange?), record.http.as_ref()?.status?)))
+            .collect();
+        let mut cassette =
+            Self { entries: Vec::new(), groups: Vec::new(), by_key: HashMap::new(), loose: Vec::new(), ignored };
+        for (index, turn) in turns.iter().enumerate() {
+            let record = turn.request.record;
+            let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
+            cassette.entries.push(Entry::new(turn, status.copied()));
+            // Any other request with no answer was cut off, or refused by HTTP and sent again.
+            let is_open = turn.is_abandoned || turn.is_subscription() || turn.method() == "server/discover";
+            if turn.response.is_some() || !turn.is_request() || is_open {
+                cassette.file(index, turn);
+            }
+        }
+        cassette
+    }
+
+    /// The entry that answers this request now. Once a request's answers are used up it gets
+    /// the last one again, unless the client is stateless and is starting over.
+    pub fn take(&self, method: &str, params: &Value, cursor: &mut Cursor) -> Option<usize> {
+        let (wanted, version) = (self.essence(method, params), version_of(method, params));
+        let exact = self.by_key.get(&key(method, &wanted)).into_iter().flatten();
+        let fits = |group: &&usize| {
+            self.groups[**group].method == method && mask::is_match(&self.groups[**group].params, &wanted)
+        };
+        let ranked = exact.chain(self.loose.iter().filter(fits)).filter_map(|index| {
+            let group = &self.groups[*index];
+            let is_foreign = group.version.as_deref() != version;
+            let is_other_era = group.version.is_some() != version.is_some();
+            let is_usable = !(is_foreign && group.entries.iter().all(|entry| self.entries[*entry].is_refusal));
+            is_usable.then_some(((is_foreign, is_other_era, self.is_used_up(*index, cursor)), *index))
+        });
+        let ((_, _, is_used_up), index) = ranked.min()?;
+        let group = &self.groups[index];
+        if is_used_up && is_stateless(params) && self.is_starting_over(index, cursor) {
+            *cursor = Cursor::default();
+        }
+        let taken = cursor.taken.entry(index).or_default();
+        let entry = *group.entries.get(*taken).or(group.entries.last())?;
+        *taken += 1;
+        if self.entries[entry].is_expected {
+            cursor.first_group.get_or_insert(index);
+            cursor.has_reached_end |= !self.entries[entry + 1..].iter().any(|later| later.is_expected);
+        }
+        Some(entry)
+    }
+
+    pub fn miss(&self, method: &str, params: &Value) -> Miss {
+        let wanted = without_secrets(&self.essence(method, params));
+        let subject = |params: &Value| named_member(method).map(|member| params[member].clone());
+        let rivals = self.groups.iter().filter(|group| group.method == method);
+        let compared = rivals.map(|group| (group, mask::differences(&group.params, &wanted)));
+        let nearest = compared.min_by_key(|(group, found)| (subject(&group.params) != subject(&wanted), found.len()));
+        let entry = nearest.as_ref().and_then(|(group, _)| self.entries.get(*group.entries.first()?));
+        Miss {
+            label: label(method, &wanted),
+            nearest: entry.map(|entry| (entry.label.clone(), entry.line)),
+            differences: nearest.map(|(_, found)| found).unwrap_or_default(),
+        }
+    }
+
+    fn file(&mut self, entry: usize, turn: &Turn<'_>) {
+        let (method, params) = (turn.method(), self.essence(turn.method(), turn.params()));
+        let version = version_of(method, turn.params());
+        let key = key(method, &params);
+        let is_loose = key.contains(REDACTED);
+        let rivals = self.by_key.entry(key).or_default();
+        match rivals.iter().find(|group| self.groups[**group].version.as_deref() == version) {
+            Some(group) => self.groups[*group].entries.push(entry),
+            None => {
+                rivals.push(self.groups.len());
+                self.loose.extend(is_loose.then_some(self.groups.len()));
+                let (method, version) = (method.to_owned(), version.map(str::to_owned));
+                self.groups.push(Group { method, params, version, entries: vec![entry] });
+            }
+        }
+    }
+
+    fn essence(&self, method: &str, params: &Value) -> Value {
+        // All of its params describe the caller.
+        if method == "initialize" {
+            return view::essence(&Value::Null);
+        }
+        let mut params = params.clone();
+        for path in &self.ignored {
+            let pointers: Vec<_> = path.query_located(&params).locations().map(|at| at.to_json_pointer()).collect();
+            for pointer in pointers {
+                params.pointer_mut(&pointer).into_iter().for_each(|value| *value = serde_json::json!({}));
+            }
+        }
+        view::essence(&params)
+    }
+
+    fn is_used_up(&self, group: usize, cursor: &Cursor) -> bool {
+        cursor.taken.get(&group).is_some_and(|taken| *taken >= self.groups[group].entries.len())
+    }
+
+    /// Either all of the sequence has been used, or the client has reached its end and is back at its own start.
+    fn is_starting_over(&self, group: usize, cursor: &Cursor) -> bool {
+        let is_done = |(index, other): (usize, &Group)| {
+            self.is_used_up(index, cursor)
+                || other.version != self.groups[group].version
+                || !other.entries.iter().any(|entry| self.entries[*entry].is_expected)
+        };
+        (cursor.has_reached_end && cursor.first_group == Some(group)) || self.groups.iter().enumerate().all(is_done)
+    }
+}
+
+impl Entry {
+    fn new(turn: &Turn<'_>, status: Option<u16>) -> Self {
+        let since_request = |later: Located<'_>| {
+            Duration::try_from(later.record.at.duration_since(turn.request.record.at)).unwrap_or_default()
+        };
+        let cues = turn.asides.iter().map(|aside| Cue {
+            message: aside.message.message.clone(),
+            answer: aside.answer.cloned(),
+            stream: aside.stream,
+            delay: since_request(aside.message),
+            follows_response: aside.stream != Stream::Reply
+                && turn.response.is_some_and(|response| response.index < aside.message.index || turn.is_opening()),
+        });
+        let response = turn.response.map(|response| response.message.clone());
+        let is_refusal = (turn.is_opening() && turn.result().is_none())
+            || response.as_ref().is_some_and(|response| response["error"]["code"] == Code::UNSUPPORTED_VERSION.0);
+        Self {
+            method: turn.method().to_owned(),
+            line: turn.request.record.line,
+            label: label(turn.method(), turn.params()),
+            is_stateless: is_stateless(turn.params()),
+            cues: cues.collect(),
+            is_expected: response.is_some() && !is_refusal && !turn.is_opening() && turn.method() != "ping",
+            response,
+            delay: turn.response.map(since_request).unwrap_or_default(),
+            status,
+            is_refusal,
+        }
+    }
+}
+
+impl Miss {
+    /// The client answered the server's question otherwise than in the recording.
+    pub fn of_answer(entry: &Entry, recorded: &Value, given: &Value) -> Option<Self> {
+        let outcome = |response: &Value| match response.get("result") {
+            Some(result) => view::essence(result),
+            None => serde_json::json!({"error": true}),
+        };
+        let (recorded, given) = (outcome(recorded), outcome(given));
+        (!mask::is_match(&recorded, &given)).then(|| Self {
+            label: format!("the client's answer to a question during {}", entry.label),
+            nearest: Some(("the answer given".into(), entry.line)),
+            differences: mask::differences(&recorded, &without_secrets(&given)),
+        })
+    }
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "nothing recorded matches {}", self.label)?;
+        let Some((label, line)) = &self.nearest else { return f.write_str("; that method was never recorded") };
+        write!(f, "\n  nearest: {label}, line {}", line.unwrap_or_default())?;
+        self.differences.iter().take(MOST_SHOWN).try_for_each(|difference| write!(f, "\n  {difference}"))
+    }
+}
+
+pub fn is_stateless(params: &Value) -> bool {
+    params["_meta"][meta::PROTOCOL_VERSION].is_string()
+}
+
+fn version_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
+    if method == "initialize" { &params["protocolVersion"] } else { &params["_meta"][meta::PROTOCOL_VERSION] }.as_str()
+}
+
+fn key(method: &str, params: &Value) -> String {
+    format!("{method} {params}")
+}
+
+fn label(method: &str, params: &Value) -> String {
+    let subject = named_member(method).and_then(|member| params[member].as_str());
+    excerpt(&format!("{method} {}", subject.unwrap_or_default()), 120)
+}
+
+fn without_secrets(value: &Value) -> Value {
+    serde_json::from_str(&Redactor::default().text(&value.to_string())).unwrap_or_default()
+}

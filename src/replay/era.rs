@@ -1,0 +1,62 @@
+//! Dresses what was recorded in one era for a client of the other.
+
+use serde_json::{Map, Value, json};
+
+use super::cassette::Cassette;
+use crate::mcp::{Revision, meta};
+use crate::transcript::mask::view;
+
+/// The methods whose stateless results must carry caching hints.
+const CACHEABLE: [&str; 6] =
+    ["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"];
+
+/// The result of an opening that the recording lacks, from the other one or from what was called.
+pub fn opening(cassette: &Cassette, method: &str, params: &Value) -> Value {
+    let results = || cassette.entries.iter().filter_map(|entry| Some((entry, entry.response.as_ref()?.get("result")?)));
+    let recorded = results().find(|(entry, _)| matches!(&*entry.method, "initialize" | "server/discover"));
+    let recorded = recorded.map_or(&Value::Null, |(_, result)| result);
+    let info = results().find_map(|(_, result)| result.get("serverInfo").or(result["_meta"].get(meta::SERVER_INFO)));
+    let info = info.cloned().unwrap_or_else(meta::client_info);
+    let capabilities = recorded.get("capabilities").cloned().unwrap_or_else(|| {
+        let areas = results().filter_map(|(entry, _)| entry.method.split('/').next());
+        let offered = areas.filter(|area| matches!(*area, "tools" | "prompts" | "resources"));
+        offered.map(|area| (area.to_owned(), json!({}))).collect::<Map<_, _>>().into()
+    });
+    let mut result = if method == "initialize" {
+        let asked = Revision::from_value(&params["protocolVersion"]).filter(|asked| asked.has_handshake());
+        let version = asked.unwrap_or(Revision::NEWEST_HANDSHAKE);
+        json!({"protocolVersion": version, "capabilities": capabilities, "serverInfo": info})
+    } else {
+        let mut result = json!({"supportedVersions": [Revision::NEWEST_STATELESS], "capabilities": capabilities});
+        meta::add(&mut result, meta::SERVER_INFO, info);
+        dress(&mut result, method, true);
+        result
+    };
+    if let Some(instructions) = recorded.get("instructions") {
+        result["instructions"] = instructions.clone();
+    }
+    result
+}
+
+/// Adds or removes what every stateless result carries.
+pub fn dress(result: &mut Value, method: &str, is_for_stateless: bool) {
+    if !is_for_stateless {
+        return view::remove_envelope(result);
+    }
+    let Some(members) = result.as_object_mut() else { return };
+    members.entry("resultType").or_insert("complete".into());
+    if CACHEABLE.contains(&method) {
+        // A client that cached the answer would never ask for the next one.
+        members.entry("ttlMs").or_insert(0.into());
+        members.entry("cacheScope").or_insert("private".into());
+    }
+}
+
+/// Whether a server could have sent this to a stateless client in the middle of this request.
+pub fn suits_stateless(message: &Value, params: &Value) -> bool {
+    match message["method"].as_str() {
+        Some("notifications/progress") => true,
+        Some("notifications/message") => params["_meta"].get(meta::LOG_LEVEL).is_some(),
+        _ => false,
+    }
+}

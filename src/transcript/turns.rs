@@ -1,0 +1,207 @@
+//! A transcript from the client's side: what it sent, and all that the server said in return.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{Direction, Event, Located, Record, pair};
+use crate::jsonrpc::Id;
+use crate::mcp::meta;
+
+/// A request or notification of the client's.
+#[derive(Clone, Debug)]
+pub struct Turn<'a> {
+    pub request: Located<'a>,
+    pub response: Option<Located<'a>>,
+    /// The server's notifications and requests that this brought about.
+    pub asides: Vec<Aside<'a>>,
+    /// The client cancelled it, hung up or stopped waiting.
+    pub is_abandoned: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Aside<'a> {
+    pub message: Located<'a>,
+    /// The client's response, if this is a request.
+    pub answer: Option<&'a Value>,
+    pub stream: Stream,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Part of the reply to the turn's request.
+    Reply,
+    /// Tied to no request: over HTTP, the `GET` stream.
+    Standalone,
+    /// The stream that the `subscriptions/listen` of this turn opened.
+    Subscription(usize),
+}
+
+#[derive(Default)]
+struct Conversation {
+    latest: Option<usize>,
+    open: Vec<usize>,
+    by_id: HashMap<Id, usize>,
+    by_token: HashMap<Id, usize>,
+    by_exchange: HashMap<u64, usize>,
+}
+
+/// In the order sent. Cancellations and the client's progress reports are no turns of their own.
+///
+/// On stdio nothing says which request a log message belongs to. It goes to the latest open
+/// one, or else counts as following the latest turn.
+pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
+    let mut turns: Vec<Turn<'_>> = Vec::new();
+    let mut conversations: HashMap<_, Conversation> = HashMap::new();
+    for call in pair(records) {
+        let Some(sent) = call.request else { continue };
+        let conversation = conversations.entry(sent.record.conversation()).or_default();
+        conversation.open.retain(|turn| turns[*turn].response.is_some_and(|response| response.index >= sent.index));
+        if sent.record.direction == Direction::ServerToClient {
+            if let Some((turn, stream)) = conversation.place(sent, &turns) {
+                let answer = call.response.map(|response| response.message);
+                turns[turn].asides.push(Aside { message: sent, answer, stream });
+            }
+            continue;
+        }
+        match call.method() {
+            Some("notifications/cancelled") => {
+                abandon(&mut turns, conversation.find(&sent.message["params"]["requestId"]))
+            }
+            Some("notifications/progress") | None => {}
+            Some(_) => {
+                let turn = Turn { request: sent, response: call.response, asides: Vec::new(), is_abandoned: false };
+                conversation.begin(turns.len(), &turn);
+                turns.push(turn);
+            }
+        }
+    }
+    for record in records.iter().filter(|record| record.direction == Direction::ClientToServer) {
+        let Some(conversation) = conversations.get(&record.conversation()) else { continue };
+        match (&record.event, record.exchange) {
+            (Event::Timeout { id }, _) => abandon(&mut turns, conversation.find(id)),
+            (Event::End { .. }, Some(exchange)) => {
+                abandon(&mut turns, conversation.by_exchange.get(&exchange).copied())
+            }
+            _ => {}
+        }
+    }
+    turns
+}
+
+impl<'a> Turn<'a> {
+    pub fn method(&self) -> &'a str {
+        self.request.message["method"].as_str().unwrap_or_default()
+    }
+
+    pub fn params(&self) -> &'a Value {
+        &self.request.message["params"]
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.request.message.get("id").is_some()
+    }
+
+    pub fn is_opening(&self) -> bool {
+        matches!(self.method(), "initialize" | "server/discover")
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        self.method() == "subscriptions/listen"
+    }
+
+    pub fn result(&self) -> Option<&'a Value> {
+        self.response?.message.get("result").filter(|result| !result.is_null())
+    }
+}
+
+impl Conversation {
+    fn begin(&mut self, index: usize, turn: &Turn<'_>) {
+        self.latest = Some(index);
+        self.open.extend((!turn.is_subscription()).then_some(index));
+        self.by_id.extend(Id::of(turn.request.message).map(|id| (id, index)));
+        self.by_token.extend(Id::from_value(&turn.params()["_meta"][meta::PROGRESS_TOKEN]).map(|id| (id, index)));
+        self.by_exchange.extend(turn.request.record.exchange.map(|exchange| (exchange, index)));
+    }
+
+    fn find(&self, id: &Value) -> Option<usize> {
+        self.by_id.get(&Id::from_value(id)?).copied()
+    }
+
+    /// The turn that caused a message of the server's, and the stream that it belongs on.
+    fn place(&self, sent: Located<'_>, turns: &[Turn<'_>]) -> Option<(usize, Stream)> {
+        let params = &sent.message["params"];
+        let cause = self.open.last().copied().or(self.latest)?;
+        if let Some(listen) = self.find(&params["_meta"][meta::SUBSCRIPTION_ID]) {
+            let is_first = sent.message["method"] == "notifications/subscriptions/acknowledged";
+            return Some(if is_first { (listen, Stream::Reply) } else { (cause, Stream::Subscription(listen)) });
+        }
+        let by_token = || self.by_token.get(&Id::from_value(&params[meta::PROGRESS_TOKEN])?);
+        let exchange = sent.record.exchange;
+        if let Some(owner) = exchange.and_then(|exchange| self.by_exchange.get(&exchange)).or_else(by_token) {
+            return Some((*owner, Stream::Reply));
+        }
+        let turn = &turns[cause];
+        let is_in_reply = match turn.response {
+            // An event stream ahead of the answer to `initialize` would leave no room for a session id.
+            Some(response) => {
+                response.index >= sent.index && response.record.exchange == exchange && !turn.is_opening()
+            }
+            None => turn.is_request() && exchange.is_none(),
+        };
+        Some((cause, if is_in_reply { Stream::Reply } else { Stream::Standalone }))
+    }
+}
+
+fn abandon(turns: &mut [Turn<'_>], index: Option<usize>) {
+    if let Some(turn) = index.and_then(|index| turns.get_mut(index)).filter(|turn| turn.response.is_none()) {
+        turn.is_abandoned = true;
+    }
+}
+
+/// A transcript from lines that begin with `>` for the client or `<` for the server.
+#[cfg(test)]
+pub fn sketch(lines: &str) -> Vec<Record> {
+    let lines = lines.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate();
+    let record = |(index, line): (usize, &str)| {
+        let direction = if line.starts_with('>') { Direction::ClientToServer } else { Direction::ServerToClient };
+        let message: Value = serde_json::from_str(&line[1..]).unwrap();
+        let at = jiff::Timestamp::from_second(index as i64).unwrap();
+        Record { line: Some(index + 1), ..Record::new(at, direction, Event::Message((&message).into())) }
+    };
+    lines.map(record).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_message_of_the_servers_goes_to_its_cause() {
+        let records = sketch(
+            r#"
+            > {"id":0,"method":"subscriptions/listen"}
+            > {"id":1,"method":"a","params":{"_meta":{"progressToken":"t"}}}
+            > {"id":2,"method":"b"}
+            < {"method":"notifications/subscriptions/acknowledged","params":{"_meta":{"io.modelcontextprotocol/subscriptionId":0}}}
+            < {"method":"notifications/progress","params":{"progressToken":"t"}}
+            < {"method":"notifications/message"}
+            < {"id":2,"result":{}}
+            > {"method":"notifications/cancelled","params":{"requestId":1}}
+            < {"method":"changed"}
+            < {"method":"changed","params":{"_meta":{"io.modelcontextprotocol/subscriptionId":0}}}
+            "#,
+        );
+        let turns = turns(&records);
+        let asides = |turn: &Turn<'_>| turn.asides.iter().map(|aside| (aside.message.index, aside.stream)).collect();
+        assert_eq!(
+            turns.iter().map(asides).collect::<Vec<Vec<_>>>(),
+            [
+                vec![(3, Stream::Reply)],
+                vec![(4, Stream::Reply)],
+                vec![(5, Stream::Reply), (8, Stream::Standalone), (9, Stream::Subscription(0))]
+            ]
+        );
+        assert_eq!(turns.iter().map(|turn| turn.is_abandoned).collect::<Vec<_>>(), [false, true, false]);
+    }
+}
