@@ -93,12 +93,14 @@ impl Assembler {
         self.drain(sink);
     }
 
-    /// Gives up the holes that end at or before a sequence number, or all of them.
+    /// Gives up the holes that end at or before a sequence number, or else all that have bytes
+    /// behind them. What was neither acknowledged nor followed by data never reached the receiver.
     pub fn give_up(&mut self, until: Option<u32>, sink: &mut impl FnMut(Piece<'_>)) {
+        let fin = self.fin.filter(|_| until.is_some());
         let until = until.map_or(i64::MAX, |sequence| self.offset_of(sequence));
         while !self.ended
             && let Some((offset, before)) =
-                self.waiting.first_key_value().map(|(&offset, held)| (offset, held.moment)).or(self.fin)
+                self.waiting.first_key_value().map(|(&offset, held)| (offset, held.moment)).or(fin)
             && offset as i64 <= until
         {
             let length = offset - self.delivered;

@@ -24,6 +24,8 @@ pub struct Connection {
 struct Side {
     assembler: Assembler,
     hop: Option<Hop>,
+    /// The peer's latest acknowledgement of this side's bytes.
+    acknowledged: Option<u32>,
 }
 
 impl Connection {
@@ -83,6 +85,7 @@ impl Connection {
             self.reset = true;
             return;
         }
+        self.sides[1 - side].acknowledged = segment.acknowledged;
         // What the peer has answered will not be sent again, and must be read before the answer.
         let peer_weight = self.sides[1 - side].assembler.weight();
         if segment.acknowledged.is_some() && peer_weight > 0 && (segment.length > 0 || peer_weight > PATIENCE) {
@@ -125,7 +128,9 @@ impl Connection {
     pub fn give_up_holes(&mut self, shared: &mut Shared) {
         let client = usize::from(self.stream.client != self.opener);
         for side in [client, 1 - client] {
-            self.assemble(side, shared, |assembler, mut sink| assembler.give_up(None, &mut sink));
+            for until in [self.sides[side].acknowledged, None] {
+                self.assemble(side, shared, |assembler, mut sink| assembler.give_up(until, &mut sink));
+            }
         }
     }
 
