@@ -1,0 +1,240 @@
+//! HTTP, and MCP on top of it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Facts, distinct, requests};
+use crate::dissect::{Exchange, Head, Protocol, Stream};
+use crate::jsonrpc::Kind;
+use crate::report::correlation::Lang;
+use crate::report::correlation::document::{Block, Cell, Section, Shape, Table};
+use crate::report::correlation::words::{code, plain, say};
+use crate::transcript::{Direction, REDACTED, Redactor};
+
+const MOST_ROWS: usize = 20;
+
+/// Only these are shown with their values. Any other header may be some service's credential.
+const HARMLESS: [&str; 19] = [
+    "accept",
+    "accept-encoding",
+    "accept-language",
+    "cache-control",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "date",
+    "host",
+    "keep-alive",
+    "mcp-method",
+    "mcp-name",
+    "mcp-protocol-version",
+    "server",
+    "transfer-encoding",
+    "user-agent",
+    "vary",
+    "via",
+];
+
+pub fn section(facts: &Facts<'_>, stream: &Stream) -> Section {
+    let mut blocks = match stream.protocol.filter(|_| !stream.exchanges.is_empty()) {
+        Some(protocol) => http(facts, stream, protocol),
+        None => vec![Block::Paragraph(say!(
+            facts.lang,
+            "The HTTP in these connections cannot be read. MCP sends each of the client's messages in a POST. The server answers a request with JSON or a stream of events, and a notification with an empty `202 Accepted`, which is why some frames have no line in the log. Whatever this report says of the messages' content comes from the log.",
+            "El HTTP de estas conexiones no se puede leer. MCP envía cada mensaje del cliente en un POST. El servidor responde a una solicitud con JSON o con un flujo de eventos, y a una notificación con un `202 Accepted` vacío; por eso algunas tramas no tienen línea en el registro. Lo que este informe dice del contenido de los mensajes proviene del registro.",
+        ))],
+    };
+    blocks.extend(mcp(facts).map(Block::Paragraph));
+    facts.section("Application layer", "Capa de aplicación", blocks)
+}
+
+/// Such as `202 Accepted`.
+pub fn status(code: u16) -> String {
+    let reason = http::StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
+    reason.map_or_else(|| code.to_string(), |reason| format!("{code} {reason}"))
+}
+
+fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
+    let (lang, version) = (facts.lang, protocol.name());
+    let exchanges = || facts.streams.iter().flat_map(|stream| &stream.exchanges);
+    let mut text = say!(
+        lang,
+        "MCP travels in {version}: each of the client's messages is the body of a POST.",
+        "MCP viaja sobre {version}: cada mensaje del cliente es el cuerpo de un POST.",
+    );
+    if protocol == Protocol::Http2 {
+        text += lang.pick(
+            " In HTTP/2 several exchanges share a connection at once, in binary frames with compressed headers, so a response may overtake an earlier one.",
+            " En HTTP/2 varios intercambios comparten a la vez una conexión, en tramas binarias con cabeceras comprimidas, por lo que una respuesta puede adelantar a otra anterior.",
+        );
+    }
+    if let events @ 1.. = facts.capture.messages.iter().filter(|message| message.sse.is_some()).count() {
+        let messages = lang.messages(events);
+        text += &say!(
+            lang,
+            " The server sent {messages} as server-sent events (SSE), in which a reply stays open and each message is a `data:` line. Wireshark does not show those as JSON.",
+            " El servidor envió {messages} como eventos SSE, donde la respuesta queda abierta y cada mensaje es una línea `data:`. Wireshark no los muestra como JSON.",
+        );
+    }
+    let encodings = distinct(exchanges().filter_map(|exchange| exchange.response.as_ref()?.header("content-encoding")));
+    if !encodings.is_empty() {
+        let encodings = lang.list(encodings.into_iter().map(code));
+        text +=
+            &say!(lang, " Replies were compressed with {encodings}.", " Hubo respuestas comprimidas con {encodings}.");
+    }
+    if stream.tls.is_none() {
+        text += lang.pick(
+            " There is no TLS, so nothing is hidden: anyone on the path can read the headers and the JSON.",
+            " No hay TLS, así que nada queda oculto: cualquiera en el camino puede leer las cabeceras y el JSON.",
+        );
+    }
+    let mut counts = BTreeMap::<_, usize>::new();
+    exchanges().for_each(|exchange| *counts.entry(shape(exchange)).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let row = |((verb, path, code, media_type), count): ((&str, &str, u16, &str), usize)| {
+        let shown = |text: String| if text.trim().is_empty() { "?".to_owned() } else { super::code(text) };
+        let reply = if code == 0 { "?".to_owned() } else { status(code) };
+        let media_type = if media_type.is_empty() { String::new() } else { super::code(media_type) };
+        [shown(format!("{verb} {path}")), reply, media_type, count.to_string(), meaning(verb, code, lang).to_owned()]
+            .map(Cell::from)
+            .into()
+    };
+    let columns = [
+        ("Request", "Solicitud", Shape::Prose),
+        ("Status", "Estado", Shape::Word),
+        ("Content type", "Tipo de contenido", Shape::Prose),
+        ("Count", "Total", Shape::Number),
+        ("Meaning", "Significado", Shape::Prose),
+    ];
+    let table = Table::new(lang, &columns, counts.into_iter().take(MOST_ROWS).map(row).collect());
+    let mut blocks = vec![Block::Paragraph(text), Block::Table(table.without_empty_columns())];
+    if exchanges().filter_map(|exchange| exchange.request.as_ref()).any(|head| head.header("mcp-session-id").is_some())
+    {
+        blocks.push(Block::Paragraph(say!(
+            lang,
+            "The client repeats the server's `Mcp-Session-Id` header in its requests. That header, not the TCP connection, ties them into one session.",
+            "El cliente repite en sus solicitudes la cabecera `Mcp-Session-Id` que le dio el servidor. Esa cabecera, y no la conexión TCP, las une en una sesión.",
+        )));
+    }
+    if let Some(request) = requests(stream).next() {
+        let frame = request.last.frame;
+        blocks.push(Block::Paragraph(say!(
+            lang,
+            "The headers of the request in frame {frame}, without any value that could be a credential:",
+            "Las cabeceras de la solicitud de la trama {frame}, sin los valores que podrían ser credenciales:",
+        )));
+        blocks.push(Block::Facts(headers(request)));
+    }
+    blocks
+}
+
+/// The query is left out: it may hold a token or a session.
+fn shape(exchange: &Exchange) -> (&str, &str, u16, &str) {
+    let (request, response) = (exchange.request.as_ref(), exchange.response.as_ref());
+    let path =
+        request.and_then(|head| head.target.split('?').next()).map(|path| path.rsplit('@').next().unwrap_or(path));
+    let media_type = response.and_then(|head| head.header("content-type")?.split(';').next());
+    let status = response.map_or(0, |head| head.status);
+    (
+        request.map_or("", |head| &head.verb),
+        path.unwrap_or_default(),
+        status,
+        media_type.filter(|_| status != 202).unwrap_or_default(),
+    )
+}
+
+fn meaning(verb: &str, status: u16, lang: Lang) -> &'static str {
+    match (verb, status) {
+        ("", _) | (_, 0) => {
+            lang.pick("Part of the exchange is not in the capture", "Parte del intercambio no está en la captura")
+        }
+        ("POST", 200) => lang.pick("A request and its response", "Una solicitud y su respuesta"),
+        ("POST", 202 | 204) => {
+            lang.pick("Received; no JSON-RPC in the reply", "Recibido; la respuesta no lleva JSON-RPC")
+        }
+        ("GET", 200) => {
+            lang.pick("A stream for the server's own messages", "Un flujo para los mensajes propios del servidor")
+        }
+        ("GET", 405) => lang.pick("The server offers no stream of its own", "El servidor no ofrece un flujo propio"),
+        ("DELETE", 200..=299) => lang.pick("The client ends the session", "El cliente termina la sesión"),
+        (_, 300..=399) => lang.pick("Redirected", "Redirigida"),
+        (_, 401 | 403) => lang.pick("Not authorized", "Sin autorización"),
+        (_, 400..=499) => lang.pick("The server refused the request", "El servidor rechazó la solicitud"),
+        (_, 500..) => lang.pick("The server or its proxy failed", "Falló el servidor o su proxy"),
+        _ => "",
+    }
+}
+
+fn headers(head: &Head) -> Vec<(String, String)> {
+    let mut headers = head.headers();
+    Redactor::default().headers(&mut headers);
+    let row = |(name, value): (String, String)| {
+        let is_shown = HARMLESS.iter().any(|harmless| name.eq_ignore_ascii_case(harmless)) || value.ends_with(REDACTED);
+        (plain(&name), code(if is_shown { &value } else { REDACTED }))
+    };
+    headers.0.into_iter().take(MOST_ROWS).map(row).collect()
+}
+
+fn mcp(facts: &Facts<'_>) -> Option<String> {
+    let lang = facts.lang;
+    let placed = || facts.placed().map(|(_, entry)| entry);
+    placed().next()?;
+    // The opening says who the parties are; in the stateless revision, every request does.
+    let telling = || {
+        placed()
+            .take(8)
+            .chain(placed().filter(|entry| entry.synchronization).take(8))
+            .filter_map(|entry| entry.payload.json())
+    };
+    let find = |pointers: &[&str]| pointers.iter().find_map(|pointer| telling().find_map(|json| json.pointer(pointer)));
+    let party = |info: &Value| {
+        Some(code(format!("{} {}", info["name"].as_str()?, info["version"].as_str().unwrap_or_default())))
+    };
+    let revision = find(&["/result/protocolVersion", "/params/_meta/io.modelcontextprotocol~1protocolVersion"]);
+    let client = find(&["/params/clientInfo", "/params/_meta/io.modelcontextprotocol~1clientInfo"]);
+    let server = find(&["/result/serverInfo", "/result/_meta/io.modelcontextprotocol~1serverInfo"]);
+    let mut text = vec![say!(
+        lang,
+        "Each MCP message is a JSON-RPC 2.0 object, and the `id` pairs a response with its request.",
+        "Cada mensaje MCP es un objeto JSON-RPC 2.0, y el `id` empareja cada respuesta con su solicitud.",
+    )];
+    text.extend(
+        revision.and_then(Value::as_str).map(code).map(|revision| {
+            say!(lang, "The sides speak revision {revision}.", "Las partes usan la revisión {revision}.")
+        }),
+    );
+    text.extend(
+        client
+            .and_then(party)
+            .map(|name| say!(lang, "The client calls itself {name}.", "El cliente se presenta como {name}.")),
+    );
+    text.extend(
+        server
+            .and_then(party)
+            .map(|name| say!(lang, "The server calls itself {name}.", "El servidor se presenta como {name}.")),
+    );
+    let asked = |direction| placed().filter(move |entry| entry.kind == Kind::Request && entry.direction == direction);
+    let list = |names: Vec<&String>| Some(lang.list(names.into_iter().map(code))).filter(|list| !list.is_empty());
+    let methods = |direction| list(distinct(asked(direction).filter_map(|entry| entry.method.as_ref())));
+    text.extend(
+        methods(Direction::ClientToServer)
+            .map(|methods| say!(lang, "The client requested {methods}.", "El cliente solicitó {methods}.")),
+    );
+    let calls = asked(Direction::ClientToServer).filter(|entry| entry.method.as_deref() == Some("tools/call"));
+    text.extend(
+        list(distinct(calls.filter_map(|entry| entry.subject.as_ref())))
+            .map(|tools| say!(lang, "Tools called: {tools}.", "Herramientas invocadas: {tools}.")),
+    );
+    text.extend(methods(Direction::ServerToClient).map(|methods| {
+        say!(lang, "The server, in turn, requested {methods}.", "El servidor, a su vez, solicitó {methods}.")
+    }));
+    let errors =
+        lang.list(facts.placed().filter(|(_, entry)| entry.is_error).map(|(index, _)| format!("#{}", index + 1)));
+    text.extend((!errors.is_empty()).then(|| {
+        say!(lang, "Responses that report an error: {errors}.", "Respuestas que informan de un error: {errors}.")
+    }));
+    Some(text.join(" "))
+}

@@ -1,0 +1,149 @@
+//! What the sequence diagram and the waterfall show.
+
+use jiff::SignedDuration;
+
+use super::messages::outcome;
+use super::{Facts, server_name, title, tone};
+use crate::capture::Confidence;
+use crate::dissect::{Close, Moment, Stream};
+use crate::report::correlation::document::{Arrow, Bar, Block, Section, Sequence, Step, Tone, Waterfall};
+use crate::report::correlation::words::say;
+use crate::report::correlation::{Lang, Timing};
+use crate::transcript::Direction;
+
+const MOST_MESSAGES: usize = 80;
+const MOST_CALLS: usize = 40;
+/// A longer pause between calls is cut from the waterfall, or a chat's bars would be specks.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_millis(500);
+
+/// A step before its time is made relative.
+type Event = (Moment, Arrow, String, Tone);
+
+pub fn sequence(facts: &Facts<'_>) -> Section {
+    let blocks = facts.example().and_then(|example| diagram(facts, example)).map(Block::Sequence);
+    facts.section("Sequence", "Secuencia", blocks.into_iter().collect())
+}
+
+pub fn waterfall(facts: &Facts<'_>) -> Waterfall {
+    let lang = facts.lang;
+    let mut timings: Vec<&Timing> = facts.timings.iter().collect();
+    timings.sort_by_key(|timing| timing.start());
+    let mut origin = timings.first().map(|timing| timing.start()).unwrap_or_default();
+    let (mut busy_until, mut has_cuts) = (origin, false);
+    let mut calls = Vec::new();
+    for timing in timings.iter().take(MOST_CALLS) {
+        let pause = timing.start().duration_since(busy_until);
+        if pause > LONGEST_PAUSE {
+            (origin, has_cuts) = (origin.checked_add(pause).unwrap_or(origin), true);
+        }
+        busy_until = busy_until.max(timing.end());
+        let along = |at: jiff::Timestamp| at.duration_since(origin).as_millis_f64();
+        calls.push(Bar {
+            label: format!("#{} {}", timing.request + 1, title(&facts.entries[timing.request])),
+            start: along(timing.start()),
+            end: along(timing.end()),
+            phases: timing.phases.iter().map(|&(phase, start, end)| (phase, along(start), along(end))).collect(),
+        });
+    }
+    let mut caption = match timings.len() {
+        ..=MOST_CALLS => say!(lang, "The calls along one time axis.", "Las llamadas sobre un mismo eje de tiempo."),
+        all => say!(lang, "The first {MOST_CALLS} of {all} calls.", "Las primeras {MOST_CALLS} de {all} llamadas."),
+    };
+    if has_cuts {
+        caption += lang.pick(
+            " Pauses of over half a second between calls are left out.",
+            " Se omiten las pausas de más de medio segundo entre llamadas.",
+        );
+    }
+    Waterfall { calls, caption }
+}
+
+fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
+    let lang = facts.lang;
+    let mut messages: Vec<_> =
+        facts.placed().filter_map(|(index, entry)| Some((entry.place.as_ref()?.span.end()?, index))).collect();
+    messages.sort_unstable();
+    let horizon = messages.get(MOST_MESSAGES).map_or(u32::MAX, |(moment, _)| moment.frame);
+    let mut events = Vec::new();
+    for &(moment, index) in messages.iter().take(MOST_MESSAGES) {
+        let entry = &facts.entries[index];
+        let arrow = if entry.direction == Direction::ClientToServer { Arrow::ToServer } else { Arrow::ToClient };
+        let doubt = if entry.confidence == Confidence::Ambiguous { " (?)" } else { "" };
+        events.push((moment, arrow, format!("#{} {}{doubt}", index + 1, outcome(entry, lang)), tone(entry)));
+    }
+    events.first()?;
+    let mut context = Vec::new();
+    for stream in facts.streams.iter().filter(|stream| stream.first.frame < horizon) {
+        context.extend(if stream.number == example.number { in_detail(stream, lang) } else { in_brief(stream, lang) });
+        context.extend(bodiless(stream));
+    }
+    context.retain(|(moment, ..)| moment.frame < horizon);
+    context.sort_by_key(|(moment, ..)| moment.frame);
+    events.splice(..0, context.into_iter().take(2 * MOST_MESSAGES));
+    events.sort_by_key(|(moment, ..)| moment.frame);
+    let (origin, _) = facts.capture.period?;
+    let step = |(moment, arrow, label, tone): Event| Step {
+        frame: moment.frame,
+        at: moment.at.duration_since(origin),
+        arrow,
+        label,
+        tone,
+    };
+    let mut caption = say!(
+        lang,
+        "Each message stands at its last frame. The handshakes of one connection are drawn in full, and acknowledgements are left out.",
+        "Cada mensaje aparece en su última trama. Las negociaciones de una conexión se dibujan completas y se omiten los acuses de recibo.",
+    );
+    if let all @ 1.. = messages.len().saturating_sub(MOST_MESSAGES) {
+        caption +=
+            &say!(lang, " Later messages ({all}) are not drawn.", " No se dibujan los mensajes posteriores ({all}).");
+    }
+    Some(Sequence {
+        client: format!("{} {}", lang.pick("Client", "Cliente"), example.client.ip()),
+        server: format!("{} {}", lang.pick("Server", "Servidor"), server_name(example)),
+        steps: events.into_iter().map(step).collect(),
+        caption,
+    })
+}
+
+fn in_detail(stream: &Stream, lang: Lang) -> Vec<Event> {
+    let mut steps = vec![
+        (stream.syn, Arrow::ToServer, "TCP SYN"),
+        (stream.syn_ack, Arrow::ToClient, "TCP SYN, ACK"),
+        (stream.established, Arrow::ToServer, "TCP ACK"),
+    ];
+    if let Some(tls) = &stream.tls {
+        steps.push((tls.client_hello, Arrow::ToServer, "TLS ClientHello"));
+        steps.push((tls.server_hello, Arrow::ToClient, "TLS ServerHello"));
+        steps.push((tls.finished, Arrow::Both, lang.pick("TLS handshake finished", "Fin de la negociación TLS")));
+    }
+    for (flow, arrow) in [(&stream.from_client, Arrow::ToServer), (&stream.from_server, Arrow::ToClient)] {
+        steps.extend(flow.close.map(|close| match close {
+            Close::Fin(moment) => (Some(moment), arrow, "TCP FIN"),
+            Close::Reset(moment) => (Some(moment), arrow, "TCP RST"),
+        }));
+    }
+    steps
+        .into_iter()
+        .filter_map(|(moment, arrow, label)| Some((moment?, arrow, label.to_owned(), Tone::Faint)))
+        .collect()
+}
+
+fn in_brief(stream: &Stream, lang: Lang) -> Vec<Event> {
+    let (number, layers) = (stream.number, if stream.tls.is_some() { "TCP + TLS" } else { "TCP" });
+    let label = say!(lang, "New connection: {layers}, stream {number}", "Conexión nueva: {layers}, flujo {number}");
+    stream.syn.map(|syn| (syn, Arrow::Both, label, Tone::Faint)).into_iter().collect()
+}
+
+/// The HTTP that has no line in a log.
+fn bodiless(stream: &Stream) -> impl Iterator<Item = Event> {
+    stream.exchanges.iter().flat_map(|exchange| {
+        let request = exchange.request.as_ref().filter(|head| matches!(&*head.verb, "GET" | "DELETE"));
+        let response = exchange.response.as_ref().filter(|head| head.status != 200 || request.is_some());
+        let request = request.map(|head| (head.last, Arrow::ToServer, format!("HTTP {}", head.verb), Tone::Faint));
+        let response = response.map(|head| {
+            (head.last, Arrow::ToClient, format!("HTTP {}", super::application::status(head.status)), Tone::Faint)
+        });
+        request.into_iter().chain(response)
+    })
+}

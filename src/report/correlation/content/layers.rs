@@ -1,0 +1,163 @@
+//! The link and network layers.
+
+use std::net::IpAddr;
+
+use super::{Facts, distinct};
+use crate::dissect::{Link, Stream};
+use crate::report::correlation::document::{Block, Section};
+use crate::report::correlation::words::{code, duration, say};
+
+pub fn link(facts: &Facts<'_>, stream: &Stream) -> Section {
+    let lang = facts.lang;
+    let mut text = vec![match stream.link {
+        Link::Ethernet { .. } => say!(
+            lang,
+            "The frames are Ethernet II: a 14-byte header holds the destination and source MAC addresses and the type of the payload. Systems present Wi-Fi in this form too.",
+            "Las tramas son Ethernet II: una cabecera de 14 bytes contiene las direcciones MAC de destino y de origen y el tipo de la carga. Los sistemas también presentan el Wi-Fi en esta forma.",
+        ),
+        Link::Cooked(version) => say!(
+            lang,
+            "The capture is in Linux's cooked form (version {version}), as taken on the `any` interface. The system replaced each link header with one of its own, which keeps only the sender's address.",
+            "La captura está en el formato «cooked» de Linux (versión {version}), propio de la interfaz `any`. El sistema sustituyó cada cabecera de enlace por una propia, que solo conserva la dirección del emisor.",
+        ),
+        Link::Loopback => say!(
+            lang,
+            "The capture was taken on a loopback or tunnel interface. In place of a link header, 4 bytes name the network protocol; there are no MAC addresses.",
+            "La captura se tomó en una interfaz de loopback o de túnel. En lugar de una cabecera de enlace, 4 bytes indican el protocolo de red; no hay direcciones MAC.",
+        ),
+        Link::RawIp => say!(
+            lang,
+            "The capture holds bare IP packets, as from a VPN or a mobile link. It has no link headers, and so no MAC addresses.",
+            "La captura contiene paquetes IP sin más, como los de una VPN o un enlace móvil. No tiene cabeceras de enlace ni, por tanto, direcciones MAC.",
+        ),
+    }];
+    if let Link::Ethernet { vlan: Some(vlan) } = stream.link {
+        text.push(say!(
+            lang,
+            "An 802.1Q tag puts them in VLAN {vlan}.",
+            "Una etiqueta 802.1Q las asigna a la VLAN {vlan}."
+        ));
+    }
+    if !facts.capture.file.interfaces.is_empty() {
+        let names = lang.list(facts.capture.file.interfaces.iter().map(code));
+        text.push(say!(lang, "Captured on {names}.", "Capturado en {names}."));
+    }
+    let mut blocks = vec![Block::Paragraph(text.join(" "))];
+    if stream.server.ip().is_loopback() {
+        blocks.push(Block::Paragraph(say!(
+            lang,
+            "Client and server are on one computer, so no frame crossed a cable or the air: the system handed each packet back to itself.",
+            "Cliente y servidor están en el mismo equipo, así que ninguna trama pasó por un cable ni por el aire: el sistema se entregó cada paquete a sí mismo.",
+        )));
+    } else if let (Some(client), Some(server)) = (stream.from_client.mac, stream.from_server.mac) {
+        let frame = stream.first.frame;
+        let mut text = say!(
+            lang,
+            "From frame {frame} on, the client's packets come from `{client}` and the server's from `{server}`. A MAC address is valid on one link only, and every router writes a new link header.",
+            "Desde la trama {frame}, los paquetes del cliente vienen de `{client}` y los del servidor de `{server}`. Una dirección MAC solo vale en un enlace, y cada enrutador escribe una cabecera de enlace nueva.",
+        );
+        if stream.from_server.ttl.is_some_and(|ttl| hops(ttl).1 > 0) {
+            text += &say!(
+                lang,
+                " The server is beyond a router, so `{server}` is the gateway's address, not the server's.",
+                " El servidor está detrás de un enrutador, así que `{server}` es la dirección de la puerta de enlace, no la del servidor.",
+            );
+        }
+        blocks.push(Block::Paragraph(text));
+    }
+    facts.section("Link layer", "Capa de enlace", blocks)
+}
+
+pub fn network(facts: &Facts<'_>, stream: &Stream) -> Section {
+    let lang = facts.lang;
+    let (version, client, server) = (ip_version(stream), stream.client.ip(), stream.server.ip());
+    let mut text = say!(
+        lang,
+        "{version} carries the packets between the client, `{client}`, and the server, `{server}`. It delivers each packet on its own, with no promise of arrival or order.",
+        "{version} lleva los paquetes entre el cliente, `{client}`, y el servidor, `{server}`. Entrega cada paquete por separado, sin garantizar su llegada ni su orden.",
+    );
+    if is_private(client) && !is_private(server) && !server.is_loopback() {
+        text += lang.pick(
+            " The client's address is private, so on the way to the Internet a router replaces it with a public one (NAT).",
+            " La dirección del cliente es privada, así que de camino a Internet un enrutador la sustituye por una pública (NAT).",
+        );
+    }
+    let mut blocks = vec![Block::Paragraph(text)];
+    if let (Some(sent), Some(received)) = (stream.from_client.ttl, stream.from_server.ttl) {
+        let field = if server.is_ipv4() { "TTL" } else { lang.pick("hop limit", "límite de saltos") };
+        let (initial, routers) = hops(received);
+        let path = match routers {
+            0 => say!(lang, "no router", "ningún enrutador"),
+            _ => lang.count(routers, "router/routers", "enrutador/enrutadores"),
+        };
+        let negation = if routers == 0 { "no " } else { "" };
+        blocks.push(Block::Paragraph(say!(
+            lang,
+            "The client's packets have a {field} of {sent}, and the server's {received}. Each router subtracts one: if the server started from {initial}, as is usual, its packets had crossed {path} when they were captured.",
+            "Los paquetes del cliente tienen un {field} de {sent}, y los del servidor de {received}. Cada enrutador resta uno: si el servidor partió de {initial}, como es habitual, sus paquetes {negation}habían cruzado {path} al ser capturados.",
+        )));
+    }
+    blocks.extend(dns(facts, server).map(Block::Paragraph));
+    facts.section("Network layer", "Capa de red", blocks)
+}
+
+pub fn ip_version(stream: &Stream) -> &'static str {
+    if stream.server.is_ipv4() { "IPv4" } else { "IPv6" }
+}
+
+fn dns(facts: &Facts<'_>, server: IpAddr) -> Option<String> {
+    let lang = facts.lang;
+    let name = facts.example()?.tls.as_ref().and_then(|tls| tls.server_name.as_ref());
+    let mut lookups = facts
+        .capture
+        .lookups
+        .iter()
+        .filter(|lookup| lookup.addresses.contains(&server) && name.is_none_or(|name| *name == lookup.name));
+    let Some(lookup) = lookups.next() else {
+        return (!server.is_loopback()).then(|| say!(
+            lang,
+            "The capture holds no DNS lookup of the server. The address was given directly or cached, or the lookup was encrypted, filtered out or made before the capture began.",
+            "La captura no contiene ninguna consulta DNS del servidor. La dirección se indicó directamente o estaba en caché, o la consulta iba cifrada, se filtró o fue anterior a la captura.",
+        ));
+    };
+    let (name, kind, resolver, answer) = (code(&lookup.name), lookup.kind, lookup.resolver.ip(), lookup.answer?);
+    let (addresses, frame) = (lang.list(lookup.addresses.iter().map(code)), answer.frame);
+    let asked = lookup.query.map_or_else(String::new, |query| {
+        let (frame, time) = (query.frame, duration(answer.at.duration_since(query.at)));
+        say!(
+            lang,
+            ", {time} after the question in frame {frame}",
+            ", {time} después de la pregunta de la trama {frame}"
+        )
+    });
+    let mut text = say!(
+        lang,
+        "The address came from DNS, an application protocol on UDP port 53. The client asked `{resolver}` for the {kind} record of {name}, and frame {frame} answered {addresses}{asked}.",
+        "La dirección se obtuvo por DNS, un protocolo de aplicación sobre el puerto UDP 53. El cliente pidió a `{resolver}` el registro {kind} de {name}, y la trama {frame} respondió {addresses}{asked}.",
+    );
+    if !lookup.aliases.is_empty() {
+        let aliases = lang.list(distinct(&lookup.aliases).into_iter().map(code));
+        text += &say!(
+            lang,
+            " The name is an alias (CNAME) that leads through {aliases}.",
+            " El nombre es un alias (CNAME) que pasa por {aliases}."
+        );
+    }
+    if let times @ 2.. = lookups.count() + 1 {
+        text += &say!(lang, " It was looked up {times} times in all.", " Se consultó {times} veces en total.");
+    }
+    Some(text)
+}
+
+/// The usual starting value next above a TTL, and how far below it the TTL is.
+fn hops(ttl: u8) -> (u8, u8) {
+    let initial = [64, 128].into_iter().find(|&initial| ttl <= initial).unwrap_or(255);
+    (initial, initial - ttl)
+}
+
+fn is_private(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => address.is_private(),
+        IpAddr::V6(address) => address.is_unique_local(),
+    }
+}

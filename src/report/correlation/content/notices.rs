@@ -1,0 +1,261 @@
+//! Warnings about the input, each with its way out, and notes on the alignment.
+
+use super::path;
+use crate::capture::{Correlation, Note};
+use crate::dissect::{Capture, Warning};
+use crate::framing::MESSAGE_LIMIT;
+use crate::report::correlation::Lang;
+use crate::report::correlation::words::{code, date, duration, say};
+
+/// Of warnings or notes that differ only in their stream or line.
+const MOST_ALIKE: usize = 5;
+
+pub fn warnings(correlation: &Correlation, capture: &Capture, lang: Lang) -> Vec<String> {
+    // Browsers speak QUIC all day, and other programs' traffic may be unreadable: once the
+    // conversation is found, neither is a fault.
+    let matters = |warning: &&Warning| match warning {
+        Warning::Quic { .. } | Warning::UnknownLink { .. } => correlation.streams.is_empty(),
+        Warning::NoCandidates => !capture
+            .warnings
+            .iter()
+            .any(|other| matches!(other, Warning::MonitorMode { .. } | Warning::UnknownLink { .. })),
+        _ => true,
+    };
+    few_of_each(capture.warnings.iter().filter(matters), lang, |item| warning(item, capture, lang))
+}
+
+pub fn notes(correlation: &Correlation, lang: Lang) -> Vec<String> {
+    few_of_each(correlation.notes.iter(), lang, |item| note(item, lang))
+}
+
+fn few_of_each<'a, T: 'a>(items: impl Iterator<Item = &'a T>, lang: Lang, word: impl Fn(&T) -> String) -> Vec<String> {
+    let mut counts = std::collections::HashMap::new();
+    let mut left_out = 0;
+    let mut sentences = Vec::new();
+    for item in items {
+        let count = counts.entry(std::mem::discriminant(item)).or_insert(0);
+        *count += 1;
+        if *count <= MOST_ALIKE { sentences.push(word(item)) } else { left_out += 1 }
+    }
+    sentences.extend(
+        (left_out > 0)
+            .then(|| say!(lang, "More of the same kinds: {left_out}.", "Otros avisos del mismo tipo: {left_out}.")),
+    );
+    sentences
+}
+
+fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
+    match *warning {
+        Warning::CutOff { after_frame } => say!(
+            lang,
+            "The file is cut off or damaged after frame {after_frame}; this report covers what comes before. Stop a capture before you copy its file.",
+            "El archivo está cortado o dañado después de la trama {after_frame}; este informe cubre lo anterior. Detenga la captura antes de copiar su archivo.",
+        ),
+        Warning::SnapLength { bytes, frames } => {
+            let frames = lang.frames(frames);
+            say!(
+                lang,
+                "A snap length of {bytes} bytes cut {frames} short, and what was cut cannot be read or decrypted. Capture again with no limit on the packet size (`-s 0`).",
+                "Un límite de {bytes} bytes por paquete recortó {frames}, y lo recortado no se puede leer ni descifrar. Capture de nuevo sin límite de tamaño (`-s 0`).",
+            )
+        }
+        Warning::MonitorMode { frames } => {
+            let frames = lang.frames(frames);
+            say!(
+                lang,
+                "The capture holds raw 802.11 ({frames}), taken in monitor mode, where Wi-Fi encryption hides even the IP headers. Turn monitor mode off, and capture on the computer that runs the client.",
+                "La captura contiene 802.11 sin procesar ({frames}), tomado en modo monitor, donde el cifrado de Wi-Fi oculta hasta las cabeceras IP. Desactive el modo monitor y capture en el equipo que ejecuta el cliente.",
+            )
+        }
+        Warning::UnknownLink { link_type, frames } => {
+            let frames = lang.frames(frames);
+            say!(
+                lang,
+                "Link type {link_type} ({frames}) cannot be read. Capture on an Ethernet, Wi-Fi, VPN or loopback interface.",
+                "El tipo de enlace {link_type} ({frames}) no se puede leer. Capture en una interfaz Ethernet, Wi-Fi, VPN o de loopback.",
+            )
+        }
+        Warning::Quic { frames } => {
+            let frames = lang.frames(frames);
+            say!(
+                lang,
+                "The capture holds QUIC ({frames}), which carries HTTP/3 and is not read. If that is the MCP client's, turn HTTP/3 off in it, or use `mcp-lab capture-demo`, which speaks TCP.",
+                "La captura contiene QUIC ({frames}), que transporta HTTP/3 y no se analiza. Si es del cliente MCP, desactive HTTP/3 en él o use `mcp-lab capture-demo`, que usa TCP.",
+            )
+        }
+        Warning::NoCandidates => {
+            let names = lang.list(capture.file.interfaces.iter().map(code));
+            let names = if names.is_empty() { names } else { format!(" ({names})") };
+            say!(
+                lang,
+                "Nothing in this capture can be MCP. It may be from the wrong interface{names}: a server on this computer shows only on the loopback interface, a remote one on Wi-Fi, Ethernet or the VPN, and a stdio server on none. Start the capture before the client.",
+                "Nada en esta captura puede ser MCP. Quizá sea de la interfaz equivocada{names}: un servidor en este equipo solo aparece en la interfaz de loopback; uno remoto, en Wi-Fi, Ethernet o la VPN; y uno por stdio, en ninguna. Inicie la captura antes que el cliente.",
+            )
+        }
+        Warning::EmptyKeyLog => say!(
+            lang,
+            "The key log holds no TLS secrets. It must be the file that the client wrote while `SSLKEYLOGFILE` was set; a certificate or a private key is of no use.",
+            "El archivo de claves no contiene secretos TLS. Debe ser el que escribió el cliente con `SSLKEYLOGFILE` definida; un certificado o una clave privada no sirven.",
+        ),
+        Warning::ForeignKeyLog { handshakes } => {
+            let connections = lang.connections(handshakes);
+            say!(
+                lang,
+                "The key log is from another run: it has no secrets for the TLS in this capture ({connections}). Keys are new for every connection, so set `SSLKEYLOGFILE` and capture in the same run.",
+                "El archivo de claves es de otra ejecución: no tiene secretos para el TLS de esta captura ({connections}). Las claves cambian en cada conexión, así que defina `SSLKEYLOGFILE` y capture en la misma ejecución.",
+            )
+        }
+        Warning::KeysWithoutHandshake { streams } => {
+            let connections = lang.connections(streams);
+            say!(
+                lang,
+                "The keys cannot be used for {connections} whose TLS handshake is not whole in the capture. Start the capture before the client, and keep whole packets.",
+                "Las claves no sirven para {connections} cuya negociación TLS no está completa en la captura. Inicie la captura antes que el cliente y guarde los paquetes enteros.",
+            )
+        }
+        Warning::WrongKeys { streams } => {
+            let connections = lang.connections(streams);
+            say!(
+                lang,
+                "The key log names {connections} that its secrets do not decrypt. It is incomplete or was edited: use the file as the client wrote it.",
+                "El archivo de claves nombra {connections} que sus secretos no descifran. Está incompleto o fue editado: use el archivo tal como lo escribió el cliente.",
+            )
+        }
+        Warning::UnsupportedCipher { cipher } => say!(
+            lang,
+            "The cipher suite `{cipher}` cannot be decrypted; AES-GCM and ChaCha20-Poly1305 can. Give `--log` to place the messages without reading them.",
+            "El conjunto de cifrado `{cipher}` no se puede descifrar; AES-GCM y ChaCha20-Poly1305 sí. Use `--log` para ubicar los mensajes sin leerlos.",
+        ),
+        Warning::MissingBytes { stream } => say!(
+            lang,
+            "Part of TCP stream {stream} is not in the capture, so a message may be missing. A capture filter or a larger buffer (`-B`) keeps the capture program from dropping packets.",
+            "Parte del flujo TCP {stream} no está en la captura, por lo que puede faltar algún mensaje. Un filtro de captura o un búfer mayor (`-B`) evita que el programa de captura descarte paquetes.",
+        ),
+        Warning::TooLarge { stream } => {
+            let limit = MESSAGE_LIMIT >> 20;
+            say!(
+                lang,
+                "A body in TCP stream {stream} was skipped: it is over the limit of {limit} MiB for a message, or inflates beyond the limit for a capture. Wireshark's Follow Stream shows it.",
+                "Se omitió un cuerpo del flujo TCP {stream}: supera el límite de {limit} MiB por mensaje, o al descomprimirse excede el límite por captura. La opción Seguir flujo de Wireshark lo muestra.",
+            )
+        }
+        Warning::Undecodable { stream } => say!(
+            lang,
+            "A body in TCP stream {stream} could not be decompressed: it is damaged, or not gzip, deflate, brotli or zstd. Have the client send `Accept-Encoding: identity`.",
+            "No se pudo descomprimir un cuerpo del flujo TCP {stream}: está dañado o no es gzip, deflate, brotli ni zstd. Haga que el cliente envíe `Accept-Encoding: identity`.",
+        ),
+    }
+}
+
+fn note(note: &Note, lang: Lang) -> String {
+    let relation = |offset: jiff::SignedDuration| match offset.is_negative() {
+        true => lang.pick("behind", "atrasado"),
+        false => lang.pick("ahead of", "adelantado"),
+    };
+    match note {
+        Note::DefaultLog { name } => {
+            let name = path(name);
+            say!(
+                lang,
+                "No log was named, so {name} was used: it covers the capture's time.",
+                "No se indicó un registro, así que se usó {name}: cubre el periodo de la captura.",
+            )
+        }
+        Note::NeedsLogOrKeys { streams } => {
+            let connections = lang.connections(*streams);
+            say!(
+                lang,
+                "The content of {connections} cannot be read. Give the client's log with `--log` to place its messages, or its TLS keys with `--keylog` to read them.",
+                "No se puede leer el contenido de {connections}. Indique el registro del cliente con `--log` para ubicar sus mensajes, o sus claves TLS con `--keylog` para leerlos.",
+            )
+        }
+        Note::EmptyLog => say!(lang, "The log holds no message.", "El registro no contiene ningún mensaje."),
+        Note::ForeignLog { log, capture } => {
+            let period = |&(start, end)| format!("{} – {}", date(start), date(end));
+            let log = period(log);
+            let capture = capture.as_ref().map_or_else(|| say!(lang, "nothing", "nada"), period);
+            say!(
+                lang,
+                "The log does not belong to this capture: none of its messages fits, at any clock offset. The log covers {log}, and the capture {capture}. Use the log of the run that was captured.",
+                "El registro no corresponde a esta captura: ninguno de sus mensajes encaja, con ningún desfase de reloj. El registro cubre {log}, y la captura {capture}. Use el registro de la ejecución capturada.",
+            )
+        }
+        Note::ClockOffset { offset } => {
+            let (amount, relation) = (duration(*offset), relation(*offset));
+            say!(
+                lang,
+                "The log's clock is {amount} {relation} the capture's. The match allows for that.",
+                "El reloj del registro va {amount} {relation} respecto al de la captura. La correlación lo tiene en cuenta.",
+            )
+        }
+        Note::TimeZoneSlip { offset } => {
+            let (amount, relation) = (duration(*offset), relation(*offset));
+            say!(
+                lang,
+                "The log's clock is {amount} {relation} the capture's, as when local time is written as UTC. The match allows for that.",
+                "El reloj del registro va {amount} {relation} respecto al de la captura, como cuando se escribe la hora local como si fuera UTC. La correlación lo tiene en cuenta.",
+            )
+        }
+        Note::ServerAbsent { server, messages, stdio } => {
+            let (server, messages) = (code(server), lang.messages(*messages));
+            if *stdio {
+                say!(
+                    lang,
+                    "The server {server} ({messages}) is a local process. It speaks over pipes, which no capture shows.",
+                    "El servidor {server} ({messages}) es un proceso local. Se comunica por tuberías, que ninguna captura muestra.",
+                )
+            } else {
+                say!(
+                    lang,
+                    "The server {server} ({messages}) is not in the capture. It may be a local process, or on another interface.",
+                    "El servidor {server} ({messages}) no aparece en la captura. Puede ser un proceso local o estar en otra interfaz.",
+                )
+            }
+        }
+        Note::OutsideCapture { messages } => {
+            let messages = lang.messages(*messages);
+            say!(
+                lang,
+                "The log has {messages} from before the capture began or after it ended.",
+                "El registro tiene {messages} de antes del inicio de la captura o de después de su fin.",
+            )
+        }
+        Note::NotFound { messages } => {
+            let messages = lang.messages(*messages);
+            say!(
+                lang,
+                "The capture lacks {messages} logged while it ran: never sent, or lost by the capture.",
+                "La captura no contiene {messages} del mismo periodo del registro: no hubo envío, o la captura perdió esas tramas.",
+            )
+        }
+        Note::DiffersFromWire { line } => say!(
+            lang,
+            "Line {line} of the log differs from the JSON on the wire.",
+            "La línea {line} del registro difiere del JSON que viajó por la red.",
+        ),
+        Note::WireOnly { messages } => {
+            let messages = lang.messages(*messages);
+            say!(
+                lang,
+                "The capture has {messages} that the log lacks, listed last.",
+                "La captura tiene {messages} sin línea en el registro, al final de la tabla.",
+            )
+        }
+        Note::Inferred { messages, ambiguous } => {
+            let messages = lang.messages(*messages);
+            let doubt = match ambiguous {
+                0 => String::new(),
+                _ => say!(
+                    lang,
+                    " For {ambiguous}, other frames fit nearly as well.",
+                    " En {ambiguous}, otras tramas encajan casi igual de bien."
+                ),
+            };
+            say!(
+                lang,
+                "The frames of {messages} were inferred from order, direction, size and time, since their bytes cannot be read.{doubt}",
+                "Las tramas de {messages} se infirieron por orden, sentido, tamaño y tiempo, ya que sus bytes no se pueden leer.{doubt}",
+            )
+        }
+    }
+}

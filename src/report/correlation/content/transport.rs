@@ -1,0 +1,257 @@
+//! TCP, and the TLS on top of it.
+
+use super::{Facts, distinct, median, server_name};
+use crate::dissect::{Close, Flow, Stream, Tls, TlsVersion};
+use crate::report::correlation::Lang;
+use crate::report::correlation::document::{Block, Cell, Section, Shape, Table};
+use crate::report::correlation::words::{code, duration, say};
+
+const MOST_ROWS: usize = 30;
+
+pub fn tcp(facts: &Facts<'_>, stream: &Stream) -> Section {
+    let lang = facts.lang;
+    let (connections, port) = (
+        lang.connections(facts.streams.len()),
+        lang.list(distinct(facts.streams.iter().map(|stream| stream.server.port()))),
+    );
+    let mut blocks = vec![Block::Paragraph(say!(
+        lang,
+        "TCP turns the packets into a reliable, ordered stream of bytes: it numbers the bytes, acknowledges them, and sends again what is lost. The client used {connections} to port {port}, choosing a temporary port for its own end.",
+        "TCP convierte los paquetes en un flujo de bytes fiable y ordenado: numera los bytes, confirma su recepción y reenvía lo que se pierde. El cliente usó {connections} al puerto {port} y eligió un puerto temporal para su extremo.",
+    ))];
+    blocks.push(Block::Paragraph(handshake(facts, stream)));
+    blocks.extend(segments(facts).map(Block::Paragraph));
+    blocks.extend(table(facts, false));
+    facts.section("Transport layer", "Capa de transporte", blocks)
+}
+
+/// In place of the layers, when it is not known which connections are MCP.
+pub fn candidates(facts: &Facts<'_>) -> Section {
+    facts.section("Connections that may be MCP", "Conexiones que podrían ser MCP", table(facts, true))
+}
+
+pub fn tls(facts: &Facts<'_>, stream: &Stream) -> Section {
+    let lang = facts.lang;
+    let blocks = stream.tls.as_deref().map(|tls| {
+        let hidden = say!(
+            lang,
+            "Encryption hides everything above TLS: the URL's path, the HTTP headers and statuses, any credentials, and the JSON. It does not hide the addresses and ports, the server's name in the ClientHello, or the size, direction and time of each record.",
+            "El cifrado oculta todo lo que va sobre TLS: la ruta de la URL, las cabeceras y los estados HTTP, las credenciales y el JSON. No oculta las direcciones y los puertos, el nombre del servidor en el ClientHello, ni el tamaño, el sentido y el instante de cada registro TLS.",
+        );
+        let reading = if tls.is_decrypted() {
+            lang.pick(
+                "The content could be read here only because the client saved its session keys.",
+                "Aquí el contenido se pudo leer solo porque el cliente guardó sus claves de sesión.",
+            )
+        } else {
+            lang.pick(
+                "Nothing was decrypted here; Wireshark shows these records as Application Data.",
+                "Aquí no se descifró nada; Wireshark muestra estos registros como Application Data.",
+            )
+        };
+        vec![Block::Paragraph(negotiation(facts, tls)), Block::Paragraph(format!("{hidden} {reading}"))]
+    });
+    facts.section("Encryption: TLS", "Cifrado: TLS", blocks.unwrap_or_default())
+}
+
+fn handshake(facts: &Facts<'_>, stream: &Stream) -> String {
+    let (lang, number) = (facts.lang, stream.number);
+    let (Some(syn), Some(answer), Some(ack)) = (stream.syn, stream.syn_ack, stream.established) else {
+        return say!(
+            lang,
+            "The three-way handshake (SYN, SYN-ACK, ACK) of stream {number} is not whole in the capture, which may have begun with the connection already open.",
+            "La negociación en tres pasos (SYN, SYN-ACK, ACK) del flujo {number} no está completa en la captura, que pudo empezar con la conexión ya abierta.",
+        );
+    };
+    let (time, [syn, answer, ack]) =
+        (duration(ack.at.duration_since(syn.at)), [syn, answer, ack].map(|moment| moment.frame));
+    let mut text = say!(
+        lang,
+        "Stream {number} opens with the three-way handshake, which synchronizes the sequence numbers: SYN in frame {syn}, SYN-ACK in frame {answer} and ACK in frame {ack}, in {time}.",
+        "El flujo {number} se abre con la negociación en tres pasos, que sincroniza los números de secuencia: SYN en la trama {syn}, SYN-ACK en la {answer} y ACK en la {ack}, en {time}.",
+    );
+    let trips = facts.streams.iter().filter_map(|stream| Some(stream.established?.at.duration_since(stream.syn?.at)));
+    if let Some(trip) = median(trips).filter(|_| facts.streams.len() > 2).map(duration) {
+        text += &say!(
+            lang,
+            " Over all the handshakes, a round trip takes {trip} at the median.",
+            " En el conjunto de las negociaciones, la mediana de ida y vuelta es de {trip}."
+        );
+    }
+    if let (Some(client), Some(server)) = (offer(&stream.from_client, lang), offer(&stream.from_server, lang)) {
+        text += &say!(
+            lang,
+            " The client announced {client}; the server, {server}. The MSS is the most data that a segment may carry, and the window is how much may be on its way unacknowledged.",
+            " El cliente anunció {client}; el servidor, {server}. El MSS es el máximo de datos por segmento, y la ventana es cuánto puede estar en camino sin confirmar.",
+        );
+    }
+    text
+}
+
+fn offer(flow: &Flow, lang: Lang) -> Option<String> {
+    let (mss, window) = (flow.mss?, flow.window?);
+    let mut parts = vec![
+        say!(lang, "an MSS of {mss} bytes", "un MSS de {mss} bytes"),
+        say!(lang, "a window of {window}", "una ventana de {window}"),
+    ];
+    parts.extend(
+        flow.window_scale
+            .map(|shift| 1 << shift.min(14))
+            .map(|factor: u32| say!(lang, "window scaling by {factor}", "escala de ventana ×{factor}")),
+    );
+    parts.extend(flow.sack.then(|| "SACK".to_owned()));
+    Some(lang.list(parts))
+}
+
+fn segments(facts: &Facts<'_>) -> Option<String> {
+    let lang = facts.lang;
+    let (index, entry) = facts.placed().max_by_key(|(_, entry)| (entry.frames().len(), entry.size))?;
+    let (number, size) = (index + 1, entry.size);
+    let mut text = match entry.frames().len() {
+        1 => say!(
+            lang,
+            "Every message fitted in one frame; the largest, #{number}, has {size} bytes.",
+            "Cada mensaje cupo en una trama; el mayor, #{number}, tiene {size} bytes."
+        ),
+        frames => say!(
+            lang,
+            "TCP knows nothing of messages: #{number}, of {size} bytes, was spread over {frames} frames and put together again by the receiver.",
+            "TCP no distingue mensajes: el #{number}, de {size} bytes, se repartió en {frames} tramas y el receptor lo volvió a unir.",
+        ),
+    };
+    let is_merged = |stream: &&Stream| {
+        let largest = stream.from_client.largest_segment.max(stream.from_server.largest_segment);
+        stream.from_client.mss.max(stream.from_server.mss).is_some_and(|mss| largest > mss.into())
+    };
+    if facts.streams.iter().any(is_merged) {
+        text += lang.pick(
+            " Some captured segments exceed the MSS, because the network card or its driver splits and merges them beyond the point of capture (offloading).",
+            " Algunos segmentos capturados superan el MSS, porque la tarjeta de red o su controlador los divide y los une más allá del punto de captura (offloading).",
+        );
+    }
+    Some(text)
+}
+
+fn table(facts: &Facts<'_>, with_servers: bool) -> Vec<Block> {
+    let lang = facts.lang;
+    let row = |stream: &&Stream| {
+        let opening = [stream.syn, stream.syn_ack, stream.established].into_iter().flatten();
+        let ends = [("C", &stream.from_client), ("S", &stream.from_server)].into_iter().filter_map(|(side, flow)| {
+            Some(match flow.close? {
+                Close::Fin(moment) => (moment.frame, format!("FIN {side} {}", moment.frame)),
+                Close::Reset(moment) => (moment.frame, format!("RST {side} {}", moment.frame)),
+            })
+        });
+        let mut ends: Vec<_> = ends.collect();
+        ends.sort();
+        let cells = [
+            format!("`tcp.stream == {}`", stream.number),
+            if with_servers { format!("`{}` {}", server_name(stream), stream.server.port()) } else { String::new() },
+            stream.client.port().to_string(),
+            opening.map(|moment| moment.frame.to_string()).collect::<Vec<_>>().join(", "),
+            (stream.from_client.packets + stream.from_server.packets).to_string(),
+            stream.from_client.bytes.to_string(),
+            stream.from_server.bytes.to_string(),
+            ends.into_iter().map(|(_, end)| end).collect::<Vec<_>>().join(", "),
+        ];
+        cells.map(Cell::from).into()
+    };
+    let columns = [
+        ("Connection", "Conexión", Shape::Filter),
+        ("Server", "Servidor", Shape::Prose),
+        ("Client port", "Puerto cliente", Shape::Number),
+        ("Opened in frames", "Apertura (tramas)", Shape::Word),
+        ("Packets", "Paquetes", Shape::Number),
+        ("Bytes C→S", "Bytes C→S", Shape::Number),
+        ("Bytes S→C", "Bytes S→C", Shape::Number),
+        ("Closed in frames", "Cierre (tramas)", Shape::Word),
+    ];
+    let rows: Vec<_> = facts.streams.iter().take(MOST_ROWS).map(row).collect();
+    let table = (!rows.is_empty()).then(|| Block::Table(Table::new(lang, &columns, rows).without_empty_columns()));
+    let more = facts.streams.len().checked_sub(MOST_ROWS).filter(|&more| more > 0);
+    let more = more
+        .map(|more| Block::Paragraph(say!(lang, "Connections not listed: {more}.", "Conexiones no listadas: {more}.")));
+    table.into_iter().chain(more).collect()
+}
+
+fn negotiation(facts: &Facts<'_>, tls: &Tls) -> String {
+    let lang = facts.lang;
+    let mut text = vec![say!(
+        lang,
+        "TLS lies between TCP and HTTP. It proves the server's identity, and encrypts the data in records.",
+        "TLS se sitúa entre TCP y HTTP. Acredita la identidad del servidor y cifra los datos en registros.",
+    )];
+    let (Some(hello), Some(answer)) = (tls.client_hello, tls.server_hello) else {
+        text.push(say!(
+            lang,
+            "Its handshake is not in the capture, so the version and the cipher are unknown.",
+            "Su negociación no está en la captura, así que se desconocen la versión y el cifrado.",
+        ));
+        return text.join(" ");
+    };
+    let (first, second) = (hello.frame, answer.frame);
+    let name = tls.server_name.as_ref().map(code).map(|name| say!(lang, "names {name} (SNI)", "nombra a {name} (SNI)"));
+    let offered = Some(lang.list(tls.offered_alpn.iter().map(code))).filter(|offered| !offered.is_empty());
+    let offered = offered.map(|offered| say!(lang, "offers {offered} (ALPN)", "ofrece {offered} (ALPN)"));
+    text.push(match lang.list(name.into_iter().chain(offered)) {
+        said if said.is_empty() => {
+            say!(lang, "The ClientHello is in frame {first}.", "El ClientHello está en la trama {first}.")
+        }
+        said => {
+            say!(lang, "The ClientHello, in frame {first}, {said}.", "El ClientHello, en la trama {first}, {said}.")
+        }
+    });
+    if tls.retried {
+        text.push(say!(
+            lang,
+            "The server asked for another one with a different key share (HelloRetryRequest), which cost a round trip.",
+            "El servidor pidió otro con distinto intercambio de claves (HelloRetryRequest), lo que costó un viaje de ida y vuelta.",
+        ));
+    }
+    text.push(match tls.version.zip(tls.cipher) {
+        Some((version, cipher)) => say!(
+            lang,
+            "The ServerHello, in frame {second}, chooses {version} with the cipher suite `{cipher}`.",
+            "El ServerHello, en la trama {second}, elige {version} con el conjunto de cifrado `{cipher}`.",
+        ),
+        None => say!(
+            lang,
+            "The ServerHello is in frame {second}; its choice of version and cipher was not captured.",
+            "El ServerHello está en la trama {second}; su elección de versión y cifrado no se capturó.",
+        ),
+    });
+    text.extend(
+        tls.alpn
+            .as_ref()
+            .map(code)
+            .map(|chosen| say!(lang, "The sides agree on {chosen}.", "Las partes acuerdan {chosen}.")),
+    );
+    if tls.version == Some(TlsVersion::V1_3) {
+        text.push(say!(
+            lang,
+            "In this version the rest of the handshake, the certificate included, is already encrypted.",
+            "En esta versión el resto de la negociación, incluido el certificado, ya va cifrado.",
+        ));
+    }
+    text.extend(tls.finished.map(|end| {
+        let (frame, time) = (end.frame, duration(end.at.duration_since(hello.at)));
+        say!(
+            lang,
+            "The handshake ends in frame {frame}, after {time}.",
+            "La negociación termina en la trama {frame}, tras {time}."
+        )
+    }));
+    let known = facts.sessions().filter(|tls| tls.cipher.is_some());
+    text.extend(match (known.clone().filter(|tls| tls.resumed).count(), known.count()) {
+        (0, ..=1) => None,
+        (0, all) => {
+            Some(say!(lang, "All {all} handshakes were full ones.", "Las {all} negociaciones fueron completas."))
+        }
+        (resumed, all) => Some(say!(
+            lang,
+            "Handshakes that resumed an earlier session, and so needed no certificate: {resumed} of {all}.",
+            "Negociaciones que reanudaron una sesión anterior, sin necesidad de certificado: {resumed} de {all}.",
+        )),
+    });
+    text.join(" ")
+}

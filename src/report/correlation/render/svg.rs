@@ -1,0 +1,94 @@
+//! The sequence diagram and the waterfall. Their colours come from the page's style sheet.
+
+use jiff::SignedDuration;
+
+use super::html::{class, escaped};
+use crate::report::correlation::document::{Arrow, Sequence, Step, Waterfall};
+use crate::report::correlation::words::duration;
+use crate::report::correlation::{Lang, Phase};
+use crate::sys::text::excerpt;
+
+const WIDTH: f64 = 900.0;
+const ROW: f64 = 26.0;
+const CLIENT: f64 = 270.0;
+const SERVER: f64 = 770.0;
+const BARS: std::ops::Range<f64> = 280.0..820.0;
+
+/// A drawing cannot be split across printed pages, so each step is one of its own.
+pub fn sequence(diagram: &Sequence, lang: Lang) -> String {
+    let mut head = text(50.0, 22.0, "end faint", lang.pick("Frame", "Trama"));
+    head += &text(130.0, 22.0, "end faint", lang.pick("Time (s)", "Tiempo (s)"));
+    for (x, name) in [(CLIENT, &diagram.client), (SERVER, &diagram.server)] {
+        head += &format!("<rect class=\"party\" x=\"{}\" y=\"2\" width=\"250\" height=\"30\" rx=\"5\"/>", x - 125.0);
+        head += &text(x, 22.0, "middle name", &excerpt(name, 36));
+    }
+    drawing("step first", 33.0, &head) + &diagram.steps.iter().map(step).collect::<String>()
+}
+
+pub fn waterfall(chart: &Waterfall, lang: Lang) -> String {
+    let length = chart.calls.iter().map(|call| call.end).fold(0.1, f64::max);
+    let x = |time: f64| BARS.start + (BARS.end - BARS.start) * time / length;
+    let (top, bottom) = (54.0, 54.0 + 22.0 * chart.calls.len() as f64);
+    let mut body = String::new();
+    let used = Phase::ALL
+        .into_iter()
+        .filter(|&phase| chart.calls.iter().flat_map(|call| &call.phases).any(|part| part.0 == phase));
+    for (index, phase) in used.enumerate() {
+        let left = BARS.start + 95.0 * index as f64;
+        body += &(bar(left, 12.0, 6.0, phase) + &text(left + 17.0, 17.0, "", phase.name(lang)));
+    }
+    let tick = round_step(length / 6.0);
+    for time in (0..).map(|count| tick * f64::from(count)).take_while(|&time| time <= length) {
+        let (value, unit) = if tick >= 500.0 { (time / 1000.0, "s") } else { (time, "ms") };
+        body += &format!("<path class=\"grid\" d=\"M{:.1} {}V{bottom}\"/>", x(time), top - 4.0);
+        body += &text(x(time), top - 10.0, "middle faint", &format!("{} {unit}", (value * 1000.0).round() / 1000.0));
+    }
+    for (index, call) in chart.calls.iter().enumerate() {
+        let y = top + 22.0 * index as f64 + 4.0;
+        body += &text(0.0, y + 11.0, "", &excerpt(&call.label, 42));
+        body += &format!("<path class=\"thread\" d=\"M{:.1} {}H{:.1}\"/>", x(call.start), y + 6.0, x(call.end));
+        body.extend(
+            call.phases.iter().map(|&(phase, start, end)| bar(x(start), (x(end) - x(start)).max(1.0), y, phase)),
+        );
+        let total = SignedDuration::try_from_secs_f64((call.end - call.start) / 1000.0).unwrap_or_default();
+        let is_answered = call.phases.iter().any(|part| part.0 == Phase::Receiving);
+        body +=
+            &text(x(call.end) + 7.0, y + 11.0, "faint", &if is_answered { duration(total) } else { "?".to_owned() });
+    }
+    drawing("chart", bottom + 4.0, &body)
+}
+
+fn step(step: &Step) -> String {
+    let (tone, y) = (class(step.tone), ROW - 6.0);
+    let mut body = format!("<path class=\"lifeline\" d=\"M{CLIENT} 0V{ROW}M{SERVER} 0V{ROW}\"/>");
+    body += &text(50.0, y, "end", &step.frame.to_string());
+    body += &text(130.0, y, "end faint", &format!("{:.3}", step.at.as_secs_f64()));
+    let (to_server, to_client) = (format!("M{SERVER} {y}l-9 -4v8z"), format!("M{CLIENT} {y}l9 -4v8z"));
+    let heads = match step.arrow {
+        Arrow::ToServer => to_server,
+        Arrow::ToClient => to_client,
+        Arrow::Both => to_server + &to_client,
+    };
+    body += &format!("<g class=\"{tone}\"><path class=\"shaft\" d=\"M{CLIENT} {y}H{SERVER}\"/><path d=\"{heads}\"/>");
+    body += &(text((CLIENT + SERVER) / 2.0, y - 5.0, "middle", &excerpt(&step.label, 72)) + "</g>");
+    drawing("step", ROW, &body)
+}
+
+fn drawing(class: &str, height: f64, body: &str) -> String {
+    format!("<svg class=\"{class}\" viewBox=\"0 0 {WIDTH} {height}\">{body}</svg>\n")
+}
+
+fn text(x: f64, y: f64, class: &str, text: &str) -> String {
+    format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{y}\">{}</text>", escaped(text))
+}
+
+fn bar(x: f64, width: f64, y: f64, phase: Phase) -> String {
+    let class = phase.name(Lang::En).to_lowercase();
+    format!("<rect class=\"{class}\" x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"12\"/>")
+}
+
+/// The least 1, 2 or 5 times a power of ten that is no less than `least`.
+fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|digit| digit * power).find(|&step| step >= least).unwrap_or(10.0 * power)
+}

@@ -1,0 +1,1 @@
+//! The report, from captures built for the purpose.
