@@ -69,7 +69,8 @@ fn shapes_accept_the_shared_official_examples() {
             let passes = |value: &Value| {
                 super::named(official.revision, &message, value).iter().all(|fault| fault.part == Part::Base64)
             };
-            assert!(passes(&value), "{line}");
+            // This one example lacks the caching hints that its own revision demands.
+            assert_eq!(passes(&value), example["name"] != "read-resource-result-response", "{line}");
             for mutated in mutations(&value) {
                 assert_eq!(passes(&mutated), validator.is_valid(&mutated), "{message} {mutated}");
             }
