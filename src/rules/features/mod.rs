@@ -1,5 +1,49 @@
 //! Rules for what a server offers: tools, resources, prompts and the utilities around them.
 
+mod asks;
+mod caching;
+mod completion;
+mod content;
+mod elicitation;
+mod listing;
+mod lists;
+mod logging;
+mod mrtr;
+mod outcome;
+mod pagination;
+mod progress;
+mod prompts;
+mod resources;
+mod sampling;
+mod schema;
+mod shapes;
+mod subscriptions;
+mod syntax;
+mod tool_calls;
+mod tools;
+
+pub use listing::{List, MOST_IDLE_PAGES};
+pub use lists::NOTICE_DELAY;
+
 use super::Rule;
 
-pub const AREAS: &[&[Rule]] = &[];
+pub const AREAS: &[&[Rule]] = &[
+    tools::RULES,
+    tool_calls::RULES,
+    content::RULES,
+    resources::RULES,
+    prompts::RULES,
+    completion::RULES,
+    logging::RULES,
+    pagination::RULES,
+    caching::RULES,
+    progress::RULES,
+    subscriptions::RULES,
+    mrtr::RULES,
+    elicitation::RULES,
+    sampling::RULES,
+];
+
+/// Part of every name, URI and cursor that a probe makes up. A server may serve things that it
+/// does not list, so only this mark proves that a thing does not exist.
+pub const ABSENT: &str = "mcp-lab-absent";

@@ -1,0 +1,177 @@
+//! Pages joined into listings, and what a server has listed.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::shapes::{elements, finished};
+use crate::rules::prelude::*;
+
+/// A listing that goes on for this many pages with no new entry is taken not to end.
+pub const MOST_IDLE_PAGES: usize = 50;
+
+/// One of the four things that a server lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct List {
+    pub method: &'static str,
+    pub capability: &'static str,
+    /// The member of a page that holds the entries.
+    pub member: &'static str,
+    /// The member of an entry that identifies it.
+    pub key: &'static str,
+}
+
+impl List {
+    pub const TOOLS: Self = Self { method: "tools/list", capability: "tools", member: "tools", key: "name" };
+    pub const PROMPTS: Self = Self { method: "prompts/list", capability: "prompts", member: "prompts", key: "name" };
+    pub const RESOURCES: Self =
+        Self { method: "resources/list", capability: "resources", member: "resources", key: "uri" };
+    pub const TEMPLATES: Self = Self {
+        method: "resources/templates/list",
+        capability: "resources",
+        member: "resourceTemplates",
+        key: "uriTemplate",
+    };
+    pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
+
+    pub fn entries(self, page: &Value) -> &[Value] {
+        elements(&page[self.member])
+    }
+
+    pub fn names(self, page: &Value) -> impl Iterator<Item = &str> {
+        self.entries(page).iter().filter_map(move |entry| entry[self.key].as_str())
+    }
+
+    pub fn change_notification(self) -> String {
+        format!("notifications/{}/list_changed", self.capability)
+    }
+}
+
+/// A first page, and the pages that its cursors led to.
+pub struct Listing<'a> {
+    pub list: List,
+    pub first: Msg<'a>,
+    pub last: Msg<'a>,
+    pub pages: Vec<(Msg<'a>, &'a Value)>,
+}
+
+impl<'a> Listing<'a> {
+    /// In the order in which they began.
+    pub fn all(view: View<'a>, list: List) -> Vec<Self> {
+        let mut listings: Vec<Self> = Vec::new();
+        let mut waiting = HashMap::new();
+        for (call, page) in finished(view, list.method) {
+            // Probes share a connection, and each follows its own cursors.
+            let key = |cursor: &'a Value| (call.conversation().number, call.record.probe.as_deref(), cursor);
+            let cursor = &call.params()["cursor"];
+            let number = if cursor.is_null() {
+                listings.push(Self { list, first: call, last: call, pages: Vec::new() });
+                Some(listings.len() - 1)
+            } else {
+                waiting.remove(&key(cursor))
+            };
+            let Some(number) = number else { continue };
+            listings[number].pages.push((call, page));
+            listings[number].last = call;
+            waiting.extend(page.get("nextCursor").map(|next| (key(next), number)));
+        }
+        listings
+    }
+
+    pub fn complete(view: View<'a>, list: List) -> Vec<Self> {
+        Self::all(view, list).into_iter().filter(Self::is_complete).collect()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let ends = self.last.result().is_some_and(|page| page["nextCursor"].is_null());
+        ends && self.pages.iter().all(|(_, page)| page[self.list.member].is_array())
+    }
+
+    /// In order. Pages may overlap, so a repeat is left out.
+    pub fn names(&self) -> Vec<&'a str> {
+        let mut seen = HashSet::new();
+        self.pages.iter().flat_map(|(_, page)| self.list.names(page)).filter(|name| seen.insert(*name)).collect()
+    }
+
+    pub fn set(&self) -> BTreeSet<&'a str> {
+        self.names().into_iter().collect()
+    }
+
+    pub fn conversation(&self) -> Conversation<'a> {
+        self.first.conversation()
+    }
+
+    pub fn ended_at(&self) -> usize {
+        self.last.ending.record().unwrap_or(self.last.at)
+    }
+}
+
+/// Each listing with the one before it that has the same key.
+pub fn successive<'l, 'a, K: std::hash::Hash + Eq>(
+    listings: &'l [Listing<'a>],
+    key: impl Fn(&Listing<'a>) -> K,
+) -> impl Iterator<Item = (&'l Listing<'a>, &'l Listing<'a>)> {
+    let mut latest = HashMap::new();
+    listings.iter().filter_map(move |listing| Some((latest.insert(key(listing), listing)?, listing)))
+}
+
+/// Each distinct entry on any page, with the first call that listed it.
+pub fn entries(view: View<'_>, list: List) -> impl Iterator<Item = (Msg<'_>, &Value)> {
+    let mut seen = HashSet::new();
+    let all =
+        finished(view, list.method).flat_map(move |(call, page)| list.entries(page).iter().map(move |e| (call, e)));
+    all.filter(move |(_, entry)| seen.insert(*entry))
+}
+
+/// What each server has listed, by name.
+pub struct Catalog<'a> {
+    /// `None` for a name that has had several definitions.
+    definitions: HashMap<(usize, &'a str), Option<&'a Value>>,
+    complete: HashSet<usize>,
+    /// The record of a server's first change notification that no listing followed.
+    stale_from: HashMap<usize, usize>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(view: View<'a>, list: List) -> Self {
+        let mut definitions = HashMap::new();
+        let mut listed_at = HashMap::new();
+        for (call, page) in finished(view, list.method) {
+            listed_at.insert(server(call), call.at);
+            for entry in list.entries(page) {
+                let Some(name) = entry[list.key].as_str() else { continue };
+                let known = definitions.entry((server(call), name)).or_insert(Some(entry));
+                *known = known.filter(|known| *known == entry);
+            }
+        }
+        let (mut stale_from, change) = (HashMap::new(), list.change_notification());
+        for note in view.sent(Server).filter(|note| note.method == change) {
+            if listed_at.get(&server(note)).is_some_and(|listed| *listed < note.at) {
+                stale_from.entry(server(note)).or_insert(note.at);
+            }
+        }
+        let complete = Listing::complete(view, list).iter().map(|listing| server(listing.first)).collect();
+        Self { definitions, complete, stale_from }
+    }
+
+    /// The definition that held for this call, where there is no doubt about it.
+    pub fn get(&self, call: Msg<'a>, name: &'a Value) -> Option<&'a Value> {
+        self.definitions.get(&(server(call), name.as_str()?)).copied().flatten().filter(|_| self.is_current(call))
+    }
+
+    /// The server has been listed to its end, and never showed this name.
+    pub fn lacks(&self, call: Msg<'a>, name: &'a Value) -> bool {
+        let is_unlisted = name.as_str().is_some_and(|name| !self.definitions.contains_key(&(server(call), name)));
+        is_unlisted && self.complete.contains(&server(call)) && self.is_current(call)
+    }
+
+    pub fn names(&self, call: Msg<'a>) -> impl Iterator<Item = &'a str> {
+        self.definitions.keys().filter(move |(owner, _)| *owner == server(call)).map(|(_, name)| *name)
+    }
+
+    fn is_current(&self, call: Msg<'a>) -> bool {
+        self.stale_from.get(&server(call)).is_none_or(|stale| call.ending.record().unwrap_or(call.at) < *stale)
+    }
+}
+
+pub fn server(message: Msg<'_>) -> usize {
+    message.conversation().server_number
+}

@@ -1,0 +1,219 @@
+//! Log messages, and the levels that a client asks for.
+
+use std::collections::HashMap;
+
+use super::lists::NOTICE_DELAY;
+use super::outcome::{declares, is_before_any_era, is_whole, require_code};
+use super::shapes;
+use crate::mcp::meta::{self, LOG_LEVEL, LOG_LEVELS};
+use crate::rules::prelude::*;
+
+const MESSAGE: &str = "notifications/message";
+const SET_LEVEL: &str = "logging/setLevel";
+
+pub const RULES: &[Rule] = &[
+    Rule::must("logging/capability-declared", "server/utilities/logging#capabilities")
+        .says("A server that sends log messages declares the logging capability.", "Add \"logging\": {} to the capabilities, or log to stderr.")
+        .needs("a log message")
+        .check(|view, found| {
+            for note in view.notifications(Server, MESSAGE) {
+                let is_in_doubt = view.revision.is_stateless() && is_before_any_era(note);
+                let Some(declared) = declares(note, "logging").filter(|_| !is_in_doubt) else { continue };
+                found.require(declared, note, || "a log message came, but the capabilities lack `logging`");
+            }
+        })
+        .trips(&["@ 2025-11-25 | server {} ; < notifications/message {level:'info',data:''}"])
+        .passes(&["@ 2025-11-25 ; < notifications/message {level:'info',data:''}"]),
+    Rule::must("logging/message-shape", "schema#loggingmessagenotification")
+        .says(
+            "A log message has data and one of the eight levels, from debug to emergency.",
+            "Put the text in data, and spell the level as syslog does: warning, not warn.",
+        )
+        .needs("a log message")
+        .check(|view, found| shapes::notifications(view, found, MESSAGE))
+        .trips(&["< notifications/message {level:'warn',data:''}", "< notifications/message {level:'info',message:''}"])
+        .passes(&["< notifications/message {level:'notice',data:null}"]),
+    Rule::should("logging/set-level-invalid", "server/utilities/logging#error-handling")
+        .until(V2025_11_25)
+        .says("logging/setLevel with an unknown level gets error -32602.", "Check the level against the eight names.")
+        .needs("logging/setLevel with an unknown level, on a server with logging")
+        .check(|view, found| {
+            for call in view.calls(SET_LEVEL).filter(|call| declares(*call, "logging") == Some(true)) {
+                let level = &call.params()["level"];
+                if level.is_string() && severity(level).is_none() {
+                    require_code(found, call, Code::INVALID_PARAMS, &format!("the log level {}", show(level)));
+                }
+            }
+        })
+        .trips(&["> 1 logging/setLevel {level:'loud'} ; < 1 {}"])
+        .passes(&["> 1 logging/setLevel {level:'loud'} ; < 1 error -32602"]),
+    Rule::should("logging/level-respected", "server/utilities/logging#log-levels")
+        .says("No log message is less severe than the level that the client asked for.", "Compare each message with the client's level.")
+        .needs("a log message after the client chose a level")
+        .check(|view, found| {
+            for log in logs(view) {
+                let floor = if view.revision.is_stateless() { log.lowest_asked() } else { log.lowest_set() };
+                let (Some(floor), Some(level)) = (floor, severity(&log.note.params()["level"])) else { continue };
+                found.require(level >= floor, (log.note, log.level_changes.last().copied()), || {
+                    format!("a message of level {} came, though the client asked for {}", LOG_LEVELS[level], LOG_LEVELS[floor])
+                });
+            }
+        })
+        .trips(&[
+            "@ 2025-11-25 ; > 1 logging/setLevel {level:'error'} ; < 1 {} ; < notifications/message {level:'info'}",
+            "> 1 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'error'}} ; < notifications/message {level:'info'}",
+        ])
+        .passes(&[
+            "@ 2025-11-25 ; > 1 logging/setLevel {level:'info'} ; < 1 {} ; > 2 tools/call ; > 3 logging/setLevel {level:'error'} ; < 3 {}
+             < notifications/message {level:'info'} ; < 2 {} ; > 4 logging/setLevel {level:'debug'} ; < notifications/message {level:'debug'}",
+            "> 1 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'info'}} ; > 2 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'error'}}
+             < notifications/message {level:'info'}",
+        ]),
+    Rule::must("logging/only-when-requested", "server/utilities/logging#per-request-log-level")
+        .since(V2026_07_28)
+        .says(
+            "A request with no log level in its _meta draws no log message.",
+            "Log for a request only if that very request has io.modelcontextprotocol/logLevel.",
+        )
+        .needs("a tool call without a log level")
+        .check(|view, found| {
+            for log in logs(view).iter().filter(|log| log.breach() == Some(Breach::Unasked)) {
+                found.fault((log.note, log.requests.last().copied()), "a log message came for a request that set no log level");
+            }
+            view.results("tools/call").filter(|(call, _)| call.meta(LOG_LEVEL).is_null()).for_each(|_| found.pass());
+        })
+        .trips(&["> 1 tools/call ; < notifications/message {level:'error'} ; < 1 {}", "@ http ; > 1 tools/call ; < notifications/message ; < 1 {}"])
+        .passes(&["> 1 tools/call ; > 2 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'info'}} ; < notifications/message ; < 2 {} ; < 1 {}"]),
+    Rule::must("logging/own-stream-only", "server/utilities/logging#per-request-log-level")
+        .since(V2026_07_28)
+        .says(
+            "A log message goes ahead of the response to the request that asked for logs, and nowhere else.",
+            "Send logs with their request; write all others to stderr.",
+        )
+        .needs("a log message")
+        .check(|view, found| {
+            for log in logs(view) {
+                match log.breach() {
+                    Some(Breach::InSubscription) => found.fault(log.note, "a log message came as part of a subscription"),
+                    Some(Breach::Astray) => found.fault(log.note, "a log message came while no request was waiting"),
+                    None if log.lowest_asked().is_some() => found.pass(),
+                    _ => {}
+                }
+            }
+        })
+        .trips(&[
+            "@ http ; > 1 subscriptions/listen {notifications:{}} ; < notifications/message",
+            "> 1 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'info'}} ; < 1 {} ; < notifications/message",
+        ])
+        .passes(&["> 1 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'info'}} ; > notifications/cancelled {requestId:1} ; < notifications/message"]),
+    Rule::should("logging/meta-level-invalid", "server/utilities/logging#error-handling")
+        .since(V2026_07_28)
+        .says("A request with an unknown log level in its _meta gets error -32602.", "Check the level against the eight names.")
+        .needs("an unknown log level in _meta, on a server with logging")
+        .check(|view, found| {
+            for call in view.requests(Client).filter(|call| call.is_fair()) {
+                let level = call.meta(LOG_LEVEL);
+                let is_bound = declares(call, "logging") == Some(true) || call.code() == Some(Code::INVALID_PARAMS);
+                if is_bound && !level.is_null() && severity(level).is_none() {
+                    require_code(found, call, Code::INVALID_PARAMS, &format!("the log level {}", show(level)));
+                }
+            }
+        })
+        .trips(&["> 1 tools/list {_meta:{'io.modelcontextprotocol/logLevel':'loud'}} ; < 1 {}"])
+        .passes(&["> 1 tools/list {_meta:{'io.modelcontextprotocol/logLevel':'loud'}} ; < 1 error -32602"]),
+];
+
+/// More open requests than this are no longer told apart.
+const MOST_OPEN: usize = 256;
+
+/// A log message, with all that may have caused it.
+struct Log<'a> {
+    note: Msg<'a>,
+    /// The request whose stream carried it or, on a shared channel, all that had no response yet.
+    requests: Vec<Msg<'a>>,
+    /// The `logging/setLevel` requests whose level may have been in force when it was written.
+    level_changes: Vec<Msg<'a>>,
+}
+
+#[derive(PartialEq)]
+enum Breach {
+    Unasked,
+    InSubscription,
+    Astray,
+}
+
+impl Log<'_> {
+    fn breach(&self) -> Option<Breach> {
+        let is_listen = |request: &Msg<'_>| request.method == "subscriptions/listen";
+        let on_listen_stream = self.note.exchange().is_some() && self.requests.iter().any(is_listen);
+        if on_listen_stream || !self.note.meta(meta::SUBSCRIPTION_ID).is_null() {
+            return Some(Breach::InSubscription);
+        }
+        let may_log = |request: &Msg<'_>| !request.meta(LOG_LEVEL).is_null() || !request.names_version();
+        if self.requests.iter().any(may_log) || is_before_any_era(self.note) {
+            return None;
+        }
+        Some(if self.requests.iter().all(is_listen) { Breach::Astray } else { Breach::Unasked })
+    }
+
+    fn lowest_asked(&self) -> Option<usize> {
+        let levels = self.requests.iter().map(|request| request.meta(LOG_LEVEL)).filter(|level| !level.is_null());
+        levels.map(severity).min()?
+    }
+
+    fn lowest_set(&self) -> Option<usize> {
+        self.level_changes.iter().map(|change| severity(&change.params()["level"])).min()?
+    }
+}
+
+fn logs(view: View<'_>) -> Vec<Log<'_>> {
+    let conversations =
+        view.notifications(Server, MESSAGE).map(|note| (note.conversation().number, note.conversation()));
+    let mut logs = Vec::new();
+    for conversation in conversations.collect::<HashMap<_, _>>().into_values() {
+        let (mut open, mut changes): (Vec<Msg>, Vec<Msg>) = Default::default();
+        for message in conversation.messages() {
+            let is_log =
+                message.from == Server && message.method == MESSAGE && message.revision() == Some(view.revision);
+            let is_request = message.from == Client && message.kind == Some(Kind::Request);
+            if is_log || is_request {
+                // A cancelled request stays, since its messages may be under way.
+                open.retain(
+                    |request| !matches!(request.ending, Ending::Answered(at) | Ending::Refused(at) if at < message.at),
+                );
+            }
+            if open.len() > MOST_OPEN {
+                break;
+            } else if is_request {
+                open.push(message);
+                changes.extend(Some(message).filter(|change| change.method == SET_LEVEL && change.error().is_none()));
+            } else if is_log {
+                let carrier = message.exchange().and_then(Exchange::posted);
+                let requests = carrier.map_or_else(|| open.clone(), |carrier| vec![carrier]);
+                logs.push(Log { note: message, level_changes: in_force(view, message, &requests, &changes), requests });
+            }
+        }
+    }
+    logs.sort_by_key(|log| log.note.at);
+    logs
+}
+
+/// The last change that was surely complete before the message was written, and all later ones.
+fn in_force<'a>(view: View<'a>, note: Msg<'a>, requests: &[Msg<'a>], changes: &[Msg<'a>]) -> Vec<Msg<'a>> {
+    let written_after = requests.iter().map(|request| request.at).min().unwrap_or(note.at);
+    // The GET stream is a channel of its own, so its order against a response proves nothing.
+    let is_apart =
+        note.conversation().transport == Some(Http) && note.exchange().is_some_and(|stream| stream.verb() == "GET");
+    let is_settled = |change: &Msg<'_>| match change.ending {
+        Ending::Answered(at) if at < written_after => {
+            !is_apart || note.record.at.duration_since(view.record(at).at).unsigned_abs() >= NOTICE_DELAY
+        }
+        _ => false,
+    };
+    let settled = changes.iter().rposition(is_settled).filter(|_| is_whole(note.conversation()));
+    settled.map_or(Vec::new(), |first| changes[first..].to_vec())
+}
+
+fn severity(level: &Value) -> Option<usize> {
+    LOG_LEVELS.iter().position(|known| level == known)
+}

@@ -1,0 +1,208 @@
+//! Listing, reading and watching resources.
+
+use std::collections::HashSet;
+
+use super::listing::{self, Catalog, List};
+use super::outcome::{admits_absence, declares, is_made_up, is_whole, require_code, says_any, succeeded};
+use super::{lists, shapes, syntax};
+use crate::rules::prelude::*;
+use crate::rules::shape::Part;
+use crate::transcript::REDACTED;
+
+const READ: &str = "resources/read";
+const UPDATED: &str = "notifications/resources/updated";
+const MISSING: &str = "a read of a resource that does not exist";
+
+pub const RULES: &[Rule] = &[
+    Rule::must("resources/capability-declared", "server/resources#capabilities")
+        .says("A server that has resources declares the resources capability.", "Add \"resources\": {} to the capabilities.")
+        .needs("a listed resource or template")
+        .check(|view, found| {
+            lists::capability_declared(view, found, List::RESOURCES);
+            lists::capability_declared(view, found, List::TEMPLATES);
+        })
+        .trips(&["@ | server {} ; > 1 resources/templates/list ; < 1 {resourceTemplates:[{}]}"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[{}]}"]),
+    Rule::must("resources/list-answered", "server/resources#capabilities")
+        .since(V2026_07_28)
+        .says(
+            "A server that declares resources gives resources/list a result.",
+            "Serve resources/list, with an empty list if there are only templates.",
+        )
+        .needs("resources/list, on a server that declares resources")
+        .check(|view, found| lists::answered(view, found, List::RESOURCES))
+        .trips(&["> 1 resources/list ; < 1 error -32601"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[]} ; > 2 resources/templates/list ; < 2 error -32601"]),
+    Rule::must("resources/list-result-shape", "schema#listresourcesresult")
+        .says(
+            "The result has a resources array, and each entry a uri and a name.",
+            "Correct the member that is named; leave an optional member out rather than sending null.",
+        )
+        .needs("a result for resources/list")
+        .check(|view, found| shapes::results(view, found, List::RESOURCES.method, &[Part::Own]))
+        .trips(&["> 1 resources/list ; < 1 {resources:[{uri:'a:b'}]}"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[{uri:'a:b',name:'',size:0}]}"]),
+    Rule::must("resources/templates-result-shape", "schema#listresourcetemplatesresult")
+        .says(
+            "The result has a resourceTemplates array, and each entry a uriTemplate and a name.",
+            "Correct the member that is named; leave an optional member out rather than sending null.",
+        )
+        .needs("a result for resources/templates/list")
+        .check(|view, found| shapes::results(view, found, List::TEMPLATES.method, &[Part::Own]))
+        .trips(&["> 1 resources/templates/list ; < 1 {templates:[]}"])
+        .passes(&["> 1 resources/templates/list ; < 1 {resourceTemplates:[{uriTemplate:'a:{b}',name:'b'}]}"]),
+    Rule::must("resources/read-result-shape", "schema#readresourceresult")
+        .says(
+            "The result has a contents array, and each entry a uri and either text or blob.",
+            "Correct the member that is named; text is a string even when it holds JSON.",
+        )
+        .needs("a result for resources/read")
+        .check(|view, found| shapes::results(view, found, READ, &[Part::Own]))
+        .trips(&["> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{text:''}]}", "> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{uri:'a:b'}]}"])
+        .passes(&["> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{uri:'a:b/c',text:''},{uri:'a:b/d',blob:'!'}]}"]),
+    Rule::must("resources/list-connection-independent", "server/resources#capabilities")
+        .since(V2026_07_28)
+        .says(
+            "The set of resources does not depend on the connection, or on earlier requests.",
+            "Keep no state for a connection; decide from the request's credentials alone.",
+        )
+        .needs("the resources listed on two connections")
+        .check(|view, found| lists::connection_independent(view, found, List::RESOURCES))
+        .trips(&["@ http ; > 1 resources/list ; < 1 {resources:[]} ; @ http ; > 1 resources/list ; < 1 {resources:[{uri:'a:b'}]}
+                  @ 1 ; > 2 resources/list ; < 2 {resources:[]} ; @ 2 ; > 2 resources/list ; < 2 {resources:[{uri:'a:b'}]}"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[]} ; @ ; > 1 resources/list ; < 1 {resources:[]}"]),
+    Rule::must("resources/custom-uri-valid", "server/resources#custom-uri-schemes")
+        .since(CUSTOM_SCHEMES_SINCE)
+        .says(
+            "A URI in a scheme of the server's own follows RFC 3986.",
+            "Percent-encode spaces and accents, and use only letters, digits, +, - and . in the scheme.",
+        )
+        .needs("a listed resource in a custom scheme")
+        .check(|view, found| valid_uris(view, found, true))
+        .trips(&["> 1 resources/list ; < 1 {resources:[{uri:'notes://a b'}]}", "> 1 resources/list ; < 1 {resources:[{uri:'my_app://a'}]}"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[{uri:'notes:a%20b'},{uri:'file:///a b'},{uri:'db://a:[REDACTED]@b'}]}"]),
+    Rule::should("resources/uri-valid", "schema#resource")
+        .says("A resource's uri is an RFC 3986 URI, scheme included.", "Add a scheme, and percent-encode spaces and accents.")
+        .needs("a listed resource in a standard scheme")
+        .check(|view, found| valid_uris(view, found, false))
+        .trips(&[
+            "> 1 resources/list ; < 1 {resources:[{uri:'notes.txt'}]}",
+            "@ 2025-03-26 ; > 1 resources/list ; < 1 {resources:[{uri:'notes://a b'}]}",
+        ])
+        .passes(&["> 1 resources/list ; < 1 {resources:[{uri:'file:///C:/a%20b'},{uri:'notes://a b'}]}"]),
+    Rule::should("resources/template-valid", "schema#resourcetemplate")
+        .says("Each uriTemplate is an RFC 6570 template.", "Write variables as {name}, with letters, digits and underscores.")
+        .needs("a listed template")
+        .check(|view, found| {
+            for (call, template) in listed(view, List::TEMPLATES) {
+                found.report(call, syntax::template(template).err().map(|why| format!("{}: {why}", show(&template.into()))));
+            }
+        })
+        .trips(&["> 1 resources/templates/list ; < 1 {resourceTemplates:[{uriTemplate:'a://{b'}]}"])
+        .passes(&["> 1 resources/templates/list ; < 1 {resourceTemplates:[{uriTemplate:'a://{+b}{?c,d*}'}]}"]),
+    Rule::should("resources/not-found-32002", "server/resources#error-handling")
+        .until(V2025_11_25)
+        .says("Reading a resource that does not exist gets error -32002.", "Answer with -32002 in these revisions.")
+        .needs(MISSING)
+        .check(|view, found| missing_reads(view).for_each(|read| require_code(found, read, Code::RESOURCE_NOT_FOUND, MISSING)))
+        .trips(&["> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 error -32602"])
+        .passes(&["> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 error -32002 ; > 2 resources/read {uri:'a:b'} ; < 2 error -32603"]),
+    Rule::must("resources/not-found-32602", "server/resources#error-handling")
+        .since(V2026_07_28)
+        .says("Reading a resource that does not exist gets error -32602.", "Answer with -32602; -32002 is retired.")
+        .needs(MISSING)
+        .yields_to(&["resources/not-found-not-empty"])
+        .check(|view, found| missing_reads(view).for_each(|read| require_code(found, read, Code::INVALID_PARAMS, MISSING)))
+        .trips(&[
+            "> 1 resources/read {uri:'a:b'} ; < 1 error -32002",
+            "> 1 resources/read {uri:'a:b'} ; < 1 error {code:-32603,message:'Unknown resource: a:b'}",
+            "> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 {contents:[{uri:'a:mcp-lab-absent',text:'Not found'}]}",
+        ])
+        .passes(&["> 1 resources/templates/list ; < 1 {resourceTemplates:[{uriTemplate:'hello://{name}'}]}
+                   > 2 resources/read {uri:'hello://mcp-lab-absent'} ; < 2 {contents:[{}]}
+                   > 3 resources/read {uri:'file:///mcp-lab-absent'} ; < 3 error {code:1,message:'Access denied'}
+                   > 4 resources/read {uri:'a:mcp-lab-absent'} ; < 4 error -32602"]),
+    Rule::must("resources/not-found-not-empty", "server/resources#error-handling")
+        .since(V2026_07_28)
+        .says("Reading a resource that does not exist never gets empty contents.", "Answer with error -32602.")
+        .needs(MISSING)
+        .check(|view, found| {
+            for read in missing_reads(view).filter(|read| succeeded(*read) || read.error().is_some()) {
+                let is_empty = read.result().is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
+                found.require(!is_empty, read, || format!("{MISSING} got a result with empty contents"));
+            }
+        })
+        .trips(&["> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 {contents:[]}"])
+        .passes(&["> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 error -32602 ; > 2 resources/read {uri:'a:folder'} ; < 2 {contents:[]}"]),
+    Rule::must("resources/updated-shape", "schema#resourceupdatednotification")
+        .says("notifications/resources/updated has a string uri.", "Name the resource that changed in params.uri.")
+        .needs("notifications/resources/updated")
+        .check(|view, found| shapes::notifications(view, found, UPDATED))
+        .trips(&["< notifications/resources/updated"])
+        .passes(&["< notifications/resources/updated {uri:'a:b'}"]),
+    Rule::should("resources/updated-only-subscribed", "schema#resourceupdatednotification")
+        .until(V2025_11_25)
+        .says("Only a client that subscribed hears of updates.", "Keep the subscriptions of each session, and check them.")
+        .needs("notifications/resources/updated")
+        .check(|view, found| {
+            let subscribes = view.requests(Client).filter(|request| request.method == "resources/subscribe");
+            let subscribed: HashSet<_> = subscribes.map(|request| request.conversation().number).collect();
+            for note in view.notifications(Server, UPDATED).filter(|note| is_whole(note.conversation())) {
+                found.require(subscribed.contains(&note.conversation().number), note, || {
+                    format!("an update of {} went to a client that never subscribed", show(&note.params()["uri"]))
+                });
+            }
+        })
+        .trips(&["< notifications/resources/updated {uri:'a:b'}"])
+        .passes(&["> 1 resources/subscribe {uri:'a:b'} ; < notifications/resources/updated {uri:'a:b/c'} ; < 1 {}"]),
+    Rule::should("resources/list-changed-sent", "server/resources#list-changed-notification")
+        .says(
+            "A server that declares resources.listChanged announces a change in its resources.",
+            "Send notifications/resources/list_changed, or do not declare listChanged.",
+        )
+        .needs("a change in the resources while the client listens")
+        .check(|view, found| lists::change_announced(view, found, List::RESOURCES))
+        .trips(&["@ 2025-11-25 http | session s ; > GET ; < | sse
+                  > 1 resources/list ; < 1 {resources:[]} ; > 2 resources/list ; < 2 {resources:[{uri:'a:b'}]} ; + 2 ; > DELETE"])
+        .passes(&["@ 2025-11-25 ; > 1 resources/list ; < 1 {resources:[]} ; < notifications/resources/list_changed
+                   > 2 resources/list ; < 2 {resources:[{uri:'a:b'}]}"]),
+];
+
+const CUSTOM_SCHEMES_SINCE: Revision = V2025_06_18;
+const STANDARD_SCHEMES: [&str; 14] =
+    ["file", "git", "http", "https", "data", "urn", "mailto", "ftp", "sftp", "ssh", "smb", "s3", "ws", "wss"];
+
+fn listed(view: View<'_>, list: List) -> impl Iterator<Item = (Msg<'_>, &str)> {
+    let names = listing::entries(view, list).filter_map(move |(call, entry)| Some((call, entry[list.key].as_str()?)));
+    names.filter(|(_, name)| !name.contains(REDACTED))
+}
+
+fn valid_uris(view: View<'_>, found: &mut Findings, custom: bool) {
+    for (call, uri) in listed(view, List::RESOURCES) {
+        // One letter is a Windows drive. A scheme that is itself malformed still shows by its `://`.
+        let scheme =
+            syntax::scheme(uri).filter(|scheme| scheme.len() > 1).or(uri.split_once("://").map(|(scheme, _)| scheme));
+        let is_custom = scheme.is_some_and(|scheme| !STANDARD_SCHEMES.contains(&scheme.to_ascii_lowercase().as_str()));
+        if custom == (is_custom && view.revision.is_within(CUSTOM_SCHEMES_SINCE, None)) {
+            found.report(call, syntax::uri(uri).err().map(|why| format!("{}: {why}", show(&uri.into()))));
+        }
+    }
+}
+
+/// Reads that the server itself says are of nothing, or of a made-up URI that no template could serve.
+fn missing_reads(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
+    let (templates, resources) = (Catalog::new(view, List::TEMPLATES), Catalog::new(view, List::RESOURCES));
+    view.calls(READ).filter(move |read| {
+        let uri = &read.params()["uri"];
+        let Some(text) = uri.as_str().filter(|_| declares(*read, "resources") != Some(false)) else { return false };
+        let is_templated =
+            || templates.names(*read).any(|template| text.starts_with(template.split('{').next().unwrap_or_default()));
+        let is_forbidden = says_any(*read, &["denied", "forbidden", "permission", "not allowed", "unauthorized"]);
+        // What is "not found" behind a listed resource may be a table or a program that it needs.
+        let is_admitted = read.code() == Some(Code::RESOURCE_NOT_FOUND)
+            || (admits_absence(*read)
+                && resources.get(*read, uri).is_none()
+                && (is_made_up(uri) || says_any(*read, &["resource"])));
+        !is_forbidden && (is_admitted || (is_made_up(uri) && !is_templated()))
+    })
+}

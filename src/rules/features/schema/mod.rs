@@ -1,0 +1,307 @@
+//! Judges the JSON Schemas that a server publishes, and values against them.
+//!
+//! A schema is the peer's text: nothing is fetched for it, and the work that it may cause is bounded.
+
+mod cost;
+mod walk;
+
+use jsonschema::error::ValidationErrorKind as Kind;
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use serde_json::{Value, json};
+
+use self::walk::{Document, Target};
+use crate::sys::text::excerpt;
+use crate::transcript::REDACTED;
+
+const MOST_PATTERN_BYTES: usize = 1 << 20;
+const MOST_PATTERNS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Valid,
+    Invalid(String),
+    /// We cannot tell, for this reason.
+    Unknown(&'static str),
+}
+
+/// Whether a schema passes its dialect's meta-schema, and its own references and patterns can be used.
+pub fn soundness(schema: &Value) -> Verdict {
+    let meta = match dialect(schema) {
+        Some(Draft::Draft4) => jsonschema::draft4::meta::validator(),
+        Some(Draft::Draft6) => jsonschema::draft6::meta::validator(),
+        Some(Draft::Draft7) => jsonschema::draft7::meta::validator(),
+        Some(Draft::Draft201909) => jsonschema::draft201909::meta::validator(),
+        Some(_) => jsonschema::draft202012::meta::validator(),
+        None => return UNKNOWN_DIALECT,
+    };
+    if !meta.is_valid(schema)
+        && let Some(error) = meta.iter_errors(schema).find(|error| is_evidence(error, false))
+    {
+        return Verdict::Invalid(match error.kind() {
+            Kind::AnyOf { .. } => format!("{}: {} is not allowed here", place(&error), brief(error.instance())),
+            _ => explain(&error),
+        });
+    }
+    let document = Document::new(schema);
+    for (pointer, node) in &document.nodes {
+        if let Some(reference) = node["$ref"].as_str().filter(|reference| !reference.contains(REDACTED))
+            && document.resolve(reference) == Target::Dangling
+        {
+            return Verdict::Invalid(format!("{pointer}/$ref: {} points at nothing", brief(&node["$ref"])));
+        }
+        if let Some(pattern) = patterns(node).find(|pattern| is_broken_pattern(pattern)) {
+            return Verdict::Invalid(format!("{pointer}: {} is not a regular expression", brief(&pattern.into())));
+        }
+    }
+    Verdict::Valid
+}
+
+/// A schema made ready for judging values.
+pub struct Compiled {
+    schema: Value,
+    /// One for each dialect that the schema may be written in. A value need only pass one.
+    validators: Result<Vec<Validator>, Verdict>,
+}
+
+impl Compiled {
+    /// `has_default_dialect` is false for revisions that do not say what a schema without `$schema` is.
+    pub fn new(schema: &Value, has_default_dialect: bool) -> Self {
+        let Some(draft) = dialect(schema) else {
+            return Self { schema: Value::Null, validators: Err(UNKNOWN_DIALECT) };
+        };
+        let also = (!has_default_dialect && schema.get("$schema").is_none()).then_some(Draft::Draft7);
+        match loosened(schema) {
+            Ok(schema) => {
+                let built: Vec<_> = [draft].into_iter().chain(also).filter_map(|draft| build(&schema, draft)).collect();
+                let validators = if built.is_empty() { Err(UNUSABLE) } else { Ok(built) };
+                Self { schema, validators }
+            }
+            Err(verdict) => Self { schema: Value::Null, validators: Err(verdict) },
+        }
+    }
+
+    pub fn judge(&self, value: &Value) -> Verdict {
+        let validators = match &self.validators {
+            Ok(validators) => validators,
+            Err(verdict) => return verdict.clone(),
+        };
+        if !cost::can_validate(&Document::new(&self.schema), value) {
+            return TOO_COSTLY;
+        }
+        if validators.iter().any(|validator| validator.is_valid(value)) {
+            return Verdict::Valid;
+        }
+        let redacted = holds_redaction(&self.schema);
+        let errors = validators.iter().map(|one| one.iter_errors(value).find(|error| is_evidence(error, redacted)));
+        match errors.collect::<Option<Vec<_>>>().as_deref() {
+            Some([error, ..]) => Verdict::Invalid(explain(error)),
+            _ => Verdict::Unknown("the value was redacted"),
+        }
+    }
+}
+
+pub fn holds_redaction(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(REDACTED),
+        Value::Array(items) => items.iter().any(holds_redaction),
+        Value::Object(members) => members.iter().any(|(name, value)| name.contains(REDACTED) || holds_redaction(value)),
+        _ => false,
+    }
+}
+
+const UNKNOWN_DIALECT: Verdict = Verdict::Unknown("the schema names a dialect that mcp-lab does not know");
+const UNUSABLE: Verdict =
+    Verdict::Unknown("the schema is invalid, or needs another document or a backtracking pattern");
+const TOO_COSTLY: Verdict = Verdict::Unknown("the schema is past mcp-lab's limits on depth and work");
+
+fn dialect(schema: &Value) -> Option<Draft> {
+    let Some(uri) = schema["$schema"].as_str() else { return Some(Draft::Draft202012) };
+    match uri.trim_end_matches('#').split_once("://json-schema.org/")?.1 {
+        "draft-04/schema" => Some(Draft::Draft4),
+        "draft-06/schema" => Some(Draft::Draft6),
+        "draft-07/schema" => Some(Draft::Draft7),
+        "draft/2019-09/schema" => Some(Draft::Draft201909),
+        "draft/2020-12/schema" => Some(Draft::Draft202012),
+        _ => None,
+    }
+}
+
+/// The schema without the references and patterns that we cannot follow, so that the rest is still judged.
+fn loosened(schema: &Value) -> Result<Value, Verdict> {
+    let document = Document::new(schema);
+    if !cost::can_compile(&document) {
+        return Err(TOO_COSTLY);
+    }
+    let mut dropped = Vec::new();
+    let mut kept_patterns = std::collections::HashSet::new();
+    for (pointer, node) in &document.nodes {
+        let mut drop_if = |keyword, unusable: bool| dropped.extend(unusable.then_some((pointer, keyword)));
+        drop_if("$ref", node["$ref"].as_str().is_some_and(|reference| document.follow(reference).is_none()));
+        drop_if("$dynamicRef", node.get("$dynamicRef").is_some());
+        drop_if("$recursiveRef", node.get("$recursiveRef").is_some());
+        if let Some(pattern) = node["pattern"].as_str().filter(|pattern| !kept_patterns.contains(pattern)) {
+            let usable =
+                kept_patterns.len() < MOST_PATTERNS && build(&json!({"pattern": pattern}), Draft::Draft7).is_some();
+            kept_patterns.extend(usable.then_some(pattern));
+            drop_if("pattern", !usable);
+        }
+    }
+    // Under these keywords, letting more values through one subschema can make the whole refuse more.
+    let inverting = ["not", "oneOf", "if", "maxContains", "unevaluatedProperties", "unevaluatedItems"];
+    if !dropped.is_empty() && document.nodes.iter().any(|(_, node)| inverting.iter().any(|key| node.get(key).is_some()))
+    {
+        return Err(UNUSABLE);
+    }
+    let mut loose = schema.clone();
+    for (pointer, keyword) in dropped.into_iter().chain([(&String::new(), "$schema")]) {
+        loose.pointer_mut(pointer).and_then(Value::as_object_mut).and_then(|node| node.shift_remove(keyword));
+    }
+    Ok(loose)
+}
+
+/// `format` and the content keywords are annotations, and patterns run in linear time.
+fn build(schema: &Value, draft: Draft) -> Option<Validator> {
+    let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
+    let options =
+        options.without_content_encoding_support("base64").without_content_media_type_support("application/json");
+    options.with_pattern_options(PatternOptions::regex().size_limit(MOST_PATTERN_BYTES)).build(schema).ok()
+}
+
+fn is_evidence(error: &ValidationError, schema_is_redacted: bool) -> bool {
+    match error.kind() {
+        Kind::Format { .. } => false,
+        Kind::Type { .. } => true,
+        Kind::Required { .. } | Kind::AdditionalProperties { .. } => {
+            let mut names = error.instance().as_object().into_iter().flat_map(|members| members.keys());
+            !names.any(|name| name.contains(REDACTED)) && !error.to_string().contains(REDACTED)
+        }
+        _ => !schema_is_redacted && !holds_redaction(error.instance()),
+    }
+}
+
+fn explain(error: &ValidationError) -> String {
+    format!("{}: {}", place(error), excerpt(&error.masked_with(brief(error.instance())).to_string(), 200))
+}
+
+fn place(error: &ValidationError) -> String {
+    let pointer = error.instance_path().to_string();
+    if pointer.is_empty() { "at the top".into() } else { excerpt(&pointer, 120) }
+}
+
+fn brief(value: &Value) -> String {
+    excerpt(&value.to_string(), 60)
+}
+
+fn patterns(node: &Value) -> impl Iterator<Item = &str> {
+    let names = node["patternProperties"].as_object().into_iter().flat_map(|members| members.keys());
+    node["pattern"].as_str().into_iter().chain(names.map(String::as_str))
+}
+
+/// Only what no dialect of regular expressions accepts, since engines differ on the rest.
+fn is_broken_pattern(pattern: &str) -> bool {
+    // A `]` that opens a class, and a quoted stretch, mean different things to different engines.
+    if ["[]", "[^]", "\\Q", "(?x", "(?#", REDACTED].iter().any(|doubtful| pattern.contains(doubtful)) {
+        return false;
+    }
+    let (mut groups, mut in_class) = (0_usize, false);
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' if characters.next().is_none() => return true,
+            '[' | ']' => in_class = character == '[',
+            '(' if !in_class => groups += 1,
+            ')' if !in_class && groups == 0 => return true,
+            ')' if !in_class => groups -= 1,
+            _ => {}
+        }
+    }
+    in_class || groups > 0 || pattern.starts_with(['*', '+', '?'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(schema: Value, value: Value) -> Verdict {
+        Compiled::new(&schema, true).judge(&value)
+    }
+
+    #[test]
+    fn the_usual_mistakes_in_a_schema_are_found() {
+        for (schema, told) in [
+            (json!({"properties": {"a": {"type": "str"}}}), r#"/properties/a/type: "str" is not allowed here"#),
+            (json!({"properties": {"a": {"required": true}}}), "/properties/a/required: true is not of type"),
+            (json!({"items": [{}]}), "/items: [{}] is not of type"),
+            (json!({"items": {"$ref": "#/$defs/Gone"}}), r##"/items/$ref: "#/$defs/Gone" points at nothing"##),
+            (json!({"items": {"$ref": "#gone"}}), "points at nothing"),
+            (json!({"properties": {"a": {"pattern": "([a-z]"}}}), "not a regular expression"),
+            (json!({"patternProperties": {"*.txt": {}}}), "not a regular expression"),
+        ] {
+            assert!(
+                matches!(soundness(&schema), Verdict::Invalid(why) if why.contains(told)),
+                "{:?}",
+                soundness(&schema)
+            );
+        }
+    }
+
+    #[test]
+    fn odd_schemas_are_not_accused() {
+        let seven = "https://json-schema.org/draft-07/schema";
+        for schema in [
+            json!({"$schema": seven, "items": [{"$ref": "#/definitions/A<B>"}], "definitions": {"A<B>": true}}),
+            json!({"$schema": seven, "items": {"$ref": "#a"}, "definitions": {"a": {"$id": "#a", "pattern": "(?<=a)\\-"}}}),
+            json!({"items": {"$ref": "#/$defs/a%20~1b"}, "$defs": {"a /b": {"$ref": "#"}}}),
+            json!({"items": {"$ref": "https://schemas.invalid/a.json#/gone"}}),
+            json!({"items": {"$id": "urn:inner", "$ref": "#/$defs/a", "$defs": {"a": {}}}}),
+            json!({"properties": {"$ref": {"default": {"$ref": "#/gone"}}, "pattern": {"pattern": "[(][^]\\)"}}}),
+        ] {
+            assert_eq!(soundness(&schema), Verdict::Valid, "{schema}");
+        }
+        assert_eq!(soundness(&json!({"$schema": "urn:mine", "type": 5})), UNKNOWN_DIALECT);
+    }
+
+    #[test]
+    fn what_cannot_be_followed_is_left_out_and_the_rest_is_judged() {
+        let schema = json!({"properties": {
+            "far": {"$ref": "http://schemas.invalid/a.json"}, "mail": {"pattern": "^(?!x)", "format": "email"}, "n": {"type": "integer"},
+        }});
+        assert_eq!(judge(schema.clone(), json!({"far": 1, "mail": "x", "n": 1.0})), Verdict::Valid);
+        assert_eq!(judge(schema, json!({"n": "3"})), Verdict::Invalid(r#"/n: "3" is not of type "integer""#.into()));
+        assert_eq!(judge(json!({"not": {"$ref": "file:///a.json"}}), json!(1)), UNUSABLE);
+    }
+
+    #[test]
+    fn a_redacted_value_is_not_evidence() {
+        let schema = json!({"properties": {"token": {"pattern": "^[a-f]+$"}, "n": {"minimum": 1}}});
+        assert!(matches!(judge(schema.clone(), json!({"token": REDACTED})), Verdict::Unknown(_)));
+        assert!(matches!(judge(schema, json!({"token": REDACTED, "n": 0})), Verdict::Invalid(_)));
+    }
+
+    #[test]
+    fn with_no_default_dialect_either_reading_will_do() {
+        let pair = Compiled::new(&json!({"items": [{"type": "string"}]}), false);
+        assert_eq!(pair.judge(&json!(["a", 1])), Verdict::Valid);
+        assert!(matches!(pair.judge(&json!([1])), Verdict::Invalid(_)));
+    }
+
+    #[test]
+    fn a_schema_that_explodes_meets_a_limit() {
+        let chain = |length: usize, link: fn(Value) -> Value| {
+            let definitions = (0..length).map(|n| (n.to_string(), link(json!({"$ref": format!("#/$defs/{}", n + 1)}))));
+            json!({"$ref": "#/$defs/0", "$defs": definitions.chain([(length.to_string(), json!(false))]).collect::<Value>()})
+        };
+        assert_eq!(judge(chain(10_000, |next| next), json!(1)), TOO_COSTLY);
+        assert_eq!(judge(chain(28, |next| json!({"anyOf": [next, next]})), json!(1)), TOO_COSTLY);
+        assert!(matches!(judge(chain(cost::DEEPEST_SCHEMA - 2, |next| next), json!(1)), Verdict::Invalid(_)));
+        assert_eq!(judge(json!({"allOf": [{"$ref": "#"}]}), json!(1)), TOO_COSTLY);
+
+        let nested = (0..60).fold(json!(1), |inner, _| json!([inner]));
+        let twice = json!({"type": "array", "anyOf": [{"items": {"$ref": "#"}}, {"items": {"$ref": "#"}}]});
+        assert_eq!(judge(twice, nested.clone()), TOO_COSTLY);
+        assert_eq!(judge(json!({"items": {"$ref": "#"}}), nested), Verdict::Valid);
+
+        let hard = Value::from("a".repeat(10_000) + "!");
+        assert!(matches!(judge(json!({"pattern": "^(a+)+$"}), hard), Verdict::Invalid(_)));
+    }
+}
