@@ -4,7 +4,7 @@ pub mod challenge;
 mod client;
 #[cfg(test)]
 pub mod example;
-mod features;
+pub mod features;
 mod findings;
 mod judge;
 mod protocol;

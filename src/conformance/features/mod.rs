@@ -1,21 +1,75 @@
 //! Probes for tools, resources, prompts and the utilities around them.
 
+mod calls;
+mod completion;
+mod listening;
+mod lists;
+mod param_headers;
+mod reads;
+mod respondent;
+mod rounds;
+mod values;
+
+use futures_util::future::join_all;
+use futures_util::join;
 use serde_json::{Value, json};
 
+use self::listening::Listening;
+use self::lists::Offer;
+pub use self::respondent::{Respondent, client_capabilities};
+use super::request::Request;
 use super::session::Session;
-use crate::mcp::Revision;
+use crate::mcp::meta;
+use crate::rules::features::ABSENT;
 
 /// Runs once for each revision, beside the protocol's probes.
 pub async fn probe(session: &Session) {
-    session.probe("listing").ask("tools/list", Value::Null).await;
+    let offer = Offer::list(session).await;
+    let (listening, ()) = join!(Listening::start(session, &offer), log_levels(session));
+    // Listed again with the subscriptions open, so that a later change has to be announced.
+    let offer = offer.check_cursors(session).await;
+    let (resources, prompts, tools) =
+        join!(reads::resources(session, &offer), reads::prompts(session, &offer), calls::probe(session, &offer));
+    rounds::probe(session, &[tools, prompts, resources].concat()).await;
+    let changed = offer.compare(session).await;
+    listening.stop(session, &changed).await;
 }
 
-/// What the main connection declares.
-pub fn client_capabilities(_revision: Revision) -> Value {
-    json!({})
+/// Leaves the level at `debug`, so that whatever the server would log is seen.
+async fn log_levels(session: &Session) {
+    let session = session.probe("log-levels");
+    if session.revision.is_stateless() {
+        let method = if declares(&session, "tools") { "tools/list" } else { "server/discover" };
+        session.ask(method, json!({"_meta": {meta::LOG_LEVEL: ABSENT}})).await;
+    }
+    // Upper case is how most logging libraries spell a level.
+    for level in [ABSENT, "DEBUG", "notice", "debug"] {
+        set_log_level(&session, level).await;
+    }
 }
 
-/// The result for a request from the server, or `None` for a method that we lack.
-pub fn answer(_method: &str, _params: &Value) -> Option<Value> {
-    None
+async fn set_log_level(session: &Session, level: &str) {
+    if session.revision.has_handshake() && declares(session, "logging") {
+        session.ask("logging/setLevel", json!({"level": level})).await;
+    }
+}
+
+fn declares(session: &Session, capability: &str) -> bool {
+    session.capabilities().get(capability).is_some()
+}
+
+/// Asks for progress under a token of its own, and where that goes with the request, for logs.
+fn observed(session: &Session, mut params: Value, log_level: &str) -> Value {
+    // Never a request's id, so that a server which reports under that is noticed.
+    let number = session.run.next_id().as_i64().unwrap_or_default() + 1_000_000;
+    let token = if log_level == "debug" { json!(format!("señal {number}")) } else { json!(number) };
+    meta::add(&mut params, meta::PROGRESS_TOKEN, token);
+    if session.revision.is_stateless() {
+        meta::add(&mut params, meta::LOG_LEVEL, log_level.into());
+    }
+    params
+}
+
+async fn send_all(requests: impl IntoIterator<Item = Request>) {
+    join_all(requests.into_iter().map(Request::send)).await;
 }

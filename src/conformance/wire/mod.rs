@@ -18,6 +18,7 @@ use tokio_util::task::TaskTracker;
 use self::inbox::{Heard, Inbox};
 pub use self::pending::{Pending, Reply};
 use super::RunError;
+use super::features::Respondent;
 use super::run::Run;
 use crate::jsonrpc::{ErrorObject, Id, Kind, Message, Payload};
 use crate::mcp::{Revision, headers};
@@ -33,6 +34,7 @@ const SHORT_GRACE: Duration = Duration::from_millis(500);
 const EXIT_GRACE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(5));
 
 pub struct Wire {
+    pub respondent: Respondent,
     link: Link,
     inbox: Inbox,
     state: Mutex<State>,
@@ -58,8 +60,8 @@ impl Wire {
     pub async fn connect(run: &Run, revision: Revision) -> Result<Arc<Self>, RunError> {
         let new = |link| {
             let state = Mutex::new(State { revision, session: None });
-            let (tasks, closing) = Default::default();
-            Arc::new(Self { link, inbox: Inbox::default(), state, is_dead: false.into(), tasks, closing })
+            let (respondent, tasks, closing) = Default::default();
+            Arc::new(Self { respondent, link, inbox: Inbox::default(), state, is_dead: false.into(), tasks, closing })
         };
         let wire = match &run.target {
             Target::Stdio(process) => {
@@ -194,7 +196,7 @@ impl Wire {
         let Some(id) = Id::of(request).filter(|_| !method.starts_with("notifications/")) else { return };
         let result = match method {
             "ping" => Some(Value::Object(Default::default())),
-            _ => super::features::answer(method, &request["params"]),
+            _ => self.respondent.answer(method, &request["params"]),
         };
         let response = Message::response(Some(id), result.ok_or_else(|| ErrorObject::method_not_found(method)));
         self.send_unawaited("answer", response.to_bytes());

@@ -175,7 +175,7 @@ fn logs(view: View<'_>) -> Vec<Log<'_>> {
         for message in conversation.messages() {
             let is_log =
                 message.from == Server && message.method == MESSAGE && message.revision() == Some(view.revision);
-            let is_request = message.from == Client && message.kind == Some(Kind::Request);
+            let is_request = message.from == Client && message.kind == Some(Kind::Request) && message.is_well_formed();
             if is_log || is_request {
                 // A cancelled request stays, since its messages may be under way.
                 open.retain(

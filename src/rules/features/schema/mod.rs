@@ -169,13 +169,22 @@ fn build(schema: &Value, draft: Draft) -> Option<Validator> {
 
 fn is_evidence(error: &ValidationError, schema_is_redacted: bool) -> bool {
     match error.kind() {
-        Kind::Format { .. } => false,
+        _ if is_about_format(error) => false,
         Kind::Type { .. } => true,
         Kind::Required { .. } | Kind::AdditionalProperties { .. } => {
             let mut names = error.instance().as_object().into_iter().flat_map(|members| members.keys());
             !names.any(|name| name.contains(REDACTED)) && !error.to_string().contains(REDACTED)
         }
         _ => !schema_is_redacted && !holds_redaction(error.instance()),
+    }
+}
+
+/// The older meta-schemas assert `format`, which their own dialects make optional.
+fn is_about_format(error: &ValidationError) -> bool {
+    match error.kind() {
+        Kind::AnyOf { context } => context.iter().any(|branch| branch.iter().all(is_about_format)),
+        Kind::PropertyNames { error } => is_about_format(error),
+        kind => matches!(kind, Kind::Format { .. }),
     }
 }
 

@@ -1,0 +1,107 @@
+//! Subscriptions, which stay open while the other probes run.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::lists::Offer;
+use crate::conformance::session::Session;
+use crate::conformance::wire::Pending;
+use crate::rules::features::{ABSENT, List, NOTICE_DELAY};
+
+/// A server that declares no change notifications owes no answer, so little time is spent on it.
+const UNDECLARED_WAIT: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub struct Listening {
+    listens: Vec<Pending>,
+    /// The resource that `resources/subscribe` named.
+    subscribed: Option<Value>,
+    /// A request sent at the start, through which the notifications since then are seen.
+    mark: Option<Pending>,
+}
+
+impl Listening {
+    pub async fn start(session: &Session, offer: &Offer) -> Self {
+        let session = session.probe("subscriptions");
+        let mut listening = Self { mark: session.trivial().start().await, ..Self::default() };
+        if let Some(mark) = &mut listening.mark {
+            mark.settle(session.timeout()).await;
+        }
+        let uris: Vec<_> = offer.entries(List::RESOURCES).iter().take(3).map(|resource| &resource["uri"]).collect();
+        let can_subscribe = session.capabilities()["resources"]["subscribe"] == true;
+        if session.revision.is_stateless() {
+            let is_declared = can_subscribe || List::ALL.into_iter().any(|list| announces(&session, list));
+            listening.listen(&session, &uris, is_declared).await;
+        } else if can_subscribe {
+            let params = json!({"uri": uris.first().map_or(json!(format!("{ABSENT}:resource")), |uri| (*uri).clone())});
+            listening.subscribed = session.ask("resources/subscribe", params.clone()).await.result().map(|_| params);
+        }
+        listening
+    }
+
+    /// `changed` holds the lists that are no longer as they were.
+    pub async fn stop(mut self, session: &Session, changed: &[List]) {
+        let session = session.probe("subscriptions");
+        let mut owed: Vec<_> =
+            changed.iter().filter(|list| announces(&session, **list)).map(|list| list.change_notification()).collect();
+        while let Some(mark) = self.mark.as_mut().filter(|_| !owed.is_empty())
+            && let Some(heard) =
+                mark.notification(Duration::ZERO, |note| owed.iter().any(|method| note["method"] == *method)).await
+        {
+            owed.retain(|method| heard["method"] != *method);
+        }
+        if !owed.is_empty() {
+            // No request can flush out a notification that the server is holding back on a timer.
+            tokio::time::sleep(NOTICE_DELAY).await;
+            session.trivial().send().await;
+        }
+        if let Some(params) = self.subscribed {
+            session.ask("resources/unsubscribe", params).await;
+        }
+        for mut listen in self.listens {
+            if !listen.settle(Duration::ZERO).await {
+                listen.cancel();
+            }
+        }
+    }
+
+    /// One at a time, so that an acknowledgment with no tag still shows whose it is.
+    async fn listen(&mut self, session: &Session, uris: &[&Value], is_declared: bool) {
+        let filters = [
+            json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true, "resourceSubscriptions": uris}),
+            json!({"toolsListChanged": false, "promptsListChanged": true}),
+            json!({}),
+        ];
+        let is_acknowledgment = |note: &Value| note["method"] == "notifications/subscriptions/acknowledged";
+        for (number, filter) in filters.into_iter().enumerate() {
+            let mut request = session.request("subscriptions/listen", json!({"notifications": filter}));
+            if number == 1 {
+                request = request.edit(|message| message["id"] = format!("listen-{}", message["id"]).into());
+            }
+            let Some(mut listen) = request.start().await else { return };
+            let mut heard = listen
+                .notification(if is_declared { session.timeout() } else { UNDECLARED_WAIT }, is_acknowledgment)
+                .await;
+            // It may have been queued behind other requests, so silence counts only once a later one is answered.
+            if heard.is_none()
+                && is_declared
+                && !listen.settle(Duration::ZERO).await
+                && session.trivial().send().await.response.is_some()
+            {
+                heard = listen.notification(UNDECLARED_WAIT, is_acknowledgment).await;
+                if heard.is_none() {
+                    listen.time_out();
+                }
+            }
+            self.listens.push(listen);
+            if heard.is_none() {
+                return;
+            }
+        }
+    }
+}
+
+fn announces(session: &Session, list: List) -> bool {
+    session.capabilities()[list.capability]["listChanged"] == true
+}

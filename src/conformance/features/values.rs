@@ -1,0 +1,279 @@
+//! Makes up values for a schema: arguments for a tool, or the answer to a form.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+/// Text that breaks careless quoting, encoding and line framing.
+pub const AWKWARD_TEXT: &str = "Año \"1\" 50% 日本 😀\u{2028}\nfin";
+
+const DEEPEST: usize = 12;
+const MOST_VALUES: usize = 500;
+const LONGEST: usize = 256;
+const MOST_CLUES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Every member, with the value most likely to be accepted.
+    Full,
+    /// Only what is required.
+    Least,
+    /// Every member, with accents, quotes, fractions and the last of each choice.
+    Awkward,
+    /// Every member, with empty text, zero, false, empty arrays and null where they are allowed.
+    Empty,
+}
+
+/// Values that the server has shown under a name. An id from one tool's result is what gets
+/// another tool past "not found".
+#[derive(Clone, Debug, Default)]
+pub struct Clues(HashMap<String, Value>);
+
+impl Clues {
+    pub fn gather(&mut self, value: &Value) {
+        self.gather_under("", value);
+    }
+
+    pub fn text_for(&self, name: &str) -> String {
+        self.get(name).and_then(Value::as_str).unwrap_or_else(|| text_by_name(name)).to_owned()
+    }
+
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(&simple(name))
+    }
+
+    fn gather_under(&mut self, parent: &str, value: &Value) {
+        value.as_array().into_iter().flatten().take(1).for_each(|item| self.gather_under(parent, item));
+        for (name, member) in value.as_object().into_iter().flatten() {
+            let is_id = member.is_i64() || member.as_str().is_some_and(|text| (1..LONGEST).contains(&text.len()));
+            if !is_id {
+                self.gather_under(name, member);
+            } else if self.0.len() < MOST_CLUES && ["id", "name"].iter().any(|ending| simple(name).ends_with(ending)) {
+                // The `id` in `rooms` is also a `room_id`.
+                for name in [name.clone(), format!("{}{name}", parent.trim_end_matches('s'))] {
+                    self.0.entry(simple(&name)).or_insert_with(|| member.clone());
+                }
+            }
+        }
+    }
+}
+
+/// An object that fits the schema, as far as its usual keywords say.
+pub fn object(schema: &Value, style: Style, clues: &Clues) -> Value {
+    let built = Builder { root: schema, style, clues, left: MOST_VALUES }.value(schema, "", 0);
+    if built.is_object() { built } else { json!({}) }
+}
+
+struct Builder<'a> {
+    root: &'a Value,
+    style: Style,
+    clues: &'a Clues,
+    left: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn value(&mut self, schema: &'a Value, name: &str, depth: usize) -> Value {
+        if depth > DEEPEST || self.left == 0 {
+            return Value::Null;
+        }
+        self.left -= 1;
+        if let Some(fixed) = schema.get("const").or_else(|| self.choose(&schema["enum"], Value::is_null)) {
+            return fixed.clone();
+        }
+        let referent = schema["$ref"].as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
+        let chosen = ["anyOf", "oneOf"].map(|keyword| self.choose(&schema[keyword], |one| one["type"] == "null"));
+        let all = schema["allOf"].as_array().into_iter().flatten();
+        let parts: Vec<&Value> = referent.into_iter().chain(chosen.into_iter().flatten()).chain(all).collect();
+
+        let kind = self.choose(&schema["type"], |kind| kind == "null").unwrap_or(&schema["type"]).as_str();
+        let mut built = match kind.or(schema.get("properties").map(|_| "object")) {
+            Some("object") => self.members(schema, depth).into(),
+            Some("array") => self.items(schema, name, depth).into(),
+            Some("integer") => self.number(schema, name, true),
+            Some("number") => self.number(schema, name, false),
+            Some("boolean") => (self.style == Style::Awkward).into(),
+            Some("null") => Value::Null,
+            None if !parts.is_empty() => Value::Null,
+            _ => self.text(schema, name).into(),
+        };
+        for part in parts {
+            match (&mut built, self.value(part, name, depth + 1)) {
+                (Value::Object(members), Value::Object(more)) => members.extend(more),
+                (Value::Null, value) => built = value,
+                (_, value) if part.get("const").is_some() => built = value,
+                _ => {}
+            }
+        }
+        built
+    }
+
+    fn choose(&self, choices: &'a Value, is_null: impl Fn(&Value) -> bool) -> Option<&'a Value> {
+        let choices = choices.as_array()?;
+        let mut real = choices.iter().filter(|choice| !is_null(choice));
+        match self.style {
+            Style::Empty => choices.iter().find(|choice| is_null(choice)).or_else(|| real.take(2).last()),
+            Style::Awkward => real.next_back(),
+            Style::Full | Style::Least => real.next(),
+        }
+        .or(choices.first())
+    }
+
+    fn members(&mut self, schema: &'a Value, depth: usize) -> Map<String, Value> {
+        let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        // Optional members stop early, so that a recursive schema ends in a valid value.
+        let optional = schema["properties"].as_object().filter(|_| self.style != Style::Least && depth < DEEPEST / 3);
+        let mut members = Map::new();
+        for name in required.chain(optional.into_iter().flat_map(Map::keys).map(String::as_str)) {
+            let member = &schema["properties"][name];
+            if !members.contains_key(name) && self.left > 0 && member != false {
+                members.insert(name.to_owned(), self.value(member, name, depth + 1));
+            }
+        }
+        members
+    }
+
+    fn items(&mut self, schema: &'a Value, name: &str, depth: usize) -> Vec<Value> {
+        let tuple = schema["prefixItems"].as_array().or(schema["items"].as_array()).map_or(&[][..], Vec::as_slice);
+        let wanted = usize::from(self.style != Style::Empty && depth < DEEPEST / 2).max(tuple.len());
+        let length = wanted.min(limit(schema, "maxItems", usize::MAX)).max(limit(schema, "minItems", 0)).min(self.left);
+        (0..length).map(|n| self.value(tuple.get(n).unwrap_or(&schema["items"]), name, depth + 1)).collect()
+    }
+
+    /// Always small, since a number is often a count or a duration.
+    fn number(&self, schema: &Value, name: &str, whole: bool) -> Value {
+        let wanted = match self.style {
+            Style::Empty => 0.0,
+            Style::Awkward if whole => 2.0,
+            Style::Awkward => 0.5,
+            Style::Full | Style::Least => self.clues.get(name).and_then(Value::as_f64).unwrap_or(1.0),
+        };
+        let step = schema["multipleOf"].as_f64().filter(|step| *step > 0.0).or(whole.then_some(1.0));
+        let margin = step.unwrap_or(0.25);
+        let low = schema["exclusiveMinimum"].as_f64().map(|low| low + margin).or(schema["minimum"].as_f64());
+        let high = schema["exclusiveMaximum"].as_f64().map(|high| high - margin).or(schema["maximum"].as_f64());
+        let number = wanted.min(high.unwrap_or(f64::MAX)).max(low.unwrap_or(f64::MIN));
+        let number = step.map_or(number, |step| (number / step).ceil() * step);
+        if number.fract() == 0.0 && number.abs() < 9e15 { (number as i64).into() } else { number.into() }
+    }
+
+    fn text(&self, schema: &Value, name: &str) -> String {
+        let offered = [&schema["examples"][0], &schema["default"]].into_iter().find_map(Value::as_str);
+        let formatted = schema["format"].as_str().and_then(text_by_format);
+        let is_free = formatted.is_none() && schema.get("pattern").is_none();
+        let mut text = match self.style {
+            Style::Awkward if is_free => AWKWARD_TEXT.to_owned(),
+            Style::Empty if is_free => String::new(),
+            _ => offered.or(formatted).map_or_else(|| self.clues.text_for(name), str::to_owned),
+        };
+        if let Some(pattern) = schema["pattern"].as_str().and_then(linear_pattern) {
+            let described =
+                schema["description"].as_str().unwrap_or_default().split([' ', ',', '\'', '"', '`', '(', ')']);
+            let common = ["a", "A", "1", "abc123", "2099-01-15", "10:00"];
+            if !pattern.is_match(&text) {
+                let fitting = common.into_iter().chain(described.take(100)).find(|other| pattern.is_match(other));
+                text = fitting.map_or(text, str::to_owned);
+            }
+        }
+        let length = text.chars().count().max(limit(schema, "minLength", 0).min(LONGEST));
+        text.chars().chain(std::iter::repeat('a')).take(length.min(limit(schema, "maxLength", usize::MAX))).collect()
+    }
+}
+
+fn limit(schema: &Value, keyword: &str, otherwise: usize) -> usize {
+    schema[keyword].as_u64().and_then(|limit| limit.try_into().ok()).unwrap_or(otherwise)
+}
+
+fn linear_pattern(pattern: &str) -> Option<regex::Regex> {
+    regex::RegexBuilder::new(pattern).size_limit(1 << 20).build().ok()
+}
+
+/// Names and addresses come from the ranges reserved for examples, so they lead nowhere.
+fn text_by_format(format: &str) -> Option<&'static str> {
+    Some(match format {
+        "date" => "2099-01-15",
+        "time" => "10:00:00Z",
+        "date-time" => "2099-01-15T10:00:00Z",
+        "duration" => "PT1S",
+        "email" | "idn-email" => "ana@mcp-lab.invalid",
+        "hostname" | "idn-hostname" => "mcp-lab.invalid",
+        "uri" | "url" | "iri" | "uri-reference" => "https://mcp-lab.invalid/",
+        "uuid" => "00000000-0000-4000-8000-000000000000",
+        "ipv4" => "192.0.2.1",
+        "ipv6" => "2001:db8::1",
+        _ => return None,
+    })
+}
+
+fn text_by_name(name: &str) -> &'static str {
+    let name = simple(name);
+    let guesses = [
+        ("timezone", "UTC"),
+        ("endtime", "11:00"),
+        ("time", "10:00"),
+        ("date", "2099-01-15"),
+        ("path", "."),
+        ("paths", "."),
+        ("directory", "."),
+        ("url", "https://mcp-lab.invalid/"),
+        ("email", "ana@mcp-lab.invalid"),
+        ("id", "1"),
+    ];
+    guesses.into_iter().find(|(ending, _)| name.ends_with(ending)).map_or("test", |(_, text)| text)
+}
+
+fn simple(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STYLES: [Style; 4] = [Style::Full, Style::Least, Style::Awkward, Style::Empty];
+
+    #[test]
+    fn every_style_fits_the_schema() {
+        let schema = json!({
+            "type": "object",
+            "required": ["node", "code", "pair", "both"],
+            "additionalProperties": false,
+            "properties": {
+                "node": {"$ref": "#/$defs/Node"},
+                "code": {"type": "string", "pattern": "^RES-[0-9]{4}$", "description": "An id such as `RES-0001`."},
+                "pair": {"type": "array", "prefixItems": [{"type": "boolean"}, {"const": 7}], "minItems": 2},
+                "both": {"allOf": [{"properties": {"a": {"type": "integer"}}, "required": ["a"]}, {"type": "object", "required": ["b"]}]},
+                "maybe": {"anyOf": [{"type": "null"}, {"type": "string", "minLength": 6, "maxLength": 8}]},
+                "size": {"type": ["integer", "null"], "exclusiveMinimum": 10, "multipleOf": 4},
+                "share": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+                "colour": {"type": "string", "oneOf": [{"const": "red", "title": "Red"}, {"const": "blue", "title": "Blue"}]},
+                "day": {"type": "string", "format": "date"},
+                "never": false,
+            },
+            "$defs": {"Node": {"type": "object", "required": ["children"], "properties": {
+                "next": {"$ref": "#/$defs/Node"}, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}},
+            }}},
+        });
+        let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+        let built = STYLES.map(|style| object(&schema, style, &Clues::default()));
+        for value in &built {
+            validator.validate(value).unwrap_or_else(|error| panic!("{error} in {value}"));
+        }
+        assert_eq!(built.each_ref().map(|value| value["share"].as_f64()), [Some(0.75), None, Some(0.5), Some(0.25)]);
+        assert_eq!(built[3]["maybe"], Value::Null);
+    }
+
+    #[test]
+    fn an_endless_schema_gives_a_small_value() {
+        let wide = json!({"type": "array", "minItems": u64::MAX, "items": {"$ref": "#"}});
+        let schema = json!({"required": ["a", "b"], "properties": {"a": wide, "b": {"minLength": u64::MAX}}});
+        assert!(STYLES.iter().all(|style| object(&schema, *style, &Clues::default()).to_string().len() < 100_000));
+    }
+
+    #[test]
+    fn ids_in_results_become_arguments() {
+        let mut clues = Clues::default();
+        clues.gather(&json!({"rooms": [{"id": "room-001", "seats": 400}]}));
+        let schema = json!({"properties": {"roomId": {"type": "string"}, "seats": {"type": "integer"}}});
+        assert_eq!(object(&schema, Style::Full, &clues), json!({"roomId": "room-001", "seats": 1}));
+    }
+}
