@@ -21,6 +21,7 @@ use super::socket::Socket;
 use super::{Body, Identity, Limits, Peer};
 use crate::sys::lock;
 
+/// HTTP/1.1 checks this between reads, so a head of up to twice the size may get through.
 const HEAD_LIMIT: usize = 64 << 10;
 const STREAMS_PER_CONNECTION: u32 = 100;
 /// How long a connection that we have given up on may take to close politely.
@@ -102,7 +103,8 @@ async fn stays_idle(activity: &Mutex<Activity>) {
         let now = Instant::now();
         let deadline = {
             let activity = lock(activity);
-            if activity.open_requests > 0 { now + activity.idle_time } else { activity.deadline }
+            let recheck = now + activity.idle_time;
+            if activity.open_requests > 0 { recheck } else { activity.deadline.min(recheck) }
         };
         if deadline <= now {
             return;

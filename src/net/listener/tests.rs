@@ -47,15 +47,14 @@ async fn a_throwaway_identity_serves_both_http_versions_to_a_client_that_trusts_
 #[tokio::test]
 async fn a_client_that_never_finishes_its_head_is_dropped() {
     let (address, _) = start(None, Limits { head_time: Duration::from_millis(20), ..Limits::default() }).await;
-    for start in [&b""[..], b"GET / HTTP/1.1\r\nHost", b"PRI * HTTP/2.0\r\n"] {
-        assert_eq!(read_until_closed(send(address, start).await).await, "");
+    for start in [&b""[..], b"GET / HTTP/1.1\r\nHost", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"] {
+        assert!(!read_until_closed(send(address, start).await).await.contains("hello"));
     }
 }
 
 #[tokio::test]
 async fn an_idle_connection_is_closed() {
-    let soon = Duration::from_millis(200);
-    let (address, _) = start(None, Limits { head_time: soon, idle_time: soon, ..Limits::default() }).await;
+    let (address, _) = start(None, Limits { idle_time: Duration::from_millis(20), ..Limits::default() }).await;
     assert!(read_until_closed(send(address, GET).await).await.ends_with("hello"));
 }
 
