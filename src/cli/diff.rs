@@ -1,12 +1,55 @@
 //! `mcp-lab diff`.
 
-use super::{Context, Signals, Status};
+use std::path::PathBuf;
 
-pub const SIGNALS: Signals = Signals::EndCommand;
+use super::log::{Format, NarrowArgs, explain};
+use super::{Context, Signals, Status, output};
+use crate::report::traffic;
+use crate::session::Recorded;
+use crate::session::diff::Diff;
+use crate::transcript::select::{Run, Selection};
 
+pub const SIGNALS: Signals = Signals::Default;
+
+/// Compare two transcripts: the server's tools, and its answers to the same calls
+///
+/// A breaking change or a changed answer exits with 1; additive changes alone do not.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  mcp-lab diff v1.ndjson v2.ndjson
+  mcp-lab diff all.log all.log --server git --old-run 1 --run last")]
+pub struct Args {
+    /// The earlier transcript
+    old: PathBuf,
+    /// The later transcript
+    new: PathBuf,
+    #[command(flatten)]
+    narrow: NarrowArgs,
+    /// For OLD, in place of --server
+    #[arg(long, value_name = "NAME")]
+    old_server: Option<String>,
+    /// For OLD, in place of --run
+    #[arg(long, value_name = "RUN")]
+    old_run: Option<Run>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Write to this file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
 
-pub async fn run(_args: Args, _context: &Context) -> anyhow::Result<Status> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let both = args.narrow.selection();
+    let for_old = Selection { server: args.old_server.or(both.server), run: args.old_run.or(both.run) };
+    let old = for_old.one(context.read_transcript(&args.old)?).map_err(|error| explain(&args.old, &error, "--old-"))?;
+    let new = args.narrow.read_one(&args.new, context)?;
+    let diff = Diff::between(&Recorded::new(&old), &Recorded::new(&new));
+    let report = match args.format {
+        Format::Text => traffic::diff::to_text(&diff),
+        Format::Json => output::json(&traffic::diff::to_json(&diff)),
+    };
+    output::deliver(&report, args.out.as_deref())?;
+    Ok(if diff.has_findings() { Status::Findings } else { Status::Fine })
 }

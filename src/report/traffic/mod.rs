@@ -2,6 +2,7 @@
 //!
 //! Text comes with ANSI styles, for a writer that strips them when colour is off.
 
+pub mod diff;
 mod follow;
 mod summary;
 mod text;

@@ -11,6 +11,7 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::REDACTED;
 pub use compare::{Comparison, Difference, differences, is_match};
 
 /// Stands for a value whose identity does not matter.
@@ -78,6 +79,9 @@ impl Masker {
         self.topical.clear();
         view::each_scalar(request, &mut |key, value| {
             let text = view::text_of(value);
+            if key == "uri" {
+                self.topical.extend(text.split('/').filter(|part| self.short.contains_key(*part)).map(str::to_owned));
+            }
             if self.short.get(&*text).is_some_and(|home| names_same_thing(home, key)) {
                 self.topical.insert(text.into_owned());
             }
@@ -100,6 +104,7 @@ impl Masker {
             let key = pointer.rsplit('/').find(|step| step.parse::<usize>().is_err()).unwrap_or_default();
             let text = view::text_of(value).into_owned();
             let spans = match &mask.pattern {
+                _ if text == REDACTED => Vec::new(),
                 Some(pattern) if value.is_string() => spans_of(pattern, &text).collect(),
                 // That a value is missing is no accident of the run.
                 None if !(value.is_null() && mask.name.is_some()) && !self.originals.contains_key(&text) => {

@@ -1,0 +1,120 @@
+//! Answers the server's questions from the script, and notes what else it says during a step.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use crate::client::Delegate;
+use crate::jsonrpc::{Code, ErrorObject};
+use crate::sys::lock;
+use crate::transcript::mask::view;
+
+/// How many notifications or questions one step keeps.
+const MOST_HEARD: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Elicitation,
+    Sampling,
+    Roots,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub topic: Topic,
+    /// A result, or `{"error": …}` to refuse.
+    pub result: Value,
+}
+
+pub struct Respondent {
+    pub capabilities: Value,
+    /// For questions that no step answers. These are never used up.
+    pub standing: Vec<Answer>,
+    pub step: Arc<Mutex<Heard>>,
+}
+
+/// The state of one step.
+#[derive(Debug, Default)]
+pub struct Heard {
+    /// The step's answers that have not been asked for yet.
+    pub answers: Vec<Answer>,
+    pub questions: Vec<Value>,
+    pub unanswered: Option<Topic>,
+    pub notifications: Vec<Value>,
+}
+
+impl Topic {
+    const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|topic| topic.name() == name)
+    }
+
+    pub fn of_method(method: &str) -> Option<Self> {
+        Self::named(method.split('/').next()?)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Elicitation => "elicitation",
+            Self::Sampling => "sampling",
+            Self::Roots => "roots",
+        }
+    }
+
+    pub fn capability(self) -> Value {
+        if self == Self::Elicitation { json!({"form": {}, "url": {}}) } else { json!({}) }
+    }
+}
+
+impl Heard {
+    pub fn note(&mut self, method: &str, params: &Value) {
+        if self.notifications.len() < MOST_HEARD {
+            self.notifications.push(json!({"method": method, "params": params}));
+        }
+    }
+}
+
+impl Respondent {
+    fn choose(&self, method: &str, params: &Value) -> Option<Value> {
+        let topic = Topic::of_method(method)?;
+        let mut step = lock(&self.step);
+        let own = step.answers.iter().position(|answer| answer.topic == topic).map(|at| step.answers.remove(at));
+        // A standing answer is for questions that come at no fixed moment, so they are no part of a step.
+        if let Some(standing) = self.standing.iter().find(|answer| own.is_none() && answer.topic == topic) {
+            return Some(standing.result.clone());
+        }
+        if own.is_none() && topic == Topic::Roots {
+            return Some(json!({"roots": []}));
+        }
+        if step.questions.len() < MOST_HEARD {
+            step.questions.push(question(method, params));
+        }
+        step.unanswered = step.unanswered.or(own.is_none().then_some(topic));
+        Some(own?.result)
+    }
+}
+
+impl Delegate for Respondent {
+    fn capabilities(&self) -> Value {
+        self.capabilities.clone()
+    }
+
+    fn answer<'a>(&'a self, method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
+        Box::pin(std::future::ready(match self.choose(method, params) {
+            Some(refusal) if refusal.get("error").is_some() => Err(ErrorObject::lenient(&refusal["error"])),
+            Some(result) => Ok(result),
+            None => Err(ErrorObject::new(Code::INTERNAL_ERROR, "The script has no answer to this")),
+        }))
+    }
+
+    fn notified(&self, method: &str, params: &Value) {
+        lock(&self.step).note(method, params);
+    }
+}
+
+/// A question in a form that is the same in both eras.
+pub fn question(method: &str, params: &Value) -> Value {
+    json!({"method": method, "params": if params.is_null() { json!({}) } else { view::without_caller(params) }})
+}

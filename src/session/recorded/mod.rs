@@ -1,0 +1,222 @@
+//! A transcript as a script, with its answers as the snapshot.
+
+mod minted;
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::questions::{Answer, Topic, question};
+use super::script::{Action, Fails, Names, Script, Step};
+use super::snapshot::{self, Snapshot};
+use super::template::Variables;
+use crate::jsonrpc::Code;
+use crate::mcp::{Revision, Tool, meta};
+use crate::transcript::Record;
+use crate::transcript::mask::{Masker, view};
+use crate::transcript::turns::{Stream, Turn, turns};
+use minted::Minted;
+
+#[derive(Debug)]
+pub struct Recorded {
+    pub script: Script,
+    pub answers: Snapshot,
+    /// What masked the answers.
+    pub masker: Masker,
+    /// The latest definition of each tool that was listed. `None` if there was no list.
+    pub tools: Option<Vec<Tool>>,
+}
+
+/// A step, before the values that the server minted are found.
+struct Draft {
+    action: Action,
+    line: Option<usize>,
+    answers: Vec<Answer>,
+    answer: Option<Value>,
+}
+
+/// What the rounds of one call have gathered so far.
+#[derive(Default)]
+struct Rounds<'a> {
+    line: Option<usize>,
+    questions: Vec<Value>,
+    answers: Vec<Answer>,
+    /// The `inputRequests` that the next round answers.
+    open: Option<&'a Value>,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    drafts: Vec<Draft>,
+    standing: Vec<Answer>,
+    /// The revision of the latest `connect`, and the connection that it was recorded on.
+    connected: Option<(Option<Revision>, &'a Record)>,
+    unfinished: HashMap<String, Rounds<'a>>,
+}
+
+impl Recorded {
+    /// Requests with no answer are left out, as are subscriptions and the probes of `conform`.
+    pub fn new(records: &[Record]) -> Self {
+        let turns = turns(records);
+        let mut reader = Reader::default();
+        turns.iter().filter(|turn| turn.request.record.probe.is_none()).for_each(|turn| reader.read(turn));
+        let tools = listed_tools(&turns);
+
+        let (mut minted, mut names) = (Minted::new(tools.as_deref().unwrap_or_default()), Names::default());
+        let mut steps = Vec::new();
+        for draft in &reader.drafts {
+            let mut action = draft.action.clone();
+            if let Action::Request { params, .. } | Action::Notify { params, .. } = &mut action {
+                *params = minted.template(params, &mut steps);
+            }
+            let answers = draft
+                .answers
+                .iter()
+                .map(|given| Answer { result: minted.template(&given.result, &mut steps), ..*given });
+            let answers = answers.collect();
+            let step = Step::new(names.next(&action), draft.line, action);
+            let fails = draft.answer.as_ref().map_or(Fails::No, failure_in);
+            steps.push(Step { answers, fails, has_snapshot: draft.answer.is_some(), ..step });
+            if let Some(answer) = &draft.answer {
+                minted.observe(&draft.action, answer, &mut steps);
+            }
+        }
+
+        let (mut masker, mut answers) = (Masker::default(), Snapshot::default());
+        for (step, draft) in steps.iter().zip(&reader.drafts) {
+            let Some(answer) = &draft.answer else { continue };
+            let masks: Vec<_> =
+                step.captures.iter().filter_map(|capture| capture.mask(&Variables::default()).ok()).collect();
+            masker.keep(step.action.params());
+            let masked = masker.apply(answer, draft.action.params(), &masks.iter().collect::<Vec<_>>());
+            answers.steps.insert(step.name.clone(), masked);
+        }
+        let standing = reader.standing.iter().map(|given| Answer { result: minted::escaped(&given.result), ..*given });
+        Self { script: Script { steps, answers: standing.collect(), ..Script::default() }, answers, masker, tools }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, turn: &Turn<'a>) {
+        let (method, line) = (turn.method().to_owned(), turn.request.record.line);
+        let mut params = view::without_caller(turn.params());
+        let responses = params.as_object_mut().and_then(|members| {
+            members.shift_remove("requestState");
+            members.shift_remove("inputResponses")
+        });
+        let key = format!("{method} {}", view::essence(&params));
+        let mut rounds = self.unfinished.remove(&key).unwrap_or(Rounds { line, ..Rounds::default() });
+        for (name, asked) in rounds.open.take().and_then(Value::as_object).into_iter().flatten() {
+            let result = responses.as_ref().and_then(|responses| responses.get(name));
+            self.note(&mut rounds, asked, result.cloned(), true);
+        }
+        for aside in &turn.asides {
+            let result = aside
+                .answer
+                .map(|response| response.get("result").cloned().unwrap_or(json!({"error": response["error"]})));
+            let is_during = turn.response.is_some_and(|response| response.index > aside.message.index);
+            self.note(&mut rounds, aside.message.message, result, aside.stream == Stream::Reply || is_during);
+        }
+
+        if !turn.is_request() {
+            if method != "notifications/initialized" {
+                self.drafts.push(Draft {
+                    action: Action::Notify { method, params },
+                    line,
+                    answers: Vec::new(),
+                    answer: None,
+                });
+            }
+            return;
+        }
+        let Some(response) = turn.response.map(|response| response.message) else { return };
+        // These speak of the recorded client's headers and era, which the next client has its own of.
+        let is_turned_away =
+            [Code::HEADER_MISMATCH, Code::UNSUPPORTED_VERSION].iter().any(|code| response["error"]["code"] == code.0);
+        if is_turned_away
+            || turn.is_subscription()
+            || (turn.is_opening() && turn.result().is_none())
+            || self.connect(turn, response)
+        {
+            return;
+        }
+        if response["result"]["resultType"] == "input_required" {
+            self.unfinished.insert(key, Rounds { open: response["result"].get("inputRequests"), ..rounds });
+            return;
+        }
+        let wants_progress = turn.params()["_meta"].get(meta::PROGRESS_TOKEN).is_some();
+        self.drafts.push(Draft {
+            action: Action::Request { method, params, wants_progress },
+            line: rounds.line,
+            answers: rounds.answers,
+            answer: Some(snapshot::answer(response, rounds.questions)),
+        });
+    }
+
+    /// Notes a question with the client's answer. Roots are asked for at any time, so they belong to no step.
+    fn note(&mut self, rounds: &mut Rounds<'_>, asked: &Value, result: Option<Value>, is_during: bool) {
+        let method = asked["method"].as_str().unwrap_or_default();
+        let (Some(topic), Some(result)) = (Topic::of_method(method), result) else { return };
+        if is_during && topic != Topic::Roots {
+            rounds.questions.push(question(method, &asked["params"]));
+            rounds.answers.push(Answer { topic, result });
+        } else if !self.standing.iter().any(|answer| answer.topic == topic) {
+            self.standing.push(Answer { topic, result });
+        }
+    }
+
+    /// Adds a `connect` step where a client begins. Says whether that is all there is to this turn.
+    fn connect(&mut self, turn: &Turn<'a>, response: &Value) -> bool {
+        let (params, record) = (turn.params(), turn.request.record);
+        let (revision, capabilities) = if turn.method() == "initialize" {
+            let asked = Revision::from_value(&params["protocolVersion"]).filter(|asked| asked.has_handshake());
+            (asked.or(Some(Revision::NEWEST_HANDSHAKE)), params.get("capabilities"))
+        } else {
+            (
+                Revision::from_value(&params["_meta"][meta::PROTOCOL_VERSION]),
+                params["_meta"].get(meta::CLIENT_CAPABILITIES),
+            )
+        };
+        let is_stateless = |revision: Option<Revision>| revision.is_some_and(Revision::is_stateless);
+        let goes_on = self.connected.is_some_and(|(current, on)| {
+            is_stateless(current) == is_stateless(revision)
+                && turn.method() != "initialize"
+                && (on.conversation() == record.conversation() || !turn.is_opening())
+        });
+        if goes_on {
+            return false;
+        }
+        self.connected = Some((revision, record));
+        self.drafts.pop_if(|draft| matches!(draft.action, Action::Connect { .. }));
+        self.drafts.push(Draft {
+            action: Action::Connect {
+                revision,
+                capabilities: capabilities.filter(|declared| declared.is_object()).cloned(),
+            },
+            line: record.line,
+            answers: Vec::new(),
+            answer: turn.is_opening().then(|| snapshot::answer(response, Vec::new())),
+        });
+        turn.is_opening()
+    }
+}
+
+fn failure_in(answer: &Value) -> Fails {
+    match answer["error"]["code"].as_i64() {
+        Some(code) => Fails::WithCode(code),
+        None if answer.get("error").is_some() || answer["result"]["isError"] == true => Fails::Yes,
+        None => Fails::No,
+    }
+}
+
+fn listed_tools(turns: &[Turn<'_>]) -> Option<Vec<Tool>> {
+    let lists = turns.iter().filter(|turn| turn.method() == "tools/list");
+    let mut pages = lists.filter_map(|turn| turn.result()?["tools"].as_array()).peekable();
+    pages.peek()?;
+    let tools = pages.flatten().filter_map(|definition| Tool::new(definition.clone()));
+    let by_name: std::collections::BTreeMap<_, _> = tools.map(|tool| (tool.name().to_owned(), tool)).collect();
+    Some(by_name.into_values().collect())
+}
+
+#[cfg(test)]
+mod tests;

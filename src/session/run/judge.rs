@@ -1,0 +1,96 @@
+//! Compares a session's answers with its baseline, and keeps the snapshot up to date.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::session::script::Step;
+use crate::session::snapshot::{Snapshot, SnapshotError, Updating};
+use crate::session::template::{RANDOM, Variables};
+use crate::session::{Baseline, Outcome, Session, Verdict};
+use crate::transcript::mask::{Comparison, Difference, Mask, Masker, view};
+
+const TO_WRITE: &str = "its answer was not written to the snapshot, since another step did not pass";
+
+pub struct Judge<'a> {
+    baseline: &'a Baseline,
+    updating: Updating,
+    expected: Cow<'a, Snapshot>,
+    actual: Snapshot,
+    masker: Masker,
+    comparison: Comparison,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(session: &'a Session, updating: Updating, variables: &Variables) -> Result<Self, SnapshotError> {
+        let expected = match &session.baseline {
+            Baseline::File(path) => Cow::Owned(Snapshot::read(path, updating)?),
+            Baseline::BuiltIn(snapshot) | Baseline::Recording(snapshot) => Cow::Borrowed(snapshot),
+        };
+        let mut masker = Masker::default();
+        for (name, value) in RANDOM.into_iter().filter_map(|name| Some((name, variables.get(name)?))) {
+            masker.add_value(&name.replace('.', "-"), &view::text_of(value));
+        }
+        session.script.variables.iter().for_each(|(_, template)| masker.keep(template));
+        let (actual, comparison) = Default::default();
+        Ok(Self { baseline: &session.baseline, updating, expected, actual, masker, comparison })
+    }
+
+    /// `params` are those that were sent.
+    pub fn compare(
+        &mut self,
+        step: &Step,
+        answer: &Value,
+        params: &Value,
+        masks: &[&Mask],
+    ) -> (Verdict, &'static str, Vec<Difference>) {
+        self.masker.keep(step.action.params());
+        // Even with no snapshot of its own, a step may bring values that later ones repeat.
+        let masked = self.masker.apply(answer, params, masks);
+        if !step.has_snapshot {
+            return (Verdict::Pass, "", Vec::new());
+        }
+        let expected = self.expected.steps.get(&step.name);
+        let differences = expected.map(|expected| self.comparison.differences(expected, &masked, &self.masker));
+        self.actual.steps.insert(step.name.clone(), masked);
+        let failure = match (self.baseline, self.updating, &differences) {
+            (_, _, Some(differences)) if differences.is_empty() => return (Verdict::Pass, "", Vec::new()),
+            (Baseline::Recording(_), ..) => "the answer differs from the recorded one",
+            (Baseline::BuiltIn(_), ..) => "the answer differs from that of this release's server",
+            (_, Updating::Everything, _) | (_, Updating::NewSteps, None) => {
+                return (Verdict::Pass, TO_WRITE, Vec::new());
+            }
+            (_, Updating::NewSteps, Some(_)) => "the answer differs from the snapshot; --update accepts it",
+            (_, Updating::Nothing, Some(_)) => {
+                "the answer differs from the snapshot; --update accepts it, but not under CI"
+            }
+            (_, Updating::Nothing, None) => {
+                "it has no snapshot, and none is written under CI; run it elsewhere and commit the file, or set `snapshot: false`"
+            }
+        };
+        (Verdict::Fail, failure, differences.unwrap_or_default())
+    }
+
+    /// Only a run in which nothing failed is written, so that a snapshot never holds half of one.
+    pub fn finish(self, outcomes: &mut [Outcome]) -> Result<(), SnapshotError> {
+        let Baseline::File(path) = self.baseline else { return Ok(()) };
+        let has_stale_steps =
+            self.updating == Updating::Everything && !self.expected.steps.keys().eq(self.actual.steps.keys());
+        let has_news = has_stale_steps || outcomes.iter().any(|outcome| outcome.message == TO_WRITE);
+        if !has_news || outcomes.iter().any(|outcome| outcome.verdict == Verdict::Fail) {
+            return Ok(());
+        }
+        let mut snapshot = self.actual;
+        for (name, answer) in &self.expected.steps {
+            let was_skipped = outcomes.iter().any(|outcome| outcome.verdict == Verdict::Skip && outcome.step == *name);
+            if was_skipped || self.updating != Updating::Everything {
+                snapshot.steps.entry(name).or_insert_with(|| answer.clone());
+            }
+        }
+        snapshot.write(path)?;
+        for outcome in outcomes.iter_mut().filter(|outcome| outcome.message == TO_WRITE) {
+            outcome.message = format!("its answer was written to {}", path.display());
+        }
+        Ok(())
+    }
+}

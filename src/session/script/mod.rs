@@ -1,0 +1,155 @@
+//! A scripted session. `docs/regression.md` describes its YAML form.
+
+mod read;
+mod write;
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+pub use read::ScriptError;
+
+use super::expect::{Capture, Expectation};
+use super::questions::Answer;
+use crate::mcp::Revision;
+use crate::mcp::headers::named_member;
+use crate::transcript::mask::Mask;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    pub name: String,
+    pub variables: Vec<(String, Value)>,
+    pub masks: Vec<Mask>,
+    /// Given whenever a step has none for a question.
+    pub answers: Vec<Answer>,
+    pub steps: Vec<Step>,
+    pub cleanup: Vec<Step>,
+    /// Each `env.NAME` that is used, with the first line that uses it.
+    pub environment: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Unique in the script. The snapshot knows the step by it.
+    pub name: String,
+    pub line: Option<usize>,
+    pub action: Action,
+    pub fails: Fails,
+    pub answers: Vec<Answer>,
+    pub captures: Vec<Capture>,
+    pub expectations: Vec<Expectation>,
+    pub masks: Vec<Mask>,
+    pub has_snapshot: bool,
+}
+
+/// Params and text may hold variables.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Begins a new connection. Its answer is the server's opening.
+    Connect {
+        revision: Option<Revision>,
+        capabilities: Option<Value>,
+    },
+    Request {
+        method: String,
+        params: Value,
+        wants_progress: bool,
+    },
+    Notify {
+        method: String,
+        params: Value,
+    },
+    Raw {
+        bytes: Raw,
+        wants_reply: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Raw {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// Whether the answer should be an error: one of JSON-RPC, or a result with `isError`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fails {
+    No,
+    Yes,
+    WithCode(i64),
+    Maybe,
+}
+
+impl Script {
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().chain(&self.cleanup)
+    }
+
+    /// What a client must declare to be asked the questions that the script answers.
+    pub fn capabilities(&self) -> Value {
+        let answers = self.answers.iter().chain(self.all_steps().flat_map(|step| &step.answers));
+        let mut capabilities = json!({});
+        for answer in answers {
+            capabilities[answer.topic.name()] = answer.topic.capability();
+        }
+        capabilities
+    }
+}
+
+impl Step {
+    pub fn new(name: String, line: Option<usize>, action: Action) -> Self {
+        Self {
+            name,
+            line,
+            has_snapshot: !matches!(action, Action::Notify { .. } | Action::Raw { wants_reply: false, .. }),
+            fails: if matches!(action, Action::Raw { .. }) { Fails::Maybe } else { Fails::No },
+            action,
+            answers: Vec::new(),
+            captures: Vec::new(),
+            expectations: Vec::new(),
+            masks: Vec::new(),
+        }
+    }
+}
+
+impl Action {
+    pub fn params(&self) -> &Value {
+        match self {
+            Self::Request { params, .. } | Self::Notify { params, .. } => params,
+            _ => &Value::Null,
+        }
+    }
+
+    /// Such as `list_rooms`, `tools/list` or `resources/read file:///a`.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Connect { .. } => "connect".into(),
+            Self::Raw { .. } => "raw".into(),
+            Self::Request { method, params, .. } | Self::Notify { method, params } => {
+                match named_member(method).and_then(|member| params[member].as_str()) {
+                    Some(tool) if method == "tools/call" => tool.to_owned(),
+                    Some(subject) => format!("{method} {subject}"),
+                    None => method.clone(),
+                }
+            }
+        }
+    }
+}
+
+/// Names steps after what they do: `list_rooms`, then `list_rooms (2)`.
+#[derive(Default)]
+pub struct Names(HashMap<String, usize>);
+
+impl Names {
+    pub fn next(&mut self, action: &Action) -> String {
+        let label = action.label();
+        let count = self.0.entry(label.clone()).or_default();
+        *count += 1;
+        if *count == 1 { label } else { format!("{label} ({count})") }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,111 @@
+//! The script of a recording as YAML, for a person to go on with.
+
+use serde_json::{Map, Value, json};
+
+use super::{Action, Fails, Names, Script, Step, VERSION};
+use crate::session::questions::Answer;
+use crate::transcript::REDACTED;
+
+const HEADING: &str = "\
+# Run with: mcp-lab conform --session FILE TARGET
+# Each answer is compared with the snapshot beside this file; --update accepts a change.
+# A step can also say what must hold:
+#   expect:
+#     $.result.content[0].text: {contains: some words}
+# Steps under a top-level `cleanup:` run last, after a failure too.
+";
+
+impl Script {
+    /// Covers what a recording can hold. A redacted value becomes `${env.NAME}`, named after its member.
+    pub fn to_yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
+        let mut head = json!({"version": VERSION});
+        if !self.answers.is_empty() {
+            head["answers"] = answers(&self.answers);
+        }
+        let mut yaml = format!("{HEADING}{}steps:", serde_saphyr::to_string(&head)?);
+        let mut names = Names::default();
+        for step in &self.steps {
+            let mut fields = fields(step);
+            ask_for_secrets("SECRET", &mut fields);
+            // The snapshot knows a step by its name, which must outlast the editing of other steps.
+            if names.next(&step.action) != step.action.label() || step.name.contains(REDACTED) {
+                let name = step.name.as_str();
+                fields.as_object_mut().map(|fields| fields.shift_insert(0, "name".into(), name.into()));
+            }
+            yaml.push('\n');
+            for line in serde_saphyr::to_string(&[fields])?.split_inclusive('\n') {
+                yaml += if line == "\n" { "" } else { "  " };
+                yaml += line;
+            }
+        }
+        Ok(yaml)
+    }
+}
+
+fn fields(step: &Step) -> Value {
+    let mut fields = match &step.action {
+        Action::Connect { revision, capabilities } => {
+            let capabilities = capabilities.as_ref().filter(|declared| **declared != json!({}));
+            json!({"connect": without_nulls(json!({"revision": revision, "capabilities": capabilities}))})
+        }
+        Action::Request { method, params, wants_progress } => {
+            let is_plain_call = method == "tools/call"
+                && params["name"].is_string()
+                && (params["arguments"].is_object() || params.get("arguments").is_none())
+                && params.as_object().into_iter().flatten().all(|(key, _)| key == "name" || key == "arguments");
+            let progress = wants_progress.then_some(true);
+            match is_plain_call {
+                true => {
+                    json!({"call": params["name"], "arguments": unless_empty(&params["arguments"]), "progress": progress})
+                }
+                false => json!({"request": method, "params": unless_empty(params), "progress": progress}),
+            }
+        }
+        Action::Notify { method, params } => json!({"notify": method, "params": unless_empty(params)}),
+        Action::Raw { .. } => json!({}),
+    };
+    fields["fails"] = match step.fails {
+        Fails::No => Value::Null,
+        Fails::Yes => true.into(),
+        Fails::WithCode(code) => code.into(),
+        Fails::Maybe => "maybe".into(),
+    };
+    if !step.answers.is_empty() {
+        fields["answers"] = answers(&step.answers);
+    }
+    for capture in &step.captures {
+        fields["capture"][&capture.name] = match &capture.pattern {
+            Some(pattern) => json!({"path": capture.path, "pattern": pattern}),
+            None => capture.path.as_str().into(),
+        };
+    }
+    if !step.has_snapshot && matches!(step.action, Action::Connect { .. }) {
+        fields["snapshot"] = false.into();
+    }
+    without_nulls(fields)
+}
+
+fn answers(answers: &[Answer]) -> Value {
+    answers.iter().map(|answer| json!({answer.topic.name(): answer.result})).collect()
+}
+
+fn ask_for_secrets(key: &str, value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let name: String = key.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+            *text = text.replace(REDACTED, &format!("${{env.{}}}", name.to_uppercase()));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| ask_for_secrets(key, item)),
+        Value::Object(members) => members.iter_mut().for_each(|(key, member)| ask_for_secrets(key, member)),
+        _ => {}
+    }
+}
+
+fn unless_empty(value: &Value) -> Option<&Value> {
+    Some(value).filter(|value| !value.as_object().is_some_and(Map::is_empty))
+}
+
+fn without_nulls(mut fields: Value) -> Value {
+    fields.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+    fields
+}

@@ -1,0 +1,151 @@
+//! `${name}` in a script, and the values that it stands for.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::transcript::mask::view;
+
+/// Fresh in each run of a script.
+pub const RANDOM: [&str; 3] = ["random.id", "random.uuid", "random.date"];
+
+#[derive(Debug, Default)]
+pub struct Variables(HashMap<String, Value>);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TemplateError {
+    #[error("`${{{0}}}` has no value")]
+    Unset(String),
+    #[error("`${{{0}}}` is not a number")]
+    NotNumber(String),
+    #[error("`${{` is not followed by a name and `}}`; write `$${{` for those two characters themselves")]
+    Malformed,
+}
+
+enum Piece<'a> {
+    Text(&'a str),
+    Variable { name: &'a str, form: Option<&'a str> },
+}
+
+impl Variables {
+    pub fn with_random() -> Self {
+        let hex = |digits: usize| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
+        let id = (0..12).map(|_| fastrand::lowercase()).collect::<String>();
+        let uuid = format!("{}-{}-4{}-a{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
+        // Far enough ahead, and from enough days, that nobody else has plans for it.
+        let date = format!("{}-{:02}-{:02}", fastrand::u16(2200..3000), fastrand::u8(1..=12), fastrand::u8(2..=27));
+        Self(RANDOM.into_iter().map(str::to_owned).zip([id, uuid, date].map(Value::from)).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) {
+        self.0.insert(name.to_owned(), value);
+    }
+
+    /// A string that is one variable and nothing else takes that variable's type.
+    pub fn fill(&self, template: &Value) -> Result<Value, TemplateError> {
+        Ok(match template {
+            Value::String(text) => match pieces(text)?[..] {
+                [Piece::Variable { name, form: None }] => self.value(name)?.clone(),
+                [Piece::Variable { name, form: Some("number") }] => {
+                    let number = view::text_of(self.value(name)?).parse();
+                    Value::Number(number.map_err(|_| TemplateError::NotNumber(name.to_owned()))?)
+                }
+                _ => self.fill_text(text, str::to_owned)?.into(),
+            },
+            Value::Array(items) => items.iter().map(|item| self.fill(item)).collect::<Result<_, _>>()?,
+            Value::Object(members) => {
+                let fill = |(key, member): (&String, _)| Ok((self.fill_text(key, str::to_owned)?, self.fill(member)?));
+                Value::Object(members.iter().map(fill).collect::<Result<_, _>>()?)
+            }
+            other => other.clone(),
+        })
+    }
+
+    /// `quote` makes a value plain text in the language of the template.
+    pub fn fill_text(&self, template: &str, quote: fn(&str) -> String) -> Result<String, TemplateError> {
+        let fill = |piece: &Piece<'_>| match piece {
+            Piece::Text(text) => Ok((*text).to_owned()),
+            Piece::Variable { name, .. } => Ok(quote(&view::text_of(self.value(name)?))),
+        };
+        pieces(template)?.iter().map(fill).collect()
+    }
+
+    fn value(&self, name: &str) -> Result<&Value, TemplateError> {
+        self.get(name).ok_or_else(|| TemplateError::Unset(name.to_owned()))
+    }
+}
+
+/// The template that stands for this very text.
+pub fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
+}
+
+/// For a value between the quotes of a JSONPath filter.
+pub fn quote_for_path(text: &str) -> String {
+    let quote = |c: char| match c {
+        '\'' | '"' | '\\' | '\0'..' ' => format!("\\u{:04X}", u32::from(c)),
+        _ => c.into(),
+    };
+    text.chars().map(quote).collect()
+}
+
+fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>, TemplateError> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = text.split_once("${") {
+        if before.ends_with('$') {
+            pieces.extend([Piece::Text(before), Piece::Text("{")]);
+            text = after;
+            continue;
+        }
+        let (inside, rest) = after.split_once('}').ok_or(TemplateError::Malformed)?;
+        let (name, form) = inside.split_once(':').map_or((inside, None), |(name, form)| (name, Some(form)));
+        if !name.split('.').all(is_name) || !matches!(form, None | Some("text" | "number")) {
+            return Err(TemplateError::Malformed);
+        }
+        pieces.extend((!before.is_empty()).then_some(Piece::Text(before)));
+        pieces.push(Piece::Variable { name, form });
+        text = rest;
+    }
+    pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+    Ok(pieces)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_lone_variable_keeps_its_type() {
+        let mut variables = Variables::default();
+        variables.set("n", json!(7));
+        variables.set("s", json!("8"));
+        let filled = variables.fill(&json!(["${n}", "#${n}", "${n:text}", "${s:number}", "$${n} $5", ""]));
+        assert_eq!(filled, Ok(json!([7, "#7", "7", 8, "${n} $5", ""])));
+        assert_eq!(variables.fill(&json!("${m}")), Err(TemplateError::Unset("m".into())));
+        assert_eq!(variables.fill(&json!("${n")), Err(TemplateError::Malformed));
+    }
+
+    #[test]
+    fn escaped_text_comes_back_as_it_was() {
+        for text in ["${a}", "$${a}", "$$${", "${${}}"] {
+            assert_eq!(Variables::default().fill(&escape(text).into()), Ok(text.into()));
+        }
+    }
+
+    #[test]
+    fn a_value_stays_text_in_a_path() {
+        let path = format!("$[?@ == '{}']", quote_for_path(r#"a' || "\"#));
+        let found = serde_json_path::JsonPath::parse(&path).unwrap();
+        assert_eq!(found.query(&json!(["a", r#"a' || "\"#])).len(), 1);
+    }
+}

@@ -1,0 +1,48 @@
+//! Keeps a session from changing a server unless the user has allowed it.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::jsonrpc::Payload;
+
+/// Stands for a call whose tool cannot be told, and which is therefore never read-only.
+const UNKNOWN: &str = "(unnamed)";
+
+/// The tool that a message calls.
+pub fn tool_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
+    (method == "tools/call").then(|| params["name"].as_str().unwrap_or(UNKNOWN))
+}
+
+/// The tools that raw bytes may call. Broken JSON counts too, since a lenient server may still act on it.
+pub fn tools_in(bytes: &[u8]) -> BTreeSet<String> {
+    let whole = Payload::new(bytes.to_vec());
+    let parts = match whole.json() {
+        Some(_) => vec![whole],
+        None => bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(|line| Payload::new(line.to_vec())).collect(),
+    };
+    let mut tools = BTreeSet::new();
+    for part in parts {
+        let calls =
+            part.messages().iter().filter_map(|message| tool_of(message["method"].as_str()?, &message["params"]));
+        let calls: Vec<_> = calls.map(str::to_owned).collect();
+        let mentions = part.text().replace('\\', "").matches("tools/call").count();
+        tools.extend((mentions > calls.len()).then(|| UNKNOWN.to_owned()));
+        tools.extend(calls);
+    }
+    tools
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn raw_bytes_cannot_hide_a_call() {
+        let found = |text: &str| tools_in(text.as_bytes()).into_iter().collect::<Vec<_>>();
+        assert_eq!(found(r#"[{"method":"tools\u002fcall","params":{"name":"a"}}]"#), ["a"]);
+        assert_eq!(found("{}\n{\"method\":\"tools/call\",\"params\":{\"name\":\"b\"}}"), ["b"]);
+        assert_eq!(found(r#"{"method":"tools\/call","params":{"name":"a"},}"#), [UNKNOWN]);
+        assert!(found(r#"{"method":"ping""#).is_empty());
+    }
+}
