@@ -2,6 +2,7 @@
 
 pub mod challenge;
 mod client;
+mod either;
 #[cfg(test)]
 pub mod example;
 pub mod features;
@@ -16,6 +17,7 @@ mod view;
 
 pub use findings::{Fault, Findings};
 pub use judge::{Check, Judgement, Scope, Status, judge};
+pub use protocol::UNKNOWN_METHOD_PROBE;
 pub use rule::{Level, Party, Rule};
 pub use view::{Conversation, Ending, Exchange, Excuse, Msg, Salvage, View};
 pub use view::{is_rate_limit, is_unavailable, kind_of, loose_id, marks_stateless_era};

@@ -5,6 +5,7 @@ use url::Url;
 
 use crate::conformance::request::Request;
 use crate::conformance::session::Session;
+use crate::jsonrpc::Code;
 use crate::rules::challenge;
 use crate::transcript::TransportKind;
 use crate::transport::{HttpRequest, Target};
@@ -25,7 +26,7 @@ pub async fn probe(session: &Session, denied: Option<&str>) {
         .anonymous()
     };
     let refusal = request(&session.probe(challenge::NO_TOKEN_PROBE)).send().await;
-    if refusal.result().is_some() {
+    if refusal.result().is_some() || refusal.code() == Some(Code::METHOD_NOT_FOUND) {
         return;
     }
     let bad_token = session.probe(challenge::BAD_TOKEN_PROBE);

@@ -10,6 +10,7 @@ use super::{Plain, send_all};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Pending;
 use crate::mcp::meta;
+use crate::rules;
 use crate::transcript::TransportKind;
 
 /// How long the reply to unreadable input is watched for after a later request has been answered.
@@ -31,7 +32,7 @@ pub async fn probe(session: &Session, plain: Plain) {
     let awkward = awkward.into_iter().chain([json!("ñ \"✓\"\\\n"), json!("x".repeat(200))]);
     let ids = awkward.map(|id| plain.request(&ids).edit(|message| message["id"] = id));
 
-    let unknown = session.probe("unknown-method");
+    let unknown = session.probe(rules::UNKNOWN_METHOD_PROBE);
     let unknown = [
         unknown.request("mcp-lab/no-such-method", Value::Null),
         unknown.request("tools/no-such-method", json!({})).edit(|message| message["id"] = "unknown-method".into()),

@@ -24,6 +24,8 @@ pub struct Pending {
     pub(super) hang_up: CancellationToken,
     /// How many responses are due. Anything that is no notification or response is due one.
     pub(super) due: usize,
+    /// Those of the other requests in a batch.
+    other_ids: Vec<Value>,
     guard: DropGuard,
     wire: Arc<Wire>,
     probe: String,
@@ -58,6 +60,7 @@ impl Pending {
         let next_notification = wire.inbox.notifications.borrow().len();
         Self {
             id: body.messages().iter().find_map(|message| message.get("id")).cloned().unwrap_or_default(),
+            other_ids: body.messages().iter().filter_map(|message| message.get("id")).skip(1).cloned().collect(),
             reply: Reply::default(),
             due: body.messages().iter().filter(draws_reply).count() + usize::from(is_unreadable),
             guard: hang_up.clone().drop_guard(),
@@ -130,6 +133,7 @@ impl Pending {
     /// Notes in the transcript that the reply was waited for in vain.
     pub fn time_out(&self) {
         self.wire.record_timeout(&self.probe, &self.id);
+        self.other_ids.iter().for_each(|id| self.wire.record_timeout(&self.probe, id));
     }
 
     /// Lets the exchange go on until the connection is closed.

@@ -1,7 +1,120 @@
 //! Rules for a server's JSON-RPC, lifecycle and transports.
 
+mod auth;
+mod bad_input;
+mod batch;
+mod cancel;
+mod capabilities;
+mod errors;
+mod http_headers;
+mod http_posts;
+mod http_sessions;
+mod http_streams;
 mod jsonrpc;
+mod lifecycle;
+mod meta;
+mod old_sse;
+mod replies;
+mod stateless;
+mod stdio;
 
-use super::Rule;
+use std::collections::HashSet;
 
-pub const AREAS: &[&[Rule]] = &[jsonrpc::RULES];
+use super::prelude::*;
+use super::shape::{Fault, Part};
+
+pub const AREAS: &[&[Rule]] = &[
+    jsonrpc::RULES,
+    replies::RULES,
+    bad_input::RULES,
+    batch::RULES,
+    errors::RULES,
+    lifecycle::RULES,
+    capabilities::RULES,
+    stateless::RULES,
+    meta::RULES,
+    stdio::RULES,
+    http_posts::RULES,
+    http_streams::RULES,
+    http_sessions::RULES,
+    http_headers::RULES,
+    old_sse::RULES,
+    auth::RULES,
+    cancel::RULES,
+];
+
+/// Any other method that we do not know may belong to an extension.
+pub const UNKNOWN_METHOD_PROBE: &str = "unknown-method";
+
+/// Which requests got a result, so that the refusal of a like one can be put down to how it differs.
+struct Served(HashSet<(usize, String)>);
+
+impl Served {
+    fn of(view: View<'_>) -> Self {
+        Self::among(view.requests(Client).filter(|call| call.is_fair()))
+    }
+
+    fn among<'a>(calls: impl Iterator<Item = Msg<'a>>) -> Self {
+        Self(calls.filter(|call| call.result().is_some()).map(gist).collect())
+    }
+
+    fn has_twin_of(&self, call: Msg<'_>) -> bool {
+        self.0.contains(&gist(call))
+    }
+}
+
+/// The server, the method and the params, `_meta` aside.
+fn gist(call: Msg<'_>) -> (usize, String) {
+    let params = call.params().as_object().into_iter().flatten().filter(|(name, _)| *name != "_meta");
+    let params: String = params.map(|(name, value)| format!(" {name}:{value}")).collect();
+    (call.conversation().server_number, format!("{}{params}", call.method))
+}
+
+/// The client's requests whose fate is known.
+fn settled(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
+    view.requests(Client).filter(|call| call.ending != Ending::Unknown && !call.is_guess())
+}
+
+/// Those for which this is the server's one excuse.
+fn with_only(view: View<'_>, excuse: Excuse) -> impl Iterator<Item = Msg<'_>> {
+    settled(view).filter(move |call| call.excuses() == [excuse])
+}
+
+/// A request that the same server answers alike every time.
+fn is_steady(call: Msg<'_>) -> bool {
+    let is_list = call.method.ends_with("/list") && call.params().get("cursor").is_none();
+    is_list || matches!(call.method, "ping" | "server/discover" | "initialize")
+}
+
+fn is_unknown_method(call: Msg<'_>) -> bool {
+    call.record.probe.as_deref() == Some(UNKNOWN_METHOD_PROBE) && !super::either::is_core_method(call.method)
+}
+
+/// No revision of MCP can have this name, as far as anyone can foresee.
+fn is_invented_version(version: &str) -> bool {
+    version.parse::<jiff::civil::Date>().ok().is_none_or(|date| !(2024..2100).contains(&date.year()))
+        && !version.starts_with("DRAFT")
+}
+
+/// The request that follows an input, whose reply shows that the server has survived it.
+fn fence(input: Msg<'_>) -> Option<Msg<'_>> {
+    let next = input.later().find(|later| later.from == Client && later.at != input.at);
+    next.filter(|next| next.kind == Some(Kind::Request) && next.is_well_formed())
+}
+
+/// The odd input just before a request that went unanswered, which is the likelier cause.
+fn provocation(request: Msg<'_>) -> Option<Msg<'_>> {
+    let before = request.earlier().find(|earlier| earlier.from == Client)?;
+    let is_note = before.kind == Some(Kind::Notification) && before.method != "notifications/initialized";
+    let is_odd = is_note || before.in_batch || (before.kind != Some(Kind::Response) && !before.is_well_formed());
+    (is_odd && request.ending.is_silence() && request.record.probe == before.record.probe).then_some(before)
+}
+
+/// The first fault that no narrower rule deals with.
+fn own_fault(faults: Option<Vec<Fault>>) -> Option<Fault> {
+    faults?.into_iter().find(|fault| fault.part == Part::Own)
+}
+
+fn seconds_between(view: View<'_>, earlier: usize, later: usize) -> f64 {
+    view.record(later).at.duration_since(view.record(earlier).at).as_secs_f64()
+}

@@ -1,10 +1,10 @@
 //! Sorts records into servers, conversations, exchanges and messages.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData};
+use super::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData, Salvaged};
 use crate::jsonrpc::{Kind, Payload};
 use crate::mcp::{Revision, headers, meta};
 use crate::rules::Party;
@@ -12,16 +12,35 @@ use crate::transcript::{Event, Record, TransportKind};
 
 impl<'a> Index<'a> {
     /// `assumed` is the revision of a log that begins after its handshake.
-    pub fn new(records: &'a [Record], salvaged: &'a HashMap<usize, Vec<Payload>>, assumed: Revision) -> Self {
+    pub fn new(records: &'a [Record], salvaged: &'a HashMap<usize, Salvaged>, assumed: Revision) -> Self {
         let mut builder = Builder { index: Self { records, ..Self::default() }, ..Builder::default() };
         for (at, record) in records.iter().enumerate() {
-            builder.add(at, record, salvaged.get(&at).map(Vec::as_slice));
+            builder.add(at, record, salvaged.get(&at));
         }
         let mut index = builder.index;
         index.pair();
+        index.mark_conversations();
         index.settle_revisions(assumed);
         index.find_excuses();
         index
+    }
+
+    fn mark_conversations(&mut self) {
+        let door = |it: &ConversationData<'a>| (it.server_number, it.transport == Some(TransportKind::Sse), it.target);
+        let leads_somewhere = |number: &usize| {
+            let mut messages = self.handle(&self.conversations[*number]).messages();
+            messages.any(|message| message.result().is_some() || message.status() == Some(401))
+        };
+        let doors =
+            (0..self.conversations.len()).filter(leads_somewhere).map(|number| door(&self.conversations[number]));
+        let doors: HashSet<_> = doors.collect();
+        let reached: HashSet<_> = doors.iter().map(|(server, ..)| *server).collect();
+        for conversation in &mut self.conversations {
+            conversation.is_probed = self.servers[conversation.server_number].is_probed;
+            conversation.is_wrong_door = conversation.is_probed
+                && reached.contains(&conversation.server_number)
+                && !doors.contains(&door(conversation));
+        }
     }
 }
 
@@ -39,7 +58,7 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     /// `salvaged` is set for a line that does not stand by itself.
-    fn add(&mut self, at: usize, record: &'a Record, salvaged: Option<&'a [Payload]>) {
+    fn add(&mut self, at: usize, record: &'a Record, salvaged: Option<&'a Salvaged>) {
         let key = record.exchange.map(|number| (record.conversation(), number));
         let mut exchange = key.and_then(|key| self.exchanges.get(&key).copied());
         let number = match exchange {
@@ -48,12 +67,16 @@ impl<'a> Builder<'a> {
         };
         let conversation = &mut self.index.conversations[number];
         conversation.records.push(at);
-        conversation.is_probed |= record.probe.is_some();
+        let server = &mut self.index.servers[conversation.server_number];
+        server.is_probed |= record.probe.is_some();
         let from = Party::of(record.direction);
         match (&record.event, from) {
             (Event::Open { transport, target }, _) => {
                 (conversation.transport, conversation.target) = (Some(*transport), Some(target.as_str()));
+                conversation.is_extra_process = server.processes > 0;
+                server.processes += usize::from(*transport == TransportKind::Stdio);
             }
+            (Event::Exit(_), _) => server.processes = server.processes.saturating_sub(1),
             (Event::End { .. }, Party::Client) if key.is_none() => _ = conversation.closed_at.get_or_insert(at),
             _ => {}
         }
@@ -116,13 +139,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_messages(&mut self, at: usize, number: usize, exchange: Option<usize>, salvaged: Option<&'a [Payload]>) {
+    fn add_messages(&mut self, at: usize, number: usize, exchange: Option<usize>, salvaged: Option<&'a Salvaged>) {
         let record = &self.index.records[at];
         let mut found: Vec<(&'a Value, bool)> = Vec::new();
         match (salvaged, record.payload()) {
             (Some(salvaged), _) => {
-                found.extend(salvaged.iter().filter_map(Payload::json).map(|json| (json, true)));
-                found.push((&Value::Null, false));
+                found.extend(salvaged.messages.iter().filter_map(Payload::json).map(|json| (json, true)));
+                found.extend(salvaged.has_noise.then_some((&Value::Null, false)));
             }
             (None, Some(payload)) if self.holds_messages(record, exchange) => match payload.messages() {
                 [] => found.push((payload.json().unwrap_or(&Value::Null), false)),
@@ -133,6 +156,7 @@ impl<'a> Builder<'a> {
         let is_array = salvaged.is_none() && record.payload().and_then(Payload::json).is_some_and(Value::is_array);
         for (json, is_salvaged) in found {
             let message = MessageData {
+                number: self.index.messages.len(),
                 at,
                 record,
                 from: Party::of(record.direction),
@@ -196,9 +220,11 @@ fn starts_anew(current: &ConversationData<'_>, record: &Record) -> bool {
 }
 
 /// As [`Kind::of`], but a bare `{"jsonrpc", "id"}` is a response that lacks its result, and so is
-/// one that repeats the request's method beside its result.
+/// one that repeats the request's method beside its result. A line of a JSON log is nothing.
 pub fn kind_of(json: &Value) -> Option<Kind> {
     let has = |member| json.get(member).is_some();
     let is_response = has("id") && (has("result") || !json["error"].is_null() || (has("jsonrpc") && !has("method")));
-    if is_response { Some(Kind::Response) } else { Kind::of(json) }
+    let names_method = json["method"].as_str().is_some_and(|method| method.contains('/'));
+    let is_meant = has("jsonrpc") || has("id") || names_method || json["error"]["code"].is_i64();
+    if is_response { Some(Kind::Response) } else { Kind::of(json).filter(|_| is_meant) }
 }

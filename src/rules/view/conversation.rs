@@ -26,7 +26,12 @@ pub struct ConversationData<'a> {
     pub initialized_at: Option<usize>,
     /// The record in which the client closed the server's input.
     pub closed_at: Option<usize>,
+    /// A probe took part in it, or in another with the same server.
     pub is_probed: bool,
+    /// A try at a URL or transport that led nowhere, beside one that did.
+    pub(super) is_wrong_door: bool,
+    /// Its process started while another of the same server ran.
+    pub(super) is_extra_process: bool,
     pub(super) initialize: Option<usize>,
     pub(super) in_force: InForce,
     pub(super) records: Vec<usize>,
@@ -36,6 +41,8 @@ pub struct ConversationData<'a> {
 
 #[derive(Default)]
 pub struct ServerData<'a> {
+    pub(super) is_probed: bool,
+    pub(super) processes: usize,
     pub speaks_stateless: bool,
     /// It gave a result to some `initialize`.
     pub speaks_handshake: bool,
@@ -63,6 +70,13 @@ impl<'a> Conversation<'a> {
     /// Both parties' inputs in order, of any revision.
     pub fn messages(self) -> impl DoubleEndedIterator<Item = Msg<'a>> {
         self.data.messages.iter().map(move |number| self.index.message(*number))
+    }
+
+    /// Those in records after the one with this index.
+    pub fn messages_after(self, at: usize) -> impl Iterator<Item = Msg<'a>> {
+        let all = &self.data.messages;
+        let later = &all[all.partition_point(|number| self.index.messages[*number].at <= at)..];
+        later.iter().map(move |number| self.index.message(*number))
     }
 
     pub fn exchanges(self) -> impl DoubleEndedIterator<Item = Exchange<'a>> {

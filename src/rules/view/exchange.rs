@@ -61,6 +61,11 @@ impl<'a> Exchange<'a> {
         self.reply_head().is_some_and(|head| head.headers.has_content_type(headers::EVENT_STREAM))
     }
 
+    /// It asks for a stream to be picked up where it broke off.
+    pub fn is_resumed(self) -> bool {
+        self.verb() == "GET" && self.header(headers::LAST_EVENT_ID).is_some()
+    }
+
     /// The reply's body, unless it is a stream or empty.
     pub fn body(self) -> Option<&'a Payload> {
         self.reply_records().next()?.1.payload().filter(|_| !self.is_stream())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Conversation, Exchange, Index, Msg};
+use super::{Conversation, Ending, Exchange, Index, Msg};
 use crate::jsonrpc::{Code, Kind};
 use crate::mcp::headers::{self, ParamHeader};
 use crate::mcp::{Revision, meta};
@@ -60,7 +60,10 @@ impl Index<'_> {
             let deleted = conversation.exchanges().find(|exchange| {
                 exchange.verb() == "DELETE" && exchange.is_success() && exchange.header(headers::SESSION_ID).is_some()
             });
-            let deleted = deleted.and_then(|exchange| Some((exchange.at, *exchange.replies.first()?)));
+            // Status 202 promises no time by which the session will have ended.
+            let done_at =
+                |exchange: Exchange<'_>| exchange.head_at(Party::Server).filter(|_| exchange.status() != Some(202));
+            let deleted = deleted.map(|exchange| (exchange.at, done_at(exchange).unwrap_or(usize::MAX)));
             for exchange in conversation.data.exchanges.clone() {
                 self.exchanges[exchange].excuses = of_exchange(self.handle(&self.exchanges[exchange]), deleted);
             }
@@ -159,7 +162,7 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     }
     let is_stateless = revision.is_some_and(Revision::is_stateless);
     let is_open = |earlier: Msg<'_>| earlier.ending.record().is_none_or(|end| end > input.at);
-    if earlier.is_some_and(|earlier| !is_stateless || is_open(earlier)) {
+    if earlier.is_some_and(|earlier| !earlier.has(Excuse::Unavailable) && (!is_stateless || is_open(earlier))) {
         excuses.push(Excuse::ReusedId);
     }
     if input.error().is_some_and(is_rate_limit) {
@@ -168,7 +171,7 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     let opened_at = conversation.initialize().filter(|call| call.result().is_some());
     let is_open = opened_at.and_then(|call| call.ending.record()).is_some_and(|opened| opened < input.at);
     let is_wrong_era = match input.method {
-        "initialize" => is_stateless || is_open,
+        "initialize" => is_stateless || is_open || follows_other_opening(input),
         _ => input.names_version() && (!is_stateless || is_open),
     };
     if is_wrong_era {
@@ -180,13 +183,22 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
         }
     } else if input.method != "initialize" {
         let is_ready = match input.method {
-            "ping" | "notifications/initialized" => is_open,
+            "notifications/initialized" => is_open,
             _ => is_open && conversation.initialized_at.is_some_and(|ready| ready < input.at),
         };
         let start_is_known = conversation.target.is_some() || conversation.initialize.is_some();
         excuses.extend((!is_ready && start_is_known).then_some(Excuse::Early));
     }
     excuses
+}
+
+/// A process may settle on its era at the first request, and then refuse the other opening.
+fn follows_other_opening(initialize: Msg<'_>) -> bool {
+    let is_refused = initialize.error().is_some() || matches!(initialize.ending, Ending::Exited(_));
+    let first = initialize.conversation().messages().find(|message| message.from == Party::Client);
+    is_refused
+        && initialize.exchange.is_none()
+        && first.is_some_and(|first| first != initialize && first.names_version())
 }
 
 /// What a gateway says while the server behind it is not up.

@@ -31,6 +31,7 @@ pub struct MessageData<'a> {
     pub ending: Ending,
     /// The record in which its sender cancelled this request.
     pub cancelled_at: Option<usize>,
+    pub(super) number: usize,
     pub(super) conversation: usize,
     pub(super) exchange: Option<usize>,
     /// Its response, or what it responds to.
@@ -100,6 +101,11 @@ impl<'a> Msg<'a> {
         code.as_i64().or_else(whole).or_else(|| code.as_str()?.parse().ok()).map(Code)
     }
 
+    /// Its response had no usable id, and may have been meant for another request.
+    pub fn is_guess(self) -> bool {
+        self.data.is_guess
+    }
+
     /// The HTTP status of its exchange.
     pub fn status(self) -> Option<u16> {
         self.exchange()?.status()
@@ -111,6 +117,19 @@ impl<'a> Msg<'a> {
 
     pub fn conversation(self) -> Conversation<'a> {
         self.index.handle(&self.index.conversations[self.conversation])
+    }
+
+    /// What came after it in its conversation.
+    pub fn later(self) -> impl Iterator<Item = Self> {
+        let all = &self.conversation().data.messages;
+        all[all.partition_point(|other| *other <= self.number)..].iter().map(move |other| self.index.message(*other))
+    }
+
+    /// What came before it in its conversation, latest first.
+    pub fn earlier(self) -> impl Iterator<Item = Self> {
+        let all = &self.conversation().data.messages;
+        let earlier = &all[..all.partition_point(|other| *other < self.number)];
+        earlier.iter().rev().map(move |other| self.index.message(*other))
     }
 
     /// The revision that its sender is held to.

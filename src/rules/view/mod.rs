@@ -4,6 +4,7 @@
 
 mod build;
 mod conversation;
+mod endings;
 mod exchange;
 mod excuse;
 mod message;
@@ -25,6 +26,7 @@ use self::message::MessageData;
 pub use self::message::{Ending, Msg};
 pub use self::pairing::loose_id;
 pub use self::revisions::marks_stateless_era;
+use self::salvage::Salvaged;
 pub use self::salvage::{Salvage, salvage};
 use super::{Party, Rule};
 use crate::jsonrpc::Kind;
@@ -70,6 +72,11 @@ impl<'a> View<'a> {
     /// The same view, with the traffic of all revisions.
     pub fn every_revision(self) -> Self {
         Self { every_revision: true, ..self }
+    }
+
+    /// Whom the rule binds.
+    pub fn party(self) -> Party {
+        self.rule.party
     }
 
     /// The record with this index.
@@ -136,7 +143,8 @@ impl<'a> View<'a> {
             Party::Client if conversation.is_probed => return false,
             Party::Client => in_force.client,
         };
-        (self.every_revision || revision == Some(self.revision))
+        !conversation.is_wrong_door
+            && (self.every_revision || revision == Some(self.revision))
             && (self.rule.transport.is_none() || self.rule.transport == conversation.transport)
     }
 }
@@ -151,7 +159,9 @@ impl<'a> Index<'a> {
         let messages = self.messages.iter().map(|message| (message.conversation, message.in_force));
         let exchanges = self.exchanges.iter().map(|exchange| (exchange.conversation, exchange.in_force));
         let mut revisions = Vec::new();
-        for (conversation, InForce { server, client }) in messages.chain(exchanges) {
+        for (conversation, InForce { server, client }) in
+            messages.chain(exchanges).filter(|(number, _)| !self.conversations[*number].is_wrong_door)
+        {
             let client = client.filter(|_| !self.conversations[conversation].is_probed);
             for revision in [server, client].into_iter().flatten() {
                 if !revisions.contains(&revision) {
@@ -167,7 +177,8 @@ impl<'a> Index<'a> {
         let may_use =
             |used: Option<TransportKind>| used.is_none() || rule.transport.is_none() || used == rule.transport;
         let binds = |is_probed: bool| rule.party == Party::Server || !is_probed;
-        self.conversations.iter().any(|conversation| may_use(conversation.transport) && binds(conversation.is_probed))
+        let mut conversations = self.conversations.iter().filter(|conversation| !conversation.is_wrong_door);
+        conversations.any(|conversation| may_use(conversation.transport) && binds(conversation.is_probed))
     }
 
     fn handle<T>(&'a self, data: &'a T) -> Handle<'a, T> {

@@ -1,13 +1,13 @@
-//! Finds what each response answers, even when its id is wrong, and what became of the rest.
+//! Finds what each response answers, even when its id is wrong.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
 use super::{Ending, Index, MessageData};
-use crate::jsonrpc::{Flaw, Id, Kind};
+use crate::jsonrpc::{Id, Kind};
 use crate::rules::Party;
-use crate::transcript::{Event, TransportKind};
+use crate::transcript::TransportKind;
 
 impl Index<'_> {
     pub(super) fn pair(&mut self) {
@@ -68,11 +68,12 @@ impl Index<'_> {
 
         let mut sides: HashMap<Party, Waiting> = HashMap::new();
         let mut answered = std::collections::HashSet::new();
-        let mut crowded = false;
+        let (mut crowded, mut last_answered) = (false, 0);
         for &number in messages {
             let message = &self.messages[number];
             let id = Id::of(message.json).map(|id| (message.from, id));
             if message.partner.is_some() {
+                last_answered = last_answered.max(message.partner.filter(|partner| *partner < number).unwrap_or(0));
                 answered.extend(id.filter(|_| message.kind == Some(Kind::Response)));
             } else if message.kind != Some(Kind::Response) {
                 let waiting = sides.entry(message.from).or_default();
@@ -90,7 +91,11 @@ impl Index<'_> {
                 // Once two were waiting, the last one left is no surer than the first.
                 crowded |= waiting.requests.len() > 1;
                 let unreadable = if is_error { waiting.unreadable.pop() } else { None };
-                let request = unreadable.or_else(|| waiting.requests.pop()).or_else(|| waiting.notifications.pop());
+                // A made-up id is put down to a notification only if it follows at once.
+                let notification = |it: &mut usize| id.is_none() || *it > last_answered;
+                let request = unreadable
+                    .or_else(|| waiting.requests.pop())
+                    .or_else(|| waiting.notifications.pop_if(notification));
                 if let Some(request) = request.filter(|request| self.messages[*request].partner.is_none()) {
                     self.join(request, number, crowded);
                 }
@@ -117,54 +122,6 @@ impl Index<'_> {
         let asked = &mut self.messages[request];
         (asked.partner, asked.ending, asked.is_guess) = (Some(response), Ending::Answered(at), is_guess);
         (self.messages[response].partner, self.messages[response].method) = (Some(request), method);
-    }
-
-    fn find_endings(&mut self, number: usize) {
-        let conversation = self.handle(&self.conversations[number]);
-        let mut timeouts = HashMap::new();
-        let (mut exit, mut blind) = (None, false);
-        for (at, record) in conversation.records() {
-            let is_open = conversation.closed_at.is_none_or(|closed| at < closed);
-            let from_server = Party::of(record.direction) == Party::Server;
-            match &record.event {
-                Event::Timeout { id } => _ = timeouts.insert((Party::of(record.direction), id.to_string()), at),
-                Event::Exit(how) if !how.killed && (is_open || exit.is_some()) => exit = Some(at),
-                Event::End { .. } if from_server && is_open && record.exchange.is_none() => exit = exit.or(Some(at)),
-                Event::Limit(_) => blind = true,
-                Event::Message(payload) => blind |= payload.flaw() == Some(Flaw::BeyondLimits),
-                _ => {}
-            }
-        }
-        let exit = exit.filter(|_| conversation.transport == Some(TransportKind::Stdio));
-        let ending = |message: super::Msg<'_>| {
-            let exchange = message.exchange().filter(|_| message.from == Party::Client);
-            let head = exchange.and_then(|exchange| Some((exchange, exchange.status()?, *exchange.replies.first()?)));
-            let timeout = timeouts.get(&(message.from, message.json["id"].to_string())).copied();
-            let timeout = timeout.filter(|at| *at > message.at && message.cancelled_at.is_none_or(|early| early > *at));
-            match head {
-                Some((_, status, at)) if !(200..300).contains(&status) => return Ending::Refused(at),
-                _ if blind => return Ending::Unknown,
-                Some((exchange, _, at)) if conversation.transport == Some(TransportKind::Http) => {
-                    let end = if exchange.is_stream() { exchange.ended_at() } else { Some(at) };
-                    let is_whole =
-                        exchange.is_stream() || (exchange.replies.len() == 1 && exchange.abandoned_at.is_none());
-                    if let Some(end) = end.filter(|_| message.cancelled_at.is_none() && is_whole) {
-                        return Ending::Dropped(end);
-                    }
-                }
-                _ => {}
-            }
-            let exit = exit.filter(|at| *at > message.at && message.from == Party::Client);
-            timeout.map(Ending::TimedOut).or(exit.map(Ending::Exited)).unwrap_or_default()
-        };
-        let unanswered = conversation.data.messages.iter().copied().filter(|number| {
-            let message = &self.messages[*number];
-            message.partner.is_none() && message.kind != Some(Kind::Response)
-        });
-        let endings: Vec<_> = unanswered.map(|number| (number, ending(self.message(number)))).collect();
-        for (number, ending) in endings {
-            self.messages[number].ending = ending;
-        }
     }
 }
 

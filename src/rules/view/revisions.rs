@@ -36,7 +36,7 @@ impl Index<'_> {
         let mut served_stateless = tried_handshake.clone();
         for number in 0..self.messages.len() {
             let call = self.message(number);
-            if call.from != Party::Client || call.kind != Some(Kind::Request) {
+            if call.from != Party::Client || call.kind != Some(Kind::Request) || call.conversation().is_wrong_door {
                 continue;
             }
             let server = call.conversation().server_number;
@@ -156,6 +156,13 @@ impl Standing {
         if message.names_version() && message.method != "initialize" {
             let after_handshake = self.opened_at.is_some_and(|opened| opened < message.at);
             let as_stateless = server.speaks_stateless && (!after_handshake || message.marks_stateless_era());
+            // A server with both eras may go by the version header instead.
+            let header = message.exchange().map(|exchange| exchange.header(headers::PROTOCOL_VERSION));
+            let is_older = |header: &str| header.parse().is_ok_and(Revision::has_handshake);
+            let is_unclear = header.is_some_and(|header| header.is_none_or(is_older)) && !server.is_stateless_only();
+            if as_stateless && is_unclear && !message.marks_stateless_era() {
+                return InForce { server: None, client: STATELESS };
+            }
             return InForce { server: if as_stateless { STATELESS } else { self.handshake.server }, client: STATELESS };
         }
         let client = if message.method == "initialize" { self.handshake.client } else { self.default.client };

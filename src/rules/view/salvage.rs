@@ -16,20 +16,43 @@ pub struct Salvage {
     depth: usize,
     in_string: bool,
     escaped: bool,
+    /// The last line had text outside any object.
+    met_noise: bool,
 }
 
-/// The messages recovered from stdio, by the record in which each ended.
-pub fn salvage(records: &[Record]) -> HashMap<usize, Vec<Payload>> {
-    let mut streams: HashMap<_, Salvage> = HashMap::new();
-    let mut found = HashMap::new();
+/// What a line that does not stand by itself came to.
+#[derive(Debug)]
+pub struct Salvaged {
+    /// Those that ended in it.
+    pub messages: Vec<Payload>,
+    /// Some of it belongs to no message.
+    pub has_noise: bool,
+}
+
+/// The lines of stdio that do not stand by themselves, by record.
+pub fn salvage(records: &[Record]) -> HashMap<usize, Salvaged> {
+    // With each stream, the lines that hold nothing but the start of an unfinished object.
+    let mut streams: HashMap<_, (Salvage, Vec<usize>)> = HashMap::new();
+    let mut found: HashMap<_, Salvaged> = HashMap::new();
     for (at, record) in records.iter().enumerate().filter(|(_, record)| record.exchange.is_none()) {
-        let stream = streams.entry((record.conversation(), record.direction)).or_default();
-        let messages = match &record.event {
+        let (stream, parts) = streams.entry((record.conversation(), record.direction)).or_default();
+        let line = match &record.event {
             Event::Message(line) if stream.takes_whole(line) => continue,
-            Event::Message(line) | Event::Unfinished(line) => stream.push(line),
+            Event::Message(line) | Event::Unfinished(line) => line,
             _ => continue,
         };
-        found.insert(at, messages);
+        if !stream.continues_with(line) {
+            parts.clear();
+        }
+        let messages = stream.push(line);
+        // A process that is stopped in the middle of a message has written no noise.
+        let is_cut = stream.depth > 0 && matches!(record.event, Event::Unfinished(_));
+        let is_part = !messages.is_empty() || is_cut;
+        for part in parts.drain(..if is_part { parts.len() } else { 0 }) {
+            found.entry(part).and_modify(|part| part.has_noise = false);
+        }
+        parts.extend((stream.depth > 0 && !stream.met_noise).then_some(at));
+        found.insert(at, Salvaged { has_noise: stream.met_noise || !is_part, messages });
     }
     found
 }
@@ -49,12 +72,13 @@ impl Salvage {
 
     pub fn push(&mut self, line: &Payload) -> Vec<Payload> {
         let mut found = Vec::new();
-        // Indented JSON starts afresh in the first column, whatever noise left a brace open.
-        if self.held.len() > MOST_BYTES || line.bytes().starts_with(b"{") {
+        if !self.continues_with(line) {
             *self = Self::default();
         }
+        self.met_noise = false;
         for byte in line.bytes().iter().copied() {
             if self.depth == 0 && byte != b'{' {
+                self.met_noise |= !byte.is_ascii_whitespace();
                 continue;
             }
             self.held.push(byte);
@@ -77,7 +101,14 @@ impl Salvage {
         if self.in_string {
             self.held.extend(b"\\n");
         }
+        // A log line may quote what the server was sent.
+        found.retain(|it| !self.met_noise || it.json().and_then(Kind::of) == Some(Kind::Response));
         found
+    }
+
+    /// Indented JSON starts afresh in the first column, whatever noise left a brace open.
+    fn continues_with(&self, line: &Payload) -> bool {
+        self.depth > 0 && self.held.len() <= MOST_BYTES && !line.bytes().starts_with(b"{")
     }
 }
 

@@ -1,0 +1,103 @@
+//! What became of the inputs that got no response.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Conversation, Ending, Index, Msg};
+use crate::jsonrpc::{Flaw, Kind};
+use crate::rules::Party;
+use crate::transcript::{Event, TransportKind};
+
+/// What a conversation's records say apart from its messages.
+#[derive(Default)]
+struct Events {
+    /// By who waited, and for which id.
+    timeouts: HashMap<(Party, String), usize>,
+    exit: Option<usize>,
+    /// We failed to read something, which may have been the response.
+    is_blind: bool,
+}
+
+impl Index<'_> {
+    pub(super) fn find_endings(&mut self, number: usize) {
+        let conversation = self.handle(&self.conversations[number]);
+        let events = Events::of(conversation);
+        let inputs = conversation.messages().filter(|message| message.kind != Some(Kind::Response));
+        let mut endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input))).collect();
+        if let Some(exit) = events.exit {
+            for suspect in suspects(conversation, exit, &endings) {
+                endings[suspect].1 = Ending::Exited(exit);
+            }
+        }
+        for (number, ending) in endings {
+            self.messages[number].ending = ending;
+        }
+    }
+}
+
+impl Events {
+    fn of(conversation: Conversation<'_>) -> Self {
+        let mut events = Self::default();
+        for (at, record) in conversation.records() {
+            let is_open = conversation.closed_at.is_none_or(|closed| at < closed);
+            match &record.event {
+                Event::Timeout { id } => _ = events.timeouts.insert((Party::of(record.direction), id.to_string()), at),
+                Event::Exit(exit) if !exit.killed && is_open => events.exit = Some(at),
+                Event::Limit(_) => events.is_blind = true,
+                Event::Message(payload) => events.is_blind |= payload.flaw() == Some(Flaw::BeyondLimits),
+                _ => {}
+            }
+        }
+        events
+    }
+
+    fn ending(&self, input: Msg<'_>) -> Ending {
+        let conversation = input.conversation();
+        let timeout = self.timeouts.get(&(input.from, input.json["id"].to_string())).copied();
+        let was_wanted = |at: &usize| *at > input.at && input.cancelled_at.is_none_or(|cancelled| cancelled > *at);
+        let timeout = timeout.filter(was_wanted).filter(|_| input.kind != Some(Kind::Notification));
+        if let Ending::Answered(at) = input.ending {
+            // Output that is flushed only as the process ends reaches no client.
+            let is_too_late = conversation.closed_at.is_some_and(|closed| closed < at);
+            return timeout.filter(|_| is_too_late).map_or(input.ending, Ending::TimedOut);
+        }
+        let exchange = input.exchange().filter(|_| input.from == Party::Client);
+        let head = exchange.and_then(|exchange| Some((exchange, exchange.status()?, *exchange.replies.first()?)));
+        match head {
+            Some((_, status, at)) if !(200..300).contains(&status) => return Ending::Refused(at),
+            _ if self.is_blind => return Ending::Unknown,
+            Some((exchange, _, at)) if conversation.transport == Some(TransportKind::Http) => {
+                let is_whole = exchange.replies.len() == 1 && exchange.abandoned_at.is_none();
+                let end = if exchange.is_stream() { exchange.ended_at() } else { is_whole.then_some(at) };
+                if let Some(end) = end.filter(|_| input.cancelled_at.is_none()) {
+                    return Ending::Dropped(end);
+                }
+            }
+            _ => {}
+        }
+        timeout.map(Ending::TimedOut).unwrap_or_default()
+    }
+}
+
+/// The places in `endings` of the inputs that an exit is put down to. With two requests open it
+/// is unclear which of them ended the process, and neither is blamed.
+fn suspects(conversation: Conversation<'_>, exit: usize, endings: &[(usize, Ending)]) -> Vec<usize> {
+    let index = conversation.index;
+    let inputs = endings.iter().enumerate().map(|(place, (number, ending))| (place, index.message(*number), *ending));
+    let inputs = inputs.filter(|(_, input, _)| input.from == Party::Client && input.at < exit);
+    let answered = inputs.clone().filter(|(.., ending)| matches!(ending, Ending::Answered(_)));
+    let last_answered = answered.map(|(_, input, _)| input.at).next_back();
+    // Some servers run only once at a time.
+    if conversation.is_extra_process && last_answered.is_none() {
+        return Vec::new();
+    }
+    let is_request = |input: Msg<'_>| input.kind == Some(Kind::Request) && input.is_well_formed();
+    let is_due =
+        |input: Msg<'_>| is_request(input) && input.cancelled_at.is_none() && input.method != "subscriptions/listen";
+    let open = inputs.filter(|(_, input, ending)| {
+        *ending == Ending::Unknown && (is_due(*input) || last_answered.is_none_or(|answered| input.at > answered))
+    });
+    // A request that follows a batch is there to show what the batch did.
+    let requests = open.clone().filter(|(_, input, _)| is_request(*input) && !input.in_batch);
+    let requests: HashSet<_> = requests.map(|(_, input, _)| input.at).collect();
+    if requests.len() > 1 { Vec::new() } else { open.map(|(place, ..)| place).collect() }
+}
