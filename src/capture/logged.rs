@@ -22,6 +22,8 @@ pub struct Logged<'a> {
     pub kind: Kind,
     /// For a response, its request's place in the track.
     pub request: Option<usize>,
+    /// When its response, or its request, was logged.
+    pub partner_at: Option<f64>,
     /// The client's and the server's end of the connection that carried it.
     pub socket: Option<(SocketAddr, SocketAddr)>,
 }
@@ -67,19 +69,24 @@ pub fn tracks<'a>(records: &'a [Record], calls: &[Call<'a>], origin: Timestamp) 
             direction: record.direction,
             kind,
             request: None,
+            partner_at: None,
             socket: record.exchange.and_then(|exchange| sockets.get(&(record.conversation(), exchange)).copied()),
         });
     }
 
     let mut request_of = vec![None; records.len()];
+    let mut partner_at = vec![None; records.len()];
     for (request, response) in calls.iter().filter_map(|call| call.request.zip(call.response)) {
         request_of[response.index] = Some(request.index);
+        partner_at[request.index] = Some(seconds(origin, response.record.at));
+        partner_at[response.index] = Some(seconds(origin, request.record.at));
     }
     let mut place_of = vec![None; records.len()];
     for track in &mut tracks {
         track.messages.sort_by(|a, b| a.at.total_cmp(&b.at));
         for (place, message) in track.messages.iter_mut().enumerate() {
             place_of[message.index] = Some(place);
+            message.partner_at = partner_at[message.index];
             message.request = request_of[message.index].and_then(|index| place_of[index]).filter(|&at| at < place);
         }
     }

@@ -129,8 +129,10 @@ impl Beam<'_> {
                     |it: &&Choice| it.run.start() <= candidate.run.end() && candidate.run.start() <= it.run.end();
                 let occupant = open.iter().copied().find(overlaps).or(*owner);
                 let Some((choice, gain)) = self.place(place, candidate, occupant) else { continue };
-                let score =
-                    node.score + gain + self.order_score(&choice, previous) + self.reply_score(&choice, request);
+                let score = node.score
+                    + gain
+                    + self.order_score(&choice, previous)
+                    + self.reply_score(place, &choice, request, previous);
                 if score > best - MOST_BEHIND {
                     best = best.max(score);
                     nodes.push(Node { parent: way, choice: Some(choice), score });
@@ -181,16 +183,22 @@ impl Beam<'_> {
         }
     }
 
-    fn reply_score(&self, choice: &Choice, request: Option<&Choice>) -> f64 {
-        let Some(request) = request else { return 0.0 };
+    fn reply_score(&self, place: usize, choice: &Choice, request: Option<&Choice>, previous: Option<&Choice>) -> f64 {
+        let Some(request) = request else {
+            // A connection that was captured from its start holds the request too.
+            let connection = &self.scene.wire.connections[self.scene.wire.units[*choice.run.end()].connection];
+            let was_tried = self.scene.track.messages[place].request.is_some_and(|at| at >= self.settled.start);
+            return if was_tried && connection.opened.is_some() { MISSING } else { 0.0 };
+        };
         let (asked, reply) = (&self.scene.wire.units[*request.run.end()], &self.scene.wire.units[*choice.run.end()]);
         if reply.ready < asked.first {
             -12.0
         } else if reply.direction == ClientToServer {
             0.0
         } else if !is_direct_reply(&self.scene, *request.run.end(), *choice.run.end()) {
-            let share = 1.0 - self.model.direct_replies;
-            share.ln() - 2.0 * self.model.direct_replies
+            let stays = previous.is_none_or(|it| self.scene.wire.units[*it.run.end()].connection == reply.connection);
+            let indirect = 1.0 - self.model.direct_replies;
+            (indirect * indirect * if stays { 8.0 } else { 1.0 }).ln()
         } else if self.scene.wire.connections[reply.connection].is_multiplexed {
             0.5
         } else {

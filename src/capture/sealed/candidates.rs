@@ -53,8 +53,8 @@ pub struct Candidate {
 }
 
 impl Model {
-    pub fn new(clock: Clock) -> Self {
-        Self { clock, overheads: [ClientToServer, ServerToClient].map(Overheads::new), direct_replies: 0.9 }
+    pub fn new(clock: Clock, direct_replies: f64) -> Self {
+        Self { clock, overheads: [ClientToServer, ServerToClient].map(Overheads::new), direct_replies }
     }
 }
 
@@ -155,11 +155,21 @@ impl Scene<'_> {
         let seen = self.sighting(message, run);
         let unit = &self.wire.units[*run.start()];
         let direct = clock.density(&seen);
+        // A call that the log's writer made is on the wire between its two lines.
+        let is_own_call = (message.kind == Kind::Response) != clock.sends(message.direction);
+        let call = message.partner_at.filter(|_| is_own_call).map_or(f64::MAX, |at| (at - message.at).abs());
+        if clock.lag(&seen) > call + clock.tolerance(message.at) + 0.005 {
+            return direct * 1e-4;
+        }
         // A request that opens a connection waits for the handshakes, but its SYN does not.
         match self.wire.connections[unit.connection].opened {
             Some(first) if unit.turn <= 2 && unit.direction == ClientToServer && clock.sends(ClientToServer) => {
+                let opening = Sighting { first, ..seen };
+                // Most connections are opened for their first request, and not ahead of it.
+                let is_ahead = unit.turn <= 1 && clock.lag(&opening) < -clock.tolerance(message.at);
                 let waited = (seen.first - first) / if unit.turn <= 1 { 3.0 } else { 0.1 };
-                direct.max(0.5 * clock.density(&Sighting { first, ..seen }) / (1.0 + waited * waited))
+                (if is_ahead { 0.2 * direct } else { direct })
+                    .max(0.5 * clock.density(&opening) / (1.0 + waited * waited))
             }
             _ => direct,
         }
@@ -181,16 +191,18 @@ impl Scene<'_> {
         // Heads and tickets come in the same size again and again.
         let surplus = self.peer.units_sized(last.direction, last.size).saturating_sub(self.sizes.twins(place));
         if run.start() == run.end() {
-            score -= (0.7 * f64::from(surplus).ln_1p()).min(2.0);
+            score -= (0.7 * f64::from(surplus).ln_1p()).min(2.5);
         }
-        if !self.wire.connections[last.connection].is_multiplexed {
-            score += match (message.direction, message.kind, last.ends_turn) {
-                (ClientToServer, _, true) | (ServerToClient, Kind::Response, true) => 0.5,
-                (ClientToServer, _, false) => -4.0,
-                (ServerToClient, Kind::Response, false) => (1.0 - model.direct_replies).ln(),
-                (ServerToClient, ..) => 0.0,
-            };
-        }
+        let is_multiplexed = self.wire.connections[last.connection].is_multiplexed;
         score
+            + match (message.direction, message.kind, last.ends_turn) {
+                (ClientToServer, _, true) => 0.5,
+                (ServerToClient, Kind::Response, true) => (0.1 + 1.7 * model.direct_replies).ln(),
+                // HTTP/2 has turns only while one call is open at a time.
+                (ClientToServer, ..) | (ServerToClient, Kind::Response, _) if is_multiplexed => -1.0,
+                (ClientToServer, ..) => -4.0,
+                (ServerToClient, Kind::Response, _) => (1.0 - model.direct_replies).ln(),
+                (ServerToClient, ..) => 0.0,
+            }
     }
 }

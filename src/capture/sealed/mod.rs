@@ -78,7 +78,10 @@ impl<'a> Sealed<'a> {
         }
         let sizes = Sizes::new(track);
         let best_of = |guesses: Vec<Guess>, so_far: Option<Fit>| {
-            let fits = guesses.into_iter().filter_map(|guess| self.try_guess(track, &sizes, guess, known));
+            let starts =
+                guesses.into_iter().flat_map(|guess| self.first_models(track, guess).map(move |it| (guess.peer, it)));
+            let fits =
+                starts.filter_map(|(peer, model)| self.try_model(peer, self.scene(track, &sizes, peer), model, known));
             so_far.into_iter().chain(fits).reduce(|best, fit| if fit.evidence > best.evidence { fit } else { best })
         };
         let expected = known.map_or(0.0, |clock| clock.offset);
@@ -141,9 +144,19 @@ impl<'a> Sealed<'a> {
         if owners.is_empty() { all.collect() } else { owners }
     }
 
-    fn try_guess(&self, track: &Track<'_>, sizes: &Sizes<'_>, guess: Guess, known: Option<&Clock>) -> Option<Fit> {
-        let scene = self.scene(track, sizes, guess.peer);
-        let mut model = Model::new(Clock::new(guess.offset, guess.slack + track.resolution()));
+    /// Learning keeps to the transport that it starts from, so the old one gets a start of its own
+    /// if some connection has a reply long enough to be its stream.
+    fn first_models(&self, track: &Track<'_>, guess: Guess) -> impl Iterator<Item = Model> + use<> {
+        let clock = Clock::new(guess.offset, guess.slack + track.resolution());
+        let peer = &self.wire.peers[guess.peer];
+        let responses = track.messages.iter().filter(|message| message.request.is_some()).count();
+        let may_stream = peer.connections.len() > 1
+            && 3 * peer.longest_reply >= responses.min(peer.timeline(ClientToServer).len() / 2);
+        [Some(0.9), may_stream.then_some(0.1)].into_iter().flatten().map(move |direct| Model::new(clock, direct))
+    }
+
+    fn try_model(&self, peer: usize, scene: Scene<'_>, mut model: Model, known: Option<&Clock>) -> Option<Fit> {
+        let track = scene.track;
         let pass = |model: &Model| {
             let (reachable, expected) =
                 (self.reachable(&scene, &model.clock), self.expected(&scene, &model.clock, known));
@@ -180,7 +193,7 @@ impl<'a> Sealed<'a> {
                 && path.score >= 3.0 * placed as f64
                 && 12 * clock.violations(&sightings(&scene, &path)) <= placed;
         }
-        is_sound.then_some(Fit { peer: guess.peer, model, path, evidence })
+        is_sound.then_some(Fit { peer, model, path, evidence })
     }
 
     fn scene<'s>(&'s self, track: &'s Track<'s>, sizes: &'s Sizes<'s>, peer: usize) -> Scene<'s> {
@@ -237,7 +250,7 @@ fn learn(scene: &Scene<'_>, path: &Path) -> Option<Model> {
         let placed: Vec<_> = alone.map(|(place, choice)| (place, scene.wire.bytes(&choice.run))).collect();
         Overheads::learn(direction, scene.sizes, &placed)
     });
-    let (mut direct, mut replies) = (1.8, 2.0);
+    let (mut direct, mut replies) = (0.5, 1.0);
     for (place, choice) in path.placed() {
         let message = &scene.track.messages[place];
         if let Some(request) =

@@ -71,6 +71,8 @@ pub struct Connection<'a> {
 #[derive(Debug, Default)]
 pub struct Peer {
     pub connections: Vec<usize>,
+    /// The most units that it sent in one turn.
+    pub longest_reply: usize,
     /// Its units in each direction, by the time at which they were ready.
     timelines: [Vec<(f64, usize)>; 2],
     /// How many units there are of each size.
@@ -101,6 +103,9 @@ impl<'a> Wire<'a> {
             });
             let peer = &mut wire.peers[peer];
             peer.connections.push(wire.connections.len() - 1);
+            let turns = wire.units[start..].chunk_by(|a, b| (a.direction, a.turn) == (b.direction, b.turn));
+            let replies = turns.filter(|turn| turn[0].direction == ServerToClient).map(<[_]>::len);
+            peer.longest_reply = replies.fold(peer.longest_reply, usize::max);
             for (index, unit) in wire.units.iter().enumerate().skip(start) {
                 peer.timelines[unit.direction as usize].push((unit.ready, index));
                 *peer.sizes.entry((unit.direction, unit.size)).or_default() += 1;
@@ -234,10 +239,10 @@ impl Handshake {
             return Self::default();
         }
         let is_tls13 = stream.tls.as_ref().and_then(|tls| tls.version) == Some(crate::dissect::TlsVersion::V1_3);
-        if !is_tls13
-            && let Some(pair) =
-                records.windows(2).find(|pair| (pair[0].kind, pair[1].kind) == (ChangeCipherSpec, Plain))
-        {
+        // In TLS 1.3 a second ClientHello may stand there, which is longer than any Finished.
+        let ends_tls12 =
+            |pair: &&[Sealed]| (pair[0].kind, pair[1].kind) == (ChangeCipherSpec, Plain) && pair[1].length <= 96;
+        if !is_tls13 && let Some(pair) = records.windows(2).take(8).find(ends_tls12) {
             // A TLS 1.2 Finished holds 16 bytes. A block cipher adds up to 15 of padding besides.
             let added = pair[1].length.saturating_sub(16);
             return Self {
