@@ -7,6 +7,7 @@ mod content;
 mod correlation;
 pub mod export;
 pub mod file;
+pub mod live;
 mod logged;
 mod sealed;
 

@@ -1,12 +1,268 @@
 //! `mcp-lab capture-demo`.
 
-use super::{Context, Signals, Status};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use http::HeaderMap;
+use jiff::{ToSpan, ZonedDateTime};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use super::correlate::{self, DEMO_LOG};
+use super::serve::{self, BuiltIn};
+use super::target::{self, ConnectArgs};
+use super::{Context, Signals, Status, output, parse_seconds};
+use crate::capture::live::{self, Sniffer, Traffic};
+use crate::capture::{self, file};
+use crate::client::{self, Client, Delegate, Options};
+use crate::mcp::{Revision, Tool};
+use crate::report::correlation::{self as report, Lang};
+use crate::sys::process::quote;
+use crate::sys::text;
+use crate::transcript::Record;
+use crate::transport::{Endpoint, Recorder, Target};
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
+/// Send a short, read-only MCP conversation to capture in Wireshark.
+///
+/// It sends initialize, notifications/initialized, tools/list, and calls list_rooms and
+/// check_availability. On another server it calls up to two tools that are marked read-only and
+/// need no arguments. It never books or cancels.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The server [default: MCP_RESERVATIONS_URL, or else the built-in one, over HTTPS on loopback]
+    url: Option<String>,
 
-pub async fn run(_args: Args, _context: &Context) -> anyhow::Result<Status> {
-    anyhow::bail!("this command is not built yet")
+    /// Capture the conversation into this file with dumpcap or tcpdump, and print its report
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
+
+    /// The interface for --pcap [default: the one that leads to the server]
+    #[arg(long, value_name = "NAME", requires = "pcap")]
+    interface: Option<String>,
+
+    /// Wait for Enter before sending, while you start Wireshark
+    #[arg(long)]
+    wait: bool,
+
+    /// Append the messages to this log
+    #[arg(long, value_name = "FILE", default_value = DEMO_LOG)]
+    log: PathBuf,
+
+    /// The language of the report that --pcap prints
+    #[arg(long, default_value = "en", ignore_case = true)]
+    lang: Lang,
+
+    /// How long to wait for each reply; a sleeping host gets at least 90 s for its first
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    timeout: Duration,
+
+    #[command(flatten)]
+    connect: ConnectArgs,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-lab capture-demo --pcap demo.pcapng                          the built-in server, captured for you
+  mcp-lab capture-demo https://NAME.onrender.com/mcp --wait        capture it yourself in Wireshark
+  mcp-lab capture-demo --pcap demo.pcapng --keylog keys.txt        keep the keys that decrypt it";
+
+struct Server {
+    name: &'static str,
+    endpoint: Endpoint,
+    /// The built-in server, which runs until it is dropped, and its data.
+    _built_in: Option<(BuiltIn, tempfile::TempDir)>,
+}
+
+/// Tells the user why nothing seems to happen.
+struct Patience;
+
+impl Delegate for Patience {
+    fn waiting(&self, reason: &str) {
+        output::note(reason);
+    }
+}
+
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let key_log = args.connect.key_log_path(context)?;
+    correlate::protect(&[Some(&args.log), key_log.as_ref()], &[("--pcap", &args.pcap)])?;
+    let Server { name, endpoint, _built_in } = choose_server(&args, context).await?;
+    let recorder = context.recorder(Some(&args.log))?;
+    recorder.keep_in_memory();
+    let traffic = Traffic::of(&endpoint.url).await?;
+    let interface = match traffic.is_loopback() {
+        true => format!("the loopback one ({})", live::loopback_interface()),
+        false => "the one that you reach the network by, such as Wi-Fi".to_owned(),
+    };
+    let plan =
+        format!("Server:          {endpoint}\nInterface:       {interface}\nCapture filter:  {}\n", traffic.filter());
+    output::print(&text::printable(&plan))?;
+
+    if args.wait {
+        output::note("Start the capture in Wireshark, then press Enter.");
+        BufReader::new(tokio::io::stdin())
+            .read_until(b'\n', &mut Vec::new())
+            .await
+            .context("stdin could not be read")?;
+    }
+    let mut sniffer = None;
+    if let Some(path) = &args.pcap {
+        let prepare = |process| args.connect.child(process, context);
+        sniffer = Some(Sniffer::start(&traffic, args.interface.as_deref(), path, prepare).await?);
+    }
+    let shown = endpoint.to_string();
+    // The endpoint is given away, so that its connection closes while the capture still runs.
+    let outcome = converse(Target::Http(endpoint), &recorder, name, args.timeout).await;
+    if let Some(sniffer) = sniffer {
+        sniffer.stop().await?;
+    }
+    let status = outcome.context(shown)?;
+
+    let records = recorder.records();
+    warn_of_other_addresses(&records, &traffic);
+    let key_log = key_log.filter(|path| path.is_file());
+    if let Some(path) = &args.pcap {
+        let capture = file::read(path, key_log.as_deref())?;
+        // From the file, for its line numbers.
+        let mut log = correlate::read_log(&args.log, context)?;
+        log.records.retain(|record| records.first().is_some_and(|ours| ours.run == record.run));
+        let correlation = capture::correlate(&capture, &log);
+        output::print(&format!("\n{}", report::text(&correlation, &capture, &path.display().to_string(), args.lang)))?;
+    }
+    output::note(next_step(&args, key_log.as_deref()));
+    Ok(status)
+}
+
+async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server> {
+    let url = match &args.url {
+        Some(typed) => Some(target::parse_url(typed)?),
+        None => context.environment()?.reservations_url()?,
+    };
+    if let Some(url) = url {
+        let endpoint = args.connect.endpoint(url, HeaderMap::new(), context)?;
+        return Ok(Server { name: "reservations_remote", endpoint, _built_in: None });
+    }
+    let folder = tempfile::tempdir().context("a temporary folder could not be made")?;
+    let built_in = serve::start_built_in(folder.path(), true).await?;
+    let mut tls = args.connect.tls(context)?;
+    for root in CertificateDer::pem_slice_iter(built_in.root.as_deref().unwrap_or_default().as_bytes()) {
+        tls.extra_roots.push(root.context("the throwaway certificate could not be read")?);
+    }
+    let headers = args.connect.endpoint(built_in.url.clone(), HeaderMap::new(), context)?.headers;
+    let endpoint = Endpoint::new(built_in.url.clone(), headers, tls);
+    Ok(Server { name: "reservations", endpoint, _built_in: Some((built_in, folder)) })
+}
+
+async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Duration) -> anyhow::Result<Status> {
+    let options = |revision| Options {
+        revision: Some(revision),
+        timeout,
+        start_timeout: timeout.max(Options::default().start_timeout),
+        delegate: Arc::new(Patience),
+        ..Options::default()
+    };
+    let client = match Client::connect(&target, recorder, name, options(Revision::NEWEST_HANDSHAKE)).await {
+        // A server of the stateless era knows no `initialize`.
+        Err(refusal) if is_refusal(&refusal) => {
+            Client::connect(&target, recorder, name, options(Revision::NEWEST_STATELESS)).await.map_err(|_| refusal)?
+        }
+        connected => connected?,
+    };
+    let server = client.server();
+    let opening = if server.revision.has_handshake() { "initialize" } else { "server/discover" };
+    let introduction = format!("{} {}, speaking {}", server.name, server.version, server.revision.as_str());
+    say(opening, &recorder.redact(&introduction))?;
+    if server.revision.has_handshake() {
+        say("notifications/initialized", "accepted")?;
+    }
+    let status = call_tools(&client, recorder).await;
+    client.close().await;
+    status
+}
+
+fn is_refusal(error: &client::Error) -> bool {
+    match error {
+        client::Error::Status { status, .. } => [400, 404, 405].contains(&status.as_u16()),
+        other => matches!(other, client::Error::Rpc(_) | client::Error::Protocol(_)),
+    }
+}
+
+async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Status> {
+    if client.server().capabilities.get("tools").is_none() {
+        output::note("The server offers no tools, so the conversation ends here.");
+        return Ok(Status::Fine);
+    }
+    let tools = client.list_tools().await?;
+    say("tools/list", &format!("{} tools", tools.len()))?;
+
+    let mut status = Status::Fine;
+    let mut call = async |name: &str, arguments: Value| {
+        let result = match client.call_tool(name, arguments, None).await {
+            Err(client::Error::Rpc(error)) => json!({"isError": true, "content": [{"text": error.to_string()}]}),
+            other => other?,
+        };
+        let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
+        let summary = match result["isError"] == true {
+            true => {
+                status = Status::Findings;
+                format!("error: {}", recorder.redact(&text))
+            }
+            false => format!("{} bytes", result.to_string().len()),
+        };
+        say(&format!("tools/call {name}"), &summary).map(|()| text)
+    };
+    // The original reservation server marks none of its tools, so these two go by their names.
+    let reads =
+        |name| tools.iter().any(|it| it.name() == name && it.definition()["annotations"]["readOnlyHint"] != false);
+    if reads("list_rooms") && reads("check_availability") {
+        let rooms: Value = serde_json::from_str(&call("list_rooms", json!({})).await?).unwrap_or_default();
+        let room = rooms[0]["room_id"].as_str().or(rooms["rooms"][0]["room_id"].as_str()).unwrap_or("room-001");
+        // The past is refused, and the server's day may be ahead of ours.
+        let date = ZonedDateTime::now().date().saturating_add(7.days()).to_string();
+        call("check_availability", json!({"room_id": room, "date": date, "start_time": "10:00", "end_time": "11:00"}))
+            .await?;
+    } else {
+        let is_harmless = |tool: &&Tool| tool.is_safe_to_probe() && tool.required_arguments().next().is_none();
+        let harmless: Vec<&Tool> = tools.iter().filter(is_harmless).take(2).collect();
+        if harmless.is_empty() {
+            output::note("No tool is both marked read-only and free of required arguments, so none was called.");
+        }
+        for tool in harmless {
+            call(tool.name(), json!({})).await?;
+        }
+    }
+    Ok(status)
+}
+
+fn say(message: &str, answer: &str) -> anyhow::Result<()> {
+    output::print(&format!("  {:32} {}\n", text::excerpt(message, 60), text::excerpt(answer, 100)))
+}
+
+/// A name can resolve differently the second time, and a proxy takes the traffic elsewhere.
+fn warn_of_other_addresses(records: &[Record], traffic: &Traffic) {
+    let mut reached = records.iter().filter_map(|record| record.http.as_ref()?.server_address);
+    if let Some(other) = reached.find(|it| !traffic.is_loopback() && !traffic.addresses.contains(&it.ip())) {
+        output::warn(format!(
+            "the conversation went to {other}, which the capture filter leaves out; \
+             run this again, or capture with the filter `tcp port {}`",
+            other.port()
+        ));
+    }
+}
+
+fn next_step(args: &Args, key_log: Option<&Path>) -> String {
+    let word = |path: &Path| quote(&path.to_string_lossy());
+    let (lead, capture) = match &args.pcap {
+        Some(path) => ("For a report to hand in", word(path)),
+        None => ("Stop the capture and save it. Then", "CAPTURE.pcapng".to_owned()),
+    };
+    let log = if args.log == Path::new(DEMO_LOG) { String::new() } else { format!(" --log {}", word(&args.log)) };
+    let keys = key_log.map(|path| format!(" --keylog {}", word(path))).unwrap_or_default();
+    format!("\nLogged to {}. {lead}:\n  mcp-lab correlate {capture}{log}{keys} --out report.html", args.log.display())
 }

@@ -1,13 +1,15 @@
 //! `mcp-lab correlate`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
+use tempfile::NamedTempFile;
 
 use super::{Context, Signals, Status, output};
-use crate::capture::{self, Log, Note, export, file};
+use crate::capture::{self, Log, Note, annotate, export, file};
 use crate::dissect::Capture;
-use crate::report::correlation as report;
+use crate::report::correlation::{self as report, Lang};
 use crate::sys::files;
 
 pub const SIGNALS: Signals = Signals::Default;
@@ -33,9 +35,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     keylog: Option<PathBuf>,
 
-    /// [default: by the extension of --out, or else text]
+    /// The form of the report [default: by the extension of --out, or else text]
     #[arg(long)]
     format: Option<Format>,
+
+    /// The language of the report
+    #[arg(long, default_value = "en", ignore_case = true)]
+    lang: Lang,
 
     /// Write the report to this file
     #[arg(long, value_name = "FILE")]
@@ -44,6 +50,14 @@ pub struct Args {
     /// Write the messages found as a transcript, for `conform --log`, `diff` and `replay`
     #[arg(long, value_name = "FILE")]
     export_log: Option<PathBuf>,
+
+    /// Write a pcapng copy of the capture with a comment on each MCP frame
+    #[arg(long, value_name = "FILE")]
+    annotate: Option<PathBuf>,
+
+    /// Put the TLS keys into the annotated copy: whoever gets the file can then read the traffic
+    #[arg(long, requires = "annotate")]
+    embed_keys: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -52,7 +66,7 @@ Examples:
   mcp-lab correlate class.pcapng --keylog keys.txt --lang es --out informe.html
   mcp-lab correlate class.pcapng --annotate commented.pcapng --export-log found.ndjson";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -61,20 +75,41 @@ enum Format {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    args.protect_inputs()?;
+    let outputs = [("--out", &args.out), ("--export-log", &args.export_log), ("--annotate", &args.annotate)];
+    protect(&[Some(&args.capture), args.log.as_ref(), args.keylog.as_ref()], &outputs)?;
     // A mistyped log should show before a long capture is read.
     let named = args.log.as_deref().map(|path| read_log(path, context)).transpose()?;
-    let capture = file::read(&args.capture, args.keylog.as_deref())?;
+    let is_piped = args.capture == Path::new("-");
+    // Annotating reads the capture a second time.
+    let spooled = (is_piped && args.annotate.is_some()).then(spool_stdin).transpose();
+    let spooled = spooled.context("standard input could not be saved for --annotate")?;
+    let source = spooled.as_ref().map_or(&*args.capture, NamedTempFile::path);
+
+    let capture = file::read(source, args.keylog.as_deref())?;
     let log = named.unwrap_or_else(|| default_logs(&capture, context));
     let mut correlation = capture::correlate(&capture, &log);
     if args.log.is_none() {
         correlation.notes.splice(0..0, log.names.iter().map(|name| Note::DefaultLog { name: name.clone() }));
     }
 
-    let rendered = match args.format.unwrap_or_else(|| Format::of(args.out.as_deref())) {
-        Format::Json | Format::Text | Format::Markdown | Format::Html => report::json(&correlation, &capture),
+    // The report is handed in, so it names the file and not the user's folders.
+    let name = if is_piped { "stdin".into() } else { args.capture.file_name().unwrap_or_default().to_string_lossy() };
+    let format = args.format.unwrap_or_else(|| Format::of(args.out.as_deref()));
+    let rendered = match format {
+        Format::Text => report::text(&correlation, &capture, &name, args.lang),
+        Format::Json => report::json(&correlation, &capture, args.lang),
+        Format::Markdown => report::markdown(&correlation, &capture, &name, args.lang),
+        Format::Html => report::html(&correlation, &capture, &name, args.lang),
     };
     output::deliver(&rendered, args.out.as_deref())?;
+    if format != Format::Text || args.out.is_some() {
+        report::warnings(&correlation, &capture, args.lang).into_iter().for_each(output::warn);
+    }
+
+    if let Some(path) = &args.annotate {
+        let keys = args.embed_keys.then_some(annotate::Keys { capture: &capture, key_log: args.keylog.as_deref() });
+        annotate::write(source, path, &report::comments(&correlation, args.lang), keys)?;
+    }
     if let Some(path) = &args.export_log {
         let transcript = export::transcript(&capture, &correlation);
         ensure!(!transcript.is_empty(), "no message was found, so {} was not written", path.display());
@@ -82,7 +117,22 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             .and_then(|()| files::write_atomically(path, &transcript))
             .with_context(|| format!("{} could not be written", path.display()))?;
     }
+    for path in outputs.into_iter().filter_map(|(_, path)| path.as_ref()) {
+        output::note(format!("wrote {}", path.display()));
+    }
     Ok(Status::Fine)
+}
+
+/// A capture cannot be taken again, so no output may replace an input, or another output.
+pub fn protect(inputs: &[Option<&PathBuf>], outputs: &[(&str, &Option<PathBuf>)]) -> anyhow::Result<()> {
+    let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let mut used: Vec<_> = inputs.iter().copied().flatten().map(identity).collect();
+    for (flag, path) in outputs.iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?))) {
+        let is_free = !used.contains(&identity(path));
+        ensure!(is_free, "{flag} would replace {}, which this command also uses; choose another name", path.display());
+        used.push(identity(path));
+    }
+    Ok(())
 }
 
 pub fn read_log(path: &Path, context: &Context) -> anyhow::Result<Log> {
@@ -105,23 +155,10 @@ fn default_logs(capture: &Capture, context: &Context) -> Log {
     covering
 }
 
-impl Args {
-    /// A capture cannot be taken again, so no output may replace an input, or another output.
-    fn protect_inputs(&self) -> anyhow::Result<()> {
-        let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let inputs = [Some(&self.capture), self.log.as_ref(), self.keylog.as_ref()];
-        let mut used: Vec<_> = inputs.into_iter().flatten().map(identity).collect();
-        for (flag, path) in [("--out", &self.out), ("--export-log", &self.export_log)] {
-            let Some(path) = path else { continue };
-            let name = path.display();
-            ensure!(
-                !used.contains(&identity(path)),
-                "{flag} would replace {name}, which this command also uses; choose another name"
-            );
-            used.push(identity(path));
-        }
-        Ok(())
-    }
+fn spool_stdin() -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new()?;
+    io::copy(&mut io::stdin().lock(), &mut file)?;
+    Ok(file)
 }
 
 impl Format {

@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::{Number, Value};
 
+use super::{Lang, Phase, Timing, filter, notes, timings, warnings};
 use crate::capture::{Correlation, Entry};
 use crate::dissect::Capture;
 use crate::sys::text;
@@ -20,6 +21,7 @@ struct Report<'a> {
     notes: Vec<String>,
     warnings: Vec<String>,
     messages: Vec<Message<'a>>,
+    calls: Vec<Call>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +54,20 @@ struct Message<'a> {
     partner: Option<usize>,
 }
 
-pub fn json(correlation: &Correlation, capture: &Capture) -> String {
+/// Where one request's time went.
+#[derive(Serialize)]
+struct Call {
+    request: usize,
+    dns_ms: Option<Number>,
+    tcp_ms: Option<Number>,
+    tls_ms: Option<Number>,
+    sending_ms: Option<Number>,
+    waiting_ms: Option<Number>,
+    receiving_ms: Option<Number>,
+    total_ms: Option<Number>,
+}
+
+pub fn json(correlation: &Correlation, capture: &Capture, lang: Lang) -> String {
     let report = Report {
         version: VERSION,
         capture: Summary {
@@ -63,9 +78,10 @@ pub fn json(correlation: &Correlation, capture: &Capture) -> String {
         },
         logs: &correlation.logs,
         clock_offset_ms: correlation.clock_offset.and_then(milliseconds),
-        notes: correlation.notes.iter().map(|note| format!("{note:?}")).collect(),
-        warnings: capture.warnings.iter().map(|note| format!("{note:?}")).collect(),
+        notes: notes(correlation, lang),
+        warnings: warnings(correlation, capture, lang),
         messages: correlation.entries.iter().map(Message::from).collect(),
+        calls: timings(correlation, capture).iter().map(Call::from).collect(),
     };
     let json = serde_json::to_string_pretty(&report).expect("a report has string keys only") + "\n";
     text::printable(&json).into_owned()
@@ -88,7 +104,7 @@ impl<'a> From<&'a Entry> for Message<'a> {
             last_frame: entry.frames().last().copied(),
             confidence: entry.confidence.name(),
             tcp_stream: place.map(|place| place.stream),
-            filter: None,
+            filter: place.map(|place| filter(&place.span.frames)),
             log_time: entry.logged_at,
             first_time: place.map(|place| place.span.first),
             last_time: place.map(|place| place.span.last),
@@ -97,10 +113,26 @@ impl<'a> From<&'a Entry> for Message<'a> {
     }
 }
 
-/// A whole number where it is one, so that no offset reads as `0`.
-fn milliseconds(offset: SignedDuration) -> Option<Number> {
-    match offset.subsec_micros() % 1000 {
-        0 => Number::from_i128(offset.as_millis()),
-        _ => Number::from_f64(offset.as_micros() as f64 / 1e3),
+impl From<&Timing> for Call {
+    fn from(timing: &Timing) -> Self {
+        let of = |phase| timing.of(phase).and_then(milliseconds);
+        Self {
+            request: timing.request,
+            dns_ms: of(Phase::Dns),
+            tcp_ms: of(Phase::Tcp),
+            tls_ms: of(Phase::Tls),
+            sending_ms: of(Phase::Sending),
+            waiting_ms: of(Phase::Waiting),
+            receiving_ms: of(Phase::Receiving),
+            total_ms: timing.total().and_then(milliseconds),
+        }
+    }
+}
+
+/// To the microsecond, and a whole number where it is one.
+fn milliseconds(duration: SignedDuration) -> Option<Number> {
+    match duration.subsec_micros() % 1000 {
+        0 => Number::from_i128(duration.as_millis()),
+        _ => Number::from_f64(duration.as_micros() as f64 / 1e3),
     }
 }
