@@ -45,12 +45,12 @@ impl ApiError {
         let message = message_in(&body).unwrap_or_else(|| format!("HTTP {}", status.as_u16()));
         let lower = message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let is_about_money = kind == "billing_error" || says(&["credit balance", "usage limit", "spend"]);
         match status.as_u16() {
             401 => Self::BadKey(message),
             402 => Self::NoCredit(message),
-            400 | 403 | 429 if kind == "billing_error" || says(&["credit balance", "usage limit", "spend"]) => {
-                Self::NoCredit(message)
-            }
+            // A spending cap is a 429 too, but names no time to wait.
+            400 | 403 | 429 if is_about_money && wait.is_none() => Self::NoCredit(message),
             403 => Self::Denied(message),
             404 | 410 if says(&["model"]) => Self::UnknownModel(model.to_owned()),
             300..400 | 404 | 405 => Self::NotTheApi(format!("it answered HTTP {}", status.as_u16())),

@@ -6,7 +6,7 @@ use anyhow::{Context as _, anyhow, bail, ensure};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::screen::{BOLD, FAINT};
+use super::screen::{BOLD, ERROR_EXCERPT, FAINT};
 use super::{Chat, LOG};
 use crate::chat::{Arguments, Catalogue, Entry, Host, State, Toolbox};
 use crate::cli::call::parse_arguments;
@@ -93,12 +93,12 @@ impl Chat {
         let effect = if entry.tool.is_read_only() { "read-only" } else { "may change something" };
         let name = self.screen.brief(&entry.full_name(), 200);
         let mut text = format!("{BOLD}{name}{BOLD:#} ({effect}; the model calls it {})\n", entry.api_name);
-        text.extend(self.screen.clean(entry.tool.description()).lines().map(|line| format!("{line}\n")));
+        text += &self.screen.paragraph(entry.tool.description(), 0);
         for (name, property) in entry.tool.input_schema()["properties"].as_object().into_iter().flatten() {
             let need = if entry.tool.required_arguments().any(|required| required == name) { "" } else { ", optional" };
             let kind = property["type"].as_str().unwrap_or("JSON");
             let line = format!("{name} ({kind}{need}) {}", property["description"].as_str().unwrap_or_default());
-            text += &format!("  {}\n", self.screen.brief(&line, 400));
+            text += &self.screen.paragraph(&format!("  {}", self.screen.brief(&line, 400)), 0);
         }
         text
     }
@@ -145,10 +145,13 @@ impl Chat {
         self.screen.tool_line(&entry.full_name(), &arguments, &outcome, Some(started.elapsed()));
         let text = outcome.text();
         // The tool's line holds a short error whole.
-        if outcome.is_error && text.len() <= super::screen::ERROR_EXCERPT {
+        if outcome.is_error && text.len() <= ERROR_EXCERPT {
             return Ok(String::new());
         }
-        Ok(format!("{}\n", self.screen.clean(text.trim_end())))
+        // Compact JSON is laid out for a person, unless parsing would change it.
+        let json = serde_json::from_str::<Value>(&text).ok().filter(|_| self.screen.is_interactive());
+        let laid_out = json.filter(|json| json.to_string() == text).map(|json| format!("{json:#}"));
+        Ok(format!("{}\n", self.screen.clean(laid_out.as_deref().unwrap_or(&text).trim_end())))
     }
 
     fn log(&self, options: &str) -> anyhow::Result<String> {

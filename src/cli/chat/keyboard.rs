@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use anstyle::AnsiColor;
+#[cfg(unix)]
+use nix::sys::termios;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
@@ -15,6 +17,8 @@ use crate::sys::text::{self, NotText};
 use crate::transcript::Redactor;
 
 const HISTORY_LENGTH: usize = 1000;
+/// The API takes no larger request.
+const PIPED_LIMIT: u64 = 32 << 20;
 
 pub struct Keyboard {
     requests: mpsc::Sender<Request>,
@@ -24,9 +28,10 @@ pub struct Keyboard {
 pub struct Terminal {
     /// Prints above a line that is being edited.
     pub printer: Option<Box<dyn ExternalPrinter + Send>>,
-    /// The settings that it had. A signal can end the chat while the editor has them changed.
+    pub width: Option<usize>,
+    /// The settings to put back.
     #[cfg(unix)]
-    settings: Option<nix::sys::termios::Termios>,
+    settings: Option<termios::Termios>,
 }
 
 #[derive(Debug)]
@@ -76,15 +81,15 @@ impl Keyboard {
         let mut editor = LineEditor::new(history, completions, redactor)?;
         let printer = editor.editor.create_external_printer().ok().map(|printer| Box::new(printer) as Box<_>);
         let terminal = Terminal {
-            printer,
             #[cfg(unix)]
-            settings: nix::sys::termios::tcgetattr(io::stdin()).ok(),
+            settings: printer.as_ref().and_then(|_| stop_echo()),
+            printer,
+            width: editor.width(),
         };
         std::thread::spawn(move || {
             for request in received {
                 let input = editor.read(&request.prompt, request.purpose);
-                let width = editor.editor.dimensions().map(|(columns, _)| usize::from(columns));
-                drop(request.reply.send((input, width)));
+                drop(request.reply.send((input, editor.width())));
             }
         });
         Ok((Self { requests }, Some(terminal)))
@@ -98,11 +103,21 @@ impl Keyboard {
     }
 }
 
+/// Keys pressed during a reply then wait for the prompt instead of scribbling on the reply. The
+/// editor shows what is typed by itself. Gives the settings as they were.
+#[cfg(unix)]
+fn stop_echo() -> Option<termios::Termios> {
+    let settings = termios::tcgetattr(io::stdin()).ok()?;
+    let mut quiet = settings.clone();
+    quiet.local_flags.remove(termios::LocalFlags::ECHO);
+    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &quiet).ok().map(|()| settings)
+}
+
 #[cfg(unix)]
 impl Drop for Terminal {
     fn drop(&mut self) {
         if let Some(settings) = &self.settings {
-            let _ = nix::sys::termios::tcsetattr(io::stdin(), nix::sys::termios::SetArg::TCSANOW, settings);
+            let _ = termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, settings);
         }
     }
 }
@@ -128,10 +143,14 @@ impl LineEditor {
         Ok(Self { editor, history: history.to_owned(), redactor })
     }
 
+    fn width(&mut self) -> Option<usize> {
+        self.editor.dimensions().map(|(columns, _)| usize::from(columns)).filter(|width| *width > 0)
+    }
+
     fn read(&mut self, prompt: &str, purpose: Purpose) -> Input {
         #[cfg(unix)]
         if purpose == Purpose::Answer {
-            let _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
+            let _ = termios::tcflush(io::stdin(), termios::FlushArg::TCIFLUSH);
         }
         let style = if purpose == Purpose::Message { AnsiColor::Green } else { AnsiColor::Yellow }.on_default().bold();
         match self.editor.readline(&(prompt, format!("{style}{prompt}{style:#}"))) {
@@ -165,17 +184,26 @@ impl<'a> PipedLines<'a> {
         self.read().unwrap_or_else(|error| Input::Failed(error.to_string()))
     }
 
+    fn take_within_limit(&mut self, read: impl FnOnce(&mut dyn BufRead) -> io::Result<usize>) -> io::Result<usize> {
+        let mut limited = self.source.by_ref().take(PIPED_LIMIT);
+        let length = read(&mut limited)?;
+        if limited.limit() == 0 {
+            return Err(io::Error::other(format!("a line is longer than the limit of {} MB", PIPED_LIMIT >> 20)));
+        }
+        Ok(length)
+    }
+
     fn read(&mut self) -> io::Result<Input> {
         if self.number == 0
             && matches!(self.source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, ..] | [0, ..])
         {
             let mut all = Vec::new();
-            self.source.read_to_end(&mut all)?;
+            self.take_within_limit(|source| source.read_to_end(&mut all))?;
             self.source = Box::new(io::Cursor::new(text::decode(all).map_err(io::Error::other)?));
         }
         self.number += 1;
         let mut line = Vec::new();
-        if self.source.read_until(b'\n', &mut line)? == 0 {
+        if self.take_within_limit(|source| source.read_until(b'\n', &mut line))? == 0 {
             return Ok(Input::End);
         }
         let line = String::from_utf8(line).map_err(|_| io::Error::other(NotText { line: self.number }))?;
@@ -186,6 +214,12 @@ impl<'a> PipedLines<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_endless_line_meets_the_limit() {
+        let input = PipedLines::new(io::BufReader::new(io::repeat(b'x'))).next();
+        assert!(matches!(input, Input::Failed(why) if why.contains("32 MB")));
+    }
 
     #[test]
     fn piped_lines_are_the_same_in_any_usual_encoding() {

@@ -37,6 +37,17 @@ struct Page {
 
 type Spans<'a> = Vec<(Style, &'a str)>;
 
+/// Breaks plain text between words, with no Markdown read. `column` is where its first line begins.
+pub fn wrap(text: &str, column: usize, width: usize) -> String {
+    let mut page = Page { width, column, ..Page::default() };
+    for line in text.lines() {
+        page.indent = (line.len() - line.trim_start_matches(' ').len()).min(width / 2);
+        page.write(Style::new(), line);
+        page.end_line();
+    }
+    page.out
+}
+
 impl Markdown {
     pub fn new(width: usize) -> Self {
         let page = Page { width: width.max(20), ..Page::default() };
@@ -134,8 +145,8 @@ impl Markdown {
         let style = |at| if has_head && at == 0 { Style::new().bold() } else { Style::new() };
         let rows: Vec<_> = kept.map(|(at, line)| cells(line, style(at))).collect();
         let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-        for (width, (_, own)) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-            widths[width] = widths[width].max(*own);
+        for (column, (_, own)) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+            widths[column] = widths[column].max(*own);
         }
         let fits = widths.iter().map(|width| width + 2).sum::<usize>() <= self.page.width + 2;
         for row in rows {
@@ -292,6 +303,11 @@ mod tests {
         for text in ["2*3*4 and 2 * 3 * 4", "*.rs and src/*.py", "a__b_c__d `open", "**open"] {
             assert_eq!(render([text]), format!("{text}\n"));
         }
+    }
+
+    #[test]
+    fn plain_text_wraps_under_its_own_indent() {
+        assert_eq!(wrap("*a* b c\n  dd ee ff", 4, 9), "*a* b\nc\n  dd ee\n  ff\n");
     }
 
     #[test]

@@ -69,8 +69,8 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  mcp-lab chat                                   then: reserva una sala para 10 personas mañana a las 3
-  mcp-lab chat --config mcp.json                 chat with your own servers
+  mcp-lab chat                        then type: reserva una sala para mañana a las 3
+  mcp-lab chat --config mcp.json      chat with your own servers
   echo \"create a README and commit it\" | mcp-lab chat --yes";
 
 /// What the prompt and the servers' news share.
@@ -181,14 +181,16 @@ impl Chat {
                 .await
                 .unwrap_or_else(|error| self.screen.error(format!("{error:#}")));
         }
-        let Some(host) = host else { return self.screen.error(NO_KEY) };
+        let Some(host) = host else {
+            return self.screen.error("that was not sent: set ANTHROPIC_API_KEY and start again, or see /help");
+        };
         if host.catalogue().is_none() {
             self.wait_for_servers("").await;
             self.has_begun.set(true);
         }
         match host.ask(line, &self.manager, &self.screen).await {
             Ok(()) => {}
-            Err(TurnError::Interrupted) => self.screen.note("interrupted"),
+            Err(TurnError::Interrupted) => self.screen.interrupted(),
             Err(error) => self.screen.error(error),
         }
     }
@@ -229,7 +231,11 @@ impl Chat {
 
     async fn put_questions(&self, mut questions: Receiver<Question>) -> Infallible {
         while let Some(Question { server, form, answer }) = questions.recv().await {
-            if !answer.is_closed() && answer.send(forms::fill(&self.screen, &server, &form).await).is_err() {
+            if answer.is_closed() {
+                continue;
+            }
+            let filled = forms::fill(&self.screen, &server, &form).await;
+            if answer.send(filled).is_err() {
                 self.screen.note(format!("{server} was no longer waiting for that answer"));
             }
         }

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::answer::{Answer, Secrets};
 use super::keyboard::{Input, Keyboard, Purpose, Terminal};
+use super::markdown::wrap;
 use crate::chat::api::Progress;
 use crate::chat::{Approval, Arguments, Entry, Event, Outcome, User, yes_or_no};
 use crate::cli::output;
@@ -24,6 +25,7 @@ const WARY: Style = AnsiColor::Yellow.on_default().bold();
 
 /// How many characters of a tool's error its line shows.
 pub const ERROR_EXCERPT: usize = 200;
+const USUAL_WIDTH: usize = 80;
 
 pub struct Screen {
     /// Held for a whole question, so that two never interleave.
@@ -51,7 +53,8 @@ struct State {
 
 impl Screen {
     pub fn new(keyboard: Keyboard, terminal: Option<Terminal>, secrets: Secrets, approve_all: bool) -> Self {
-        let state = State { terminal, width: 80, answer: None, deferred: String::new(), spinner: None, editing: false };
+        let width = terminal.as_ref().and_then(|terminal| terminal.width).unwrap_or(USUAL_WIDTH);
+        let state = State { terminal, width, answer: None, deferred: String::new(), spinner: None, editing: false };
         Self { keyboard: keyboard.into(), secrets, approve_all, state: state.into() }
     }
 
@@ -87,23 +90,27 @@ impl Screen {
         to_stdout(result);
     }
 
+    /// As [`Self::clean`], in whole lines that fit a terminal. The first begins at `column`.
+    pub fn paragraph(&self, text: &str, column: usize) -> String {
+        let text = self.clean(text);
+        if self.is_interactive() { wrap(&text, column, self.width()) } else { text + "\n" }
+    }
+
     pub fn note(&self, message: impl Display) {
-        self.aside(&format!("{FAINT}{}{FAINT:#}\n", self.clean(&message.to_string())));
+        self.aside(&format!("{FAINT}{}{FAINT:#}\n", self.paragraph(&message.to_string(), 0).trim_end()));
     }
 
     pub fn warn(&self, message: impl Display) {
-        self.aside(&format!("{WARY}warning: {WARY:#}{}\n", self.clean(&message.to_string())));
+        self.labelled(WARY, "warning: ", &message.to_string());
     }
 
     pub fn error(&self, message: impl Display) {
         self.rest();
-        self.aside(&format!("{BAD}error: {BAD:#}{}\n", self.clean(&message.to_string())));
+        self.labelled(BAD, "error: ", &message.to_string());
     }
 
     pub fn interrupted(&self) {
         self.rest();
-        // Over the `^C` that the terminal has echoed.
-        self.aside(if io::stderr().is_terminal() { "\r" } else { "" });
         self.note("interrupted");
     }
 
@@ -170,6 +177,10 @@ impl Screen {
         });
     }
 
+    fn labelled(&self, style: Style, label: &str, message: &str) {
+        self.aside(&format!("{style}{label}{style:#}{}", self.paragraph(message, label.len())));
+    }
+
     fn stream(&self, text: &str) {
         let text = if self.state.borrow().answer.is_some() { text } else { text.trim_start_matches(['\n', '\r']) };
         if text.is_empty() {
@@ -222,7 +233,7 @@ impl Asking<'_> {
         let (input, width) = self.keyboard.read(prompt, purpose).await;
         let mut state = self.screen.state.borrow_mut();
         state.editing = false;
-        state.width = width.filter(|width| *width > 0).unwrap_or(state.width);
+        state.width = width.unwrap_or(state.width);
         input
     }
 }

@@ -43,7 +43,8 @@ pub fn use_tool(name: &str, input: Value) -> Step {
 }
 
 pub fn fail(status: u16, kind: &str, message: &str) -> Step {
-    Step::Respond(error(status, kind, message).insert_header("retry-after-ms", "1"))
+    let response = error(status, kind, message);
+    Step::Respond(if status >= 429 { response.insert_header("retry-after-ms", "1") } else { response })
 }
 
 pub fn text(words: &str) -> Value {

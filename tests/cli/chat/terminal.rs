@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
+use nix::sys::termios::{LocalFlags, tcgetattr};
 use nix::unistd::Pid;
 use serde_json::json;
 
@@ -68,6 +69,7 @@ impl Terminal {
 
     fn leave(&mut self) {
         assert_eq!(self.enter("\x04").chat.0.wait().unwrap().code(), Some(0));
+        assert!(tcgetattr(&self.keys).unwrap().local_flags.contains(LocalFlags::ECHO | LocalFlags::ICANON));
     }
 }
 
