@@ -150,7 +150,9 @@ impl Chat {
         }
         // Compact JSON is laid out for a person, unless parsing would change it.
         let json = serde_json::from_str::<Value>(&text).ok().filter(|_| self.screen.is_interactive());
-        let laid_out = json.filter(|json| json.to_string() == text).map(|json| format!("{json:#}"));
+        let laid_out = json
+            .filter(|json| serde_json::to_string(json).is_ok_and(|again| again == text))
+            .map(|json| format!("{json:#}"));
         Ok(format!("{}\n", self.screen.clean(laid_out.as_deref().unwrap_or(&text).trim_end())))
     }
 

@@ -87,7 +87,7 @@ struct Chat {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let environment = context.environment()?;
-    let zone = setup::zone(context)?;
+    let zone = super::serve::time_zone(environment)?;
     let (specs, place) = setup::servers(&args, context)?;
     let host = setup::host(&args, Briefing { zone: zone.clone(), place: place.clone() }, context)?;
     let recorder = context.recorder(Some(Path::new(LOG)))?;

@@ -1,9 +1,8 @@
 //! Turns flags and settings into the servers and the host.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
-use jiff::tz::TimeZone;
 
 use super::Args;
 use crate::chat::api::{Api, Credential, DEFAULT_BASE_URL, DEFAULT_MODEL};
@@ -26,7 +25,7 @@ pub fn servers(args: &Args, context: &Context) -> anyhow::Result<(Vec<ServerSpec
     let child = |process| Ok(Target::Stdio(args.connect.child(process, context)));
     let chosen = args.connect.reservations(context)?;
     let mut specs = vec![ServerSpec { log_name: chosen.name, ..spec("reservations", Ok(chosen.target), Role::Other) }];
-    let folder: std::path::PathBuf = WORKSPACE.iter().collect();
+    let folder: PathBuf = WORKSPACE.iter().collect();
     match Workspace::create(&folder) {
         Ok(workspace) => {
             specs.push(spec("filesystem", child(workspace.filesystem_server()), Role::Filesystem(workspace.clone())));
@@ -65,12 +64,6 @@ pub fn host(args: &Args, briefing: Briefing, context: &Context) -> anyhow::Resul
     let http = net::client::builder(&base, &tls)?.build().context("the HTTP client could not be set up")?;
     let model = args.model.as_deref().or(environment.get("ANTHROPIC_MODEL")).unwrap_or(DEFAULT_MODEL);
     Ok(Some(Host::new(Api::new(http, &base, &credential, model.to_owned())?, briefing)))
-}
-
-/// The zone in which the reservation server judges dates too.
-pub fn zone(context: &Context) -> anyhow::Result<TimeZone> {
-    let Some(name) = context.environment()?.get("MCP_TIMEZONE") else { return Ok(TimeZone::system()) };
-    TimeZone::get(name).ok().with_context(|| format!("MCP_TIMEZONE is `{name}`; give a name such as America/Guatemala"))
 }
 
 fn configured(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Vec<ServerSpec>> {
