@@ -61,6 +61,15 @@ fn piped_input_declines_a_write_and_is_not_taken_for_an_answer() {
 }
 
 #[test]
+fn piped_input_declines_a_form_even_with_yes() {
+    let server = ToolServer::new([reading("a")]);
+    let form = json!({"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}});
+    let api = StandIn::new([use_tool("t__a", json!({"form": form})), say("Declined.")]);
+    talk_with(&server, &api, &["--yes"], "go\n").says("t asks: Sure?");
+    assert_eq!(results(&api.finish()[1]), [r#"{"action":"decline"}"#]);
+}
+
+#[test]
 fn tools_that_the_api_would_refuse_are_adapted_or_left_out() {
     let odd = |name: &str, schema: Value| json!({"name": name, "inputSchema": schema});
     let server = ToolServer::new([

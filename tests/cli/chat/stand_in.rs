@@ -3,8 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -24,7 +23,8 @@ pub enum Step {
     BreakOff(&'static str),
     Respond(ResponseTemplate),
     /// Says that the request has come, and never answers.
-    Hang(mpsc::Sender<()>),
+    #[cfg(unix)]
+    Hang(std::sync::mpsc::Sender<()>),
 }
 
 #[derive(Default)]
@@ -115,9 +115,10 @@ impl State {
                 stream(&events)
             }
             Ok(Step::Respond(response)) => response,
+            #[cfg(unix)]
             Ok(Step::Hang(arrived)) => {
                 arrived.send(()).unwrap();
-                ResponseTemplate::new(500).set_delay(Duration::from_secs(3600))
+                ResponseTemplate::new(500).set_delay(std::time::Duration::from_secs(3600))
             }
             Err(why) => {
                 self.refusals.push(why.clone());

@@ -67,6 +67,12 @@ impl Terminal {
         self.on("\x1b[?2004h", "").on("> ", keys)
     }
 
+    /// Ctrl-C while no line is being edited, when it comes as a signal.
+    fn interrupt(&mut self) -> &mut Self {
+        kill(Pid::from_raw(self.chat.0.id().cast_signed()), Signal::SIGINT).unwrap();
+        self.on("interrupted", "")
+    }
+
     fn leave(&mut self) {
         assert_eq!(self.enter("\x04").chat.0.wait().unwrap().code(), Some(0));
         assert!(tcgetattr(&self.keys).unwrap().local_flags.contains(LocalFlags::ECHO | LocalFlags::ICANON));
@@ -97,12 +103,23 @@ fn ctrl_c_ends_the_turn_and_leaves_the_history_valid() {
     let mut terminal = Terminal::open(chat_with(&lab, &api, server.config(), &[]));
     terminal.enter("one\r");
     has_arrived.recv_timeout(PATIENCE).unwrap();
-    kill(Pid::from_raw(terminal.chat.0.id().cast_signed()), Signal::SIGINT).unwrap();
-    terminal.on("interrupted", "").enter("two\r").on(APPROVAL, "\x03").on("interrupted", "");
+    terminal.interrupt().enter("two\r").on(APPROVAL, "\x03").on("interrupted", "");
     terminal.enter("half a line\x03").on("To leave", "").enter("three\r").on("Here.", "").leave();
     let last = &api.finish()[2];
     assert_eq!(outline(last), ["two", "thinking + tool_use + tool_use", "tool_result + tool_result", "three"]);
     assert_eq!(server.calls().len(), 0);
+}
+
+#[test]
+fn an_interrupted_write_is_reported_as_in_doubt() {
+    let server = ToolServer::new([writing("save")]);
+    let calls = vec![tool_use("t__save", json!({"hang": true})), tool_use("t__save", json!({}))];
+    let (lab, api) = (Lab::new(), StandIn::new([Step::Reply(calls, "tool_use"), say("I will check.")]));
+    let mut terminal = Terminal::open(chat_with(&lab, &api, server.config(), &["--yes"]));
+    // The spinner names the tool once the call has begun.
+    terminal.enter("go\r").on("t.save", "").interrupt().enter("well?\r").on("check.", "").leave();
+    let last = &api.finish()[1];
+    assert!(results(last)[0].starts_with("It is not known whether") && results(last)[1].starts_with("Not run"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! An MCP server over HTTP, with the odd tools that our own does not have.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
@@ -31,6 +32,7 @@ pub fn writing(name: &str) -> Value {
 impl ToolServer {
     /// A tool answers with its argument `result`, or with the HTTP status in `status`. Given a
     /// `form`, it asks that first and repeats the answer. Given `grow`, the server gains that tool.
+    /// Given `hang`, it never answers.
     pub fn new(tools: impl IntoIterator<Item = Value>) -> Self {
         let state = Arc::new(Mutex::new(State { tools: tools.into_iter().collect(), ..State::default() }));
         let shared = state.clone();
@@ -73,6 +75,9 @@ impl State {
                 self.tools.extend(arguments.get("grow").cloned());
                 if let Some(status) = arguments["status"].as_u64() {
                     return ResponseTemplate::new(u16::try_from(status).unwrap());
+                }
+                if arguments["hang"] == true {
+                    return ResponseTemplate::new(500).set_delay(Duration::from_secs(3600));
                 }
                 match (arguments.get("form"), params.get("inputResponses")) {
                     (_, Some(answers)) => json!({"content": [text(&answers["q"].to_string())]}),
