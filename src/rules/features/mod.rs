@@ -1,6 +1,6 @@
 //! Rules for what a server offers: tools, resources, prompts and the utilities around them.
 
-mod asks;
+pub(super) mod asks;
 mod caching;
 mod completion;
 mod content;
@@ -9,14 +9,14 @@ mod listing;
 mod lists;
 mod logging;
 mod mrtr;
-mod outcome;
+pub(super) mod outcome;
 mod pagination;
 mod progress;
 mod prompts;
 mod resources;
 mod sampling;
-mod schema;
-mod shapes;
+pub(super) mod schema;
+pub(super) mod shapes;
 mod subscriptions;
 mod syntax;
 mod tool_calls;
