@@ -136,17 +136,23 @@ fn subscriptions_are_limited_and_end_with_the_server() {
         assert!(start.contains("x-accel-buffering: no") && start.contains(r#"subscriptionId":"watch""#), "{start}");
         stream
     };
-    let streams: Vec<_> = (0..100).map(open).collect();
+    let mut streams: Vec<_> = (0..100).map(open).collect();
     assert_eq!(server.post(&mirror(&listen), &listen).status, 429);
+
+    // A client that leaves gives its place back, once the server has noticed.
+    streams.pop();
+    let is_admitted = |_| {
+        let mut stream = server.begin("POST", "/mcp", &mirror(&listen), &listen.to_string()).unwrap();
+        read_through(&mut stream, "\r\n").contains("200")
+    };
+    assert!((0..10_000).any(is_admitted));
     #[cfg(unix)]
-    for (index, mut stream) in streams.into_iter().enumerate() {
-        if index == 0 {
-            server.terminate();
+    {
+        server.terminate();
+        for mut stream in streams {
+            read_through(&mut stream, r#""resultType":"complete""#);
         }
-        read_through(&mut stream, r#""resultType":"complete""#);
     }
-    #[cfg(not(unix))]
-    drop(streams);
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::reservations::domain::Room;
+use crate::sys::text::excerpt;
 
 pub trait Document: Sized {
     fn parse(text: &str) -> Result<Self, Damage>;
@@ -94,7 +95,12 @@ impl From<serde_json::Error> for Damage {
     fn from(error: serde_json::Error) -> Self {
         let message = error.to_string();
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
-        Self { line: error.line().max(1), reason: crate::sys::text::excerpt(reason, 200) }
+        let mut reason = excerpt(reason, 200);
+        for (rust, json) in [("expected a sequence", "expected an array"), ("expected u32", "expected a whole number")]
+        {
+            reason = reason.replace(rust, json);
+        }
+        Self { line: error.line().max(1), reason }
     }
 }
 

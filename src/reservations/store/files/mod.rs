@@ -189,12 +189,12 @@ impl Books {
 
     /// The lock has its own file, since the others are replaced. It ends with its process.
     fn lock(&self) -> Result<File, StoreError> {
-        let lock = || {
-            fs::create_dir_all(&self.folder)?;
-            let file = File::options().create(true).truncate(false).write(true).open(self.folder.join(".lock"))?;
-            file.lock().map(|()| file)
-        };
-        lock().map_err(|cause| StoreError::File { path: self.folder.clone(), action: "written", cause })
+        let failed = |action| move |cause| StoreError::File { path: self.folder.clone(), action, cause };
+        fs::create_dir_all(&self.folder).map_err(failed("used as the data folder"))?;
+        let file = File::options().create(true).truncate(false).write(true).open(self.folder.join(".lock"));
+        let file = file.map_err(failed("written"))?;
+        file.lock().map_err(failed("locked"))?;
+        Ok(file)
     }
 }
 

@@ -98,7 +98,8 @@ impl<T: Document> Watched<T> {
         let unreadable = |cause| self.failed("read", cause);
         let now = SystemTime::now();
         let Some(stamp) = self.stamp().map_err(unreadable)? else {
-            let document = T::when_missing().ok_or_else(|| unreadable(io::ErrorKind::NotFound.into()))?;
+            let gone = || unreadable(io::Error::other("it is gone; put it back, or restart to get a new one"));
+            let document = T::when_missing().ok_or_else(gone)?;
             return Ok(Loaded { document, style: Style::default(), digest: None, stamp: None, settled: true });
         };
         let bytes = fs::read(&self.path).map_err(unreadable)?;
