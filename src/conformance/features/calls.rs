@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{self, Clues, Style};
-use super::{declares, observed, param_headers, send_all, set_log_level};
+use super::{declares, observed, param_headers, send_all, set_log_level, weight};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Reply;
 use crate::mcp::Tool;
@@ -18,14 +18,24 @@ use crate::rules::features::{ABSENT, List};
 use crate::transcript::TransportKind;
 
 const MOST_TOOLS: usize = 50;
+/// How many options of an `enum` are tried, besides its last.
+const MOST_CHOICES: usize = 6;
 /// A tool that takes this long is not run again, except to be cancelled.
 const SLOW: Duration = Duration::from_millis(900);
+/// Nor is one whose result has more bytes than this.
+const BULKY: usize = 1 << 20;
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
 
 pub const CALL: &str = "tools/call";
 
-pub async fn probe(session: &Session, offer: &Offer) -> Vec<Asker> {
+pub struct Called {
+    pub askers: Vec<Asker>,
+    /// The params of a call of each tool that answers quickly.
+    pub repeatable: Vec<Value>,
+}
+
+pub async fn probe(session: &Session, offer: &Offer) -> Called {
     let session = session.probe("tool-calls");
     let mut tools = session.safe_tools();
     tools.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
@@ -51,7 +61,8 @@ pub async fn probe(session: &Session, offer: &Offer) -> Vec<Asker> {
     if let Some((tool, took)) = slow {
         cancel(&session, params(tool, Style::Full, &clues), *took).await;
     }
-    calls.askers.into_inner()
+    let repeatable = quick.iter().map(|tool| params(tool, Style::Full, &clues)).collect();
+    Called { askers: calls.askers.into_inner(), repeatable }
 }
 
 pub fn params(tool: &Tool, style: Style, clues: &Clues) -> Value {
@@ -76,30 +87,34 @@ impl<'a> Calls<'a> {
         stream::iter(tools).map(|tool| probe(tool)).buffered(width).collect().await
     }
 
-    /// How long the tool took. `None` if it did not answer.
+    /// How long the tool took. `None` if it is not to be called again.
     async fn first(&self, tool: &Tool) -> Option<Duration> {
         let began = Instant::now();
-        let reply = self.call(observed(self.session, self.params(tool, Style::Full), "debug")).await?;
-        if let Some(result) = reply.result().filter(|result| result["isError"] != true) {
+        let (full, least) = (self.params(tool, Style::Full), self.params(tool, Style::Least));
+        let mut reply = self.call(observed(self.session, full.clone(), "debug")).await?;
+        if success(&reply).is_none() && least != full {
+            reply = self.call(observed(self.session, least, "debug")).await?;
+        }
+        if let Some(result) = success(&reply) {
             let as_text = || serde_json::from_str(result["content"][0]["text"].as_str()?).ok();
             self.clues
                 .borrow_mut()
                 .gather(&result.get("structuredContent").cloned().or_else(as_text).unwrap_or_default());
         }
-        Some(began.elapsed())
+        (weight(&reply) <= BULKY).then(|| began.elapsed())
     }
 
     async fn vary(&self, tool: &Tool) -> Option<()> {
-        let [mut least, awkward, empty] =
-            [Style::Least, Style::Awkward, Style::Empty].map(|style| self.params(tool, style));
-        let is_empty_new = empty != awkward && empty != least;
-        self.call(observed(self.session, awkward, "emergency")).await?;
-        if least["arguments"] == json!({}) {
-            least = json!({"name": tool.name()});
-        }
-        self.call(least).await?;
-        if is_empty_new {
-            self.call(empty).await?;
+        let mut sent = Vec::from([Style::Full, Style::Awkward, Style::Least].map(|style| self.params(tool, style)));
+        self.call(observed(self.session, sent[1].clone(), "emergency")).await?;
+        self.call(if sent[2]["arguments"] == json!({}) { json!({"name": tool.name()}) } else { sent[2].clone() })
+            .await?;
+        for style in [Style::Empty].into_iter().chain((1..MOST_CHOICES).map(Style::Choice)) {
+            let params = self.params(tool, style);
+            if !sent.contains(&params) {
+                sent.push(params.clone());
+                self.call(params).await?;
+            }
         }
         Some(())
     }
@@ -133,6 +148,10 @@ impl<'a> Calls<'a> {
     fn params(&self, tool: &Tool, style: Style) -> Value {
         params(tool, style, &self.clues.borrow())
     }
+}
+
+fn success(reply: &Reply) -> Option<&Value> {
+    reply.result().filter(|result| result["isError"] != true)
 }
 
 async fn wrong_names(session: &Session, offer: &Offer, safe: Option<&Tool>, clues: &Clues) {

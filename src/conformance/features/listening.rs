@@ -1,5 +1,6 @@
 //! Subscriptions, which stay open while the other probes run.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -40,18 +41,17 @@ impl Listening {
         listening
     }
 
-    /// `changed` holds the lists that are no longer as they were.
-    pub async fn stop(mut self, session: &Session, changed: &[List]) {
+    /// `changed` holds the lists that are no longer as they were. True if something came that needs a subscription.
+    pub async fn stop(mut self, session: &Session, changed: &[List]) -> bool {
         let session = session.probe("subscriptions");
-        let mut owed: Vec<_> =
-            changed.iter().filter(|list| announces(&session, **list)).map(|list| list.change_notification()).collect();
-        while let Some(mark) = self.mark.as_mut().filter(|_| !owed.is_empty())
-            && let Some(heard) =
-                mark.notification(Duration::ZERO, |note| owed.iter().any(|method| note["method"] == *method)).await
+        let mut heard = HashSet::new();
+        while let Some(mark) = &mut self.mark
+            && let Some(note) = mark.notification(Duration::ZERO, |note| !heard.contains(&note["method"])).await
         {
-            owed.retain(|method| heard["method"] != *method);
+            heard.insert(note["method"].clone());
         }
-        if !owed.is_empty() {
+        let was_heard = |list: &List| heard.contains(&list.change_notification().into());
+        if changed.iter().any(|list| announces(&session, *list) && !was_heard(list)) {
             // No request can flush out a notification that the server is holding back on a timer.
             tokio::time::sleep(NOTICE_DELAY).await;
             session.trivial().send().await;
@@ -64,6 +64,8 @@ impl Listening {
                 listen.cancel();
             }
         }
+        heard.contains(&"notifications/resources/updated".into())
+            || (session.revision.is_stateless() && List::ALL.iter().any(was_heard))
     }
 
     /// One at a time, so that an acknowledgment with no tag still shows whose it is.

@@ -19,6 +19,7 @@ use self::lists::Offer;
 pub use self::respondent::{Respondent, client_capabilities};
 use super::request::Request;
 use super::session::Session;
+use super::wire::Reply;
 use crate::mcp::meta;
 use crate::rules::features::ABSENT;
 
@@ -30,9 +31,13 @@ pub async fn probe(session: &Session) {
     let offer = offer.check_cursors(session).await;
     let (resources, prompts, tools) =
         join!(reads::resources(session, &offer), reads::prompts(session, &offer), calls::probe(session, &offer));
-    rounds::probe(session, &[tools, prompts, resources].concat()).await;
+    rounds::probe(session, &[tools.askers, prompts, resources].concat()).await;
     let changed = offer.compare(session).await;
-    listening.stop(session, &changed).await;
+    if listening.stop(session, &changed).await {
+        // Whatever drew those notifications must draw none now.
+        let session = session.probe("not-listening");
+        send_all(tools.repeatable.into_iter().map(|params| session.request(calls::CALL, params))).await;
+    }
 }
 
 /// Leaves the level at `debug`, so that whatever the server would log is seen.
@@ -68,6 +73,19 @@ fn observed(session: &Session, mut params: Value, log_level: &str) -> Value {
         meta::add(&mut params, meta::LOG_LEVEL, log_level.into());
     }
     params
+}
+
+/// About how many bytes a reply took.
+fn weight(reply: &Reply) -> usize {
+    fn of(value: &Value) -> usize {
+        8 + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(of).sum(),
+            Value::Object(members) => members.iter().map(|(name, member)| name.len() + of(member)).sum(),
+            _ => 0,
+        }
+    }
+    reply.response.as_ref().map_or(0, of)
 }
 
 async fn send_all(requests: impl IntoIterator<Item = Request>) {

@@ -1,13 +1,15 @@
 //! Reads resources and gets prompts: those that are listed, and some that do not exist.
 
+use std::cell::Cell;
+
 use futures_util::future::join_all;
-use futures_util::join;
+use futures_util::{StreamExt, join, stream};
 use serde_json::{Map, Value, json};
 
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{AWKWARD_TEXT, Clues};
-use super::{completion, declares, observed, send_all};
+use super::{completion, declares, observed, send_all, weight};
 use crate::conformance::session::Session;
 use crate::rules::features::{ABSENT, List};
 
@@ -16,6 +18,8 @@ const MOST_TEMPLATES: usize = 25;
 const MOST_PROMPTS: usize = 50;
 /// A resource that says it is larger is left unread.
 const LARGEST_RESOURCE: f64 = 5e6;
+/// Once this much has come, so are the rest.
+const MOST_BYTES_READ: usize = 20_000_000;
 
 const READ: &str = "resources/read";
 const GET: &str = "prompts/get";
@@ -27,10 +31,15 @@ pub async fn resources(session: &Session, offer: &Offer) -> Vec<Asker> {
         return Vec::new();
     }
     let is_small = |resource: &&Value| resource["size"].as_f64().is_none_or(|size| size <= LARGEST_RESOURCE);
+    let bytes_read = Cell::new(0);
     let listed = spread(resources, MOST_RESOURCES).filter(is_small).enumerate().map(async |(number, resource)| {
-        let params = json!({"uri": resource["uri"]});
-        converse(&session, READ, if number % 2 == 0 { params } else { observed(&session, params, "debug") }).await.1
+        let params = Some(json!({"uri": resource["uri"]})).filter(|_| bytes_read.get() < MOST_BYTES_READ)?;
+        let params = if number % 2 == 0 { params } else { observed(&session, params, "debug") };
+        let (reply, asker) = converse(&session, READ, params).await;
+        bytes_read.update(|bytes| bytes + weight(&reply));
+        asker
     });
+    let listed = stream::iter(listed).buffered(4).collect::<Vec<_>>();
     let templated = spread(templates, MOST_TEMPLATES).map(|template| templated(&session, template));
     // A server may check the scheme before it looks anything up, so one of its own is used.
     let known = resources
@@ -40,8 +49,7 @@ pub async fn resources(session: &Session, offer: &Offer) -> Vec<Asker> {
     let mut schemes = known.filter_map(|uri| url::Url::parse(uri.as_str()?).ok()).map(|uri| uri.scheme().to_owned());
     let scheme = schemes.find(|scheme| !is_remote(scheme)).unwrap_or(ABSENT.into());
     let absent = format!("{scheme}://{}{ABSENT}/resource", if scheme == "file" { "/" } else { "" });
-    let (listed, templated, _) =
-        join!(join_all(listed), join_all(templated), session.ask(READ, json!({"uri": absent})));
+    let (listed, templated, _) = join!(listed, join_all(templated), session.ask(READ, json!({"uri": absent})));
     listed.into_iter().chain(templated).flatten().collect()
 }
 

@@ -28,6 +28,7 @@ pub struct Respondent(Mutex<State>);
 struct State {
     manner: Manner,
     asked: usize,
+    has_used_options: bool,
 }
 
 impl Respondent {
@@ -35,11 +36,17 @@ impl Respondent {
     pub fn answer(&self, method: &str, params: &Value) -> Option<Value> {
         let mut state = lock(&self.0);
         state.asked += 1;
+        state.has_used_options |= params["mode"] == "url" || params.get("tools").or(params.get("toolChoice")).is_some();
         answer(method, params, state.manner)
     }
 
     pub(super) fn asked(&self) -> usize {
         lock(&self.0).asked
+    }
+
+    /// Whether the server asked for something that a bare capability does not allow.
+    pub(super) fn has_used_options(&self) -> bool {
+        lock(&self.0).has_used_options
     }
 
     pub(super) fn set_manner(&self, manner: Manner) {

@@ -47,23 +47,22 @@ pub async fn probe(session: &Session, all: &[Asker]) {
             asker.answer_badly(&session).await;
         }
     }
-    // A client that can do nothing, and one that can do only what the first revisions had.
-    for capabilities in [json!({}), json!({"roots": {}, "sampling": {}, "elicitation": {}})] {
-        let limited = match capabilities == json!({}) {
-            _ if session.revision.is_stateless() => Some(session.clone()),
-            true => session.second().await,
-            false if session.revision.is_within(crate::mcp::Revision::V2025_11_25, None) => {
-                session.another(capabilities.clone()).await
-            }
-            false => None,
-        };
-        let Some(limited) = limited else { continue };
-        for Asker { method, mut params } in askers.iter().map(|asker| (*asker).clone()) {
-            if session.revision.is_stateless() {
-                meta::add(&mut params, meta::CLIENT_CAPABILITIES, capabilities.clone());
-            }
-            limited.ask(method, params).await;
+    let (nothing, bare) = (json!({}), json!({"roots": {}, "sampling": {}, "elicitation": {}}));
+    if session.revision.is_stateless() {
+        for (asker, capabilities) in askers.iter().flat_map(|asker| [(asker, &nothing), (asker, &bare)]) {
+            let mut params = asker.params.clone();
+            meta::add(&mut params, meta::CLIENT_CAPABILITIES, capabilities.clone());
+            session.ask(asker.method, params).await;
         }
+        return;
+    }
+    // With a handshake, other capabilities take another connection, which may cost a process.
+    let has_used_options = session.current_wire().await.respondent.has_used_options();
+    let limited = [session.second().await, if has_used_options { session.another(bare).await } else { None }];
+    for (limited, asker) in
+        limited.iter().flatten().flat_map(|limited| askers.iter().map(move |asker| (limited, asker)))
+    {
+        limited.ask(asker.method, asker.params.clone()).await;
     }
 }
 

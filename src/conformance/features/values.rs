@@ -7,6 +7,8 @@ use serde_json::{Map, Value, json};
 /// Text that breaks careless quoting, encoding and line framing.
 pub const AWKWARD_TEXT: &str = "Año \"1\" 50% 日本 😀\u{2028}\nfin";
 
+const ANY_TEXT: &str = "test";
+
 const DEEPEST: usize = 12;
 const MOST_VALUES: usize = 500;
 const LONGEST: usize = 256;
@@ -22,6 +24,8 @@ pub enum Style {
     Awkward,
     /// Every member, with empty text, zero, false, empty arrays and null where they are allowed.
     Empty,
+    /// As `Full`, with this option of each choice, counted round from 0.
+    Choice(usize),
 }
 
 /// Values that the server has shown under a name. An id from one tool's result is what gets
@@ -114,6 +118,7 @@ impl<'a> Builder<'a> {
             Style::Empty => choices.iter().find(|choice| is_null(choice)).or_else(|| real.take(2).last()),
             Style::Awkward => real.next_back(),
             Style::Full | Style::Least => real.next(),
+            Style::Choice(number) => real.cycle().nth(number),
         }
         .or(choices.first())
     }
@@ -123,7 +128,11 @@ impl<'a> Builder<'a> {
         // Optional members stop early, so that a recursive schema ends in a valid value.
         let optional = schema["properties"].as_object().filter(|_| self.style != Style::Least && depth < DEEPEST / 3);
         let mut members = Map::new();
-        for name in required.chain(optional.into_iter().flat_map(Map::keys).map(String::as_str)) {
+        // No made-up value can be right for these.
+        let is_issued = |name: &&str| ["cursor", "token"].iter().any(|ending| simple(name).ends_with(ending));
+        for name in
+            required.chain(optional.into_iter().flat_map(Map::keys).map(String::as_str).filter(|name| !is_issued(name)))
+        {
             let member = &schema["properties"][name];
             if !members.contains_key(name) && self.left > 0 && member != false {
                 members.insert(name.to_owned(), self.value(member, name, depth + 1));
@@ -145,7 +154,7 @@ impl<'a> Builder<'a> {
             Style::Empty => 0.0,
             Style::Awkward if whole => 2.0,
             Style::Awkward => 0.5,
-            Style::Full | Style::Least => self.clues.get(name).and_then(Value::as_f64).unwrap_or(1.0),
+            _ => self.clues.get(name).and_then(Value::as_f64).unwrap_or(1.0),
         };
         let step = schema["multipleOf"].as_f64().filter(|step| *step > 0.0).or(whole.then_some(1.0));
         let margin = step.unwrap_or(0.25);
@@ -161,7 +170,10 @@ impl<'a> Builder<'a> {
         let formatted = schema["format"].as_str().and_then(text_by_format);
         let is_free = formatted.is_none() && schema.get("pattern").is_none();
         let mut text = match self.style {
-            Style::Awkward if is_free => AWKWARD_TEXT.to_owned(),
+            // Text that has a likelier value keeps it, or the call would end at "not found".
+            Style::Awkward if is_free && offered.is_none() && self.clues.text_for(name) == ANY_TEXT => {
+                AWKWARD_TEXT.to_owned()
+            }
             Style::Empty if is_free => String::new(),
             _ => offered.or(formatted).map_or_else(|| self.clues.text_for(name), str::to_owned),
         };
@@ -218,7 +230,7 @@ fn text_by_name(name: &str) -> &'static str {
         ("email", "ana@mcp-lab.invalid"),
         ("id", "1"),
     ];
-    guesses.into_iter().find(|(ending, _)| name.ends_with(ending)).map_or("test", |(_, text)| text)
+    guesses.into_iter().find(|(ending, _)| name.ends_with(ending)).map_or(ANY_TEXT, |(_, text)| text)
 }
 
 fn simple(name: &str) -> String {
@@ -229,7 +241,7 @@ fn simple(name: &str) -> String {
 mod tests {
     use super::*;
 
-    const STYLES: [Style; 4] = [Style::Full, Style::Least, Style::Awkward, Style::Empty];
+    const STYLES: [Style; 5] = [Style::Full, Style::Least, Style::Awkward, Style::Empty, Style::Choice(3)];
 
     #[test]
     fn every_style_fits_the_schema() {
@@ -258,8 +270,11 @@ mod tests {
         for value in &built {
             validator.validate(value).unwrap_or_else(|error| panic!("{error} in {value}"));
         }
-        assert_eq!(built.each_ref().map(|value| value["share"].as_f64()), [Some(0.75), None, Some(0.5), Some(0.25)]);
-        assert_eq!(built[3]["maybe"], Value::Null);
+        assert_eq!(
+            built.each_ref().map(|value| value["share"].as_f64()),
+            [Some(0.75), None, Some(0.5), Some(0.25), Some(0.75)]
+        );
+        assert_eq!((&built[3]["maybe"], &built[4]["colour"]), (&Value::Null, &json!("blue")));
     }
 
     #[test]

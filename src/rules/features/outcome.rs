@@ -64,7 +64,11 @@ pub fn is_whole(conversation: Conversation<'_>) -> bool {
 /// A process that speaks both eras cannot know which one binds it until it has read a request.
 pub fn is_before_any_era(note: Msg<'_>) -> bool {
     let conversation = note.conversation();
-    let first = conversation.messages().find(|message| message.from == Server && message.kind == Some(Kind::Response));
+    // The search is bounded, so that a flood of early notifications takes linear time.
+    let first = conversation
+        .messages()
+        .take(256)
+        .find(|message| message.from == Server && message.kind == Some(Kind::Response));
     note.exchange().is_none()
         && !conversation.server().is_stateless_only()
         && first.is_none_or(|first| note.at < first.at)

@@ -144,17 +144,14 @@ pub const RULES: &[Rule] = &[
         .until(V2025_11_25)
         .says("Only a client that subscribed hears of updates.", "Keep the subscriptions of each session, and check them.")
         .needs("notifications/resources/updated")
-        .check(|view, found| {
-            let subscribes = view.requests(Client).filter(|request| request.method == "resources/subscribe");
-            let subscribed: HashSet<_> = subscribes.map(|request| request.conversation().number).collect();
-            for note in view.notifications(Server, UPDATED).filter(|note| is_whole(note.conversation())) {
-                found.require(subscribed.contains(&note.conversation().number), note, || {
-                    format!("an update of {} went to a client that never subscribed", show(&note.params()["uri"]))
-                });
-            }
-        })
-        .trips(&["< notifications/resources/updated {uri:'a:b'}"])
-        .passes(&["> 1 resources/subscribe {uri:'a:b'} ; < notifications/resources/updated {uri:'a:b/c'} ; < 1 {}"]),
+        .check(updates_are_wanted)
+        .trips(&[
+            "< notifications/resources/updated {uri:'a:b'} ; > 1 resources/subscribe {uri:'a:b'}",
+            "> 1 resources/subscribe {uri:'a:b'} ; < 1 {} ; > 2 resources/unsubscribe {uri:'a:b'} ; < 2 {}
+             > 3 tools/call ; < notifications/resources/updated {uri:'a:b'}",
+        ])
+        .passes(&["> 1 resources/subscribe {uri:'a:b'} ; < notifications/resources/updated {uri:'a:b/c'} ; < 1 {}
+                   > 2 resources/unsubscribe {uri:'a:b'} ; < 2 {} ; < notifications/resources/updated {uri:'a:b'}"]),
     Rule::should("resources/list-changed-sent", "server/resources#list-changed-notification")
         .says(
             "A server that declares resources.listChanged announces a change in its resources.",
@@ -185,6 +182,31 @@ fn valid_uris(view: View<'_>, found: &mut Findings, custom: bool) {
         let is_custom = scheme.is_some_and(|scheme| !STANDARD_SCHEMES.contains(&scheme.to_ascii_lowercase().as_str()));
         if custom == (is_custom && view.revision.is_within(CUSTOM_SCHEMES_SINCE, None)) {
             found.report(call, syntax::uri(uri).err().map(|why| format!("{}: {why}", show(&uri.into()))));
+        }
+    }
+}
+
+/// An update may be under way when the client unsubscribes. That ends at the next tool call on the same channel.
+fn updates_are_wanted(view: View<'_>, found: &mut Findings) {
+    for conversation in view.conversations().filter(|conversation| is_whole(*conversation)) {
+        let (mut uris, mut may_be_under_way) = (HashSet::new(), false);
+        let mut last_call = None;
+        for message in conversation.messages() {
+            match (message.from, message.method) {
+                (Client, "resources/subscribe") => _ = uris.insert(&message.params()["uri"]),
+                (Server, "resources/unsubscribe") if message.result().is_some() => {
+                    may_be_under_way |= uris.remove(&message.params()["uri"]);
+                    last_call = None;
+                }
+                (Client, "tools/call") => last_call = last_call.or(Some(message.at)),
+                (Server, UPDATED) => {
+                    let is_later = last_call.is_some_and(|call| message.exchange().is_none_or(|own| own.at >= call));
+                    found.require(!uris.is_empty() || (may_be_under_way && !is_later), message, || {
+                        format!("an update of {} went to a client with no subscription", show(&message.params()["uri"]))
+                    });
+                }
+                _ => {}
+            }
         }
     }
 }

@@ -110,9 +110,17 @@ pub const RULES: &[Rule] = &[
         .needs("an accepted subscription")
         .yields_to(&["logging/own-stream-only"])
         .check(|view, found| {
-            for Subscription { listen, notes } in Subscription::all(view) {
+            let all = Subscription::all(view);
+            let placed: HashSet<_> = all.iter().flat_map(|one| &one.notes).map(|note| note.at).collect();
+            // What also comes with no subscription open was never meant as part of one.
+            let kind = |note: Msg<'_>| (note.conversation().number, KINDS.iter().position(|(method, ..)| note.method == *method));
+            let astray = view.sent(Server).filter(|note| !placed.contains(&note.at) && !is_before_any_era(*note));
+            let astray: HashSet<_> = astray.map(kind).filter(|(_, kind)| kind.is_some()).collect();
+            for Subscription { listen, notes } in all {
                 for note in notes.into_iter().filter(|note| note.method != "notifications/cancelled") {
-                    found.report((listen, note), mistagged(&note.name(), note.meta(SUBSCRIPTION_ID), listen));
+                    if note.exchange().is_some() || !astray.contains(&kind(note)) {
+                        found.report((listen, note), mistagged(&note.name(), note.meta(SUBSCRIPTION_ID), listen));
+                    }
                 }
             }
         })
@@ -148,6 +156,8 @@ pub const RULES: &[Rule] = &[
         })
         .trips(&[
             "< notifications/tools/list_changed",
+            "> 1 subscriptions/listen {notifications:{toolsListChanged:true}} ; > notifications/cancelled {requestId:1}
+             < notifications/tools/list_changed",
             "@ http ; > 1 subscriptions/listen {notifications:{toolsListChanged:false}} ; < notifications/tools/list_changed",
             "@ http ; > 1 subscriptions/listen {notifications:{toolsListChanged:true}} ; > 2 tools/call ; < notifications/tools/list_changed",
         ])
@@ -229,6 +239,7 @@ impl<'a> Subscription<'a> {
                 let is_awaited = message.method == ACKNOWLEDGED && !acknowledged.contains(number);
                 listen.conversation() == message.conversation()
                     && listen.error().is_none()
+                    && listen.cancelled_at.is_none_or(|cancelled| cancelled > message.at)
                     && (is_awaited || asks_for(listen, message.method))
             };
             let owner = match message.exchange().and_then(Exchange::posted) {
