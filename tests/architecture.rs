@@ -22,10 +22,14 @@ const PURE: [&str; 6] = ["jsonrpc", "framing", "mcp", "transcript", "rules", "di
 fn sources() -> Vec<(String, PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let inline_tests = Regex::new(r"(?s)#\[cfg\((all\()?test\b[^{;]*mod \w+ \{.*").unwrap();
+    let test_module = Regex::new(r"#\[cfg\((all\()?test\b[^{;]*mod (?<name>\w+);").unwrap();
     let (mut folders, mut files) = (vec![root.clone()], Vec::new());
     while let Some(folder) = folders.pop() {
+        let parents = [folder.join("mod.rs"), folder.with_extension("rs")];
+        let parent = parents.iter().find_map(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        let test_modules: Vec<_> = test_module.captures_iter(&parent).map(|found| found["name"].to_owned()).collect();
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            let is_test = path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("tests"));
+            let is_test = test_modules.iter().any(|name| path.file_stem().unwrap() == name.as_str());
             if path.is_dir() && !is_test {
                 folders.push(path);
             } else if !is_test && folder != root && path.extension().is_some_and(|extension| extension == "rs") {
