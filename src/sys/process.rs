@@ -68,7 +68,13 @@ impl ProcessSpec {
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
+        {
+            // Without a group of its own, the child would get the console's Ctrl-C too.
+            const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+            let mut flags = process_wrap::tokio::CreationFlags(Default::default());
+            flags.0.0 = CREATE_NEW_PROCESS_GROUP;
+            command.wrap(flags).wrap(process_wrap::tokio::JobObject);
+        }
         let mut child = command.spawn().map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => SpawnError::NotFound { program },
             _ => SpawnError::Failed { program, cause },
