@@ -1,0 +1,255 @@
+//! The form of a client's JSON-RPC messages.
+
+use std::collections::HashMap;
+
+use super::{has_start, is_open_at, seconds_between, sent_after};
+use crate::rules::either;
+use crate::rules::features::shapes;
+use crate::rules::prelude::*;
+use crate::rules::shape::{self, Part};
+
+/// A client that is still sending this long after a ping or `roots/list` has let it go. Other
+/// requests wait for a person or a model.
+const ANSWER_SECONDS: f64 = 30.0;
+
+pub const RULES: &[Rule] = &[
+    Rule::must("jsonrpc/client-version-field", "basic/index#messages")
+        .client()
+        .says("Every message has \"jsonrpc\": \"2.0\".", "Add the member to notifications and responses too.")
+        .check(either::version_field)
+        .trips(&["> {id:1,method:'tools/list'}"])
+        .passes(&["> 1 tools/list"]),
+    Rule::must("jsonrpc/client-method-and-params", "basic/index#messages")
+        .client()
+        .says(
+            "A request or notification has a string method, and params that are an object.",
+            "Leave params out rather than send null or an array.",
+        )
+        .check(either::method_and_params)
+        .trips(&["@ 2025-11-25 ; > 1 tools/list []", "@ 2025-11-25 ; > {jsonrpc:'2.0',id:1,method:5}"])
+        .passes(&["@ 2025-11-25 ; > 1 tools/list"]),
+    Rule::must("jsonrpc/client-params-shape", "schema#clientrequest")
+        .client()
+        .says(
+            "Params have the members and types that the method requires.",
+            "Leave an optional member out rather than send null.",
+        )
+        .check(|view, found| {
+            for message in view
+                .sent(Client)
+                .filter(|message| message.kind != Some(Kind::Response) && message.method != "initialize")
+            {
+                // In the stateless era, a rule of its own covers `_meta`.
+                let parts = [Part::Own, Part::InputResponses, Part::Meta];
+                let parts = &parts[..if view.revision.is_stateless() { 2 } else { 3 }];
+                if let Some(faults) = shape::params(view.revision, message.method, message.params()) {
+                    shapes::report(found, message, &message.name(), faults, parts);
+                }
+            }
+        })
+        .trips(&[
+            "> 1 tools/call {arguments:{}}",
+            "> 1 prompts/get {name:'a',arguments:{n:1}}",
+            "> 1 tools/list {cursor:null}",
+        ])
+        .passes(&["> 1 tools/call {name:'a',extra:1}"]),
+    Rule::must("jsonrpc/client-utf8", "basic/transports/index#messages")
+        .client()
+        .since(V2025_03_26)
+        .says("Messages are UTF-8.", "Set the pipe's encoding to UTF-8; on Windows it is not the default.")
+        .check(either::utf8)
+        .trips(&[r#"@ 2025-11-25 ; > raw {"jsonrpc":"2.0","method":"caf\xe9"}"#])
+        .passes(&["> 1 tools/call {name:'café'}"]),
+    Rule::must("jsonrpc/client-request-id-type", "basic/index#requests")
+        .client()
+        .says("A request's id is a string or an integer.", "Count requests; leave the id out of notifications only.")
+        .check(either::request_id_type)
+        .trips(&["> null tools/list", "> 1.5 tools/list"])
+        .passes(&["> 0 tools/list ; > '' tools/list"]),
+    Rule::must("jsonrpc/client-id-unique-in-session", "basic/index#requests")
+        .client()
+        .until(V2025_11_25)
+        .says("No two requests of a session have the same id.", "Take ids from one counter for the whole session.")
+        .check(either::request_id_unique)
+        .trips(&["> 1 ping ; < 1 {} ; > 1 ping"])
+        .passes(&["> 1 ping ; > '1' ping ; @ ; > 1 ping"]),
+    Rule::must("jsonrpc/client-id-unique-in-flight", "basic/index#requests")
+        .client()
+        .since(V2026_07_28)
+        .says("No two open requests have the same id.", "Take ids from a counter.")
+        .check(|view, found| {
+            let mut latest = HashMap::new();
+            for request in view.requests(Client) {
+                // A server's own log mixes the requests of all its stateless clients.
+                let sender = request
+                    .exchange()
+                    .and_then(|exchange| Some(exchange.request().http.as_ref()?.client_address?.ip()));
+                let earlier = latest.insert((request.conversation().number, sender, request.id()), request);
+                let clash = earlier.filter(|earlier| request.id().is_some() && is_open_at(*earlier, request.at));
+                found.require(clash.is_none(), (clash, request), || {
+                    format!("the id {} was still in use", show(&request.json["id"]))
+                });
+            }
+        })
+        .trips(&["> 1 tools/list ; > 1 prompts/list"])
+        .passes(&["> 1 tools/list ; < 1 {} ; > 1 prompts/list"]),
+    Rule::must("jsonrpc/client-notification-no-id", "basic/index#notifications")
+        .client()
+        .says("A notification has no id.", "Leave the member out; null is not enough.")
+        .needs("a notification")
+        .check(either::notification_no_id)
+        .trips(&["@ 2025-11-25 ; > 5 notifications/initialized"])
+        .passes(&["> notifications/cancelled {requestId:1}"]),
+    Rule::must("jsonrpc/client-notification-unanswered", "basic/index#notifications")
+        .client()
+        .says("A notification gets no response.", "Answer only messages that have an id.")
+        .needs("a notification from the server")
+        .check(|view, found| {
+            for note in
+                view.sent(Server).filter(|message| message.kind == Some(Kind::Notification) && message.is_well_formed())
+            {
+                // A response with a real id went astray for another reason.
+                let answer = note.response().filter(|response| response.id().is_none());
+                found.require(answer.is_none(), note, || format!("{} was answered", note.name()));
+            }
+        })
+        .trips(&["< notifications/message {} ; > null error -32601"])
+        .passes(&["< notifications/message {} ; > 1 tools/list"]),
+    Rule::must("jsonrpc/client-request-answered", "basic/index#messages")
+        .client()
+        .until(V2025_11_25)
+        .says(
+            "Every request from the server gets a response.",
+            "Answer a method that you do not have with error -32601.",
+        )
+        .needs("a request from the server")
+        .check(|view, found| view.requests(Server).for_each(|request| require_answer(view, found, request)))
+        .trips(&["< 1 roots/list ; + 60 ; > 1 tools/list"])
+        .passes(&["< 1 a/b ; > 1 error -32601 ; < 2 elicitation/create {} ; + 60 ; > 1 tools/list"]),
+    Rule::must("jsonrpc/client-id-echoed", "basic/index#responses")
+        .client()
+        .until(V2025_11_25)
+        .says(
+            "A response repeats the id of an open request, with its JSON type.",
+            "Copy the id as it came, and answer once.",
+        )
+        .needs("a response from the client")
+        .yields_to(&["jsonrpc/client-notification-unanswered"])
+        .check(|view, found| {
+            for response in view.responses(Client) {
+                let id = &response.json["id"];
+                match response.request() {
+                    Some(request) if !request.is_well_formed() => {}
+                    Some(request) => found.require(request.json["id"] == *id, response, || {
+                        format!("the request {} was answered under the id {}", show(&request.json["id"]), show(id))
+                    }),
+                    None if has_start(response.conversation()) => {
+                        found.fault(response, format!("no open request has the id {}", show(id)))
+                    }
+                    None => {}
+                }
+            }
+        })
+        .trips(&["< 1 ping ; > '1' {}", "< 1 ping ; > 1 {} ; > 1 {}"])
+        .passes(&["< 0 ping ; > 0 {}"]),
+    Rule::must("jsonrpc/client-response-shape", "basic/index#responses")
+        .client()
+        .until(V2025_11_25)
+        .says(
+            "A response has an object as its result, or an error with an integer code and a message.",
+            "Send one of the two, and leave the other out.",
+        )
+        .needs("a response from the client")
+        .check(|view, found| {
+            for response in view.responses(Client) {
+                found.report(
+                    response,
+                    match (response.json.get("result"), response.json.get("error")) {
+                        (Some(result), None) => (!result.is_object()).then_some("the result is not an object"),
+                        (None, Some(error)) => (!error["code"].is_i64() || !error["message"].is_string())
+                            .then_some("the error lacks an integer code or a string message"),
+                        (Some(_), Some(_)) => Some("the response has both result and error"),
+                        (None, None) => Some("the response has neither result nor error"),
+                    },
+                );
+            }
+        })
+        .trips(&[
+            "< 1 ping ; > 1 null",
+            "< 1 ping ; > 1 error {code:'1',message:''}",
+            "< 1 ping ; > {id:1,result:{},error:null}",
+        ])
+        .passes(&["< 1 ping ; > 1 {} ; < 2 a ; > 2 error -32601"]),
+    Rule::must("batch/client-receives", "basic/index#batching")
+        .client()
+        .since(V2025_03_26)
+        .until(V2025_03_26)
+        .says("The requests in an array from the server are answered.", "Handle each entry of an array as a message.")
+        .needs("a request in a batch from the server")
+        .check(|view, found| {
+            for request in view.requests(Server).filter(|request| request.in_batch) {
+                if request.response().is_some_and(|response| response.id().is_none()) {
+                    found.fault(request, "the batch was refused as a whole");
+                } else {
+                    require_answer(view, found, request);
+                }
+            }
+        })
+        .trips(&[
+            "< [{jsonrpc:'2.0',id:1,method:'ping'}] ; > null error -32600",
+            "< [{jsonrpc:'2.0',id:1,method:'ping'}] ; + 60 ; > 1 ping",
+        ])
+        .passes(&["< [{jsonrpc:'2.0',id:1,method:'ping'}] ; > 1 {}"]),
+    Rule::must("batch/client-initialize-alone", "basic/lifecycle#initialization")
+        .client()
+        .since(V2025_03_26)
+        .until(V2025_03_26)
+        .says("`initialize` is not part of a batch.", "Send it alone, and wait for its result.")
+        .needs("an initialize request")
+        .check(|view, found| {
+            for request in view.requests(Client).filter(|request| request.method == "initialize") {
+                found.require(!request.in_batch, request, || "`initialize` was sent in an array");
+            }
+        })
+        .trips(&["@ bare ; > [{jsonrpc:'2.0',id:1,method:'initialize',params:{protocolVersion:'2025-03-26'}}]"])
+        .passes(&["> [{jsonrpc:'2.0',id:1,method:'ping'}]"]),
+    Rule::must("batch/client-none-sent", "schema#jsonrpcmessage")
+        .client()
+        .since(V2025_06_18)
+        .says("No array of messages is sent.", "Send each message by itself.")
+        .check(either::none_batched)
+        .trips(&["@ 2025-11-25 ; > [{jsonrpc:'2.0',id:1,method:'ping'}]"])
+        .passes(&["> 1 tools/list"]),
+    Rule::must("ping/client-empty-result", "basic/utilities/ping#behavior-requirements")
+        .client()
+        .until(V2025_11_25)
+        .says("A ping gets an empty result.", "Answer ping with {}.")
+        .needs("an answer to the server's ping")
+        .check(|view, found| {
+            for ping in view.requests(Server).filter(|request| request.method == "ping" && request.response().is_some())
+            {
+                let is_empty = ping
+                    .result()
+                    .and_then(Value::as_object)
+                    .is_some_and(|result| result.keys().all(|key| key == "_meta"));
+                found.require(is_empty, ping, || {
+                    format!("`ping` got {}", ping.result().or(ping.error()).map(show).unwrap_or_default())
+                });
+            }
+        })
+        .trips(&["< 1 ping ; > 1 error -32601", "< 1 ping ; > 1 {pong:true}"])
+        .passes(&["< 1 ping ; > 1 {_meta:{}}"]),
+];
+
+fn require_answer(view: View<'_>, found: &mut Findings, request: Msg<'_>) {
+    if request.response().is_some() {
+        return found.pass();
+    }
+    let may_take_long = matches!(request.method, "elicitation/create" | "sampling/createMessage" | "tasks/result");
+    let last = request.conversation().messages().rfind(|message| message.from == Client);
+    let went_on = last.filter(|last| seconds_between(view, request.at, last.at) > ANSWER_SECONDS);
+    if request.is_well_formed() && request.cancelled_at.is_none() && !may_take_long && went_on.is_some() {
+        let next = sent_after(request.conversation(), request.at).next();
+        found.fault((request, next), format!("{} was never answered, though the client went on", request.name()));
+    }
+}
