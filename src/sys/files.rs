@@ -35,7 +35,9 @@ pub fn write_atomically_if(
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;
     last_check()?;
-    draft.persist(&path)?;
+    // Unlike tempfile's `persist`, this works on Windows while another program has the file open.
+    fs::rename(draft.path(), &path)?;
+    draft.disable_cleanup(true);
     // The rename lasts only once the folder is on disk. Windows cannot open a folder.
     if cfg!(unix) {
         File::open(folder)?.sync_all()?;
