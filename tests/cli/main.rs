@@ -7,6 +7,7 @@ mod call;
 mod chat;
 mod conform;
 mod conform_features;
+mod conform_reports;
 mod correlate;
 mod regress;
 mod serve;

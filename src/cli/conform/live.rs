@@ -1,70 +1,134 @@
 //! Probes a running server and judges the traffic.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::{Args, repeat};
+use crate::cli::session::{Sessions, Setup};
 use crate::cli::target::{self, ConnectArgs, Named};
 use crate::cli::{Context, serve};
-use crate::conformance::{self, Options};
-use crate::report::conformance::{Entry, Report};
-use crate::rules::{self, Party, Scope};
+use crate::conformance::{self, Options, Outcome};
+use crate::mcp::meta;
+use crate::report::conformance::{Entry, Report, Step};
+use crate::rules::{self, Check, Party, Scope, Status};
+use crate::sys::process::quote;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record, TransportKind};
-use crate::transport::Target;
+use crate::transport::{Recorder, Target};
 
-pub async fn check(args: &Args, context: &Context) -> anyhow::Result<Report> {
-    let mut report = Report::default();
-    if let Some(server) = args.target.resolve(args.url.as_deref(), context)? {
-        report.target = excerpt(&context.redact(&server.target.to_string()), 300);
-        check_one(&server, args, context, &mut report).await?;
-        return Ok(report);
-    }
-    report.target = "the built-in reservation server".into();
-    let scratch = || tempfile::tempdir().context("a scratch folder could not be made");
-    let (for_stdio, for_http) = (scratch()?, scratch()?);
-    check_one(&target::built_in(Some(for_stdio.path()), context)?, args, context, &mut report).await?;
-    // The oldest revision has another HTTP transport, which the built-in server lacks.
-    if args.only_revision().is_none_or(|revision| revision.has_streamable_http()) {
-        let listening = serve::start_built_in(for_http.path(), false).await?;
-        let endpoint = ConnectArgs::default().endpoint(listening.url.clone(), Default::default(), context)?;
-        check_one(&Named { name: "reservations".into(), target: Target::Http(endpoint) }, args, context, &mut report)
-            .await?;
-    }
-    Ok(report)
+struct Checker<'a> {
+    args: &'a Args,
+    context: &'a Context,
+    sessions: Sessions,
+    report: Report,
 }
 
-async fn check_one(server: &Named, args: &Args, context: &Context, report: &mut Report) -> anyhow::Result<()> {
-    let recorder = context.recorder(args.transcript.as_deref())?;
-    recorder.keep_in_memory();
-    let options = Options {
-        revisions: args.revision.unwrap_or_default(),
-        only: args.only.clone(),
-        no_calls: args.no_calls,
-        timeout: args.timeout,
-        start_timeout: args.start_timeout,
-    };
-    let spinner = spinner();
-    let shown = spinner.clone();
-    let progress = move |doing: &str| shown.set_message(excerpt(doing, 70));
-    let outcome = conformance::run(&server.target, &server.name, &recorder, &options, progress).await;
-    spinner.finish_and_clear();
-    let outcome = outcome.with_context(|| report.target.clone())?;
-
-    let records = recorder.records();
-    let checks = rules::judge(&records, &Scope { revisions: outcome.revisions, only: args.only.clone() }).checks;
-    let source = context.redact_command_line(&source(args));
-    let transport = transport_of(&records);
-    // The client here is us, so its rules say nothing of the server.
-    for check in checks.into_iter().filter(|check| check.rule.party == Party::Server) {
-        let command = repeat(&check, &source);
-        report.entries.push(Entry::new(check, &records, transport, command));
+pub async fn check(args: &Args, context: &Context) -> anyhow::Result<Report> {
+    let named = args.target.resolve(args.url.as_deref(), context)?;
+    let mut checker = Checker { args, context, sessions: args.sessions.load(context)?, report: Report::default() };
+    match named {
+        Some(server) => {
+            checker.report.target = excerpt(&context.redact(&server.target.to_string()), 300);
+            checker.check(&server, false).await?;
+        }
+        None => checker.check_built_in().await?,
     }
-    let incomplete = outcome.incomplete.map(|reason| excerpt(&recorder.redact(&reason), 1000));
-    report.incomplete = report.incomplete.take().or(incomplete);
-    Ok(())
+    Ok(checker.report)
+}
+
+impl Checker<'_> {
+    async fn check_built_in(&mut self) -> anyhow::Result<()> {
+        self.report.target = "the built-in reservation server".into();
+        let scratch = || tempfile::tempdir().context("a scratch folder could not be made");
+        let (for_stdio, for_http) = (scratch()?, scratch()?);
+        self.check(&target::built_in(Some(for_stdio.path()), self.context)?, true).await?;
+        // The oldest revision has another HTTP transport, which the built-in server lacks.
+        if self.args.only_revision().is_none_or(|revision| revision.has_streamable_http()) {
+            let listening = serve::start_built_in(for_http.path(), false).await?;
+            let endpoint = ConnectArgs::default().endpoint(listening.url.clone(), Default::default(), self.context)?;
+            self.check(&Named { name: "reservations".into(), target: Target::Http(endpoint) }, true).await?;
+        }
+        Ok(())
+    }
+
+    async fn check(&mut self, server: &Named, is_scratch: bool) -> anyhow::Result<()> {
+        let args = self.args;
+        let recorder = self.context.recorder(args.transcript.as_deref())?;
+        recorder.keep_in_memory();
+        let spinner = spinner();
+        let is_probed = !self.sessions.are_named() || args.probes;
+        let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Outcome::default() };
+
+        let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
+        let mut steps = Vec::new();
+        if self.sessions.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
+            spinner.set_message("running sessions");
+            let setup = Setup {
+                target: &server.target,
+                server: &server.name,
+                recorder: &recorder,
+                revision: args.only_revision(),
+                timeout: args.timeout,
+                start_timeout: args.start_timeout,
+                is_scratch,
+            };
+            steps = self.sessions.run(&setup).await?;
+        }
+        spinner.finish_and_clear();
+
+        let records = recorder.records();
+        let transport = transport_of(&records);
+        self.report.steps.extend(steps.into_iter().map(|outcome| Step::new(outcome, transport)));
+        let source = self.context.redact_command_line(&source(args));
+        for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
+            let command = repeat(&check, &source);
+            self.report.entries.push(Entry::new(check, &records, transport, command));
+        }
+        let overflow =
+            recorder.is_full().then(|| "the traffic passed the limit of what one run holds in memory".to_owned());
+        let incomplete = probed.incomplete.or(overflow).map(|reason| excerpt(&recorder.redact(&reason), 1000));
+        self.report.incomplete = self.report.incomplete.take().or(incomplete);
+        Ok(())
+    }
+
+    async fn probe(&self, server: &Named, recorder: &Recorder, spinner: &ProgressBar) -> anyhow::Result<Outcome> {
+        let options = Options {
+            revisions: self.args.revision.unwrap_or_default(),
+            only: self.args.only.clone(),
+            no_calls: self.args.no_calls,
+            timeout: self.args.timeout,
+            start_timeout: self.args.start_timeout,
+        };
+        let spinner = spinner.downgrade();
+        let progress =
+            move |doing: &str| spinner.upgrade().iter().for_each(|shown| shown.set_message(excerpt(doing, 70)));
+        let outcome = conformance::run(&server.target, &server.name, recorder, &options, progress).await;
+        outcome.with_context(|| self.report.target.clone())
+    }
+}
+
+/// The client here is us, so its rules say nothing of the server. Nor does a revision that only
+/// a session's client tried.
+fn server_checks(records: &[Record], scope: Scope) -> Vec<Check> {
+    let mut checks = rules::judge(records, &scope).checks;
+    checks.retain(|check| check.rule.party == Party::Server);
+    if scope.revisions.is_empty() {
+        let judged: HashSet<_> =
+            checks.iter().filter(|check| check.status != Status::Skip).map(|check| check.revision).collect();
+        checks.retain(|check| judged.contains(&check.revision));
+    }
+    checks
+}
+
+/// Spares other people's servers the connection that would tell a deployment of ours for sure.
+fn has_our_name(records: &[Record]) -> bool {
+    let mut results = records.iter().flat_map(Record::messages).map(|message| &message["result"]);
+    results.any(|result| {
+        result["_meta"].get(meta::SERVER_INFO).unwrap_or(&result["serverInfo"])["name"] == "meeting-room-reservations"
+    })
 }
 
 /// It draws on stderr, and only if that is a terminal.
@@ -91,5 +155,9 @@ fn source(args: &Args) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
     let timeout =
         (args.timeout != Options::default().timeout).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
-    no_calls.into_iter().chain(timeout).chain(args.target.to_words(args.url.as_deref())).collect::<Vec<_>>().join(" ")
+    let probes = args.probes.then(|| "--probes".to_owned());
+    // With `=`, a file cannot take the URL after it for another.
+    let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
+    let flags = [no_calls, timeout, probes].into_iter().flatten().chain(sessions);
+    flags.chain(args.target.to_words(args.url.as_deref())).collect::<Vec<_>>().join(" ")
 }

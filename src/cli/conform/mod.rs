@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 
+use super::session::SessionArgs;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output, parse_seconds};
 use crate::conformance::Revisions;
@@ -28,6 +29,7 @@ Examples:
   mcp-lab conform https://example.com/mcp --bearer-env TOKEN
   mcp-lab conform --revision all -- python server.py
   mcp-lab conform --baseline known.yaml --format junit --out report.xml -- node server.js
+  mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
   mcp-lab conform --explain http/notification-202
 
@@ -45,7 +47,7 @@ pub struct Args {
     only: Vec<String>,
 
     /// Call no tool, not even a read-only one
-    #[arg(long)]
+    #[arg(long, conflicts_with = "sessions")]
     no_calls: bool,
 
     /// How long one request may take
@@ -57,7 +59,7 @@ pub struct Args {
     start_timeout: Duration,
 
     /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions"])]
     log: Option<PathBuf>,
 
     /// List the rules
@@ -90,6 +92,13 @@ pub struct Args {
     /// Write this run's failures to a baseline, keeping the reasons already in it
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     write_baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    sessions: SessionArgs,
+
+    /// Run the generic probes as well as the sessions
+    #[arg(long, requires = "sessions", help_heading = "Sessions")]
+    probes: bool,
 
     #[command(flatten)]
     target: TargetArgs,

@@ -19,6 +19,9 @@ pub use evidence::Quote;
 use crate::conformance::baseline::Known;
 use crate::mcp::Revision;
 use crate::rules::{Check, Status};
+use crate::session;
+use crate::sys::text::{excerpt, printable};
+use crate::transcript::mask::Difference;
 use crate::transcript::{Record, TransportKind};
 
 /// With fewer verdicts than this in a revision, finding nothing says little.
@@ -69,7 +72,7 @@ pub struct Step {
     pub transport: Option<TransportKind>,
     pub status: Status,
     pub message: String,
-    pub differences: Vec<crate::transcript::mask::Difference>,
+    pub differences: Vec<Difference>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,6 +222,23 @@ impl Entry {
 }
 
 impl Step {
+    pub fn new(outcome: session::Outcome, transport: Option<TransportKind>) -> Self {
+        Self {
+            session: excerpt(&outcome.session, 200),
+            name: excerpt(&outcome.step, 200),
+            file: excerpt(&outcome.file, 400),
+            line: outcome.line,
+            transport,
+            status: match outcome.verdict {
+                session::Verdict::Pass => Status::Pass,
+                session::Verdict::Fail => Status::Fail,
+                session::Verdict::Skip => Status::Skip,
+            },
+            message: outcome.message,
+            differences: outcome.differences,
+        }
+    }
+
     fn place(&self) -> String {
         self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
     }
@@ -228,10 +248,7 @@ impl Step {
     }
 
     fn difference_lines(&self) -> Vec<String> {
-        self.differences
-            .iter()
-            .map(|difference| crate::sys::text::printable(&difference.to_string()).into_owned())
-            .collect()
+        self.differences.iter().map(|difference| printable(&difference.to_string()).into_owned()).collect()
     }
 }
 

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use super::*;
 use crate::jsonrpc::Payload;
 use crate::rules::{self, Fault};
-use crate::transcript::mask::Difference;
 use crate::transcript::{Direction, Event};
 
 const HOSTILE: &str = "<script>]]>|```[a](b)\u{ffff}";
