@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 use super::{Args, repeat};
 use crate::cli::session::{Sessions, Setup};
 use crate::cli::target::{self, ConnectArgs, Named};
-use crate::cli::{Context, serve};
-use crate::conformance::{self, Options, Outcome};
+use crate::cli::{Context, output, serve};
+use crate::conformance::{self, Options, Outcome, Revisions};
 use crate::mcp::meta;
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Party, Scope, Status};
@@ -29,6 +29,11 @@ struct Checker<'a> {
 pub async fn check(args: &Args, context: &Context) -> anyhow::Result<Report> {
     let named = args.target.resolve(args.url.as_deref(), context)?;
     let mut checker = Checker { args, context, sessions: args.sessions.load(context)?, report: Report::default() };
+    if checker.sessions.are_named() && args.revision == Some(Revisions::All) {
+        output::warn(
+            "--revision all is for the probes; sessions run once, in the revision that they name or the server's newest",
+        );
+    }
     match named {
         Some(server) => {
             checker.report.target = excerpt(&context.redact(&server.target.to_string()), 300);

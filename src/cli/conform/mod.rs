@@ -131,6 +131,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         entry.excuse = baseline.excuse(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
     }
 
+    // Such as that a snapshot was written.
+    for step in report.steps.iter().filter(|step| step.status == rules::Status::Pass && !step.message.is_empty()) {
+        output::note(format!("{}: {}: {}", step.session, step.name, step.message));
+    }
     output::deliver(&report.render(args.format, args.verbose), args.out.as_deref())?;
     if args.out.is_some() || (args.format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
