@@ -127,15 +127,15 @@ impl Report {
         for (count, what) in [
             (broken(Status::Fail), "failure"),
             (self.failed_steps().count(), "failed step"),
-            (self.stale.len(), "stale baseline line"),
-            (broken(Status::Warn), "warning"),
+            (self.stale.len(), "stale excuse"),
         ] {
             found.extend((count > 0).then(|| counted(count, what)));
         }
-        let mut found = if found.is_empty() { "no failures".into() } else { found.join(", ") };
-        if total.excused > 0 {
-            found += &format!(" beyond the {} in the baseline", total.excused);
+        if found.is_empty() {
+            found.push(if total.excused > 0 { "no new failures" } else { "no failures" }.into());
         }
+        found.extend(Some(broken(Status::Warn)).filter(|count| *count > 0).map(|count| counted(count, "warning")));
+        let found = found.join(", ");
         let extent = format!("{} judged, {} skipped", counted(total.judged(), "check"), total.skipped);
         let is_thin = self.sections().iter().any(|(_, entries)| tally(entries).judged() < FEWEST_TELLING_CHECKS);
         match (self.verdict(), &self.incomplete) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::sent_after;
 use crate::mcp::headers::{self, NAME, PARAM_PREFIX, ParamHeader};
+use crate::mcp::meta;
 use crate::rules::features::List;
 use crate::rules::features::outcome::says_any;
 use crate::rules::prelude::*;
@@ -29,8 +30,13 @@ pub const RULES: &[Rule] = &[
         .over(Http)
         .says("MCP-Protocol-Version equals the version in the request's `_meta`.", "Set both from one value.")
         .check(|view, found| {
-            let requests = view.requests(Client).filter(|request| request.names_version());
-            require_header(requests, found, "MCP-Protocol-Version", Excuse::VersionHeaderMissing, Excuse::VersionHeaderWrong);
+            for request in view.every_revision().requests(Client) {
+                let Some((exchange, version)) = request.exchange().zip(request.meta(meta::PROTOCOL_VERSION).as_str()) else { continue };
+                found.report(request, match exchange.header(headers::PROTOCOL_VERSION) {
+                    None => Some(format!("{} lacks the header", request.name())),
+                    Some(sent) => (sent.trim() != version).then(|| format!("the header says {sent}, and `_meta` {version}")),
+                });
+            }
         })
         .trips(&["> 1 tools/list | -MCP-Protocol-Version", "> 1 tools/list | MCP-Protocol-Version: 2025-11-25"])
         .passes(&["> 1 tools/list"]),
