@@ -217,25 +217,26 @@ fn find_message(bytes: &[u8], is_mcp: bool) -> Option<Range<usize>> {
     #[derive(Deserialize)]
     struct Members {
         jsonrpc: Option<IgnoredAny>,
-        id: Option<IgnoredAny>,
-        method: Option<IgnoredAny>,
     }
+    /// The first value and its length. A body whose framing was lost may have more after it.
     fn first<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Option<(T, usize)> {
         let mut values = serde_json::Deserializer::from_slice(json).into_iter();
         Some((values.next()?.ok()?, values.byte_offset()))
     }
-    let is_message =
-        |members: &Members| members.jsonrpc.is_some() || (is_mcp && members.id.or(members.method).is_some());
     let json = bytes.strip_prefix(BOM).unwrap_or(bytes).trim_ascii_start();
-    let (found, length) = match json.first()? {
-        b'{' => first(json).map(|(members, length)| (is_message(&members), length)),
-        b'[' => first::<Vec<Members>>(json).map(|(batch, length)| (batch.iter().any(is_message), length)),
+    let parsed = match json.first()? {
+        b'{' => first(json).map(|(members, length): (Members, _)| (members.jsonrpc.is_some(), length)),
+        b'[' => first(json)
+            .map(|(batch, length): (Vec<Members>, _)| (batch.iter().any(|one| one.jsonrpc.is_some()), length)),
         _ => return None,
-    }
-    // Repeated members and odd batches are faults that a check of the exported log should see.
-    .or_else(|| {
-        first::<IgnoredAny>(json).map(|(_, length)| (is_mcp && opens_like_message(json) == Some(true), length))
-    })?;
+    };
+    let (is_marked, length) = parsed.or_else(|| first(json).map(|(IgnoredAny, length)| (false, length)))?;
+    // A missing or repeated `jsonrpc` is a fault that a check of the exported log should see.
+    let is_faulty = || {
+        let has_id_or_method =
+            [&b"\"id\""[..], b"\"method\""].iter().any(|name| memchr::memmem::find(json, name).is_some());
+        is_mcp && length == json.trim_ascii_end().len() && opens_like_message(json) == Some(true) && has_id_or_method
+    };
     let start = bytes.len() - json.len();
-    found.then_some(start..start + length)
+    (is_marked || is_faulty()).then_some(start..start + length)
 }

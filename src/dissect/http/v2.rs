@@ -121,21 +121,22 @@ impl Connection {
 
     pub fn gap(&mut self, direction: Direction, length: Option<u64>, conversation: &mut Conversation) {
         let side = &mut self.sides[direction as usize];
-        let damaged = match (&mut side.frame, length) {
-            (_, Some(length)) if length <= side.to_skip => return side.to_skip -= length,
+        match (&mut side.frame, length) {
+            (_, Some(length)) if length <= side.to_skip => side.to_skip -= length,
             (Some(frame @ Frame { kind: DATA, padding: Some(_), .. }), Some(length)) if length <= frame.left => {
                 frame.left -= length;
-                frame.stream..=frame.stream
+                let body =
+                    self.streams.get_mut(&frame.stream).and_then(|stream| stream.bodies[direction as usize].as_mut());
+                body.into_iter().for_each(|body| body.gap(conversation));
+                self.end_frame(direction, None, conversation);
             }
+            _ if side.lost => {}
             _ => {
                 *side = Side::lost();
-                0..=u32::MAX
+                let bodies = self.streams.values_mut().filter_map(|stream| stream.bodies[direction as usize].as_mut());
+                bodies.filter(|body| body.has_begun()).for_each(|body| body.gap(conversation));
             }
-        };
-        let bodies =
-            self.streams.range_mut(damaged).filter_map(|(_, stream)| stream.bodies[direction as usize].as_mut());
-        bodies.filter(|body| body.has_begun() || length.is_some()).for_each(|body| body.gap(conversation));
-        self.end_frame(direction, None, conversation);
+        }
     }
 
     pub fn finish(self, conversation: &mut Conversation) {

@@ -134,6 +134,12 @@ impl Connection {
         }
     }
 
+    /// Forgets the sequence numbers.
+    pub fn restart(&mut self, shared: &mut Shared) {
+        self.give_up_holes(shared);
+        (self.sides, self.reset) = Default::default();
+    }
+
     pub fn finish(mut self, shared: &mut Shared) -> Outcome {
         self.give_up_holes(shared);
         self.reader.finish(self.stream)

@@ -66,7 +66,15 @@ impl Connections {
         let ends = ends(segment.source, segment.destination);
         let slot = self.by_ends.entry(ends).or_insert_with(|| Slot::next(&mut self.count));
         let end = usize::from(segment.source != ends.0);
-        if slot.is_reused_by(segment, end) {
+        let starts_anew = segment.syn && slot.initial[end].is_some_and(|initial| initial != segment.sequence);
+        if let (true, Some(acknowledged)) = (starts_anew, segment.acknowledged) {
+            // Wireshark opens a new stream only for a SYN. A SYN-ACK restarts the old one.
+            (slot.initial[end], slot.initial[1 - end]) = (None, Some(acknowledged.wrapping_sub(1)));
+            if let State::Open(connection) = &mut slot.state {
+                self.waiting -= connection.weight();
+                connection.restart(shared);
+            }
+        } else if starts_anew {
             let mut old = std::mem::replace(slot, Slot::next(&mut self.count));
             self.waiting -= self.kept.retire(&mut old, shared);
         }
@@ -117,7 +125,7 @@ impl Connections {
 
     fn retire_before(&mut self, frame: u32, shared: &mut Shared) {
         while let Some((_, ends, number)) = self.closing.pop_front_if(|(closed, ..)| *closed < frame) {
-            if let Some(slot) = self.by_ends.get_mut(&ends).filter(|slot| slot.number == number) {
+            if let Some(slot) = self.by_ends.get_mut(&ends).filter(|slot| slot.number == number && slot.is_closed()) {
                 self.waiting -= self.kept.retire(slot, shared);
             }
         }
@@ -125,13 +133,13 @@ impl Connections {
 }
 
 impl Slot {
+    fn is_closed(&self) -> bool {
+        matches!(&self.state, State::Open(connection) if connection.is_closed())
+    }
+
     fn next(count: &mut u32) -> Self {
         *count += 1;
         Self { number: *count - 1, initial: [None; 2], state: State::Unseen }
-    }
-
-    fn is_reused_by(&self, segment: &Segment<'_>, end: usize) -> bool {
-        segment.syn && self.initial[end].is_some_and(|initial| initial != segment.sequence)
     }
 }
 

@@ -46,6 +46,7 @@ struct State {
     sides: [Side; 2],
     found_records: bool,
     saw_certificate: bool,
+    opened_any: bool,
     http: Option<Http>,
 }
 
@@ -104,7 +105,11 @@ impl Session {
         }
     }
 
-    pub fn finish(self) -> (Tls, Option<Http>) {
+    pub fn finish(mut self) -> (Tls, Option<Http>) {
+        // The keys were good, and the connection carried no data.
+        if self.state.opened_any && self.state.facts.decryption == Decryption::NoKeys {
+            self.state.facts.decryption = Decryption::Decrypted;
+        }
         (self.state.facts, self.state.http)
     }
 }
@@ -137,7 +142,7 @@ impl State {
         };
         self.found_records = true;
         if kind == APPLICATION_DATA || (side.changed_cipher && !is_tls13) {
-            if (is_tls13 && direction == Direction::ClientToServer) || (!is_tls13 && kind == HANDSHAKE) {
+            if direction == Direction::ClientToServer || kind == HANDSHAKE {
                 self.note_finished(direction, record);
             }
             self.encrypted(direction, kind, record, body, shared);
@@ -168,6 +173,7 @@ impl State {
             }
             return self.lose(direction, None, record);
         };
+        self.opened_any = true;
         match kind {
             HANDSHAKE => self.handshake(direction, record, &shared.scratch, true, &shared.keys),
             APPLICATION_DATA => {

@@ -1,1 +1,171 @@
 //! The report, from captures built for the purpose.
+
+use anstream::adapter::strip_str;
+use serde_json::json;
+
+use super::*;
+use crate::capture::{Log, correlate};
+use crate::dissect::Warning;
+use crate::dissect::tests::encrypted::Lab;
+use crate::dissect::tests::wire::{Wire, dns, read};
+use crate::dissect::tests::{DOWN, PING, PONG, UP, ok, post};
+
+type Render = fn(&Correlation, &Capture, &str, Lang) -> String;
+
+fn report(capture: &Capture, render: Render, lang: Lang) -> String {
+    render(&correlate(capture, &Log::default()), capture, "class.pcap", lang)
+}
+
+/// The English text on one line.
+fn prose(capture: &Capture) -> String {
+    strip_str(&report(capture, text, Lang::En)).to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A connection for each message, a server that takes 30 s to wake, a retransmission and a reset.
+fn class() -> Capture {
+    let info = |name| json!({"name": name, "version": "1.0"});
+    let exchanges = [
+        (
+            json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"clientInfo": info("chatbot")}}),
+            ok(&json!({"jsonrpc": "2.0", "id": 1, "result": {"protocolVersion": "2025-11-25", "serverInfo": info("rooms")}}).to_string()),
+        ),
+        (json!({"jsonrpc": "2.0", "method": "notifications/initialized"}), "HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n".into()),
+        (
+            json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "list_rooms"}}),
+            ok(&json!({"jsonrpc": "2.0", "id": 2, "result": {"content": [], "isError": true}}).to_string()),
+        ),
+    ];
+    let mut wire = Wire::default();
+    wire.add(dns(UP));
+    wire.wait(11);
+    wire.add(dns(DOWN));
+    for ((request, reply), (port, wait)) in exchanges.into_iter().zip([(50_000, 29_999), (50_001, 39), (50_002, 49)]) {
+        let mut tcp = wire.connect(port);
+        wire.send(&mut tcp, UP, post(&request.to_string()));
+        wire.wait(wait);
+        let (most, rest) = reply.split_at(reply.len() - 9);
+        wire.send(&mut tcp, DOWN, most);
+        wire.send(&mut tcp, DOWN, rest);
+        if port == 50_002 {
+            wire.add(wire.frames.last().unwrap().clone());
+        }
+        wire.add(tcp.segment(UP, if port == 50_002 { "R" } else { "FA" }, b""));
+    }
+    wire.read()
+}
+
+#[test]
+fn the_whole_report_in_each_language() {
+    insta::assert_snapshot!("english_text", strip_str(&report(&class(), text, Lang::En)).to_string());
+    insta::assert_snapshot!("spanish_markdown", report(&class(), markdown, Lang::Es));
+}
+
+#[test]
+fn a_calls_phases_come_from_its_own_frames() {
+    let capture = class();
+    let timings = timings(&correlate(&capture, &Log::default()), &capture);
+    let phases = |timing: &Timing| Phase::ALL.map(|phase| timing.of(phase).map(|time| time.as_millis()));
+    assert_eq!(phases(&timings[0]), [Some(12), Some(1), None, Some(0), Some(30_000), Some(1)]);
+    assert_eq!(phases(&timings[1]), [None, Some(1), None, Some(0), Some(50), Some(1)]);
+    assert_eq!(timings[0].total().unwrap().as_millis(), 30_017);
+}
+
+#[test]
+fn a_handshake_counts_once_and_tls_is_explained() {
+    let mut lab = Lab::usual();
+    let mut link = lab.connect(50_000);
+    for _ in 0..3 {
+        lab.ping(&mut link);
+    }
+    let capture = read(lab.wire.pcap(), Some(&lab.keys()));
+    let handshakes: Vec<_> =
+        timings(&correlate(&capture, &Log::default()), &capture).iter().map(|it| it.of(Phase::Tls).is_some()).collect();
+    assert_eq!(handshakes, [true, false, false]);
+    let (opened, sealed) = (prose(&capture), prose(&lab.wire.read()));
+    for report in [&opened, &sealed] {
+        assert!(
+            report.contains("in frame 5, chooses TLS 1.3 with the cipher suite TLS_AES_128_GCM_SHA256"),
+            "{report}"
+        );
+    }
+    assert!(opened.contains("3 messages over 1 connection") && !opened.contains("cold start"), "{opened}");
+    assert!(sealed.contains("Nothing was decrypted") && sealed.contains("--keylog"), "{sealed}");
+}
+
+#[test]
+fn a_reset_that_cuts_a_call_off_is_told_from_a_harmless_one() {
+    let mut wire = Wire::default();
+    let mut tcp = wire.connect(50_000);
+    wire.send(&mut tcp, UP, post(PING));
+    wire.add(tcp.segment(DOWN, "R", b""));
+    let report = prose(&wire.read());
+    assert!(
+        report.contains("The server ended 1 connection with a reset (RST: 5). A call was left without"),
+        "{report}"
+    );
+}
+
+#[test]
+fn text_from_the_wire_stays_text() {
+    let hostile = "<img src=x>`|[a](b)\u{1b}[2J\n```\n%%{init}%%;click";
+    let call = json!({"jsonrpc": "2.0", "id": hostile, "method": hostile, "params": {"name": hostile}});
+    let mut wire = Wire::default();
+    let mut tcp = wire.connect(50_000);
+    let request = post(&call.to_string()).replace("mcp.test", "<img>`[a](b)\r\nUser-Agent: `<img>|");
+    wire.send(&mut tcp, UP, request.replace("/mcp", "/`<img>"));
+    let capture = wire.read();
+    assert!(!report(&capture, text, Lang::En).contains("\u{1b}[2J"));
+    assert!(!report(&capture, html, Lang::En).contains("<img"));
+    let markdown = report(&capture, markdown, Lang::En);
+    let mut fence = None;
+    for line in markdown.lines() {
+        match fence {
+            None if line.starts_with("```") => {
+                fence = Some((line.trim_end_matches(char::is_alphabetic), line.ends_with("mermaid")))
+            }
+            Some((closing, _)) if line == closing => fence = None,
+            Some((_, is_diagram)) => {
+                assert!(!is_diagram || !["<", "%%", "`"].iter().any(|it| line.contains(it)), "{line}")
+            }
+            None => {
+                let outside_code: String = line.split('`').step_by(2).collect();
+                assert!(!outside_code.replace("\\<", "").replace("\\[", "").contains(['<', '[']), "{line}");
+            }
+        }
+    }
+    assert_eq!(fence, None);
+}
+
+#[test]
+fn credentials_reach_no_report() {
+    let mut wire = Wire::default();
+    let mut tcp = wire.connect(50_000);
+    let headers = "Authorization: Bearer hunter2hunter2\r\nX-Odd: hunter2\r\nMcp-Session-Id: hunter2\r\nHost:";
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"password":"hunter2"}}}"#;
+    wire.send(
+        &mut tcp,
+        UP,
+        post(call).replace("Host:", headers).replace("/mcp", "/s/hunter2hunter2hunter2/mcp?t=hunter2"),
+    );
+    wire.send(&mut tcp, DOWN, ok(PONG));
+    for render in [text, markdown, html] {
+        let report = report(&wire.read(), render, Lang::En);
+        assert!(!report.contains("hunter2") && report.contains("Bearer [REDACTED]"), "{report}");
+    }
+}
+
+#[test]
+fn many_warnings_of_one_kind_are_summed_up() {
+    let capture =
+        Capture { warnings: (0..50).map(|stream| Warning::MissingBytes { stream }).collect(), ..Capture::default() };
+    let warnings = warnings(&Correlation::default(), &capture, Lang::En);
+    assert_eq!((warnings.len(), &*warnings[5]), (6, "More of the same kinds: 45."));
+}
+
+#[test]
+fn filters_and_comments_name_the_frames() {
+    assert_eq!([filter(&[4]), filter(&[4, 5, 7, 8, 9])], ["frame.number == 4", "frame.number in {4, 5, 7..9}"]);
+    let comments = comments(&correlate(&class(), &Log::default()), Lang::En);
+    assert_eq!(comments[&8], "MCP #2 S→C synchronization: initialize: result id=1 (exact, part 2 of 2)");
+    assert_eq!(comments.keys().copied().collect::<Vec<_>>(), [6, 7, 8, 13, 20, 21, 22]);
+}

@@ -98,9 +98,15 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
         let shown = |text: String| if text.trim().is_empty() { "?".to_owned() } else { super::code(text) };
         let reply = if code == 0 { "?".to_owned() } else { status(code) };
         let media_type = if media_type.is_empty() { String::new() } else { super::code(media_type) };
-        [shown(format!("{verb} {path}")), reply, media_type, count.to_string(), meaning(verb, code, lang).to_owned()]
-            .map(Cell::from)
-            .into()
+        [
+            shown(format!("{verb} {}", without_keys(path))),
+            reply,
+            media_type,
+            count.to_string(),
+            meaning(verb, code, lang).to_owned(),
+        ]
+        .map(Cell::from)
+        .into()
     };
     let columns = [
         ("Request", "Solicitud", Shape::Prose),
@@ -144,6 +150,12 @@ fn shape(exchange: &Exchange) -> (&str, &str, u16, &str) {
         status,
         media_type.filter(|_| status != 202).unwrap_or_default(),
     )
+}
+
+/// Some services put the user's key in the path.
+fn without_keys(path: &str) -> String {
+    let may_be_key = |part: &str| part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit());
+    path.split('/').map(|part| if may_be_key(part) { REDACTED } else { part }).collect::<Vec<_>>().join("/")
 }
 
 fn meaning(verb: &str, status: u16, lang: Lang) -> &'static str {

@@ -1,6 +1,6 @@
 //! The table of where the time went, and remarks on what stands out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::SignedDuration;
 
@@ -156,21 +156,36 @@ fn losses(facts: &Facts<'_>) -> Option<String> {
 
 fn resets(facts: &Facts<'_>) -> Option<String> {
     let lang = facts.lang;
-    let reset = |flow: &Flow, side: &str| match flow.close {
-        Some(Close::Reset(moment)) => Some(format!("{} ({side})", moment.frame)),
-        _ => None,
+    let open_calls = facts.timings.iter().filter(|timing| timing.total().is_none());
+    let waiting: HashSet<_> =
+        open_calls.filter_map(|timing| Some(facts.entries[timing.request].place.as_ref()?.stream)).collect();
+    let by_side = |(direction, side): (Direction, &str)| {
+        let resets = facts.streams.iter().filter_map(|stream| match stream.flow(direction).close? {
+            Close::Reset(moment) => Some((moment.frame, stream.number)),
+            Close::Fin(_) => None,
+        });
+        resets.clone().next()?;
+        let (connections, frames) =
+            (lang.connections(resets.clone().count()), lang.list(resets.clone().map(|(frame, _)| frame)));
+        let effect = if resets.clone().any(|(_, stream)| waiting.contains(&stream)) {
+            lang.pick("A call was left without its response.", "Una llamada se quedó sin respuesta.")
+        } else {
+            lang.pick(
+                "No call was cut off: a program that closes a socket with unread data sends one.",
+                "No se interrumpió ninguna llamada: lo envía un programa que cierra un socket con datos sin leer.",
+            )
+        };
+        Some(say!(
+            lang,
+            "The {side} ended {connections} with a reset (RST: {frames}). {effect}",
+            "El {side} terminó {connections} con un reinicio (RST: {frames}). {effect}",
+        ))
     };
-    let resets = facts.streams.iter().filter_map(|stream| {
-        reset(&stream.from_client, lang.pick("client", "cliente"))
-            .or_else(|| reset(&stream.from_server, lang.pick("server", "servidor")))
-    });
-    let resets = Some(resets.collect::<Vec<_>>()).filter(|resets| !resets.is_empty())?;
-    let (connections, frames) = (lang.connections(resets.len()), lang.list(resets));
-    Some(say!(
-        lang,
-        "A reset (RST) ended {connections}, at frame {frames}. That is harmless after the last response, as when a program closes a socket with unread data; earlier, it cuts a call off.",
-        "Un reinicio (RST) terminó {connections}, en la trama {frames}. Tras la última respuesta es inofensivo, como cuando un programa cierra un socket con datos sin leer; antes, interrumpe una llamada.",
-    ))
+    let sides = [
+        (Direction::ClientToServer, lang.pick("client", "cliente")),
+        (Direction::ServerToClient, lang.pick("server", "servidor")),
+    ];
+    sides.into_iter().filter_map(by_side).reduce(|one, other| format!("{one} {other}"))
 }
 
 fn failed_attempts(facts: &Facts<'_>) -> Option<String> {

@@ -11,6 +11,7 @@ use crate::transcript::Direction;
 
 /// A log grows from run to run. Beyond this many, its absent messages would bury the others.
 const MOST_ABSENT: usize = 20;
+const MOST_RUNS: usize = 40;
 const MOST_LISTINGS: usize = 60;
 const LONGEST_LISTING: usize = 480;
 /// A longer filter is of no use in a table.
@@ -59,7 +60,8 @@ pub fn kinds(facts: &Facts<'_>) -> Section {
         frames.sort_unstable();
         frames.dedup();
         let numbers: Vec<_> = members.iter().map(|(index, _)| *index as u32 + 1).collect();
-        let numbers = lang.list(words::runs(&numbers, "–").iter().map(|run| format!("#{run}")));
+        let runs = words::runs(&numbers, "–");
+        let numbers = runs[..runs.len().min(MOST_RUNS)].join(", ") + if runs.len() > MOST_RUNS { "…" } else { "" };
         let filter =
             if frames.len() <= MOST_FILTERED_FRAMES { format!("`{}`", filter(&frames)) } else { String::new() };
         Some(vec![name, members.len().to_string().into(), meaning.into(), numbers.into(), filter.into()])
@@ -103,7 +105,7 @@ pub fn kinds(facts: &Facts<'_>) -> Section {
         ("Kind", "Tipo", Shape::Word),
         ("Count", "Total", Shape::Number),
         ("What it is", "Qué es", Shape::Prose),
-        ("Messages", "Mensajes", Shape::Prose),
+        ("Messages (#)", "Mensajes (#)", Shape::Prose),
         ("Wireshark filter", "Filtro de Wireshark", Shape::Filter),
     ];
     let mut blocks = Vec::new();

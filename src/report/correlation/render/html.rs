@@ -109,6 +109,10 @@ fn table(table: &Table) -> String {
 
 fn cell(cell: &Cell) -> String {
     match cell.tone {
+        // The filter of a message in many frames would fill a page.
+        Tone::Plain if cell.text.starts_with('`') && cell.text.len() > 120 => {
+            format!("<small>{}</small>", inline(&cell.text))
+        }
         Tone::Plain => inline(&cell.text),
         Tone::Faint => format!("<span class=\"faint\">{}</span>", inline(&cell.text)),
         tone => format!("<span class=\"tag {}\">{}</span>", class(tone), inline(&cell.text)),

@@ -48,7 +48,10 @@ pub fn waterfall(chart: &Waterfall, lang: Lang) -> String {
         body += &text(0.0, y + 11.0, "", &excerpt(&call.label, 42));
         body += &format!("<path class=\"thread\" d=\"M{:.1} {}H{:.1}\"/>", x(call.start), y + 6.0, x(call.end));
         body.extend(
-            call.phases.iter().map(|&(phase, start, end)| bar(x(start), (x(end) - x(start)).max(1.0), y, phase)),
+            call.phases
+                .iter()
+                .filter(|(_, start, end)| end > start)
+                .map(|&(phase, start, end)| bar(x(start), (x(end) - x(start)).max(1.0), y, phase)),
         );
         let total = SignedDuration::try_from_secs_f64((call.end - call.start) / 1000.0).unwrap_or_default();
         let is_answered = call.phases.iter().any(|part| part.0 == Phase::Receiving);

@@ -3,10 +3,11 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::report::correlation::document::{Block, Document, Shape, Table, Tone};
+use crate::report::correlation::document::{Block, Cell, Column, Document, Shape, Table, Tone};
 use crate::sys::text::printable;
 
 const WIDTH: usize = 100;
+const PROSE_WIDTH: usize = 42;
 const BOLD: Style = Style::new().bold();
 
 pub fn text(document: &Document) -> String {
@@ -39,44 +40,53 @@ fn block(block: &Block, document: &Document) -> Option<String> {
 }
 
 fn table(table: &Table) -> String {
-    let headings = table.columns.iter().map(|column| (column.heading.to_owned(), BOLD)).collect();
-    let rows = table.rows.iter().map(|row| row.iter().map(|cell| (bare(&cell.text), style(cell.tone))).collect());
+    let headings = table.columns.iter().map(|column| (vec![column.heading.to_owned()], BOLD)).collect();
+    let cell = |(cell, column): (&Cell, &Column)| match column.shape {
+        Shape::Prose => (lines(&cell.text, PROSE_WIDTH), style(cell.tone)),
+        _ => (vec![bare(&cell.text)], style(cell.tone)),
+    };
+    let rows = table.rows.iter().map(|row| row.iter().zip(&table.columns).map(cell).collect());
     let rows: Vec<Vec<_>> = std::iter::once(headings).chain(rows).collect();
-    let widths: Vec<_> = (0..table.columns.len())
-        .map(|index| rows.iter().map(|row| row[index].0.width()).max().unwrap_or_default())
-        .collect();
+    let width =
+        |index: usize| rows.iter().flat_map(|row| &row[index].0).map(|line| line.width()).max().unwrap_or_default();
+    let widths: Vec<_> = (0..table.columns.len()).map(width).collect();
     let mut out = String::new();
     for row in &rows {
-        let filled = row.iter().rposition(|(text, _)| !text.is_empty()).map_or(0, |last| last + 1);
-        for (index, (text, style)) in row[..filled].iter().enumerate() {
-            let padding = widths[index] - text.width();
-            let (before, after) = match table.columns[index].shape {
-                Shape::Number => (padding, 0),
-                _ => (0, if index + 1 == filled { 0 } else { padding }),
-            };
-            out += &format!("  {:before$}{style}{text}{style:#}{:after$}", "", "");
+        for line in 0..row.iter().map(|(lines, _)| lines.len()).max().unwrap_or_default() {
+            // Spaces are owed until text follows them, so that no line ends in any.
+            let mut owed = 0;
+            for (((lines, style), column), width) in row.iter().zip(&table.columns).zip(&widths) {
+                let text = lines.get(line).map_or("", String::as_str);
+                let padding = width - text.width();
+                let before = if column.shape == Shape::Number { padding } else { 0 };
+                owed += 2 + before;
+                if !text.is_empty() {
+                    out.extend(std::iter::repeat_n(' ', std::mem::take(&mut owed)));
+                    out += &format!("{style}{text}{style:#}");
+                }
+                owed += padding - before;
+            }
+            out.push('\n');
         }
-        out.push('\n');
     }
     out
 }
 
 /// Lines after the first are indented as far as `lead` reaches.
 fn wrap(lead: &str, text: &str) -> String {
-    let mut out = lead.to_owned();
-    let mut column = lead.width();
-    for (index, word) in bare(text).split(' ').enumerate() {
-        if index > 0 && column + 1 + word.width() > WIDTH {
-            column = lead.width();
-            out += &format!("\n{:column$}", "");
-        } else if index > 0 {
-            out.push(' ');
-            column += 1;
+    let indent = lead.width();
+    format!("{lead}{}\n", lines(text, WIDTH.saturating_sub(indent)).join(&format!("\n{:indent$}", "")))
+}
+
+fn lines(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in bare(text).split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
         }
-        out.push_str(word);
-        column += word.width();
     }
-    out + "\n"
+    lines
 }
 
 fn bare(text: &str) -> String {

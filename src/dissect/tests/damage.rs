@@ -1,0 +1,100 @@
+//! No capture, however damaged, makes the dissector panic or name a frame that is not there.
+
+use std::io::Cursor;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use super::encrypted::Lab;
+use super::wire::{Wire, dns};
+use super::{DOWN, PONG, UP, files, hex, http1, http2};
+use crate::capture::file::Source;
+use crate::capture::{Log, correlate};
+use crate::report::correlation::{Lang, html, markdown, text};
+
+/// Each with its key log.
+static SAMPLES: LazyLock<Vec<(Wire, String)>> = LazyLock::new(|| {
+    let mut lab = Lab::usual();
+    lab.wire.add(dns(UP));
+    lab.wire.add(dns(DOWN));
+    let mut link = lab.connect(50_000);
+    lab.ping(&mut link);
+    lab.ping(&mut link);
+    let events =
+        [format!("{}\r\n", http1::EVENTS).into_bytes(), http1::chunk(format!("data: {PONG}\n\n")), http1::chunk("")];
+    let clear = [
+        http1::answered(events).0,
+        http1::encoded("zstd", http1::ZSTD.map(hex)),
+        http1::encoded("br", http1::BROTLI.map(hex)),
+        http2::recorded(40),
+    ];
+    clear.into_iter().map(|wire| (wire, String::new())).chain([(lab.wire.clone(), lab.keys())]).collect()
+});
+
+#[derive(Clone, Debug)]
+enum Damage {
+    Byte(Index, u8),
+    /// In the IP or TCP header.
+    HeaderByte(usize, u8),
+    Lose,
+    Repeat,
+    Swap(Index),
+    Shorten(Index),
+}
+
+fn damage() -> impl Strategy<Value = Damage> {
+    prop_oneof![
+        3 => any::<(Index, u8)>().prop_map(|(place, value)| Damage::Byte(place, value)),
+        2 => (12..54usize, any::<u8>()).prop_map(|(place, value)| Damage::HeaderByte(place, value)),
+        1 => Just(Damage::Lose),
+        1 => Just(Damage::Repeat),
+        1 => any::<Index>().prop_map(Damage::Swap),
+        1 => any::<Index>().prop_map(Damage::Shorten),
+    ]
+}
+
+fn survives(file: Vec<u8>, keys: &str) {
+    let Ok(source) = Source::new(Box::new(Cursor::new(file)), Path::new("damaged")) else { return };
+    let capture = source.dissect(Some(keys));
+    for message in &capture.messages {
+        assert!(message.span.end().unwrap().frame <= capture.frames);
+        assert!(message.exchange < capture.stream(message.stream).unwrap().exchanges.len());
+    }
+    let correlation = correlate(&capture, &Log::default());
+    for render in [text, markdown, html] {
+        assert!(render(&correlation, &capture, "damaged", Lang::Es).contains("Resumen"));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn damaged_packets(sample: Index, damages in prop::collection::vec((any::<Index>(), damage()), 1..8), snap in 40..600usize) {
+        let (mut wire, keys) = sample.get(&SAMPLES).clone();
+        for (frame, damage) in damages {
+            let (count, index) = (wire.frames.len(), frame.index(wire.frames.len()));
+            let frame = &mut wire.frames[index];
+            match damage {
+                Damage::Byte(place, value) => *place.get_mut(frame) = value,
+                Damage::HeaderByte(place, value) => frame.iter_mut().skip(place).take(1).for_each(|byte| *byte = value),
+                Damage::Lose => frame.truncate(1),
+                Damage::Shorten(place) => frame.truncate(place.index(frame.len()) + 1),
+                Damage::Swap(other) => wire.frames.swap(index, other.index(count)),
+                Damage::Repeat => drop(wire.add(wire.frames[index].clone())),
+            }
+        }
+        survives(wire.pcap_as(1, if snap < 200 { snap } else { 9000 }), &keys);
+    }
+
+    #[test]
+    fn damaged_files(sample: Index, is_pcapng: bool, damages in prop::collection::vec(any::<(Index, u8)>(), 1..6)) {
+        let (wire, keys) = sample.get(&SAMPLES);
+        let mut file = if is_pcapng { files::section(false, &wire.frames) } else { wire.pcap() };
+        damages.into_iter().for_each(|(place, value)| *place.get_mut(&mut file) = value);
+        survives(file, keys);
+    }
+}

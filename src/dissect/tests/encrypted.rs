@@ -1,0 +1,258 @@
+//! TLS, as rustls speaks it.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::{self, cipher_suite as suite, kx_group};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{
+    ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection, SupportedCipherSuite,
+};
+
+use super::wire::{Tcp, Wire, read};
+use super::{DOWN, PING, PONG, UP, assert_found, ok, post};
+use crate::dissect::{Capture, Decryption, SealedKind, TlsVersion, Warning};
+use crate::transcript::Direction;
+
+/// A client and a server, and the wire between them.
+pub struct Lab {
+    pub wire: Wire,
+    keys: Arc<Keys>,
+    configs: (Arc<ClientConfig>, Arc<ServerConfig>),
+}
+
+pub struct Link {
+    tcp: Tcp,
+    ends: [Connection; 2],
+}
+
+#[derive(Debug, Default)]
+struct Keys(Mutex<String>);
+
+impl rustls::KeyLog for Keys {
+    fn log(&self, label: &str, random: &[u8], secret: &[u8]) {
+        let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        *self.0.lock().unwrap() += &format!("{label} {} {}\n", hex(random), hex(secret));
+    }
+}
+
+impl Lab {
+    /// With `retry`, the server wants a key share that the client does not send at first.
+    pub fn new(suite: SupportedCipherSuite, retry: bool) -> Self {
+        let provider = |kx_groups| {
+            Arc::new(CryptoProvider { cipher_suites: vec![suite], kx_groups, ..aws_lc_rs::default_provider() })
+        };
+        let identity = rcgen::generate_simple_self_signed(["mcp.test".to_owned()]).unwrap();
+        let (keys, mut roots) = (Arc::new(Keys::default()), RootCertStore::empty());
+        roots.add(identity.cert.der().clone()).unwrap();
+        let client = ClientConfig::builder_with_provider(provider(vec![kx_group::X25519, kx_group::SECP256R1]));
+        let mut client = client
+            .with_protocol_versions(&[suite.version()])
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let server = ServerConfig::builder_with_provider(provider(vec![if retry {
+            kx_group::SECP256R1
+        } else {
+            kx_group::X25519
+        }]));
+        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        let server = server.with_protocol_versions(&[suite.version()]).unwrap().with_no_client_auth();
+        let mut server = server.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
+        (client.alpn_protocols, server.alpn_protocols) =
+            (vec![b"h2".into(), b"http/1.1".into()], vec![b"http/1.1".into()]);
+        client.key_log = keys.clone();
+        Self { wire: Wire::default(), keys, configs: (Arc::new(client), Arc::new(server)) }
+    }
+
+    pub fn usual() -> Self {
+        Self::new(suite::TLS13_AES_128_GCM_SHA256, false)
+    }
+
+    pub fn connect(&mut self, port: u16) -> Link {
+        let tcp = self.wire.connect(port);
+        self.handshake(tcp)
+    }
+
+    fn handshake(&mut self, tcp: Tcp) -> Link {
+        let client = ClientConnection::new(self.configs.0.clone(), "mcp.test".try_into().unwrap()).unwrap();
+        let mut link =
+            Link { tcp, ends: [client.into(), ServerConnection::new(self.configs.1.clone()).unwrap().into()] };
+        while let Some(direction) = [UP, DOWN].into_iter().find(|&way| link.ends[way as usize].wants_write()) {
+            self.send(&mut link, direction, "");
+        }
+        link
+    }
+
+    pub fn send(&mut self, link: &mut Link, direction: Direction, text: &str) -> u32 {
+        let records = link.seal(direction, text);
+        self.wire.send(&mut link.tcp, direction, records)
+    }
+
+    /// The frames of a request and its response.
+    pub fn ping(&mut self, link: &mut Link) -> [u32; 2] {
+        [self.send(link, UP, &post(PING)), self.send(link, DOWN, &ok(PONG))]
+    }
+
+    pub fn keys(&self) -> String {
+        self.keys.0.lock().unwrap().clone()
+    }
+
+    fn decrypted(&self) -> Capture {
+        read(self.wire.pcap(), Some(&self.keys()))
+    }
+}
+
+impl Link {
+    /// The records that carry this text, which the peer is given too.
+    fn seal(&mut self, direction: Direction, text: &str) -> Vec<u8> {
+        let (sender, mut records) = (&mut self.ends[direction as usize], Vec::new());
+        sender.writer().write_all(text.as_bytes()).unwrap();
+        while sender.wants_write() {
+            sender.write_tls(&mut records).unwrap();
+        }
+        let (receiver, mut unread) = (&mut self.ends[1 - direction as usize], &records[..]);
+        while !unread.is_empty() {
+            receiver.read_tls(&mut unread).unwrap();
+            receiver.process_new_packets().unwrap();
+        }
+        records
+    }
+}
+
+fn sealed(capture: &Capture, direction: Direction) -> Vec<(SealedKind, usize, Vec<u32>)> {
+    let records = capture.streams[0].flow(direction).sealed.iter();
+    records.map(|record| (record.kind, record.length as usize, record.span.frames.to_vec())).collect()
+}
+
+#[test]
+fn every_cipher_suite_is_decrypted_in_full_and_resumed_sessions() {
+    for &suite in aws_lc_rs::ALL_CIPHER_SUITES.iter().filter(|suite| !format!("{suite:?}").contains("RSA")) {
+        let mut lab = Lab::new(suite, false);
+        let [[a, b], [c, d]] = [50_000, 50_001].map(|port| {
+            let mut link = lab.connect(port);
+            lab.ping(&mut link)
+        });
+        let capture = lab.decrypted();
+        assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
+        assert_eq!((&capture.warnings[..], sealed(&capture, UP)), (&[][..], vec![]));
+        assert_eq!(capture.streams[0].tls.as_ref().unwrap().alpn.as_deref(), Some("http/1.1"));
+        // These facts need no keys.
+        for (stream, resumed) in lab.wire.read().streams.iter().zip([false, true]) {
+            let tls = stream.tls.as_ref().unwrap();
+            assert_eq!((tls.server_name.as_deref(), tls.resumed), (Some("mcp.test"), resumed), "{suite:?}");
+            assert_eq!(
+                (tls.cipher.unwrap().0, tls.version.unwrap().0),
+                (suite.suite().into(), suite.version().version.into())
+            );
+            let flights = if tls.version == Some(TlsVersion::V1_2) && !resumed { 3 } else { 2 };
+            assert_eq!(tls.finished.unwrap().frame, tls.client_hello.unwrap().frame + flights, "{suite:?}");
+        }
+    }
+}
+
+#[test]
+fn a_retried_hello_and_updated_keys_are_followed() {
+    let mut lab = Lab::new(suite::TLS13_AES_256_GCM_SHA384, true);
+    let mut link = lab.connect(50_000);
+    let [a, b] = lab.ping(&mut link);
+    link.ends[0].refresh_traffic_keys().unwrap();
+    let [c, d] = lab.ping(&mut link);
+    let capture = lab.decrypted();
+    assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
+    let tls = capture.streams[0].tls.as_ref().unwrap();
+    assert_eq!((tls.retried, tls.client_hello.unwrap().frame, tls.server_hello.unwrap().frame), (true, 4, 7));
+}
+
+#[test]
+fn every_frame_of_a_record_counts() {
+    let mut lab = Lab::usual();
+    let mut link = lab.connect(50_000);
+    let request = link.seal(UP, &post(PING));
+    let frames = [&request[..2], &request[2..30], &request[30..]].map(|part| lab.wire.send(&mut link.tcp, UP, part));
+    assert_found(&lab.decrypted(), &[(PING, &frames)]);
+    assert_eq!(
+        sealed(&lab.wire.read(), UP).pop(),
+        Some((SealedKind::ApplicationData, request.len() - 5, frames.into()))
+    );
+}
+
+#[test]
+fn decryption_goes_on_after_records_that_the_capture_lost() {
+    for suite in [suite::TLS13_CHACHA20_POLY1305_SHA256, suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256] {
+        let mut lab = Lab::new(suite, false);
+        let mut link = lab.connect(50_000);
+        let [a, b] = lab.ping(&mut link);
+        for part in [&ok(PONG)[..20], &ok(PONG)[20..]] {
+            let records = link.seal(DOWN, part);
+            link.tcp.data(DOWN, records);
+        }
+        let [c, d] = lab.ping(&mut link);
+        let capture = lab.decrypted();
+        assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
+        assert_eq!(capture.warnings, [Warning::MissingBytes { stream: 0 }]);
+        assert_eq!(sealed(&lab.wire.read(), DOWN).iter().nth_back(1).unwrap().0, SealedKind::Gap);
+    }
+}
+
+#[test]
+fn a_proxys_tunnel_is_seen_through() {
+    let mut lab = Lab::usual();
+    let mut tcp = lab.wire.connect(50_000);
+    lab.wire.send(&mut tcp, UP, "CONNECT mcp.test:443 HTTP/1.1\r\n\r\n");
+    lab.wire.send(&mut tcp, DOWN, "HTTP/1.1 200 Connection established\r\n\r\n");
+    let mut link = lab.handshake(tcp);
+    let [a, b] = lab.ping(&mut link);
+    assert_found(&lab.decrypted(), &[(PING, &[a]), (PONG, &[b])]);
+}
+
+#[test]
+fn each_fault_of_a_key_log_has_its_warning() {
+    let mut lab = Lab::usual();
+    let mut link = lab.connect(50_000);
+    lab.ping(&mut link);
+    let with =
+        |edit: &dyn Fn(&str) -> String| read(lab.wire.pcap(), Some(&lab.keys().lines().map(edit).collect::<String>()));
+    let wrong = with(&|line| format!("{}00000000\r\n", &line[..line.len() - 8]));
+    assert_eq!(wrong.warnings, [Warning::WrongKeys { streams: 1 }]);
+    assert_eq!(sealed(&wrong, UP), sealed(&lab.wire.read(), UP));
+    assert_eq!(
+        with(&|_| format!("CLIENT_RANDOM {:064} {:096}\n", 0, 0)).warnings,
+        [Warning::ForeignKeyLog { handshakes: 1 }]
+    );
+    assert_eq!(with(&|_| "-----BEGIN PRIVATE KEY-----\n".into()).warnings, [Warning::EmptyKeyLog]);
+    let no_handshake_secrets =
+        with(&|line| if line.contains("HANDSHAKE") { String::new() } else { format!("{line}\n") });
+    assert_eq!((no_handshake_secrets.messages.len(), no_handshake_secrets.warnings), (2, vec![]));
+}
+
+#[test]
+fn records_are_found_in_the_middle_of_a_connection() {
+    let mut lab = Lab::usual();
+    let mut link = lab.connect(50_000);
+    let [first, second] = [PING, PONG].map(|text| link.seal(DOWN, text));
+    lab.wire = Wire::default();
+    lab.wire.send(&mut link.tcp, DOWN, [&first[10..], &second[..]].concat());
+    let capture = lab.decrypted();
+    let expected =
+        [(SealedKind::Unframed, first.len() - 10, vec![1]), (SealedKind::ApplicationData, second.len() - 5, vec![1])];
+    assert_eq!(sealed(&capture, DOWN), expected);
+    assert_eq!(capture.warnings, [Warning::KeysWithoutHandshake { streams: 1 }]);
+}
+
+#[test]
+fn a_short_snap_length_leaves_the_first_record_of_each_segment() {
+    let mut lab = Lab::usual();
+    let mut link = lab.connect(50_000);
+    let [first, second] = [PING, PONG].map(|text| link.seal(UP, text));
+    let frame = lab.wire.send(&mut link.tcp, UP, [&first[..], &second].concat());
+    let capture = read(lab.wire.pcap_as(1, 80), None);
+    let expected = [
+        (SealedKind::ApplicationData, first.len() - 5, vec![frame]),
+        (SealedKind::Unframed, second.len(), vec![frame]),
+    ];
+    assert!(sealed(&capture, UP).ends_with(&expected), "{:?}", sealed(&capture, UP));
+    let tls = capture.streams[0].tls.as_ref().unwrap();
+    assert_eq!((tls.decryption, tls.finished.unwrap().frame), (Decryption::NoHandshake, 6));
+}
