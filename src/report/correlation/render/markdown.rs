@@ -46,13 +46,19 @@ fn inline(text: &str) -> String {
 }
 
 fn marked_up(text: &str, code: fn(&str) -> String) -> String {
-    let space = |has_one| if has_one { " " } else { "" };
-    let run = |(run, is_code): (&str, bool)| match is_code {
-        true => code(run),
-        false if run.trim().is_empty() => " ".to_owned(),
-        false => format!("{}{}{}", space(run.starts_with(' ')), escape::markdown(run), space(run.ends_with(' '))),
-    };
-    runs(text).map(run).collect()
+    let mut out = String::new();
+    for (run, is_code) in runs(text) {
+        if is_code {
+            out += &code(run);
+            continue;
+        }
+        // Escaping drops outer spaces, and takes a run for the start of a line.
+        let words = run.trim_start_matches([' ', '.', ')']);
+        out += &run[..run.len() - words.len()];
+        out += &escape::markdown(words);
+        out += if words.ends_with(' ') { " " } else { "" };
+    }
+    out
 }
 
 fn sequence(diagram: &Sequence, lang: Lang) -> String {
@@ -68,7 +74,12 @@ fn sequence(diagram: &Sequence, lang: Lang) -> String {
             Arrow::ToClient => format!("S{line}C"),
             Arrow::Both => "Note over C,S".to_owned(),
         };
-        out += &format!("    {start}: {} ({} {})\n", label(&step.label), lang.pick("frame", "trama"), step.frame);
+        out += &format!(
+            "    {start}: {} ({} {})\n",
+            step.label.split(": ").map(label).collect::<Vec<_>>().join(": "),
+            lang.pick("frame", "trama"),
+            step.frame
+        );
     }
     escape::markdown_block("mermaid", &out)
 }
