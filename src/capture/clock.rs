@@ -12,6 +12,8 @@ use crate::transcript::Direction;
 const QUARTER_HOUR: f64 = 900.0;
 /// The widest distance between two time zones.
 pub const MOST_ZONE_SLIP: f64 = 26.0 * 3600.0;
+/// Two sessions may well agree in this many messages, so fewer do not prove an offset.
+pub const OPENING: usize = 9;
 /// A packet's time is taken a little apart from the moment at which a program sees it.
 const JITTER: f64 = 0.0003;
 /// How fast two quartz clocks part.

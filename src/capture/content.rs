@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::clock::{Clock, Sighting, seconds};
+use super::clock::{Clock, OPENING, Sighting, seconds};
 use super::logged::{Logged, Track};
 use crate::dissect::WireMessage;
 use crate::jsonrpc::{Kind, Payload};
@@ -82,7 +82,12 @@ impl<'a> Readable<'a> {
             let is_causal = clock.violations(&sightings) * 10 <= pairs.len();
             let is_sound = match clock.is_expected(known) {
                 true => share(during) >= 0.3,
-                false => share(during) >= 0.6 && share(track.messages.len()) >= 0.4 && is_causal,
+                false => {
+                    pairs.len() >= (available * 3 / 5).clamp(2, OPENING)
+                        && share(during) >= 0.6
+                        && share(track.messages.len()) >= 0.4
+                        && is_causal
+                }
             };
             let score = clock.prior() + sightings.iter().map(|seen| EQUALITY + clock.density(seen).ln()).sum::<f64>();
             let is_whole = is_causal && clock.is_expected(known) && share(track.messages.len()) >= 0.95;

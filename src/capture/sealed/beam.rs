@@ -17,7 +17,7 @@ const DEPTH: usize = 16;
 /// A rival within this score of the best (odds of 1 to 9) makes a choice ambiguous.
 const CLOSE: f64 = 2.2;
 /// The score of a message that was logged while the capture ran, and is not in it.
-const MISSING: f64 = -6.0;
+pub const MISSING: f64 = -6.0;
 
 #[derive(Clone, Debug)]
 pub struct Choice {

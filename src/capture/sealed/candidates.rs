@@ -4,7 +4,7 @@
 //! message than if they are other traffic.
 
 use std::collections::HashSet;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use super::size::{Expectation, Overheads, Sizes};
@@ -85,7 +85,8 @@ impl Scene<'_> {
 
         // Where records are few, one at the right time says more.
         let busy = near.last().zip(near.first()).map_or(0.0, |(last, first)| last.0.max(at) - first.0.min(at));
-        let rate = (near.len() as f64 / busy.max(1e-3)).clamp(2.0, 200.0);
+        // A coarse clock says little either way.
+        let rate = (near.len() as f64 / busy.max(1e-3)).min(0.5 / tolerance).clamp(1.0, 200.0);
 
         let overheads = &model.overheads[message.direction as usize];
         let mut expectation = overheads.expect(self.sizes, place);
@@ -124,13 +125,16 @@ impl Scene<'_> {
         Sighting { direction: message.direction, logged: message.at, first, last }
     }
 
+    fn socket_of(&self, message: &Logged<'_>) -> Option<(SocketAddr, SocketAddr)> {
+        message.socket.filter(|(client, _)| self.clients.contains(&client.ip().to_canonical()))
+    }
+
     fn may_carry(&self, message: &Logged<'_>, unit: usize) -> bool {
         let Some(found) = self.wire.units.get(unit) else { return false };
         let stream = self.wire.connections[found.connection].stream;
-        let socket = message.socket.filter(|(client, _)| self.clients.contains(&client.ip().to_canonical()));
         found.direction == message.direction
             && !self.taken[unit]
-            && socket.is_none_or(|(client, server)| {
+            && self.socket_of(message).is_none_or(|(client, server)| {
                 (client.port(), server.port()) == (stream.client.port(), stream.server.port())
             })
     }
@@ -182,6 +186,9 @@ impl Scene<'_> {
         // A writer fills a record before it begins the next.
         let short = self.wire.units[*run.start()..*run.end()].iter().take(64).filter(|unit| unit.size < FULL).count();
         let mut score = -3.0 * short.min(3) as f64;
+        if self.socket_of(message).is_some() {
+            score += 2.0;
+        }
         if last.is_scrap {
             score -= 2.0;
         }

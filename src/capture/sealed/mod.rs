@@ -21,7 +21,7 @@ use self::candidates::{Model, Scene};
 use self::guess::Guess;
 use self::size::{Overheads, Sizes};
 use self::wire::Wire;
-use super::clock::{Clock, Sighting};
+use super::clock::{Clock, OPENING, Sighting};
 use super::logged::Track;
 use super::{Confidence, Place};
 use crate::dissect::{Capture, Span};
@@ -180,19 +180,28 @@ impl<'a> Sealed<'a> {
 
         let clock = &model.clock;
         let placed = path.placed().count();
-        let evidence =
-            path.score - (self.wire.peers.len() as f64).ln() + if known.is_some() { 0.0 } else { clock.prior() };
-        let mut is_sound = evidence >= ENOUGH && path.score >= 2.0 * placed as f64 && 2 * placed >= due;
-        if !clock.is_expected(known) {
+        let missing = due.saturating_sub(placed);
+        // A log that names no servers may hold a local one's messages too. So missing ones
+        // cost less here than in the search, and the rest must fit the better for it.
+        let earned = path.score - beam::MISSING * missing as f64;
+        let fits_well = |each: f64| earned >= placed as f64 * if 10 * missing > placed { each + 2.0 } else { each };
+        let luck = (self.wire.peers.len() as f64).ln() - if known.is_some() { 0.0 } else { clock.prior() };
+        let evidence = earned - 2.0 * missing as f64 - luck;
+        let is_sound = if clock.is_expected(known) {
+            // What is left over from another match has had many more chances.
+            let enough = if known.is_some() { ENOUGH } else { ENOUGH / 2.0 };
+            evidence >= enough && placed >= missing.max(2) && fits_well(2.0)
+        } else {
             // Any two sessions open alike, so a free offset must explain most of one side, and causally.
             let requests = scene.peer.timeline(ClientToServer).len();
-            is_sound &= known.is_none()
-                && placed >= 4
-                && 5 * placed >= 4 * due
+            known.is_none()
+                && evidence >= ENOUGH
+                && placed >= (requests / 2).clamp(4, OPENING)
+                && 2 * placed >= 3 * missing
                 && 2 * placed >= track.messages.len().min(requests).min(TRIAL)
-                && path.score >= 3.0 * placed as f64
-                && 12 * clock.violations(&sightings(&scene, &path)) <= placed;
-        }
+                && fits_well(3.0)
+                && 12 * clock.violations(&sightings(&scene, &path)) <= placed
+        };
         is_sound.then_some(Fit { peer, model, path, evidence })
     }
 
