@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{self, Clues, Style};
-use super::{declares, observed, param_headers, send_all, set_log_level, weight};
+use super::{MOST_LEFT_OUT, declares, observed, param_headers, send_all, set_log_level, spread, weight};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Reply;
 use crate::mcp::Tool;
@@ -39,12 +39,12 @@ pub async fn probe(session: &Session, offer: &Offer) -> Called {
     let session = session.probe("tool-calls");
     let mut tools = session.safe_tools();
     tools.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
-    tools.truncate(MOST_TOOLS);
+
     let calls = Calls::new(&session);
 
     // What the tools that need nothing return is often what the others need.
     let (simple, demanding): (Vec<_>, Vec<_>) =
-        tools.iter().partition(|tool| tool.required_arguments().next().is_none());
+        spread(&tools, MOST_TOOLS).partition(|tool| tool.required_arguments().next().is_none());
     let mut timed = calls.each(&simple, async |tool| calls.first(tool).await).await;
     timed.extend(calls.each(&demanding, async |tool| calls.first(tool).await).await);
     let timed: Vec<_> =
@@ -119,18 +119,19 @@ impl<'a> Calls<'a> {
         Some(())
     }
 
-    /// One required argument left out, and one simple argument given as an object.
+    /// Each required argument left out in turn, and one simple argument given as an object.
     async fn misuse(&self, tool: &Tool) -> Option<()> {
         let (proper, properties) = (self.params(tool, Style::Full), &tool.input_schema()["properties"]);
-        let name = tool.required_arguments().filter(|name| properties[name].get("default").is_none()).last()?;
-        let mut lacking = proper.clone();
-        lacking["arguments"].as_object_mut()?.shift_remove(name);
-        self.call(lacking).await?;
-        let is_simple = |name: &&str| {
-            matches!(properties[name]["type"].as_str(), Some("string" | "integer" | "number" | "boolean"))
-        };
+        let needed = tool.required_arguments().filter(|name| properties[name].get("default").is_none());
+        for name in needed.take(MOST_LEFT_OUT) {
+            let mut lacking = proper.clone();
+            lacking["arguments"].as_object_mut()?.shift_remove(name);
+            self.call(lacking).await?;
+        }
+        let is_simple = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "number" | "boolean"));
+        let (name, _) = properties.as_object()?.iter().find(|(_, property)| is_simple(&property["type"]))?;
         let mut mistyped = proper;
-        mistyped["arguments"][tool.required_arguments().find(is_simple)?] = json!({"not": "simple"});
+        mistyped["arguments"][name] = json!({"not": "simple"});
         self.call(mistyped).await.map(drop)
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::lists::Offer;
 use crate::conformance::session::Session;
 use crate::conformance::wire::Pending;
+use crate::jsonrpc::Code;
 use crate::rules::features::{ABSENT, List, NOTICE_DELAY};
 
 /// A server that declares no change notifications owes no answer, so little time is spent on it.
@@ -96,14 +97,16 @@ impl Listening {
                     listen.time_out();
                 }
             }
+            // A server may refuse a filter that asks for more than it has, and take the next.
+            let goes_on = heard.is_some() || listen.reply.code() == Some(Code::INVALID_PARAMS);
             self.listens.push(listen);
-            if heard.is_none() {
+            if !goes_on {
                 return;
             }
         }
     }
 }
 
-fn announces(session: &Session, list: List) -> bool {
+pub fn announces(session: &Session, list: List) -> bool {
     session.capabilities()[list.capability]["listChanged"] == true
 }

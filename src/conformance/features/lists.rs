@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::client_capabilities;
+use super::listening::announces;
 use crate::conformance::session::Session;
 use crate::mcp::meta;
 use crate::rules::features::{ABSENT, List, MOST_IDLE_PAGES};
@@ -74,9 +75,12 @@ impl Offer {
     pub async fn compare(&self, session: &Session) -> Vec<List> {
         let session = session.probe("listing");
         let compare = async |before: &Listed| {
+            let must_not_vary = session.revision.is_stateless() && before.list != List::TEMPLATES;
+            if !must_not_vary && !announces(&session, before.list) {
+                return None;
+            }
             let after = before.reread(&session).await?;
-            if session.revision.is_stateless()
-                && before.list != List::TEMPLATES
+            if must_not_vary
                 && let Some(second) = session.second().await
                 && Listed::read(&second, before.list).await.names() != after.names()
             {

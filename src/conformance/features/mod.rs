@@ -23,6 +23,9 @@ use super::wire::Reply;
 use crate::mcp::meta;
 use crate::rules::features::ABSENT;
 
+/// How many of the required arguments of a tool or prompt are left out, one at a time.
+const MOST_LEFT_OUT: usize = 4;
+
 /// Runs once for each revision, beside the protocol's probes.
 pub async fn probe(session: &Session) {
     let offer = Offer::list(session).await;
@@ -75,6 +78,12 @@ fn observed(session: &Session, mut params: Value, log_level: &str) -> Value {
     params
 }
 
+/// At most this many, from the whole length of the list.
+fn spread<T>(entries: &[T], most: usize) -> impl Iterator<Item = &T> {
+    let count = entries.len().min(most);
+    (0..count).filter_map(move |number| entries.get(number * (entries.len() - 1) / (count - 1).max(1)))
+}
+
 /// About how many bytes a reply took.
 fn weight(reply: &Reply) -> usize {
     fn of(value: &Value) -> usize {
@@ -90,4 +99,20 @@ fn weight(reply: &Reply) -> usize {
 
 async fn send_all(requests: impl IntoIterator<Item = Request>) {
     join_all(requests.into_iter().map(Request::send)).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_is_sampled_from_end_to_end() {
+        let entries: Vec<Value> = (0..10).map(Value::from).collect();
+        let taken =
+            |length: usize, most| spread(&entries[..length], most).filter_map(Value::as_u64).collect::<Vec<_>>();
+        assert_eq!(
+            (taken(10, 4), taken(3, 4), taken(1, 4), taken(0, 4)),
+            (vec![0, 3, 6, 9], vec![0, 1, 2], vec![0], vec![])
+        );
+    }
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{AWKWARD_TEXT, Clues};
-use super::{completion, declares, observed, send_all, weight};
+use super::{MOST_LEFT_OUT, completion, declares, observed, send_all, spread, weight};
 use crate::conformance::session::Session;
 use crate::rules::features::{ABSENT, List};
 
@@ -62,12 +62,6 @@ pub async fn prompts(session: &Session, offer: &Offer) -> Vec<Asker> {
     join!(each, send_all(unknown), completion::edge_cases(&session, listed)).0.into_iter().flatten().collect()
 }
 
-/// At most this many, from the whole length of the list.
-fn spread(entries: &[Value], most: usize) -> impl Iterator<Item = &Value> {
-    let count = entries.len().min(most);
-    (0..count).filter_map(move |number| entries.get(number * (entries.len() - 1) / (count - 1).max(1)))
-}
-
 async fn templated(session: &Session, template: &Value) -> Option<Asker> {
     let text = template["uriTemplate"].as_str()?;
     let mut names = Vec::new();
@@ -99,7 +93,9 @@ async fn prompt(session: &Session, prompt: &Value) -> Option<Asker> {
     let mut variants = vec![json!({"name": prompt["name"]})];
     variants.extend((!all.is_empty()).then(|| with(&all, &|_| AWKWARD_TEXT.into())));
     variants.extend((!required.is_empty() && required != all).then(|| with(&required, &likely)));
-    variants.extend(required.split_last().map(|(_, others)| with(others, &likely)));
+    for left_out in required.iter().take(MOST_LEFT_OUT) {
+        variants.push(with(&required.iter().copied().filter(|name| name != left_out).collect::<Vec<_>>(), &likely));
+    }
     let variants = send_all(variants.into_iter().map(|params| session.request(GET, params)));
     join!(converse(session, GET, observed(session, with(&all, &likely), "debug")), variants).0.1
 }
@@ -149,16 +145,5 @@ mod tests {
         let filled = |template| expand(template, |name| format!("{name}/ñ"));
         assert_eq!(filled("a://{b}/{+c}{?d,e*}").unwrap(), "a://b%2F%C3%B1/c/%C3%B1?d=d%2F%C3%B1&e=e%2F%C3%B1");
         assert_eq!(filled("a://{b"), None);
-    }
-
-    #[test]
-    fn a_long_list_is_sampled_from_end_to_end() {
-        let entries: Vec<Value> = (0..10).map(Value::from).collect();
-        let taken =
-            |length: usize, most| spread(&entries[..length], most).filter_map(Value::as_u64).collect::<Vec<_>>();
-        assert_eq!(
-            (taken(10, 4), taken(3, 4), taken(1, 4), taken(0, 4)),
-            (vec![0, 3, 6, 9], vec![0, 1, 2], vec![0], vec![])
-        );
     }
 }

@@ -11,6 +11,8 @@ const ANY_TEXT: &str = "test";
 
 const DEEPEST: usize = 12;
 const MOST_VALUES: usize = 500;
+/// Compiling a pattern counts as making this many values.
+const PATTERN_COST: usize = 20;
 const LONGEST: usize = 256;
 const MOST_CLUES: usize = 200;
 
@@ -80,13 +82,13 @@ impl<'a> Builder<'a> {
         if depth > DEEPEST || self.left == 0 {
             return Value::Null;
         }
-        self.left -= 1;
+        self.left = self.left.saturating_sub(if schema.get("pattern").is_some() { PATTERN_COST } else { 1 });
         if let Some(fixed) = schema.get("const").or_else(|| self.choose(&schema["enum"], Value::is_null)) {
             return fixed.clone();
         }
         let referent = schema["$ref"].as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
         let chosen = ["anyOf", "oneOf"].map(|keyword| self.choose(&schema[keyword], |one| one["type"] == "null"));
-        let all = schema["allOf"].as_array().into_iter().flatten();
+        let all = schema["allOf"].as_array().into_iter().flatten().take(self.left);
         let parts: Vec<&Value> = referent.into_iter().chain(chosen.into_iter().flatten()).chain(all).collect();
 
         let kind = self.choose(&schema["type"], |kind| kind == "null").unwrap_or(&schema["type"]).as_str();
@@ -130,8 +132,9 @@ impl<'a> Builder<'a> {
         let mut members = Map::new();
         // No made-up value can be right for these.
         let is_issued = |name: &&str| ["cursor", "token"].iter().any(|ending| simple(name).ends_with(ending));
-        for name in
-            required.chain(optional.into_iter().flat_map(Map::keys).map(String::as_str).filter(|name| !is_issued(name)))
+        for name in required
+            .chain(optional.into_iter().flat_map(Map::keys).map(String::as_str).filter(|name| !is_issued(name)))
+            .take(MOST_VALUES)
         {
             let member = &schema["properties"][name];
             if !members.contains_key(name) && self.left > 0 && member != false {

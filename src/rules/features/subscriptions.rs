@@ -32,14 +32,14 @@ pub const RULES: &[Rule] = &[
             for Subscription { listen, notes } in Subscription::all(view) {
                 if !listen.is_fair() || !KINDS.iter().any(|(.., capability)| offers(listen, capability) == Some(true)) {
                     continue;
-                } else if listen.code() == Some(Code::METHOD_NOT_FOUND) {
+                } else if listen.code() == Some(Code::METHOD_NOT_FOUND) || matches!(listen.status(), Some(404 | 405 | 501)) {
                     found.fault(listen, format!("change notifications are declared, but `{LISTEN}` got {}", listen.got()));
                 } else if !notes.is_empty() {
                     found.pass();
                 }
             }
         })
-        .trips(&["> 1 subscriptions/listen {notifications:{}} ; < 1 error -32601"])
+        .trips(&["> 1 subscriptions/listen {notifications:{}} ; < 1 error -32601", "@ http ; > 1 subscriptions/listen ; < | 501"])
         .passes(ACKNOWLEDGED_WELL),
     Rule::must("subscriptions/ack-first", "basic/patterns/subscriptions#acknowledgment")
         .since(V2026_07_28)

@@ -1,10 +1,11 @@
 //! How a server answers `tools/call`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::asks::identity;
 use super::listing::{Catalog, List};
 use super::lists;
-use super::outcome::{admits_absence, declares, failed, is_made_up, succeeded};
+use super::outcome::{admits_absence, declares, failed, is_made_up, succeeded, wants_input};
 use super::schema::{Compiled, Verdict, holds_redaction};
 use super::shapes::{self, elements, finished, subject};
 use super::tools::DIALECTS_SINCE;
@@ -117,7 +118,9 @@ pub const RULES: &[Rule] = &[
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603"])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{required:['b']}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603
                    > 3 tools/call {name:'a',arguments:{b:1}} ; < 3 error -32602
-                   > 4 tools/call {name:'a',arguments:{b:1}} ; < 4 {content:[],isError:true}"]),
+                   > 4 tools/call {name:'a',arguments:{b:1}} ; < 4 {content:[],isError:true}
+                   > 5 tools/call {name:'a',arguments:{b:2}} ; < 5 {content:[]}
+                   > 6 tools/call {name:'a',arguments:{b:2}} ; < 6 error -32603"]),
     Rule::should("tools/unknown-tool-error", "server/tools#error-handling")
         .says("A call of a tool that does not exist gets a JSON-RPC error.", "Answer with error -32602, not with a result.")
         .needs("a call of a tool that does not exist")
@@ -226,7 +229,11 @@ fn structured_matches_schema(view: View<'_>, found: &mut Findings) {
 fn execution_errors(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
     let mut schemas = Schemas { revision: view.revision, compiled: HashMap::new() };
-    for call in view.calls(CALL).filter(|call| failed(*call) && call.cancelled_at.is_none()) {
+    // If the same call works at other times, the cause may be the client: a capability it lacks, or its answer.
+    let working: HashSet<_> =
+        view.calls(CALL).filter(|call| succeeded(*call) || wants_input(*call)).map(identity).collect();
+    let is_telling = |call: Msg<'_>| call.error().is_none() || !working.contains(&identity(call));
+    for call in view.calls(CALL).filter(|call| failed(*call) && call.cancelled_at.is_none() && is_telling(*call)) {
         let params = call.params();
         let Some(tool) = catalog.get(call, &params["name"]) else { continue };
         let about_the_request = matches!(call.code(), Some(Code(-32602..=-32600 | -32099..=-32020)));

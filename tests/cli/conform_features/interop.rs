@@ -10,8 +10,10 @@ fn the_python_sdk_is_probed_in_depth_and_fails_no_rule() {
     let mut command = lab.program(&python);
     command.args([&server, "--http"]);
     let (_running, url) = start_listening(command);
-    for target in [vec![url.as_str()], vec!["--", &python, &server]] {
-        let report = conform(&lab, &target);
+    for (log, target) in [("http.log", vec![url.as_str()]), ("stdio.log", vec!["--", &python, &server])] {
+        // `--only` leaves out the protocol's probes, some of which wait out the timeout on this server.
+        conform(&lab, &[&["--only", "tools", "--transcript", log], &target[..]].concat());
+        let report = lab.run(&["conform", "--format", "json", "--log", log]).json();
         // The specification asks for an error in the first three cases, and for -32002 up to 2025-11-25.
         let advice = ["completion/unknown-prompt", "pagination/invalid-cursor", "tools/unknown-tool-error"];
         let mut expected = [&advice[..], &["resources/not-found-32002"]].concat();

@@ -38,8 +38,7 @@ impl<'a> Budget<'a> {
         }
         open.push(schema);
         for _ in 0..passes(schema) {
-            let applied = subschemas(schema).filter(|inner| inner.applies != Applies::Nothing);
-            for inner in applied.map(|inner| inner.schema).chain(self.referent(schema)) {
+            for inner in subschemas(schema).map(|inner| inner.schema).chain(self.referent(schema)) {
                 self.compile(inner, open)?;
             }
         }
@@ -55,6 +54,7 @@ impl<'a> Budget<'a> {
                 self.validate(referent, value, depth + 1)?;
             }
             for inner in subschemas(schema) {
+                self.steps = self.steps.checked_sub(1)?;
                 let mut apply = |value| self.validate(inner.schema, value, depth + 1);
                 match (inner.applies, value) {
                     (Applies::Itself, _) => apply(value)?,

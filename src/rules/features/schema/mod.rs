@@ -7,7 +7,7 @@ mod walk;
 
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use self::walk::{Document, Target};
 use crate::sys::text::excerpt;
@@ -34,6 +34,7 @@ pub fn soundness(schema: &Value) -> Verdict {
         Some(_) => jsonschema::draft202012::meta::validator(),
         None => return UNKNOWN_DIALECT,
     };
+    let Some(document) = Document::new(schema) else { return TOO_COSTLY };
     if !meta.is_valid(schema)
         && let Some(error) = meta.iter_errors(schema).find(|error| is_evidence(error, false))
     {
@@ -42,7 +43,6 @@ pub fn soundness(schema: &Value) -> Verdict {
             _ => explain(&error),
         });
     }
-    let document = Document::new(schema);
     for (pointer, node) in &document.nodes {
         if let Some(reference) = node["$ref"].as_str().filter(|reference| !reference.contains(REDACTED))
             && document.resolve(reference) == Target::Dangling
@@ -85,7 +85,7 @@ impl Compiled {
             Ok(validators) => validators,
             Err(verdict) => return verdict.clone(),
         };
-        if !cost::can_validate(&Document::new(&self.schema), value) {
+        if !Document::new(&self.schema).is_some_and(|document| cost::can_validate(&document, value)) {
             return TOO_COSTLY;
         }
         if validators.iter().any(|validator| validator.is_valid(value)) {
@@ -128,22 +128,21 @@ fn dialect(schema: &Value) -> Option<Draft> {
 
 /// The schema without the references and patterns that we cannot follow, so that the rest is still judged.
 fn loosened(schema: &Value) -> Result<Value, Verdict> {
-    let document = Document::new(schema);
-    if !cost::can_compile(&document) {
+    let document = Document::new(schema).ok_or(TOO_COSTLY)?;
+    let named_patterns = document.nodes.iter().filter_map(|(_, node)| node["patternProperties"].as_object());
+    if named_patterns.map(Map::len).sum::<usize>() > MOST_PATTERNS || !cost::can_compile(&document) {
         return Err(TOO_COSTLY);
     }
     let mut dropped = Vec::new();
-    let mut kept_patterns = std::collections::HashSet::new();
+    let mut patterns_left = MOST_PATTERNS;
     for (pointer, node) in &document.nodes {
         let mut drop_if = |keyword, unusable: bool| dropped.extend(unusable.then_some((pointer, keyword)));
         drop_if("$ref", node["$ref"].as_str().is_some_and(|reference| document.follow(reference).is_none()));
         drop_if("$dynamicRef", node.get("$dynamicRef").is_some());
         drop_if("$recursiveRef", node.get("$recursiveRef").is_some());
-        if let Some(pattern) = node["pattern"].as_str().filter(|pattern| !kept_patterns.contains(pattern)) {
-            let usable =
-                kept_patterns.len() < MOST_PATTERNS && build(&json!({"pattern": pattern}), Draft::Draft7).is_some();
-            kept_patterns.extend(usable.then_some(pattern));
-            drop_if("pattern", !usable);
+        if let Some(pattern) = node["pattern"].as_str() {
+            drop_if("pattern", patterns_left == 0 || build(&json!({"pattern": pattern}), Draft::Draft7).is_none());
+            patterns_left = patterns_left.saturating_sub(1);
         }
     }
     // Under these keywords, letting more values through one subschema can make the whole refuse more.
@@ -309,6 +308,11 @@ mod tests {
         let twice = json!({"type": "array", "anyOf": [{"items": {"$ref": "#"}}, {"items": {"$ref": "#"}}]});
         assert_eq!(judge(twice, nested.clone()), TOO_COSTLY);
         assert_eq!(judge(json!({"items": {"$ref": "#"}}), nested), Verdict::Valid);
+
+        let many: Value = (0..2000).map(|number| (number.to_string(), json!({}))).collect();
+        let long_named = json!({"properties": {"a".repeat(100_000): {"properties": many}}});
+        assert_eq!((soundness(&long_named), judge(long_named, json!(1))), (TOO_COSTLY, TOO_COSTLY));
+        assert_eq!(judge(json!({"patternProperties": many}), json!(1)), TOO_COSTLY);
 
         let hard = Value::from("a".repeat(10_000) + "!");
         assert!(matches!(judge(json!({"pattern": "^(a+)+$"}), hard), Verdict::Invalid(_)));

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+/// A long name is repeated in the pointer of everything below it.
+const MOST_POINTER_BYTES: usize = 8 << 20;
+
 /// What a keyword applies its subschemas to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Applies {
@@ -23,8 +26,13 @@ pub struct Subschema<'a> {
     index: Option<usize>,
 }
 
+/// Those that the schema applies by itself.
 pub fn subschemas(schema: &Value) -> impl Iterator<Item = Subschema<'_>> {
-    schema.as_object().into_iter().flatten().flat_map(|(keyword, value)| {
+    inside(schema, false)
+}
+
+fn inside(schema: &Value, with_definitions: bool) -> impl Iterator<Item = Subschema<'_>> {
+    schema.as_object().into_iter().flatten().flat_map(move |(keyword, value)| {
         let (applies, by_name) = match keyword.as_str() {
             "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => (Applies::Itself, false),
             "dependentSchemas" | "dependencies" => (Applies::Itself, true),
@@ -32,7 +40,7 @@ pub fn subschemas(schema: &Value) -> impl Iterator<Item = Subschema<'_>> {
             "patternProperties" => (Applies::Members, true),
             "additionalProperties" | "unevaluatedProperties" | "propertyNames" => (Applies::Members, false),
             "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains" => (Applies::Items, false),
-            "$defs" | "definitions" => (Applies::Nothing, true),
+            "$defs" | "definitions" if with_definitions => (Applies::Nothing, true),
             _ => return Vec::new(),
         };
         let found = |name, index, schema| Subschema { keyword, name, index, applies, schema };
@@ -51,6 +59,7 @@ pub struct Document<'a> {
     anchors: HashMap<&'a str, &'a Value>,
     /// An inner `$id` changes what `#` means below it.
     has_inner_documents: bool,
+    pointer_bytes: usize,
 }
 
 #[derive(PartialEq)]
@@ -61,10 +70,11 @@ pub enum Target<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(root: &'a Value) -> Self {
-        let mut document = Self { root, nodes: Vec::new(), anchors: HashMap::new(), has_inner_documents: false };
-        document.add(String::new(), root);
-        document
+    /// `None` for a schema that is too large to index.
+    pub fn new(root: &'a Value) -> Option<Self> {
+        let mut document =
+            Self { root, nodes: Vec::new(), anchors: HashMap::new(), has_inner_documents: false, pointer_bytes: 0 };
+        document.add(String::new(), root).map(|()| document)
     }
 
     pub fn follow(&self, reference: &str) -> Option<&'a Value> {
@@ -82,19 +92,21 @@ impl<'a> Document<'a> {
         found.or_else(|| self.root.pointer(fragment)).map_or(Target::Dangling, Target::Found)
     }
 
-    fn add(&mut self, pointer: String, schema: &'a Value) {
+    fn add(&mut self, pointer: String, schema: &'a Value) -> Option<()> {
+        self.pointer_bytes = Some(self.pointer_bytes + pointer.len()).filter(|bytes| *bytes <= MOST_POINTER_BYTES)?;
         let id = schema["$id"].as_str().or(schema["id"].as_str());
         let names =
             [schema["$anchor"].as_str(), schema["$dynamicAnchor"].as_str(), id.and_then(|id| id.strip_prefix('#'))];
         self.anchors.extend(names.into_iter().flatten().map(|name| (name, schema)));
         self.has_inner_documents |= !pointer.is_empty() && id.is_some_and(|id| !id.starts_with('#'));
-        for inner in subschemas(schema) {
+        for inner in inside(schema, true) {
             let name = inner.name.map(|name| name.replace('~', "~0").replace('/', "~1"));
             let step =
                 name.or(inner.index.map(|index| index.to_string())).map_or(String::new(), |step| format!("/{step}"));
-            self.add(format!("{pointer}/{}{step}", inner.keyword), inner.schema);
+            self.add(format!("{pointer}/{}{step}", inner.keyword), inner.schema)?;
         }
         self.nodes.push((pointer, schema));
+        Some(())
     }
 }
 
