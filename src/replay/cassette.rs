@@ -1,6 +1,6 @@
 //! The recorded answers, and which of them a request gets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::time::Duration;
 
@@ -22,9 +22,8 @@ const MOST_SHOWN: usize = 10;
 pub struct Cassette {
     pub entries: Vec<Entry>,
     groups: Vec<Group>,
-    by_key: HashMap<String, Vec<usize>>,
-    /// The groups with a redacted value, which no key can find.
-    loose: Vec<usize>,
+    /// The groups by their params, with each redacted value left out. First comes where those values are.
+    index: BTreeMap<Vec<String>, HashMap<String, Vec<usize>>>,
     ignored: Vec<JsonPath>,
 }
 
@@ -91,8 +90,7 @@ impl Cassette {
             .iter()
             .filter_map(|record| Some(((record.conversation(), record.exchange?), record.http.as_ref()?.status?)))
             .collect();
-        let mut cassette =
-            Self { entries: Vec::new(), groups: Vec::new(), by_key: HashMap::new(), loose: Vec::new(), ignored };
+        let mut cassette = Self { entries: Vec::new(), groups: Vec::new(), index: BTreeMap::new(), ignored };
         for (index, turn) in turns.iter().enumerate() {
             let record = turn.request.record;
             let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
@@ -110,11 +108,9 @@ impl Cassette {
     /// the last one again, unless the client is stateless and is starting over.
     pub fn take(&self, method: &str, params: &Value, cursor: &mut Cursor) -> Option<usize> {
         let (wanted, version) = (self.essence(method, params), version_of(method, params));
-        let exact = self.by_key.get(&key(method, &wanted)).into_iter().flatten();
-        let fits = |group: &&usize| {
-            self.groups[**group].method == method && mask::is_match(&self.groups[**group].params, &wanted)
-        };
-        let ranked = exact.chain(self.loose.iter().filter(fits)).filter_map(|index| {
+        let found = self.index.iter().filter_map(|(secrets, groups)| groups.get(&key(method, &wanted, secrets)));
+        let fits = |group: &&usize| mask::is_match(&self.groups[**group].params, &wanted);
+        let ranked = found.flatten().filter(fits).filter_map(|index| {
             let group = &self.groups[*index];
             let is_foreign = group.version.as_deref() != version;
             let is_other_era = group.version.is_some() != version.is_some();
@@ -153,14 +149,15 @@ impl Cassette {
     fn file(&mut self, entry: usize, turn: &Turn<'_>) {
         let (method, params) = (turn.method(), self.essence(turn.method(), turn.params()));
         let version = version_of(method, turn.params());
-        let key = key(method, &params);
-        let is_loose = key.contains(REDACTED);
-        let rivals = self.by_key.entry(key).or_default();
-        match rivals.iter().find(|group| self.groups[**group].version.as_deref() == version) {
+        let mut secrets = Vec::new();
+        find_secrets(String::new(), &params, &mut secrets);
+        let key = key(method, &params, &secrets);
+        let rivals = self.index.entry(secrets).or_default().entry(key).or_default();
+        let is_same = |group: &Group| group.version.as_deref() == version && group.params == params;
+        match rivals.iter().find(|group| is_same(&self.groups[**group])) {
             Some(group) => self.groups[*group].entries.push(entry),
             None => {
                 rivals.push(self.groups.len());
-                self.loose.extend(is_loose.then_some(self.groups.len()));
                 let (method, version) = (method.to_owned(), version.map(str::to_owned));
                 self.groups.push(Group { method, params, version, entries: vec![entry] });
             }
@@ -261,8 +258,25 @@ fn version_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
     if method == "initialize" { &params["protocolVersion"] } else { &params["_meta"][meta::PROTOCOL_VERSION] }.as_str()
 }
 
-fn key(method: &str, params: &Value) -> String {
+fn key(method: &str, params: &Value, secrets: &[String]) -> String {
+    let mut params = params.clone();
+    for pointer in secrets {
+        params.pointer_mut(pointer).map(Value::take);
+    }
     format!("{method} {params}")
+}
+
+/// The JSON pointer of each string with a redacted part.
+fn find_secrets(pointer: String, value: &Value, found: &mut Vec<String>) {
+    let mut visit = |step: String, inner| find_secrets(format!("{pointer}/{step}"), inner, found);
+    match value {
+        Value::Array(items) => items.iter().enumerate().for_each(|(at, item)| visit(at.to_string(), item)),
+        Value::Object(members) => {
+            members.iter().for_each(|(name, member)| visit(name.replace('~', "~0").replace('/', "~1"), member));
+        }
+        Value::String(text) if text.contains(REDACTED) => found.push(pointer),
+        _ => {}
+    }
 }
 
 fn label(method: &str, params: &Value) -> String {

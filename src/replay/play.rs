@@ -90,10 +90,9 @@ impl Play<'_> {
             played.status = StatusCode::BAD_REQUEST;
             played.response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));
         }
-        let has_ended_well = entry.response.as_ref().is_some_and(|response| response.get("result").is_some());
-        if (played.response.is_none() && !self.id.is_null())
-            || (self.method == "subscriptions/listen" && has_ended_well)
-        {
+        // However an acknowledged subscription ended, it did so when its client was done.
+        let is_subscribed = self.method == "subscriptions/listen" && !entry.cues.is_empty();
+        if is_subscribed || (played.response.is_none() && !self.id.is_null()) {
             self.context.closing.cancelled().await;
         }
         self.pause(entry.delay).await;

@@ -142,6 +142,7 @@ async fn a_subscription_hears_of_a_change_when_its_cause_is_played() {
         > {"id":8,"method":"tools/call","params":{"name":"add","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}
         < {"id":8,"result":{}}
         < {"method":"notifications/tools/list_changed","params":{"_meta":{"io.modelcontextprotocol/subscriptionId":7}}}
+        < {"id":7,"error":{"code":-32000,"message":"Connection closed"}}
     "#;
     let mut caller = Caller::new(recording, true);
     let acknowledged = caller.request("subscriptions/listen", json!({})).await;

@@ -238,7 +238,12 @@ fn looks_random(text: &str) -> bool {
 /// A pattern whose first match in the sentence is this word: by the words before it, or else by its place.
 fn pattern_for(sentence: &str, at: usize, word: &str) -> Option<String> {
     let before = sentence.get(..at)?;
-    let steady = before.rsplit(|c: char| c.is_ascii_digit() || c == '\n').next()?;
+    // A word with a digit in it may be fresh too, so the lead begins after the last of those.
+    let steady = match before.rsplit_once(|c: char| c.is_ascii_digit()) {
+        Some((_, rest)) => rest.trim_start_matches(|c: char| !c.is_whitespace()),
+        None => before,
+    };
+    let steady = steady.rsplit('\n').next()?;
     let lead = steady.rmatch_indices(' ').nth(2).and_then(|(start, _)| steady.get(start + 1..)).unwrap_or(steady);
     let group = if word.bytes().all(|byte| byte.is_ascii_digit()) { "([0-9]+)" } else { "([A-Za-z0-9_-]+)" };
     let glued = before.rsplit(char::is_whitespace).next()?;

@@ -106,3 +106,14 @@ fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
     assert!(read.steps.iter().map(|step| &step.name).eq(recorded.answers.steps.keys()));
     assert_eq!(recorded.answers.steps["book"]["questions"][0]["params"]["message"], "sure?");
 }
+
+#[test]
+fn an_id_in_prose_is_found_again_beside_other_fresh_values() {
+    for (recorded, live) in
+        [("Run 9af made TK-1.", "Run b07 made TK-22."), ("9af TK-1", "b07 TK-22"), ("at 1: at TK-1", "at 2: at TK-22")]
+    {
+        let script = calls(&[("go", json!({}), text(recorded)), ("use", json!({"id": "TK-1"}), json!({}))]).script;
+        let mask = script.steps[0].captures[0].mask(&Variables::default()).unwrap();
+        assert_eq!(crate::session::expect::find(&mask, &json!({"result": text(live)})), Some("TK-22".into()));
+    }
+}
