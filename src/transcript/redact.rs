@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Event, Headers, Record};
 use crate::jsonrpc::Payload;
+use crate::mcp::headers::PARAM_PREFIX;
 
 pub const REDACTED: &str = "[REDACTED]";
 
@@ -80,6 +81,10 @@ impl Redactor {
 
     pub fn record(&mut self, record: &mut Record) {
         if let Some(http) = &mut record.http {
+            // Only what a client presents is learned. A server's `Surrogate-Key: tools` must not blank its messages.
+            let presented =
+                http.headers.0.iter().filter(|(name, _)| http.verb.is_some() && mirrored_argument(name).is_none());
+            presented.for_each(|(name, value)| self.learn(name, value));
             self.headers(&mut http.headers);
             http.url.iter_mut().for_each(|url| self.in_place(url));
         }
@@ -96,10 +101,16 @@ impl Redactor {
         }
     }
 
-    pub fn headers(&mut self, headers: &mut Headers) {
+    pub fn headers(&self, headers: &mut Headers) {
         for (name, value) in &mut headers.0 {
-            if self.is_secret_name(name, Place::Elsewhere) {
-                self.learn(name, value);
+            let is_secret = match mirrored_argument(name) {
+                Some(argument) => self.is_secret_name(argument, Place::Json),
+                None => {
+                    self.is_secret_name(name, Place::Elsewhere)
+                        && !name.eq_ignore_ascii_case("access-control-allow-credentials")
+                }
+            };
+            if is_secret {
                 *value = format!("{}{REDACTED}", split_scheme(value).0);
             } else {
                 self.in_place(value);
@@ -112,18 +123,22 @@ impl Redactor {
         String::from_utf8_lossy(&self.bytes(text.as_bytes(), MOST_NESTING)).into_owned()
     }
 
-    /// As [`Self::text`], and also `--token VALUE`, `API_KEY=VALUE` and `Bearer VALUE`.
+    /// As [`Self::text`], and also `--token VALUE`, `API_KEY=VALUE` and `'X-Api-Key: VALUE'`.
     pub fn command_line(&self, line: &str) -> String {
         let mut hide_next = false;
         let words = line.split(' ').map(|word| {
-            let is_secret = |name| self.is_secret_name(name, Place::Elsewhere);
-            let announces = word == "Bearer" || (word.starts_with("--") && !word.contains('=') && is_secret(word));
-            match (std::mem::replace(&mut hide_next, announces), word.split_once('=')) {
-                (true, _) if !word.starts_with('-') => format!("{REDACTED}{}", closing_quote(word)),
-                (_, Some((name, value))) if !name.contains("://") && is_secret(name) => {
-                    format!("{name}={REDACTED}{}", if value.ends_with('\'') { "'" } else { "" })
-                }
-                _ => word.to_owned(),
+            let was_announced = std::mem::take(&mut hide_next);
+            let (name, value) = word.split_once(['=', ':']).unwrap_or((word, ""));
+            let is_secret = self.is_secret_name(name, Place::Elsewhere) && !value.starts_with("//");
+            let is_scheme = |word: &str| split_scheme(&format!("{} ", word.trim_start_matches('\''))).1.is_empty();
+            if was_announced && !word.starts_with('-') && !is_scheme(word) {
+                format!("{REDACTED}{}", closing_quote(word))
+            } else if is_secret && !value.is_empty() && !is_scheme(value) {
+                format!("{}{REDACTED}{}", &word[..=name.len()], if value.ends_with('\'') { "'" } else { "" })
+            } else {
+                let announces = is_secret && (word.starts_with("--") || name != word) && !word.ends_with('=');
+                hide_next = announces || (was_announced && is_scheme(word)) || word.ends_with("Bearer");
+                word.to_owned()
             }
         });
         self.text(&words.collect::<Vec<_>>().join(" "))
@@ -255,6 +270,12 @@ fn next_string(bytes: &[u8], from: usize) -> Option<Range<usize>> {
     }
 }
 
+/// The name in an `Mcp-Param-*` header, which is judged as the argument itself would be.
+fn mirrored_argument(header: &str) -> Option<&str> {
+    let (prefix, name) = header.split_at_checked(PARAM_PREFIX.len())?;
+    prefix.eq_ignore_ascii_case(PARAM_PREFIX).then_some(name)
+}
+
 fn simplify(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
 }
@@ -277,6 +298,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::transcript::{Direction, Http};
 
     #[test]
     fn well_known_members_go_and_all_else_stays() {
@@ -297,19 +319,44 @@ mod tests {
         );
     }
 
+    fn head(verb: Option<&str>, headers: &[(&str, &str)]) -> Record {
+        let headers = Headers(headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect());
+        let http = Http { verb: verb.map(Into::into), headers, ..Http::default() };
+        Record {
+            http: Some(Box::new(http)),
+            ..Record::new(Default::default(), Direction::ClientToServer, Event::NoBody)
+        }
+    }
+
     #[test]
     fn a_headers_credential_is_hidden_when_a_peer_repeats_it() {
         let mut redactor = Redactor::default();
-        let mut headers = Headers::default();
-        headers.append("Authorization", b"Bearer abc+/def=0123");
-        headers.append("X-Api-Key", b"list");
-        headers.append("Mcp-Session-Id", b"s1");
-        redactor.headers(&mut headers);
-        assert_eq!(headers.0.iter().map(|(_, value)| value).collect::<Vec<_>>(), ["Bearer [REDACTED]", REDACTED, "s1"]);
+        let mut request = head(
+            Some("POST"),
+            &[("Authorization", "Bearer abc+/def=0123"), ("X-Api-Key", "list"), ("Mcp-Session-Id", "s1")],
+        );
+        redactor.record(&mut request);
+        assert_eq!(
+            request,
+            head(
+                Some("POST"),
+                &[("Authorization", "Bearer [REDACTED]"), ("X-Api-Key", REDACTED), ("Mcp-Session-Id", "s1")]
+            )
+        );
         assert_eq!(
             redactor.text(r#"{"method":"tools/list","got":"list","why":"bad abc+/def=0123"}"#),
             r#"{"method":"tools/list","got":"[REDACTED]","why":"bad [REDACTED]"}"#
         );
+    }
+
+    #[test]
+    fn a_header_that_only_looks_secret_does_not_blank_messages() {
+        let mut redactor = Redactor::default();
+        redactor
+            .record(&mut head(None, &[("Surrogate-Key", "tools/list"), ("Access-Control-Allow-Credentials", "true")]));
+        redactor.record(&mut head(Some("POST"), &[("Mcp-Param-Token", "object")]));
+        let message = r#"{"method":"tools/list","a":"true","type":"object"}"#;
+        assert_eq!(redactor.text(message), message);
     }
 
     #[test]
@@ -320,6 +367,10 @@ mod tests {
         assert_eq!(
             redactor.command_line("env GH_TOKEN=a srv --api-key b --no-auth --port=1 'Authorization: Bearer c'"),
             "env GH_TOKEN=[REDACTED] srv --api-key [REDACTED] --no-auth --port=1 'Authorization: Bearer [REDACTED]'"
+        );
+        assert_eq!(
+            redactor.command_line("srv -H 'X-Api-Key: a' -H Authorization:Basic b KEY= keep auth://c token last"),
+            "srv -H 'X-Api-Key: [REDACTED]' -H Authorization:Basic [REDACTED] KEY= keep auth://c token last"
         );
     }
 
