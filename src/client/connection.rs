@@ -26,6 +26,9 @@ const MOST_OPEN_QUESTIONS: usize = 64;
 /// How long a notification or an answer may take to deliver.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 
+const BEYOND_LIMITS: &str = "the server sent JSON beyond our limits: nested over 128 deep, with over four million values, \
+                             a lone surrogate or a number too large";
+
 pub struct Connection {
     pub wire: Wire,
     pub delegate: Arc<dyn Delegate>,
@@ -142,23 +145,19 @@ impl Connection {
                 Message::Request(request) => self.serve(request),
             }
         }
-        if !understood {
-            let noise = match payload.flaw() {
-                Some(Flaw::BeyondLimits) => "JSON that is nested over 128 deep or cannot be represented".into(),
-                _ => format!("`{}`", text::excerpt(&payload.text(), 120)),
-            };
-            lock(&self.state).noise.get_or_insert(noise);
+        if payload.flaw() == Some(Flaw::BeyondLimits) {
+            // Whom it answers cannot be read, so nobody should go on waiting for it.
+            self.fail_all(&Error::Protocol(BEYOND_LIMITS.into()));
+        } else if !understood {
+            lock(&self.state).noise.get_or_insert_with(|| text::excerpt(&payload.text(), 120));
         }
         claimed
     }
 
     /// Fails every open request with the cause, and stops the background tasks.
     pub fn end(&self, cause: &Error) {
-        let mut state = lock(&self.state);
         self.ended.cancel();
-        for (_, pending) in state.pending.drain() {
-            let _ = pending.reply.send(Err(cause.clone()));
-        }
+        self.fail_all(cause);
     }
 
     /// Runs a task until it finishes or the connection ends.
@@ -186,8 +185,14 @@ impl Connection {
         lock(&self.state)
             .noise
             .as_ref()
-            .map(|noise| format!("; it sent {noise}, which is no JSON-RPC message"))
+            .map(|noise| format!("; it sent `{noise}`, which is no JSON-RPC message"))
             .unwrap_or_default()
+    }
+
+    fn fail_all(&self, cause: &Error) {
+        for (_, pending) in lock(&self.state).pending.drain() {
+            let _ = pending.reply.send(Err(cause.clone()));
+        }
     }
 
     async fn run_out(&self, limit: Duration) {

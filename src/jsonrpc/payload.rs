@@ -8,6 +8,10 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+/// A parsed value takes about a hundred bytes however short its text, so `[0,0,…]` could
+/// otherwise turn one message into gigabytes.
+const MOST_VALUES: usize = 4_000_000;
+
 /// Cheap to clone, and parsed at most once.
 #[derive(Clone)]
 pub struct Payload(Arc<Inner>);
@@ -21,8 +25,8 @@ struct Inner {
 pub enum Flaw {
     NotUtf8,
     NotJson,
-    /// Legal JSON that we do not hold: nested over 128 deep, a lone surrogate, or a number
-    /// beyond `f64`. This is our limit, not the sender's fault.
+    /// Legal JSON that we do not hold: nested over 128 deep, with over four million values, a lone
+    /// surrogate, or a number beyond `f64`. This is our limit, not the sender's fault.
     BeyondLimits,
 }
 
@@ -62,7 +66,7 @@ impl Payload {
         self.0.view.get_or_init(|| {
             let text = self.text();
             let unmarked = text.strip_prefix('\u{feff}').unwrap_or(&text);
-            let value = serde_json::from_str(unmarked).ok();
+            let value = if has_too_many_values(unmarked) { None } else { serde_json::from_str(unmarked).ok() };
             let flaw = match (&text, &value) {
                 (Cow::Owned(_), _) => Some(Flaw::NotUtf8),
                 _ if unmarked.len() < text.len() => Some(Flaw::NotJson),
@@ -73,6 +77,18 @@ impl Payload {
             (value, flaw)
         })
     }
+}
+
+fn has_too_many_values(json: &str) -> bool {
+    let (mut in_string, mut escaped) = (false, false);
+    let opens_value = |byte: &u8| {
+        if !std::mem::take(&mut escaped) {
+            escaped = in_string && *byte == b'\\';
+            in_string ^= *byte == b'"';
+        }
+        !in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    json.len() > MOST_VALUES && json.bytes().filter(opens_value).nth(MOST_VALUES).is_some()
 }
 
 impl From<&Value> for Payload {
@@ -116,6 +132,13 @@ mod tests {
             assert_eq!(Payload::new(legal.to_owned()).flaw(), Some(Flaw::BeyondLimits));
         }
         assert_eq!(Payload::new("ready").flaw(), Some(Flaw::NotJson));
+    }
+
+    #[test]
+    fn a_flood_of_values_is_refused_but_a_long_text_is_not() {
+        let commas = "0,".repeat(MOST_VALUES);
+        assert_eq!(Payload::new(format!("[{commas}0]")).flaw(), Some(Flaw::BeyondLimits));
+        assert_eq!(Payload::new(format!(r#"["\"{commas}"]"#)).flaw(), None);
     }
 
     #[test]

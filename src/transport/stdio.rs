@@ -26,6 +26,9 @@ const STDERR_LINE_LIMIT: usize = 64 << 10;
 /// A chatty server must not fill the disk through our log.
 const STDERR_RECORDED: usize = 4 << 20;
 const STDERR_TAIL_LINES: usize = 12;
+/// Lines that wait for the child to read. A server that floods us with requests and reads no
+/// answer must not grow the queue for ever.
+const MOST_QUEUED_LINES: usize = 100_000;
 const READ_SIZE: usize = 64 << 10;
 
 /// Clones talk to the same process. When the last is dropped, the process tree is killed.
@@ -36,7 +39,7 @@ pub struct StdioLink {
 }
 
 struct Shared {
-    input: Mutex<Option<mpsc::UnboundedSender<Bytes>>>,
+    input: Mutex<Option<mpsc::Sender<Bytes>>>,
     stop: watch::Sender<bool>,
     ending: watch::Receiver<Option<Ending>>,
     stderr_tail: Tail,
@@ -69,7 +72,7 @@ impl StdioLink {
     ) -> Result<(Self, mpsc::Receiver<FromChild>), SpawnError> {
         let (tree, pipes) = spec.spawn()?;
         let tap = recorder.open(server, TransportKind::Stdio, &spec.to_string());
-        let (input, queued) = mpsc::unbounded_channel();
+        let (input, queued) = mpsc::channel(MOST_QUEUED_LINES);
         let (output, lines) = mpsc::channel(64);
         let (stop, stop_asked) = watch::channel(false);
         let (ended, ending) = watch::channel(None);
@@ -102,14 +105,16 @@ impl StdioLink {
     }
 
     /// Queues the bytes and a newline. False, and nothing is recorded, if the process has
-    /// ended or its input is closed.
+    /// ended, its input is closed, or it has long stopped reading.
     pub fn send(&self, line: Bytes) -> bool {
         // The lock keeps the transcript in the order of the pipe.
         let input = lock(&self.shared.input);
-        let Some(input) = input.as_ref().filter(|_| self.ending().is_none()) else { return false };
+        let Some(input) = input.as_ref().filter(|input| self.ending().is_none() && input.capacity() > 0) else {
+            return false;
+        };
         self.tap.record(ClientToServer, Event::Message(Payload::new(line.clone())));
         // A process that has just died is reported through `Ended`.
-        let _ = input.send(line);
+        let _ = input.try_send(line);
         true
     }
 
@@ -191,7 +196,7 @@ impl Supervisor {
     }
 }
 
-async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::UnboundedReceiver<Bytes>) {
+async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Bytes>) {
     while let Some(line) = queued.recv().await {
         if stdin.write_all(&[&line[..], b"\n"].concat()).await.is_err() || stdin.flush().await.is_err() {
             break;

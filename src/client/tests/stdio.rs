@@ -98,6 +98,13 @@ async fn the_servers_own_requests_are_answered_as_declared() {
 }
 
 #[tokio::test]
+async fn a_reply_nested_too_deep_fails_at_once() {
+    let script = format!("handshake; read l; result 3 '{}{}'", "[".repeat(200), "]".repeat(200));
+    let error = start(&script, Options::default()).await.0.unwrap().request("a", Value::Null).await.unwrap_err();
+    assert!(error.to_string().contains("nested over 128 deep"), "{error}");
+}
+
+#[tokio::test]
 async fn a_crash_fails_the_open_request_and_closes_the_client() {
     let client = start("handshake; read l; kill -9 $$", Options::default()).await.0.unwrap();
     let error = client.request("a", Value::Null).await.unwrap_err();
