@@ -29,6 +29,15 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// As [`markdown`] for a sentence of ours, whose backticks mark code.
+pub fn own_markdown(text: &str) -> String {
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.replacen(part.trim(), &markdown(part), 1),
+        _ => markdown_cell_code(part),
+    };
+    text.split('`').enumerate().map(part).collect()
+}
+
 /// A code span. In a table cell, use [`markdown_cell_code`].
 pub fn markdown_code(text: &str) -> String {
     let text = printable(text).replace('\n', " ");
@@ -62,6 +71,7 @@ mod tests {
             markdown("- <b>|[a](http://x)\n# list_rooms _a_ 1.5"),
             r"\- \<b\>\|\[a\](http\://x) \# list_rooms \_a\_ 1.5"
         );
+        assert_eq!(own_markdown("use `a_*` or * "), r"use `a_*` or \* ");
         assert_eq!(markdown_cell_code("`a` || b"), r"`` `a` \|\| b ``");
         assert_eq!(markdown_block("json", "```\n\x1b"), "````json\n```\n\\u001b\n````\n");
     }

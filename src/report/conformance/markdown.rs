@@ -1,7 +1,7 @@
 //! The report for a pull request or a job summary.
 
 use super::{Finding, Report, stale_message, status_name};
-use crate::report::escape::{markdown, markdown_block, markdown_code};
+use crate::report::escape::{markdown, markdown_block, markdown_code, own_markdown};
 
 pub fn render(report: &Report) -> String {
     let mut out =
@@ -53,7 +53,7 @@ fn finding(finding: &Finding<'_>) -> String {
     out += &markdown_block("text", &entry.evidence.iter().map(|quote| format!("{quote}\n")).collect::<String>());
     out.push('\n');
     out.extend(entry.further_faults().map(|message| format!("- Also: {}\n", markdown(message))));
-    out += &format!("- Expected: {}\n- Fix: {}\n", markdown(rule.expected), markdown(rule.fix));
+    out += &format!("- Expected: {}\n- Fix: {}\n", own_markdown(rule.expected), own_markdown(rule.fix));
     out + &format!("- Spec: <{}>\n- Repeat: {}\n", rule.link(), markdown_code(&entry.command))
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::text::{BOLD, field};
 use super::{over, transport_name};
-use crate::report::escape::markdown;
+use crate::report::escape::own_markdown;
 use crate::rules::{Level, Party, Rule};
 
 pub fn list_text(rules: &[&Rule]) -> String {
@@ -51,7 +51,7 @@ pub fn list_markdown(rules: &[&Rule]) -> String {
     let unjudged: String = rules
         .iter()
         .filter_map(|rule| {
-            Some(format!("| `{}` | {} {} | {} |\n", rule.id, rule.party, rule.level, markdown(rule.unjudgeable?)))
+            Some(format!("| `{}` | {} {} | {} |\n", rule.id, rule.party, rule.level, own_markdown(rule.unjudgeable?)))
         })
         .collect();
     if !unjudged.is_empty() {
@@ -70,7 +70,7 @@ pub fn list_markdown(rules: &[&Rule]) -> String {
                 rule.party,
                 rule.level,
                 span(rule),
-                markdown(rule.expected)
+                own_markdown(rule.expected)
             );
         }
     }
