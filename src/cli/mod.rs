@@ -3,6 +3,7 @@
 mod call;
 mod capture_demo;
 mod chat;
+mod completions;
 mod conform;
 mod context;
 mod correlate;
@@ -34,6 +35,8 @@ struct Cli {
     command: Command,
 }
 
+const STACK_SIZE: usize = 16 << 20;
+
 const EXAMPLES: &str = "\
 Examples:
   mcp-lab conform                                check the built-in server
@@ -57,6 +60,7 @@ enum Command {
     Chat(chat::Args),
     Serve(serve::Args),
     Data(data::Args),
+    Completions(completions::Args),
 }
 
 /// How a command that ran has ended. One that could not run returns an error.
@@ -73,6 +77,14 @@ enum Status {
 
 /// Runs `mcp-lab` with this process's arguments, environment and standard streams.
 pub fn run() -> ExitCode {
+    // The main thread has only 1 MB of stack on Windows, too little for deep JSON.
+    match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run_here) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::from(2)),
+        Err(_) => run_here(),
+    }
+}
+
+fn run_here() -> ExitCode {
     let command = Cli::parse().command;
     let context = Context::default();
     let status = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
@@ -114,6 +126,7 @@ impl Command {
             Self::Chat(args) => start!(chat, args),
             Self::Serve(args) => start!(serve, args),
             Self::Data(args) => start!(data, args),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }
