@@ -9,6 +9,7 @@ mod conform;
 mod conform_features;
 mod conform_reports;
 mod correlate;
+mod manual;
 mod regress;
 mod serve;
 mod support;

@@ -1,0 +1,87 @@
+//! The README, the pages under `docs/` and `--help` say what the product does.
+
+use std::path::Path;
+
+use regex::Regex;
+
+use crate::support::{Lab, project};
+
+fn commands(help: &str) -> Vec<String> {
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    names.filter(|name| *name != "help").map(str::to_owned).collect()
+}
+
+fn pages() -> Vec<(String, String)> {
+    let docs = Path::new(&project("docs")).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths = docs.filter(|path| path.extension().unwrap() == "md").chain([project("README.md").into()]);
+    paths.map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+#[test]
+fn every_help_has_an_example() {
+    let lab = Lab::new();
+    let names = commands(&lab.run(&["--help"]).exits(0).prints("Examples:").stdout);
+    assert!(names.len() > 10, "{names:?}");
+    for name in names {
+        lab.run(&[&name, "--help"]).exits(0).prints("Example").prints(&format!("  mcp-lab {name}"));
+    }
+}
+
+#[test]
+fn completions_know_the_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        Lab::new().run(&["completions", shell]).exits(0).prints("write-baseline");
+    }
+}
+
+/// The blocks marked `sh` need nothing but the repository. Those that need the user's own server are marked `text`.
+#[test]
+fn the_readmes_commands_run() {
+    let lab = Lab::new();
+    for entry in Path::new(&project("fixtures")).read_dir().unwrap().map(Result::unwrap) {
+        lab.write(&format!("fixtures/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
+    }
+    let readme = std::fs::read_to_string(project("README.md")).unwrap();
+    let blocks = readme.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let lines = blocks.flat_map(str::lines).map(|line| line.split(" #").next().unwrap());
+    let mut ran = 0;
+    for words in lines.filter_map(|line| line.strip_prefix("mcp-lab ").or(line.strip_prefix("cargo run --release -- ")))
+    {
+        lab.run(&words.split_whitespace().collect::<Vec<_>>()).exits(0);
+        ran += 1;
+    }
+    assert!(ran >= 8, "only {ran} commands were found");
+}
+
+#[test]
+fn every_flag_in_a_documented_command_exists() {
+    let lab = Lab::new();
+    let helps: Vec<_> = commands(&lab.run(&["--help"]).stdout)
+        .into_iter()
+        .map(|name| (lab.run(&[&name, "--help"]).stdout, name))
+        .collect();
+    let (typed, flag) = (Regex::new(r"mcp-lab ([a-z-]+) ([^`|#\n]*)").unwrap(), Regex::new(r"--[a-z][a-z-]*").unwrap());
+    for (path, page) in pages() {
+        for found in typed.captures_iter(&page) {
+            let Some((help, _)) = helps.iter().find(|(help, name)| *name == found[1] && !help.contains("Commands:"))
+            else {
+                continue;
+            };
+            let ours = format!(" {}", &found[2]);
+            for flag in flag.find_iter(ours.split(" -- ").next().unwrap()) {
+                assert!(help.contains(flag.as_str()), "{path}: `{}` has no {}", &found[1], flag.as_str());
+            }
+        }
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let link = Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
+    for (path, page) in pages() {
+        for found in link.captures_iter(&page) {
+            assert!(Path::new(&path).with_file_name(&found[1]).exists(), "{path} links to {}", &found[1]);
+        }
+    }
+}
