@@ -1,23 +1,12 @@
-#!/usr/bin/env python3
-"""Measures the reservation server at 2,000 and at 200,000 bookings, and its memory under long use.
+"""The reservation server at 2,000 and at 200,000 bookings, on files and on a PostgreSQL cluster of its own."""
 
-Usage: scripts/bench-reservations.py [--binary target/release/mcp-lab] [files] [postgres] [memory]
-
-It makes its own data in a temporary folder, and its own PostgreSQL cluster. Linux only.
-The exit status is 1 if check_availability is more than twice as slow at the larger size,
-or if memory grows by more than 2 MB after the first tenth of the requests.
-"""
-
-import argparse
 import contextlib
 import datetime
 import glob
 import json
 import os
 import random
-import re
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -27,6 +16,8 @@ import urllib.parse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+from common import Bench, Row, megabytes, settings
 
 SIZES = (2_000, 200_000)
 ROOMS = 20
@@ -60,10 +51,6 @@ class Server:
         return seconds
 
 
-def settings(database_url: str = "") -> dict[str, str]:
-    return {"PATH": os.environ["PATH"], "DATABASE_URL": database_url}
-
-
 def slot(number: int) -> dict[str, str]:
     """The slots fill every room for ten hours a day, day after day."""
     day, rest = divmod(number, ROOMS * len(HOURS))
@@ -88,17 +75,12 @@ def write_data(folder: Path, size: int) -> None:
         (folder / f"data/{name}.json").write_text(json.dumps(entries, indent=2, ensure_ascii=False), "utf-8")
 
 
-def megabytes(pid: int, field: str) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1000
-
-
 @contextlib.contextmanager
 def cluster() -> Iterator[Callable[[str], str]]:
     """Yields a function that creates a database and returns its URL. Durability is at its defaults."""
     initdb = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None) or shutil.which("initdb")
     if not initdb:
-        sys.exit("PostgreSQL is not installed; install it, or name the other parts: files memory")
+        sys.exit("PostgreSQL is not installed; install it, then run this again.")
     with tempfile.TemporaryDirectory() as folder:
         # PostgreSQL will not run as root.
         user: dict[str, Any] = {"user": NOBODY, "group": NOBODY} if os.getuid() == 0 else {}
@@ -121,7 +103,7 @@ def cluster() -> Iterator[Callable[[str], str]]:
             run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
 
-def measure_store(name: str, binary: str, scratch: Path, create_database: Callable[[str], str]) -> bool:
+def measure_store(name: str, binary: str, scratch: Path, create_database: Callable[[str], str]) -> list[Row]:
     servers = {}
     for size in SIZES:
         folder, url = scratch / f"{name}-{size}", create_database(f"rooms{size}")
@@ -162,60 +144,14 @@ def measure_store(name: str, binary: str, scratch: Path, create_database: Callab
     print(f"\n{name:36}{SIZES[0]:>10,}{SIZES[1]:>10,}{'ratio':>8}")
     for label, (small, large) in rows.items():
         print(f"{label:36}{small:10.3f}{large:10.3f}{large / small:8.2f}")
-    return all(large <= 2 * small for label, (small, large) in rows.items() if label.startswith("check"))
+    checks = {label: times for label, times in rows.items() if label.startswith("check")}
+    return [
+        Row(f"{name}, {label.removesuffix(' (ms)')}, among 200,000", "ms", large, "among 2,000", small, 0.5)
+        for label, (small, large) in checks.items()
+    ]
 
 
-def measure_memory(binary: str, scratch: Path) -> bool:
-    """A million requests over 20,000 connections."""
-    command = [binary, "serve", "--http", "--port", "0"]
-    server = subprocess.Popen(command, cwd=scratch, env=settings(), stderr=subprocess.PIPE, text=True)
-    try:
-        assert server.stderr
-        port = int(re.findall(r":(\d+)/mcp", server.stderr.readline())[0])
-
-        def post(tool: str, arguments: dict[str, str], connection: str = "keep-alive") -> bytes:
-            params = {"name": tool, "arguments": arguments}
-            body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-            head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: {connection}\r\nContent-Length: {len(body)}"
-            return f"{head}\r\n\r\n{body}".encode()
-
-        mix = post("list_rooms", {}) + post("check_availability", slot(0)) + post("check_availability", {})
-        fifty = mix * 16 + post("no_such_tool", {}) + post("list_reservations", {}, "close")
-        resident = []
-        for _ in range(10):
-            for _ in range(2000):
-                with socket.create_connection(("127.0.0.1", port)) as connection, connection.makefile("rb") as replies:
-                    connection.sendall(fifty)
-                    assert replies.read().count(b"HTTP/1.1 200") == 50
-            resident.append(megabytes(server.pid, "VmRSS"))
-    finally:
-        server.terminate()
-        server.wait()
-    print("\nMB after each 100,000 requests and 2,000 connections:", *(f"{size:.1f}" for size in resident))
-    return max(resident) <= resident[0] + 2
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--binary", default=Path(__file__).parent.parent / "target/release/mcp-lab", type=Path)
-    parser.add_argument("parts", nargs="*", help="files, postgres or memory; all three by default")
-    options = parser.parse_args()
-    if not options.binary.exists():
-        parser.error(f"{options.binary} does not exist; run cargo build --release")
-    binary, met = str(options.binary.resolve()), []
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in options.parts or ["files", "postgres", "memory"]:
-            if part == "files":
-                met.append(measure_store(part, binary, Path(scratch), lambda _: ""))
-            elif part == "postgres":
-                with cluster() as create_database:
-                    met.append(measure_store(part, binary, Path(scratch), create_database))
-            elif part == "memory":
-                met.append(measure_memory(binary, Path(scratch)))
-            else:
-                parser.error(f"there is no part {part}")
-    return 0 if all(met) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def run(bench: Bench) -> list[Row]:
+    rows = measure_store("files", bench.binary, bench.scratch, lambda _: "")
+    with cluster() as create_database:
+        return rows + measure_store("postgres", bench.binary, bench.scratch, create_database)
