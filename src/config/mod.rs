@@ -4,7 +4,7 @@ mod dotenv;
 mod environment;
 mod servers;
 
-pub use environment::{CREDENTIALS, Environment, Remote};
+pub use environment::{CREDENTIALS, Environment};
 pub use servers::{Launch, ServerEntry, parse_servers};
 
 /// The message names the setting and the way out.

@@ -7,5 +7,5 @@ mod payload;
 
 pub use error::{Code, ErrorObject};
 pub use id::Id;
-pub use message::{Invalid, Kind, Message, Notification, Request, Response};
+pub use message::{Kind, Message, Notification, Request, Response};
 pub use payload::{Flaw, Payload};

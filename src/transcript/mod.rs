@@ -8,7 +8,7 @@ mod redact;
 pub mod select;
 pub mod turns;
 
-pub use ndjson::{Encoder, ParseError, Transcript, parse_line};
+pub use ndjson::{Encoder, Transcript, parse_line};
 pub use pairing::{Call, Located, pair};
 pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
 pub use redact::{REDACTED, Redactor};

@@ -94,11 +94,6 @@ impl Recorder {
         lock(&self.0.store).redactor.text(text)
     }
 
-    /// Hides this value in every later record.
-    pub fn add_secret(&self, secret: &str) {
-        lock(&self.0.store).redactor.add_secret(secret);
-    }
-
     /// Begins a connection. `target` is its URL or command line.
     pub fn open(&self, server: &str, transport: TransportKind, target: &str) -> Tap {
         let connection = self.0.connections.fetch_add(1, Ordering::Relaxed);
