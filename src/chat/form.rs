@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+const BOUNDS: [&str; 8] = ["format", "pattern", "minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems"];
+
 #[derive(Debug)]
 pub struct Form {
     pub message: String,
@@ -79,10 +81,17 @@ impl Field {
             _ => answer.into(),
         };
         // A schema that does not compile is the server's fault, and the server has the last word anyway.
-        if let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&self.schema) {
+        if let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&self.bounds()) {
             validator.validate(&value).map_err(|error| error.to_string())?;
         }
         Ok(Some(value))
+    }
+
+    /// The keywords that a form may use. With references, a small schema could take for ever to apply.
+    fn bounds(&self) -> Value {
+        let keywords =
+            self.schema.as_object().into_iter().flatten().filter(|(keyword, _)| BOUNDS.contains(&keyword.as_str()));
+        keywords.map(|(keyword, value)| (keyword.clone(), value.clone())).collect()
     }
 
     fn kind(&self) -> &str {
@@ -172,5 +181,16 @@ mod tests {
     #[test]
     fn a_link_is_not_a_form() {
         assert!(Form::new(&json!({"mode": "url", "message": "m", "url": "https://example.com"})).is_none());
+    }
+
+    #[test]
+    fn a_field_whose_references_multiply_is_read_at_once() {
+        let level =
+            |n: usize| (n.to_string(), json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); 2]}));
+        let levels: Value = (0..60).map(level).chain([("60".into(), json!({}))]).collect();
+        let field = json!({"$ref": "#/$defs/0", "$defs": levels, "maxLength": 3});
+        let form = Form::new(&json!({"message": "", "requestedSchema": {"properties": {"a": field}}})).unwrap();
+        assert_eq!(form.fields[0].read("Ana"), Ok(Some("Ana".into())));
+        assert!(form.fields[0].read("Anita").is_err());
     }
 }

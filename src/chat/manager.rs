@@ -118,7 +118,9 @@ impl Toolbox for Manager {
                 Err(error) if is_write && error.leaves_fate_unknown() => {
                     return Outcome::in_doubt(&server.explain(&error));
                 }
-                Err(Error::Closed | Error::Ended(_) | Error::Http(_)) if may_repeat => may_repeat = false,
+                Err(error @ (Error::Closed | Error::Ended(_) | Error::Http(_))) if may_repeat && !error.is_limit() => {
+                    may_repeat = false;
+                }
                 Err(error) => return Outcome::error(server.explain(&error)),
             }
         }

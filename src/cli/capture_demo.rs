@@ -19,6 +19,7 @@ use super::{Context, Signals, Status, output, parse_seconds};
 use crate::capture::live::{self, Sniffer, Traffic};
 use crate::capture::{self, file};
 use crate::client::{self, Client, Delegate, Options};
+use crate::jsonrpc::parse_within_limits;
 use crate::mcp::{Revision, Tool};
 use crate::report::correlation::{self as report, Lang};
 use crate::sys::process::quote;
@@ -91,7 +92,7 @@ impl Delegate for Patience {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let key_log = args.connect.key_log_path(context)?;
-    correlate::protect(&[Some(&args.log), key_log.as_ref()], &[("--pcap", &args.pcap)])?;
+    output::protect(&[Some(&args.log), key_log.as_ref()], &[("--pcap", &args.pcap)])?;
     let Server { name, endpoint, _built_in } = choose_server(&args, context).await?;
     let recorder = context.recorder(Some(&args.log))?;
     recorder.keep_in_memory();
@@ -221,7 +222,7 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
     let reads =
         |name| tools.iter().any(|it| it.name() == name && it.definition()["annotations"]["readOnlyHint"] != false);
     if reads("list_rooms") && reads("check_availability") {
-        let rooms: Value = serde_json::from_str(&call("list_rooms", json!({})).await?).unwrap_or_default();
+        let rooms = parse_within_limits(&call("list_rooms", json!({})).await?).unwrap_or_default();
         let room = rooms[0]["room_id"].as_str().or(rooms["rooms"][0]["room_id"].as_str()).unwrap_or("room-001");
         // The past is refused, and the server's day may be ahead of ours.
         let date = ZonedDateTime::now().date().saturating_add(7.days()).to_string();

@@ -6,9 +6,10 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context as _, anyhow};
 
 use super::output;
+use super::transcripts::{Growth, TranscriptFile};
 use crate::config::{CREDENTIALS, Environment};
 use crate::sys::{files, lock};
-use crate::transcript::{Record, Redactor, Transcript};
+use crate::transcript::{Record, Redactor};
 use crate::transport::{LogFile, Recorder};
 
 #[derive(Default)]
@@ -36,6 +37,10 @@ impl Context {
         lesson(&mut lock(&self.redactor));
     }
 
+    pub fn redactor(&self) -> Redactor {
+        lock(&self.redactor).clone()
+    }
+
     pub fn redact(&self, text: &str) -> String {
         lock(&self.redactor).text(text)
     }
@@ -48,7 +53,7 @@ impl Context {
     /// knows their credentials.
     pub fn recorder(&self, log: Option<&Path>) -> anyhow::Result<Recorder> {
         self.environment()?;
-        let recorder = Recorder::new(lock(&self.redactor).clone());
+        let recorder = Recorder::new(self.redactor());
         if let Some(path) = log {
             let name = path.display().to_string();
             let file = LogFile::append_to(path).with_context(|| format!("the log {name} could not be opened"))?;
@@ -57,23 +62,9 @@ impl Context {
         Ok(recorder)
     }
 
-    /// Reads a transcript, and warns of lines that were cut off. Other programs' logs may hold
-    /// credentials, so the records are redacted as ours were.
+    /// Reads a whole transcript, for a command that will parse all of it.
     pub fn read_transcript(&self, path: &Path) -> anyhow::Result<Vec<Record>> {
-        let name = path.display();
-        let bytes = std::fs::read(path).with_context(|| format!("{name} could not be read"))?;
-        let mut transcript = Transcript::from_bytes(&bytes).map_err(|error| anyhow!("{name}, {error}"))?;
-        match transcript.cut_lines[..] {
-            [] => {}
-            [line] => output::warn(format!("{name}: line {line} is cut off and was skipped")),
-            [first, ..] => output::warn(format!(
-                "{name}: {} lines are cut off and were skipped; the first is line {first}",
-                transcript.cut_lines.len()
-            )),
-        }
-        let mut redactor = lock(&self.redactor).clone();
-        transcript.records.iter_mut().for_each(|record| redactor.record(record));
-        Ok(transcript.records)
+        TranscriptFile::open(path, self)?.hold(Growth::PARSED)
     }
 }
 

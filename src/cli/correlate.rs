@@ -76,7 +76,7 @@ enum Format {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let outputs = [("--out", &args.out), ("--export-log", &args.export_log), ("--annotate", &args.annotate)];
-    protect(&[Some(&args.capture), args.log.as_ref(), args.keylog.as_ref()], &outputs)?;
+    output::protect(&[Some(&args.capture), args.log.as_ref(), args.keylog.as_ref()], &outputs)?;
     // A mistyped log should show before a long capture is read.
     let named = args.log.as_deref().map(|path| read_log(path, context)).transpose()?;
     let is_piped = args.capture == Path::new("-");
@@ -121,18 +121,6 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         output::note(format!("wrote {}", path.display()));
     }
     Ok(Status::Fine)
-}
-
-/// A capture cannot be taken again, so no output may replace an input, or another output.
-pub fn protect(inputs: &[Option<&PathBuf>], outputs: &[(&str, &Option<PathBuf>)]) -> anyhow::Result<()> {
-    let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let mut used: Vec<_> = inputs.iter().copied().flatten().map(identity).collect();
-    for (flag, path) in outputs.iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?))) {
-        let is_free = !used.contains(&identity(path));
-        ensure!(is_free, "{flag} would replace {}, which this command also uses; choose another name", path.display());
-        used.push(identity(path));
-    }
-    Ok(())
 }
 
 pub fn read_log(path: &Path, context: &Context) -> anyhow::Result<Log> {

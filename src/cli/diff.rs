@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::log::{Format, NarrowArgs, explain};
+use super::output::Format;
+use super::transcripts::{NarrowArgs, read_one};
 use super::{Context, Signals, Status, output};
 use crate::report::traffic;
 use crate::session::Recorded;
@@ -41,11 +42,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    output::protect(&[Some(&args.old), Some(&args.new)], &[("--out", &args.out)])?;
     let both = args.narrow.selection();
     let for_old = Selection { server: args.old_server.or(both.server), run: args.old_run.or(both.run) };
-    let old = for_old.one(context.read_transcript(&args.old)?).map_err(|error| explain(&args.old, &error, "--old-"))?;
-    let new = args.narrow.read_one(&args.new, context)?;
-    let diff = Diff::between(&Recorded::new(&old), &Recorded::new(&new));
+    let old = Recorded::new(&read_one(&args.old, &for_old, "--old-", context)?);
+    let new = Recorded::new(&args.narrow.read_one(&args.new, context)?);
+    let diff = Diff::between(&old, &new);
     let report = match args.format {
         Format::Text => traffic::diff::to_text(&diff),
         Format::Json => output::json(&traffic::diff::to_json(&diff)),

@@ -9,6 +9,7 @@ mod context;
 mod correlate;
 mod data;
 mod diff;
+mod listen;
 mod log;
 mod output;
 mod record;
@@ -18,11 +19,13 @@ mod serve;
 mod session;
 mod signals;
 mod target;
+mod transcripts;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
 
 use context::Context;
 use signals::Signals;
@@ -77,7 +80,10 @@ enum Status {
 
 /// Runs `mcp-lab` with this process's arguments, environment and standard streams.
 pub fn run() -> ExitCode {
-    // The main thread has only 1 MB of stack on Windows, too little for deep JSON.
+    if !cfg!(windows) {
+        return run_here();
+    }
+    // There the main thread has only 1 MB of stack, too little for deep JSON.
     match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run_here) {
         Ok(thread) => thread.join().unwrap_or(ExitCode::from(2)),
         Err(_) => run_here(),
@@ -87,7 +93,7 @@ pub fn run() -> ExitCode {
 fn run_here() -> ExitCode {
     let command = Cli::parse().command;
     let context = Context::default();
-    let status = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let status = command.runtime().map_err(anyhow::Error::from).and_then(|runtime| {
         let status = runtime.block_on(command.run(&context));
         // Shutting down drops every task, which kills the children that they hold. The wait is
         // bounded because a read of stdin cannot be cancelled.
@@ -107,6 +113,11 @@ fn run_here() -> ExitCode {
 }
 
 impl Command {
+    /// Each thread costs 64 MB of address space for its allocator, which counts under `ulimit -v`.
+    fn runtime(&self) -> std::io::Result<Runtime> {
+        if matches!(self, Self::Serve(_)) { Runtime::new() } else { Builder::new_current_thread().enable_all().build() }
+    }
+
     async fn run(self, context: &Context) -> anyhow::Result<Status> {
         macro_rules! start {
             ($command:ident, $args:ident) => {

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 
-use super::replay::{listen, stop_on_signal};
+use super::listen::listen;
+use super::signals::{Forwarded, stop_on_signal};
 use super::target::TargetArgs;
-use super::{Context, Signals, Status, output, signals};
+use super::{Context, Signals, Status, output};
 use crate::config::CREDENTIALS;
 use crate::proxy::Scribe;
 use crate::proxy::http::Proxy;
 use crate::proxy::stdio::Shim;
 use crate::sys::process::ProcessSpec;
-use crate::transcript::Exit;
+use crate::transcript::{Event, Exit};
 use crate::transport::Target;
 
 pub const SIGNALS: Signals = Signals::CommandTakesAll;
@@ -52,13 +53,22 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let named = named.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
     let name = args.name.as_deref().unwrap_or(&named.name);
     teach_secrets(&args, context)?;
+    let recorder = || {
+        let recorder = context.recorder(Some(&args.out))?;
+        recorder.add_sink(|record| {
+            if let Event::Limit(reason) = &record.event {
+                output::warn(format!("{reason}; it is passed on, but not recorded"));
+            }
+        });
+        anyhow::Ok(recorder)
+    };
     let file = args.out.display().to_string();
     let scribe = Scribe::start(move || output::warn(format!("recording to {file} has stopped: it takes no more data")));
     match (named.target, &args.listen) {
         (Target::Stdio(process), None) => {
             let mut signals = Forwarded::new()?;
             warn_of_withheld(&process);
-            let mut shim = Shim::start(&process, &context.recorder(Some(&args.out))?, name, scribe)?;
+            let mut shim = Shim::start(&process, &recorder()?, name, scribe)?;
             let exit = loop {
                 tokio::select! {
                     status = shim.server.wait() => break Exit::from(status?),
@@ -74,6 +84,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             Ok(Status::Code(code.and_then(|code| code.try_into().ok()).unwrap_or(1)))
         }
         (Target::Http(upstream), Some(address)) => {
+            // Other paths are forwarded as they are, so a server that does answer at `/` is still reached there.
+            let upstream = upstream.at_usual_path().unwrap_or(upstream);
             let listener = listen(address).await?;
             let (url, shown) = (listener.url(upstream.url.path()), upstream.to_string());
             let is_loop =
@@ -82,7 +94,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             if !listener.address().ip().is_loopback() && !upstream.headers.is_empty() {
                 output::warn("anyone who can reach this address can use the server with your credentials");
             }
-            let (tls, recorder) = (args.target.connect.tls(context)?, context.recorder(Some(&args.out))?);
+            let (tls, recorder) = (args.target.connect.tls(context)?, recorder()?);
             let proxy = Proxy::new(upstream, &tls, (&recorder, name), scribe.clone(), |reason| output::warn(reason))?;
             let shutdown = stop_on_signal()?;
             output::note(format!("Point the client at {url} to record {shown}; Ctrl-C stops."));
@@ -106,12 +118,6 @@ fn teach_secrets(args: &Args, context: &Context) -> anyhow::Result<()> {
         let secret = secret.ok_or_else(|| anyhow!("--redact-env takes the name of a variable that is set"))?;
         context.teach(|redactor| redactor.add_secret(secret));
     }
-    // A host gives a server its keys as variables, and the server may repeat them in an error.
-    for (name, value) in std::env::vars_os() {
-        if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
-            context.teach(|redactor| redactor.learn(name, value));
-        }
-    }
     Ok(())
 }
 
@@ -126,49 +132,12 @@ fn warn_of_withheld(process: &ProcessSpec) {
     }
 }
 
-/// The signals that ask a process to stop, and on Unix the others that servers listen for.
-struct Forwarded {
-    stopping: signals::Listener,
-    #[cfg(unix)]
-    others: Vec<(u8, tokio::signal::unix::Signal)>,
-}
-
-#[cfg(unix)]
-impl Forwarded {
-    fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let kinds = [SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()];
-        let others = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
-        Ok(Self { stopping: signals::Listener::new()?, others: others.collect::<std::io::Result<_>>()? })
-    }
-
-    async fn next(&mut self) -> u8 {
-        let others =
-            self.others.iter_mut().map(|(number, signal)| Box::pin(async { signal.recv().await.map(|()| *number) }));
-        tokio::select! {
-            number = self.stopping.next() => number,
-            (Some(number), ..) = futures_util::future::select_all(others) => number,
-        }
-    }
-}
-
-#[cfg(not(unix))]
-impl Forwarded {
-    fn new() -> std::io::Result<Self> {
-        Ok(Self { stopping: signals::Listener::new()? })
-    }
-
-    async fn next(&mut self) -> u8 {
-        self.stopping.next().await
-    }
-}
-
 fn pass_on(signal: u8, shim: &mut Shim) {
     #[cfg(unix)]
     shim.server.signal(signal.into());
     // A console sends its Ctrl-C to the server by itself.
     #[cfg(not(unix))]
-    if signal != signals::INTERRUPT {
+    if signal != super::signals::INTERRUPT {
         shim.server.terminate();
     }
 }

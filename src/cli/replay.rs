@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context as _;
 use serde_json_path::JsonPath;
-use tokio_util::sync::CancellationToken;
 
-use super::log::NarrowArgs;
-use super::{Context, Signals, Status, output, signals};
+use super::listen::listen;
+use super::signals::stop_on_signal;
+use super::transcripts::NarrowArgs;
+use super::{Context, Signals, Status, output};
 use crate::framing::MESSAGE_LIMIT;
-use crate::net::listener::Listener;
 use crate::replay::{Cassette, Mock};
 use crate::server::http::{HttpOptions, MCP_PATH};
 use crate::server::{self, Options};
@@ -67,25 +66,4 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     output::error(format!("requests with no match: {misses}; recorded requests left unused: {}", unused.len()));
     Ok(Status::Findings)
-}
-
-/// Binds the address of a `--listen`.
-pub async fn listen(typed: &str) -> anyhow::Result<Listener> {
-    let address = typed.trim().trim_start_matches("http://").split('/').next().unwrap_or_default();
-    let bound = match address.trim_start_matches(':').parse::<u16>() {
-        Ok(port) => Listener::bind(("127.0.0.1", port), None).await,
-        Err(_) => Listener::bind(address, None).await,
-    };
-    bound.with_context(|| format!("could not listen on `{typed}`; give a free port, as in 127.0.0.1:9000"))
-}
-
-/// Is cancelled by Ctrl-C and the like.
-pub fn stop_on_signal() -> std::io::Result<CancellationToken> {
-    let (mut signals, shutdown) = (signals::Listener::new()?, CancellationToken::new());
-    let guard = shutdown.clone().drop_guard();
-    tokio::spawn(async move {
-        signals.next().await;
-        drop(guard);
-    });
-    Ok(shutdown)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
 
-use super::log::NarrowArgs;
+use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
 use crate::session::{Recorded, Script, Snapshot};
 use crate::sys::files;
@@ -33,6 +33,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    output::protect(&[Some(&args.file)], &[("--out", &args.out)])?;
     let recorded = Recorded::new(&args.narrow.read_one(&args.file, context)?);
     ensure!(!recorded.script.steps.is_empty(), "{} holds no request that was answered", args.file.display());
     let yaml = recorded.script.to_yaml().context("the script could not be put as YAML")?;
@@ -48,7 +49,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     files::create_folder_of(path)
         .and_then(|()| files::write_atomically(path, yaml.as_bytes()))
         .with_context(|| format!("{} could not be written", path.display()))?;
-    recorded.answers.write(&snapshot)?;
+    recorded.snapshot().write(&snapshot)?;
     output::note(format!("Wrote {} and {}.", path.display(), snapshot.display()));
     Ok(Status::Fine)
 }

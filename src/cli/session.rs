@@ -1,18 +1,20 @@
 //! The part of `mcp-lab conform` that runs scripted sessions.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
 
-use super::Context;
-use super::log::explain;
+use super::transcripts::read_one;
+use super::{Context, output};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
 use crate::net::url::looks_like_url;
-use crate::session::{self, Outcome, Recorded, Session, Snapshot, Updating, builtin};
-use crate::sys::files;
+use crate::session::{self, Outcome, Recorded, Session, Snapshot, Updating, Verdict, builtin};
+use crate::sys::{encoding, files};
 use crate::transcript::select::{Run, Selection};
 use crate::transport::{Recorder, Target};
 
@@ -87,20 +89,13 @@ impl SessionArgs {
 
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Session> {
         let name = path.display();
-        let text = files::read_text(path);
-        // A cut in the middle of a character leaves a transcript that is no text, and is read all the same.
-        let is_transcript = !is_yaml(path)
-            && text.as_ref().map_or(path.is_file(), |text| {
-                text.trim().is_empty() || text.trim_start().starts_with('{') && text.contains("\"direction\"")
-            });
-        if is_transcript {
+        if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
-            let records =
-                selection.one(context.read_transcript(path)?).map_err(|error| explain(path, &error, "--from-"))?;
-            let recorded = Recorded::new(&records);
+            let recorded = Recorded::new(&read_one(path, &selection, "--from-", context)?);
             ensure!(!recorded.script.steps.is_empty(), "{name} holds no request that was answered");
             return Ok(Session::of_recording(path, recorded));
         }
+        let text = files::read_text(path);
         if text.is_err() && looks_like_url(&path.to_string_lossy()) {
             bail!("`{name}` was taken for a session; put the server's URL before --session");
         }
@@ -138,7 +133,14 @@ impl Sessions {
         let setup = session::Setup { target, server, recorder, options, allows_writes, updating: self.updating };
         let mut outcomes = Vec::new();
         for session in self.named.iter().chain(&default) {
-            outcomes.extend(Box::pin(session::run(session, &setup)).await?);
+            let ended = Box::pin(session::run(session, &setup)).await?;
+            // After a failure the report explains the skips. Without one, they would go unnoticed.
+            if ended.iter().all(|outcome| outcome.verdict != Verdict::Fail) {
+                for skipped in ended.iter().filter(|outcome| outcome.verdict == Verdict::Skip) {
+                    output::warn(format!("{}: {} was skipped: {}", skipped.session, skipped.step, skipped.message));
+                }
+            }
+            outcomes.extend(ended);
         }
         Ok(outcomes)
     }
@@ -166,6 +168,16 @@ fn files_at(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     ensure!(!scripts.is_empty(), "the folder {} holds no .yaml script", path.display());
     scripts.sort();
     Ok(scripts)
+}
+
+/// A script may be written as JSON too, but its first line names no time or direction.
+fn is_transcript(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| encoding::reader(file).take(1 << 20).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let is_record =
+        |line: &str| line.starts_with('{') && (line.contains("\"timestamp\"") || line.contains("\"direction\""));
+    read.is_ok() && start.trim_start().lines().next().is_none_or(is_record)
 }
 
 fn is_yaml(path: &Path) -> bool {

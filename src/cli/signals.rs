@@ -2,6 +2,8 @@
 
 use std::io;
 
+use tokio_util::sync::CancellationToken;
+
 use super::Status;
 
 /// Which signals are handled on a command's behalf.
@@ -73,5 +75,53 @@ impl Listener {
             _ = interrupt.recv() => INTERRUPT,
             _ = terminate.recv() => TERMINATE,
         }
+    }
+}
+
+/// Is cancelled by Ctrl-C and the like.
+pub fn stop_on_signal() -> io::Result<CancellationToken> {
+    let (mut signals, shutdown) = (Listener::new()?, CancellationToken::new());
+    let guard = shutdown.clone().drop_guard();
+    tokio::spawn(async move {
+        signals.next().await;
+        drop(guard);
+    });
+    Ok(shutdown)
+}
+
+/// The signals that ask a process to stop, and on Unix the others that servers listen for.
+pub struct Forwarded {
+    stopping: Listener,
+    #[cfg(unix)]
+    others: Vec<(u8, tokio::signal::unix::Signal)>,
+}
+
+#[cfg(unix)]
+impl Forwarded {
+    pub fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()];
+        let others = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
+        Ok(Self { stopping: Listener::new()?, others: others.collect::<io::Result<_>>()? })
+    }
+
+    pub async fn next(&mut self) -> u8 {
+        let others =
+            self.others.iter_mut().map(|(number, signal)| Box::pin(async { signal.recv().await.map(|()| *number) }));
+        tokio::select! {
+            number = self.stopping.next() => number,
+            (Some(number), ..) = futures_util::future::select_all(others) => number,
+        }
+    }
+}
+
+#[cfg(not(unix))]
+impl Forwarded {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { stopping: Listener::new()? })
+    }
+
+    pub async fn next(&mut self) -> u8 {
+        self.stopping.next().await
     }
 }

@@ -173,6 +173,14 @@ impl ConnectArgs {
         for (name, value) in &process.env {
             context.teach(|redactor| redactor.learn(name, &value.to_string_lossy()));
         }
+        let words: Vec<_> = process.args.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        context.teach(|redactor| redactor.learn_from_arguments(&words));
+        // It inherits the user's other keys, and may repeat one in an error.
+        for (name, value) in std::env::vars_os() {
+            if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
+                context.teach(|redactor| redactor.learn(name, value));
+            }
+        }
         process
     }
 
@@ -180,7 +188,10 @@ impl ConnectArgs {
     pub fn endpoint(&self, url: Url, mut headers: HeaderMap, context: &Context) -> anyhow::Result<Endpoint> {
         let environment = context.environment()?;
         headers.extend(self.headers.iter().map(|header| parse_header(header)).collect::<anyhow::Result<HeaderMap>>()?);
-        let is_our_deployment = environment.reservations_url().is_ok_and(|ours| ours.as_ref() == Some(&url));
+        let ours = environment.reservations_url().ok().flatten();
+        // The setting and the command line may each leave `/mcp` out.
+        let url = ours.clone().filter(|ours| url.path() == "/" && url.join("mcp").as_ref() == Ok(ours)).unwrap_or(url);
+        let is_our_deployment = ours.as_ref() == Some(&url);
         let token = match &self.bearer_env {
             Some(name) => Some(variable(name, "--bearer-env", context)?.to_owned()),
             None if is_our_deployment && !headers.contains_key(AUTHORIZATION) => {
@@ -199,6 +210,9 @@ impl ConnectArgs {
         for (name, value) in &mut headers {
             value.set_sensitive(true);
             context.teach(|redactor| redactor.learn(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+        }
+        for (name, value) in url.query_pairs().chain(url.password().map(|typed| ("password".into(), typed.into()))) {
+            context.teach(|redactor| redactor.learn(&name, &value));
         }
         let tls = if url.scheme() == "https" { self.tls(context)? } else { TlsOptions::default() };
         Ok(Endpoint::new(url, headers, tls))

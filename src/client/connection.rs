@@ -10,13 +10,15 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::clock::Clock;
 use super::wire::Wire;
 use super::{Delegate, Error, OnProgress, delegate};
-use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response};
+use crate::framing::SseEvent;
+use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response, weight};
 use crate::mcp::Revision;
 use crate::sys::{lock, text};
 use crate::transcript::{Direction, Event};
@@ -25,9 +27,12 @@ use crate::transcript::{Direction, Event};
 const MOST_OPEN_QUESTIONS: usize = 64;
 /// How long a notification or an answer may take to deliver.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// What a server may send between two requests of ours, besides answers. Past either, the stream is taken for endless.
+const MOST_UNASKED_MESSAGES: usize = 100_000;
+const MOST_UNASKED_WEIGHT: usize = 128 << 20;
 
-const BEYOND_LIMITS: &str = "the server sent JSON beyond our limits: nested over 128 deep, with over four million values, \
-                             a lone surrogate or a number too large";
+const BEYOND_LIMITS: &str = "the server sent JSON beyond our limits: nested over 128 deep, too large for memory once parsed, \
+                             or with a lone surrogate or a number too large";
 
 pub struct Connection {
     pub wire: Wire,
@@ -37,6 +42,7 @@ pub struct Connection {
     /// Cancellations on their way, which closing waits for.
     pub farewells: TaskTracker,
     pub state: Mutex<State>,
+    pub clock: Clock,
     next_id: AtomicI64,
 }
 
@@ -48,8 +54,8 @@ pub struct State {
     /// Keyed by `None` for raw bytes, whose error has no id.
     pending: HashMap<Option<Id>, Pending>,
     questions: HashMap<Id, AbortHandle>,
-    pauses: usize,
-    resumed_at: Option<Instant>,
+    unasked_messages: usize,
+    unasked_weight: usize,
     /// The first output that was no message, to explain a silence.
     noise: Option<String>,
 }
@@ -86,6 +92,7 @@ impl Connection {
             ended: CancellationToken::new(),
             farewells: TaskTracker::new(),
             state: Mutex::default(),
+            clock: Clock::start(),
             next_id: AtomicI64::new(1),
         })
     }
@@ -106,6 +113,7 @@ impl Connection {
             if self.ended.is_cancelled() {
                 return Err(Error::Closed);
             }
+            (state.unasked_messages, state.unasked_weight) = (0, 0);
             state.pending.insert(request.id.clone(), Pending { reply, on_progress: request.on_progress.take() });
         }
         let mut open = OpenRequest { connection: self, request: &request, settled: false };
@@ -119,7 +127,7 @@ impl Connection {
             biased;
             outcome = replied => outcome.unwrap_or(Err(Error::Closed)),
             outcome = delivered => outcome,
-            () = self.run_out(limit) => return Err(self.give_up(&request, limit)),
+            () = self.clock.run_out(limit) => return Err(self.give_up(&request, limit)),
         };
         open.settled = true;
         outcome
@@ -134,24 +142,44 @@ impl Connection {
 
     /// Acts on what the server sent. A response that `claims` takes is handed back instead.
     pub fn receive(self: &Arc<Self>, payload: &Payload, claims: impl Fn(&Response) -> bool) -> Option<Response> {
-        let mut claimed = None;
+        let (json, flaw) = payload.parse();
+        let values = match json {
+            Some(Value::Array(batch)) => batch,
+            single => Vec::from_iter(single),
+        };
+        let (count, mut claimed, mut has_answer) = (values.len(), None, false);
         let mut understood = payload.bytes().trim_ascii().is_empty();
-        for message in payload.messages().iter().filter_map(|value| Message::from_value(value.clone()).ok()) {
+        for message in values.into_iter().filter_map(|value| Message::from_value(value).ok()) {
             understood = true;
             match message {
                 Message::Response(response) if claimed.is_none() && claims(&response) => claimed = Some(response),
-                Message::Response(response) => self.settle(response),
+                Message::Response(response) => has_answer |= self.settle(response),
                 Message::Notification(notification) => self.hear(&notification),
                 Message::Request(request) => self.serve(request),
             }
         }
-        if payload.flaw() == Some(Flaw::BeyondLimits) {
+        if flaw == Some(Flaw::BeyondLimits) {
             // Whom it answers cannot be read, so nobody should go on waiting for it.
-            self.fail_all(&Error::Protocol(BEYOND_LIMITS.into()));
+            self.fail_all(&Error::Limit(BEYOND_LIMITS.into()));
         } else if !understood {
             lock(&self.state).noise.get_or_insert_with(|| text::excerpt(&payload.text(), 120));
         }
+        if !has_answer && claimed.is_none() {
+            self.count_unasked(count.max(1), weight(payload.bytes()));
+        }
         claimed
+    }
+
+    /// As [`Self::receive`], for any event of a stream.
+    pub fn receive_event(self: &Arc<Self>, event: SseEvent, claims: impl Fn(&Response) -> bool) -> Option<Response> {
+        if event.is_message() {
+            return self.receive(&Payload::new(event.data), claims);
+        }
+        self.count_unasked(
+            1,
+            [event.name, event.id].iter().flatten().map(String::len).sum::<usize>() + event.data.len(),
+        );
+        None
     }
 
     /// Fails every open request with the cause, and stops the background tasks.
@@ -165,21 +193,6 @@ impl Connection {
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(task)).abort_handle()
     }
 
-    /// Holds back every timeout while `wait` runs: the delay is not the server's doing.
-    pub async fn paused<T>(&self, wait: impl Future<Output = T>) -> T {
-        struct Pause<'a>(&'a Mutex<State>);
-        impl Drop for Pause<'_> {
-            fn drop(&mut self) {
-                let mut state = lock(self.0);
-                state.pauses -= 1;
-                state.resumed_at = Some(Instant::now());
-            }
-        }
-        lock(&self.state).pauses += 1;
-        let _pause = Pause(&self.state);
-        wait.await
-    }
-
     /// What the server sent that was no message, as the end of a sentence.
     pub fn noise(&self) -> String {
         lock(&self.state)
@@ -189,22 +202,28 @@ impl Connection {
             .unwrap_or_default()
     }
 
-    fn fail_all(&self, cause: &Error) {
-        for (_, pending) in lock(&self.state).pending.drain() {
-            let _ = pending.reply.send(Err(cause.clone()));
+    fn count_unasked(&self, messages: usize, weight: usize) {
+        let mut state = lock(&self.state);
+        state.unasked_messages += messages;
+        state.unasked_weight += weight;
+        let is_flood = state.unasked_messages > MOST_UNASKED_MESSAGES || state.unasked_weight > MOST_UNASKED_WEIGHT;
+        drop(state);
+        if is_flood && !self.ended.is_cancelled() {
+            let reason = format!(
+                "the server passed the limit of {MOST_UNASKED_MESSAGES} messages or {} MiB that answer no request",
+                MOST_UNASKED_WEIGHT >> 20
+            );
+            self.wire.tap().record(Direction::ClientToServer, Event::Limit(reason.clone()));
+            self.end(&Error::Limit(reason + &self.noise()));
+            if let Wire::Stdio(link) = &self.wire {
+                link.stop();
+            }
         }
     }
 
-    async fn run_out(&self, limit: Duration) {
-        let mut left = limit;
-        while !left.is_zero() {
-            sleep(left).await;
-            let state = lock(&self.state);
-            left = match state.resumed_at {
-                _ if state.pauses > 0 => limit,
-                Some(resumed_at) => limit.saturating_sub(resumed_at.elapsed()),
-                None => Duration::ZERO,
-            };
+    fn fail_all(&self, cause: &Error) {
+        for (_, pending) in lock(&self.state).pending.drain() {
+            let _ = pending.reply.send(Err(cause.clone()));
         }
     }
 
@@ -222,7 +241,8 @@ impl Connection {
         Error::Timeout { method: request.method.clone(), after, detail }
     }
 
-    fn settle(&self, response: Response) {
+    /// Says whether a request was waiting for it.
+    fn settle(&self, response: Response) -> bool {
         let mut state = lock(&self.state);
         // With one request open, a response whose id has changed type must be for it. So must
         // an error with no id, until notifications have gone out that could have drawn it.
@@ -233,9 +253,7 @@ impl Connection {
             (Some(id), Some(Some(only))) if unquoted(id) == unquoted(only) => Some(only.clone()),
             (id, _) => id.clone(),
         };
-        if let Some(pending) = state.pending.remove(&meant) {
-            let _ = pending.reply.send(Ok(response));
-        }
+        state.pending.remove(&meant).map(|pending| pending.reply.send(Ok(response))).is_some()
     }
 
     fn hear(&self, Notification { method, params }: &Notification) {
@@ -267,7 +285,7 @@ impl Connection {
             let mut asked = std::pin::pin!(asked);
             let outcome = match futures_util::poll!(&mut asked) {
                 std::task::Poll::Ready(outcome) => outcome,
-                std::task::Poll::Pending => connection.paused(asked).await,
+                std::task::Poll::Pending => connection.clock.paused(asked).await,
             };
             // If it cannot be delivered, the request that caused the question fails by itself.
             let _ = connection.tell(&Message::response(Some(id.clone()), outcome)).await;

@@ -23,9 +23,12 @@ pub enum Error {
     Status { status: StatusCode, detail: String },
     #[error("no answer to {method} within {} s{detail}", after.as_secs_f32())]
     Timeout { method: String, after: Duration, detail: String },
-    /// The server broke the protocol, or one of our limits.
+    /// The server broke the protocol.
     #[error("{0}")]
     Protocol(String),
+    /// It sent more than we take.
+    #[error("{0}")]
+    Limit(String),
     /// The connection had ended before this request, which was not sent.
     #[error("the connection to the server is closed")]
     Closed,
@@ -40,6 +43,11 @@ impl Error {
             Self::Status { status, .. } => !status.is_client_error(),
             _ => true,
         }
+    }
+
+    /// Whether the server sent more than we take, as it would again.
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Self::Limit(_) | Self::Http(HttpError::TooLong(_)) | Self::Ended(Ending { limit: Some(_), .. }))
     }
 
     pub(super) fn has_status(&self, codes: &[u16]) -> bool {

@@ -1,5 +1,6 @@
 //! One MCP client for both eras and every transport.
 
+mod clock;
 mod connection;
 mod delegate;
 mod error;
@@ -138,7 +139,7 @@ impl Client {
             retry.extend(result.get("requestState").map(|state| ("requestState".into(), state.clone())));
             attempt = retry.into();
         }
-        Err(Error::Protocol(format!("the server still asks for input after the limit of {MOST_INPUT_ROUNDS} rounds")))
+        Err(Error::Limit(format!("the server still asks for input after the limit of {MOST_INPUT_ROUNDS} rounds")))
     }
 
     pub async fn notify(&self, method: &str, params: Value) -> Result<(), Error> {

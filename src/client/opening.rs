@@ -50,7 +50,10 @@ impl Opening<'_> {
         let mut process = start()?;
         let mut opened = self.negotiate(&process.0).await;
         // Some servers die of a method that they do not know.
-        if process.0.ended.is_cancelled() && opened.is_err() && self.options.revision.is_none() {
+        if process.0.ended.is_cancelled()
+            && opened.as_ref().is_err_and(|error| !error.is_limit())
+            && self.options.revision.is_none()
+        {
             process = start()?;
             opened = self.shake_hands(&process.0, Revision::NEWEST_HANDSHAKE).await;
         }
@@ -158,7 +161,7 @@ impl Opening<'_> {
         match answer {
             Err(Error::Rpc(error)) if error.code.marks_stateless_era() => Err(error.into()),
             Err(error @ (Error::Ended(_) | Error::Closed | Error::Http(HttpError::Unreachable(_)))) => Err(error),
-            Err(error) if error.has_status(&[401, 429]) => Err(error),
+            Err(error) if error.has_status(&[401, 429]) || error.is_limit() => Err(error),
             _ => Ok(Probe::Handshake(Revision::NEWEST_HANDSHAKE)),
         }
     }

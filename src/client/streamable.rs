@@ -63,9 +63,8 @@ pub async fn round_trip(connection: &Arc<Connection>, link: &HttpLink, request: 
         let broke = loop {
             match reply.next().await {
                 Ok(Some(event)) => {
-                    if let Some(response) =
-                        position.advance(event).and_then(|payload| connection.receive(&payload, is_ours))
-                    {
+                    position.advance(&event);
+                    if let Some(response) = connection.receive_event(event, is_ours) {
                         let _ = timeout(STREAM_END_WAIT, reply.next()).await;
                         return Ok(response);
                     }
@@ -113,7 +112,8 @@ pub async fn listen(connection: &Arc<Connection>, link: &HttpLink) {
         drop(opened);
         while let Some(mut reply) = stream {
             while let Ok(Some(event)) = reply.next().await {
-                position.advance(event).and_then(|payload| listener.receive(&payload, |_| false));
+                position.advance(&event);
+                listener.receive_event(event, |_| false);
             }
             stream = position.reconnect(&listener, &link).await;
         }
@@ -140,14 +140,12 @@ struct Position {
 }
 
 impl Position {
-    fn advance(&mut self, event: SseEvent) -> Option<Payload> {
+    fn advance(&mut self, event: &SseEvent) {
         if event.is_message() || event.id.as_ref().is_some_and(|id| Some(id) != self.last_id.as_ref()) {
             self.idle_reconnections = 0;
         }
-        let message = event.is_message().then(|| Payload::new(event.data));
-        self.last_id = event.id.or(self.last_id.take());
+        self.last_id = event.id.clone().or(self.last_id.take());
         self.retry = event.retry_ms.map(Duration::from_millis).or(self.retry);
-        message
     }
 
     async fn reconnect(&mut self, connection: &Connection, link: &HttpLink) -> Option<HttpReply> {
@@ -199,7 +197,7 @@ async fn send_patiently(connection: &Connection, link: &HttpLink, request: HttpR
             reply.status.as_u16(),
             left.as_secs()
         ));
-        connection.paused(sleep(wait)).await;
+        connection.clock.paused(sleep(wait)).await;
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{Client, Error, OnProgress};
-use crate::jsonrpc::Code;
+use crate::jsonrpc::{self, Code};
 use crate::mcp::Tool;
 use crate::mcp::headers::ParamHeader;
 use crate::sys::{lock, text};
 
 const MOST_PAGES: usize = 1000;
-const MOST_LIST_BYTES: usize = 64 << 20;
+/// Once parsed. Several thousand tools take that much.
+const MOST_LIST_WEIGHT: usize = 128 << 20;
 
 impl Client {
     /// Every page of tools. Over stateless HTTP a tool with an invalid `x-mcp-header` is left
@@ -48,10 +49,10 @@ impl Client {
     /// The entries under `key` on every page of a list.
     pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Error> {
         let (mut entries, mut cursors, mut params, mut weight) = (Vec::new(), HashSet::new(), Value::Null, 0);
-        while cursors.len() < MOST_PAGES && weight < MOST_LIST_BYTES {
+        while cursors.len() < MOST_PAGES && weight < MOST_LIST_WEIGHT {
             let mut page = self.request_once(method, params, &[], &None).await?;
             let cursor = page["nextCursor"].as_str().map(str::to_owned);
-            weight += cursor.as_ref().map_or(0, |_| page.to_string().len());
+            weight += cursor.as_ref().map_or(0, |_| jsonrpc::weight(page.to_string().as_bytes()));
             let Some(Value::Array(items)) = page.get_mut(key).map(Value::take) else {
                 return Err(Error::Protocol(format!("the result of {method} has no `{key}` array")));
             };
@@ -62,9 +63,9 @@ impl Client {
                 None => return Ok(entries),
             }
         }
-        Err(Error::Protocol(format!(
+        Err(Error::Limit(format!(
             "{method} did not end within the limit of {MOST_PAGES} pages and {} MiB",
-            MOST_LIST_BYTES >> 20
+            MOST_LIST_WEIGHT >> 20
         )))
     }
 

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::connection::{Connection, Outgoing};
 use super::{Delegate, Error, streamable};
-use crate::jsonrpc::{Payload, Response};
+use crate::jsonrpc::Response;
 use crate::sys::process::ProcessSpec;
 use crate::transport::{
     Endpoint, FromChild, HttpError, HttpLink, HttpRequest, OldSseError, OldSseLink, Recorder, StdioLink, Tap,
@@ -75,8 +75,7 @@ pub async fn open_old_sse(
     connection.spawn(async move {
         let cause = loop {
             match stream.next().await {
-                Ok(Some(event)) if event.is_message() => drop(reader.receive(&Payload::new(event.data), |_| false)),
-                Ok(Some(_)) => {}
+                Ok(Some(event)) => drop(reader.receive_event(event, |_| false)),
                 Ok(None) => break HttpError::Broken("the server closed its event stream".into()),
                 Err(error) => break error,
             }

@@ -7,6 +7,8 @@ use super::ConfigError;
 
 /// A line that sets none of these may belong to another tool, and is not ours to refuse.
 const OUR_NAMES: [&str; 6] = ["MCP_", "ANTHROPIC_", "DATABASE_URL", "SSLKEYLOGFILE", "HOST", "PORT"];
+/// A quoted value may span lines, as a certificate does.
+const MOST_VALUE_LINES: usize = 1000;
 
 pub fn parse(text: &str) -> Result<Vec<(String, String)>, ConfigError> {
     let mut settings = Vec::new();
@@ -26,21 +28,16 @@ pub fn parse(text: &str) -> Result<Vec<(String, String)>, ConfigError> {
         let value = match closing_quote(value.trim_start()) {
             None => without_comment(value).to_owned(),
             Some((quote, inside)) => match inside.split_once(quote) {
-                Some((value, after)) if without_comment(&format!(" {after}")).trim_matches(';').is_empty() => {
-                    value.to_owned()
-                }
+                Some((value, after)) if is_end(after) => value.to_owned(),
                 _ if is_ours => return fault(&format!("the quotes around the value of {name} do not pair up")),
                 Some(_) => continue,
                 None => {
-                    let mut whole = inside.to_owned();
-                    for (more, _) in lines.by_ref() {
-                        whole.push('\n');
-                        whole.push_str(more.split(quote).next().unwrap_or_default());
-                        if more.contains(quote) {
-                            break;
-                        }
-                    }
-                    whole
+                    // A quote that is never closed must not swallow the settings after it.
+                    let mut ahead = lines.clone().take(MOST_VALUE_LINES).enumerate();
+                    let last = ahead.find_map(|(count, (more, _))| Some((count, more.split_once(quote)?)));
+                    let Some((count, (last, _))) = last.filter(|(_, (_, after))| is_end(after)) else { continue };
+                    let between: Vec<_> = lines.by_ref().take(count + 1).map(|(more, _)| more).collect();
+                    [&[inside], &between[..count], &[last]].concat().join("\n")
                 }
             },
         };
@@ -52,9 +49,11 @@ pub fn parse(text: &str) -> Result<Vec<(String, String)>, ConfigError> {
 fn without_prefix(line: &str) -> &str {
     let after =
         |prefix: &str| line.split_at_checked(prefix.len()).filter(|(head, _)| head.eq_ignore_ascii_case(prefix));
-    let Some((_, rest)) = ["export ", "export\t", "set ", "$env:"].into_iter().find_map(after) else { return line };
-    let rest = rest.trim_start();
-    // cmd's `set "NAME=value"` puts the quotes around both.
+    let rest = ["export ", "export\t", "set ", "$env:"]
+        .into_iter()
+        .find_map(after)
+        .map_or(line, |(_, rest)| rest.trim_start());
+    // cmd's `set "NAME=value"` and `echo "NAME=value" > .env` put the quotes around both.
     rest.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(rest)
 }
 
@@ -64,6 +63,11 @@ fn closing_quote(value: &str) -> Option<(char, &str)> {
     [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')]
         .into_iter()
         .find_map(|(open, close)| Some((close, value.strip_prefix(open)?)))
+}
+
+/// Whether nothing but a comment or a `;` follows a closing quote.
+fn is_end(after: &str) -> bool {
+    without_comment(&format!(" {after}")).trim_matches(';').is_empty()
 }
 
 /// A `#` starts a comment only after white space, so `pa#word` is whole.
@@ -84,6 +88,7 @@ mod tests {
             r#"MCP_DATA_DIR="C:\nuevo año\pa$x#1" # here"#,
             r"$Env:MCP_DATA_DIR = 'C:\nuevo año\pa$x#1';",
             r#"SET "MCP_DATA_DIR=C:\nuevo año\pa$x#1""#,
+            r#""MCP_DATA_DIR=C:\nuevo año\pa$x#1" "#,
             r"MCP_DATA_DIR=“C:\nuevo año\pa$x#1”",
         ] {
             let settings = parse(&format!("# PORT=1\r\n\r\n{line}\r\n")).unwrap();
@@ -105,5 +110,12 @@ mod tests {
             error("MCP_AUTH_TOKEN=\"s3cret"),
             ".env, line 1: the quotes around the value of MCP_AUTH_TOKEN do not pair up"
         );
+    }
+
+    #[test]
+    fn another_tools_open_quote_hides_no_setting() {
+        for text in ["NOTE=\"open\nPORT=1", "NOTE=\"open\nPORT=\"1\""] {
+            assert_eq!(parse(text).unwrap(), [("PORT".into(), "1".into())]);
+        }
     }
 }

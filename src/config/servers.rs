@@ -11,6 +11,8 @@ use crate::net;
 use crate::sys::process::ProcessSpec;
 use crate::sys::text;
 
+const BACKSLASHES: &str = r"write each \ in a path as \\ or /";
+
 pub struct ServerEntry {
     pub name: String,
     /// One entry's fault, such as an unset variable, leaves the others usable.
@@ -42,7 +44,8 @@ pub fn parse_servers(json: &str, environment: &Environment) -> Result<Vec<Server
     let options = ParseOptions { allow_extended_string_escapes: false, ..ParseOptions::default() };
     let file: Value = jsonc_parser::parse_to_serde_value(json, &options).map_err(|error| {
         let cause = error.to_string();
-        let hint = if cause.contains("escape") { "; write each \\ in a path as \\\\ or /" } else { "" };
+        let hint =
+            if cause.contains("escape") || cause.contains("hex") { format!("; {BACKSLASHES}") } else { String::new() };
         ConfigError(format!("{}{hint}", text::excerpt(&cause, 200)))
     })?;
     let list = [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"]].into_iter().find_map(Value::as_object);
@@ -61,7 +64,11 @@ fn launch(entry: &Value, environment: &Environment) -> Result<Launch, String> {
     // serde's own message would quote the value, which may be a credential.
     let fields = Fields::deserialize(entry)
         .map_err(|_| "`command`, `cwd` and `url` must be strings, `args` a list, and `env` and `headers` objects")?;
-    let expand = |text: &str| expand(text, environment).map(|(text, _)| text);
+    let expand = |text: &str| match text.chars().nth(1) == Some(':') && text.contains(char::is_control) {
+        // `C:\new\temp` is valid JSON, with a line break and a tab in it.
+        true => Err(format!("a path holds a control character; {BACKSLASHES}")),
+        false => expand(text, environment).map(|(text, _)| text),
+    };
     match (fields.command, fields.url) {
         (Some(command), None) => {
             let args = fields.args.iter().map(|arg| expand(&scalar(arg))).collect::<Result<Vec<_>, _>>()?;
@@ -166,6 +173,7 @@ mod tests {
     fn a_faulty_entry_names_its_cause() {
         for (entry, cause) in [
             (r#"{"command": "${NOPE}"}"#, "the variable NOPE is not set"),
+            (r#"{"command": "a", "args": ["C:\new\temp"]}"#, "write each"),
             (r#"{"args": []}"#, "needs a `command` or a `url`"),
             (r#"{"command": "a", "args": "b"}"#, "`args` a list"),
             (r#"{"url": "https://${SITE}/mcp", "headers": {"X-Key": "${KEY}"}}"#, "SITE only in .env"),

@@ -14,7 +14,7 @@ pub use sse::{SseDecoder, SseEvent};
 pub const MESSAGE_LIMIT: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a message is longer than the limit of {limit} bytes")]
+#[error("a message is longer than the limit of {} MiB", limit.div_ceil(1 << 20))]
 pub struct TooLong {
     pub limit: usize,
 }

@@ -4,8 +4,10 @@ mod error;
 mod id;
 mod message;
 mod payload;
+mod weight;
 
 pub use error::{Code, ErrorObject};
 pub use id::Id;
 pub use message::{Kind, Message, Notification, Request, Response};
-pub use payload::{Flaw, Payload};
+pub use payload::{Flaw, Payload, parse_within_limits};
+pub use weight::{MOST_WEIGHT, has_room, weight};

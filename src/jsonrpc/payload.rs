@@ -5,12 +5,14 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-/// A parsed value takes about a hundred bytes however short its text, so `[0,0,…]` could
-/// otherwise turn one message into gigabytes.
-const MOST_VALUES: usize = 4_000_000;
+use super::{MOST_WEIGHT, has_room, weight};
+
+/// Shorter JSON is not weighed: at worst it takes a few megabytes.
+const SHORT: usize = 64 << 10;
 
 /// Cheap to clone, and parsed at most once.
 #[derive(Clone)]
@@ -19,20 +21,21 @@ pub struct Payload(Arc<Inner>);
 struct Inner {
     raw: Bytes,
     view: OnceLock<(Option<Value>, Option<Flaw>)>,
+    outline: OnceLock<Option<Box<Value>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {
     NotUtf8,
     NotJson,
-    /// Legal JSON that we do not hold: nested over 128 deep, with over four million values, a lone
-    /// surrogate, or a number beyond `f64`. This is our limit, not the sender's fault.
+    /// Legal JSON that we do not hold: nested over 128 deep, too heavy once parsed, with a lone
+    /// surrogate or a number beyond `f64`. This is our limit, not the sender's fault.
     BeyondLimits,
 }
 
 impl Payload {
     pub fn new(raw: impl Into<Bytes>) -> Self {
-        Self(Arc::new(Inner { raw: raw.into(), view: OnceLock::new() }))
+        Self(Arc::new(Inner { raw: raw.into(), view: OnceLock::new(), outline: OnceLock::new() }))
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -62,33 +65,50 @@ impl Payload {
         }
     }
 
+    /// As [`Self::messages`], but a response's `result` is left empty. That is enough to pair a
+    /// long transcript without holding all its answers in parsed form.
+    pub fn outlines(&self) -> &[Value] {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Success {
+            #[serde(rename = "jsonrpc")]
+            _version: Option<IgnoredAny>,
+            id: Value,
+            result: Option<IgnoredAny>,
+        }
+
+        let outline = self.0.outline.get_or_init(|| {
+            let Success { id, result, .. } =
+                self.bytes().starts_with(b"{").then(|| serde_json::from_slice(self.bytes()).ok()).flatten()?;
+            result.map(|_| Box::new(json!({"id": id, "result": {}})))
+        });
+        outline.as_deref().map_or_else(|| self.messages(), std::slice::from_ref)
+    }
+
+    /// As [`Self::json`] and [`Self::flaw`], but parsed anew for the caller to keep or drop.
+    pub fn parse(&self) -> (Option<Value>, Option<Flaw>) {
+        let text = self.text();
+        let unmarked = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        let value = parse_within_limits(unmarked);
+        let flaw = match (&text, &value) {
+            (Cow::Owned(_), _) => Some(Flaw::NotUtf8),
+            _ if unmarked.len() < text.len() => Some(Flaw::NotJson),
+            (_, Some(_)) => None,
+            _ if serde_json::from_str::<IgnoredAny>(&text).is_ok() => Some(Flaw::BeyondLimits),
+            _ => Some(Flaw::NotJson),
+        };
+        (value, flaw)
+    }
+
     fn view(&self) -> &(Option<Value>, Option<Flaw>) {
-        self.0.view.get_or_init(|| {
-            let text = self.text();
-            let unmarked = text.strip_prefix('\u{feff}').unwrap_or(&text);
-            let value = if has_too_many_values(unmarked) { None } else { serde_json::from_str(unmarked).ok() };
-            let flaw = match (&text, &value) {
-                (Cow::Owned(_), _) => Some(Flaw::NotUtf8),
-                _ if unmarked.len() < text.len() => Some(Flaw::NotJson),
-                (_, Some(_)) => None,
-                _ if serde_json::from_str::<IgnoredAny>(&text).is_ok() => Some(Flaw::BeyondLimits),
-                _ => Some(Flaw::NotJson),
-            };
-            (value, flaw)
-        })
+        self.0.view.get_or_init(|| self.parse())
     }
 }
 
-fn has_too_many_values(json: &str) -> bool {
-    let (mut in_string, mut escaped) = (false, false);
-    let opens_value = |byte: &u8| {
-        if !std::mem::take(&mut escaped) {
-            escaped = in_string && *byte == b'\\';
-            in_string ^= *byte == b'"';
-        }
-        !in_string && matches!(byte, b',' | b'[' | b'{')
-    };
-    json.len() > MOST_VALUES && json.bytes().filter(opens_value).nth(MOST_VALUES).is_some()
+/// `None` if the text is not JSON, or is too heavy to hold.
+pub fn parse_within_limits(json: &str) -> Option<Value> {
+    let fits = |weight| weight <= MOST_WEIGHT && has_room(weight + 2 * json.len());
+    (json.len() < SHORT || fits(weight(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
 }
 
 impl From<&Value> for Payload {
@@ -111,8 +131,6 @@ impl fmt::Debug for Payload {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -136,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_values_is_refused_but_a_long_text_is_not() {
-        let commas = "0,".repeat(MOST_VALUES);
+        let commas = "[0],".repeat(MOST_WEIGHT / 384);
         assert_eq!(Payload::new(format!("[{commas}0]")).flaw(), Some(Flaw::BeyondLimits));
         assert_eq!(Payload::new(format!(r#"["\"{commas}"]"#)).flaw(), None);
     }
@@ -146,5 +164,13 @@ mod tests {
         assert_eq!(Payload::new("[{},{}]").messages().len(), 2);
         assert_eq!(Payload::new("{}").messages().len(), 1);
         assert_eq!(Payload::new("{").messages().len(), 0);
+    }
+
+    #[test]
+    fn an_outline_leaves_out_a_result_and_nothing_else() {
+        assert_eq!(Payload::new(r#"{"id":1,"result":[1]}"#).outlines(), [json!({"id": 1, "result": {}})]);
+        for whole in [r#"{"id":1,"result":null}"#, r#"{"id":1,"result":1,"error":1}"#, "[0,1,2]", r#"{"id":1}"#] {
+            assert_eq!(Payload::new(whole).outlines(), Payload::new(whole).messages());
+        }
     }
 }

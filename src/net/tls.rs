@@ -11,7 +11,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, KeyLog, RootCertStore};
 use rustls_platform_verifier::Verifier;
 
-use crate::sys::{self, files, text};
+use crate::sys::{self, encoding, files};
 
 #[derive(Clone, Debug, Default)]
 pub struct TlsOptions {
@@ -58,7 +58,7 @@ pub fn read_certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>
     if bytes.starts_with(&[0x30, 0x82]) {
         return Ok(vec![bytes.into()]);
     }
-    let pem = text::decode(bytes).unwrap_or_default();
+    let pem = encoding::decode(&bytes).unwrap_or_default();
     match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
         _ => Err(io::Error::new(

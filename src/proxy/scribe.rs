@@ -5,12 +5,11 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use crate::transcript::{Event, Record};
+use crate::transcript::Record;
 use crate::transport::Tap;
 
 /// The bytes that may wait to be written. Past this, traffic is slowed to the disk's pace.
 const MOST_BACKLOG: usize = 32 << 20;
-const RECORD_OVERHEAD: usize = 512;
 /// A disk that takes nothing for this long has lost the recording.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Under load the thread wakes by itself at this pace, and no forwarder pays for waking it.
@@ -38,7 +37,7 @@ impl Scribe {
         let writer = thread::spawn(move || {
             while Arc::strong_count(&theirs) > 1 {
                 for (tap, record) in waiting.try_iter() {
-                    let weight = weight(&record);
+                    let weight = record.footprint();
                     tap.store(record);
                     theirs.backlog.fetch_sub(weight, SeqCst);
                 }
@@ -53,7 +52,7 @@ impl Scribe {
     /// of its request, and [`Self::wake`] after.
     pub fn queue(&self, tap: &Tap, record: Record) {
         if self.wait_for_backlog(MOST_BACKLOG) {
-            self.shared.backlog.fetch_add(weight(&record), SeqCst);
+            self.shared.backlog.fetch_add(record.footprint(), SeqCst);
             let _ = self.queue.send((tap.clone(), record));
         }
     }
@@ -93,13 +92,4 @@ impl Scribe {
         }
         false
     }
-}
-
-fn weight(record: &Record) -> usize {
-    RECORD_OVERHEAD
-        + match &record.event {
-            Event::Message(payload) | Event::Unfinished(payload) => payload.bytes().len(),
-            Event::Stderr(text) => text.len(),
-            _ => 0,
-        }
 }

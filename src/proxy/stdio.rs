@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use bytes::Bytes;
 use jiff::Timestamp;
 
 use super::Scribe;
@@ -16,10 +15,8 @@ use crate::jsonrpc::Payload;
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
 use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
 use crate::transcript::{Event, Exit, Record, TransportKind};
-use crate::transport::{Recorder, Tap};
+use crate::transport::{Recorder, StderrLines, Tap};
 
-/// The longest line of stderr that is recorded. Longer ones still pass.
-const STDERR_LIMIT: usize = 64 << 10;
 const POLL_TIME: Duration = Duration::from_millis(1);
 /// How many polls a pipe may stay open and silent once the server has gone.
 const MOST_IDLE_POLLS: usize = 500;
@@ -47,6 +44,11 @@ struct Pump {
     is_stderr: bool,
     tap: Tap,
     scribe: Scribe,
+}
+
+enum Lines {
+    Protocol(LineDecoder),
+    Stderr(StderrLines),
 }
 
 struct Pumping {
@@ -113,17 +115,14 @@ impl Pump {
 
     /// Returning closes both ends, so that the peers see each other's leaving.
     fn run(mut self, has_bytes_in_hand: &AtomicBool) {
-        let mut lines = LineDecoder::new(if self.is_stderr { STDERR_LIMIT } else { MESSAGE_LIMIT });
+        let mut lines = match self.is_stderr {
+            true => Lines::Stderr(StderrLines::default()),
+            false => Lines::Protocol(LineDecoder::new(MESSAGE_LIMIT)),
+        };
         let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = patiently(|| self.from.read(&mut buffer)) {
             has_bytes_in_hand.store(true, Relaxed);
-            lines.push(&buffer[..count]);
-            while let Some(line) = lines.pop() {
-                self.queue(match line {
-                    Ok(line) => self.event(line, Event::Message),
-                    Err(too_long) => Event::Limit(too_long.to_string()),
-                });
-            }
+            self.record(&mut lines, &buffer[..count]);
             let is_passed = self.pass(&buffer[..count]);
             has_bytes_in_hand.store(false, Relaxed);
             self.scribe.wake();
@@ -131,12 +130,7 @@ impl Pump {
                 break;
             }
         }
-        if let Some(rest) = lines.finish() {
-            self.queue(self.event(rest, Event::Unfinished));
-        }
-        if !self.is_stderr {
-            self.queue(Event::End { error: None });
-        }
+        self.record(&mut lines, b"");
         self.scribe.wake();
     }
 
@@ -148,8 +142,26 @@ impl Pump {
         true
     }
 
-    fn event(&self, line: Bytes, protocol: fn(Payload) -> Event) -> Event {
-        if self.is_stderr { Event::Stderr(String::from_utf8_lossy(&line).into()) } else { protocol(Payload::new(line)) }
+    /// No bytes mean the end.
+    fn record(&self, lines: &mut Lines, bytes: &[u8]) {
+        match lines {
+            Lines::Stderr(lines) => {
+                lines.push(bytes, |_, kept| kept.into_iter().for_each(|line| self.queue(Event::Stderr(line))));
+            }
+            Lines::Protocol(lines) if bytes.is_empty() => {
+                lines.finish().into_iter().for_each(|rest| self.queue(Event::Unfinished(Payload::new(rest))));
+                self.queue(Event::End { error: None });
+            }
+            Lines::Protocol(lines) => {
+                lines.push(bytes);
+                while let Some(line) = lines.pop() {
+                    self.queue(match line {
+                        Ok(line) => Event::Message(Payload::new(line)),
+                        Err(too_long) => Event::Limit(too_long.to_string()),
+                    });
+                }
+            }
+        }
     }
 
     fn queue(&self, event: Event) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use crate::jsonrpc::Code;
+use crate::jsonrpc::{Code, ErrorObject, Payload};
 use crate::mcp::headers::named_member;
 use crate::mcp::meta;
 use crate::sys::text::excerpt;
@@ -17,6 +17,7 @@ use crate::transcript::{Located, REDACTED, Record, Redactor};
 
 /// How many differences a miss shows.
 const MOST_SHOWN: usize = 10;
+const BEYOND_LIMITS: &str = "mcp-lab replay: the recorded answer is beyond our limits on JSON";
 
 #[derive(Debug)]
 pub struct Cassette {
@@ -36,7 +37,7 @@ pub struct Entry {
     pub is_stateless: bool,
     pub cues: Vec<Cue>,
     /// `None` for a notification, and for a request that the server left open.
-    pub response: Option<Value>,
+    response: Option<Payload>,
     pub delay: Duration,
     pub status: Option<u16>,
     /// Whether `--strict` expects a client to ask for it.
@@ -195,6 +196,12 @@ impl Cassette {
 }
 
 impl Entry {
+    /// It is parsed when it is asked for, so that a long recording costs little more than its size.
+    pub fn response(&self) -> Option<Value> {
+        let unreadable = || serde_json::json!({"error": ErrorObject::new(Code::INTERNAL_ERROR, BEYOND_LIMITS)});
+        self.response.as_ref().map(|response| response.parse().0.unwrap_or_else(unreadable))
+    }
+
     fn new(turn: &Turn<'_>, status: Option<u16>) -> Self {
         let since_request = |later: Located<'_>| {
             Duration::try_from(later.record.at.duration_since(turn.request.record.at)).unwrap_or_default()
@@ -207,9 +214,9 @@ impl Entry {
             follows_response: aside.stream != Stream::Reply
                 && turn.response.is_some_and(|response| response.index < aside.message.index || turn.is_opening()),
         });
-        let response = turn.response.map(|response| response.message.clone());
-        let is_refusal = (turn.is_opening() && turn.result().is_none())
-            || response.as_ref().is_some_and(|response| response["error"]["code"] == Code::UNSUPPORTED_VERSION.0);
+        let response = turn.answer();
+        let is_refusal = (turn.is_opening() && !turn.has_result())
+            || turn.response.is_some_and(|response| response.message["error"]["code"] == Code::UNSUPPORTED_VERSION.0);
         Self {
             method: turn.method().to_owned(),
             line: turn.request.record.line,

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::cassette::Cassette;
+use super::cassette::{Cassette, Entry};
 use crate::mcp::{Revision, meta};
 use crate::transcript::mask::view;
 
@@ -12,13 +12,19 @@ const CACHEABLE: [&str; 6] =
 
 /// The result of an opening that the recording lacks, from the other one or from what was called.
 pub fn opening(cassette: &Cassette, method: &str, params: &Value) -> Value {
-    let results = || cassette.entries.iter().filter_map(|entry| Some((entry, entry.response.as_ref()?.get("result")?)));
-    let recorded = results().find(|(entry, _)| matches!(&*entry.method, "initialize" | "server/discover"));
-    let recorded = recorded.map_or(&Value::Null, |(_, result)| result);
-    let info = results().find_map(|(_, result)| result.get("serverInfo").or(result["_meta"].get(meta::SERVER_INFO)));
-    let info = info.cloned().unwrap_or_else(meta::client_info);
+    let result_of = |entry: &Entry| entry.response()?.get_mut("result").map(Value::take);
+    let openings = cassette.entries.iter().filter(|entry| matches!(&*entry.method, "initialize" | "server/discover"));
+    let recorded = openings.filter_map(result_of).next().unwrap_or_default();
+    let info_in = |result: &Value| result.get("serverInfo").or(result["_meta"].get(meta::SERVER_INFO)).cloned();
+    let stateless = cassette.entries.iter().filter(|entry| entry.is_stateless);
+    let info = info_in(&recorded).or_else(|| info_in(&stateless.filter_map(result_of).next()?));
+    let info = info.unwrap_or_else(meta::client_info);
     let capabilities = recorded.get("capabilities").cloned().unwrap_or_else(|| {
-        let areas = results().filter_map(|(entry, _)| entry.method.split('/').next());
+        let areas = cassette
+            .entries
+            .iter()
+            .filter(|entry| entry.is_expected)
+            .filter_map(|entry| entry.method.split('/').next());
         let offered = areas.filter(|area| matches!(*area, "tools" | "prompts" | "resources"));
         offered.map(|area| (area.to_owned(), json!({}))).collect::<Map<_, _>>().into()
     });

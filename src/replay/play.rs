@@ -85,7 +85,7 @@ impl Play<'_> {
             self.send(entry, cue).await?;
         }
         let mut played = Played { later: later.into_iter().cloned().collect(), ..Played::of(Value::Null) };
-        played.response = entry.response.clone();
+        played.response = entry.response();
         if entry.is_refusal && self.method == "server/discover" {
             played.status = StatusCode::BAD_REQUEST;
             played.response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));

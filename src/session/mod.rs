@@ -70,8 +70,8 @@ impl Session {
     pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
         Self {
             file: path.display().to_string(),
+            baseline: Baseline::Recording(recorded.snapshot()),
             script: Script { name: stem(path), ..recorded.script },
-            baseline: Baseline::Recording(recorded.answers),
             environment: Vec::new(),
         }
     }

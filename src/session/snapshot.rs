@@ -54,13 +54,18 @@ impl Snapshot {
 
     /// A missing file is an empty snapshot. So is a damaged one that is about to be replaced.
     pub fn read(path: &Path, updating: Updating) -> Result<Self, SnapshotError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
         let fault = |reason| SnapshotError { path: path.to_owned(), reason };
         let text = match files::read_text(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.map_err(|error| fault(format!("could not be read: {error}")))?,
         };
-        let version = serde_json::from_str::<Value>(&text).ok().and_then(|json| json["version"].as_u64());
-        if let Some(version) = version.filter(|version| *version > VERSION.into()) {
+        let version = serde_json::from_str(&text).ok().map(|Versioned { version }| version);
+        if let Some(version) = version.filter(|version| *version > VERSION) {
             return Err(fault(format!(
                 "has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab"
             )));
@@ -74,19 +79,19 @@ impl Snapshot {
     }
 
     pub fn write(&self, path: &Path) -> Result<(), SnapshotError> {
-        let text = format!("{:#}\n", json!(self));
+        let text = serde_json::to_string_pretty(self).expect("a snapshot has string keys only") + "\n";
         files::write_atomically(path, printable(&text).as_bytes())
             .map_err(|error| SnapshotError { path: path.to_owned(), reason: format!("could not be written: {error}") })
     }
 }
 
 /// What a snapshot holds of one step, before masking. `response` has `result` or `error`.
-pub fn answer(response: &Value, questions: Vec<Value>) -> Value {
+pub fn answer(mut response: Value, questions: Vec<Value>) -> Value {
     let mut answer = json!({});
-    if let Some(error) = response.get("error").filter(|error| !error.is_null()) {
-        answer["error"] = error.clone();
-    } else if let Some(result) = response.get("result") {
-        answer["result"] = result.clone();
+    if let Some(error) = response.get_mut("error").filter(|error| !error.is_null()) {
+        answer["error"] = error.take();
+    } else if let Some(result) = response.get_mut("result") {
+        answer["result"] = result.take();
         view::steady(&mut answer["result"]);
     }
     if !questions.is_empty() {

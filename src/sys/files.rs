@@ -4,11 +4,11 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::text;
+use super::encoding;
 
-/// Reads a text file in any encoding that [`text::decode`] knows.
+/// Reads a text file in any encoding that [`encoding::decode`] knows.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    text::decode(fs::read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    encoding::decode(&fs::read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
 /// Replaces a file in one step, and returns once the change is on disk. The file keeps its

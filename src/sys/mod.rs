@@ -1,5 +1,6 @@
-//! What differs between operating systems: process trees, files and text encodings.
+//! What differs between operating systems: process trees, files, text encodings and terminals.
 
+pub mod encoding;
 pub mod files;
 pub mod process;
 pub mod text;

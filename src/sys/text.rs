@@ -1,37 +1,6 @@
-//! Text from outside: decoding it as people save it, and showing it safely.
+//! Shows text from outside safely.
 
 use std::borrow::Cow;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8")]
-pub struct NotText {
-    pub line: usize,
-}
-
-/// Decodes UTF-8 or UTF-16 and drops a BOM. Windows PowerShell's `>` writes UTF-16.
-pub fn decode(mut bytes: Vec<u8>) -> Result<String, NotText> {
-    match bytes[..] {
-        [0xff, 0xfe, ..] => return decode_utf16(&bytes[2..], u16::from_le_bytes),
-        [0xfe, 0xff, ..] => return decode_utf16(&bytes[2..], u16::from_be_bytes),
-        [1..=0x7f, 0, ..] => return decode_utf16(&bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, ..] => return decode_utf16(&bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
-        _ => {}
-    }
-    String::from_utf8(bytes).map_err(|error| fault_after(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, NotText> {
-    let mut text = String::with_capacity(bytes.len() / 2);
-    for character in char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| fault_after(text.as_bytes()))?);
-    }
-    Ok(text)
-}
-
-fn fault_after(good: &[u8]) -> NotText {
-    NotText { line: memchr::memchr_iter(b'\n', good).count() + 1 }
-}
 
 /// Spells out whatever could steer a terminal or reorder a line, as `\u001b`. Newlines and
 /// tabs stay. JSON stays valid and means the same.
@@ -78,22 +47,6 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_usual_encoding_gives_the_same_text() {
-        for text in ["sala=Atitlán 🏢\r\n", "\u{feff}sala=Atitlán 🏢\r\n"] {
-            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [text.into(), little, big] {
-                assert_eq!(decode(bytes).unwrap(), "sala=Atitlán 🏢\r\n");
-            }
-        }
-    }
-
-    #[test]
-    fn a_legacy_code_page_is_refused_with_its_line() {
-        assert_eq!(decode(b"a\nAtitl\xe1n".to_vec()), Err(NotText { line: 2 }));
-    }
 
     #[test]
     fn control_characters_are_spelled_out() {

@@ -8,7 +8,9 @@ mod redact;
 pub mod select;
 pub mod turns;
 
-pub use ndjson::{Encoder, Transcript, parse_line};
+#[cfg(test)]
+pub use ndjson::Transcript;
+pub use ndjson::{Encoder, Reader, parse_line};
 pub use pairing::{Call, Located, pair};
 pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
 pub use redact::{REDACTED, Redactor};

@@ -39,11 +39,15 @@ impl<'a> Call<'a> {
 /// none. Otherwise it belongs to the latest open request with its id, since ids repeat between
 /// the runs in another program's log.
 pub fn pair(records: &[Record]) -> Vec<Call<'_>> {
+    pair_by(records, Record::messages)
+}
+
+pub(super) fn pair_by(records: &[Record], messages: fn(&Record) -> &[Value]) -> Vec<Call<'_>> {
     let mut calls: Vec<Call<'_>> = Vec::new();
     let mut by_id: HashMap<_, Vec<usize>> = HashMap::new();
     let mut by_exchange = HashMap::new();
     for (index, record) in records.iter().enumerate() {
-        for message in record.messages() {
+        for message in messages(record) {
             let here = Some(Located { index, record, message });
             let id = Id::of(message);
             match Kind::of(message) {

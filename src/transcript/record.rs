@@ -164,6 +164,19 @@ impl Record {
         self.payload().map_or(&[], Payload::messages)
     }
 
+    /// About how much memory it takes before it is parsed.
+    pub fn footprint(&self) -> usize {
+        const OVERHEAD: usize = 512;
+        let headers = self.http.iter().flat_map(|http| &http.headers.0).map(|(name, value)| name.len() + value.len());
+        let fields = self.sse.iter().flat_map(|sse| [&sse.event, &sse.id]).flatten().map(String::len);
+        let content = match &self.event {
+            Event::Message(payload) | Event::Unfinished(payload) => payload.bytes().len(),
+            Event::Stderr(text) => text.len(),
+            _ => 0,
+        };
+        OVERHEAD + content + headers.chain(fields).sum::<usize>()
+    }
+
     /// Equal for the records of one connection, in a file with many runs and servers too.
     pub fn conversation(&self) -> (Option<&str>, &str, Option<u64>) {
         (self.run.as_deref(), &self.server, self.connection)

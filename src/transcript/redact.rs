@@ -13,7 +13,7 @@ pub const REDACTED: &str = "[REDACTED]";
 /// replacing it inside other words would wreck the messages.
 const SHORTEST_SEARCHED: usize = 8;
 /// Secrets are also learned from traffic, which a peer controls.
-const MOST_SECRETS: usize = 64;
+const MOST_SECRETS: usize = 128;
 /// How deep JSON inside JSON strings is followed.
 const MOST_NESTING: usize = 3;
 
@@ -59,7 +59,10 @@ impl Redactor {
     /// Hides this value wherever it turns up.
     pub fn add_secret(&mut self, secret: &str) {
         let quoted = serde_json::Value::from(secret).to_string();
-        for form in [secret, &quoted[1..quoted.len() - 1]] {
+        let in_json = &quoted[1..quoted.len() - 1];
+        let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        // PHP escapes slashes in JSON.
+        for form in [secret, in_json, &in_json.replace('/', r"\/"), &in_url] {
             if !form.is_empty() && form != REDACTED && !self.secrets.iter().any(|known| known == form) {
                 self.secrets.push(form.to_owned());
             }
@@ -76,6 +79,17 @@ impl Redactor {
     pub fn learn(&mut self, name: &str, value: &str) {
         if self.secrets.len() < MOST_SECRETS && self.is_secret_name(name, Place::Elsewhere) {
             self.add_secret(split_scheme(value).1);
+        }
+    }
+
+    /// Remembers the credentials in a command's arguments, which a server may repeat in its usage text.
+    pub fn learn_from_arguments(&mut self, words: &[String]) {
+        let announced = words.iter().zip(&words[1.min(words.len())..]).filter(|(flag, _)| flag.starts_with("--"));
+        let announced = announced.map(|(flag, value)| (flag.as_str(), value.as_str()));
+        for (name, value) in announced.chain(words.iter().filter_map(|word| word.split_once('='))) {
+            if value.len() >= SHORTEST_SEARCHED && !value.starts_with('-') {
+                self.learn(name, value);
+            }
         }
     }
 
@@ -120,7 +134,23 @@ impl Redactor {
 
     /// Any text: known secrets, credentials in URLs, and well-known members of JSON.
     pub fn text(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.bytes(text.as_bytes(), MOST_NESTING)).into_owned()
+        let bytes = self.bytes(text.as_bytes(), MOST_NESTING);
+        let edits = self.cut_edits(&bytes);
+        String::from_utf8_lossy(&apply(bytes, edits)).into_owned()
+    }
+
+    /// The known secrets that are long enough to be sought inside other text. A shorter credential is
+    /// often a placeholder, such as the `none` that local servers take.
+    pub fn searched(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(String::as_str).filter(|secret| secret.len() >= SHORTEST_SEARCHED)
+    }
+
+    /// Hides the known secrets and nothing else, for a result that must otherwise stay whole.
+    pub fn known_secrets<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.searched().fold(text.into(), |text, secret| match text.contains(secret) {
+            true => text.replace(secret, REDACTED).into(),
+            false => text,
+        })
     }
 
     /// As [`Self::text`], and also `--token VALUE`, `API_KEY=VALUE` and `'X-Api-Key: VALUE'`.
@@ -161,6 +191,20 @@ impl Redactor {
         bytes = apply(bytes, edits);
         let edits = self.url_edits(&bytes);
         apply(bytes, edits)
+    }
+
+    /// An error quotes an excerpt, which may have been cut in the middle of a secret.
+    fn cut_edits(&self, bytes: &[u8]) -> Vec<Edit> {
+        let (mut edits, mut from) = (Vec::new(), 0);
+        for end in memchr::memmem::find_iter(bytes, "…") {
+            let starts = self.secrets.iter().filter_map(|secret| {
+                (SHORTEST_SEARCHED..secret.len())
+                    .rfind(|length| bytes[from..end].ends_with(&secret.as_bytes()[..*length]))
+            });
+            edits.extend(starts.max().map(|length| hide(end - length..end)));
+            from = end;
+        }
+        edits
     }
 
     /// Only strings are hidden, so that a schema's `"password": {…}` stays whole.
@@ -372,6 +416,17 @@ mod tests {
             redactor.command_line("srv -H 'X-Api-Key: a' -H Authorization:Basic b KEY= keep auth://c token last"),
             "srv -H 'X-Api-Key: [REDACTED]' -H Authorization:Basic [REDACTED] KEY= keep auth://c token last"
         );
+    }
+
+    #[test]
+    fn a_secret_is_hidden_when_it_is_cut_short_or_escaped() {
+        let mut redactor = Redactor::default();
+        redactor.learn_from_arguments(&["--api-key", "abc/def+0123456", "--root", "/home/ana/notes"].map(String::from));
+        assert_eq!(
+            redactor.text(r"abc\/def+0123456 abc%2Fdef%2B0123456 (bad abc/def+01…) abc… /home/ana/notes"),
+            "[REDACTED] [REDACTED] (bad [REDACTED]…) abc… /home/ana/notes"
+        );
+        assert_eq!(redactor.known_secrets(r#"{"token":"a"} abc/def+0123456"#), r#"{"token":"a"} [REDACTED]"#);
     }
 
     proptest! {

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Direction, Event, Located, Record, pair};
-use crate::jsonrpc::Id;
+use super::pairing::pair_by;
+use super::{Direction, Event, Located, Record};
+use crate::jsonrpc::{Id, Payload};
 use crate::mcp::meta;
 
 /// A request or notification of the client's.
 #[derive(Clone, Debug)]
 pub struct Turn<'a> {
     pub request: Located<'a>,
+    /// In outline: its `result` may be left empty. [`Turn::answer`] has all of it.
     pub response: Option<Located<'a>>,
     /// The server's notifications and requests that this brought about.
     pub asides: Vec<Aside<'a>>,
@@ -53,10 +55,11 @@ struct Conversation {
 pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
     let mut turns: Vec<Turn<'_>> = Vec::new();
     let mut conversations: HashMap<_, Conversation> = HashMap::new();
-    for call in pair(records) {
+    for call in pair_by(records, outlines) {
         let Some(sent) = call.request else { continue };
         let conversation = conversations.entry(sent.record.conversation()).or_default();
-        conversation.open.retain(|turn| turns[*turn].response.is_some_and(|response| response.index >= sent.index));
+        let is_over = |turn: &mut usize| turns[*turn].response.is_none_or(|response| response.index < sent.index);
+        while conversation.open.pop_if(is_over).is_some() {}
         if sent.record.direction == Direction::ServerToClient {
             if let Some((turn, stream)) = conversation.place(sent, &turns) {
                 let answer = call.response.map(|response| response.message);
@@ -110,8 +113,15 @@ impl<'a> Turn<'a> {
         self.method() == "subscriptions/listen"
     }
 
-    pub fn result(&self) -> Option<&'a Value> {
-        self.response?.message.get("result").filter(|result| !result.is_null())
+    pub fn has_result(&self) -> bool {
+        self.response.is_some_and(|response| !response.message["result"].is_null())
+    }
+
+    /// The whole response.
+    pub fn answer(&self) -> Option<Payload> {
+        let Located { record, message, .. } = self.response?;
+        let alone = record.payload().filter(|payload| payload.bytes().starts_with(b"{"));
+        Some(alone.cloned().unwrap_or_else(|| message.into()))
     }
 }
 
@@ -150,6 +160,13 @@ impl Conversation {
             None => turn.is_request() && exchange.is_none(),
         };
         Some((cause, if is_in_reply { Stream::Reply } else { Stream::Standalone }))
+    }
+}
+
+fn outlines(record: &Record) -> &[Value] {
+    match record.payload() {
+        Some(payload) if record.direction == Direction::ServerToClient => payload.outlines(),
+        _ => record.messages(),
     }
 }
 

@@ -2,21 +2,19 @@
 
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use hyper_util::client::legacy::connect::HttpInfo;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use url::Url;
 
-use super::{Endpoint, Recorder, Tap};
-use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent, TooLong};
+use super::{Endpoint, Exchange, Recorder, Tap};
+use crate::framing::{SseEvent, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{ACCEPT_BOTH, EVENT_STREAM, JSON};
 use crate::net::client;
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
-use crate::transcript::{Event, Headers, Http, Record, TransportKind};
+use crate::transcript::{Event, Headers, TransportKind};
 
 #[derive(Clone)]
 pub struct HttpLink {
@@ -120,30 +118,16 @@ impl HttpLink {
         if request.capitalized {
             sent.0.iter_mut().for_each(|(name, _)| *name = capitalize(name));
         }
-        let head =
-            Http { verb: Some(request.verb.to_string()), url: Some(url.to_string()), headers: sent, ..Http::default() };
-        let mut exchange = Exchange::begin(&self.tap, head, request.body.clone());
+        let (tap, body) = (self.tap.clone(), Event::body(Payload::new(request.body.clone())));
+        let mut exchange = Exchange::begin(tap.next_exchange(), (&request.verb, &url, sent), body, move |record| {
+            tap.store(record);
+        });
         let mut builder = client.request(request.verb, url.clone()).headers(headers);
         if !request.body.is_empty() {
             builder = builder.body(request.body);
         }
-        let response = builder.send().await.map_err(|error| exchange.fail(&error))?;
-
-        let headers = Headers::from(response.headers());
-        let sockets = response.extensions().get::<HttpInfo>();
-        exchange.head = Some(Box::new(Http {
-            verb: None,
-            url: (response.url().path() != url.path()).then(|| response.url().to_string()),
-            status: Some(response.status().as_u16()),
-            version: Some(format!("{:?}", response.version())),
-            headers: headers.clone(),
-            client_address: sockets.map(HttpInfo::local_addr),
-            server_address: sockets.map(HttpInfo::remote_addr),
-        }));
-        if headers.has_content_type(EVENT_STREAM) {
-            exchange.body = Body::Events(Box::new(SseDecoder::new(MESSAGE_LIMIT)));
-            exchange.record(ServerToClient, Event::NoBody, None);
-        }
+        let response = builder.send().await.map_err(|error| failure(&mut exchange, &error))?;
+        let headers = exchange.reply(&response, response.url().path() != url.path());
         Ok(HttpReply { status: response.status(), headers, response, exchange })
     }
 }
@@ -171,11 +155,11 @@ impl HttpReply {
     /// fields, or as none if it is empty. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<SseEvent>, HttpError> {
         let exchange = &mut self.exchange;
-        while !matches!(exchange.body, Body::Ended) {
+        while !exchange.has_ended() {
             if let Some(event) = exchange.pop_event()? {
                 return Ok(Some(event));
             }
-            match self.response.chunk().await.map_err(|error| exchange.fail(&error))? {
+            match self.response.chunk().await.map_err(|error| failure(exchange, &error))? {
                 Some(chunk) => exchange.push(&chunk),
                 None => return Ok(exchange.complete()),
             }
@@ -184,113 +168,10 @@ impl HttpReply {
     }
 }
 
-/// Records one request and its reply, however that ends.
-struct Exchange {
-    tap: Tap,
-    number: u64,
-    /// A head that no record has carried yet.
-    head: Option<Box<Http>>,
-    body: Body,
-}
-
-enum Body {
-    Whole(BytesMut),
-    Events(Box<SseDecoder>),
-    Ended,
-}
-
-impl Exchange {
-    fn begin(tap: &Tap, head: Http, body: Bytes) -> Self {
-        let mut exchange = Self {
-            tap: tap.clone(),
-            number: tap.next_exchange(),
-            head: Some(Box::new(head)),
-            body: Body::Whole(BytesMut::new()),
-        };
-        exchange.record(ClientToServer, Event::body(Payload::new(body)), None);
-        exchange
-    }
-
-    fn push(&mut self, chunk: &[u8]) {
-        match &mut self.body {
-            Body::Whole(buffer) => buffer.extend_from_slice(chunk),
-            Body::Events(decoder) => decoder.push(chunk),
-            Body::Ended => {}
-        }
-    }
-
-    fn pop_event(&mut self) -> Result<Option<SseEvent>, TooLong> {
-        let popped = match &mut self.body {
-            Body::Events(decoder) => decoder.pop().transpose(),
-            Body::Whole(buffer) if buffer.len() > MESSAGE_LIMIT => Err(TooLong { limit: MESSAGE_LIMIT }),
-            _ => Ok(None),
-        };
-        match &popped {
-            Ok(Some(event)) => self.record(ServerToClient, Event::body(Payload::new(event.data.clone())), Some(event)),
-            Ok(None) => {}
-            Err(too_long) => {
-                self.body = Body::Ended;
-                self.end(ClientToServer, Event::Limit(too_long.to_string()));
-            }
-        }
-        popped
-    }
-
-    fn complete(&mut self) -> Option<SseEvent> {
-        let Body::Whole(buffer) = &mut self.body else {
-            self.end(ServerToClient, Event::End { error: None });
-            return None;
-        };
-        let data = buffer.split().freeze();
-        self.body = Body::Ended;
-        self.record(ServerToClient, Event::body(Payload::new(data.clone())), None);
-        (!data.is_empty()).then(|| SseEvent { data, ..SseEvent::default() })
-    }
-
-    fn fail(&mut self, error: &reqwest::Error) -> HttpError {
-        let cause = client::describe(error);
-        self.end(ServerToClient, Event::End { error: Some(cause.clone()) });
-        if error.is_connect() || error.is_builder() { HttpError::Unreachable(cause) } else { HttpError::Broken(cause) }
-    }
-
-    /// Records what has arrived and not been handed out, and then `event`.
-    fn end(&mut self, by: Direction, event: Event) {
-        let rest = match std::mem::replace(&mut self.body, Body::Ended) {
-            Body::Whole(buffer) if !buffer.is_empty() => {
-                Some(SseEvent { data: buffer.freeze(), ..SseEvent::default() })
-            }
-            Body::Events(mut decoder) => {
-                while let Some(Ok(unread)) = decoder.pop() {
-                    self.record(ServerToClient, Event::body(Payload::new(unread.data.clone())), Some(&unread));
-                }
-                decoder.finish()
-            }
-            _ => None,
-        };
-        match rest {
-            Some(rest) => self.record(ServerToClient, Event::Unfinished(Payload::new(rest.data)), None),
-            None if self.head.is_some() => self.record(ServerToClient, Event::NoBody, None),
-            None => {}
-        }
-        self.record(by, event, None);
-    }
-
-    fn record(&mut self, direction: Direction, event: Event, sse: Option<&SseEvent>) {
-        self.tap.store(Record {
-            exchange: Some(self.number),
-            http: self.head.take(),
-            sse: sse.map(|event| Box::new(event.into())),
-            ..Record::new(Timestamp::now(), direction, event)
-        });
-    }
-}
-
-impl Drop for Exchange {
-    fn drop(&mut self) {
-        if !matches!(self.body, Body::Ended) {
-            self.end(ClientToServer, Event::End { error: None });
-        }
-    }
+fn failure(exchange: &mut Exchange, error: &reqwest::Error) -> HttpError {
+    let cause = client::describe(error);
+    exchange.fail(&cause);
+    if error.is_connect() || error.is_builder() { HttpError::Unreachable(cause) } else { HttpError::Broken(cause) }
 }
 
 fn capitalize(name: &str) -> String {

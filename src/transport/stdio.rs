@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::{Recorder, Tap};
+use super::{Recorder, StderrLines, Tap};
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
@@ -22,9 +22,6 @@ use crate::transcript::{Event, Exit, TransportKind};
 
 /// How long a process gets to act on SIGTERM, or to exit once it has closed its stdout.
 const LAST_GRACE: Duration = Duration::from_secs(2);
-const STDERR_LINE_LIMIT: usize = 64 << 10;
-/// A chatty server must not fill the disk through our log.
-const STDERR_RECORDED: usize = 4 << 20;
 const STDERR_TAIL_LINES: usize = 12;
 /// Lines that wait for the child to read. A server that floods us with requests and reads no
 /// answer must not grow the queue for ever.
@@ -134,12 +131,17 @@ impl StdioLink {
         joined(&self.shared.stderr_tail)
     }
 
+    /// Sends SIGTERM, and kills the process tree if that does not end it.
+    pub fn stop(&self) {
+        self.shared.stop.send_replace(true);
+    }
+
     /// Closes stdin, waits `grace` for the process to leave, then stops it.
     pub async fn shut_down(&self, grace: Duration) -> Option<Ending> {
         self.close_input();
         let mut ending = self.shared.ending.clone();
         if timeout(grace, ending.wait_for(Option::is_some)).await.is_err() {
-            self.shared.stop.send_replace(true);
+            self.stop();
         }
         ending.wait_for(Option::is_some).await.ok()?.clone()
     }
@@ -229,32 +231,25 @@ async fn read_stdout(mut stdout: ChildStdout, tap: Tap, output: mpsc::Sender<Fro
 }
 
 async fn read_stderr(mut stderr: ChildStderr, tap: Tap, tail: Tail) {
-    let mut decoder = LineDecoder::new(STDERR_LINE_LIMIT);
-    let mut buffer = vec![0; READ_SIZE];
-    let mut recorded = 0;
-    let mut keep = |line: &[u8]| {
-        let line = String::from_utf8_lossy(line);
+    let (mut lines, mut buffer) = (StderrLines::default(), vec![0; READ_SIZE]);
+    let keep = |line: &str, recorded: Option<String>| {
         if !line.trim().is_empty() {
             let mut tail = lock(&tail);
             if tail.len() == STDERR_TAIL_LINES {
                 tail.pop_front();
             }
-            tail.push_back(line.to_string());
+            tail.push_back(line.to_owned());
         }
-        if recorded <= STDERR_RECORDED {
-            // Empty lines count too, at about what the log spends on one.
-            recorded += line.len() + 150;
-            let line = if recorded > STDERR_RECORDED { "(the rest of stderr is not recorded)".into() } else { line };
-            tap.record(ServerToClient, Event::Stderr(line.into_owned()));
+        if let Some(line) = recorded {
+            tap.record(ServerToClient, Event::Stderr(line));
         }
     };
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
-        decoder.push(&buffer[..length]);
-        while let Some(line) = decoder.pop() {
-            keep(line.as_deref().unwrap_or(b"(a line too long to keep)"));
-        }
+        lines.push(&buffer[..length], keep);
+        // A full buffer may hold thousands of lines, and others share this thread.
+        tokio::task::yield_now().await;
     }
-    decoder.finish().iter().for_each(|rest| keep(rest));
+    lines.push(b"", keep);
 }
 
 fn joined(tail: &Tail) -> String {

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 
 use super::LogFile;
+use crate::jsonrpc::{MOST_WEIGHT, has_room, weight};
 use crate::sys::lock;
 use crate::transcript::{Direction, Event, Record, Redactor, TransportKind};
 
-/// What a run may keep in memory. It holds several 20 MB results, and ends an endless stream.
-const MEMORY_LIMIT: usize = 256 << 20;
-/// About what a short record costs once it is parsed.
-const RECORD_OVERHEAD: usize = 1024;
+/// What a run may keep in memory, counted as parsed. It holds several 20 MB results, and ends an endless stream.
+const MEMORY_LIMIT: usize = MOST_WEIGHT;
+/// How much is kept between two checks that the system has room for it.
+const CHECKED_STEP: usize = 8 << 20;
 
 /// The transcript of one run. It stores nothing until it is given somewhere to.
 #[derive(Clone)]
@@ -35,7 +36,10 @@ struct Store {
 #[derive(Default)]
 struct Memory {
     records: Vec<Record>,
-    weight: usize,
+    /// What the records take now, and what parsing them will add.
+    held: usize,
+    parsed: usize,
+    is_full: bool,
 }
 
 /// Records one connection.
@@ -86,7 +90,7 @@ impl Recorder {
 
     /// Whether records are being left out of memory.
     pub fn is_full(&self) -> bool {
-        lock(&self.0.store).memory.as_ref().is_some_and(|memory| memory.weight > MEMORY_LIMIT)
+        lock(&self.0.store).memory.as_ref().is_some_and(|memory| memory.is_full)
     }
 
     /// Text that is about to be shown, without the credentials that this run knows of.
@@ -141,17 +145,23 @@ impl Tap {
 
 impl Memory {
     fn keep(&mut self, mut record: Record) {
-        if self.weight > MEMORY_LIMIT {
+        if self.is_full {
             return;
         }
-        self.weight += RECORD_OVERHEAD
-            + match &record.event {
-                Event::Message(payload) | Event::Unfinished(payload) => payload.bytes().len(),
-                Event::Stderr(text) => text.len(),
-                _ => 0,
-            };
-        if self.weight > MEMORY_LIMIT {
-            record.event = Event::Limit(format!("the run's traffic passed the limit of {} MiB", MEMORY_LIMIT >> 20));
+        let before = self.held + self.parsed;
+        self.held += record.footprint();
+        self.parsed += record.payload().map_or(0, |payload| weight(payload.bytes()));
+        let total = self.held + self.parsed;
+        let is_due = before / CHECKED_STEP < total / CHECKED_STEP;
+        let reason = match total > MEMORY_LIMIT {
+            true => Some(format!("the run's traffic passed the limit of {} MiB in memory", MEMORY_LIMIT >> 20)),
+            false if is_due && !has_room(self.parsed + self.held / 2 + 4 * CHECKED_STEP) => {
+                Some("the run's traffic passed the limit of the memory that the system allows".into())
+            }
+            false => None,
+        };
+        if let Some(reason) = reason {
+            (record.event, self.is_full) = (Event::Limit(reason), true);
         }
         self.records.push(record);
     }
@@ -183,10 +193,10 @@ mod tests {
     #[test]
     fn an_endless_stream_ends_at_the_memory_limit() {
         let mut memory = Memory::default();
-        let event = Event::Message(Payload::new(vec![b' '; 1 << 20]));
+        let event = Event::Message(Payload::new(vec![b'['; 14_500]));
         (0..1000)
             .for_each(|_| memory.keep(Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, event.clone())));
-        assert_eq!(memory.records.len(), 256);
-        assert!(matches!(memory.records[255].event, Event::Limit(_)));
+        assert_eq!(memory.records.len(), 128);
+        assert!(matches!(memory.records[127].event, Event::Limit(_)));
     }
 }

@@ -3,6 +3,7 @@
 // Helpers outside `#[test]` functions may unwrap too.
 #![allow(clippy::unwrap_used)]
 
+mod any_input;
 mod call;
 mod chat;
 mod conform;

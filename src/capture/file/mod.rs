@@ -12,7 +12,7 @@ use pcap_file::pcap::{PcapReader, PcapTsResolution};
 pub use pcapng::Block;
 
 use crate::dissect::{Capture, Dissector, FileFacts, Frame, Warning};
-use crate::sys::{files, text};
+use crate::sys::{encoding, files};
 
 /// The largest packet or block that is read. Capture programs stop at 256 KB.
 const LARGEST_BLOCK: usize = 16 << 20;
@@ -142,7 +142,7 @@ impl Source {
 
 /// `editcap --inject-secrets` copies a key log as it is, even one that PowerShell saved as UTF-16.
 pub fn secrets_text(bytes: &[u8]) -> String {
-    text::decode(bytes.to_vec()).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+    encoding::decode(bytes).unwrap_or_default()
 }
 
 /// The first bytes, and a reader that still begins with them.

@@ -2,26 +2,28 @@
 
 mod arguments;
 mod render;
+mod terminal;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, bail};
-use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 pub use arguments::parse_arguments;
 pub use render::render_result;
 
+use super::output::Format;
 use super::target::{self, TargetArgs};
 use super::{Context, Signals, Status, output};
-use crate::client::{self, Client, Delegate, Options};
-use crate::jsonrpc::ErrorObject;
+use crate::client::{self, Client, Options};
 use crate::mcp::{Revision, Tool};
 use crate::net::url::looks_like_url;
-use crate::sys::text::{self, excerpt};
-use crate::transport::Recorder;
+use crate::sys::text;
+use crate::transcript::REDACTED;
+use terminal::Terminal;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
@@ -77,16 +79,12 @@ pub struct Args {
     target: TargetArgs,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    // No tool of the built-in server has a dot in its name.
+    let is_built_in = args.target.server.is_none() && args.target.command.is_empty();
+    let is_host = |word: &str| is_built_in && word.contains('.') && !word.contains('=');
     let (url, words) = match args.words.split_first() {
-        Some((first, rest)) if looks_like_url(first) => (Some(first.as_str()), rest),
+        Some((first, rest)) if looks_like_url(first) || is_host(first) => (Some(first.as_str()), rest),
         _ => (None, &args.words[..]),
     };
     let server = match args.target.resolve(url, context)? {
@@ -97,22 +95,25 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     // A mistyped answer should show now, not in the middle of a call.
     parse_arguments(&args.answers, None)?;
     let answers = (args.yes || !args.answers.is_empty()).then(|| args.answers.clone());
+    let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
     let options = Options {
         revision: args.revision,
         timeout: args.timeout,
         start_timeout: args.timeout.max(Options::default().start_timeout),
-        listen: answers.is_some(),
-        delegate: Arc::new(Terminal { answers, recorder: recorder.clone() }),
+        listen: terminal.takes_forms(),
+        delegate: terminal.clone(),
     };
     let client = Client::connect(&server.target, &recorder, &server.name, options).await;
     let client = client.with_context(|| server.target.to_string())?;
     let outcome = match (&args.method, words.split_first()) {
         (Some(method), _) => send(&client, method, words).await,
-        (None, Some((tool, arguments))) => call(&client, tool, arguments, args.format).await,
+        (None, Some((tool, arguments))) => call(&client, tool, arguments, args.format, terminal).await,
         (None, None) => list(&client, args.format).await,
     };
     let status = match outcome {
-        Ok((result, status)) => output::deliver(&result, args.out.as_deref()).map(|()| status),
+        Ok((result, status)) => {
+            output::deliver(&without_secrets(&result, context), args.out.as_deref()).map(|()| status)
+        }
         Err(error) => refused(error, &args, context),
     };
     client.close().await;
@@ -130,7 +131,13 @@ async fn list(client: &Client, format: Format) -> anyhow::Result<(String, Status
     Ok((result, Status::Fine))
 }
 
-async fn call(client: &Client, name: &str, words: &[String], format: Format) -> anyhow::Result<(String, Status)> {
+async fn call(
+    client: &Client,
+    name: &str,
+    words: &[String],
+    format: Format,
+    terminal: Arc<Terminal>,
+) -> anyhow::Result<(String, Status)> {
     let tools = declared_tools(client).await?;
     let tool = tools.iter().find(|tool| tool.name() == name);
     if tool.is_none() && !tools.is_empty() {
@@ -140,7 +147,7 @@ async fn call(client: &Client, name: &str, words: &[String], format: Format) -> 
         }
     }
     let arguments = parse_arguments(words, tool)?;
-    let result = client.call_tool(name, arguments, Some(Arc::new(show_progress))).await?;
+    let result = client.call_tool(name, arguments, Some(Arc::new(move |params| terminal.progress(params)))).await?;
     let status = if result["isError"] == true { Status::Findings } else { Status::Fine };
     Ok((if format == Format::Json { output::json(&result) } else { render_result(&result) }, status))
 }
@@ -168,53 +175,10 @@ fn refused(error: anyhow::Error, args: &Args, context: &Context) -> anyhow::Resu
     Ok(Status::Findings)
 }
 
-fn show_progress(params: &Value) {
-    let total = params.get("total").map(|total| format!(" of {total}")).unwrap_or_default();
-    let message = params["message"].as_str().unwrap_or_default();
-    output::note(excerpt(&format!("progress: {}{total} {message}", params["progress"]), 200));
-}
-
-struct Terminal {
-    /// `None` when the user has not offered to answer forms.
-    answers: Option<Vec<String>>,
-    recorder: Recorder,
-}
-
-impl Delegate for Terminal {
-    fn capabilities(&self) -> Value {
-        if self.answers.is_some() { json!({"elicitation": {"form": {}}}) } else { json!({}) }
+fn without_secrets<'a>(result: &'a str, context: &Context) -> Cow<'a, str> {
+    let clean = context.redactor().known_secrets(result);
+    if matches!(clean, Cow::Owned(_)) {
+        output::warn(format!("the result repeats a credential, which is shown as {REDACTED}"));
     }
-
-    fn answer<'a>(&'a self, _method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
-        output::note(format!("the server asks: {}", excerpt(params["message"].as_str().unwrap_or_default(), 400)));
-        let schema = &params["requestedSchema"];
-        let is_asked =
-            |word: &&String| schema["properties"].get(word.split([':', '=']).next().unwrap_or_default()).is_some();
-        let words: Vec<_> = self.answers.iter().flatten().filter(is_asked).cloned().collect();
-        let content = arguments::parse_for_schema(&words, schema).and_then(|content| {
-            let is_missing =
-                |name: &&str| content.get(name).is_none() && schema["properties"][name].get("default").is_none();
-            match schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).find(is_missing) {
-                Some(name) => bail!("it needs --answer {name}=…"),
-                None => Ok(content),
-            }
-        });
-        let answer = content.map(|content| json!({"action": "accept", "content": content})).unwrap_or_else(|error| {
-            output::warn(format!("the form was declined: {error}"));
-            json!({"action": "decline"})
-        });
-        Box::pin(std::future::ready(Ok(answer)))
-    }
-
-    fn notified(&self, method: &str, params: &Value) {
-        if method == "notifications/message" && params["level"] != "debug" {
-            let data = params["data"].as_str().map_or_else(|| params["data"].to_string(), str::to_owned);
-            let line = format!("{}: {data}", params["level"].as_str().unwrap_or("log"));
-            output::note(excerpt(&self.recorder.redact(&line), 400));
-        }
-    }
-
-    fn waiting(&self, reason: &str) {
-        output::note(reason);
-    }
+    clean
 }

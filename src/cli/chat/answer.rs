@@ -6,10 +6,7 @@ use super::markdown::Markdown;
 use crate::sys::text::printable;
 use crate::transcript::REDACTED;
 
-/// A shorter credential is a placeholder, such as the `none` that local servers take.
-const SHORTEST_SECRET: usize = 8;
-
-/// Our own credentials. Unlike the log's redaction this hides nothing else: what a user is asked
+/// The credentials that we know of. Unlike the log's redaction this hides nothing else: what a user is asked
 /// to approve must be shown whole.
 #[derive(Clone)]
 pub struct Secrets(Arc<[String]>);
@@ -25,7 +22,7 @@ pub struct Answer {
 
 impl Secrets {
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET).map(str::to_owned).collect())
+        Self(values.into_iter().map(str::to_owned).collect())
     }
 
     pub fn hide(&self, text: &str) -> String {

@@ -10,6 +10,7 @@ use super::screen::{BOLD, ERROR_EXCERPT, FAINT};
 use super::{Chat, LOG};
 use crate::chat::{Arguments, Catalogue, Entry, Host, State, Toolbox};
 use crate::cli::call::parse_arguments;
+use crate::jsonrpc::parse_within_limits;
 use crate::report::traffic::{self, Detail, Filter, Printer, Summary};
 use crate::sys::text::closest;
 
@@ -149,7 +150,7 @@ impl Chat {
             return Ok(String::new());
         }
         // Compact JSON is laid out for a person, unless parsing would change it.
-        let json = serde_json::from_str::<Value>(&text).ok().filter(|_| self.screen.is_interactive());
+        let json = self.screen.is_interactive().then(|| parse_within_limits(&text)).flatten();
         let laid_out = json
             .filter(|json| serde_json::to_string(json).is_ok_and(|again| again == text))
             .map(|json| format!("{json:#}"));

@@ -13,7 +13,7 @@ use rustyline::{CompletionType, Config, Editor, ExternalPrinter, KeyCode, KeyEve
 use tokio::sync::oneshot;
 
 use super::completion::Completions;
-use crate::sys::text::{self, NotText};
+use crate::sys::encoding::{self, NotText};
 use crate::transcript::Redactor;
 
 const HISTORY_LENGTH: usize = 1000;
@@ -194,12 +194,10 @@ impl<'a> PipedLines<'a> {
     }
 
     fn read(&mut self) -> io::Result<Input> {
-        if self.number == 0
-            && matches!(self.source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, ..] | [0, ..])
-        {
+        if self.number == 0 && matches!(self.source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             let mut all = Vec::new();
             self.take_within_limit(|source| source.read_to_end(&mut all))?;
-            self.source = Box::new(io::Cursor::new(text::decode(all).map_err(io::Error::other)?));
+            self.source = Box::new(io::Cursor::new(encoding::decode(&all).map_err(io::Error::other)?));
         }
         self.number += 1;
         let mut line = Vec::new();

@@ -23,8 +23,6 @@ use super::signals::{INTERRUPT, Listener};
 use super::target::ConnectArgs;
 use super::{Context, Signals, Status};
 use crate::chat::{Briefing, Host, Manager, News, Notice, Place, Question, State, TurnError};
-use crate::config::CREDENTIALS;
-use crate::transcript::Redactor;
 use crate::transport::Recorder;
 use answer::Secrets;
 use completion::Completions;
@@ -93,11 +91,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let recorder = context.recorder(Some(Path::new(LOG)))?;
     let recent = Recent::of(&recorder);
 
-    let mut redactor = Redactor::default();
-    context.teach(|taught| redactor.clone_from(taught));
     let completions = Completions::default();
-    let (keyboard, terminal) = Keyboard::open(Path::new(HISTORY), completions.clone(), redactor)?;
-    let secrets = Secrets::new(CREDENTIALS.into_iter().filter_map(|name| environment.get(name)));
+    let (keyboard, terminal) = Keyboard::open(Path::new(HISTORY), completions.clone(), context.redactor())?;
+    let secrets = Secrets::new(context.redactor().searched());
     let screen = Screen::new(keyboard, terminal, secrets, args.yes);
 
     let (manager, mut notices, questions) = Manager::start(specs, &recorder, args.timeout);
@@ -218,7 +214,7 @@ impl Chat {
             News::Failed(why) => self.screen.warn(format!("{server} is not available: {why}")),
             News::Restarting => self.screen.note(format!("{server} has stopped; starting it again")),
             News::Waiting(why) => self.screen.note(format!("{server}: {why}")),
-            News::Progress(progress) => self.screen.still_busy(&progress),
+            News::Progress(progress) => self.screen.still_busy(&self.recorder.redact(&progress)),
             News::Warning(text) => {
                 self.screen.warn(format!("{server}: {}", self.screen.brief(&self.recorder.redact(&text), 300)));
             }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use crate::sys::lock;
-use crate::transcript::{Event, Record};
+use crate::transcript::Record;
 use crate::transport::Recorder;
 
 const MOST_RECORDS: usize = 5_000;
@@ -34,20 +34,12 @@ impl Recent {
 
 impl Ring {
     fn push(&mut self, record: Record) {
-        self.bytes += size(&record);
+        self.bytes += record.footprint();
         self.records.push_back(record);
         while (self.records.len() > MOST_RECORDS || self.bytes > MOST_BYTES)
             && let Some(oldest) = self.records.pop_front()
         {
-            self.bytes -= size(&oldest);
+            self.bytes -= oldest.footprint();
         }
-    }
-}
-
-fn size(record: &Record) -> usize {
-    match &record.event {
-        Event::Message(payload) | Event::Unfinished(payload) => payload.bytes().len(),
-        Event::Stderr(line) => line.len(),
-        _ => 0,
     }
 }

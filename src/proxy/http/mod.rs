@@ -20,7 +20,7 @@ use crate::net::listener::{Body, Listener, Peer};
 use crate::net::tls::TlsOptions;
 use crate::net::{self, client};
 use crate::transport::{Endpoint, Recorder};
-use recording::{Connections, Exchange};
+use recording::{Connections, Recording};
 
 /// These describe one hop, and not the message.
 const HOP_HEADERS: [&str; 8] = [
@@ -90,7 +90,7 @@ impl Proxy {
         headers.remove(header::ACCEPT_ENCODING);
         headers.extend(self.upstream.headers.clone());
         let whole = rest.is_none().then_some(&start);
-        let mut exchange = self.connections.begin(&head.method, &url, &headers, whole);
+        let mut recording = self.connections.begin(&head.method, &url, &headers, whole);
 
         let request = self.client.request(head.method, url).headers(headers);
         let request = match rest {
@@ -99,10 +99,10 @@ impl Proxy {
             None => request.body(start),
         };
         match request.send().await {
-            Ok(reply) => self.relay(reply, exchange, &our_origin),
+            Ok(reply) => self.relay(reply, recording, &our_origin),
             Err(error) => {
                 let cause = client::describe(&error);
-                exchange.fail(&cause);
+                recording.iter_mut().for_each(|recording| recording.exchange.fail(&cause));
                 let reason = format!("{} could not be reached: {cause}", self.upstream);
                 (self.on_failure)(&reason);
                 plain(StatusCode::BAD_GATEWAY, &reason)
@@ -110,8 +110,8 @@ impl Proxy {
         }
     }
 
-    fn relay(&self, reply: reqwest::Response, mut exchange: Exchange, our_origin: &str) -> Response<Body> {
-        exchange.reply(&reply);
+    fn relay(&self, reply: reqwest::Response, mut recording: Option<Recording>, our_origin: &str) -> Response<Body> {
+        recording.iter_mut().for_each(|recording| self.connections.reply(recording, &reply));
         let (status, mut headers) = (reply.status(), end_to_end(reply.headers().clone()));
         // A client that followed a redirect to the server itself would leave the recording.
         let location = headers.get(header::LOCATION).and_then(|location| Url::parse(location.to_str().ok()?).ok());
@@ -121,21 +121,20 @@ impl Proxy {
             headers.insert(header::LOCATION, ours);
         }
         let body = if reply.content_length() == Some(0) {
-            exchange.complete();
             Body::default()
         } else {
-            Body::stream(stream::try_unfold((reply, exchange), async |(mut reply, mut exchange)| {
+            Body::stream(stream::try_unfold((reply, recording), async |(mut reply, mut recording)| {
                 match reply.chunk().await {
                     Ok(Some(chunk)) => {
-                        exchange.push(&chunk);
-                        Ok(Some((chunk, (reply, exchange))))
+                        recording.iter_mut().for_each(|recording| recording.push(&chunk));
+                        Ok(Some((chunk, (reply, recording))))
                     }
                     Ok(None) => {
-                        exchange.complete();
+                        recording.and_then(|mut recording| recording.exchange.complete());
                         Ok(None)
                     }
                     Err(error) => {
-                        exchange.fail(&client::describe(&error));
+                        recording.iter_mut().for_each(|recording| recording.exchange.fail(&client::describe(&error)));
                         // What came before the break is written out only while the stream is waiting.
                         tokio::task::yield_now().await;
                         Err(io::Error::other(error))
@@ -162,11 +161,11 @@ impl Proxy {
         }
     }
 
-    /// The same path on the server. `/` and `/mcp` lead to the URL that the user gave, whatever its path.
+    /// The same path on the server. `/mcp` leads to the URL that the user gave, whatever its path.
     fn url_for(&self, head: &Parts) -> Url {
         let mut url = self.upstream.url.clone();
         let path = head.uri.path();
-        let is_endpoint = matches!(path, "/" | "/mcp") || path == url.path();
+        let is_endpoint = path == "/mcp" || path == url.path();
         if !is_endpoint {
             url.set_path(path);
         }

@@ -3,14 +3,14 @@
 //! Text comes with ANSI styles, for a writer that strips them when colour is off.
 
 pub mod diff;
-mod follow;
+mod piecewise;
 mod summary;
 mod text;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-pub use follow::Follower;
+pub use piecewise::{Follower, InOrder};
 pub use summary::Summary;
 pub use text::{Detail, Printer};
 
@@ -185,7 +185,7 @@ fn describe(record: &Record) -> String {
         (Event::Unfinished(payload), _) => format!("cut off, from the {sender}: {}", payload.text()),
         (Event::End { error }, _) => format!("the stream broke: {}", error.as_deref().unwrap_or_default()),
         (Event::Timeout { id }, _) => format!("the client stopped waiting for #{id}"),
-        (Event::Limit(text), _) => format!("not recorded: {text}"),
+        (Event::Limit(text), _) => format!("a limit was met: {text}"),
         (Event::Stderr(text), _) => format!("stderr: {text}"),
         (Event::Exit(exit), _) => format!("the server {exit}"),
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -11,32 +12,32 @@ use super::text::{BOLD, RED, duration};
 use super::{Exchange, milliseconds};
 use crate::sys::text::excerpt;
 
-#[derive(Debug)]
-pub struct Summary<'a> {
+#[derive(Debug, Default)]
+pub struct Summary {
     /// By server and tool.
-    rows: BTreeMap<(&'a str, &'a str), Row>,
+    rows: BTreeMap<(Arc<str>, String), Row>,
 }
 
 #[derive(Debug, Default)]
 struct Row {
     calls: usize,
     errors: usize,
-    /// Shortest first.
     latencies: Vec<SignedDuration>,
 }
 
-impl<'a> Summary<'a> {
-    pub fn of(exchanges: &[Exchange<'a>]) -> Self {
-        let mut rows: BTreeMap<_, Row> = BTreeMap::new();
-        for exchange in exchanges {
-            let Some(tool) = exchange.tool() else { continue };
-            let row = rows.entry((&*exchange.record.server, tool)).or_default();
-            row.calls += 1;
-            row.errors += usize::from(exchange.has_failed());
-            row.latencies.extend(exchange.latency());
-        }
-        rows.values_mut().for_each(|row| row.latencies.sort());
-        Self { rows }
+impl Summary {
+    pub fn of(exchanges: &[Exchange<'_>]) -> Self {
+        let mut summary = Self::default();
+        exchanges.iter().for_each(|exchange| summary.add(exchange));
+        summary
+    }
+
+    pub fn add(&mut self, exchange: &Exchange<'_>) {
+        let Some(tool) = exchange.tool() else { return };
+        let row = self.rows.entry((exchange.record.server.clone(), tool.to_owned())).or_default();
+        row.calls += 1;
+        row.errors += usize::from(exchange.has_failed());
+        row.latencies.extend(exchange.latency());
     }
 
     /// A table, or nothing if no tool was called.
@@ -46,7 +47,7 @@ impl<'a> Summary<'a> {
         }
         let mut table = vec![["server", "tool", "calls", "errors", "median", "p95", "max"].map(String::from)];
         table.extend(self.rows.iter().map(|((server, tool), row)| {
-            let [median, p95, max] = [50, 95, 100].map(|rank| row.percentile(rank).map_or("-".into(), duration));
+            let [median, p95, max] = row.percentiles().map(|latency| latency.map_or("-".into(), duration));
             [excerpt(server, 24), excerpt(tool, 48), row.calls.to_string(), row.errors.to_string(), median, p95, max]
         }));
         let widths: [usize; 7] = std::array::from_fn(|at| table.iter().map(|row| row[at].width()).max().unwrap_or(0));
@@ -72,7 +73,7 @@ impl<'a> Summary<'a> {
 
     pub fn to_json(&self) -> Value {
         let rows = self.rows.iter().map(|((server, tool), row)| {
-            let [median, p95, max] = [50, 95, 100].map(|rank| row.percentile(rank).map(milliseconds));
+            let [median, p95, max] = row.percentiles().map(|latency| latency.map(milliseconds));
             json!({"server": server, "tool": tool, "calls": row.calls, "errors": row.errors,
                    "median_ms": median, "p95_ms": p95, "max_ms": max})
         });
@@ -81,8 +82,10 @@ impl<'a> Summary<'a> {
 }
 
 impl Row {
-    /// By nearest rank, so it is always a latency that was seen.
-    fn percentile(&self, rank: usize) -> Option<SignedDuration> {
-        self.latencies.get((self.latencies.len() * rank).div_ceil(100).checked_sub(1)?).copied()
+    /// The median, the 95th and the longest. They go by nearest rank, so each was seen.
+    fn percentiles(&self) -> [Option<SignedDuration>; 3] {
+        let mut sorted = self.latencies.clone();
+        sorted.sort();
+        [50, 95, 100].map(|rank| sorted.get((sorted.len() * rank).div_ceil(100).checked_sub(1)?).copied())
     }
 }

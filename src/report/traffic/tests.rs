@@ -62,3 +62,16 @@ fn a_follower_shows_a_slow_request_once_and_then_its_answer() {
     assert_eq!(push(&[], 6), []);
     assert_eq!(push(&records[4..5], 7), [Status::Ok]);
 }
+
+#[test]
+fn a_log_in_pieces_of_any_length_reads_as_it_does_whole() {
+    let (records, filter) = (records(), Filter::default());
+    let whole: Vec<_> = exchanges(&records, &filter).iter().map(|exchange| exchange.to_json()).collect();
+    for length in 1..=records.len() {
+        let (mut in_order, mut shown) = (InOrder::new(), Vec::new());
+        for piece in records.chunks(length).chain([&[][..]]) {
+            shown.extend(in_order.push(piece.to_vec(), piece.is_empty(), &filter, |exchange| Some(exchange.to_json())));
+        }
+        assert_eq!(shown, whole, "in pieces of {length}");
+    }
+}

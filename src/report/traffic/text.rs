@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use jiff::SignedDuration;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Exchange, Status, describe, milliseconds};
@@ -46,14 +46,24 @@ impl Printer {
         Self { zone, detail, day: None }
     }
 
-    /// The lines of one exchange, each ended by a newline.
     pub fn exchange(&mut self, exchange: &Exchange<'_>) -> String {
+        self.heading(exchange.record.at) + &self.lines(exchange)
+    }
+
+    /// A line that names the day, unless the last one did.
+    pub fn heading(&mut self, at: Timestamp) -> String {
+        let at = at.to_zoned_datetime(self.zone.clone());
+        match self.day.replace(at.date()) == Some(at.date()) {
+            true => String::new(),
+            false => format!("{BOLD}{}{BOLD:#}\n", at.strftime("%Y-%m-%d (UTC%:z)")),
+        }
+    }
+
+    /// The lines of one exchange, each ended by a newline.
+    pub fn lines(&self, exchange: &Exchange<'_>) -> String {
         let mut out = String::new();
         let record = exchange.record;
         let at = record.at.to_zoned_datetime(self.zone.clone());
-        if self.day.replace(at.date()) != Some(at.date()) {
-            let _ = writeln!(out, "{BOLD}{}{BOLD:#}", at.strftime("%Y-%m-%d (UTC%:z)"));
-        }
         let server = if record.server.is_empty() { String::new() } else { excerpt(&record.server, 24) + " " };
         let _ = write!(out, "{DIM}{}{DIM:#} {CYAN}{server}{CYAN:#}", at.strftime("%H:%M:%S%.3f"));
         let Some(call) = exchange.call else {

@@ -145,7 +145,7 @@ impl Reservations {
         self.store.cancel(id).await.map_err(unconfirmed)?.map(|cancelled| json!(cancelled)).ok_or_else(|| {
             Refusal(format!(
                 "There is no reservation with reservation_id {id:?}; it may have been cancelled already. \
-                 Ids look like RES-0001, and list_reservations shows them."
+                 Ids look like RES-NNNN, and list_reservations shows them."
             ))
         })
     }

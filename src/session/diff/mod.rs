@@ -54,8 +54,9 @@ impl Diff {
                 diff.only_in_old.extend(LoneCall::of(before));
                 continue;
             };
-            let answers = old.answers.steps.get(&before.name).zip(new.answers.steps.get(&after.name));
-            let differences = answers.map(|(was, is)| comparison.differences(was, is, &new.masker)).unwrap_or_default();
+            let answers = old.answer(before).zip(new.answer(after));
+            let differences =
+                answers.map(|(was, is)| comparison.differences(&was, &is, &new.masker)).unwrap_or_default();
             if differences.is_empty() {
                 diff.same_answers += 1;
             } else {
@@ -86,7 +87,7 @@ fn calls(recorded: &Recorded) -> impl Iterator<Item = (String, &Step)> {
         let key = match &step.action {
             Action::Connect { revision, .. } => format!("connect {revision:?}"),
             Action::Request { method, params, .. } => {
-                let is_list = method == "tools/list" && recorded.answers.steps.get(&step.name)?.get("result").is_some();
+                let is_list = method == "tools/list" && recorded.answer(step)?.get("result").is_some();
                 (!is_list).then(|| format!("{method} {}", view::essence(params)))?
             }
             _ => return None,

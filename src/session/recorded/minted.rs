@@ -105,7 +105,9 @@ impl<'a> Minted<'a> {
                 }
             }
         }
-        self.remember(answer);
+        if !mask::is_documentation(answer) {
+            self.remember(answer);
+        }
     }
 
     fn source(&self, action: &Action) -> Source {

@@ -2,7 +2,7 @@
 
 mod minted;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::questions::{Answer, Topic, question};
 use super::script::{Action, Fails, Names, Script, Step};
 use super::snapshot::{self, Snapshot};
 use super::template::Variables;
-use crate::jsonrpc::Code;
+use crate::jsonrpc::{Code, Payload};
 use crate::mcp::{Revision, Tool, meta};
 use crate::transcript::Record;
 use crate::transcript::mask::{Masker, view};
@@ -20,7 +20,8 @@ use minted::Minted;
 #[derive(Debug)]
 pub struct Recorded {
     pub script: Script,
-    pub answers: Snapshot,
+    /// Masked, by the step's name. As text they take a tenth of the memory.
+    answers: HashMap<String, Payload>,
     /// What masked the answers.
     pub masker: Masker,
     /// The latest definition of each tool that was listed. `None` if there was no list.
@@ -32,17 +33,18 @@ struct Draft {
     action: Action,
     line: Option<usize>,
     answers: Vec<Answer>,
-    answer: Option<Value>,
+    /// The response, and the questions before it.
+    answer: Option<(Payload, Vec<Value>)>,
 }
 
 /// What the rounds of one call have gathered so far.
 #[derive(Default)]
-struct Rounds<'a> {
+struct Rounds {
     line: Option<usize>,
     questions: Vec<Value>,
     answers: Vec<Answer>,
     /// The `inputRequests` that the next round answers.
-    open: Option<&'a Value>,
+    open: Value,
 }
 
 #[derive(Default)]
@@ -51,7 +53,7 @@ struct Reader<'a> {
     standing: Vec<Answer>,
     /// The revision of the latest `connect`, and the connection that it was recorded on.
     connected: Option<(Option<Revision>, &'a Record)>,
-    unfinished: HashMap<String, Rounds<'a>>,
+    unfinished: HashMap<String, Rounds>,
 }
 
 impl Recorded {
@@ -75,24 +77,45 @@ impl Recorded {
                 .map(|given| Answer { result: minted.template(&given.result, &mut steps), ..*given });
             let answers = answers.collect();
             let step = Step::new(names.next(&action), draft.line, action);
-            let fails = draft.answer.as_ref().map_or(Fails::No, failure_in);
-            steps.push(Step { answers, fails, has_snapshot: draft.answer.is_some(), ..step });
-            if let Some(answer) = &draft.answer {
+            let answer = draft.answer();
+            let fails = answer.as_ref().map_or(Fails::No, failure_in);
+            steps.push(Step { answers, fails, has_snapshot: answer.is_some(), ..step });
+            if let Some(answer) = &answer {
                 minted.observe(&draft.action, answer, &mut steps);
             }
         }
 
-        let (mut masker, mut answers) = (Masker::default(), Snapshot::default());
+        let (mut masker, mut answers) = (Masker::default(), HashMap::new());
         for (step, draft) in steps.iter().zip(&reader.drafts) {
-            let Some(answer) = &draft.answer else { continue };
+            let Some(answer) = draft.answer() else { continue };
             let masks: Vec<_> =
                 step.captures.iter().filter_map(|capture| capture.mask(&Variables::default()).ok()).collect();
             masker.keep(step.action.params());
             let masked = masker.apply(answer, draft.action.params(), &masks.iter().collect::<Vec<_>>());
-            answers.steps.insert(step.name.clone(), masked);
+            answers.insert(step.name.clone(), Payload::from(&masked));
         }
         let standing = reader.standing.iter().map(|given| Answer { result: minted::escaped(&given.result), ..*given });
         Self { script: Script { steps, answers: standing.collect(), ..Script::default() }, answers, masker, tools }
+    }
+
+    /// The masked answer to one of the script's steps.
+    pub fn answer(&self, step: &Step) -> Option<Value> {
+        self.answers.get(&step.name)?.parse().0
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot::default();
+        snapshot
+            .steps
+            .extend(self.script.steps.iter().filter_map(|step| Some((step.name.clone(), self.answer(step)?))));
+        snapshot
+    }
+}
+
+impl Draft {
+    fn answer(&self) -> Option<Value> {
+        let (response, questions) = self.answer.as_ref()?;
+        Some(snapshot::answer(response.parse().0?, questions.clone()))
     }
 }
 
@@ -106,7 +129,8 @@ impl<'a> Reader<'a> {
         });
         let key = format!("{method} {}", view::essence(&params));
         let mut rounds = self.unfinished.remove(&key).unwrap_or(Rounds { line, ..Rounds::default() });
-        for (name, asked) in rounds.open.take().and_then(Value::as_object).into_iter().flatten() {
+        let open = rounds.open.take();
+        for (name, asked) in open.as_object().into_iter().flatten() {
             let result = responses.as_ref().and_then(|responses| responses.get(name));
             self.note(&mut rounds, asked, result.cloned(), true);
         }
@@ -129,19 +153,20 @@ impl<'a> Reader<'a> {
             }
             return;
         }
-        let Some(response) = turn.response.map(|response| response.message) else { return };
+        let Some(whole) = turn.answer() else { return };
+        let (Some(mut response), _) = whole.parse() else { return };
         // These speak of the recorded client's headers and era, which the next client has its own of.
         let is_turned_away =
             [Code::HEADER_MISMATCH, Code::UNSUPPORTED_VERSION].iter().any(|code| response["error"]["code"] == code.0);
         if is_turned_away
             || turn.is_subscription()
-            || (turn.is_opening() && turn.result().is_none())
-            || self.connect(turn, response)
+            || (turn.is_opening() && !turn.has_result())
+            || self.connect(turn, &whole)
         {
             return;
         }
         if response["result"]["resultType"] == "input_required" {
-            self.unfinished.insert(key, Rounds { open: response["result"].get("inputRequests"), ..rounds });
+            self.unfinished.insert(key, Rounds { open: response["result"]["inputRequests"].take(), ..rounds });
             return;
         }
         let wants_progress = turn.params()["_meta"].get(meta::PROGRESS_TOKEN).is_some();
@@ -149,12 +174,12 @@ impl<'a> Reader<'a> {
             action: Action::Request { method, params, wants_progress },
             line: rounds.line,
             answers: rounds.answers,
-            answer: Some(snapshot::answer(response, rounds.questions)),
+            answer: Some((whole, rounds.questions)),
         });
     }
 
     /// Notes a question with the client's answer. Roots are asked for at any time, so they belong to no step.
-    fn note(&mut self, rounds: &mut Rounds<'_>, asked: &Value, result: Option<Value>, is_during: bool) {
+    fn note(&mut self, rounds: &mut Rounds, asked: &Value, result: Option<Value>, is_during: bool) {
         let method = asked["method"].as_str().unwrap_or_default();
         let (Some(topic), Some(result)) = (Topic::of_method(method), result) else { return };
         if is_during && topic != Topic::Roots {
@@ -166,7 +191,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds a `connect` step where a client begins. Says whether that is all there is to this turn.
-    fn connect(&mut self, turn: &Turn<'a>, response: &Value) -> bool {
+    fn connect(&mut self, turn: &Turn<'a>, response: &Payload) -> bool {
         let (params, record) = (turn.params(), turn.request.record);
         let (revision, capabilities) = if turn.method() == "initialize" {
             let asked = Revision::from_value(&params["protocolVersion"]).filter(|asked| asked.has_handshake());
@@ -195,7 +220,7 @@ impl<'a> Reader<'a> {
             },
             line: record.line,
             answers: Vec::new(),
-            answer: turn.is_opening().then(|| snapshot::answer(response, Vec::new())),
+            answer: turn.is_opening().then(|| (response.clone(), Vec::new())),
         });
         turn.is_opening()
     }
@@ -211,10 +236,15 @@ fn failure_in(answer: &Value) -> Fails {
 
 fn listed_tools(turns: &[Turn<'_>]) -> Option<Vec<Tool>> {
     let lists = turns.iter().filter(|turn| turn.method() == "tools/list");
-    let mut pages = lists.filter_map(|turn| turn.result()?["tools"].as_array()).peekable();
+    let page = |turn: &Turn<'_>| match turn.answer()?.parse().0?.pointer_mut("/result/tools")?.take() {
+        Value::Array(definitions) => Some(definitions),
+        _ => None,
+    };
+    let mut pages = lists.filter_map(page).peekable();
     pages.peek()?;
-    let tools = pages.flatten().filter_map(|definition| Tool::new(definition.clone()));
-    let by_name: std::collections::BTreeMap<_, _> = tools.map(|tool| (tool.name().to_owned(), tool)).collect();
+    let tools = pages.flatten().filter_map(Tool::new);
+    let mut by_name = BTreeMap::new();
+    by_name.extend(tools.map(|tool| (tool.name().to_owned(), tool)));
     Some(by_name.into_values().collect())
 }
 

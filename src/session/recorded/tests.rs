@@ -38,7 +38,7 @@ fn what_is_only_repeated_is_still_compared() {
     let recorded =
         calls(&[("create", json!({"room_id": "room-001"}), result.clone()), ("use", again.clone(), json!({}))]);
     assert_eq!(sent(&recorded), again);
-    assert_eq!(recorded.answers.steps["create"]["result"], result);
+    assert_eq!(recorded.snapshot().steps["create"]["result"], result);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn the_id_of_something_new_is_masked_though_it_is_never_used() {
     let recorded =
         calls(&[("createNote", json!({}), json!({"id": "N-1"})), ("get_owner", json!({}), json!({"id": "U-1"}))]);
     assert_eq!(
-        json!(recorded.answers.steps),
+        json!(recorded.snapshot().steps),
         json!({"createNote": {"result": {"id": "<id:1>"}}, "get_owner": {"result": {"id": "U-1"}}})
     );
 }
@@ -103,8 +103,8 @@ fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
         read.steps[1].action.params()["arguments"],
         json!({"note": "$${a}\n\n b", "api_key": "${env.API_KEY}", "at": "010", "ok": "no"})
     );
-    assert!(read.steps.iter().map(|step| &step.name).eq(recorded.answers.steps.keys()));
-    assert_eq!(recorded.answers.steps["book"]["questions"][0]["params"]["message"], "sure?");
+    assert!(read.steps.iter().map(|step| &step.name).eq(recorded.snapshot().steps.keys()));
+    assert_eq!(recorded.snapshot().steps["book"]["questions"][0]["params"]["message"], "sure?");
 }
 
 #[test]
@@ -113,7 +113,22 @@ fn an_id_in_prose_is_found_again_beside_other_fresh_values() {
         [("Run 9af made TK-1.", "Run b07 made TK-22."), ("9af TK-1", "b07 TK-22"), ("at 1: at TK-1", "at 2: at TK-22")]
     {
         let script = calls(&[("go", json!({}), text(recorded)), ("use", json!({"id": "TK-1"}), json!({}))]).script;
-        let mask = script.steps[0].captures[0].mask(&Variables::default()).unwrap();
+        let mask = script.steps[1].captures[0].mask(&Variables::default()).unwrap();
         assert_eq!(crate::session::expect::find(&mask, &json!({"result": text(live)})), Some("TK-22".into()));
     }
+}
+
+#[test]
+fn an_id_that_a_tool_gives_as_its_example_is_minted_all_the_same() {
+    let list = r#"> {"id":1,"method":"tools/list"}
+        < {"id":1,"result":{"tools":[{"name":"cancel","description":"Ids look like RES-0001."}]}}"#;
+    let recorded = Recorded::new(&sketch(&format!(
+        r#"{list}
+        > {{"id":1,"method":"tools/call","params":{{"name":"create"}}}}
+        < {{"id":1,"result":{{"id":"RES-0001"}}}}
+        {list}"#
+    )));
+    let steps = recorded.snapshot().steps;
+    assert_eq!(steps["create"]["result"]["id"], "<id:1>");
+    assert_eq!(steps["tools/list"], steps["tools/list (2)"]);
 }

@@ -40,7 +40,7 @@ impl<'a> Judge<'a> {
     pub fn compare(
         &mut self,
         step: &Step,
-        answer: &Value,
+        answer: Value,
         params: &Value,
         masks: &[&Mask],
     ) -> (Verdict, &'static str, Vec<Difference>) {

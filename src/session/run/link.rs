@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{RunError, Setup, Stop};
 use crate::client::{self, Client, OnProgress};
+use crate::jsonrpc::{has_room, weight};
 use crate::mcp::Revision;
 use crate::session::questions::{Answer, Heard, Respondent};
 use crate::session::script::{Action, Raw, Step};
@@ -19,6 +20,8 @@ use crate::transcript::REDACTED;
 
 /// How long bytes that should draw no reply are given to draw one.
 const SILENCE: Duration = Duration::from_millis(500);
+/// How many times its own weight it takes to redact, mask, compare and store an answer.
+const COPIES: usize = 4;
 
 pub struct Link<'a> {
     setup: &'a Setup<'a>,
@@ -118,7 +121,7 @@ impl<'a> Link<'a> {
             Err(_) if heard.unanswered.is_some() => json!({}),
             response => response?,
         };
-        let answer = snapshot::answer(&response, std::mem::take(&mut heard.questions));
+        let answer = snapshot::answer(response, std::mem::take(&mut heard.questions));
         Ok(Reply { answer, params: action.params().clone(), heard })
     }
 
@@ -148,7 +151,10 @@ impl<'a> Link<'a> {
             }
         };
         match outcome {
-            Ok(result) => Ok(json!({"result": result})),
+            Ok(result) if !has_room(COPIES * weight(result.to_string().as_bytes())) => {
+                Err(Stop::failed("the answer is beyond the limit of the memory that the system allows"))
+            }
+            Ok(result) => Ok(Value::from_iter([("result", result)])),
             Err(client::Error::Rpc(error)) => Ok(json!({"error": error})),
             Err(error) => Err(Stop::failed(error)),
         }

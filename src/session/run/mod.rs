@@ -110,9 +110,8 @@ impl Runner<'_> {
     async fn step(&mut self, step: &Step) -> Result<Outcome, Stop> {
         let Reply { mut answer, params, heard } = self.link.perform(step, &self.variables).await?;
         // Captures come first, so that clean-up has them whatever fails below.
-        let mut with_notifications = answer.clone();
-        with_notifications["notifications"] = heard.notifications.into();
-        let (masks, missing) = self.capture(step, &with_notifications)?;
+        answer["notifications"] = heard.notifications.into();
+        let (masks, missing) = self.capture(step, &answer)?;
         if let Some(topic) = heard.unanswered {
             return Err(Stop::failed(format!(
                 "the server asked for {}, and the step has no answer to it",
@@ -128,13 +127,14 @@ impl Runner<'_> {
             missing.map_or(Ok(()), Err)?;
         }
         for expectation in &step.expectations {
-            if let Some((message, differences)) = expectation.check(&with_notifications, &self.variables)? {
+            if let Some((message, differences)) = expectation.check(&answer, &self.variables)? {
                 return Err(Stop::Failed { message, line: expectation.line, differences });
             }
         }
+        answer.as_object_mut().and_then(|members| members.shift_remove("notifications"));
         self.redact(&mut answer);
         let masks: Vec<_> = masks.iter().chain(&step.masks).chain(&self.session.script.masks).collect();
-        let (verdict, message, differences) = self.judge.compare(step, &answer, &params, &masks);
+        let (verdict, message, differences) = self.judge.compare(step, answer, &params, &masks);
         Ok(self.with_differences(self.outcome(step, verdict, message), differences))
     }
 

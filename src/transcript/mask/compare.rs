@@ -107,6 +107,12 @@ impl Walk<'_> {
         if !new.contains('<') {
             return old == new;
         }
+        // The server may mint the very id that its text has always given as an example.
+        let original =
+            |found: &regex::Captures<'_>| self.masker.originals.get(&found[0]).map_or(&found[0], |it| it).to_owned();
+        if !PLACEHOLDER.is_match(old) && PLACEHOLDER.replace_all(new, original) == old {
+            return true;
+        }
         unnumbered(old) == unnumbered(new)
             && PLACEHOLDER
                 .find_iter(old)

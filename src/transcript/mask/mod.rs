@@ -57,6 +57,8 @@ pub struct Masker {
     /// The short values that the current exchange is about.
     topical: HashSet<String>,
     kept: HashSet<String>,
+    /// The current answer is documentation, where a known value is only an example.
+    in_documentation: bool,
 }
 
 impl Masker {
@@ -75,8 +77,9 @@ impl Masker {
     }
 
     /// The answer to `request`, masked and with its members sorted.
-    pub fn apply(&mut self, answer: &Value, request: &Value, masks: &[&Mask]) -> Value {
+    pub fn apply(&mut self, mut answer: Value, request: &Value, masks: &[&Mask]) -> Value {
         self.topical.clear();
+        self.in_documentation = is_documentation(&answer);
         view::each_scalar(request, &mut |key, value| {
             let text = view::text_of(value);
             if key == "uri" {
@@ -86,7 +89,6 @@ impl Masker {
                 self.topical.insert(text.into_owned());
             }
         });
-        let mut answer = answer.clone();
         sort_members(&mut answer);
         for mask in masks {
             self.hide_by_path(&mut answer, mask);
@@ -158,6 +160,9 @@ impl Masker {
             let fresh = pattern.find_iter(text).filter(|found| !self.kept.contains(found.as_str()));
             spans.extend(fresh.map(|found| (found.range(), Hide::Volatile(kind))));
         }
+        if self.in_documentation {
+            return self.replace(key, text, spans);
+        }
         for phrase in &self.phrases {
             let found = text.match_indices(phrase.as_str()).map(|(at, _)| at..at + phrase.len());
             spans.extend(found.filter(|span| stands_alone(text, span)).map(|span| (span, Hide::Known)));
@@ -200,7 +205,7 @@ impl Masker {
     }
 
     fn known(&self, key: &str, text: &str) -> Option<&str> {
-        let belongs = self.short.get(text).is_none_or(|home| names_same_thing(home, key));
+        let belongs = !self.in_documentation && self.short.get(text).is_none_or(|home| names_same_thing(home, key));
         self.placeholders.get(text).filter(|_| belongs).map(String::as_str)
     }
 
@@ -240,6 +245,12 @@ impl<'a> From<&'a Mask> for Hide<'a> {
     fn from(mask: &'a Mask) -> Self {
         mask.name.as_deref().map_or(Self::Anonymous, Self::Named)
     }
+}
+
+/// Whether an answer is an opening or a list of tools. Those give examples such as `RES-0001`,
+/// which a fresh server goes on to mint.
+pub fn is_documentation(answer: &Value) -> bool {
+    answer["result"]["tools"].is_array() || answer["result"]["capabilities"].is_object()
 }
 
 /// Whether the whole text is a UUID or a timestamp.

@@ -7,7 +7,7 @@ const B: &str = "7c1d2e3f-0a1b-4c2d-8e3f-4a5b6c7d8e9f";
 
 fn masked(mut value: Value, masks: &[&Mask]) -> Value {
     view::unfold(&mut value);
-    Masker::default().apply(&value, &Value::Null, masks)
+    Masker::default().apply(value, &Value::Null, masks)
 }
 
 fn by_path(path: &str, name: Option<&str>) -> Mask {
@@ -16,7 +16,7 @@ fn by_path(path: &str, name: Option<&str>) -> Mask {
 
 fn paths(expected: Value, actual: Value) -> Vec<String> {
     let mut masker = Masker::default();
-    let actual = masker.apply(&actual, &Value::Null, &[]);
+    let actual = masker.apply(actual, &Value::Null, &[]);
     let found = Comparison::default().differences(&masked(expected, &[]), &actual, &masker);
     found.into_iter().map(|difference| difference.path).collect()
 }
@@ -35,7 +35,7 @@ fn values_keep_their_identity_in_json_text_and_prose() {
 fn what_the_client_chose_stays_visible() {
     let mut masker = Masker::default();
     masker.keep(&json!({"id": A}));
-    assert_eq!(masker.apply(&json!([A, B]), &Value::Null, &[]), json!([A, "<uuid:1>"]));
+    assert_eq!(masker.apply(json!([A, B]), &Value::Null, &[]), json!([A, "<uuid:1>"]));
 }
 
 #[test]
@@ -53,12 +53,12 @@ fn a_small_number_is_hidden_only_where_it_is_the_id() {
     let mut masker = Masker::default();
     let made = json!({"count": 1, "id": 1, "text": "ticket 1 costs 1.5"});
     assert_eq!(
-        masker.apply(&made, &Value::Null, &[&by_path("$.id", Some("t"))]),
+        masker.apply(made, &Value::Null, &[&by_path("$.id", Some("t"))]),
         json!({"count": 1, "id": "<t:1>", "text": "ticket <t:1> costs 1.5"})
     );
     let listed = json!({"text": "1 ticket", "ticket_id": 1});
-    assert_eq!(masker.apply(&listed, &Value::Null, &[]), json!({"text": "1 ticket", "ticket_id": "<t:1>"}));
-    assert_eq!(masker.apply(&json!("closed 1"), &json!({"ticket_id": 1}), &[]), "closed <t:1>");
+    assert_eq!(masker.apply(listed, &Value::Null, &[]), json!({"text": "1 ticket", "ticket_id": "<t:1>"}));
+    assert_eq!(masker.apply(json!("closed 1"), &json!({"ticket_id": 1}), &[]), "closed <t:1>");
 }
 
 #[test]
@@ -105,4 +105,15 @@ fn requests_that_ask_the_same_have_one_essence() {
     let full = json!({"name": "a", "arguments": {}, "n": 2.0, "_meta": {"progressToken": 1, "traceparent": "x"}});
     assert_eq!(view::essence(&full).to_string(), r#"{"n":2,"name":"a"}"#);
     assert_eq!(view::essence(&Value::Null), view::essence(&json!({"_meta": {}})));
+}
+
+#[test]
+fn a_text_that_has_not_changed_is_no_difference_though_it_now_holds_a_known_value() {
+    let mut masker = Masker::default();
+    masker.add_value("id", "RES-0001");
+    let actual = masker.apply(json!("ids look like RES-0001"), &Value::Null, &[]);
+    let differs = |old: &str| !Comparison::default().differences(&json!(old), &actual, &masker).is_empty();
+    assert!(
+        actual != "ids look like RES-0001" && !differs("ids look like RES-0001") && differs("ids look like RES-0002")
+    );
 }

@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
+use crate::jsonrpc::parse_within_limits;
 use crate::mcp::meta;
+
+/// JSON is read to a depth of 128, and an unfolded answer must be read back from its snapshot.
+const MOST_DEPTH: usize = 120;
 
 /// `_meta` keys that say who asks or how the call is traced, not what is asked.
 const CALLER_KEYS: [&str; 7] = [
@@ -77,19 +81,27 @@ pub fn steady(result: &mut Value) {
 
 /// Parses each `text` that holds a JSON object or array, so that paths and masks reach into it.
 pub fn unfold(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(unfold),
-        Value::Object(members) => {
-            for (key, member) in members {
-                let json = member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']));
-                match json.and_then(|json| serde_json::from_str(json).ok()) {
-                    Some(parsed) => *member = parsed,
-                    None => unfold(member),
+    fn depth_of(value: &Value) -> usize {
+        let inner = value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
+        1 + inner.map(depth_of).max().unwrap_or(0)
+    }
+    fn walk(value: &mut Value, depth: usize) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, depth + 1)),
+            Value::Object(members) => {
+                for (key, member) in members {
+                    let json =
+                        member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']));
+                    match json.and_then(parse_within_limits).filter(|parsed| depth + depth_of(parsed) < MOST_DEPTH) {
+                        Some(parsed) => *member = parsed,
+                        None => walk(member, depth + 1),
+                    }
                 }
             }
+            _ => {}
         }
-        _ => {}
     }
+    walk(value, 0);
 }
 
 /// A string as it is, and anything else as JSON.

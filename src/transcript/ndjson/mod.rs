@@ -8,7 +8,9 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-pub use read::{ParseError, Transcript, parse_line};
+#[cfg(test)]
+pub use read::Transcript;
+pub use read::{Reader, parse_line};
 pub use write::Encoder;
 
 use super::{Direction, Exit, Http, Sse, TransportKind};

@@ -1,6 +1,7 @@
 //! Lines to records, from our own files and from other programs' logs.
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -12,13 +13,22 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Line, VERSION};
-use crate::jsonrpc::Payload;
-use crate::sys::text;
+use crate::framing::MESSAGE_LIMIT;
+use crate::jsonrpc::{Payload, has_room};
+use crate::sys::{encoding, text};
 use crate::transcript::{Event, Record};
 
-#[derive(Clone, Debug, Default)]
-pub struct Transcript {
-    pub records: Vec<Record>,
+/// JSON spells a control character in six bytes, so no line of ours is longer than this.
+const LINE_LIMIT: usize = 7 * MESSAGE_LIMIT;
+const STEP: usize = 1 << 20;
+
+/// Reads a file a record at a time: UTF-8 or UTF-16, with LF or CRLF.
+pub struct Reader<'a> {
+    source: Box<dyn BufRead + 'a>,
+    line: Vec<u8>,
+    number: usize,
+    has_records: bool,
+    first_cut: Option<ParseError>,
     /// Lines that a killed writer left unfinished. They are skipped.
     pub cut_lines: Vec<usize>,
 }
@@ -32,33 +42,53 @@ pub struct ParseError {
     pub is_cut: bool,
 }
 
-impl Transcript {
-    /// Reads a whole file: UTF-8 or UTF-16, with any line ends.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ParseError> {
-        let decoded;
-        let mut bytes = bytes;
-        if bytes.iter().take(2).any(|byte| matches!(byte, 0 | 0xfe | 0xff)) {
-            decoded = text::decode(bytes.to_vec()).map_err(|error| ParseError {
-                line: error.line,
-                reason: "this is not UTF-8 or UTF-16 text".into(),
-                is_cut: false,
-            })?;
-            bytes = decoded.as_bytes();
-        }
-        let mut transcript = Self::default();
-        let mut first_cut = None;
-        for (index, line) in bytes.split(|byte| *byte == b'\n').enumerate() {
-            match parse_line(line, index + 1) {
-                Ok(record) => transcript.records.extend(record),
-                Err(error) if error.is_cut => {
-                    transcript.cut_lines.push(error.line);
-                    first_cut.get_or_insert(error);
-                }
-                // An indented JSON file opens with a line that looks cut off; that is the one to name.
-                Err(error) => return Err(first_cut.filter(|_| transcript.records.is_empty()).unwrap_or(error)),
+impl<'a> Reader<'a> {
+    pub fn new(source: impl Read + 'a) -> Self {
+        let source = Box::new(BufReader::with_capacity(64 << 10, encoding::reader(source)));
+        Self { source, line: Vec::new(), number: 0, has_records: false, first_cut: None, cut_lines: Vec::new() }
+    }
+
+    /// `false` at the end of the file.
+    fn read_line(&mut self) -> Result<bool, String> {
+        self.line.clear();
+        self.number += 1;
+        loop {
+            let mut step = self.source.by_ref().take(STEP as u64);
+            let count = step.read_until(b'\n', &mut self.line).map_err(|error| error.to_string())?;
+            if count < STEP || self.line.ends_with(b"\n") {
+                return Ok(!self.line.is_empty());
+            }
+            if self.line.len() > LINE_LIMIT || !has_room(3 * self.line.len()) {
+                return Err(format!("it has not ended after {} MiB, and no more can be held", self.line.len() >> 20));
             }
         }
-        Ok(transcript)
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Result<Record, ParseError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let parsed = match self.read_line() {
+                Ok(true) => parse_line(&self.line, self.number),
+                Ok(false) => return None,
+                Err(reason) => Err(ParseError { line: self.number, reason, is_cut: false }),
+            };
+            match parsed {
+                Ok(None) => {}
+                Ok(Some(record)) => {
+                    self.has_records = true;
+                    return Some(Ok(record));
+                }
+                Err(error) if error.is_cut => {
+                    self.cut_lines.push(error.line);
+                    self.first_cut.get_or_insert(error);
+                }
+                // An indented JSON file opens with a line that looks cut off; that is the one to name.
+                Err(error) => return Some(Err(self.first_cut.take().filter(|_| !self.has_records).unwrap_or(error))),
+            }
+        }
     }
 }
 
@@ -136,11 +166,16 @@ fn explain(bytes: &[u8], line: usize, error: &serde_json::Error) -> ParseError {
 
     let reason = match serde_json::from_slice(bytes) {
         Ok(Versioned { version }) if version > VERSION => too_new(version),
-        _ if std::str::from_utf8(bytes).is_err() => "this is not UTF-8 text; save the file as UTF-8".into(),
+        _ if std::str::from_utf8(bytes).is_err() || bytes.contains(&0) => {
+            "this is not UTF-8 text; save the file as UTF-8".into()
+        }
         _ => {
             let cause = error.to_string();
             let cause = text::excerpt(cause.split(" at line ").next().unwrap_or_default(), 120);
-            format!("{cause}; a transcript has one JSON object a line, with `timestamp`, `direction` and `message`")
+            let place = if error.is_syntax() { format!(" at column {}", error.column()) } else { String::new() };
+            format!(
+                "{cause}{place}; a transcript has one JSON object a line, with `timestamp`, `direction` and `message`"
+            )
         }
     };
     // A cut inside a number counts as bad syntax, until a digit completes it.
@@ -151,4 +186,20 @@ fn explain(bytes: &[u8], line: usize, error: &serde_json::Error) -> ParseError {
 
 fn too_new(version: u32) -> String {
     format!("it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab")
+}
+
+/// A whole file.
+#[cfg(test)]
+#[derive(Debug)]
+pub struct Transcript {
+    pub records: Vec<Record>,
+    pub cut_lines: Vec<usize>,
+}
+
+#[cfg(test)]
+impl Transcript {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ParseError> {
+        let mut reader = Reader::new(bytes);
+        Ok(Self { records: reader.by_ref().collect::<Result<_, _>>()?, cut_lines: reader.cut_lines })
+    }
 }

@@ -82,7 +82,7 @@ fn a_redacted_value_is_never_sent_and_a_script_takes_it_from_the_environment() {
     let login = call(1, "login", json!({"api_key": "[REDACTED]"}));
     write_transcript(&lab, "log", &[(login, text("welcome, [REDACTED]")), (call(2, "other", json!({})), text("ok"))]);
     let mock = "--allow-writes --transcript sent -- LAB replay log";
-    run_words(&lab, &format!("conform --session log {mock}")).exits(0).prints("never sent");
+    run_words(&lab, &format!("conform --session log {mock}")).exits(0).says("never sent");
     assert!(!lab.read("sent").contains("login") && lab.read("sent").contains("other"));
 
     run_words(&lab, "script log --out s.yaml").exits(0).says("${env.API_KEY}");
@@ -128,4 +128,14 @@ fn a_mistake_in_a_script_is_shown_on_its_line_whatever_the_encoding() {
     let script = "\u{feff}steps:\r\n  - call: año\r\n    expects: {}\r\n";
     lab.write("a.yaml", script.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     run_words(&lab, "conform --session a.yaml").exits(2).says("a.yaml, line 3: unknown field `expects`");
+}
+
+#[test]
+fn the_manuals_script_holds_when_the_server_mints_other_ids() {
+    let lab = Lab::new();
+    let manual = std::fs::read_to_string(project("docs/regression.md")).unwrap();
+    lab.write("booking.yaml", manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
+    let line = "conform --session booking.yaml --allow-writes -- LAB serve";
+    run_words(&lab, line).exits(0).says("written to booking.snap.json");
+    in_ci(&lab, line).exits(0);
 }

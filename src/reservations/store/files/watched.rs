@@ -9,7 +9,7 @@ use aws_lc_rs::digest::{Digest, SHA256, digest};
 
 use super::document::{Damage, Document, Style};
 use crate::reservations::store::StoreError;
-use crate::sys::{files, text};
+use crate::sys::{encoding, files};
 
 pub struct Watched<T> {
     path: PathBuf,
@@ -107,7 +107,7 @@ impl<T: Document> Watched<T> {
         let is_same = |stale: &Loaded<T>| stale.digest.is_some_and(|known| known.as_ref() == digest.as_ref());
         let document = match stale.filter(is_same) {
             Some(same) => same.document,
-            None => text::decode(bytes)
+            None => encoding::decode(&bytes)
                 .map_err(|error| Damage { line: error.line, reason: "this is not UTF-8; save it as UTF-8".into() })
                 .and_then(|text| T::parse(&text))
                 .map_err(|Damage { line, reason }| StoreError::Damaged { path: self.path.clone(), line, reason })?,

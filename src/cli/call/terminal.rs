@@ -1,0 +1,85 @@
+//! What the server says and asks while `call` waits for it.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::bail;
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::arguments;
+use crate::cli::output;
+use crate::client::Delegate;
+use crate::jsonrpc::ErrorObject;
+use crate::sys::text::excerpt;
+use crate::transcript::mask::view::text_of;
+use crate::transport::Recorder;
+
+const MOST_REMARKS: usize = 1000;
+
+pub struct Terminal {
+    /// `None` when the user has not offered to answer forms.
+    answers: Option<Vec<String>>,
+    recorder: Recorder,
+    remarks: AtomicUsize,
+}
+
+impl Terminal {
+    pub fn new(answers: Option<Vec<String>>, recorder: Recorder) -> Self {
+        Self { answers, recorder, remarks: 0.into() }
+    }
+
+    pub fn takes_forms(&self) -> bool {
+        self.answers.is_some()
+    }
+
+    pub fn progress(&self, params: &Value) {
+        let total = params.get("total").map(|total| format!(" of {total}")).unwrap_or_default();
+        let message = params["message"].as_str().unwrap_or_default();
+        self.remark(&format!("progress: {}{total} {message}", params["progress"]));
+    }
+
+    fn remark(&self, line: &str) {
+        match self.remarks.fetch_add(1, Ordering::Relaxed) {
+            ..MOST_REMARKS => output::note(excerpt(&self.recorder.redact(line), 400)),
+            MOST_REMARKS => output::note("The server's further remarks are not shown; --transcript keeps them."),
+            _ => {}
+        }
+    }
+}
+
+impl Delegate for Terminal {
+    fn capabilities(&self) -> Value {
+        if self.takes_forms() { json!({"elicitation": {"form": {}}}) } else { json!({}) }
+    }
+
+    fn answer<'a>(&'a self, _method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
+        self.remark(&format!("the server asks: {}", params["message"].as_str().unwrap_or_default()));
+        let schema = &params["requestedSchema"];
+        let is_asked =
+            |word: &&String| schema["properties"].get(word.split([':', '=']).next().unwrap_or_default()).is_some();
+        let words: Vec<_> = self.answers.iter().flatten().filter(is_asked).cloned().collect();
+        let content = arguments::parse_for_schema(&words, schema).and_then(|content| {
+            let is_missing =
+                |name: &&str| content.get(name).is_none() && schema["properties"][name].get("default").is_none();
+            match schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).find(is_missing) {
+                Some(name) => bail!("it needs --answer {name}=…"),
+                None => Ok(content),
+            }
+        });
+        let answer = content.map(|content| json!({"action": "accept", "content": content})).unwrap_or_else(|error| {
+            output::warn(format!("the form was declined: {error}"));
+            json!({"action": "decline"})
+        });
+        Box::pin(std::future::ready(Ok(answer)))
+    }
+
+    fn notified(&self, method: &str, params: &Value) {
+        if method == "notifications/message" && params["level"] != "debug" {
+            self.remark(&format!("{}: {}", params["level"].as_str().unwrap_or("log"), text_of(&params["data"])));
+        }
+    }
+
+    fn waiting(&self, reason: &str) {
+        output::note(reason);
+    }
+}

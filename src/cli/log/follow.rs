@@ -1,0 +1,87 @@
+//! `mcp-lab log --follow`.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context as _, bail, ensure};
+use jiff::Timestamp;
+
+use super::Args;
+use crate::cli::output::{self, Destination, Format};
+use crate::framing::{LineDecoder, MESSAGE_LIMIT};
+use crate::report::traffic::{Filter, Follower, Printer};
+use crate::sys::text::printable;
+use crate::transcript::{Record, Redactor, parse_line};
+
+const POLL_TIME: Duration = Duration::from_millis(100);
+
+pub fn follow(args: &Args, filter: &Filter, mut printer: Printer) -> anyhow::Result<()> {
+    if !args.file.exists() {
+        output::note(format!("Waiting for {} to appear.", args.file.display()));
+    }
+    let (mut tail, mut follower) = (Tail::new(), Follower::default());
+    loop {
+        let (records, is_at_end) = tail.read(&args.file).with_context(|| args.file.display().to_string())?;
+        // While catching up, an answer may lie just ahead, so no request counts as late.
+        let now = if is_at_end { Timestamp::now() } else { Timestamp::MIN };
+        let mut shown = String::new();
+        follower.push(records, now, filter, |exchange| match args.format {
+            Format::Text => shown += &printer.exchange(exchange),
+            Format::Json => shown += &printable(&format!("{}\n", exchange.to_json())),
+        });
+        if !Destination::Stdout.write(&shown)? {
+            return Ok(());
+        }
+        if is_at_end {
+            std::thread::sleep(POLL_TIME);
+        }
+    }
+}
+
+/// Reads what has been added to a file, and starts over if it has been emptied or replaced by a shorter one.
+struct Tail {
+    offset: u64,
+    line: usize,
+    lines: LineDecoder,
+    redactor: Redactor,
+}
+
+impl Tail {
+    const CHUNK: u64 = 1 << 20;
+
+    fn new() -> Self {
+        Self { offset: 0, line: 0, lines: LineDecoder::new(4 * MESSAGE_LIMIT), redactor: Redactor::default() }
+    }
+
+    /// The next records, and whether they reach the end of the file.
+    fn read(&mut self, path: &Path) -> anyhow::Result<(Vec<Record>, bool)> {
+        let mut file = match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((Vec::new(), true)),
+            opened => opened?,
+        };
+        if file.metadata()?.len() < self.offset {
+            *self = Self::new();
+        }
+        file.seek(SeekFrom::Start(self.offset))?;
+        let mut chunk = Vec::new();
+        let count = file.take(Self::CHUNK).read_to_end(&mut chunk)? as u64;
+        let is_utf16 = self.offset == 0 && matches!(chunk[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        ensure!(!is_utf16, "it is UTF-16, so no log is being added to it; leave out --follow");
+        self.offset += count;
+        self.lines.push(&chunk);
+        let mut records = Vec::new();
+        while let Some(line) = self.lines.pop() {
+            self.line += 1;
+            match parse_line(&line?, self.line) {
+                Ok(record) => records.extend(record),
+                Err(error) if error.is_cut => output::warn(format!("line {} is cut off and was skipped", self.line)),
+                Err(error) if self.line == 1 => bail!(error),
+                Err(error) => output::warn(error),
+            }
+        }
+        records.iter_mut().for_each(|record| self.redactor.record(record));
+        Ok((records, count < Self::CHUNK))
+    }
+}

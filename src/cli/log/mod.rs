@@ -1,0 +1,182 @@
+//! `mcp-lab log`.
+
+mod follow;
+
+use std::path::PathBuf;
+
+use anyhow::Context as _;
+use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+use super::output::{self, Destination, Format};
+use super::transcripts::{Growth, NarrowArgs, TranscriptFile, explain};
+use super::{Context, Signals, Status};
+use crate::report::traffic::{Detail, Exchange, Filter, InOrder, Printer, Summary};
+use crate::sys::text::printable;
+use crate::transcript::Record;
+
+pub const SIGNALS: Signals = Signals::Default;
+
+/// How much of the log is parsed at a time.
+const PIECE_SIZE: usize = 4 << 20;
+
+/// Show a transcript as requests beside their answers, with a summary for each tool
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcp-lab log
+  mcp-lab log session.ndjson --tool create_reservation --full
+  mcp-lab log --errors --since 10m --follow")]
+pub struct Args {
+    /// The transcript
+    #[arg(default_value = "logs/mcp_interactions.log")]
+    file: PathBuf,
+    /// Go on to show what is added to the file, until Ctrl-C
+    #[arg(long, short, conflicts_with_all = ["summary", "out", "run"])]
+    follow: bool,
+    #[command(flatten)]
+    narrow: NarrowArgs,
+    /// Only this method, or all those under it, as in `tools`; may be repeated
+    #[arg(long = "method", value_name = "METHOD")]
+    methods: Vec<String>,
+    /// Only calls of this tool; may be repeated
+    #[arg(long = "tool", value_name = "NAME")]
+    tools: Vec<String>,
+    /// Only errors, unanswered requests and other faults
+    #[arg(long)]
+    errors: bool,
+    /// Only from this time on: 10m (ago), 14:30, 2026-12-25 or 2026-12-25T14:30:00Z
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Only up to this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Show whole messages
+    #[arg(long)]
+    full: bool,
+    /// Show the summary alone
+    #[arg(long, conflicts_with = "full")]
+    summary: bool,
+    /// With --follow, json gives one exchange a line
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Write to this file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let zone = TimeZone::system();
+    let printer = Printer::new(zone.clone(), if args.full { Detail::Full } else { Detail::Brief });
+    let filter = args.filter(Timestamp::now(), &zone)?;
+    if args.follow {
+        return follow::follow(&args, &filter, printer).map(|()| Status::Fine);
+    }
+    output::protect(&[Some(&args.file)], &[("--out", &args.out)])?;
+    let selection = args.narrow.selection();
+    let mut file = TranscriptFile::open(&args.file, context)?.of(&selection, "--");
+    // Which run is the last, and which day a time of day is on, shows only at the end of the log.
+    let is_time_of_day = |typed: &String| time_of_day(typed).is_some();
+    if selection.run.is_none() && !args.since.iter().chain(&args.until).any(is_time_of_day) {
+        return show(&args, &filter, printer, || file.next());
+    }
+    let records = selection.filter(file.hold(Growth::OUTLINED)?).map_err(|error| explain(&args.file, &error, "--"))?;
+    let filter = args.filter(records.last().map_or_else(Timestamp::now, |last| last.at), &zone)?;
+    let mut records = records.into_iter();
+    show(&args, &filter, printer, || Ok(records.next()))
+}
+
+fn show(
+    args: &Args,
+    filter: &Filter,
+    mut printer: Printer,
+    mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
+) -> anyhow::Result<Status> {
+    let is_json = args.format == Format::Json;
+    let indented = |value: serde_json::Value, indent| printable(&format!("{value:#}")).replace('\n', indent);
+    let mut destination = Destination::open(args.out.as_deref())?;
+    let (mut in_order, mut summary, mut count) = (InOrder::new(), Summary::default(), 0);
+    let mut text = String::from(if is_json { "{\n  \"version\": 1,\n  \"exchanges\": [" } else { "" });
+    let mut is_last = false;
+    while !is_last {
+        let (mut piece, mut size) = (Vec::new(), 0);
+        while !is_last && piece.len() < in_order.piece_length() && size < PIECE_SIZE {
+            let record = next()?;
+            (is_last, size) = (record.is_none(), size + record.as_ref().map_or(0, Record::footprint));
+            piece.extend(record);
+        }
+        let render = |exchange: &Exchange<'_>| {
+            summary.add(exchange);
+            let shown = || if is_json { indented(exchange.to_json(), "\n    ") } else { printer.lines(exchange) };
+            (!args.summary).then(|| (exchange.record.at, shown()))
+        };
+        for (at, shown) in in_order.push(piece, is_last, filter, render).collect::<Vec<_>>() {
+            text += &if is_json { format!("{}\n    ", if count == 0 { "" } else { "," }) } else { printer.heading(at) };
+            text += &shown;
+            count += 1;
+        }
+        if !destination.write(&std::mem::take(&mut text))? {
+            return Ok(Status::Fine);
+        }
+    }
+    let (gap, table) = (if count == 0 { "" } else { "\n" }, summary.to_text());
+    if is_json {
+        let (gap, tools) = (gap.replace('\n', "\n  "), indented(summary.to_json(), "\n  "));
+        destination.write(&format!("{gap}],\n  \"tools\": {tools}\n}}\n"))?;
+    } else if !table.is_empty() {
+        destination.write(&format!("{gap}{table}"))?;
+    } else if count == 0 {
+        output::note(format!("{} holds nothing of that kind.", args.file.display()));
+    }
+    Ok(Status::Fine)
+}
+
+impl Args {
+    /// A bare time of day is taken on the day of `latest`.
+    fn filter(&self, latest: Timestamp, zone: &TimeZone) -> anyhow::Result<Filter> {
+        let read = |typed: &Option<String>| typed.as_deref().map(|typed| parse_time(typed, latest, zone)).transpose();
+        Ok(Filter {
+            server: self.narrow.selection().server,
+            methods: self.methods.clone(),
+            tools: self.tools.clone(),
+            errors_only: self.errors,
+            since: read(&self.since)?,
+            until: read(&self.until)?,
+        })
+    }
+}
+
+fn parse_time(typed: &str, latest: Timestamp, zone: &TimeZone) -> anyhow::Result<Timestamp> {
+    let local = |civil: DateTime| zone.to_timestamp(civil).ok();
+    let ago =
+        |span: Span| Some(Timestamp::now().to_zoned_datetime(zone.clone()).checked_sub(span.abs()).ok()?.timestamp());
+    (typed.parse().ok())
+        .or_else(|| local(typed.parse().ok()?))
+        .or_else(|| local(zone.to_datetime(latest).date().to_datetime(time_of_day(typed)?)))
+        .or_else(|| ago(typed.parse().ok()?))
+        .with_context(|| {
+            format!("`{typed}` is not a time; give one like 10m, 14:30, 2026-12-25 or 2026-12-25T14:30:00Z")
+        })
+}
+
+fn time_of_day(typed: &str) -> Option<Time> {
+    format!("{typed:0>5}").parse().ok().filter(|_| typed.contains(':') && !typed.contains('-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them() {
+        let zone = TimeZone::fixed(jiff::tz::offset(-6));
+        let read = |typed| parse_time(typed, "2026-12-25T20:00:00Z".parse().unwrap(), &zone);
+        for typed in ["9:30", "09:30:00", "2026-12-25 09:30", "2026-12-25T15:30:00Z"] {
+            assert_eq!(read(typed).unwrap().to_string(), "2026-12-25T15:30:00Z", "{typed}");
+        }
+        assert_eq!(read("2026-12-25").unwrap().to_string(), "2026-12-25T06:00:00Z");
+        assert!(read("2d").unwrap() < read("10m").unwrap());
+        assert!(read("10").is_err());
+    }
+}

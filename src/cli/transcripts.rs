@@ -1,0 +1,141 @@
+//! Reads a transcript file, and narrows it to a server and a run.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, anyhow, ensure};
+
+use super::{Context, output};
+use crate::jsonrpc::has_room;
+use crate::transcript::select::{Run, SelectError, Selection};
+use crate::transcript::{Reader, Record, Redactor};
+
+/// How much is read between two checks that there is room for it.
+const CHECKED_STEP: usize = 8 << 20;
+
+#[derive(clap::Args)]
+pub struct NarrowArgs {
+    /// Only this server of those in the transcript
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Only this run of those in the transcript: its number from 1, `last` or `all`
+    #[arg(long, value_name = "RUN")]
+    run: Option<Run>,
+}
+
+/// The records, one by one. Other programs' logs may hold credentials, so they are redacted as ours were.
+pub struct TranscriptFile<'a> {
+    path: &'a Path,
+    reader: Reader<'a>,
+    redactor: Redactor,
+    /// The one server to keep, and how the command's flags for narrowing begin.
+    wanted: Option<(&'a str, &'a str)>,
+    /// A record of each server that was met.
+    servers: BTreeMap<Arc<str>, Record>,
+}
+
+/// How many times their own size a command adds to the records that it holds.
+#[derive(Clone, Copy)]
+pub struct Growth(usize);
+
+impl Growth {
+    pub const PARSED: Self = Self(6);
+    /// Only the requests are kept in parsed form.
+    pub const OUTLINED: Self = Self(3);
+}
+
+impl NarrowArgs {
+    pub fn read_one(&self, path: &Path, context: &Context) -> anyhow::Result<Vec<Record>> {
+        read_one(path, &self.selection(), "--", context)
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { server: self.server.clone(), run: self.run }
+    }
+}
+
+/// Reads a transcript, and narrows it to one run of one server. `prefix` is how the command's flags for that begin.
+pub fn read_one(path: &Path, selection: &Selection, prefix: &str, context: &Context) -> anyhow::Result<Vec<Record>> {
+    let records = TranscriptFile::open(path, context)?.of(selection, prefix).hold(Growth::OUTLINED)?;
+    selection.one(records).map_err(|error| explain(path, &error, prefix))
+}
+
+impl<'a> TranscriptFile<'a> {
+    pub fn open(path: &'a Path, context: &Context) -> anyhow::Result<Self> {
+        ensure!(!path.is_dir(), "{} is a folder; name a transcript in it", path.display());
+        let file = File::open(path).with_context(|| format!("{} could not be read", path.display()))?;
+        Ok(Self {
+            path,
+            reader: Reader::new(file),
+            redactor: context.redactor(),
+            wanted: None,
+            servers: BTreeMap::new(),
+        })
+    }
+
+    /// Leaves out the servers that were not chosen.
+    pub fn of(self, selection: &'a Selection, prefix: &'a str) -> Self {
+        Self { wanted: selection.server.as_deref().map(|server| (server, prefix)), ..self }
+    }
+
+    /// `None` at the end, where lines that were cut off are warned of.
+    pub fn next(&mut self) -> anyhow::Result<Option<Record>> {
+        let name = self.path.display();
+        for record in self.reader.by_ref() {
+            let mut record = record.map_err(|error| anyhow!("{name}, {error}"))?;
+            if let Some((wanted, _)) = self.wanted {
+                self.servers.entry(record.server.clone()).or_insert_with(|| record.clone());
+                if *record.server != *wanted {
+                    continue;
+                }
+            }
+            self.redactor.record(&mut record);
+            return Ok(Some(record));
+        }
+        match std::mem::take(&mut self.reader.cut_lines)[..] {
+            [] => {}
+            [line] => output::warn(format!("{name}: line {line} is cut off and was skipped")),
+            ref lines @ [first, ..] => output::warn(format!(
+                "{name}: {} lines are cut off and were skipped; the first is line {first}",
+                lines.len()
+            )),
+        }
+        if let Some((wanted, prefix)) = self.wanted.take() {
+            let met = std::mem::take(&mut self.servers).into_values().collect();
+            let selection = Selection { server: Some(wanted.to_owned()), run: None };
+            selection.filter(met).map_err(|error| explain(self.path, &error, prefix))?;
+        }
+        Ok(None)
+    }
+
+    /// All the records, unless there is no room to work on them.
+    pub fn hold(mut self, Growth(times): Growth) -> anyhow::Result<Vec<Record>> {
+        let (mut records, mut held) = (Vec::new(), 0);
+        while let Some(record) = self.next()? {
+            let before = held;
+            held += record.footprint();
+            ensure!(
+                before / CHECKED_STEP == held / CHECKED_STEP || has_room(times * held),
+                "{} is too long for the memory that the system allows, from line {} on; cut it down",
+                self.path.display(),
+                record.line.unwrap_or_default()
+            );
+            records.push(record);
+        }
+        Ok(records)
+    }
+}
+
+/// `prefix` is how the command's flags for narrowing begin.
+pub fn explain(path: &Path, error: &SelectError, prefix: &str) -> anyhow::Error {
+    let way_out = match error {
+        SelectError::Empty => "make a transcript with `mcp-lab record`".to_owned(),
+        SelectError::ManyServers(_) | SelectError::NoSuchServer(_) => format!("choose one with {prefix}server NAME"),
+        SelectError::ManyRuns(_) | SelectError::NoSuchRun(_) => {
+            format!("choose one with {prefix}run NUMBER or {prefix}run last, or take them all with {prefix}run all")
+        }
+    };
+    anyhow!("{}: {error}\n{way_out}", path.display())
+}

@@ -1,0 +1,54 @@
+//! What JSON costs once it is parsed. `[{"a":0},…]` grows seventyfold, so its length says little.
+
+/// The most memory that one parsed message may take. 20 MB of short rows take about 400 MB.
+pub const MOST_WEIGHT: usize = 512 << 20;
+
+/// About how many bytes the parsed form of this text takes.
+pub fn weight(json: &[u8]) -> usize {
+    let (mut total, mut bytes) = (json.len(), json.iter());
+    while let Some(byte) = bytes.next() {
+        total += match byte {
+            b'[' | b'{' => 288,
+            b',' => 96,
+            b':' => 64,
+            b'"' => {
+                bytes = after_string(bytes.as_slice()).iter();
+                0
+            }
+            _ => 0,
+        };
+    }
+    total
+}
+
+/// Whether this much more memory is to be had. Under `ulimit -v` it may not be, and a failed
+/// allocation aborts the process. The pages are never touched, so asking costs nothing.
+pub fn has_room(bytes: usize) -> bool {
+    std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
+}
+
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_inside_strings_weigh_nothing() {
+        assert_eq!(weight(br#""\"[,:{\\""#), 10);
+        assert_eq!(weight(br#"["\\",0]"#), 8 + 288 + 96);
+    }
+
+    #[test]
+    fn there_is_no_room_for_more_than_a_machine_has() {
+        assert!(has_room(1 << 20) && !has_room(usize::MAX / 4));
+    }
+}

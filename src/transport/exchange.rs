@@ -1,0 +1,148 @@
+//! Turns one HTTP request and its reply into records, however the reply ends.
+
+use bytes::BytesMut;
+use http::Method;
+use hyper_util::client::legacy::connect::HttpInfo;
+use jiff::Timestamp;
+use url::Url;
+
+use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent, TooLong};
+use crate::jsonrpc::Payload;
+use crate::mcp::headers::EVENT_STREAM;
+use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+use crate::transcript::{Event, Headers, Http, Record};
+
+/// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
+/// or `fail`. Dropping it before then records that the client hung up.
+pub struct Exchange {
+    store: Box<dyn Fn(Record) + Send + Sync>,
+    number: u64,
+    /// A head that no record has carried yet.
+    head: Option<Box<Http>>,
+    body: Body,
+}
+
+enum Body {
+    Whole(BytesMut),
+    Events(Box<SseDecoder>),
+    Ended,
+}
+
+impl Exchange {
+    pub fn begin(
+        number: u64,
+        (verb, url, headers): (&Method, &Url, Headers),
+        body: Event,
+        store: impl Fn(Record) + Send + Sync + 'static,
+    ) -> Self {
+        let head = Http { verb: Some(verb.to_string()), url: Some(url.to_string()), headers, ..Http::default() };
+        let mut exchange =
+            Self { store: Box::new(store), number, head: Some(Box::new(head)), body: Body::Whole(BytesMut::new()) };
+        exchange.record(ClientToServer, body, None);
+        exchange
+    }
+
+    /// Takes the reply's head, and gives its headers.
+    pub fn reply(&mut self, response: &reqwest::Response, was_redirected: bool) -> Headers {
+        let headers = Headers::from(response.headers());
+        let sockets = response.extensions().get::<HttpInfo>();
+        self.head = Some(Box::new(Http {
+            verb: None,
+            url: was_redirected.then(|| response.url().to_string()),
+            status: Some(response.status().as_u16()),
+            version: Some(format!("{:?}", response.version())),
+            headers: headers.clone(),
+            client_address: sockets.map(HttpInfo::local_addr),
+            server_address: sockets.map(HttpInfo::remote_addr),
+        }));
+        if headers.has_content_type(EVENT_STREAM) {
+            self.body = Body::Events(Box::new(SseDecoder::new(MESSAGE_LIMIT)));
+            self.record(ServerToClient, Event::NoBody, None);
+        }
+        headers
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.body, Body::Ended)
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        match &mut self.body {
+            Body::Whole(buffer) => buffer.extend_from_slice(chunk),
+            Body::Events(decoder) => decoder.push(chunk),
+            Body::Ended => {}
+        }
+    }
+
+    pub fn pop_event(&mut self) -> Result<Option<SseEvent>, TooLong> {
+        let popped = match &mut self.body {
+            Body::Events(decoder) => decoder.pop().transpose(),
+            Body::Whole(buffer) if buffer.len() > MESSAGE_LIMIT => Err(TooLong { limit: MESSAGE_LIMIT }),
+            _ => Ok(None),
+        };
+        match &popped {
+            Ok(Some(event)) => self.record_event(event),
+            Ok(None) => {}
+            Err(too_long) => {
+                self.body = Body::Whole(BytesMut::new());
+                self.end(ClientToServer, Event::Limit(too_long.to_string()));
+            }
+        }
+        popped
+    }
+
+    /// A body that is no stream is given as the data of one event.
+    pub fn complete(&mut self) -> Option<SseEvent> {
+        let Body::Whole(buffer) = &mut self.body else {
+            self.end(ServerToClient, Event::End { error: None });
+            return None;
+        };
+        let data = buffer.split().freeze();
+        self.body = Body::Ended;
+        self.record(ServerToClient, Event::body(Payload::new(data.clone())), None);
+        (!data.is_empty()).then(|| SseEvent { data, ..SseEvent::default() })
+    }
+
+    pub fn fail(&mut self, cause: &str) {
+        self.end(ServerToClient, Event::End { error: Some(cause.to_owned()) });
+    }
+
+    /// Records what has arrived and not been handed out, and then `event`.
+    fn end(&mut self, by: Direction, event: Event) {
+        let rest = match std::mem::replace(&mut self.body, Body::Ended) {
+            Body::Whole(buffer) => buffer.freeze(),
+            Body::Events(mut decoder) => {
+                while let Some(Ok(unread)) = decoder.pop() {
+                    self.record_event(&unread);
+                }
+                decoder.finish().unwrap_or_default().data
+            }
+            Body::Ended => return,
+        };
+        if !rest.is_empty() {
+            self.record(ServerToClient, Event::Unfinished(Payload::new(rest)), None);
+        } else if self.head.is_some() {
+            self.record(ServerToClient, Event::NoBody, None);
+        }
+        self.record(by, event, None);
+    }
+
+    fn record_event(&mut self, event: &SseEvent) {
+        self.record(ServerToClient, Event::body(Payload::new(event.data.clone())), Some(event));
+    }
+
+    fn record(&mut self, direction: Direction, event: Event, sse: Option<&SseEvent>) {
+        (self.store)(Record {
+            exchange: Some(self.number),
+            http: self.head.take(),
+            sse: sse.map(|event| Box::new(event.into())),
+            ..Record::new(Timestamp::now(), direction, event)
+        });
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.end(ClientToServer, Event::End { error: None });
+    }
+}
