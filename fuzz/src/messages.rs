@@ -1,0 +1,121 @@
+//! The targets that read text.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::config::{Environment, parse_servers};
+use crate::framing::{LineDecoder, SseDecoder};
+use crate::jsonrpc::{Id, Kind, Message, Payload};
+use crate::mcp::headers::{self, ParamHeader};
+use crate::transcript::mask::{Comparison, Masker, is_match, view};
+use crate::transcript::select::Selection;
+use crate::transcript::turns::turns;
+use crate::transcript::{Direction, Encoder, Event, Reader, Record, Redactor};
+use crate::{rules, sys};
+
+/// One line or body from a peer.
+pub fn jsonrpc(input: &[u8]) {
+    let payload = Payload::new(input.to_vec());
+    for value in payload.messages() {
+        if let Ok(message) = Message::from_value(value.clone()) {
+            let written = Payload::new(message.to_bytes());
+            let identity = |value: &Value| (Kind::of(value), Id::of(value));
+            assert!(!written.bytes().contains(&b'\n'));
+            assert!(written.json().is_none_or(|written| identity(written) == identity(value)));
+        }
+        let (mirrored, _) = ParamHeader::find(&value["result"]["tools"][0]["inputSchema"]);
+        headers::for_stateless_request(value["method"].as_str().unwrap_or_default(), &value["params"], &mirrored);
+    }
+
+    let mut record = Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, Event::Message(payload.clone()));
+    let stored = stored_and_read(std::slice::from_ref(&record));
+    assert_eq!(stored[0].payload().and_then(Payload::json), payload.json(), "storing changed the message");
+
+    let mut redactor = Redactor::default();
+    redactor.add_secret("a-known-secret");
+    redactor.record(&mut record);
+    assert!(payload.flaw().is_some() || record.payload().and_then(Payload::json).is_some(), "redacting broke the JSON");
+}
+
+/// A stream, as events and as lines. The first byte says how it is cut up on its way.
+pub fn sse(input: &[u8]) {
+    let Some((&cut, stream)) = input.split_first() else { return };
+    let events = |size: usize| {
+        let (mut decoder, mut events) = (SseDecoder::new(usize::MAX / 2), Vec::new());
+        for chunk in stream.chunks(size) {
+            decoder.push(chunk);
+            events.extend(std::iter::from_fn(|| decoder.pop()?.ok()));
+        }
+        events.extend(decoder.finish());
+        events
+    };
+    let lines = |size: usize| {
+        let (mut decoder, mut lines) = (LineDecoder::new(20), Vec::new());
+        for chunk in stream.chunks(size).chain([&b"\n"[..]]) {
+            decoder.push(chunk);
+            lines.extend(std::iter::from_fn(|| decoder.pop()));
+        }
+        lines
+    };
+    let (size, whole) = (usize::from(cut % 16) + 1, events(usize::MAX));
+    assert_eq!(events(size), whole);
+    assert_eq!(lines(size), lines(usize::MAX));
+    for event in whole.iter().filter(|event| !event.data.contains(&b'\n')) {
+        assert_eq!(stream[event.data_span.start as usize..event.data_span.end as usize], event.data);
+    }
+
+    let mut limited = SseDecoder::new(20);
+    for chunk in stream.chunks(size) {
+        limited.push(chunk);
+        while let Some(event) = limited.pop() {
+            assert!(event.map_or(0, |event| event.data.len()) <= 20);
+        }
+    }
+}
+
+/// A transcript file, through all that `log`, `replay` and `diff` begin with.
+pub fn transcript(input: &[u8]) {
+    let Some(mut records) = read(input) else { return };
+    let mut redactor = Redactor::default();
+    records.iter_mut().for_each(|record| redactor.record(record));
+    assert_eq!(stored_and_read(&records).len(), records.len());
+
+    let (mut masker, mut comparison, mut previous) = (Masker::default(), Comparison::default(), Value::Null);
+    for turn in turns(&records) {
+        let mut answer = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
+        answer.get_mut("result").map(view::steady);
+        view::unfold(&mut answer);
+        assert!(is_match(&answer, &answer), "an answer differs from itself");
+        masker.keep(turn.params());
+        let masked = masker.apply(answer, &view::essence(turn.params()), &[]);
+        comparison.differences(&previous, &masked, &masker).iter().for_each(|difference| drop(difference.to_string()));
+        previous = masked;
+    }
+    let _ = Selection::default().one(records);
+}
+
+/// A transcript file, as `conform --log` judges it.
+pub fn rules(input: &[u8]) {
+    if let Some(records) = read(input) {
+        rules::judge(&records, &rules::Scope::default());
+    }
+}
+
+/// A `.env` file, and after a line `@servers` an `mcpServers` file that may use its variables.
+pub fn dotenv(input: &[u8]) {
+    let Ok(text) = sys::encoding::decode(input) else { return };
+    let (settings, servers) = text.split_once("\n@servers\n").unwrap_or((&text, ""));
+    if let Ok(environment) = Environment::new([("KEY".into(), "k".into())], settings) {
+        let _ = (environment.remote_reservations(), parse_servers(servers, &environment));
+    }
+}
+
+pub(crate) fn read(file: &[u8]) -> Option<Vec<Record>> {
+    Reader::new(file).collect::<Result<_, _>>().ok()
+}
+
+fn stored_and_read(records: &[Record]) -> Vec<Record> {
+    let (mut encoder, mut file) = (Encoder::default(), Vec::new());
+    records.iter().for_each(|record| encoder.encode(record, &mut file));
+    read(&file).expect("what we write, we read")
+}
