@@ -30,6 +30,11 @@ pub trait Handler: Send + Sync + 'static {
     /// client cancels the request on stdio or goes away on HTTP.
     fn handle(&self, message: Received, context: &Context) -> impl Future<Output = Option<Reply>> + Send;
 
+    /// `false` promises that handling this message leaves the outbox alone, which saves making one.
+    fn may_send_ahead(&self, _message: &Value) -> bool {
+        true
+    }
+
     /// The revision in force, as far as it is known without the message. It decides whether a
     /// batch is accepted, and the form of the driver's own errors.
     fn revision(&self, _context: &Context) -> Option<Revision> {

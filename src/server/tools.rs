@@ -114,6 +114,10 @@ impl<T: Tools> Handler for ToolServer<T> {
         }))
     }
 
+    fn may_send_ahead(&self, message: &Value) -> bool {
+        message["method"] == "subscriptions/listen"
+    }
+
     fn revision(&self, context: &Context) -> Option<Revision> {
         match &context.headers {
             Some(http) => Some(
