@@ -41,13 +41,13 @@ def rate(wrk: Path, url: str) -> float:
 
 def run(bench: Bench) -> list[Row]:
     wrk, built = bench.need("wrk"), bench.peers / "rmcp-server"
-    build = ["cargo", "build", "--quiet", "--release", "--locked", "--target-dir", str(built)]
+    build = ["cargo", "build", "--quiet", "--release", "--locked", "--example", "server", "--target-dir", str(built)]
     subprocess.run(build, cwd=Path(__file__).with_name("rmcp-server"), check=True)
     Path("post.lua").write_text(f'wrk.method = "POST"\nwrk.body = [[{BODY}]]\n')
     (elsewhere := bench.scratch / "rmcp").mkdir()
     with listening([bench.binary, "serve", "--http", "--port", "0"], bench.scratch) as (url, pid):
         rooms = rooms_of(url)
-        with listening([str(built / "release/rmcp-server"), json.dumps(rooms)], elsewhere) as (their_url, _):
+        with listening([str(built / "release/examples/server"), json.dumps(rooms)], elsewhere) as (their_url, _):
             assert rooms_of(their_url) == rooms
             rounds = [[rate(wrk, url), rate(wrk, their_url)] for _ in range(ROUNDS)]
         peak = megabytes(pid, "VmHWM")

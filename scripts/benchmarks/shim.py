@@ -52,7 +52,7 @@ def round_trip(command: list[str]) -> float:
 def run(bench: Bench) -> list[Row]:
     server = [bench.binary, "serve"]
     ours = [bench.binary, "record", "--out", "ours.ndjson", "--", *server]
-    theirs = [str(install_vcr(bench)), "record", "--output", "theirs", "--", *server]
+    theirs = [str(install_vcr(bench)), "record", "--format", "ndjson", "--output", "theirs", "--", *server]
     # They take turns, so that other load on the machine falls on all alike.
     rounds = [[round_trip(command) for command in (server, ours, theirs)] for _ in range(ROUNDS)]
     assert Path("ours.ndjson").read_text().count('"tools/call"') >= 2 * ROUNDS * TRIPS

@@ -31,7 +31,7 @@ impl ServerHandler for Rooms {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let answer = std::env::args().nth(1).ok_or("usage: rmcp-server JSON")?;
+    let answer = std::env::args().nth(1).ok_or("usage: server JSON")?;
     let rooms = Rooms(Arc::new(CallToolResult::structured(serde_json::from_str(&answer)?)));
     let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
     let sessions = Arc::new(NeverSessionManager::default());
