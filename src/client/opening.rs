@@ -29,7 +29,7 @@ pub struct Opening<'a> {
 
 /// What `server/discover` showed.
 enum Probe {
-    Stateless(ServerInfo),
+    Stateless(Box<ServerInfo>),
     /// Try `initialize` with this revision.
     Handshake(Revision),
 }
@@ -88,7 +88,7 @@ impl Opening<'_> {
         let server = match self.options.revision {
             Some(revision) if revision.has_handshake() => return self.shake_hands(connection, revision).await,
             Some(revision) => match self.probe(connection).await? {
-                Probe::Stateless(server) => server,
+                Probe::Stateless(server) => *server,
                 Probe::Handshake(_) => self.list_statelessly(connection).await.ok_or_else(|| {
                     Error::Protocol(format!(
                         "the server does not speak {revision}; leave --revision out to let it choose"
@@ -109,7 +109,7 @@ impl Opening<'_> {
         let mut probe = pin!(self.probe(connection));
         if let Ok(answer) = timeout(PROBE_WAIT, &mut probe).await {
             return match answer? {
-                Probe::Stateless(server) => Ok(server),
+                Probe::Stateless(server) => Ok(*server),
                 Probe::Handshake(revision) => self.initialize(connection, revision).await,
             };
         }
@@ -120,17 +120,17 @@ impl Opening<'_> {
             biased;
             answer = &mut probe => {
                 let Ok(Probe::Stateless(stateless)) = answer else { return initialize.await };
-                let Ok(Ok(handshake)) = timeout(TRAILING_WAIT, initialize).await else { return Ok(stateless) };
+                let Ok(Ok(handshake)) = timeout(TRAILING_WAIT, initialize).await else { return Ok(*stateless) };
                 // It took both openings. A process may have tied itself to the later one.
                 let still_stateless = matches!(connection.wire, Wire::Stdio(_))
                     && matches!(self.probe(connection).await, Ok(Probe::Stateless(_)));
                 let holds_no_session = matches!(connection.wire, Wire::Streamable(_)) && lock(&connection.state).session_id.is_none();
-                Ok(if still_stateless || holds_no_session { stateless } else { handshake })
+                Ok(if still_stateless || holds_no_session { *stateless } else { handshake })
             }
             answer = &mut initialize => {
                 let is_refused = matches!(answer, Err(Error::Rpc(_) | Error::Status { .. }));
                 if is_refused && let Ok(Ok(Probe::Stateless(server))) = timeout(self.options.timeout, probe).await {
-                    return Ok(server);
+                    return Ok(*server);
                 }
                 answer
             }
@@ -154,7 +154,7 @@ impl Opening<'_> {
         if let Some(versions) = offered(&answer) {
             return match versions.iter().filter_map(Revision::from_value).max() {
                 Some(newest) if newest.has_handshake() => Ok(Probe::Handshake(newest)),
-                Some(newest) => Ok(Probe::Stateless(ServerInfo::new(newest, &answer?))),
+                Some(newest) => Ok(Probe::Stateless(Box::new(ServerInfo::new(newest, &answer?)))),
                 None => Err(no_common_revision(&Value::Array(versions))),
             };
         }

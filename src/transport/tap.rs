@@ -27,10 +27,12 @@ struct Shared {
     store: Mutex<Store>,
 }
 
+type Sink = Box<dyn FnMut(&Record) + Send>;
+
 struct Store {
     redactor: Redactor,
     memory: Option<Memory>,
-    sinks: Vec<Box<dyn FnMut(&Record) + Send>>,
+    sinks: Vec<Sink>,
 }
 
 #[derive(Default)]
