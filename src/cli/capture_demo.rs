@@ -21,6 +21,7 @@ use crate::capture::{self, file};
 use crate::client::{self, Client, Delegate, Options};
 use crate::jsonrpc::parse_within_limits;
 use crate::mcp::{Revision, Tool};
+use crate::net::tls::TlsOptions;
 use crate::report::correlation::{self as report, Lang};
 use crate::sys::process::quote;
 use crate::sys::text;
@@ -151,7 +152,7 @@ async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server>
     }
     let folder = tempfile::tempdir().context("a temporary folder could not be made")?;
     let built_in = serve::start_built_in(folder.path(), true).await?;
-    let mut tls = args.connect.tls(context)?;
+    let mut tls = TlsOptions { skips_system_roots: true, ..args.connect.tls(context)? };
     for root in CertificateDer::pem_slice_iter(built_in.root.as_deref().unwrap_or_default().as_bytes()) {
         tls.extra_roots.push(root.context("the throwaway certificate could not be read")?);
     }

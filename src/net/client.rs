@@ -7,7 +7,7 @@ use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, StatusCode};
 use url::Url;
 
-use super::tls::{self, TlsOptions};
+use super::tls::TlsOptions;
 
 pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
@@ -29,7 +29,9 @@ pub fn capitalizing_builder(url: &Url, options: &TlsOptions) -> Result<ClientBui
 }
 
 fn speaking(protocols: &[&str], url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
-    let mut config = if url.scheme() == "https" { options.client_config()? } else { tls::unused_client_config()? };
+    // Reading the system's roots takes milliseconds, which plain HTTP need not pay.
+    let skips_system_roots = options.skips_system_roots || url.scheme() != "https";
+    let mut config = TlsOptions { skips_system_roots, ..options.clone() }.client_config()?;
     config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
     let redirects = Policy::custom(|attempt| {
         let keeps_method = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);

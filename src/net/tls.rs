@@ -17,6 +17,8 @@ use crate::sys::{self, encoding, files};
 pub struct TlsOptions {
     /// Trusted beside the system's roots.
     pub extra_roots: Vec<CertificateDer<'static>>,
+    /// Trusts `extra_roots` alone.
+    pub skips_system_roots: bool,
     pub key_log: Option<Arc<KeyLogFile>>,
 }
 
@@ -29,26 +31,28 @@ pub fn provider() -> Arc<CryptoProvider> {
 }
 
 impl TlsOptions {
-    /// Reading the system's roots takes milliseconds, so call this only when TLS will be spoken.
     pub fn client_config(&self) -> Result<ClientConfig, rustls::Error> {
-        let verifier = Verifier::new_with_extra_roots(self.extra_roots.iter().cloned(), provider())?;
-        let mut config = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
+        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+        let extra_roots = self.extra_roots.iter().cloned();
+        let builder = if self.skips_system_roots {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(extra_roots);
+            builder.with_root_certificates(roots)
+        } else {
+            // On Windows extra roots need a chain engine of their own, which Wine cannot make.
+            let verifier = match self.extra_roots.is_empty() {
+                true => Verifier::new(provider()),
+                false => Verifier::new_with_extra_roots(extra_roots, provider()),
+            };
             // rustls calls every verifier but its own dangerous. This one is the system's.
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth();
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier?))
+        };
+        let mut config = builder.with_no_client_auth();
         if let Some(key_log) = &self.key_log {
             config.key_log = key_log.clone();
         }
         Ok(config)
     }
-}
-
-/// Trusts nobody: for a client that will speak plain HTTP only.
-pub(super) fn unused_client_config() -> Result<ClientConfig, rustls::Error> {
-    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-    Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
 }
 
 /// Reads the certificates in a PEM file, or the one in a DER file.
