@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::jsonrpc::{has_room, weight};
 use crate::sys::files;
 use crate::sys::text::printable;
 use crate::transcript::mask::view;
@@ -64,6 +65,9 @@ impl Snapshot {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.map_err(|error| fault(format!("could not be read: {error}")))?,
         };
+        if !has_room(weight(text.as_bytes())) {
+            return Err(fault("is too large for the memory that the system allows".into()));
+        }
         let version = serde_json::from_str(&text).ok().map(|Versioned { version }| version);
         if let Some(version) = version.filter(|version| *version > VERSION) {
             return Err(fault(format!(

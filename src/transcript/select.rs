@@ -1,12 +1,13 @@
 //! Narrows a log of many runs and servers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use url::Url;
 
-use super::{Direction, Record};
+use super::{Direction, Event, Record};
 use crate::jsonrpc::Kind;
 use crate::sys::text::excerpt;
 
@@ -98,6 +99,16 @@ impl FromStr for Run {
     }
 }
 
+/// Without the connections that only found out that a bare host serves at `/mcp`.
+pub fn without_wrong_paths(mut records: Vec<Record>) -> Vec<Record> {
+    let has_path = |record: &&Record, path: &str| matches!(&record.event, Event::Open { target, .. } if Url::parse(target).is_ok_and(|url| url.path() == path));
+    if records.iter().any(|record| has_path(&record, "/mcp")) {
+        let wrong: HashSet<_> = records.iter().filter(|record| has_path(record, "/")).map(|it| it.connection).collect();
+        records.retain(|record| !wrong.contains(&record.connection));
+    }
+    records
+}
+
 /// The run of each record, and the runs. In another program's log, a server's next `initialize` begins one.
 fn runs(records: &[Record]) -> (Vec<usize>, Vec<RunFacts>) {
     let mut runs: Vec<RunFacts> = Vec::new();
@@ -150,7 +161,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::transcript::Event;
 
     fn log(lines: &[(Option<&str>, &str, &str)]) -> Vec<Record> {
         let record = |(line, &(run, server, method)): (usize, &(Option<&str>, &str, &str))| Record {

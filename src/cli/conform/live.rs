@@ -16,7 +16,7 @@ use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Party, Scope, Status};
 use crate::sys::process::quote;
 use crate::sys::text::excerpt;
-use crate::transcript::{Event, Record, TransportKind};
+use crate::transcript::{Event, Record, TransportKind, select};
 use crate::transport::{Recorder, Target};
 
 struct Checker<'a> {
@@ -84,7 +84,7 @@ impl Checker<'_> {
         }
         spinner.finish_and_clear();
 
-        let records = recorder.records();
+        let records = select::without_wrong_paths(recorder.records());
         let transport = transport_of(&records);
         self.report.steps.extend(steps.into_iter().map(|outcome| Step::new(outcome, transport)));
         let source = self.context.redact_command_line(&source(args));

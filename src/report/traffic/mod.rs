@@ -167,12 +167,19 @@ impl Filter {
 /// Whether a record says something that its messages do not.
 fn is_event(record: &Record) -> bool {
     match &record.event {
+        // The old transport names its endpoint in an event, and may take a message with a word.
+        Event::Message(_) if record.messages().is_empty() && is_aside(record) => false,
         Event::Message(_) => record.messages().is_empty() || record.messages().iter().any(|m| Kind::of(m).is_none()),
         // 405 is how a server says that it has no stream to offer, or no session to end.
         Event::NoBody => http_status(record).is_some_and(|status| status >= 400 && status != 405),
         Event::End { error } => error.is_some(),
         _ => true,
     }
+}
+
+fn is_aside(record: &Record) -> bool {
+    let name = record.sse.as_ref().and_then(|sse| sse.event.as_deref());
+    http_status(record) == Some(202) || name.is_some_and(|name| name != "message")
 }
 
 fn describe(record: &Record) -> String {

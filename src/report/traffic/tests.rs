@@ -75,3 +75,11 @@ fn a_log_in_pieces_of_any_length_reads_as_it_does_whole() {
         assert_eq!(shown, whole, "in pieces of {length}");
     }
 }
+
+#[test]
+fn the_old_transports_own_words_are_no_faults() {
+    let line = r#"{"timestamp":"2026-12-25T08:00:00Z","direction":"SERVER_TO_CLIENT","event":"unparsable","text":"a","#;
+    let log = [r#""sse":{"event":"endpoint"}}"#, r#""http":{"status":202}}"#, r#""http":{"status":200}}"#];
+    let records = Transcript::from_bytes(log.map(|end| format!("{line}{end}\n")).concat().as_bytes()).unwrap().records;
+    assert_eq!(exchanges(&records, &Filter::default()).iter().map(|e| e.record.line).collect::<Vec<_>>(), [Some(3)]);
+}

@@ -15,15 +15,18 @@ pub const RULES: &[Rule] = &[
         .over(Http)
         .says("One URL takes every message by POST.", "Route requests, notifications and responses to the same path.")
         .check(|view, found| {
+            // A refused opening tells a client to try the old transport, or another path.
+            let is_opening = |method| matches!(method, "initialize" | "server/discover");
             for (exchange, posted) in posts(view).filter(|(exchange, _)| exchange.is_fair()) {
-                let is_basic = matches!(posted.method, "initialize" | "notifications/initialized" | "ping");
+                let is_basic = matches!(posted.method, "notifications/initialized" | "ping");
                 let is_unrouted = posted.response().is_none()
+                    && !is_opening(posted.method)
                     && (exchange.status() == Some(405) || (exchange.status() == Some(404) && is_basic));
                 found.require(!is_unrouted, exchange, || format!("the POST of {} got {}", posted.name(), status(exchange)));
             }
         })
         .trips(&["> notifications/a ; < | 405", "@ 2025-11-25 ; > notifications/initialized ; < | 404"])
-        .passes(&["> 1 a ; < 1 error -32601 | 404"]),
+        .passes(&["> 1 a ; < 1 error -32601 | 404", "@ 2025-11-25 ; > 9 initialize ; < | 405"]),
     Rule::must("http/request-content-type", "basic/transports/streamable-http#sending-messages")
         .since(V2025_03_26)
         .over(Http)

@@ -57,11 +57,13 @@ struct Reader<'a> {
 }
 
 impl Recorded {
-    /// Requests with no answer are left out, as are subscriptions and the probes of `conform`.
+    /// Requests with no answer or malformed params are left out, as are subscriptions and the probes of `conform`.
     pub fn new(records: &[Record]) -> Self {
         let turns = turns(records);
         let mut reader = Reader::default();
-        turns.iter().filter(|turn| turn.request.record.probe.is_none()).for_each(|turn| reader.read(turn));
+        let is_well_formed = |turn: &&Turn<'_>| turn.params().is_object() || turn.params().is_null();
+        let sent = turns.iter().filter(|turn| turn.request.record.probe.is_none()).filter(is_well_formed);
+        sent.for_each(|turn| reader.read(turn));
         let tools = listed_tools(&turns);
 
         let (mut minted, mut names) = (Minted::new(tools.as_deref().unwrap_or_default()), Names::default());
@@ -181,7 +183,7 @@ impl<'a> Reader<'a> {
     /// Notes a question with the client's answer. Roots are asked for at any time, so they belong to no step.
     fn note(&mut self, rounds: &mut Rounds, asked: &Value, result: Option<Value>, is_during: bool) {
         let method = asked["method"].as_str().unwrap_or_default();
-        let (Some(topic), Some(result)) = (Topic::of_method(method), result) else { return };
+        let (Some(topic), Some(result)) = (Topic::of_method(method), result.filter(Value::is_object)) else { return };
         if is_during && topic != Topic::Roots {
             rounds.questions.push(question(method, &asked["params"]));
             rounds.answers.push(Answer { topic, result });

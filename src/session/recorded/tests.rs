@@ -132,3 +132,15 @@ fn an_id_that_a_tool_gives_as_its_example_is_minted_all_the_same() {
     assert_eq!(steps["create"]["result"]["id"], "<id:1>");
     assert_eq!(steps["tools/list"], steps["tools/list (2)"]);
 }
+
+#[test]
+fn a_malformed_request_does_not_cost_the_script() {
+    let recorded = Recorded::new(&sketch(
+        r#"> {"id":1,"method":"a","params":[1]}
+           < {"id":1,"error":{"code":-32602,"message":"no"}}
+           > {"id":2,"method":"b"}
+           < {"id":2,"result":{}}"#,
+    ));
+    let script = Script::parse(&recorded.script.to_yaml().unwrap(), "a", "a").unwrap();
+    assert_eq!(script.steps.iter().map(|step| &step.name).collect::<Vec<_>>(), ["connect", "b"]);
+}

@@ -17,11 +17,10 @@ use crate::session::{Session, snapshot, writes};
 use crate::sys::lock;
 use crate::sys::text::excerpt;
 use crate::transcript::REDACTED;
+use crate::transcript::mask::view;
 
 /// How long bytes that should draw no reply are given to draw one.
 const SILENCE: Duration = Duration::from_millis(500);
-/// How many times its own weight it takes to redact, mask, compare and store an answer.
-const COPIES: usize = 4;
 
 pub struct Link<'a> {
     setup: &'a Setup<'a>,
@@ -151,7 +150,7 @@ impl<'a> Link<'a> {
             }
         };
         match outcome {
-            Ok(result) if !has_room(COPIES * weight(result.to_string().as_bytes())) => {
+            Ok(result) if !has_room(cost_of(&result)) => {
                 Err(Stop::failed("the answer is beyond the limit of the memory that the system allows"))
             }
             Ok(result) => Ok(Value::from_iter([("result", result)])),
@@ -185,6 +184,17 @@ fn options(
         }),
         ..setup.options.clone()
     }
+}
+
+/// The memory that it takes to parse the JSON in a result's texts, and to redact, mask and store it all.
+fn cost_of(result: &Value) -> usize {
+    let mut cost = 0;
+    view::each_scalar(result, &mut |key, value| {
+        let text = value.as_str().unwrap_or_default();
+        let is_json = key == "text" && text.trim_start().starts_with(['{', '[']);
+        cost += 4 * (key.len() + text.len() + size_of::<Value>()) + if is_json { weight(text.as_bytes()) } else { 0 };
+    });
+    cost
 }
 
 fn fill_action(action: &Action, variables: &Variables) -> Result<Action, TemplateError> {

@@ -139,3 +139,11 @@ fn the_manuals_script_holds_when_the_server_mints_other_ids() {
     run_words(&lab, line).exits(0).says("written to booking.snap.json");
     in_ci(&lab, line).exits(0);
 }
+
+#[test]
+fn finding_the_servers_path_is_no_fault_of_its_own() {
+    let lab = Lab::new();
+    let (_server, url) = lab.serve_http();
+    lab.write("rooms.yaml", "steps:\n  - connect: {revision: 2025-11-25}\n  - call: list_rooms");
+    run_words(&lab, &format!("conform {} --session rooms.yaml", url.trim_end_matches("/mcp"))).exits(0);
+}
