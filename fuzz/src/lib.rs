@@ -2,6 +2,7 @@
 
 pub mod connection;
 pub mod messages;
+pub mod mutate;
 
 // The product's modules, of which the targets call only a part.
 macro_rules! product {
