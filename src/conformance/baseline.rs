@@ -119,7 +119,15 @@ mod tests {
 
     fn check(id: &str, revision: Revision, status: Status) -> Check {
         let message = "it said \"no\": #1\u{1b}".to_owned();
-        Check { rule: rules::find(id).unwrap(), revision, status, message, faults: Vec::new(), count: 1 }
+        Check {
+            rule: rules::find(id).unwrap(),
+            revision,
+            status,
+            message,
+            faults: Vec::new(),
+            count: 1,
+            left_out: None,
+        }
     }
 
     /// The file is what users have stored. It must never be edited to make this test pass.

@@ -17,6 +17,8 @@ use crate::mcp::Revision;
 use crate::sys::process::SpawnError;
 use crate::transport::{Recorder, Target};
 
+pub const TOO_MUCH_TRAFFIC: &str = "the server sent more than the limit of what one run holds in memory";
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub revisions: Revisions,
@@ -44,6 +46,8 @@ pub struct Outcome {
     pub revisions: Vec<Revision>,
     /// Why some probes could not run, with the way out.
     pub incomplete: Option<String>,
+    /// What went unchecked in a run that is complete all the same.
+    pub notes: Vec<String>,
 }
 
 /// Nothing could be checked.
@@ -57,18 +61,6 @@ pub enum RunError {
     NotMcp(String),
     #[error("the server does not speak {wanted}{}", offered.as_ref().map_or(String::new(), |it| format!("; it offers {it}")))]
     NotSpoken { wanted: Revision, offered: Option<String> },
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            revisions: Revisions::Newest,
-            only: Vec::new(),
-            no_calls: false,
-            timeout: Duration::from_secs(10),
-            start_timeout: Duration::from_secs(60),
-        }
-    }
 }
 
 /// Probes the server, which is logged as `name`. `progress` hears what is being done.
@@ -86,7 +78,7 @@ pub async fn run(
         run.close_wires(|_| true).await;
         let mut revisions = checked?;
         revisions.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(Outcome { revisions, incomplete: run.incomplete() })
+        Ok(Outcome { revisions, incomplete: run.incomplete(), notes: run.notes() })
     };
     let usual = match target {
         Target::Http(endpoint) => endpoint.at_usual_path().map(Target::Http),

@@ -1,5 +1,6 @@
 //! What a probe holds: a connection in one revision that is opened afresh when it breaks.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -40,8 +41,18 @@ pub(super) struct Line {
 #[derive(Default)]
 struct Known {
     capabilities: OnceLock<Value>,
-    tools: Mutex<Vec<Tool>>,
+    tools: Mutex<Tools>,
     second: OnceCell<Option<Arc<Line>>>,
+}
+
+#[derive(Default)]
+struct Tools {
+    /// The first definition of each tool that says it is safe, in the order of the list.
+    safe: Vec<Tool>,
+    places: HashMap<String, usize>,
+    /// The names of all others, in lower case.
+    barred: HashSet<String>,
+    quick: Option<String>,
 }
 
 impl Session {
@@ -66,7 +77,11 @@ impl Session {
 
     /// A cheap request that every server of the revision must answer.
     pub fn trivial(&self) -> Request {
-        self.request(if self.revision.is_stateless() { "server/discover" } else { "ping" }, Value::Null)
+        self.request(self.trivial_method(), Value::Null)
+    }
+
+    pub fn trivial_method(&self) -> &'static str {
+        if self.revision.is_stateless() { "server/discover" } else { "ping" }
     }
 
     /// What the server declared. Null if it did not.
@@ -88,18 +103,24 @@ impl Session {
 
     /// Of the tools that this revision's listings have shown so far, those that may be called.
     pub fn safe_tools(&self) -> Vec<Tool> {
-        let mut tools = lock(&self.known.tools).clone();
+        let mut tools = lock(&self.known.tools).safe.clone();
         tools.retain(|tool| self.may_call(tool.name()));
-        let mut names = std::collections::HashSet::new();
-        tools.retain(|tool| names.insert(tool.name().to_owned()));
         tools
     }
 
     /// A `tools/call` that fails this test is never sent. A server may ignore case in a name,
     /// and of two tools with one name it may run either.
     pub fn may_call(&self, name: &str) -> bool {
-        let is_barred = |tool: &Tool| tool.name().eq_ignore_ascii_case(name) && !tool.is_safe_to_probe();
-        !self.run.options.no_calls && !lock(&self.known.tools).iter().any(is_barred)
+        !self.run.options.no_calls && !lock(&self.known.tools).barred.contains(&name.to_lowercase())
+    }
+
+    /// A tool that needs no argument, and has been seen to answer quickly and briefly.
+    pub fn quick_tool(&self) -> Option<String> {
+        lock(&self.known.tools).quick.clone()
+    }
+
+    pub(super) fn learn_quick_tool(&self, tool: &Tool) {
+        lock(&self.known.tools).quick = Some(tool.name().to_owned());
     }
 
     /// One more connection, which probes share. It declares no client capabilities, and in the
@@ -175,15 +196,20 @@ impl Session {
     }
 
     pub(super) fn learn_tools(&self, listing: &Value) {
-        let listed = listing["tools"].as_array().into_iter().flatten().cloned().filter_map(Tool::new);
-        let mut tools = lock(&self.known.tools);
-        let known: std::collections::HashSet<_> =
-            tools.iter().map(|tool| (tool.name().to_owned(), tool.is_safe_to_probe())).collect();
-        tools.extend(listed.filter(|tool| !known.contains(&(tool.name().to_owned(), tool.is_safe_to_probe()))));
+        let tools = &mut *lock(&self.known.tools);
+        for tool in listing["tools"].as_array().into_iter().flatten().cloned().filter_map(Tool::new) {
+            if !tool.is_safe_to_probe() {
+                tools.barred.insert(tool.name().to_lowercase());
+            } else if !tools.places.contains_key(tool.name()) {
+                tools.places.insert(tool.name().to_owned(), tools.safe.len());
+                tools.safe.push(tool);
+            }
+        }
     }
 
     pub(super) fn tool(&self, name: &str) -> Option<Tool> {
-        lock(&self.known.tools).iter().find(|tool| tool.name() == name).cloned()
+        let tools = lock(&self.known.tools);
+        tools.safe.get(*tools.places.get(name)?).cloned()
     }
 
     /// The handshake, if the revision has one.

@@ -2,10 +2,6 @@
 
 use url::Url;
 
-/// Credentials are redacted, so these labels are how a rule knows what a request carried.
-pub const NO_TOKEN_PROBE: &str = "no-token";
-pub const BAD_TOKEN_PROBE: &str = "invalid-token";
-
 pub const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 /// A parameter of a `WWW-Authenticate` header, without its quotes.

@@ -182,8 +182,9 @@ pub fn true_requests(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
     view.requests(view.party()).filter(|request| !is_notification(*request))
 }
 
-fn is_notification(message: Msg<'_>) -> bool {
-    message.kind != Some(Kind::Response) && message.method.starts_with("notifications/")
+pub fn is_notification(message: Msg<'_>) -> bool {
+    message.kind == Some(Kind::Notification)
+        || (message.kind == Some(Kind::Request) && message.method.starts_with("notifications/"))
 }
 
 pub fn flaw(message: Msg<'_>) -> Option<Flaw> {

@@ -47,7 +47,7 @@ pub fn verdict(rule: &Rule, text: &str) -> Check {
     let writer = Writer::write(rule, text);
     let revision = writer.connections.iter().map(|connection| connection.revision).find(|r| rule.applies_to(*r));
     let scope = Scope { revisions: vec![revision.unwrap_or(rule.newest_revision())], only: vec![rule.id.into()] };
-    judge(&writer.records, &scope).checks.pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
+    judge(&writer.records, &scope).pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
 
 pub fn records(rule: &Rule, text: &str) -> Vec<Record> {

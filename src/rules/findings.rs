@@ -10,6 +10,7 @@ pub struct Findings {
     pub(super) passes: usize,
     pub(super) faults: Vec<Fault>,
     pub(super) skipped: Option<String>,
+    pub(super) left_out: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +56,12 @@ impl Findings {
     /// Why there is no verdict. It shows only if nothing passes or fails.
     pub fn skip(&mut self, reason: impl AsRef<str>) {
         self.skipped.get_or_insert_with(|| excerpt(reason.as_ref(), 400));
+    }
+
+    /// As [`Self::skip`] for what is beyond us, which the user hears of whatever else passes.
+    pub fn leave_out(&mut self, subject: &str, reason: &str) {
+        self.skip(reason);
+        self.left_out.get_or_insert_with(|| excerpt(&format!("{subject} was not judged: {reason}"), 400));
     }
 }
 

@@ -18,15 +18,6 @@ pub struct Scope {
     pub only: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Judgement {
-    /// Newest first.
-    pub revisions: Vec<Revision>,
-    /// By revision, then in the registry's order. Rules for a transport that was not used are left
-    /// out, and so are the client's when all the traffic is that of probes.
-    pub checks: Vec<Check>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Check {
     pub rule: &'static Rule,
@@ -37,6 +28,8 @@ pub struct Check {
     pub faults: Vec<Fault>,
     /// How often the rule was broken or, for a pass, kept.
     pub count: usize,
+    /// Something that the rule covers and we were unable to judge, with the reason.
+    pub left_out: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,7 +46,9 @@ impl Scope {
     }
 }
 
-pub fn judge(records: &[Record], scope: &Scope) -> Judgement {
+/// By revision, newest first, and then in the registry's order. Rules for a transport that was not
+/// used are left out, and so are the client's when all the traffic is that of probes.
+pub fn judge(records: &[Record], scope: &Scope) -> Vec<Check> {
     let salvaged = salvage(records);
     let assumed = scope.revisions.iter().copied().find(|revision| revision.has_handshake());
     let index = Index::new(records, &salvaged, assumed.unwrap_or(Revision::NEWEST_HANDSHAKE));
@@ -61,7 +56,7 @@ pub fn judge(records: &[Record], scope: &Scope) -> Judgement {
     revisions.sort_unstable_by(|a, b| b.cmp(a));
     revisions.dedup();
     let checks = revisions.iter().flat_map(|revision| judge_revision(&index, *revision));
-    Judgement { checks: checks.filter(|check| scope.includes(check.rule)).collect(), revisions }
+    checks.filter(|check| scope.includes(check.rule)).collect()
 }
 
 fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
@@ -83,13 +78,15 @@ fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
 fn conclude(
     rule: &'static Rule,
     revision: Revision,
-    Findings { passes, mut faults, skipped }: Findings,
+    Findings { passes, mut faults, skipped, left_out }: Findings,
     blamed: &HashMap<&str, HashSet<usize>>,
 ) -> Check {
+    let leader = rule.leaders.iter().find(|leader| blamed.get(**leader).is_some_and(|records| !records.is_empty()));
     let mut blocker = None;
     faults.retain(|fault| {
         let shares = |records: &HashSet<usize>| fault.evidence.iter().any(|at| records.contains(at));
         let cause = rule.causes.iter().find(|cause| blamed.get(**cause).is_some_and(shares));
+        let cause = cause.or(leader);
         blocker = blocker.or(cause);
         cause.is_none()
     });
@@ -103,7 +100,7 @@ fn conclude(
         (None, None) if passes > 0 => (Status::Pass, String::new()),
         (None, None) => (Status::Skip, skipped.unwrap_or_else(|| unseen(rule))),
     };
-    Check { rule, revision, status, message, faults, count }
+    Check { rule, revision, status, message, faults, count, left_out }
 }
 
 fn unseen(rule: &Rule) -> String {

@@ -15,12 +15,24 @@ pub mod shape;
 mod tests;
 mod view;
 
-pub use findings::{Fault, Findings};
-pub use judge::{Check, Judgement, Scope, Status, judge};
-pub use protocol::UNKNOWN_METHOD_PROBE;
+pub use findings::{Fault, Findings, show};
+pub use judge::{Check, Scope, Status, judge};
 pub use rule::{Level, Party, Rule};
 pub use view::{Conversation, Ending, Exchange, Excuse, Msg, Salvage, View};
 pub use view::{is_rate_limit, is_unavailable, kind_of, loose_id, marks_stateless_era};
+
+/// Labels of probes that tell a rule what the traffic itself cannot.
+pub mod probes {
+    /// Any other method that we do not know may belong to an extension.
+    pub const UNKNOWN_METHOD: &str = "unknown-method";
+    /// A request so large that a server may refuse it, though not in silence.
+    pub const LARGE_REQUEST: &str = "large-request";
+    /// Requests written with no pause between them.
+    pub const BACK_TO_BACK: &str = "back-to-back";
+    /// Credentials are redacted, so these two say what a request carried.
+    pub const NO_TOKEN: &str = "no-token";
+    pub const BAD_TOKEN: &str = "invalid-token";
+}
 
 /// Every rule, area by area.
 pub fn all() -> impl Iterator<Item = &'static Rule> {

@@ -24,10 +24,13 @@ pub struct Rule {
     /// Why no transcript can settle it, if that is so.
     pub unjudgeable: Option<&'static str>,
     /// Transcripts that break it and that keep it, in the notation of `example.rs`.
+    #[cfg_attr(not(test), allow(dead_code))]
     pub tripping: &'static [&'static str],
+    #[cfg_attr(not(test), allow(dead_code))]
     pub passing: &'static [&'static str],
     pub(super) trigger: Option<&'static str>,
     pub(super) causes: &'static [&'static str],
+    pub(super) leaders: &'static [&'static str],
     pub(super) check: fn(View<'_>, &mut Findings),
 }
 
@@ -61,6 +64,7 @@ impl Rule {
             passing: &[],
             trigger: None,
             causes: &[],
+            leaders: &[],
             check: |_, _| {},
         }
     }
@@ -98,6 +102,11 @@ impl Rule {
     /// Rules that name a deeper cause. A fault that shares a record with one of theirs is dropped.
     pub const fn yields_to(self, causes: &'static [&'static str]) -> Self {
         Self { causes, ..self }
+    }
+
+    /// Rules whose fault brings this one's along, though in other records. While one is broken, this is skipped.
+    pub const fn follows(self, leaders: &'static [&'static str]) -> Self {
+        Self { leaders, ..self }
     }
 
     /// The check runs once for each revision, on that revision's traffic over the rule's transport.

@@ -41,6 +41,9 @@ fn each_rule_is_explained_and_named_once() {
     for rule in all() {
         assert!(ids.insert(rule.id), "{} is there twice", rule.id);
         assert!(rule.expected.ends_with('.') && rule.fix.ends_with('.'), "{} needs two sentences", rule.id);
+        for other in rule.causes.iter().chain(rule.leaders) {
+            assert!(find(other).is_some(), "{} gives way to {other}, which is no rule", rule.id);
+        }
     }
 }
 

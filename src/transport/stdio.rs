@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -40,6 +41,7 @@ struct Shared {
     stop: watch::Sender<bool>,
     ending: watch::Receiver<Option<Ending>>,
     stderr_tail: Tail,
+    lacks_last_newline: Arc<AtomicBool>,
 }
 
 type Tail = Arc<Mutex<VecDeque<String>>>;
@@ -73,11 +75,11 @@ impl StdioLink {
         let (output, lines) = mpsc::channel(64);
         let (stop, stop_asked) = watch::channel(false);
         let (ended, ending) = watch::channel(None);
-        let stderr_tail = Tail::default();
+        let (stderr_tail, lacks_last_newline) = (Tail::default(), Arc::<AtomicBool>::default());
         tokio::spawn(write_stdin(pipes.stdin, queued));
         let supervisor = Supervisor {
             tree,
-            stdout: tokio::spawn(read_stdout(pipes.stdout, tap.clone(), output.clone())),
+            stdout: tokio::spawn(read_stdout(pipes.stdout, tap.clone(), output.clone(), lacks_last_newline.clone())),
             stderr: tokio::spawn(read_stderr(pipes.stderr, tap.clone(), stderr_tail.clone())),
         };
         let (tail, exit_tap) = (stderr_tail.clone(), tap.clone());
@@ -88,7 +90,7 @@ impl StdioLink {
             ended.send_replace(Some(ending.clone()));
             let _ = output.send(FromChild::Ended(ending)).await;
         });
-        let shared = Shared { input: Mutex::new(Some(input)), stop, ending, stderr_tail };
+        let shared = Shared { input: Mutex::new(Some(input)), stop, ending, stderr_tail, lacks_last_newline };
         Ok((Self { tap, shared: Arc::new(shared) }, lines))
     }
 
@@ -124,6 +126,11 @@ impl StdioLink {
 
     pub fn ending(&self) -> Option<Ending> {
         self.shared.ending.borrow().clone()
+    }
+
+    /// Whether stdout so far ends where a message would, with no newline.
+    pub fn lacks_last_newline(&self) -> bool {
+        self.shared.lacks_last_newline.load(Relaxed)
     }
 
     /// The last lines of stderr so far, safe to print.
@@ -206,10 +213,16 @@ async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Bytes>) {
     }
 }
 
-async fn read_stdout(mut stdout: ChildStdout, tap: Tap, output: mpsc::Sender<FromChild>) -> Option<String> {
+async fn read_stdout(
+    mut stdout: ChildStdout,
+    tap: Tap,
+    output: mpsc::Sender<FromChild>,
+    lacks_last_newline: Arc<AtomicBool>,
+) -> Option<String> {
     let mut decoder = LineDecoder::new(MESSAGE_LIMIT);
     let mut buffer = vec![0; READ_SIZE];
     while let Ok(length @ 1..) = stdout.read(&mut buffer).await {
+        lacks_last_newline.store(buffer[length - 1] == b'}', Relaxed);
         decoder.push(&buffer[..length]);
         while let Some(line) = decoder.pop() {
             let payload = match line {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::{Args, repeat};
+use super::{Args, DEFAULT_TIMEOUT, repeat};
 use crate::cli::session::{Sessions, Setup};
 use crate::cli::target::{self, ConnectArgs, Named};
 use crate::cli::{Context, output, serve};
@@ -77,7 +77,7 @@ impl Checker<'_> {
                 recorder: &recorder,
                 revision: args.only_revision(),
                 timeout: args.timeout,
-                start_timeout: args.start_timeout,
+                start_timeout: args.start_timeout(&server.target),
                 is_scratch,
             };
             steps = self.sessions.run(&setup).await?;
@@ -92,8 +92,8 @@ impl Checker<'_> {
             let command = repeat(&check, &source);
             self.report.entries.push(Entry::new(check, &records, transport, command));
         }
-        let overflow =
-            recorder.is_full().then(|| "the traffic passed the limit of what one run holds in memory".to_owned());
+        self.report.notes.extend(probed.notes.iter().map(|note| excerpt(note, 400)));
+        let overflow = recorder.is_full().then(|| conformance::TOO_MUCH_TRAFFIC.to_owned());
         let incomplete = probed.incomplete.or(overflow).map(|reason| excerpt(&recorder.redact(&reason), 1000));
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
         Ok(())
@@ -105,7 +105,7 @@ impl Checker<'_> {
             only: self.args.only.clone(),
             no_calls: self.args.no_calls,
             timeout: self.args.timeout,
-            start_timeout: self.args.start_timeout,
+            start_timeout: self.args.start_timeout(&server.target),
         };
         let spinner = spinner.downgrade();
         let progress =
@@ -118,7 +118,7 @@ impl Checker<'_> {
 /// The client here is us, so its rules say nothing of the server. Nor does a revision that only
 /// a session's client tried.
 fn server_checks(records: &[Record], scope: Scope) -> Vec<Check> {
-    let mut checks = rules::judge(records, &scope).checks;
+    let mut checks = rules::judge(records, &scope);
     checks.retain(|check| check.rule.party == Party::Server);
     if scope.revisions.is_empty() {
         let judged: HashSet<_> =
@@ -158,11 +158,11 @@ fn transport_of(records: &[Record]) -> Option<TransportKind> {
 /// The arguments that a repeat of one check needs.
 fn source(args: &Args) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
-    let timeout =
-        (args.timeout != Options::default().timeout).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
+    let timeout = (args.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
+    let start_timeout = args.start_timeout.map(|wait| format!("--start-timeout {}", wait.as_secs_f64()));
     let probes = args.probes.then(|| "--probes".to_owned());
     // With `=`, a file cannot take the URL after it for another.
     let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
-    let flags = [no_calls, timeout, probes].into_iter().flatten().chain(sessions);
+    let flags = [no_calls, timeout, start_timeout, probes].into_iter().flatten().chain(sessions);
     flags.chain(args.target.to_words(args.url.as_deref())).collect::<Vec<_>>().join(" ")
 }

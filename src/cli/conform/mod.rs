@@ -18,8 +18,12 @@ use crate::rules::{self, Check, Scope};
 use crate::sys::process::quote;
 use crate::sys::{files, text};
 use crate::transcript::select::Selection;
+use crate::transport::Target;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
+
+/// As the flag has it.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Check a server, or a transcript, against the specification
 #[derive(clap::Args)]
@@ -54,9 +58,9 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     timeout: Duration,
 
-    /// How long the server may take to start or wake
-    #[arg(long, value_name = "SECONDS", default_value = "90", value_parser = parse_seconds)]
-    start_timeout: Duration,
+    /// How long the server may take to start or wake [default: 60 for a process, 90 for a host]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    start_timeout: Option<Duration>,
 
     /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions"])]
@@ -152,7 +156,7 @@ fn judge_log(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Repo
     let records = selection.filter(context.read_transcript(path)?).with_context(|| name.clone())?;
     ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
     let revisions = args.only_revision().into_iter().collect();
-    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() }).checks;
+    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
     let server = args.target.server.iter().map(|server| format!(" --server {}", quote(server)));
     let source = format!("--log {}{}", quote(&name), server.collect::<String>());
     let entry = |check: Check| {
@@ -187,6 +191,10 @@ fn parse_revisions(typed: &str) -> Result<Revisions, String> {
 }
 
 impl Args {
+    fn start_timeout(&self, target: &Target) -> Duration {
+        self.start_timeout.unwrap_or(Duration::from_secs(if matches!(target, Target::Stdio(_)) { 60 } else { 90 }))
+    }
+
     fn only_revision(&self) -> Option<crate::mcp::Revision> {
         match self.revision {
             Some(Revisions::Only(revision)) => Some(revision),

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{self, Clues, Style};
-use super::{MOST_LEFT_OUT, declares, observed, param_headers, send_all, set_log_level, spread, weight};
+use super::{MOST_LEFT_OUT, declares, observed, param_headers, sample, send_all, set_log_level};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Reply;
 use crate::mcp::Tool;
@@ -20,10 +20,8 @@ use crate::transcript::TransportKind;
 const MOST_TOOLS: usize = 50;
 /// How many options of an `enum` are tried, besides its last.
 const MOST_CHOICES: usize = 6;
-/// A tool that takes this long is not run again, except to be cancelled.
+/// A tool that takes this long is not run again, except to be cancelled. Nor is one with a bulky result.
 const SLOW: Duration = Duration::from_millis(900);
-/// Nor is one whose result has more bytes than this.
-const BULKY: usize = 1 << 20;
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
 
@@ -39,17 +37,24 @@ pub async fn probe(session: &Session, offer: &Offer) -> Called {
     let session = session.probe("tool-calls");
     let mut tools = session.safe_tools();
     tools.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
-
+    if tools.is_empty() && !offer.entries(List::TOOLS).is_empty() && !session.run.options.no_calls {
+        session.run.note("no tool is marked `readOnlyHint` and free of `openWorldHint`, so none was called");
+    }
     let calls = Calls::new(&session);
 
     // What the tools that need nothing return is often what the others need.
-    let (simple, demanding): (Vec<_>, Vec<_>) =
-        spread(&tools, MOST_TOOLS).partition(|tool| tool.required_arguments().next().is_none());
+    let (simple, demanding): (Vec<_>, Vec<_>) = sample(&session, &tools, MOST_TOOLS, "read-only tools")
+        .into_iter()
+        .partition(|tool| tool.required_arguments().next().is_none());
     let mut timed = calls.each(&simple, async |tool| calls.first(tool).await).await;
     timed.extend(calls.each(&demanding, async |tool| calls.first(tool).await).await);
     let timed: Vec<_> =
         simple.into_iter().chain(demanding).zip(timed).filter_map(|(tool, took)| Some((tool, took?))).collect();
     let quick: Vec<_> = timed.iter().filter(|(_, took)| *took < SLOW).map(|(tool, _)| *tool).collect();
+
+    if let Some(tool) = quick.iter().find(|tool| tool.required_arguments().next().is_none()) {
+        session.learn_quick_tool(tool);
+    }
 
     // From here on, a server that ignores the level gives itself away.
     set_log_level(&session, "emergency").await;
@@ -92,16 +97,16 @@ impl<'a> Calls<'a> {
         let began = Instant::now();
         let (full, least) = (self.params(tool, Style::Full), self.params(tool, Style::Least));
         let mut reply = self.call(observed(self.session, full.clone(), "debug")).await?;
-        if success(&reply).is_none() && least != full {
+        if success(&reply).is_none() && reply.response.is_some() && !reply.is_rate_limited() && least != full {
             reply = self.call(observed(self.session, least, "debug")).await?;
         }
-        if let Some(result) = success(&reply) {
+        if let Some(result) = success(&reply).filter(|_| !reply.is_bulky()) {
             let as_text = || serde_json::from_str(result["content"][0]["text"].as_str()?).ok();
             self.clues
                 .borrow_mut()
                 .gather(&result.get("structuredContent").cloned().or_else(as_text).unwrap_or_default());
         }
-        (weight(&reply) <= BULKY).then(|| began.elapsed())
+        (!reply.is_bulky() && !reply.is_rate_limited() && !reply.is_beyond_limits).then(|| began.elapsed())
     }
 
     async fn vary(&self, tool: &Tool) -> Option<()> {
@@ -137,11 +142,13 @@ impl<'a> Calls<'a> {
 
     async fn call(&self, params: Value) -> Option<Reply> {
         if self.unanswered.get() >= MOST_UNANSWERED {
+            self.session.run.note(format!("after {MOST_UNANSWERED} tool calls with no reply, no more were made"));
             return None;
         }
         let (reply, asker) = converse(self.session, CALL, params).await;
         self.askers.borrow_mut().extend(asker);
-        let is_answered = reply.response.is_some() || reply.status.is_some_and(|status| status >= 400);
+        let is_answered =
+            reply.response.is_some() || reply.is_beyond_limits || reply.status.is_some_and(|status| status >= 400);
         self.unanswered.update(|count| count + usize::from(!is_answered));
         is_answered.then_some(reply)
     }

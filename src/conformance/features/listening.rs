@@ -80,7 +80,7 @@ impl Listening {
         for (number, filter) in filters.into_iter().enumerate() {
             let mut request = session.request("subscriptions/listen", json!({"notifications": filter}));
             if number == 1 {
-                request = request.edit(|message| message["id"] = format!("listen-{}", message["id"]).into());
+                request = request.with_id(format!("listen-{}", session.run.next_id()));
             }
             let Some(mut listen) = request.start().await else { return };
             let mut heard = listen

@@ -5,15 +5,20 @@ use std::collections::{BTreeSet, HashSet};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::client_capabilities;
 use super::listening::announces;
+use super::{client_capabilities, declares};
 use crate::conformance::session::Session;
+use crate::jsonrpc::ErrorObject;
 use crate::mcp::meta;
 use crate::rules::features::{ABSENT, List, MOST_IDLE_PAGES};
+use crate::sys::text::excerpt;
 
 const MOST_PAGES: usize = 200;
-/// A longer list is read only once.
+/// What one list may take in memory.
+const MOST_WEIGHT: usize = 16 << 20;
+/// A longer or heavier list is read only once.
 const MOST_PAGES_REREAD: usize = 20;
+const MOST_WEIGHT_REREAD: usize = 2 << 20;
 
 /// What the server lists, in the order of [`List::ALL`].
 pub struct Offer(Vec<Listed>);
@@ -23,6 +28,7 @@ struct Listed {
     list: List,
     entries: Vec<Value>,
     cursors: Vec<Value>,
+    weight: usize,
     is_served: bool,
     is_complete: bool,
 }
@@ -53,6 +59,9 @@ impl Offer {
             let (method, page) = (listed.list.method, |cursor: &Value| json!({"cursor": cursor}));
             if listed.is_served {
                 session.ask(method, page(&ABSENT.into())).await;
+            }
+            if listed.weight > MOST_WEIGHT {
+                return listed;
             }
             for cursor in listed.cursors.iter().rev().step_by(listed.cursors.len().div_ceil(3).max(1)) {
                 session.ask(method, page(cursor)).await;
@@ -96,12 +105,26 @@ impl Offer {
 
 impl Listed {
     async fn read(session: &Session, list: List) -> Self {
-        let mut listed = Self { list, entries: Vec::new(), cursors: Vec::new(), is_served: false, is_complete: false };
+        let mut listed =
+            Self { list, entries: Vec::new(), cursors: Vec::new(), weight: 0, is_served: false, is_complete: false };
         let (mut names, mut pages, mut idle) = (HashSet::new(), HashSet::new(), 0);
-        while listed.cursors.len() < MOST_PAGES && idle < MOST_IDLE_PAGES {
+        while idle < MOST_IDLE_PAGES {
+            if listed.cursors.len() >= MOST_PAGES || listed.weight > MOST_WEIGHT {
+                let limit = format!("the limit of {MOST_PAGES} pages or {} MiB", MOST_WEIGHT >> 20);
+                session.run.note(format!("`{}` went on past {limit}, and the rest was not read", list.method));
+                break;
+            }
             let params = listed.cursors.last().map_or(Value::Null, |cursor| json!({"cursor": cursor}));
             let reply = session.ask(list.method, as_main_client(session, params)).await;
+            if let Some(error) = reply.error().filter(|_| list != List::TEMPLATES && declares(session, list.capability))
+            {
+                let error = excerpt(&ErrorObject::lenient(error).to_string(), 120);
+                session
+                    .run
+                    .note(format!("`{}` got \"{error}\", so what it would have listed was not checked", list.method));
+            }
             let Some(page) = reply.result() else { break };
+            listed.weight += reply.weight();
             let known = listed.entries.len();
             let is_new = |entry: &&Value| entry[list.key].as_str().is_some_and(|name| names.insert(name.to_owned()));
             listed.entries.extend(list.entries(page).iter().filter(is_new).cloned());
@@ -119,7 +142,7 @@ impl Listed {
     }
 
     async fn reread(&self, session: &Session) -> Option<Self> {
-        if self.is_served && self.cursors.len() < MOST_PAGES_REREAD {
+        if self.is_served && self.cursors.len() < MOST_PAGES_REREAD && self.weight <= MOST_WEIGHT_REREAD {
             Some(Self::read(session, self.list).await)
         } else {
             None

@@ -10,16 +10,14 @@ mod respondent;
 mod rounds;
 mod values;
 
-use futures_util::future::join_all;
 use futures_util::join;
 use serde_json::{Value, json};
 
 use self::listening::Listening;
 use self::lists::Offer;
 pub use self::respondent::{Respondent, client_capabilities};
-use super::request::Request;
+use super::request::send_all;
 use super::session::Session;
-use super::wire::Reply;
 use crate::mcp::meta;
 use crate::rules::features::ABSENT;
 
@@ -47,7 +45,7 @@ pub async fn probe(session: &Session) {
 async fn log_levels(session: &Session) {
     let session = session.probe("log-levels");
     if session.revision.is_stateless() {
-        let method = if declares(&session, "tools") { "tools/list" } else { "server/discover" };
+        let method = if declares(&session, "tools") { "tools/list" } else { session.trivial_method() };
         session.ask(method, json!({"_meta": {meta::LOG_LEVEL: ABSENT}})).await;
     }
     // Upper case is how most logging libraries spell a level.
@@ -78,27 +76,18 @@ fn observed(session: &Session, mut params: Value, log_level: &str) -> Value {
     params
 }
 
+/// As [`spread`], and tells the user when that leaves some out.
+fn sample<'a, T>(session: &Session, entries: &'a [T], most: usize, what: &str) -> Vec<&'a T> {
+    if entries.len() > most {
+        session.run.note(format!("of {} {what}, the limit of {most} were tried", entries.len()));
+    }
+    spread(entries, most).collect()
+}
+
 /// At most this many, from the whole length of the list.
 fn spread<T>(entries: &[T], most: usize) -> impl Iterator<Item = &T> {
     let count = entries.len().min(most);
     (0..count).filter_map(move |number| entries.get(number * (entries.len() - 1) / (count - 1).max(1)))
-}
-
-/// About how many bytes a reply took.
-fn weight(reply: &Reply) -> usize {
-    fn of(value: &Value) -> usize {
-        8 + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(of).sum(),
-            Value::Object(members) => members.iter().map(|(name, member)| name.len() + of(member)).sum(),
-            _ => 0,
-        }
-    }
-    reply.response.as_ref().map_or(0, of)
-}
-
-async fn send_all(requests: impl IntoIterator<Item = Request>) {
-    join_all(requests.into_iter().map(Request::send)).await;
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
 use super::values::{AWKWARD_TEXT, Clues};
-use super::{MOST_LEFT_OUT, completion, declares, observed, send_all, spread, weight};
+use super::{MOST_LEFT_OUT, completion, declares, observed, sample, send_all};
 use crate::conformance::session::Session;
 use crate::rules::features::{ABSENT, List};
 
@@ -30,17 +30,23 @@ pub async fn resources(session: &Session, offer: &Offer) -> Vec<Asker> {
     if !declares(&session, "resources") && resources.is_empty() && templates.is_empty() {
         return Vec::new();
     }
-    let is_small = |resource: &&Value| resource["size"].as_f64().is_none_or(|size| size <= LARGEST_RESOURCE);
+    let is_small = |resource: &Value| resource["size"].as_f64().is_none_or(|size| size <= LARGEST_RESOURCE);
     let bytes_read = Cell::new(0);
-    let listed = spread(resources, MOST_RESOURCES).filter(is_small).enumerate().map(async |(number, resource)| {
-        let params = Some(json!({"uri": resource["uri"]})).filter(|_| bytes_read.get() < MOST_BYTES_READ)?;
+    let chosen = sample(&session, resources, MOST_RESOURCES, "resources");
+    let listed = chosen.into_iter().enumerate().map(async |(number, resource)| {
+        if !is_small(resource) || bytes_read.get() >= MOST_BYTES_READ {
+            session.run.note("some resources were not read, to keep within the limit on their size");
+            return None;
+        }
+        let params = json!({"uri": resource["uri"]});
         let params = if number % 2 == 0 { params } else { observed(&session, params, "debug") };
         let (reply, asker) = converse(&session, READ, params).await;
-        bytes_read.update(|bytes| bytes + weight(&reply));
+        bytes_read.update(|bytes| bytes + reply.weight());
         asker
     });
     let listed = stream::iter(listed).buffered(4).collect::<Vec<_>>();
-    let templated = spread(templates, MOST_TEMPLATES).map(|template| templated(&session, template));
+    let templated =
+        sample(&session, templates, MOST_TEMPLATES, "templates").into_iter().map(|it| templated(&session, it));
     // A server may check the scheme before it looks anything up, so one of its own is used.
     let known = resources
         .iter()
@@ -58,7 +64,8 @@ pub async fn prompts(session: &Session, offer: &Offer) -> Vec<Asker> {
     let listed = offer.entries(List::PROMPTS);
     let unknown =
         (declares(&session, "prompts") || !listed.is_empty()).then(|| session.request(GET, json!({"name": ABSENT})));
-    let each = join_all(spread(listed, MOST_PROMPTS).map(|listed| prompt(&session, listed)));
+    let each =
+        join_all(sample(&session, listed, MOST_PROMPTS, "prompts").into_iter().map(|listed| prompt(&session, listed)));
     join!(each, send_all(unknown), completion::edge_cases(&session, listed)).0.into_iter().flatten().collect()
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::respondent::{Manner, answer};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Reply;
+use crate::jsonrpc::Code;
 use crate::mcp::meta;
 use crate::rules::features::ABSENT;
 
@@ -24,10 +25,14 @@ pub struct Asker {
 pub async fn converse(session: &Session, method: &'static str, mut params: Value) -> (Reply, Option<Asker>) {
     let wire = session.current_wire().await;
     let asked = wire.respondent.asked();
-    let reply = session.ask(method, params.clone()).await;
+    let mut reply = session.ask(method, params.clone()).await;
+    let had_meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta")).is_some();
+    // If it is `_meta` that the server refuses, this shows it, and the result is still judged.
+    if had_meta && matches!(reply.code(), Some(Code::INVALID_PARAMS | Code::INVALID_REQUEST)) {
+        reply = session.ask(method, params.clone()).await;
+    }
     // A request of the handshake era does not say which call it is for, and it is tools that ask.
     let has_asked = waiting(session, &reply).is_some() || (method == "tools/call" && wire.respondent.asked() > asked);
-    params.as_object_mut().map(|params| params.shift_remove("_meta"));
     let asker = Asker { method, params };
     (asker.finish(session, reply, Manner::Accept).await, has_asked.then_some(asker))
 }

@@ -6,7 +6,7 @@ use url::Url;
 use crate::conformance::request::Request;
 use crate::conformance::session::Session;
 use crate::jsonrpc::Code;
-use crate::rules::challenge;
+use crate::rules::{challenge, probes};
 use crate::transcript::TransportKind;
 use crate::transport::{HttpRequest, Target};
 
@@ -25,11 +25,11 @@ pub async fn probe(session: &Session, denied: Option<&str>) {
         }
         .anonymous()
     };
-    let refusal = request(&session.probe(challenge::NO_TOKEN_PROBE)).send().await;
+    let refusal = request(&session.probe(probes::NO_TOKEN)).send().await;
     if refusal.result().is_some() || refusal.code() == Some(Code::METHOD_NOT_FOUND) {
         return;
     }
-    let bad_token = session.probe(challenge::BAD_TOKEN_PROBE);
+    let bad_token = session.probe(probes::BAD_TOKEN);
     request(&bad_token).header("authorization", "Bearer mcp-lab-invalid-token").send().await;
 
     let session = session.probe("auth-metadata");

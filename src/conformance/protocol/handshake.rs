@@ -3,7 +3,9 @@
 use futures_util::join;
 use serde_json::{Value, json};
 
-use super::INVENTED_VERSION;
+use super::jsonrpc::unknown_with_id_zero;
+use super::{FUTURE_VERSION, INVENTED_VERSION};
+use crate::conformance::request::Request;
 use crate::conformance::session::Session;
 use crate::mcp::Revision;
 use crate::transcript::TransportKind;
@@ -17,10 +19,14 @@ async fn counteroffer(session: &Session) {
     if session.run.has_tried_counteroffer.swap(true, std::sync::atomic::Ordering::Relaxed) {
         return;
     }
-    offer(session, INVENTED_VERSION).await;
+    let opened = offer(session, INVENTED_VERSION).await;
     // A server that compares dates may take only those after its own.
-    if session.transport() != TransportKind::Stdio {
-        offer(session, "2999-01-01").await;
+    match opened {
+        _ if session.transport() != TransportKind::Stdio => _ = offer(session, FUTURE_VERSION).await,
+        // A second `initialize` may be refused, but it saves a process.
+        Some(opened) => once(opened.initialize(FUTURE_VERSION), &opened).await,
+        // This tells a process that died of the version from one that runs only once at a time.
+        None => _ = session.second().await,
     }
 }
 
@@ -33,16 +39,25 @@ async fn own_offer(session: &Session) {
 
 /// Opens a connection slowly and with no client capabilities, which gives the server the chance
 /// to ask for something too early, or that it may not.
-async fn offer(main: &Session, version: &str) -> Option<()> {
+async fn offer(main: &Session, version: &str) -> Option<Session> {
     let session = Session::connect(&main.run, main.revision, json!({})).await.ok()?.probe("negotiation");
     let wire = session.current_wire().await;
     let reply = session.initialize(version).send_on(&wire).await;
-    reply.result()?;
+    if reply.result().is_none() {
+        return reply.response.map(|_| session);
+    }
     let session = session.adopt(&reply).await?;
-    session.trivial().dispatch(&wire).settle(session.timeout()).await;
+    once(session.trivial(), &session).await;
     if !wire.is_dead() {
         session.notification("notifications/initialized", Value::Null).send_on(&wire).await;
-        session.trivial().dispatch(&wire).settle(session.timeout()).await;
+        once(session.trivial(), &session).await;
+        once(unknown_with_id_zero(&session), &session).await;
     }
-    Some(())
+    Some(session)
+}
+
+/// With no second try, and no blame for silence.
+async fn once(request: Request, session: &Session) {
+    let _slot = session.run.slot().await;
+    request.dispatch(&session.current_wire().await).settle(session.timeout()).await;
 }

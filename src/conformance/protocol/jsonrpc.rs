@@ -3,19 +3,29 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use futures_util::join;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Plain, send_all};
+use super::Plain;
+use crate::conformance::request::{Request, send_all};
 use crate::conformance::session::Session;
 use crate::conformance::wire::Pending;
 use crate::mcp::meta;
-use crate::rules;
+use crate::rules::probes;
 use crate::transcript::TransportKind;
 
 /// How long the reply to unreadable input is watched for after a later request has been answered.
 /// Many servers drop such input, and each run on one would otherwise last a whole timeout.
 const UNREADABLE_WAIT: Duration = Duration::from_secs(2);
+
+const NO_SUCH_METHOD: &str = "mcp-lab/no-such-method";
+
+/// More than a pipe holds, and than Go's scanner takes for a line unless it is told to.
+const LARGE_REQUEST_BYTES: usize = 100_000;
+
+/// Enough that some of them arrive in one read.
+const BURST: usize = 6;
 
 /// Inputs whose replies may still come.
 pub struct Unanswered {
@@ -30,12 +40,12 @@ pub async fn probe(session: &Session, plain: Plain) {
     // The greatest integer is the last that JavaScript holds exactly.
     let awkward = [json!(0), json!(-7), json!(9_007_199_254_740_991_i64), json!(""), json!("probe"), json!("007000")];
     let awkward = awkward.into_iter().chain([json!("ñ \"✓\"\\\n"), json!("x".repeat(200))]);
-    let ids = awkward.map(|id| plain.request(&ids).edit(|message| message["id"] = id));
+    let ids = awkward.map(|id| plain.request(&ids).with_id(id));
 
-    let unknown = session.probe(rules::UNKNOWN_METHOD_PROBE);
+    let unknown = session.probe(probes::UNKNOWN_METHOD);
     let unknown = [
-        unknown.request("mcp-lab/no-such-method", Value::Null),
-        unknown.request("tools/no-such-method", json!({})).edit(|message| message["id"] = "unknown-method".into()),
+        unknown.request(NO_SUCH_METHOD, Value::Null),
+        unknown.request("tools/no-such-method", json!({})).with_id("unknown-method"),
         // A table of handlers that is a plain object, or a lookup by attribute, finds these.
         unknown.request("constructor", Value::Null),
     ];
@@ -46,7 +56,7 @@ pub async fn probe(session: &Session, plain: Plain) {
         with_meta.request(plain.0, json!({"_meta": keys})),
         with_meta.request(plain.0, json!({"_meta": {}})),
         with_meta.request(plain.0, json!({})),
-        with_meta.trivial().edit(|message| meta::add(&mut message["params"], meta::PROGRESS_TOKEN, 424_242.into())),
+        with_meta.trivial().with_meta(meta::PROGRESS_TOKEN, 424_242),
     ];
 
     let invalid = session.probe("invalid-params");
@@ -55,7 +65,57 @@ pub async fn probe(session: &Session, plain: Plain) {
         .into_iter()
         .filter(|(feature, ..)| session.capabilities().get(feature).is_some())
         .map(|(_, method, params)| invalid.request(method, params));
-    send_all(ids.chain(unknown).chain(with_meta).chain(invalid)).await;
+    join!(send_all(ids.chain(unknown).chain(with_meta).chain(invalid)), shared_id(session, plain));
+    if session.revision.is_stateless() {
+        unknown_with_id_zero(session).send().await;
+    }
+}
+
+/// Two clients may use one id at once, and a stateless client may use an id again once it is answered.
+async fn shared_id(session: &Session, plain: Plain) {
+    let session = session.probe("shared-id");
+    let send = |session: &Session| plain.request(session).with_id("shared").send();
+    if session.transport() != TransportKind::Stdio
+        && let Some(second) = session.second().await
+    {
+        join!(send(&session), send(&second));
+    } else if session.revision.is_stateless() {
+        send(&session).await;
+    }
+    if session.revision.is_stateless() {
+        send(&session).await;
+    }
+}
+
+/// Lines that arrive in one read, which a server that parses each read as one message loses.
+pub async fn back_to_back(session: &Session) -> Option<()> {
+    if session.transport() != TransportKind::Stdio || session.run.is_in_lockstep() {
+        return None;
+    }
+    let (session, wire) = (session.probe(probes::BACK_TO_BACK), session.live_wire().await?);
+    let burst: Vec<_> = (0..BURST).map(|_| session.trivial().dispatch(&wire)).collect();
+    // Each gets its own time, since the server may take them one after the other.
+    for mut pending in burst {
+        if !pending.settle(session.timeout()).await {
+            pending.time_out();
+            session.run.go_in_lockstep();
+            break;
+        }
+    }
+    Some(())
+}
+
+/// An error whose id is falsy. The connection must have no other use for the id 0.
+pub fn unknown_with_id_zero(session: &Session) -> Request {
+    session.probe(probes::UNKNOWN_METHOD).request(NO_SUCH_METHOD, Value::Null).with_id(0)
+}
+
+/// A line that arrives in several reads. It goes last, since it may leave a careless reader in any state.
+pub async fn large_request(session: &Session) {
+    if session.transport() == TransportKind::Stdio {
+        let request = session.probe(probes::LARGE_REQUEST).trivial();
+        request.with_meta("com.example/padding", "x".repeat(LARGE_REQUEST_BYTES)).send_alone().await;
+    }
 }
 
 /// Sends, one by one, what may draw no reply or end the process.
@@ -72,6 +132,12 @@ pub async fn fenced(session: &Session) -> Unanswered {
     }
     for notification in notifications {
         notification.send_fenced().await.into_iter().for_each(Pending::detach);
+    }
+
+    // Whether it takes or refuses a response that it did not ask for, the status must say so.
+    if session.revision.has_handshake() && session.transport() == TransportKind::Http {
+        let response = json!({"jsonrpc": "2.0", "id": "never-sent", "result": {}});
+        session.probe("response").trivial().body(response.to_string()).send_fenced().await;
     }
 
     let (mut batches, mut unreadable) = (Vec::new(), Vec::new());

@@ -4,6 +4,7 @@ mod auth;
 mod handshake;
 mod headers;
 mod jsonrpc;
+mod named;
 mod stateless;
 mod streams;
 
@@ -15,12 +16,17 @@ pub use self::stateless::without_handshake as stateless_only;
 use super::features;
 use super::request::Request;
 use super::session::Session;
+use crate::rules::features::List;
 use crate::transcript::TransportKind;
 
 /// Well formed, and older than MCP, so that no server can have it.
 pub const INVENTED_VERSION: &str = "1999-01-01";
+const FUTURE_VERSION: &str = "2999-01-01";
 /// The `.invalid` domain is reserved, so no server can have listed it.
 const FOREIGN_ORIGIN: &str = "http://rebound.invalid";
+
+/// The plain request goes out some fifty times.
+const HEAVIEST_PLAIN_RESULT: usize = 256 << 10;
 
 /// Areas whose rules only the probes of one side provoke.
 const OWN_AREAS: [&str; 6] = ["auth", "batch", "discover", "ping", "sse", "version"];
@@ -33,7 +39,7 @@ pub async fn probe(session: &Session) {
         if session.run.wants_more_than(&OWN_AREAS) {
             features::probe(session).await;
             // Only now is every page of tools known, and with it which are safe to call.
-            headers::names(session).await;
+            named::probe(session).await;
         }
     };
     if !session.run.wants_more_than(&FEATURE_AREAS) {
@@ -41,6 +47,7 @@ pub async fn probe(session: &Session) {
     }
     let listening = streams::listen(session).await;
     let plain = Plain::find(session).await;
+    jsonrpc::back_to_back(session).await;
     // These must go out with nothing else under way; their replies are watched for meanwhile.
     let unanswered = jsonrpc::fenced(session).await;
     let era = async {
@@ -55,6 +62,7 @@ pub async fn probe(session: &Session) {
         }
     };
     join!(features, era, transport, jsonrpc::probe(session, plain), unanswered.watch(), listening.watch(session));
+    jsonrpc::large_request(session).await;
 }
 
 /// A request with no params that this server is known to serve, so that a variant of it has one fault only.
@@ -64,26 +72,22 @@ struct Plain(&'static str);
 impl Plain {
     async fn find(session: &Session) -> Self {
         let session = session.probe("plain-request");
-        let trivial = if session.revision.is_stateless() { "server/discover" } else { "ping" };
-        let lists = [("tools", "tools/list"), ("prompts", "prompts/list"), ("resources", "resources/list")];
-        let declared =
-            |feature: &str| session.capabilities().is_null() || session.capabilities().get(feature).is_some();
+        let declared = session.capabilities();
+        let lists = List::OF_CAPABILITIES.into_iter();
         let mut served = None;
         // A list is preferred, since servers often treat the trivial request apart from the rest.
-        for method in lists.into_iter().filter(|(feature, _)| declared(feature)).map(|(_, method)| method) {
-            if served.is_none() && session.ask(method, Value::Null).await.result().is_some() {
-                served = Some(method);
+        for list in lists.filter(|list| declared.is_null() || declared.get(list.capability).is_some()) {
+            let reply = session.ask(list.method, Value::Null).await;
+            if reply.result().is_some() && reply.weight() <= HEAVIEST_PLAIN_RESULT {
+                served = Some(list.method);
+                break;
             }
         }
         session.trivial().send().await;
-        Self(served.unwrap_or(trivial))
+        Self(served.unwrap_or(session.trivial_method()))
     }
 
     fn request(self, session: &Session) -> Request {
         session.request(self.0, Value::Null)
     }
-}
-
-async fn send_all(requests: impl IntoIterator<Item = Request>) {
-    futures_util::future::join_all(requests.into_iter().map(Request::send)).await;
 }

@@ -3,10 +3,11 @@
 use futures_util::join;
 use serde_json::{Value, json};
 
-use super::{INVENTED_VERSION, Plain, send_all};
-use crate::conformance::request::Request;
+use super::{FUTURE_VERSION, INVENTED_VERSION, Plain};
+use crate::conformance::request::send_all;
 use crate::conformance::session::Session;
 use crate::mcp::{headers, meta};
+use crate::rules::features::List;
 use crate::transcript::TransportKind;
 use crate::transport::HttpRequest;
 
@@ -32,28 +33,24 @@ pub async fn without_handshake(session: &Session) {
 async fn versions(session: &Session, plain: Plain) {
     let session = session.probe("versions");
     let naming = |method, version| session.request(method, json!({"_meta": {meta::PROTOCOL_VERSION: version}}));
-    let unserved = [(plain.0, INVENTED_VERSION), (plain.0, "2999-01-01"), ("server/discover", INVENTED_VERSION)];
+    let unserved = [(plain.0, INVENTED_VERSION), (plain.0, FUTURE_VERSION), ("server/discover", INVENTED_VERSION)];
     send_all(unserved.map(|(method, version)| naming(method, version))).await;
     plain.request(&session).send().await;
 }
 
 async fn envelope(session: &Session, plain: Plain) {
     let session = session.probe("envelope");
-    let without = |key: &'static str| without_key(plain.request(&session), key);
+    let without = |key| plain.request(&session).without_meta(key);
     let stranger = json!({"_meta": {meta::CLIENT_INFO: {"name": "another client", "version": "0"}}});
     send_all([
         without(meta::CLIENT_INFO),
         without(meta::CLIENT_CAPABILITIES),
         without(meta::PROTOCOL_VERSION),
-        without_key(session.trivial(), meta::CLIENT_CAPABILITIES),
+        session.trivial().without_meta(meta::CLIENT_CAPABILITIES),
         plain.request(&session).edit(|message| message["params"] = json!({})),
         session.request(plain.0, stranger),
     ])
     .await;
-}
-
-fn without_key(request: Request, key: &str) -> Request {
-    request.edit(|message| _ = message["params"]["_meta"].as_object_mut().map(|keys| keys.shift_remove(key)))
 }
 
 async fn first_message(session: &Session, plain: Plain) {
@@ -64,8 +61,7 @@ async fn first_message(session: &Session, plain: Plain) {
 
 async fn undeclared(session: &Session) {
     let session = session.probe("undeclared");
-    let lists = [("tools", "tools/list"), ("prompts", "prompts/list"), ("resources", "resources/list")];
     let is_undeclared = |feature| session.capabilities().as_object().is_some_and(|all| !all.contains_key(feature));
-    let undeclared = lists.into_iter().filter(|(feature, _)| is_undeclared(*feature));
-    send_all(undeclared.map(|(_, method)| session.request(method, Value::Null))).await;
+    let undeclared = List::OF_CAPABILITIES.into_iter().filter(|list| is_undeclared(list.capability));
+    send_all(undeclared.map(|list| session.request(list.method, Value::Null))).await;
 }

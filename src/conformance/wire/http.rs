@@ -7,7 +7,7 @@ use bytes::Bytes;
 use tokio::time::{sleep, timeout};
 
 use super::inbox::{Heard, Tell};
-use super::{Pending, Wire};
+use super::{Pending, Wire, id_if_beyond_limits};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers;
 use crate::transport::{HttpError, HttpLink, HttpReply, HttpRequest, OldSseLink};
@@ -86,6 +86,10 @@ impl Wire {
     /// Whether it stopped because the last response due has come.
     async fn read_events(self: &Arc<Self>, reply: &mut HttpReply, reading: &mut Reading) -> Result<bool, HttpError> {
         while let Some(event) = reply.next().await? {
+            if self.recorder.is_full() {
+                reading.due = 0;
+                break;
+            }
             reading.retry = event.retry_ms.map_or(reading.retry, |ms| Duration::from_millis(ms).max(DEFAULT_RETRY));
             if let Some(id) = event.id.clone().filter(|id| !id.is_empty()) {
                 let _ = reading.tell.send(Heard::EventId(id.clone()));
@@ -95,11 +99,12 @@ impl Wire {
                 continue;
             }
             let payload = Payload::new(event.data);
+            if id_if_beyond_limits(&payload).is_some() {
+                let _ = reading.tell.send(Heard::BeyondLimits);
+                return Ok(true);
+            }
             let mut responses = self.receive(&payload);
             responses.retain(|response| reply.status.is_success() || response["error"].is_object());
-            if responses.is_empty() && !reply.is_stream() {
-                let _ = reading.tell.send(Heard::Body(payload));
-            }
             let completes = reading.due > 0 && responses.len() >= reading.due;
             reading.due = reading.due.saturating_sub(responses.len());
             responses.into_iter().for_each(|response| _ = reading.tell.send(Heard::Response(response)));
@@ -129,9 +134,11 @@ impl Wire {
     }
 
     pub(super) async fn read_old_stream(self: Arc<Self>, mut stream: HttpReply) {
-        while let Some(Ok(Some(event))) = self.closing.run_until_cancelled(stream.next()).await {
+        while let Some(Ok(Some(event))) = self.closing.run_until_cancelled(stream.next()).await
+            && !self.recorder.is_full()
+        {
             // A message under another event name is a fault that need not stop the other probes.
-            self.receive(&Payload::new(event.data)).into_iter().for_each(|response| self.inbox.deliver(response));
+            self.route(&Payload::new(event.data));
         }
         self.give_up();
         self.inbox.close();

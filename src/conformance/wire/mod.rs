@@ -4,7 +4,7 @@ mod http;
 mod inbox;
 mod pending;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -15,30 +15,38 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::inbox::{Heard, Inbox};
+use self::inbox::{Heard, Inbox, Received};
 pub use self::pending::{Pending, Reply};
 use super::RunError;
 use super::features::Respondent;
 use super::run::Run;
-use crate::jsonrpc::{ErrorObject, Id, Kind, Message, Payload};
+use crate::jsonrpc::{ErrorObject, Flaw, Id, Kind, Message, Payload};
 use crate::mcp::{Revision, headers};
 use crate::rules::Salvage;
 use crate::sys::lock;
 use crate::transcript::Direction::ClientToServer;
 use crate::transcript::Event;
-use crate::transport::{FromChild, HttpLink, HttpRequest, OldSseLink, StdioLink, Tap, Target};
+use crate::transport::{FromChild, HttpLink, HttpRequest, OldSseLink, Recorder, StdioLink, Tap, Target};
 
-/// How long a process gets to leave where no rule says that it should.
+/// How long a process that has hung gets to leave.
 const SHORT_GRACE: Duration = Duration::from_millis(500);
-/// The bounds on how long it gets where one does. The rule blames no shorter wait.
+/// The bounds on how long any other gets. No rule blames a shorter wait, and what it prints as it leaves is judged too.
 const EXIT_GRACE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(5));
+
+/// A server that floods us with requests gets no more answers than this on one connection.
+const MOST_ANSWERS: usize = 500;
 
 pub struct Wire {
     pub respondent: Respondent,
+    /// A tool call was left running on it.
+    pub has_slow_call: AtomicBool,
+    answers: AtomicUsize,
+    recorder: Recorder,
     link: Link,
     inbox: Inbox,
     state: Mutex<State>,
     is_dead: AtomicBool,
+    has_garbled: AtomicBool,
     /// Streams that have delivered their response and are watched until they end.
     tasks: TaskTracker,
     closing: CancellationToken,
@@ -60,8 +68,21 @@ impl Wire {
     pub async fn connect(run: &Run, revision: Revision) -> Result<Arc<Self>, RunError> {
         let new = |link| {
             let state = Mutex::new(State { revision, session: None });
-            let (respondent, tasks, closing) = Default::default();
-            Arc::new(Self { respondent, link, inbox: Inbox::default(), state, is_dead: false.into(), tasks, closing })
+            let (respondent, has_slow_call, answers, inbox, is_dead, has_garbled, tasks, closing) = Default::default();
+            let recorder = run.recorder.clone();
+            Arc::new(Self {
+                respondent,
+                has_slow_call,
+                answers,
+                recorder,
+                link,
+                inbox,
+                state,
+                is_dead,
+                has_garbled,
+                tasks,
+                closing,
+            })
         };
         let wire = match &run.target {
             Target::Stdio(process) => {
@@ -105,6 +126,15 @@ impl Wire {
     /// Its process has got far enough to respond to something.
     pub fn has_answered(&self) -> bool {
         self.inbox.has_delivered()
+    }
+
+    /// Its process has tried to respond, in a form that no client can read.
+    pub fn has_garbled(&self) -> bool {
+        self.has_garbled.load(Relaxed) || matches!(&self.link, Link::Stdio(link) if link.lacks_last_newline())
+    }
+
+    pub fn confuses_ids(&self) -> bool {
+        self.inbox.confuses_ids()
     }
 
     pub fn give_up(&self) {
@@ -155,8 +185,12 @@ impl Wire {
 
     pub async fn close(self: &Arc<Self>, patience: Duration) {
         if let Link::Stdio(link) = &self.link {
-            let is_judged = self.revision().is_stateless() && !self.is_dead();
-            link.shut_down(if is_judged { patience.clamp(EXIT_GRACE.0, EXIT_GRACE.1) } else { SHORT_GRACE }).await;
+            let grace = match self.revision().is_stateless() {
+                _ if self.is_dead() => SHORT_GRACE,
+                true => patience.clamp(EXIT_GRACE.0, EXIT_GRACE.1),
+                false => EXIT_GRACE.0,
+            };
+            link.shut_down(grace).await;
         }
         self.closing.cancel();
         self.tasks.close();
@@ -178,22 +212,35 @@ impl Wire {
     }
 
     /// Deals with the requests and notifications in a payload, and returns its responses.
-    fn receive(self: &Arc<Self>, payload: &Payload) -> Vec<Value> {
+    fn receive(self: &Arc<Self>, payload: &Payload) -> Vec<Received> {
+        let is_notification = |it: &Value| it["method"].as_str().is_some_and(|it| it.starts_with("notifications/"));
         let mut responses = Vec::new();
-        for message in payload.messages() {
-            match crate::rules::kind_of(message) {
-                Some(Kind::Response) => responses.push(message.clone()),
+        for message in Received::all_of(payload) {
+            match crate::rules::kind_of(&message) {
+                Some(Kind::Response) => responses.push(message),
                 Some(Kind::Notification) => self.inbox.notify(message),
-                Some(Kind::Request) if self.revision().has_handshake() => self.answer(message),
+                Some(Kind::Request) if is_notification(&message) => self.inbox.notify(message),
+                Some(Kind::Request) if self.revision().has_handshake() => self.answer(&message),
                 _ => {}
             }
         }
         responses
     }
 
+    /// Hands out what came on the one stream that all requests share.
+    fn route(self: &Arc<Self>, payload: &Payload) {
+        match id_if_beyond_limits(payload) {
+            Some(id) => self.inbox.deliver_unread(&id),
+            None => self.receive(payload).into_iter().for_each(|response| self.inbox.deliver(response)),
+        }
+    }
+
     fn answer(self: &Arc<Self>, request: &Value) {
+        if self.answers.fetch_add(1, Relaxed) >= MOST_ANSWERS {
+            return;
+        }
         let method = request["method"].as_str().unwrap_or_default();
-        let Some(id) = Id::of(request).filter(|_| !method.starts_with("notifications/")) else { return };
+        let Some(id) = Id::of(request) else { return };
         let result = match method {
             "ping" => Some(Value::Object(Default::default())),
             _ => self.respondent.answer(method, &request["params"]),
@@ -211,8 +258,32 @@ async fn read_lines(wire: Weak<Wire>, mut lines: mpsc::Receiver<FromChild>) {
     let mut salvage = Salvage::default();
     while let (Some(from_child), Some(wire)) = (lines.recv().await, wire.upgrade()) {
         let FromChild::Line(line) = from_child else { return wire.inbox.close() };
-        for payload in if salvage.takes_whole(&line) { vec![line] } else { salvage.push(&line) } {
-            wire.receive(&payload).into_iter().for_each(|response| wire.inbox.deliver(response));
+        let is_whole = line.flaw() == Some(Flaw::BeyondLimits) || salvage.takes_whole(&line);
+        wire.has_garbled.fetch_or(!is_whole && resembles_message(&line), Relaxed);
+        let payloads = if is_whole { vec![line] } else { salvage.push(&line) };
+        payloads.iter().for_each(|payload| wire.route(payload));
+        if wire.recorder.is_full() {
+            wire.give_up();
+            return wire.inbox.close();
         }
     }
+}
+
+/// Also in UTF-16, or with Python's quotes.
+pub fn resembles_message(line: &Payload) -> bool {
+    let text = line.text().replace('\0', "");
+    text.contains("\"jsonrpc\"") || text.contains("'jsonrpc'")
+}
+
+/// The id of a response that is legal JSON, but more than we can hold.
+fn id_if_beyond_limits(payload: &Payload) -> Option<Value> {
+    #[derive(serde::Deserialize)]
+    struct Outline {
+        id: Value,
+        method: Option<String>,
+    }
+
+    let is_beyond = payload.flaw() == Some(Flaw::BeyondLimits);
+    let Outline { id, method } = is_beyond.then(|| serde_json::from_slice(payload.bytes()).ok())??;
+    method.is_none().then_some(id)
 }

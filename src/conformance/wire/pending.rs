@@ -8,10 +8,10 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::inbox::Heard;
+use super::inbox::{Heard, Received};
 use super::{Link, Wire};
 use crate::jsonrpc::{Code, ErrorObject, Kind, Message, Payload};
-use crate::rules::kind_of;
+use crate::rules::{is_rate_limit, kind_of};
 use crate::transcript::Headers;
 use crate::transport::HttpError;
 
@@ -37,11 +37,11 @@ pub struct Pending {
 /// All of it is empty when nothing came, or nothing was sent.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
-    pub response: Option<Value>,
+    pub response: Option<Received>,
     pub status: Option<u16>,
     pub headers: Headers,
-    /// An HTTP body that is no JSON-RPC response.
-    pub body: Option<Payload>,
+    /// The response came, and is more than we can hold.
+    pub is_beyond_limits: bool,
     /// The first id on its stream.
     pub event_id: Option<String>,
     /// How long the server wants us to wait.
@@ -99,7 +99,7 @@ impl Pending {
 
     /// The next notification on the connection that is `wanted`, of those since this was sent.
     /// `None` if the response comes first, or the time runs out.
-    pub async fn notification(&mut self, within: Duration, wanted: impl Fn(&Value) -> bool) -> Option<Value> {
+    pub async fn notification(&mut self, within: Duration, wanted: impl Fn(&Value) -> bool) -> Option<Received> {
         let mut notifications = self.wire.inbox.notifications.subscribe();
         let search = async {
             loop {
@@ -146,7 +146,7 @@ impl Pending {
             Heard::Head(status, headers) => (self.reply.status, self.reply.headers) = (Some(status), headers),
             Heard::Wait(rest) => self.reply.rest = Some(rest),
             Heard::EventId(id) => _ = self.reply.event_id.get_or_insert(id),
-            Heard::Body(body) => self.reply.body = Some(body),
+            Heard::BeyondLimits => (self.reply.is_beyond_limits, self.is_over) = (true, true),
             Heard::Failed(error) => (self.reply.failure, self.is_over) = (Some(error), true),
             Heard::Over => self.is_over = true,
             Heard::Response(response) => {
@@ -159,6 +159,9 @@ impl Pending {
 }
 
 impl Reply {
+    pub const BEYOND_LIMITS: &str =
+        "is past mcp-lab's limits on JSON, such as 128 levels of nesting, so it was not judged";
+
     pub fn result(&self) -> Option<&Value> {
         self.response.as_ref()?.get("result").filter(|_| self.error().is_none())
     }
@@ -169,5 +172,24 @@ impl Reply {
 
     pub fn code(&self) -> Option<Code> {
         self.error().map(|error| ErrorObject::lenient(error).code)
+    }
+
+    pub fn is_rate_limited(&self) -> bool {
+        self.status == Some(429) || self.error().is_some_and(is_rate_limit)
+    }
+
+    /// The connection broke before any of a reply had come.
+    pub fn broke_unanswered(&self) -> bool {
+        self.status.is_none() && matches!(self.failure, Some(HttpError::Broken(_)))
+    }
+
+    /// It is too large to be asked for again and again.
+    pub fn is_bulky(&self) -> bool {
+        self.weight() > 1 << 20
+    }
+
+    /// About how many bytes of memory the response takes.
+    pub fn weight(&self) -> usize {
+        self.response.as_ref().map_or(0, Received::weight)
     }
 }

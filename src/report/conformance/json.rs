@@ -17,6 +17,7 @@ pub fn render(report: &Report) -> String {
             Verdict::Incomplete => "incomplete",
         },
         "conclusion": report.conclusion(),
+        "notes": report.unchecked(),
         "summary": report.total(),
         "checks": report.entries.iter().map(check).collect::<Value>(),
         "steps": report.steps.iter().map(step).collect::<Value>(),
@@ -39,7 +40,7 @@ fn check(entry: &Entry) -> Value {
     });
     if !check.faults.is_empty() {
         fields["evidence"] = json!(entry.evidence);
-        fields["also"] = entry.further_faults().collect();
+        fields["also"] = check.faults.iter().skip(1).map(|fault| fault.message.as_str()).collect();
         fields["expected"] = rule.expected.into();
         fields["fix"] = rule.fix.into();
         fields["spec"] = rule.link().into();

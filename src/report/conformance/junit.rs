@@ -25,6 +25,7 @@ pub fn render(report: &Report) -> String {
     }
     let stale = report.stale.iter().map(|known| case(&known.id, Status::Fail, &stale_message(known), ""));
     add("baseline", stale.collect());
+    add("unchecked", report.unchecked().into_iter().map(|note| case(note, Status::Skip, note, "")).collect());
     if report.verdict() == Verdict::Incomplete {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_message(xml(&report.conclusion()));

@@ -12,6 +12,7 @@ pub fn render(report: &Report) -> String {
             [tally.passed, tally.failed, tally.warned, tally.excused, tally.skipped].map(|count| count.to_string());
         out += &format!("| {} | {} |\n", markdown(&title), counts.join(" | "));
     }
+    out.extend(report.unchecked().iter().map(|note| format!("\nNote: {}\n", markdown(note))));
     for step in report.failed_steps() {
         out += &format!(
             "\n## fail: {}\n\n{} ({})\n",
@@ -30,10 +31,15 @@ pub fn render(report: &Report) -> String {
     for (title, entries) in report.sections() {
         let rows =
             entries.iter().map(|entry| (entry.label(), format!("`{}`", entry.check.rule.id), &entry.check.message));
-        out += &table(&title, rows);
+        out += &table(&format!("Every check of {title}"), "", rows);
     }
     for (title, steps) in report.sessions() {
-        out += &table(&title, steps.iter().map(|step| (status_name(step.status), markdown(&step.name), &step.message)));
+        let heading = format!("### {}\n\n", markdown(&title));
+        out += &table(
+            "Every step",
+            &heading,
+            steps.iter().map(|step| (status_name(step.status), markdown(&step.name), &step.message)),
+        );
     }
     out
 }
@@ -52,16 +58,16 @@ fn finding(finding: &Finding<'_>) -> String {
     }
     out += &markdown_block("text", &entry.evidence.iter().map(|quote| format!("{quote}\n")).collect::<String>());
     out.push('\n');
-    out.extend(entry.further_faults().map(|message| format!("- Also: {}\n", markdown(message))));
+    out.extend(finding.further_faults().into_iter().map(|message| format!("- Also: {}\n", markdown(message))));
     out += &format!("- Expected: {}\n- Fix: {}\n", own_markdown(rule.expected), own_markdown(rule.fix));
     out + &format!("- Spec: <{}>\n- Repeat: {}\n", rule.link(), markdown_code(&entry.command))
 }
 
-fn table<'a>(title: &str, rows: impl Iterator<Item = (&'a str, String, &'a String)>) -> String {
+/// `summary` stands in HTML, so it must be text of our own.
+fn table<'a>(summary: &str, heading: &str, rows: impl Iterator<Item = (&'a str, String, &'a String)>) -> String {
     let rows: String =
         rows.map(|(status, name, message)| format!("| {status} | {name} | {} |\n", markdown(message))).collect();
     format!(
-        "\n<details><summary>Every check</summary>\n\n### {}\n\n| Status | Check | Note |\n|---|---|---|\n{rows}\n</details>\n",
-        markdown(title)
+        "\n<details><summary>{summary}</summary>\n\n{heading}| Status | Check | Note |\n|---|---|---|\n{rows}\n</details>\n"
     )
 }

@@ -12,6 +12,7 @@ pub mod reference;
 mod tests;
 mod text;
 
+use std::collections::HashSet;
 use std::fmt;
 
 pub use evidence::Quote;
@@ -26,6 +27,7 @@ use crate::transcript::{Record, TransportKind};
 
 /// With fewer verdicts than this in a revision, finding nothing says little.
 const FEWEST_TELLING_CHECKS: usize = 20;
+const MOST_FURTHER_FAULTS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -46,6 +48,8 @@ pub struct Report {
     pub stale: Vec<Known>,
     /// Why the run could not check all that it was asked to.
     pub incomplete: Option<String>,
+    /// What the probes left unchecked, such as the part of a list that is past a limit.
+    pub notes: Vec<String>,
 }
 
 /// One rule's verdict in one revision over one transport.
@@ -82,10 +86,10 @@ pub enum Verdict {
     Incomplete,
 }
 
-/// The entries that tell of one broken rule in the same words, so that it is shown once.
+/// The entries of one broken rule in all revisions and transports, so that it is shown once.
 struct Finding<'a> {
     first: &'a Entry,
-    places: Vec<String>,
+    all: Vec<&'a Entry>,
 }
 
 #[derive(Clone, Copy, Default, serde::Serialize)]
@@ -151,6 +155,12 @@ impl Report {
         }
     }
 
+    /// What went unchecked, by the probes or by the rules.
+    fn unchecked(&self) -> Vec<&str> {
+        let all = self.notes.iter().chain(self.entries.iter().filter_map(|entry| entry.check.left_out.as_ref()));
+        distinct(all.map(String::as_str)).collect()
+    }
+
     /// Newest first.
     fn revisions(&self) -> Vec<Revision> {
         let was_checked = |revision: &Revision| self.entries.iter().any(|entry| entry.check.revision == *revision);
@@ -161,10 +171,10 @@ impl Report {
     fn findings(&self) -> Vec<Finding<'_>> {
         let mut findings: Vec<Finding<'_>> = Vec::new();
         for entry in self.entries.iter().filter(|entry| matches!(entry.check.status, Status::Fail | Status::Warn)) {
-            let key = |entry: &'_ Entry| (entry.check.rule.id, entry.check.message.clone(), entry.excuse.is_some());
+            let key = |entry: &'_ Entry| (entry.check.rule.id, entry.excuse.clone());
             match findings.iter_mut().find(|finding| key(finding.first) == key(entry)) {
-                Some(finding) => finding.places.push(entry.place()),
-                None => findings.push(Finding { first: entry, places: vec![entry.place()] }),
+                Some(finding) => finding.all.push(entry),
+                None => findings.push(Finding { first: entry, all: vec![entry] }),
             }
         }
         findings.sort_by_key(|finding| (finding.first.excuse.is_some(), finding.first.check.status));
@@ -214,11 +224,6 @@ impl Entry {
     fn label(&self) -> &'static str {
         if self.excuse.is_some() { "known" } else { status_name(self.check.status) }
     }
-
-    /// The other ways in which the rule was broken.
-    fn further_faults(&self) -> impl Iterator<Item = &str> {
-        self.check.faults.iter().skip(1).map(|fault| fault.message.as_str())
-    }
 }
 
 impl Step {
@@ -259,9 +264,16 @@ impl Finding<'_> {
 
     /// Such as "MUST, 3 times, in 2025-11-25 over stdio".
     fn extent(&self) -> String {
-        let check = &self.first.check;
-        let times = if check.count > 1 { format!(", {} times", check.count) } else { String::new() };
-        format!("{} {}{times}, in {}", check.rule.party, check.rule.level, self.places.join(" and "))
+        let (rule, count) = (self.first.check.rule, self.all.iter().map(|entry| entry.check.count).sum::<usize>());
+        let times = if count > 1 { format!(", {count} times") } else { String::new() };
+        let places: Vec<_> = self.all.iter().map(|entry| entry.place()).collect();
+        format!("{} {}{times}, in {}", rule.party, rule.level, places.join(" and "))
+    }
+
+    /// The other ways in which the rule was broken.
+    fn further_faults(&self) -> Vec<&str> {
+        let messages = self.all.iter().flat_map(|entry| &entry.check.faults).map(|fault| fault.message.as_str());
+        distinct(messages).skip(1).take(MOST_FURTHER_FAULTS).collect()
     }
 }
 
@@ -329,6 +341,11 @@ fn transport_name(transport: TransportKind) -> &'static str {
 
 fn over(transport: Option<TransportKind>) -> String {
     transport.map(|transport| format!(" over {}", transport_name(transport))).unwrap_or_default()
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let mut seen = HashSet::new();
+    texts.filter(move |text| seen.insert(*text))
 }
 
 fn counted(count: usize, noun: &str) -> String {

@@ -19,7 +19,15 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
     let is_broken = matches!(status, Status::Fail | Status::Warn);
     let faults = is_broken.then(|| Fault { message: message.into(), evidence: vec![0, 1] }).into_iter().collect();
     let rule = rules::find(id).unwrap();
-    let check = Check { rule, revision: Revision::V2025_11_25, status, message: message.into(), faults, count: 1 };
+    let check = Check {
+        rule,
+        revision: Revision::V2025_11_25,
+        status,
+        message: message.into(),
+        faults,
+        count: 1,
+        left_out: None,
+    };
     Entry::new(check, &records, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
 }
 
@@ -49,7 +57,7 @@ fn with_everything() -> Report {
         entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
     ];
     let stale = vec![Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() }];
-    Report { steps: vec![step], stale, ..of(entries) }
+    Report { steps: vec![step], stale, notes: vec![HOSTILE.into()], ..of(entries) }
 }
 
 #[test]
@@ -73,6 +81,17 @@ fn a_thin_or_broken_off_run_never_reads_as_clean() {
     let locked_out = Report { incomplete: Some("it wants credentials".into()), ..passes(50) };
     assert!(locked_out.conclusion().starts_with("Incomplete: it wants credentials"));
     assert!(locked_out.render(Format::Junit, false).contains(r#"errors="1""#));
+}
+
+#[test]
+fn a_rule_that_is_broken_in_two_places_is_one_finding() {
+    let over_http = Entry { transport: Some(TransportKind::Http), ..entry("ping/empty-result", Status::Fail, "two") };
+    let report = of(vec![entry("ping/empty-result", Status::Fail, "one"), over_http]);
+    let text = strip_str(&report.render(Format::Text, false)).to_string();
+    assert!(
+        text.contains("2 times, in 2025-11-25 over stdio and 2025-11-25 over HTTP") && text.contains("also:     two")
+    );
+    assert!(report.conclusion().starts_with("Failed: 1 failure "));
 }
 
 #[test]

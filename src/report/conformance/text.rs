@@ -26,6 +26,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let summary = report.summary();
     let width = summary.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
     out.extend(summary.iter().map(|(title, tally)| format!("  {title:width$}  {tally}\n")));
+    out.extend(report.unchecked().iter().map(|note| format!("  {YELLOW}note{YELLOW:#}: {note}\n")));
     let style = match report.verdict() {
         Verdict::Clean => GREEN,
         Verdict::Findings => RED,
@@ -47,7 +48,7 @@ fn finding(finding: &Finding<'_>) -> String {
         return out + &field("reason", reason) + "\n";
     }
     out.extend(entry.evidence.iter().map(|quote| format!("  {quote}\n")));
-    out.extend(entry.further_faults().map(|message| field("also", message)));
+    out.extend(finding.further_faults().into_iter().map(|message| field("also", message)));
     for (name, value) in
         [("expected", rule.expected), ("fix", rule.fix), ("spec", &rule.link()), ("repeat", &entry.command)]
     {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{has_start, is_open_at, seconds_between, sent_after};
+use super::{is_open_at, sent_after};
 use crate::rules::either;
 use crate::rules::features::shapes;
 use crate::rules::prelude::*;
@@ -143,7 +143,7 @@ pub const RULES: &[Rule] = &[
                     Some(request) => found.require(request.json["id"] == *id, response, || {
                         format!("the request {} was answered under the id {}", show(&request.json["id"]), show(id))
                     }),
-                    None if has_start(response.conversation()) => {
+                    None if response.conversation().has_start() => {
                         found.fault(response, format!("no open request has the id {}", show(id)))
                     }
                     None => {}
@@ -247,7 +247,7 @@ fn require_answer(view: View<'_>, found: &mut Findings, request: Msg<'_>) {
     }
     let may_take_long = matches!(request.method, "elicitation/create" | "sampling/createMessage" | "tasks/result");
     let last = request.conversation().messages().rfind(|message| message.from == Client);
-    let went_on = last.filter(|last| seconds_between(view, request.at, last.at) > ANSWER_SECONDS);
+    let went_on = last.filter(|last| view.seconds_between(request.at, last.at) > ANSWER_SECONDS);
     if request.is_well_formed() && request.cancelled_at.is_none() && !may_take_long && went_on.is_some() {
         let next = sent_after(request.conversation(), request.at).next();
         found.fault((request, next), format!("{} was never answered, though the client went on", request.name()));

@@ -34,11 +34,6 @@ fn next_request(conversation: Conversation<'_>, at: usize) -> Option<Msg<'_>> {
     sent_after(conversation, at).find(|message| message.kind == Some(Kind::Request))
 }
 
-/// Whether the transcript holds the conversation from its first message.
-fn has_start(conversation: Conversation<'_>) -> bool {
-    conversation.target.is_some() || conversation.initialize().is_some()
-}
-
 /// Whether a request had been neither answered nor given up by the time of this record.
 fn is_open_at(request: Msg<'_>, at: usize) -> bool {
     let ends =
@@ -46,8 +41,4 @@ fn is_open_at(request: Msg<'_>, at: usize) -> bool {
     // With no end on record, the connection may have broken unseen.
     let is_known = ends.iter().any(Option::is_some) || request.conversation().transport == Some(Stdio);
     is_known && ends.into_iter().flatten().all(|end| end > at)
-}
-
-fn seconds_between(view: View<'_>, earlier: usize, later: usize) -> f64 {
-    view.record(later).at.duration_since(view.record(earlier).at).as_secs_f64()
 }

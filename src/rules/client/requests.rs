@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{has_start, is_open_at, next_request, seconds_between, sent_after};
+use super::{is_open_at, next_request, sent_after};
 use crate::mcp::meta::PROGRESS_TOKEN;
 use crate::rules::Party;
 use crate::rules::features::List;
@@ -25,7 +25,7 @@ pub const RULES: &[Rule] = &[
             for (request, cursor) in cursors_used(view) {
                 let is_given = given.contains_key(&(&request.record.server, request.method, cursor));
                 // A stateless client may keep a cursor from before the log.
-                let saw_all = if view.revision.has_handshake() { has_start(request.conversation()) } else { began.contains(&(request.conversation().number, request.method)) };
+                let saw_all = if view.revision.has_handshake() { request.conversation().has_start() } else { began.contains(&(request.conversation().number, request.method)) };
                 if is_given || saw_all {
                     found.require(is_given, request, || format!("the server never gave the cursor {}", show(cursor)));
                 }
@@ -93,7 +93,7 @@ pub const RULES: &[Rule] = &[
         .says("Progress is reported only under the token of a request that is still open.", "Repeat the request's token, and stop before responding.")
         .needs("progress from the client")
         .check(|view, found| {
-            for (note, request) in reports(view).into_iter().filter(|(note, _)| has_start(note.conversation())) {
+            for (note, request) in reports(view).into_iter().filter(|(note, _)| note.conversation().has_start()) {
                 let is_over = |request: Msg| request.params().get("task").is_none() && request.response().is_some_and(|response| response.at < note.at);
                 found.require(request.is_some_and(|request| !is_over(request)), (request, note), || {
                     format!("no open request has the token {}", show(&note.params()[PROGRESS_TOKEN]))
@@ -123,11 +123,11 @@ pub const RULES: &[Rule] = &[
         .says("Only a request of the client's own that is still open is cancelled.", "Forget a request's timer once its response has come.")
         .needs("a cancellation from the client")
         .check(|view, found| {
-            for (note, request) in cancellations(view).into_iter().filter(|(note, _)| has_start(note.conversation())) {
-                let answered = request.and_then(Msg::response).filter(|response| seconds_between(view, response.at, note.at) > CROSSING_SECONDS);
+            for (note, request) in cancellations(view).into_iter().filter(|(note, _)| note.conversation().has_start()) {
+                let answered = request.and_then(Msg::response).filter(|response| view.seconds_between(response.at, note.at) > CROSSING_SECONDS);
                 found.report((request, note), match (request, answered) {
                     (None, _) => Some(format!("the client sent no request {}", show(&note.params()["requestId"]))),
-                    (_, Some(response)) => Some(format!("the request had been answered {:.0} s before", seconds_between(view, response.at, note.at))),
+                    (_, Some(response)) => Some(format!("the request had been answered {:.0} s before", view.seconds_between(response.at, note.at))),
                     _ => None,
                 });
             }
@@ -154,7 +154,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for (request, cancelled) in view.requests(Server).filter_map(|request| Some((request, request.cancelled_at?))) {
                 match request.response() {
-                    Some(late) if seconds_between(view, cancelled, late.at) > CROSSING_SECONDS => {
+                    Some(late) if view.seconds_between(cancelled, late.at) > CROSSING_SECONDS => {
                         found.fault((request, cancelled), format!("{} was answered after it was cancelled", request.name()));
                     }
                     None if sent_after(request.conversation(), cancelled).next().is_some() => found.pass(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{next_request, seconds_between};
+use super::next_request;
 use crate::mcp::headers::LAST_EVENT_ID;
 use crate::rules::features::asks::identity;
 use crate::rules::prelude::*;
@@ -72,7 +72,7 @@ pub const RULES: &[Rule] = &[
                 if resumed.contains(&stream.at) {
                     found.pass();
                 } else if request.response().is_none()
-                    && seconds_between(view, end, last) > retry_seconds(stream).unwrap_or(0.0) + RECONNECT_SECONDS
+                    && view.seconds_between(end, last) > retry_seconds(stream).unwrap_or(0.0) + RECONNECT_SECONDS
                 {
                     found.fault((request, end), format!("the stream of {} was never resumed", request.name()));
                 }
@@ -95,7 +95,7 @@ pub const RULES: &[Rule] = &[
                 let Some((at, asked)) = told.and_then(|(at, sse)| Some((at, sse.retry? as f64 / 1e3))) else {
                     continue;
                 };
-                let waited = seconds_between(view, at, resuming.at);
+                let waited = view.seconds_between(at, resuming.at);
                 found.require(waited + CLOCK_SLACK_SECONDS >= asked, (at, resuming), || {
                     format!("it waited {waited:.3} s of {asked} s")
                 });

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::seconds_between;
 use crate::mcp::headers::{EVENT_STREAM, JSON, PROTOCOL_VERSION, SESSION_ID, names_media_type};
 use crate::rules::either;
 use crate::rules::prelude::*;
@@ -38,7 +37,7 @@ pub const RULES: &[Rule] = &[
                     None if exit.killed => found.fault(at, "the process was stopped with its stdin still open"),
                     None => {}
                     Some(closed) => {
-                        let waited = !exit.killed || seconds_between(view, closed, at) >= SHORTEST_GRACE_SECONDS;
+                        let waited = !exit.killed || view.seconds_between(closed, at) >= SHORTEST_GRACE_SECONDS;
                         found.require(waited, (closed, at), || "the process was stopped the moment its stdin closed");
                     }
                 }

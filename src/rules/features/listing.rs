@@ -31,6 +31,8 @@ impl List {
         key: "uriTemplate",
     };
     pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
+    /// The one that each capability promises.
+    pub const OF_CAPABILITIES: [Self; 3] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES];
 
     pub fn entries(self, page: &Value) -> &[Value] {
         elements(&page[self.member])

@@ -47,3 +47,8 @@ pub const AREAS: &[&[Rule]] = &[
 /// Part of every name, URI and cursor that a probe makes up. A server may serve things that it
 /// does not list, so only this mark proves that a thing does not exist.
 pub const ABSENT: &str = "mcp-lab-absent";
+
+/// Whether a request may set a tool to work, and so take as long as it likes.
+pub fn may_run_tool(method: &str, params: &serde_json::Value) -> bool {
+    method == "tools/call" && params["name"].as_str().is_some_and(|name| !name.contains(ABSENT))
+}

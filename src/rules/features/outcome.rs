@@ -12,7 +12,9 @@ pub fn require_code(found: &mut Findings, call: Msg<'_>, code: Code, what: &str)
         Some(Code::MISSING_CAPABILITY | Code::URL_ELICITATION_REQUIRED) => {}
         None if call.error().is_some() || wants_input(call) => {}
         None if call.result().is_none() && !matches!(call.ending, Ending::Refused(_)) => {}
-        got => found.require(got == Some(code), call, || format!("{what} got {}, not error {code}", call.got())),
+        Some(got) => found.require(got == code, call, || format!("{what} got error {got}, not {code}")),
+        None if call.result().is_some() => found.fault(call, format!("{what} got a result, not error {code}")),
+        None => found.fault(call, format!("{what} got {}, not error {code}", call.got())),
     }
 }
 

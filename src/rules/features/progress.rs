@@ -27,6 +27,7 @@ pub const RULES: &[Rule] = &[
             "Repeat the request's _meta.progressToken unchanged, and send nothing without one.",
         )
         .needs("a progress notification")
+        .yields_to(&["jsonrpc/utf8"])
         .check(|view, found| {
             let requests = view.every_revision().requests(Client);
             let given: HashSet<_> = requests.filter_map(|call| Some((server(call), key(call.meta(PROGRESS_TOKEN))?))).collect();
@@ -34,8 +35,7 @@ pub const RULES: &[Rule] = &[
                 let Some(token) = key(&note.params()[PROGRESS_TOKEN]) else { continue };
                 let conversation = note.conversation();
                 // A log that begins midway may lack the request.
-                let has_start = conversation.target.is_some()
-                    || conversation.initialize().is_some()
+                let has_start = conversation.has_start()
                     || conversation.messages().next().is_some_and(|first| first.method == "server/discover")
                     || note.exchange().is_some_and(|exchange| exchange.posted().is_some());
                 if given.contains(&(server(note), token)) {

@@ -6,6 +6,7 @@ use super::outcome::is_before_any_era;
 use super::schema::holds_redaction;
 use super::shapes::{self, elements, finished};
 use crate::mcp::meta::SUBSCRIPTION_ID;
+use crate::rules::either::is_notification;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
 
@@ -218,7 +219,7 @@ impl<'a> Subscription<'a> {
     /// A notification goes by its stream, else by its tag, else to a subscription that expects it.
     pub fn all(view: View<'a>) -> Vec<Self> {
         let listens = view.requests(Client).filter(|request| request.method == LISTEN);
-        let notes = view.sent(Server).filter(|note| note.kind == Some(Kind::Notification));
+        let notes = view.sent(Server).filter(|note| is_notification(*note));
         let mut messages: Vec<_> = listens.chain(notes).collect();
         messages.sort_by_key(|message| message.at);
         let mut all: Vec<Self> = Vec::new();

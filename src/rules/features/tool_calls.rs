@@ -220,7 +220,7 @@ fn structured_matches_schema(view: View<'_>, found: &mut Findings) {
             Some(Verdict::Invalid(why)) => {
                 found.fault(call, format!("{} breaks its outputSchema: {why}", subject(call)))
             }
-            Some(Verdict::Unknown(why)) => found.skip(why),
+            Some(Verdict::Unknown(why)) => found.leave_out(&format!("the output of {}", subject(call)), why),
             Some(Verdict::Valid) => found.pass(),
         }
     }

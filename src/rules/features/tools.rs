@@ -241,7 +241,7 @@ fn sound_schemas(view: View<'_>, found: &mut Findings, member: &str) {
             match schema::soundness(schema) {
                 Verdict::Valid => found.pass(),
                 Verdict::Invalid(why) => found.fault(call, format!("{subject} is invalid: {why}")),
-                Verdict::Unknown(why) => found.skip(why),
+                Verdict::Unknown(why) => found.leave_out(&subject, why),
             }
         }
     }

@@ -2,8 +2,9 @@
 
 use super::http_posts::status;
 use crate::mcp::headers::JSON;
-use crate::rules::challenge::{BAD_TOKEN_PROBE, NO_TOKEN_PROBE, WELL_KNOWN, parameter};
+use crate::rules::challenge::{WELL_KNOWN, parameter};
 use crate::rules::prelude::*;
+use crate::rules::probes::{BAD_TOKEN, NO_TOKEN};
 
 const DISCOVERY: &str = "basic/authorization/authorization-server-discovery#authorization-server-location";
 const CLAIM: &str = "a server that points to protected-resource metadata";
@@ -26,7 +27,7 @@ pub const RULES: &[Rule] = &[
         .over(Http)
         .says("A request that needs a token and has none gets status 401.", "Keep 403 for a valid token that may not do this.")
         .needs(CLAIM)
-        .check(|view, found| refused_with_401(view, NO_TOKEN_PROBE, "no token", found))
+        .check(|view, found| refused_with_401(view, NO_TOKEN, "no token", found))
         .trips(&[protected!("403", "{resource:'a'}")])
         .passes(&[protected!("401", "{resource:'a'}")]),
     Rule::must("auth/invalid-token-401", "basic/authorization/index#token-handling")
@@ -34,7 +35,7 @@ pub const RULES: &[Rule] = &[
         .over(Http)
         .says("A request with an invalid token gets status 401.", "Validate every token, and answer a bad one with 401.")
         .needs(CLAIM)
-        .check(|view, found| refused_with_401(view, BAD_TOKEN_PROBE, "an invalid token", found))
+        .check(|view, found| refused_with_401(view, BAD_TOKEN, "an invalid token", found))
         .trips(&[protected!("401", "{resource:'a'} ; > 2 tools/list | probe invalid-token ; < 2 {}")])
         .passes(&[protected!("401", "{resource:'a'} ; > 2 tools/list | probe invalid-token ; < | 401")]),
     Rule::must("auth/challenge-resource-metadata", "basic/authorization#authorization-server-location")
@@ -185,7 +186,7 @@ fn refused_with_401(view: View<'_>, probe: &str, what: &str, found: &mut Finding
         let posted = exchange.posted();
         let is_open = posted.is_some_and(|it| it.result().is_some() || it.code() == Some(Code::METHOD_NOT_FOUND));
         // The invalid token is tried only where no token was refused.
-        if !(is_open && probe == NO_TOKEN_PROBE) && !exchange.excuses.contains(&Excuse::Unavailable) {
+        if !(is_open && probe == NO_TOKEN) && !exchange.excuses.contains(&Excuse::Unavailable) {
             found.require(exchange.status() == Some(401), exchange, || {
                 format!("a request with {what} got {}", status(exchange))
             });

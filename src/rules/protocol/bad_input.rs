@@ -112,9 +112,11 @@ fn unknown(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
 }
 
 fn refused(input: Msg<'_>, code: Code, what: &str, found: &mut Findings) {
-    let hung = fence(input).filter(|fence| fence.ending.is_silence() && input.record.probe == fence.record.probe);
+    let hung = fence(input).filter(|fence| {
+        matches!(fence.ending, Ending::TimedOut(_) | Ending::Exited(_)) && input.record.probe == fence.record.probe
+    });
     match (input.ending, hung) {
-        _ if input.is_guess() || input.excuses() != [Excuse::Malformed] => {}
+        _ if input.is_guess() || input.has_shapeless_error() || input.excuses() != [Excuse::Malformed] => {}
         (Ending::Exited(_), _) => found.fault((input, hung), format!("{what} got {}", input.got())),
         (_, Some(fence)) => found.fault((input, fence), format!("after {what}, the next request got {}", fence.got())),
         _ if input.code() == Some(code) || matches!(input.status(), Some(400..500)) => found.pass(),

@@ -29,7 +29,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for (note, request) in cancellations(view, Server, Server) {
                 let conversation = note.conversation();
-                if conversation.target.is_some() || conversation.initialize().is_some() {
+                if conversation.has_start() {
                     let id = show(&note.params()["requestId"]);
                     found.require(request.is_some(), note, || format!("the server cancelled {id}, which it never sent"));
                 }

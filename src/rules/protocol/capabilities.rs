@@ -70,12 +70,12 @@ pub const RULES: &[Rule] = &[
         .since(V2026_07_28)
         .says("A method of an undeclared capability gets error -32601.", "Declare the capability, or drop its methods.")
         .needs("a request for an undeclared capability")
-        .yields_to(&[
+        .yields_to(&["completion/unsupported-32601"])
+        .follows(&[
             "tools/capability-declared",
             "prompts/capability-declared",
             "resources/capability-declared",
             "completion/capability-declared",
-            "completion/unsupported-32601",
         ])
         .check(|view, found| {
             for call in answered(view).filter(|call| matches!(call.method, "tools/list" | "prompts/list" | "resources/list" | "completion/complete")) {

@@ -47,6 +47,7 @@ pub const RULES: &[Rule] = &[
     header_rule("http/version-header-missing", VERSION)
         .says("Unless it serves older clients, a server refuses a request with no `MCP-Protocol-Version`.", DEMAND)
         .needs("a request without the header, to a server with no handshake")
+        .follows(&["http/version-header-mismatch"])
         .check(|view, found| {
             let is_bound = |call: &Msg<'_>| call.conversation().server().is_stateless_only() || call.code() == Some(Code::HEADER_MISMATCH);
             refused(view, only(view, Excuse::VersionHeaderMissing).filter(is_bound), "no version header", found);
@@ -56,6 +57,7 @@ pub const RULES: &[Rule] = &[
     header_rule("http/method-header-missing", VALIDATION)
         .says("A request with no `Mcp-Method` gets status 400 and error -32020.", DEMAND)
         .needs("a request without the header")
+        .follows(&["http/method-header-mismatch"])
         .check(|view, found| refused(view, only(view, Excuse::MethodHeaderMissing), "no `Mcp-Method`", found))
         .trips(&["> 1 tools/list | -Mcp-Method ; < 1 {}", "> 1 server/discover | -Mcp-Method ; < 1 error -32600 | 400"])
         .passes(&["> 1 tools/list | -Mcp-Method ; < 1 error -32020 | 400"]),
@@ -68,6 +70,7 @@ pub const RULES: &[Rule] = &[
     header_rule("http/name-header-missing", VALIDATION)
         .says("A call, read or get with no `Mcp-Name` gets status 400 and error -32020.", DEMAND)
         .needs("such a request without the header")
+        .follows(&["http/name-header-mismatch"])
         .check(|view, found| refused(view, only(view, Excuse::NameHeaderMissing), "no `Mcp-Name`", found))
         .trips(&["> 1 prompts/get {name:'p'} | -Mcp-Name ; < 1 {}"])
         .passes(&["> 1 prompts/get {name:'p'} | -Mcp-Name ; < 1 error -32020 | 400
@@ -90,13 +93,11 @@ pub const RULES: &[Rule] = &[
             "Check the characters of the header before comparing it.",
         )
         .needs("such a header")
-        .yields_to(&["http/name-header-mismatch"])
+        .follows(&["http/name-header-mismatch", "http/param-header-mismatch"])
         .check(|view, found| {
-            let ignores_header = only(view, Excuse::NameHeaderWrong).any(|call| call.result().is_some());
             for call in only(view, Excuse::HeaderBytes) {
                 match call.status() {
                     Some(400) if call.response().is_none() => found.pass(),
-                    _ if ignores_header => found.skip("blocked by http/name-header-mismatch"),
                     _ => refused(view, std::iter::once(call), "raw bytes in a header", found),
                 }
             }
@@ -124,6 +125,7 @@ pub const RULES: &[Rule] = &[
     header_rule("http/param-header-missing", CUSTOM)
         .says("A mirrored argument with no `Mcp-Param-*` gets status 400 and error -32020.", DEMAND)
         .needs("a call without the header")
+        .follows(&["http/param-header-mismatch"])
         .check(|view, found| refused(view, only(view, Excuse::ParamHeaderMissing), "no `Mcp-Param-*`", found))
         .trips(&[with_tool!("> 1 tools/call {name:'t',arguments:{n:7}} ; < 1 {}")])
         .passes(&[with_tool!("> 1 tools/call {name:'t',arguments:{n:7}} ; < 1 error -32020 | 400")]),

@@ -163,7 +163,9 @@ pub fn foreign_origin(view: View<'_>, wants_403: bool, found: &mut Findings) {
             Some(403) => found.pass(),
             _ if !origin.ends_with(".invalid") => {}
             _ if is_served && !is_loopback_url(exchange.url()) => found.skip("a public server may allow every origin"),
-            _ if is_served => found.fault(exchange, format!("a request from the origin {origin} was served")),
+            _ if is_served => {
+                found.fault(exchange, format!("a {} from the origin {origin} was served", exchange.verb()))
+            }
             _ if !wants_403 => found.pass(),
             _ if is_telling => {
                 found.fault(exchange, format!("the origin {origin} was refused with {}", status(exchange)))

@@ -1,6 +1,6 @@
 //! Sessions and the version header of the handshake era, and their absence after it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::http_posts::status;
 use super::{Served, is_invented_version, settled, with_only};
@@ -72,8 +72,13 @@ pub const RULES: &[Rule] = &[
         .says("A request for a session that has ended gets status 404.", "Use 404: it is what makes a client start anew.")
         .needs("a request after an accepted DELETE")
         .check(|view, found| {
+            // An id that is handed out again is alive again.
+            let mut issued = HashSet::new();
+            let reissued: HashSet<_> = sessions(view).map(|(_, id)| id).filter(|id| !issued.insert(*id)).collect();
             for exchange in view.exchanges().filter(|it| it.excuses == [Excuse::SessionEnded] && it.status().is_some()) {
-                if exchange.verb() == "POST" || (exchange.verb() == "GET" && exchange.status() != Some(405)) {
+                if exchange.header(SESSION_ID).is_some_and(|id| reissued.contains(id) && !id.contains(REDACTED)) && exchange.is_success() {
+                    found.skip("the id was handed out more than once");
+                } else if exchange.verb() == "POST" || (exchange.verb() == "GET" && exchange.status() != Some(405)) {
                     let problem = || format!("a {} for a deleted session got {}", exchange.verb(), status(exchange));
                     found.require(exchange.status() == Some(404), exchange, problem);
                 }
@@ -94,8 +99,14 @@ pub const RULES: &[Rule] = &[
                     found.require(call.status() == Some(400), call, problem);
                 }
             }
+            // A GET may be refused for other reasons, such as that there is no stream.
+            for get in view.exchanges().filter(|it| it.verb() == "GET" && it.excuses == [Excuse::VersionHeaderWrong]) {
+                if let Some(version) = get.header(PROTOCOL_VERSION).filter(|it| is_invented_version(it) && get.is_success() && get.is_stream()) {
+                    found.fault(get, format!("a GET with the version {version} got {}", status(get)));
+                }
+            }
         })
-        .trips(&["> 1 ping | MCP-Protocol-Version: 1999-01-01 ; < 1 {}"])
+        .trips(&["> 1 ping | MCP-Protocol-Version: 1999-01-01 ; < 1 {}", "> GET | MCP-Protocol-Version: x ; < | sse"])
         .passes(&["> 1 ping | MCP-Protocol-Version: x ; < | 400 ; > 2 ping | MCP-Protocol-Version: 2025-03-26 ; < 2 {}"]),
     Rule::should("http/absent-version-header", "basic/transports#protocol-version-header")
         .since(V2025_06_18)

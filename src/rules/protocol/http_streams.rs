@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use super::http_posts::{posts, status};
-use super::seconds_between;
 use crate::mcp::{headers, meta};
 use crate::rules::prelude::*;
 use crate::transcript::{Event, Record};
@@ -74,7 +73,7 @@ pub const RULES: &[Rule] = &[
                 let Some(last) = answers.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max()) else {
                     continue;
                 };
-                match exchange.abandoned_at.filter(|at| seconds_between(view, last, *at) >= LINGER_SECONDS) {
+                match exchange.abandoned_at.filter(|at| view.seconds_between(last, *at) >= LINGER_SECONDS) {
                     Some(at) => found
                         .fault((call, at), format!("the stream for {} stayed open after its response", call.name())),
                     None => exchange.ended_at().into_iter().for_each(|_| found.pass()),
@@ -137,7 +136,7 @@ pub const RULES: &[Rule] = &[
             "Tell the client when to come back.",
         )
         .needs("a stream that the server drops early")
-        .yields_to(&["http/stream-has-response"])
+        .yields_to(&["http/stream-has-response", "http/request-content-type"])
         .check(|view, found| {
             for (exchange, call) in streams(view).filter(|(it, call)| was_cut(*it, *call) && has_event_id(*it)) {
                 let has_retry =
@@ -391,8 +390,13 @@ fn no_broadcast(view: View<'_>, found: &mut Findings) {
         let earlier = seen.insert((message.conversation().number, id, message.json.to_string()), message);
         let was_open =
             |other: Exchange<'_>| other.ended_at().or(other.abandoned_at).is_none_or(|end| end > exchange.at);
-        let twin =
-            earlier.filter(|earlier| earlier.exchange().is_some_and(|other| other != exchange && was_open(other)));
+        // One request on the streams of two POSTs is more likely two requests with one id.
+        let is_telling = |other: Exchange<'_>| {
+            message.kind != Some(Kind::Request) || [other, exchange].iter().any(|it| it.verb() == "GET")
+        };
+        let twin = earlier.filter(|earlier| {
+            earlier.exchange().is_some_and(|other| other != exchange && was_open(other) && is_telling(other))
+        });
         found.report((twin, message), twin.map(|_| format!("{} went out on two streams", message.name())));
     }
 }

@@ -87,7 +87,8 @@ pub const RULES: &[Rule] = &[
             for (response, text) in errors(view).filter_map(|(it, error)| Some((it, error["message"].as_str()?))) {
                 let (lines, length) = (text.trim().lines().count(), text.chars().count());
                 found.require(lines <= 1 && length <= LONG_MESSAGE, response, || {
-                    format!("the error in {} has {length} characters on {lines} line(s)", response.name())
+                    let size = if lines > 1 { format!("{lines} lines") } else { format!("{length} characters") };
+                    format!("the error's message in {} has {size}", response.name())
                 });
             }
         })

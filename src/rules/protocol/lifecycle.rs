@@ -14,7 +14,7 @@ pub const RULES: &[Rule] = &[
         .until(V2025_11_25)
         .says(
             "`initialize` gets a result with `protocolVersion`, `capabilities`, and `serverInfo` with a name and version.",
-            "Return all three members, and declare each capability as an object.",
+            "Answer it with a result that has all three members, and declare each capability as an object.",
         )
         .needs("a handshake")
         .yields_to(&["stdio/one-line-per-message", "jsonrpc/id-accepted", "http/request-content-type"])
@@ -55,6 +55,7 @@ pub const RULES: &[Rule] = &[
             "@ ; @ bare ; > 1 initialize {protocolVersion:'1999-01-01'} ; < 1 {protocolVersion:'1999-01-01'}",
             "@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; < 1 {protocolVersion:'1.0'}",
             "@ ; @ bare ; > 1 initialize {protocolVersion:'1999-01-01'} ; < 1 error -32603",
+            "> 1 initialize {protocolVersion:'2999-01-01'} ; < 1 {protocolVersion:'2999-01-01'}",
         ])
         .passes(&[
             "@ bare ; > 1 initialize {protocolVersion:'1999-01-01'} ; < 1 {protocolVersion:'2025-11-25'}",
@@ -152,6 +153,8 @@ fn initialize_result(view: View<'_>, found: &mut Findings) {
                 let fault = own_fault(shape::result(view.revision, call.method, result));
                 found.report(call, fault.map(|fault| format!("in the result of `initialize`, {fault}")));
             }
+            // A response that was lost on its way is for `jsonrpc/request-answered`, which can say how.
+            _ if matches!(call.ending, Ending::Dropped(_)) || (!is_answered && call.response().is_some()) => {}
             // It may take one client only, or have refused the version.
             None if !is_valid || call.conversation().server().speaks_handshake => {}
             None if tried.len() == 1 && call.code() == Some(Code::INVALID_PARAMS) => {
@@ -163,13 +166,15 @@ fn initialize_result(view: View<'_>, found: &mut Findings) {
 }
 
 fn counteroffer(view: View<'_>, found: &mut Findings) {
-    for call in settled(view.every_revision()).filter(|call| call.method == "initialize" && call.is_fair()) {
+    for call in settled(view.every_revision()).filter(|call| call.method == "initialize") {
         let Some(asked) = call.params()["protocolVersion"].as_str() else { continue };
         let server = call.conversation().server();
         match call.result().map(|result| result["protocolVersion"].as_str()) {
             Some(Some(given)) if is_invented_version(given) => {
                 found.fault(call, format!("{asked} was answered with {given}, which is no revision of MCP"));
             }
+            // A second `initialize` may be refused, but a version that it names is still the server's word.
+            _ if !call.is_fair() => {}
             Some(Some(given)) if given != asked => found.pass(),
             None if is_invented_version(asked) && server.speaks_handshake && !server.refused_handshake => {
                 let is_tolerated = matches!(call.code(), Some(Code::INVALID_PARAMS | Code::UNSUPPORTED_VERSION));

@@ -88,18 +88,11 @@ pub const RULES: &[Rule] = &[
     Rule::must("meta/accepted", "schema#request")
         .says("A request is not refused for a well-formed `_meta`.", "Allow `_meta`, with any keys, in every request's params.")
         .needs("one request with and without extra `_meta`")
-        .check(|view, found| {
-            let calls = || settled(view).filter(|call| call.is_fair() && is_steady(*call));
-            let served = Served::among(calls().filter(|call| !has_extra_meta(*call)));
-            for call in calls().filter(|call| has_extra_meta(*call) && served.has_twin_of(*call)) {
-                let faults = shape::params(view.revision, call.method, call.params());
-                if faults.is_some_and(|faults| faults.is_empty()) {
-                    let problem = || format!("{} is served, but with more in `_meta` it got {}", call.name(), call.got());
-                    found.require(call.result().is_some(), call, problem);
-                }
-            }
-        })
-        .trips(&["> 1 tools/list ; < 1 {} ; > 2 tools/list {_meta:{progressToken:1}} ; < 2 error -32602"])
+        .check(meta_accepted)
+        .trips(&[
+            "> 1 tools/list ; < 1 {} ; > 2 tools/list {_meta:{progressToken:1}} ; < 2 error -32602",
+            "> 1 tools/call {name:'a',_meta:{progressToken:1}} ; < 1 error -32602 ; > 2 tools/call {name:'a'} ; < 2 {}",
+        ])
         .passes(&["@ 2025-11-25 ; > 1 ping ; < 1 {} ; > 2 ping {_meta:{}} ; < 2 {}"]),
     Rule::should("meta/reverse-dns", "basic/index#meta")
         .since(V2025_11_25)
@@ -133,6 +126,22 @@ pub fn incomplete(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
     // A method that the server lacks is a second reason to refuse.
     let served = Served::of(view);
     calls.filter(move |call| call.code() != Some(Code::METHOD_NOT_FOUND) || served.has_twin_of(*call))
+}
+
+fn meta_accepted(view: View<'_>, found: &mut Findings) {
+    let calls = || settled(view).filter(|call| call.is_fair());
+    let served_without = Served::among(calls().filter(|call| !has_extra_meta(*call)));
+    let served_with = Served::among(calls().filter(|call| has_extra_meta(*call)));
+    for call in calls().filter(|call| has_extra_meta(*call) && served_without.has_twin_of(*call)) {
+        let is_valid = shape::params(view.revision, call.method, call.params()).is_some_and(|it| it.is_empty());
+        // Any other request may fail for reasons of its own, so it must be called invalid, and every time.
+        let is_called_invalid = matches!(call.code(), Some(Code::INVALID_PARAMS | Code::INVALID_REQUEST));
+        let is_retry = call.params().get("requestState").is_some();
+        if is_valid && (is_steady(call) || (is_called_invalid && !is_retry && !served_with.has_twin_of(call))) {
+            let problem = || format!("{} is served, but with more in `_meta` it got {}", call.name(), call.got());
+            found.require(call.result().is_some(), call, problem);
+        }
+    }
 }
 
 fn has_extra_meta(call: Msg<'_>) -> bool {

@@ -43,11 +43,12 @@ pub const AREAS: &[&[Rule]] = &[
     cancel::RULES,
 ];
 
-/// Any other method that we do not know may belong to an extension.
-pub const UNKNOWN_METHOD_PROBE: &str = "unknown-method";
-
 /// Which requests got a result, so that the refusal of a like one can be put down to how it differs.
-struct Served(HashSet<(usize, String)>);
+struct Served {
+    all: HashSet<(usize, String)>,
+    /// A server may refuse a request only for having no `params`.
+    without_params: HashSet<(usize, String)>,
+}
 
 impl Served {
     fn of(view: View<'_>) -> Self {
@@ -55,11 +56,13 @@ impl Served {
     }
 
     fn among<'a>(calls: impl Iterator<Item = Msg<'a>>) -> Self {
-        Self(calls.filter(|call| call.result().is_some()).map(gist).collect())
+        let served: Vec<_> = calls.filter(|call| call.result().is_some()).collect();
+        let without_params = served.iter().copied().filter(|call| call.params().is_null()).map(gist).collect();
+        Self { all: served.into_iter().map(gist).collect(), without_params }
     }
 
     fn has_twin_of(&self, call: Msg<'_>) -> bool {
-        self.0.contains(&gist(call))
+        if call.params().is_null() { &self.without_params } else { &self.all }.contains(&gist(call))
     }
 }
 
@@ -72,7 +75,8 @@ fn gist(call: Msg<'_>) -> (usize, String) {
 
 /// The client's requests whose fate is known.
 fn settled(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
-    view.requests(Client).filter(|call| call.ending != Ending::Unknown && !call.is_guess())
+    view.requests(Client)
+        .filter(|call| call.ending != Ending::Unknown && !call.is_guess() && !call.has_shapeless_error())
 }
 
 /// Those for which this is the server's one excuse.
@@ -87,7 +91,7 @@ fn is_steady(call: Msg<'_>) -> bool {
 }
 
 fn is_unknown_method(call: Msg<'_>) -> bool {
-    call.record.probe.as_deref() == Some(UNKNOWN_METHOD_PROBE) && !super::either::is_core_method(call.method)
+    call.record.probe.as_deref() == Some(super::probes::UNKNOWN_METHOD) && !super::either::is_core_method(call.method)
 }
 
 /// No revision of MCP can have this name, as far as anyone can foresee.
@@ -113,8 +117,4 @@ fn provocation(request: Msg<'_>) -> Option<Msg<'_>> {
 /// The first fault that no narrower rule deals with.
 fn own_fault(faults: Option<Vec<Fault>>) -> Option<Fault> {
     faults?.into_iter().find(|fault| fault.part == Part::Own)
-}
-
-fn seconds_between(view: View<'_>, earlier: usize, later: usize) -> f64 {
-    view.record(later).at.duration_since(view.record(earlier).at).as_secs_f64()
 }

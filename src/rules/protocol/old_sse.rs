@@ -19,7 +19,7 @@ pub const RULES: &[Rule] = &[
                 let event = stream.reply_records().find(|(_, record)| name(record) == Some("endpoint"));
                 let uri = event.map(|(_, record)| record.payload().map(|uri| uri.text()).unwrap_or_default());
                 let is_uri = |uri: &str| !uri.trim().is_empty() && !uri.trim().contains([' ', '"', '{', '\n']);
-                let waited = stream.abandoned_at.is_some_and(|at| super::seconds_between(view, stream.at, at) >= 1.0);
+                let waited = stream.abandoned_at.is_some_and(|at| view.seconds_between(stream.at, at) >= 1.0);
                 match uri {
                     Some(uri) => found.require(is_uri(&uri), (stream, event.map(|(at, _)| at)), || {
                         format!("the endpoint `{uri}` is no URI")

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::{Served, fence, is_steady, provocation, settled};
+use crate::rules::features::may_run_tool;
 use crate::rules::prelude::*;
-use crate::rules::shape;
+use crate::rules::{probes, shape};
 use crate::transcript::{Event, REDACTED};
 
 pub const RULES: &[Rule] = &[
@@ -32,6 +33,8 @@ pub const RULES: &[Rule] = &[
         .trips(&[
             "> 1 tools/list ; > timeout 1",
             "> 1 tools/call {name:'a'} ; < exit 1",
+            "> 1 tools/call {name:'mcp-lab-absent'} ; > timeout 1",
+            "> 1 server/discover | probe large-request ; < exit 1",
             "> notifications/a ; > 1 tools/list ; < exit 1",
             "> 1 tools/list ; > timeout 1 ; > end ; < 1 {} ; < exit 0",
             r#"@ http ; > 1 tools/list ; < | sse ; < unfinished {"id":1} ; < end"#,
@@ -45,6 +48,7 @@ pub const RULES: &[Rule] = &[
             "> 1 tools/list ; > end ; < exit 0",
             "@ ; @ bare ; > 1 tools/list ; < exit 1",
             "@ http ; > 1 tools/list ; < | 500",
+            "> 1 server/discover | probe large-request ; < null error -32600",
             "@ 2025-11-25 http ; > 1 tools/list ; < | id=a ; < end",
             "@ 2025-11-25 bare ; > 1 tools/list ; > timeout 1 ; @ 2025-11-25",
         ]),
@@ -59,6 +63,7 @@ pub const RULES: &[Rule] = &[
             "> 0 a ; < null {}",
             "> 'x' a ; < 5 {}",
             "@ http ; > 1 a ; < - {}",
+            "@ http ; > 1 a | as first ; > 2 a ; < 2 {} | on first",
         ])
         .passes(&["> 1 a ; > '1' a ; < '1' {} ; < 1 {}"]),
     Rule::must("jsonrpc/id-accepted", "basic/index#requests")
@@ -72,8 +77,12 @@ pub const RULES: &[Rule] = &[
             "> 'a' tools/list ; < 'a' {} ; > 0 tools/list ; > timeout 0",
             "> 1 tools/list ; < 1 {} ; > 'a' tools/list ; < 'a' error -32600",
             "@ http ; > 1 tools/list ; < 1 {} ; > '' tools/list ; <",
+            "> 1 tools/list ; < 1 {} ; > 1 tools/list ; < 1 error -32600",
         ])
-        .passes(&["> 1 tools/list ; < 1 {} ; > -1 tools/list ; < -1 {} ; > 2 tools/list ; < 2 error -32603"]),
+        .passes(&[
+            "> 1 tools/list ; < 1 {} ; > -1 tools/list ; < -1 {} ; > 2 tools/list ; < 2 error -32603",
+            "@ 2025-11-25 ; > 1 ping {} ; < 1 {} ; > 'a' ping {} ; < 'a' {} ; > 0 ping ; < 0 error -32602",
+        ]),
     Rule::must("jsonrpc/error-id-echoed", "basic/index#error-responses")
         .says("An error has the id of its request.", "Use null only when the id could not be read.")
         .needs("an error for a well-formed request")
@@ -124,13 +133,15 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn answered(view: View<'_>, found: &mut Findings) {
-    let calls = view.requests(Client).filter(|call| call.is_fair() && !call.in_batch);
+    let calls = view.requests(Client).filter(|call| matches!(call.excuses(), [] | [Excuse::Strain]) && !call.in_batch);
     for call in calls.filter(|call| call.method != "subscriptions/listen" || matches!(call.ending, Ending::Exited(_))) {
         let events = || call.exchange().into_iter().flat_map(Exchange::reply_records).map(|(_, record)| record);
         let can_resume = || events().any(|record| record.sse.as_ref().is_some_and(|fields| fields.id.is_some()));
         match call.ending {
             Ending::Answered(_) => found.pass(),
-            Ending::TimedOut(_) if call.method == "tools/call" => found.skip("a tool call outlasted the timeout"),
+            Ending::TimedOut(_) if may_run_tool(call.method, call.params()) => {
+                found.skip("a tool call outlasted the timeout")
+            }
             Ending::Dropped(_) | Ending::TimedOut(_) if view.revision.has_handshake() && can_resume() => {}
             Ending::Dropped(_) if events().any(|record| matches!(record.event, Event::Unfinished(_))) => {
                 found.fault(call, format!("the stream for {} ended before its last event's blank line", call.name()));
@@ -140,7 +151,11 @@ fn answered(view: View<'_>, found: &mut Findings) {
             }
             ending if ending.is_silence() => {
                 let cause = provocation(call);
-                let after = cause.map(|cause| format!("after {}, ", cause.name())).unwrap_or_default();
+                let after = match call.record.probe.as_deref() {
+                    Some(probes::BACK_TO_BACK) => "among several lines that arrive in one read, ".into(),
+                    Some(probes::LARGE_REQUEST) => "on a line too long for one read, ".into(),
+                    _ => cause.map(|cause| format!("after {}, ", cause.name())).unwrap_or_default(),
+                };
                 found.fault((call, cause), format!("{after}{} got {}", call.name(), call.got()));
             }
             _ => {}
@@ -180,18 +195,35 @@ fn is_turned_away(error: Msg<'_>) -> bool {
 }
 
 fn id_accepted(view: View<'_>, found: &mut Findings) {
-    let calls = || settled(view).filter(|call| call.is_fair() && is_steady(*call) && !call.in_batch);
-    let served = Served::among(calls());
-    let good: HashSet<_> =
-        calls().filter(|call| call.result().is_some()).map(|call| (call.method, kind_of_id(call))).collect();
-    let kinds: HashSet<_> = good.iter().map(|(_, kind)| kind).collect();
-    for call in calls().filter(|call| served.has_twin_of(*call)) {
-        if !good.contains(&(call.method, kind_of_id(call))) && provocation(call).is_none() {
-            let id = show(&call.json["id"]);
-            found.fault(call, format!("{} is served with other ids, but with {id} it got {}", call.name(), call.got()));
-        } else if kinds.len() > 1 {
+    let calls = || settled(view).filter(|call| call.is_fair() && !call.in_batch);
+    let mut spent = HashSet::new();
+    let mut sort_id = |call: Msg<'_>| {
+        let id = (call.conversation().server_number, call.id());
+        let is_repeat = if call.result().is_some() { !spent.insert(id) } else { spent.contains(&id) };
+        (kind_of_id(call), is_repeat)
+    };
+    let (steady, others): (Vec<_>, Vec<_>) =
+        calls().map(|call| (call, sort_id(call))).partition(|(call, _)| is_steady(*call));
+    let served = Served::among(steady.iter().map(|(call, _)| *call));
+    let good = steady.iter().filter(|(call, _)| call.result().is_some()).map(|(call, sort)| (call.method, *sort));
+    let good: HashSet<_> = good.collect();
+    let good_sorts: HashSet<_> = good.iter().map(|(_, sort)| sort).collect();
+    let mut refused = HashSet::new();
+    for (call, sort @ (_, is_repeat)) in steady.iter().copied().filter(|(call, _)| served.has_twin_of(*call)) {
+        if !good.contains(&(call.method, sort)) && provocation(call).is_none() {
+            let (id, again) = (show(&call.json["id"]), if is_repeat { ", which was free again," } else { "" });
+            found.fault(
+                call,
+                format!("{} is served with other ids, but with {id}{again} it got {}", call.name(), call.got()),
+            );
+            refused.insert(sort);
+        } else if good_sorts.len() > 1 {
             found.pass();
         }
+    }
+    // These are not for other rules to blame.
+    for (call, _) in others.into_iter().filter(|(call, sort)| call.result().is_none() && refused.contains(sort)) {
+        found.fault(call, format!("{} with the id {} got {}", call.name(), show(&call.json["id"]), call.got()));
     }
 }
 
@@ -222,7 +254,7 @@ fn no_stray(view: View<'_>, found: &mut Findings) {
             Some(request) if request.kind != Some(Kind::Notification) => found.pass(),
             _ if is_aside || noisy.contains(&conversation.number) => {}
             _ if is_repeat => found.fault(response, format!("the id {id} got a second response")),
-            _ if conversation.target.is_some() || conversation.initialize().is_some() => {
+            _ if conversation.has_start() => {
                 found.fault(response, format!("a response has the id {id}, which no request had"));
             }
             _ => {}

@@ -12,16 +12,20 @@ pub const RULES: &[Rule] = &[
         .since(V2026_07_28)
         .says("`server/discover` gets a result.", "Implement it, with `supportedVersions` and `capabilities`.")
         .needs("a `server/discover` request")
-        .yields_to(&["jsonrpc/id-accepted", "meta/accepted", "http/modern-only-no-session", "http/modern-only-no-resume", "cancel/late-is-harmless", "cancel/invalid-ignored"])
+        .yields_to(&["jsonrpc/id-accepted", "meta/accepted", "meta/client-info-optional", "http/header-names-any-case", "http/modern-only-no-session", "http/modern-only-no-resume", "cancel/late-is-harmless", "cancel/invalid-ignored"])
         .check(|view, found| {
             for call in settled(view).filter(|call| call.method == "server/discover" && call.is_fair()) {
-                if provocation(call).is_none() && !matches!(call.ending, Ending::Dropped(_)) {
+                let is_valid = shape::params(view.revision, call.method, call.params()).is_some_and(|it| it.is_empty());
+                if is_valid && provocation(call).is_none() && !matches!(call.ending, Ending::Dropped(_)) {
                     found.require(call.result().is_some(), call, || format!("`server/discover` got {}", call.got()));
                 }
             }
         })
         .trips(&["@ bare ; > 1 server/discover ; < 1 error -32601 ; > 2 tools/list ; < 2 {}"])
-        .passes(&["> raw junk ; > 1 server/discover ; < exit 1"]),
+        .passes(&[
+            "> raw junk ; > 1 server/discover ; < exit 1",
+            "> 1 server/discover {_meta:{'io.modelcontextprotocol/logLevel':'loud'}} ; < 1 error -32602",
+        ]),
     Rule::must("discover/result-shape", "schema#discoverresult")
         .since(V2026_07_28)
         .says(
@@ -110,6 +114,7 @@ pub const RULES: &[Rule] = &[
         .since(V2026_07_28)
         .says("A cursor works on any connection or process.", "Put the position in the cursor, not in memory.")
         .needs("a cursor that is used on another connection")
+        .follows(&["stateless/no-prior-request"])
         .check(any_connection)
         .trips(&["> 1 tools/list ; < 1 {nextCursor:'a'} ; > 2 tools/list {cursor:'a'} ; < 2 {}
              @ bare ; > 1 tools/list {cursor:'a'} ; < 1 error -32602"])

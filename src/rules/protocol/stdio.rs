@@ -1,7 +1,6 @@
 //! A server on standard input and output.
 
 use super::cancel::{acknowledges, cancelled, has_moved_on};
-use super::seconds_between;
 use crate::mcp::meta;
 use crate::rules::either;
 use crate::rules::prelude::*;
@@ -91,7 +90,7 @@ fn exit_on_eof(view: View<'_>, found: &mut Findings) {
         });
         if !exit.killed {
             found.pass();
-        } else if seconds_between(view, closed, at) >= EXIT_SECONDS && !is_busy && !is_broken {
+        } else if view.seconds_between(closed, at) >= EXIT_SECONDS && !is_busy && !is_broken {
             found.fault((closed, at), "the process had to be stopped, since it stayed after its stdin closed");
         }
     }
@@ -104,7 +103,7 @@ fn silent_after_cancel(view: View<'_>, found: &mut Findings) {
     }
     for (call, at) in cancelled(view) {
         let note = last_words.get(&(call.conversation().number, call.json["id"].to_string())).copied();
-        let late = note.filter(|note| note.at > at && seconds_between(view, at, note.at) > CROSSING_SECONDS);
+        let late = note.filter(|note| note.at > at && view.seconds_between(at, note.at) > CROSSING_SECONDS);
         match (late, call.response()) {
             (Some(note), _) => {
                 found.fault((at, note), format!("{} came after its subscription was cancelled", note.name()))

@@ -62,6 +62,11 @@ impl<'a> Conversation<'a> {
         self.data.initialize.map(|number| self.index.message(number))
     }
 
+    /// Whether the transcript holds it from its first message.
+    pub fn has_start(self) -> bool {
+        self.target.is_some() || self.data.initialize.is_some()
+    }
+
     /// The handshake revision that the server's result named, if we know it.
     pub fn negotiated(self) -> Option<Revision> {
         Revision::from_value(&self.initialize()?.result()?["protocolVersion"]).filter(|named| named.has_handshake())

@@ -74,7 +74,12 @@ impl Events {
             }
             _ => {}
         }
-        timeout.map(Ending::TimedOut).unwrap_or_default()
+        // A client that stops waiting only after a break has made sure that the break was no accident.
+        let broke = exchange.filter(|exchange| exchange.status().is_none()).and_then(|it| it.replies.first().copied());
+        match (broke, timeout) {
+            (Some(broke), Some(timeout)) if broke < timeout => Ending::Dropped(broke),
+            _ => timeout.map(Ending::TimedOut).unwrap_or_default(),
+        }
     }
 }
 
@@ -87,7 +92,7 @@ fn suspects(conversation: Conversation<'_>, exit: usize, endings: &[(usize, Endi
     let answered = inputs.clone().filter(|(.., ending)| matches!(ending, Ending::Answered(_)));
     let last_answered = answered.map(|(_, input, _)| input.at).next_back();
     // Some servers run only once at a time.
-    if conversation.is_extra_process && last_answered.is_none() {
+    if conversation.is_extra_process && last_answered.is_none() && !runs_twice(conversation) {
         return Vec::new();
     }
     let is_request = |input: Msg<'_>| input.kind == Some(Kind::Request) && input.is_well_formed();
@@ -100,4 +105,12 @@ fn suspects(conversation: Conversation<'_>, exit: usize, endings: &[(usize, Endi
     let requests = open.clone().filter(|(_, input, _)| is_request(*input) && !input.in_batch);
     let requests: HashSet<_> = requests.map(|(_, input, _)| input.at).collect();
     if requests.len() > 1 { Vec::new() } else { open.map(|(place, ..)| place).collect() }
+}
+
+/// Whether the server has responded from a process that started beside another.
+fn runs_twice(conversation: Conversation<'_>) -> bool {
+    let index = conversation.index;
+    let others = index.conversations.iter().filter(|other| other.server_number == conversation.server_number);
+    let mut said = others.filter(|other| other.is_extra_process).flat_map(|other| index.handle(other).messages());
+    said.any(|message| message.from == Party::Server && message.kind == Some(Kind::Response))
 }

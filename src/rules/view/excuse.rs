@@ -8,7 +8,7 @@ use super::{Conversation, Ending, Exchange, Index, Msg};
 use crate::jsonrpc::{Code, Kind};
 use crate::mcp::headers::{self, ParamHeader};
 use crate::mcp::{Revision, meta};
-use crate::rules::Party;
+use crate::rules::{Party, probes};
 use crate::transcript::{REDACTED, TransportKind};
 
 /// A server may check in any order, so a rule demands a certain refusal only where there is one excuse.
@@ -47,6 +47,8 @@ pub enum Excuse {
     ParamHeaderWrong,
     /// An `Mcp-Name` or `Mcp-Param-*` holds bytes that no header may.
     HeaderBytes,
+    /// A probe sent it in a burst or at great size. It may be refused, though not in silence.
+    Strain,
     /// The server asked for credentials, or for better ones.
     Unauthorized,
     /// A rate limit, a redirect, or a gateway whose server is not up.
@@ -162,8 +164,14 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     }
     let is_stateless = revision.is_some_and(Revision::is_stateless);
     let is_open = |earlier: Msg<'_>| earlier.ending.record().is_none_or(|end| end > input.at);
-    if earlier.is_some_and(|earlier| !earlier.has(Excuse::Unavailable) && (!is_stateless || is_open(earlier))) {
+    // Where neither got any HTTP reply, the second is a new try.
+    let is_lost = |call: Msg<'_>| call.exchange().is_some() && call.status().is_none();
+    let is_spent = |earlier: Msg<'_>| !earlier.has(Excuse::Unavailable) && !(is_lost(earlier) && is_lost(input));
+    if earlier.is_some_and(|earlier| is_spent(earlier) && (!is_stateless || is_open(earlier))) {
         excuses.push(Excuse::ReusedId);
+    }
+    if matches!(input.record.probe.as_deref(), Some(probes::BACK_TO_BACK | probes::LARGE_REQUEST)) {
+        excuses.push(Excuse::Strain);
     }
     if input.error().is_some_and(is_rate_limit) {
         excuses.push(Excuse::Unavailable);
@@ -186,7 +194,7 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
             "notifications/initialized" => is_open,
             _ => is_open && conversation.initialized_at.is_some_and(|ready| ready < input.at),
         };
-        let start_is_known = conversation.target.is_some() || conversation.initialize.is_some();
+        let start_is_known = conversation.has_start();
         excuses.extend((!is_ready && start_is_known).then_some(Excuse::Early));
     }
     excuses
@@ -206,9 +214,15 @@ pub fn is_unavailable(status: u16) -> bool {
     matches!(status, 502..=504 | 520..=530)
 }
 
+/// No code is set aside for it, so the words decide. An error about the request itself may quote
+/// a tool's name, such as `get_rate_limit`.
 pub fn is_rate_limit(error: &Value) -> bool {
+    const WORDS: [&str; 6] =
+        ["rate limit", "too many requests", "too many concurrent", "server busy", "server is busy", "overloaded"];
     let text = error["message"].as_str().unwrap_or_default().to_lowercase().replace(['-', '_'], " ");
-    error["code"] == 429 || text.contains("rate limit") || text.contains("too many requests")
+    let code = error["code"].as_i64().map(Code);
+    let is_about_request = matches!(code, Some(Code::INVALID_PARAMS | Code::METHOD_NOT_FOUND | Code::HEADER_MISMATCH));
+    code == Some(Code(429)) || (!is_about_request && WORDS.iter().any(|words| text.contains(words)))
 }
 
 fn meta_excuses(request: Msg<'_>) -> impl Iterator<Item = Excuse> {

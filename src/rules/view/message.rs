@@ -101,6 +101,11 @@ impl<'a> Msg<'a> {
         code.as_i64().or_else(whole).or_else(|| code.as_str()?.parse().ok()).map(Code)
     }
 
+    /// It got an error with no code that can be read, so no rule can ask for a certain one.
+    pub fn has_shapeless_error(self) -> bool {
+        self.error().is_some() && self.code().is_none()
+    }
+
     /// Its response had no usable id, and may have been meant for another request.
     pub fn is_guess(self) -> bool {
         self.data.is_guess
@@ -191,6 +196,7 @@ impl<'a> Msg<'a> {
                 Event::Exit(exit) => return format!("no reply: the process {exit}"),
                 _ => return "no reply: the process closed its output".into(),
             },
+            (_, Ending::Dropped(_)) if self.status().is_none() => return "no reply: the connection broke".into(),
             _ => "no JSON-RPC response".into(),
         };
         self.status().map_or_else(|| reply.clone(), |status| format!("{reply} with status {status}"))

@@ -84,6 +84,10 @@ impl<'a> View<'a> {
         &self.index.records[at]
     }
 
+    pub fn seconds_between(self, earlier: usize, later: usize) -> f64 {
+        self.record(later).at.duration_since(self.record(earlier).at).as_secs_f64()
+    }
+
     /// Whatever a party sent where a message belongs, readable or not, in order.
     pub fn inputs(self, from: Party) -> impl Iterator<Item = Msg<'a>> {
         let messages = self.index.messages.iter();

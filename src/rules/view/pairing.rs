@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{Ending, Index, MessageData};
-use crate::jsonrpc::{Id, Kind};
+use crate::jsonrpc::{Code, Id, Kind};
 use crate::rules::Party;
 use crate::transcript::TransportKind;
 
@@ -47,6 +47,9 @@ impl Index<'_> {
             }
             let same_id = |request: &usize| self.messages[*request].json.get("id") == message.json.get("id");
             let request = self.carried_request(message).filter(same_id).or_else(|| {
+                if self.is_only_reply(message) {
+                    return None;
+                }
                 let waiting = open.get_mut(&(message.from.other(), id))?;
                 std::iter::from_fn(|| waiting.pop()).find(|request| self.messages[*request].partner.is_none())
             });
@@ -91,8 +94,9 @@ impl Index<'_> {
                 // Once two were waiting, the last one left is no surer than the first.
                 crowded |= waiting.requests.len() > 1;
                 let unreadable = if is_error { waiting.unreadable.pop() } else { None };
+                let is_about_bytes = message.json["error"]["code"] == Code::PARSE_ERROR.0;
                 // A made-up id is put down to a notification only if it follows at once.
-                let notification = |it: &mut usize| id.is_none() || *it > last_answered;
+                let notification = |it: &mut usize| !is_about_bytes && (id.is_none() || *it > last_answered);
                 let request = unreadable
                     .or_else(|| waiting.requests.pop())
                     .or_else(|| waiting.notifications.pop_if(notification));
@@ -110,6 +114,14 @@ impl Index<'_> {
         let posted = &self.messages[first];
         let is_open = posted.partner.is_none() && posted.kind != Some(Kind::Response);
         (response.from == Party::Server && posted.from == Party::Client && is_open).then_some(first)
+    }
+
+    /// The one response in the reply to a POST of one input is to that input, whatever id it bears.
+    fn is_only_reply(&self, response: &MessageData<'_>) -> bool {
+        let Some(exchange) = response.exchange.filter(|_| self.is_reply_to_post(response)) else { return false };
+        let exchange = self.handle(&self.exchanges[exchange]);
+        let mut responses = exchange.inputs(Party::Server).filter(|message| message.kind == Some(Kind::Response));
+        self.carried_request(response).is_some_and(|input| !self.messages[input].in_batch) && responses.nth(1).is_none()
     }
 
     fn is_reply_to_post(&self, response: &MessageData<'_>) -> bool {

@@ -1,22 +1,28 @@
 //! Finds out which transport, eras and revisions a server speaks, and has each one probed.
 
+mod failure;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::join;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
+use self::failure::{
+    broken, has_opened_stream, has_said_anything, looks_like_mcp, not_mcp, not_spoken, offered, silent,
+    wants_credentials,
+};
 use super::run::Run;
 use super::session::Session;
 use super::wire::{Reply, Wire};
 use super::{Revisions, RunError, features, protocol};
-use crate::jsonrpc::ErrorObject;
+use crate::jsonrpc::Code;
 use crate::mcp::{Revision, meta};
 use crate::rules::{is_unavailable, marks_stateless_era};
 use crate::sys::lock;
-use crate::sys::text::excerpt;
-use crate::transcript::{Direction, Event, TransportKind};
-use crate::transport::Target;
+use crate::transcript::TransportKind;
+use crate::transport::HttpError;
 
 const STATELESS: Revision = Revision::NEWEST_STATELESS;
 const OLDEST: Revision = Revision::V2024_11_05;
@@ -42,11 +48,11 @@ pub async fn check_each_revision(run: &Arc<Run>) -> Result<Vec<Revision>, RunErr
         if marks_era(&discovered.reply) {
             return check_both_eras(run, discovered, only).await;
         }
-        if let Some(failure) = &discovered.reply.failure.filter(|failure| is_unreachable(failure)) {
-            return Err(RunError::Unreachable(format!("{} cannot be reached: {failure}", run.target)));
+        if let Some(failure @ HttpError::Unreachable(_)) = &discovered.reply.failure {
+            return Err(RunError::Unreachable(format!("it cannot be reached: {failure}")));
         }
         if let Some(status) = discovered.reply.status.filter(|status| is_unavailable(*status) || *status == 429) {
-            return Err(RunError::Unreachable(format!("{} keeps answering with status {status}", run.target)));
+            return Err(RunError::Unreachable(format!("it keeps answering with status {status}")));
         }
     }
     let mut tried = match tried {
@@ -71,19 +77,23 @@ async fn discover(run: &Arc<Run>, asked: Revision) -> Result<(Tried, Option<Trie
     let session = Session::connect(run, STATELESS, features::client_capabilities(STATELESS)).await?;
     let (wire, options) = (session.current_wire().await, &run.options);
     if session.transport() != TransportKind::Stdio {
-        return Ok((Tried { reply: session.trivial().send_on(&wire).await, session }, None));
+        return Ok((Tried { reply: discover_over_http(&session, &wire).await, session }, None));
     }
-    let mut discovery = session.trivial().dispatch(&wire);
-    discovery.settle(options.timeout).await;
+    let (began, mut discovery) = (Instant::now(), session.trivial().dispatch(&wire));
+    if discovery.settle(options.timeout).await && discovery.reply.response.is_some() {
+        run.has_started(Some(began.elapsed()));
+    }
     if marks_era(&discovery.reply) || wire.is_dead() {
         return Ok((Tried { reply: discovery.reply.clone(), session }, None));
     }
     let older = session.in_revision(asked, features::client_capabilities(asked)).await;
     let mut handshake = older.initialize(asked.as_str()).dispatch(&wire);
+    let patience = if wire.has_garbled() { options.timeout } else { options.start_timeout };
     let is_settled = tokio::select! {
-        is_settled = handshake.settle(options.start_timeout) => is_settled,
-        () = discovery.settled() => handshake.settle(options.timeout).await,
+        is_settled = handshake.settle(patience) => is_settled,
+        () = discovery.settled() => handshake.settle(run.opening_timeout()).await,
     };
+    run.has_started(wire.has_answered().then(|| began.elapsed()));
     if handshake.reply.result().is_none() && is_settled {
         discovery.settle(options.timeout).await;
     }
@@ -101,6 +111,19 @@ async fn discover(run: &Arc<Run>, asked: Revision) -> Result<(Tried, Option<Trie
     }
     let handshake = Tried { session: older, reply: handshake.reply.clone() };
     Ok((Tried { reply: discovery.reply.clone(), session }, Some(handshake)))
+}
+
+/// A server that knows its headers in one spelling only is spoken to in that one, so that the rest is still checked.
+async fn discover_over_http(session: &Session, wire: &Arc<Wire>) -> Reply {
+    let reply = session.trivial().send_on(wire).await;
+    if reply.code() != Some(Code::HEADER_MISMATCH) {
+        return reply;
+    }
+    let reply = session.trivial().respelled().send_on(wire).await;
+    if reply.result().is_some() {
+        session.run.capitalize();
+    }
+    reply
 }
 
 async fn initialize(run: &Arc<Run>, asked: Revision) -> Result<Tried, RunError> {
@@ -191,8 +214,11 @@ async fn try_other_ways(
 ) -> Result<Result<Tried, Vec<Revision>>, RunError> {
     let (asked, reply) = (tried.session.revision, &tried.reply);
     let is_wanted = |revision| only.is_none_or(|only| only == revision);
+    if let Some(limit) = run.incomplete().filter(|_| run.is_abandoned()) {
+        return Err(RunError::Unreachable(limit));
+    }
     if let Some(failure) = &reply.failure {
-        return Err(RunError::Unreachable(format!("{} cannot be reached: {failure}", run.target)));
+        return Err(RunError::Unreachable(format!("it cannot be reached: {failure}")));
     }
     if matches!(reply.status, Some(401 | 403)) {
         run.fall_short(wants_credentials(run, ""));
@@ -202,7 +228,11 @@ async fn try_other_ways(
     let wire = tried.session.current_wire().await;
     let ending = wire.ending();
     wire.close(run.options.timeout).await;
-    if reply.response.is_some() {
+    // A server may word its "no such path" as an error with no id.
+    let is_wrong_path =
+        matches!(reply.status, Some(404 | 405)) && reply.response.as_ref().is_some_and(|it| it["id"].is_null());
+    let is_answered = reply.response.is_some() && !is_wrong_path;
+    if is_answered {
         if let Some(stateless) = stateless_without_discovery(run).await? {
             if !is_wanted(STATELESS) {
                 return Err(RunError::NotSpoken { wanted: asked, offered: Some(STATELESS.to_string()) });
@@ -218,7 +248,7 @@ async fn try_other_ways(
         run.is_old_sse.store(true, Relaxed);
         match initialize(run, asked).await {
             Ok(opened) if opened.reply.result().is_some() => return Ok(Ok(opened)),
-            Ok(refused) => return Ok(Err(broken(run, OLDEST, &refused.reply))),
+            Ok(refused) => return Ok(Err(broken(run, Some(OLDEST), &refused.reply))),
             Err(error) if has_opened_stream(run) => {
                 run.fall_short(format!("the HTTP+SSE transport could not be opened: {error}"));
                 return Ok(Err(vec![OLDEST]));
@@ -230,11 +260,14 @@ async fn try_other_ways(
         (Some(ending), _) if !has_said_anything(run) || ending.limit.is_some() => {
             Err(RunError::Unreachable(ending.to_string()))
         }
-        (_, Some(status)) if reply.response.is_none() && !looks_like_mcp(reply) => Err(not_mcp(run, status, reply)),
+        (_, None) if !has_said_anything(run) => Err(silent(run, &wire)),
+        (_, Some(status)) if !is_answered && !looks_like_mcp(reply) => Err(not_mcp(run, status, reply)),
         _ if only.is_some() && reply.error().is_some_and(|error| error["data"]["supported"].is_array()) => {
             Err(not_spoken(only.unwrap_or(asked), reply))
         }
-        _ => Ok(Err(broken(run, only.unwrap_or(asked), reply))),
+        // Of responses that could not be read, only the transcript shows which era they belong to.
+        (_, None) if !is_answered => Ok(Err(broken(run, only, reply))),
+        _ => Ok(Err(broken(run, only.or(Some(asked)), reply))),
     }
 }
 
@@ -244,7 +277,7 @@ async fn stateless_without_discovery(run: &Arc<Run>) -> Result<Option<Session>, 
     let unknown_version = json!({"_meta": {meta::PROTOCOL_VERSION: protocol::INVENTED_VERSION}});
     for params in [Value::Null, unknown_version] {
         let mut listing = session.request("tools/list", params).dispatch(&wire);
-        listing.settle(if wire.has_answered() { run.options.timeout } else { run.options.start_timeout }).await;
+        listing.settle(if wire.has_answered() { run.options.timeout } else { run.start_patience() }).await;
         if marks_era(&listing.reply) {
             return Ok(Some(session));
         }
@@ -261,7 +294,7 @@ async fn other_handshakes(run: &Arc<Run>, asked: Revision, only: Option<Revision
         let session = Session::connect(run, revision, features::client_capabilities(revision)).await?;
         let wire: Arc<Wire> = session.current_wire().await;
         let request = session.initialize(revision.as_str());
-        let request = if revision == asked { request.edit(|message| message["id"] = "open".into()) } else { request };
+        let request = if revision == asked { request.with_id("open") } else { request };
         let reply = request.send_on(&wire).await;
         if reply.result().is_some() {
             return Ok(Some(Tried { session, reply }));
@@ -271,73 +304,6 @@ async fn other_handshakes(run: &Arc<Run>, asked: Revision, only: Option<Revision
     Ok(None)
 }
 
-fn broken(run: &Run, revision: Revision, reply: &Reply) -> Vec<Revision> {
-    let got = match (reply.error(), reply.status) {
-        (Some(error), _) => excerpt(&ErrorObject::lenient(error).to_string(), 200),
-        (_, Some(status)) => format!("status {status} and no response"),
-        _ => "no response".into(),
-    };
-    run.fall_short(format!("the handshake failed, so nothing after it could be checked: `initialize` got {got}"));
-    vec![revision]
-}
-
 fn marks_era(reply: &Reply) -> bool {
-    reply.response.as_ref().is_some_and(marks_stateless_era)
-}
-
-fn is_unreachable(failure: &crate::transport::HttpError) -> bool {
-    matches!(failure, crate::transport::HttpError::Unreachable(_))
-}
-
-/// A faulty MCP server rather than some other web page.
-fn looks_like_mcp(reply: &Reply) -> bool {
-    let is_page = reply.headers.has_content_type("text/html");
-    matches!(reply.status, Some(200..300 | 500)) && !is_page
-}
-
-fn has_said_anything(run: &Run) -> bool {
-    let records = run.recorder.records();
-    let mut said = records.iter().filter(|record| record.direction == Direction::ServerToClient);
-    said.any(|record| match &record.event {
-        Event::Message(line) | Event::Unfinished(line) => line.text().contains("jsonrpc"),
-        _ => false,
-    })
-}
-
-fn has_opened_stream(run: &Run) -> bool {
-    let is_stream = |head: &crate::transcript::Http| {
-        head.status == Some(200) && head.headers.has_content_type(crate::mcp::headers::EVENT_STREAM)
-    };
-    run.recorder.records().iter().any(|record| record.http.as_deref().is_some_and(is_stream))
-}
-
-fn offered(reply: &Reply) -> Option<String> {
-    let offered = match reply.result() {
-        Some(result) => &result["protocolVersion"],
-        None => reply.error()?["data"].get("supported")?,
-    };
-    Some(excerpt(&offered.to_string().replace(['"', '[', ']'], "").replace(',', ", "), 100))
-}
-
-fn not_spoken(wanted: Revision, reply: &Reply) -> RunError {
-    RunError::NotSpoken { wanted, offered: offered(reply) }
-}
-
-fn not_mcp(run: &Run, status: u16, reply: &Reply) -> RunError {
-    let hint = match reply.headers.get("location") {
-        Some(location) => format!("it redirects to {}; give that URL if you trust it", excerpt(location, 200)),
-        None => "check the URL's path".into(),
-    };
-    let message =
-        format!("{} does not speak MCP: `initialize` got status {status} and no response; {hint}", run.target);
-    RunError::NotMcp(run.recorder.redact(&message))
-}
-
-fn wants_credentials(run: &Run, what_for: &str) -> String {
-    match &run.target {
-        Target::Http(endpoint) if !endpoint.headers.is_empty() => {
-            format!("the server refused the credentials{what_for}; check the token or header that was given")
-        }
-        _ => format!("the server wants credentials{what_for}; pass a token with --bearer-env NAME, or use --header"),
-    }
+    reply.response.as_deref().is_some_and(marks_stateless_era)
 }
