@@ -7,8 +7,6 @@ mod any_input;
 mod call;
 mod chat;
 mod conform;
-mod conform_features;
-mod conform_reports;
 mod correlate;
 mod manual;
 mod regress;

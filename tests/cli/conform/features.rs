@@ -1,13 +1,10 @@
 //! `conform` on what servers offer: how deep it looks, and what it leaves alone.
 
-mod interop;
-mod shop;
-
 use serde_json::{Value, json};
 use wiremock::MockServer;
 
-use self::shop::{Shop, tool};
-use crate::support::Lab;
+use super::shop::{self, Shop, tool};
+use super::{assert_notes, assert_passed};
 
 const AREAS: [&str; 13] = [
     "tools",
@@ -25,31 +22,11 @@ const AREAS: [&str; 13] = [
     "sampling",
 ];
 
-/// The JSON report for these arguments, with a timeout that a busy machine does not meet.
-fn conform(lab: &Lab, args: &[&str]) -> Value {
-    lab.run(&[&["conform", "--format", "json", "--timeout", "120"], args].concat()).json()
-}
-
-/// The rules about features that got one of these statuses.
-fn rules<'a>(report: &'a Value, statuses: &[&str]) -> Vec<&'a str> {
-    let checks = report["checks"].as_array().unwrap().iter();
-    let ids = checks
-        .filter(|check| statuses.contains(&check["status"].as_str().unwrap()))
-        .map(|check| check["id"].as_str().unwrap());
-    let mut ids: Vec<_> = ids.filter(|id| AREAS.contains(&id.split('/').next().unwrap())).collect();
-    ids.sort_unstable();
-    ids.dedup();
-    ids
-}
-
+/// Those about features. The shop takes no care over the protocol.
 fn findings(report: &Value) -> Vec<&str> {
-    rules(report, &["fail", "warn"])
-}
-
-#[track_caller]
-fn assert_passed(report: &Value, expected: &[&str]) {
-    let passed = rules(report, &["pass"]);
-    assert_eq!(expected.iter().filter(|id| !passed.contains(id)).collect::<Vec<_>>(), [&""; 0]);
+    let mut ids = super::findings(report);
+    ids.retain(|id| AREAS.contains(&id.split('/').next().unwrap()));
+    ids
 }
 
 #[tokio::test]
@@ -85,7 +62,8 @@ async fn a_remote_reference_is_not_fetched_and_the_rest_of_its_schema_is_judged(
         Ok(json!({"content": [{"type": "text", "text": r#"{"total":"3"}"#}], "structuredContent": {"total": "3"}}))
     };
     let (report, _) = Shop { tools: vec![counter], call, ..Shop::default() }.check(&[]).await;
-    assert_eq!(findings(&report), ["tools/structured-matches-schema"]);
+    // The shop looks at no argument.
+    assert_eq!(findings(&report), ["tools/invalid-arguments-refused", "tools/structured-matches-schema"]);
     assert_eq!(elsewhere.received_requests().await.unwrap().len(), 0);
 }
 
@@ -140,4 +118,31 @@ async fn a_server_that_takes_any_answer_from_any_client_is_found_out() {
         findings(&report),
         ["elicitation/answer-validated", "mrtr/declared-capability-only", "mrtr/invalid-responses-error"]
     );
+}
+
+#[tokio::test]
+async fn the_report_says_when_no_tool_could_be_called() {
+    let tools = vec![json!({"name": "unmarked", "inputSchema": {"type": "object"}})];
+    assert_notes(&Shop { tools, ..Shop::default() }.check(&[]).await.0, "no tool is marked `readOnlyHint`");
+}
+
+#[tokio::test]
+async fn a_list_past_the_limit_is_cut_and_not_blamed() {
+    let tools = (0..410).map(|number| json!({"name": format!("t{number}"), "inputSchema": {"type": "object"}}));
+    let (report, _) = Shop { tools: tools.collect(), ..Shop::default() }.check(&["--only", "pagination"]).await;
+    assert_eq!(findings(&report), [""; 0]);
+    assert_notes(&report, "`tools/list` went on past the limit of 200 pages");
+}
+
+#[tokio::test]
+async fn a_schema_that_explodes_is_left_out_and_named() {
+    let link = |number: usize| json!({"$ref": format!("#/$defs/{number}")});
+    let levels = (0..40).map(|number| (number.to_string(), json!({"anyOf": [link(number + 1), link(number + 1)]})));
+    let levels: Value = levels.chain([("40".into(), json!(false))]).collect();
+    let mut bomb = tool("bomb", json!({}));
+    bomb["outputSchema"] = json!({"$ref": "#/$defs/0", "$defs": levels});
+    let call = |_: &Value| Ok(json!({"content": [{"type": "text", "text": "1"}], "structuredContent": 1}));
+    let (report, _) = Shop { tools: vec![bomb], call, ..Shop::default() }.check(&[]).await;
+    assert_eq!(findings(&report), [""; 0]);
+    assert_notes(&report, "\"bomb\" was not judged: the schema is past mcp-lab's limits");
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::with_status;
 use crate::support::Lab;
 
 /// A log in the original Python program's form, in which the server answers a ping with `pong`.
@@ -25,11 +26,6 @@ fn ping_log(pong: &Value) -> String {
     messages.map(line).concat()
 }
 
-fn with_status<'a>(report: &'a Value, status: &str) -> Vec<&'a str> {
-    let checks = report["checks"].as_array().unwrap().iter();
-    checks.filter(|check| check["status"] == status).map(|check| check["id"].as_str().unwrap()).collect()
-}
-
 #[test]
 fn a_failure_shows_its_lines_and_a_command_that_repeats_it() {
     let lab = Lab::new();
@@ -40,7 +36,7 @@ fn a_failure_shows_its_lines_and_a_command_that_repeats_it() {
     let words: Vec<_> = command.split_whitespace().skip(1).chain(["--format", "json"]).collect();
     let report = lab.run(&words).exits(1).json();
     assert_eq!(
-        (report["checks"].as_array().unwrap().len(), with_status(&report, "fail")),
+        (report["checks"].as_array().unwrap().len(), with_status(&report, &["fail"])),
         (1, vec!["ping/empty-result"])
     );
 }
@@ -55,7 +51,7 @@ fn a_log_is_judged_on_the_clients_side_too() {
             .replace(r#""result":{}"#, r#""result":{"tools":[]}"#),
     );
     let report = lab.run(&["conform", "--log", "a.log", "--format", "json"]).exits(1).json();
-    assert_eq!(with_status(&report, "fail"), ["capabilities/client-uses-declared"]);
+    assert_eq!(with_status(&report, &["fail"]), ["capabilities/client-uses-declared"]);
 }
 
 #[test]
@@ -72,8 +68,8 @@ fn our_own_client_breaks_no_rule() {
         }
     }
     let report = lab.run(&["conform", "--log", "a.log", "--format", "json"]).exits(0).json();
-    assert_eq!(with_status(&report, "warn"), [""; 0]);
-    assert!(with_status(&report, "pass").contains(&"http/client-name-header"));
+    assert_eq!(with_status(&report, &["warn"]), [""; 0]);
+    assert!(with_status(&report, &["pass"]).contains(&"http/client-name-header"));
 }
 
 #[test]
