@@ -2,30 +2,21 @@
 
 use std::collections::HashSet;
 
-use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
+use jiff::SignedDuration;
 
 use super::clock::{Clock, nearest_zone, seconds};
 use super::content::Readable;
-use super::logged::{Logged, Track, tracks};
+use super::logged::{Log, Logged, Track, tracks};
+use super::outline::{self, Message};
 use super::sealed::Sealed;
 use super::{Confidence, Correlation, Entry, Note, Place, export};
 use crate::dissect::Capture;
-use crate::jsonrpc::{Kind, Payload};
-use crate::mcp::headers::named_member;
-use crate::transcript::{Call, Event, Located, REDACTED, Record, Redactor, pair};
+use crate::transcript::{REDACTED, Record, Redactor};
 
 /// The methods that open a conversation.
 const SYNCHRONIZATION: [&str; 3] = ["initialize", "notifications/initialized", "server/discover"];
 /// Each server of a log is tried against the others. Past this many they are taken as they come.
 const MOST_RIVALS: usize = 8;
-
-/// The records of the logs that go with a capture. There may be none.
-#[derive(Debug, Default)]
-pub struct Log {
-    pub names: Vec<String>,
-    pub records: Vec<Record>,
-}
 
 /// Where one of the log's records is.
 #[derive(Clone)]
@@ -46,8 +37,7 @@ struct Alignment {
 pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
     let (origin, end) = capture.period.unwrap_or_default();
     let length = seconds(origin, end);
-    let calls = pair(&log.records);
-    let tracks = tracks(&log.records, &calls, origin);
+    let tracks = tracks(log, origin);
     let mut readable = Readable::new(&capture.messages, origin, length);
     let mut sealed = Sealed::new(capture, origin, length);
 
@@ -57,19 +47,20 @@ pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
     alignment.explain_absences(&tracks, capture, length);
     let Alignment { found, clock, mut notes } = alignment;
 
-    let mut redactor = export::redactor(capture);
-    let mut entries = entries(&log.records, &calls, |index, entry| {
-        entry.payload = redact(&mut redactor, &entry.payload);
-        if let Some(Found { place, confidence, read }) = found[index].clone() {
+    let redactor = export::redactor(capture);
+    let mut entries = Vec::with_capacity(log.messages.len());
+    for message in &log.messages {
+        let Some(mut entry) = entry(&log.records[message.record], message, &redactor) else { continue };
+        if let Some(Found { place, confidence, read }) = found[message.record].clone() {
             (entry.place, entry.confidence) = (Some(place), confidence);
             entry.size = read.map_or(entry.size, |read| capture.messages[read].payload.bytes().len());
         }
-        true
-    });
+        entries.push(entry);
+    }
     let logged = entries.len();
     let unclaimed: HashSet<usize> = readable.unclaimed().collect();
     if !unclaimed.is_empty() {
-        entries.extend(wire_only(capture, &unclaimed, &mut redactor, logged));
+        entries.extend(wire_only(capture, &unclaimed, &redactor, logged));
     }
 
     let offset = clock.map(|clock| SignedDuration::from_micros((clock.offset * 1e6).round() as i64));
@@ -90,20 +81,7 @@ pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
     let mut streams: Vec<u32> = entries.iter().filter_map(|entry| Some(entry.place.as_ref()?.stream)).collect();
     streams.sort_unstable();
     streams.dedup();
-    Correlation { logs: log.names.clone(), clock_offset: offset, entries, streams, notes }
-}
-
-/// The records of the runs that were going on during the capture. A default log holds months of others.
-pub fn runs_during(records: Vec<Record>, (from, to): (Timestamp, Timestamp)) -> Vec<Record> {
-    let margin = SignedDuration::from_secs(2);
-    let is_during =
-        |record: &Record| from.duration_since(record.at) <= margin && record.at.duration_since(to) <= margin;
-    let messages = records.iter().filter(|record| record.payload().is_some() && is_during(record));
-    let runs: HashSet<_> = messages.map(|record| record.run.clone()).collect();
-    records
-        .into_iter()
-        .filter(|record| runs.contains(&record.run) && (record.run.is_some() || is_during(record)))
-        .collect()
+    Correlation { logs: log.names.clone(), clock_offset: offset, entries, streams, notes, redactor }
 }
 
 impl Alignment {
@@ -202,70 +180,41 @@ fn place_of(capture: &Capture, read: usize) -> Place {
 }
 
 /// The entries of the messages that no log line claimed. They will stand from index `start` on.
-fn wire_only(capture: &Capture, unclaimed: &HashSet<usize>, redactor: &mut Redactor, start: usize) -> Vec<Entry> {
+fn wire_only(capture: &Capture, unclaimed: &HashSet<usize>, redactor: &Redactor, start: usize) -> Vec<Entry> {
     let records = export::bare_messages(capture);
-    let mut entries = entries(&records, &pair(&records), |index, entry| {
-        let is_wanted = unclaimed.contains(&index);
-        if is_wanted {
-            entry.payload = redact(redactor, &entry.payload);
-            (entry.logged_at, entry.place, entry.confidence) =
-                (None, Some(place_of(capture, index)), Confidence::Exact);
-        }
-        is_wanted
-    });
-    entries.iter_mut().filter_map(|entry| entry.partner.as_mut()).for_each(|partner| *partner += start);
-    entries
+    let messages = outline::messages(&records);
+    let wanted: Vec<usize> = (0..messages.len()).filter(|&at| unclaimed.contains(&messages[at].record)).collect();
+    let unlogged = |message: &Message| {
+        Some(Entry {
+            logged_at: None,
+            place: Some(place_of(capture, message.record)),
+            confidence: Confidence::Exact,
+            partner: message.partner.and_then(|partner| Some(start + wanted.binary_search(&partner).ok()?)),
+            ..entry(&records[message.record], message, redactor)?
+        })
+    };
+    wanted.iter().map(|&at| &messages[at]).filter_map(unlogged).collect()
 }
 
-/// An entry for each message, in the records' order. `finish` gets each with its record's index,
-/// and says whether to keep it.
-fn entries(records: &[Record], calls: &[Call<'_>], mut finish: impl FnMut(usize, &mut Entry) -> bool) -> Vec<Entry> {
-    let sides =
-        calls.iter().enumerate().flat_map(|(call, it)| [it.request, it.response].map(|side| Some((side?, call))));
-    let mut messages: Vec<(Located<'_>, usize)> = sides.flatten().collect();
-    messages.sort_by_key(|(message, _)| message.index);
-    let mut entries: Vec<Entry> = Vec::new();
-    let mut first_of_call = vec![None; calls.len()];
-    for (Located { index, message, .. }, call) in messages {
-        let Some(mut entry) = entry(&records[index], message, &calls[call]) else { continue };
-        if finish(index, &mut entry) {
-            entry.partner = first_of_call[call].replace(entries.len());
-            if let Some(partner) = entry.partner {
-                entries[partner].partner = first_of_call[call];
-            }
-            entries.push(entry);
-        }
-    }
-    entries
-}
-
-fn entry(record: &Record, message: &Value, call: &Call<'_>) -> Option<Entry> {
-    let payload = record.payload()?;
-    let method = call.method();
-    let subject = method.and_then(named_member).zip(call.request).map(|(member, it)| &it.message["params"][member]);
+/// As yet absent.
+fn entry(record: &Record, message: &Message, redactor: &Redactor) -> Option<Entry> {
+    let (payload, outline) = (record.payload()?, &message.outline);
     Some(Entry {
         line: record.line,
         logged_at: Some(record.at),
         server: record.server.to_string(),
         direction: record.direction,
-        kind: Kind::of(message)?,
-        synchronization: method.is_some_and(|method| SYNCHRONIZATION.contains(&method)),
-        method: method.map(str::to_owned),
-        id: message["id"].clone(),
+        kind: outline.kind,
+        synchronization: outline.method.as_deref().is_some_and(|method| SYNCHRONIZATION.contains(&method)),
+        method: outline.method.clone(),
+        id: outline.id.clone(),
         // A resource's address can hold a credential.
-        subject: subject.and_then(Value::as_str).map(|subject| Redactor::default().text(subject)),
-        is_error: !message["error"].is_null() || message["result"]["isError"] == true,
+        subject: outline.subject.as_deref().map(|subject| redactor.text(subject)),
+        is_error: outline.is_error,
         size: record.size.unwrap_or(payload.bytes().len()),
         payload: payload.clone(),
         confidence: Confidence::Absent,
         place: None,
-        partner: None,
+        partner: message.partner,
     })
-}
-
-fn redact(redactor: &mut Redactor, payload: &Payload) -> Payload {
-    let direction = crate::transcript::Direction::ClientToServer;
-    let mut record = Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(payload.clone()));
-    redactor.record(&mut record);
-    record.payload().unwrap_or(payload).clone()
 }

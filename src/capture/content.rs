@@ -3,16 +3,17 @@
 //! Equal JSON is not enough: every run of a program sends the same `initialize` with the same
 //! id. So equal messages are paired by causality, under the clock offset that suits most of them.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
+use foldhash::fast::RandomState;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::clock::{Clock, OPENING, Sighting, seconds};
 use super::logged::{Logged, Track};
+use super::outline::{Outline, digest, hash, outlines};
 use crate::dissect::WireMessage;
-use crate::jsonrpc::{Kind, Payload};
+use crate::jsonrpc::Kind;
 use crate::transcript::Direction;
 
 /// A lag that needs no excuse, in seconds.
@@ -29,8 +30,8 @@ pub struct Readable<'a> {
     times: Vec<(f64, f64)>,
     claimed: Vec<bool>,
     length: f64,
-    /// Equal bytes are parsed once, and most logs hold the very bytes that were sent.
-    digests: HashMap<&'a [u8], u64>,
+    /// Made when a log first asks.
+    digests: OnceCell<Vec<u64>>,
 }
 
 #[derive(Debug)]
@@ -51,7 +52,13 @@ struct Alike {
 impl<'a> Readable<'a> {
     pub fn new(messages: &'a [WireMessage], origin: Timestamp, length: f64) -> Self {
         let times = messages.iter().map(|seen| (seconds(origin, seen.span.first), seconds(origin, seen.span.last)));
-        Self { messages, times: times.collect(), claimed: vec![false; messages.len()], length, digests: HashMap::new() }
+        Self {
+            messages,
+            times: times.collect(),
+            claimed: vec![false; messages.len()],
+            length,
+            digests: OnceCell::new(),
+        }
     }
 
     pub fn unclaimed(&self) -> impl Iterator<Item = usize> {
@@ -59,20 +66,19 @@ impl<'a> Readable<'a> {
     }
 
     /// The best match of this track with the unclaimed messages, if it is too good for chance.
-    pub fn find(&mut self, track: &Track<'a>, known: Option<&Clock>) -> Option<Match> {
+    pub fn find(&self, track: &Track<'a>, known: Option<&Clock>) -> Option<Match> {
         let available = self.unclaimed().count();
         if available == 0 {
             return None;
         }
-        let mut digests = std::mem::take(&mut self.digests);
-        let groups = self.group(track, 0..track.messages.len(), |payload: &'a Payload| {
-            Some(*digests.entry(payload.bytes()).or_insert_with(|| payload.json().map_or(0, digest)))
-        });
-        self.digests = digests;
+        let digests = self.digests.get_or_init(|| self.messages.iter().map(|seen| digest(&seen.payload)).collect());
+        let logged = track.messages.iter().map(|message| message.digest).enumerate();
+        let groups = self.group(track, logged, |wire| Some(digests[wire]));
 
         let resolution = track.resolution();
         let mut best: Option<Match> = None;
-        for offset in [known.map_or(0.0, |clock| clock.offset)].into_iter().chain(self.likely_offsets(track, &groups)) {
+        let others = std::iter::once_with(|| self.likely_offsets(track, &groups)).flatten();
+        for offset in [known.map_or(0.0, |clock| clock.offset)].into_iter().chain(others) {
             let rough = self.pair(track, &groups, &Clock::new(offset, resolution + 0.25));
             let Some(clock) = Clock::fit(&self.sightings(track, &rough), resolution) else { continue };
             let pairs = self.pair(track, &groups, &clock);
@@ -112,18 +118,22 @@ impl<'a> Readable<'a> {
             wire_of.clone()
         };
         let placed = take(&mut self.claimed, &found.pairs);
-        let left = (0..placed.len()).filter(|&logged| placed[logged].is_none());
-        let groups = self.group(track, left, |payload| {
-            let message = payload.messages().first()?;
-            Some(hash((digest(&message["method"]), digest(&message["id"]))))
-        });
+        if placed.iter().all(Option::is_some) {
+            return Vec::new();
+        }
+        let heading =
+            |message: &Outline| hash((message.method.as_ref().filter(|_| message.kind != Kind::Response), &message.id));
+        let left = track.messages.iter().map(|message| heading(message.outline)).enumerate();
+        let left = left.filter(|(logged, _)| placed[*logged].is_none());
+        let groups = self.group(track, left, |wire| outlines(&self.messages[wire].payload).first().map(heading));
         let mut unequal = self.pair(track, &groups, &found.clock);
         let is_prompt = |seen: Sighting| found.clock.lag(&seen) <= PROMPT + found.clock.slack;
         unequal.retain(|&(logged, wire)| is_prompt(self.sighting(&track.messages[logged], wire)));
         let placed = take(&mut self.claimed, &unequal);
 
         let exchange_of = |wire: usize| (self.messages[wire].stream, self.messages[wire].exchange);
-        let is_reply = |wire: &usize| self.messages[*wire].payload.json().and_then(Kind::of) == Some(Kind::Response);
+        let is_reply =
+            |wire: &usize| outlines(&self.messages[*wire].payload).iter().any(|it| it.kind == Kind::Response);
         let mut replies: HashMap<_, _> = self.unclaimed().filter(is_reply).map(|at| (exchange_of(at), at)).collect();
         for (logged, message) in track.messages.iter().enumerate().filter(|(logged, _)| placed[*logged].is_none()) {
             let request = message.request.and_then(|request| placed[request]);
@@ -141,22 +151,20 @@ impl<'a> Readable<'a> {
     fn group(
         &self,
         track: &Track<'a>,
-        logged: impl Iterator<Item = usize>,
-        mut key: impl FnMut(&'a Payload) -> Option<u64>,
+        logged: impl Iterator<Item = (usize, u64)>,
+        key_on_wire: impl Fn(usize) -> Option<u64>,
     ) -> Vec<Alike> {
         let mut groups: Vec<Alike> = Vec::new();
-        let mut by_key = HashMap::new();
-        for place in logged {
-            let message = &track.messages[place];
-            let group = *by_key.entry((message.direction, key(message.payload))).or_insert_with(|| {
+        let mut by_key = HashMap::with_hasher(RandomState::default());
+        for (place, key) in logged {
+            let group = *by_key.entry((track.messages[place].direction, Some(key))).or_insert_with(|| {
                 groups.push(Alike::default());
                 groups.len() - 1
             });
             groups[group].logged.push(place);
         }
-        let messages = self.messages;
         for index in self.unclaimed() {
-            if let Some(&group) = by_key.get(&(messages[index].direction, key(&messages[index].payload))) {
+            if let Some(&group) = by_key.get(&(self.messages[index].direction, key_on_wire(index))) {
                 groups[group].wire.push(index);
             }
         }
@@ -189,12 +197,18 @@ impl<'a> Readable<'a> {
         let mut pairs = Vec::new();
         for group in groups {
             let start = pairs.len();
+            let tolerance = clock.tolerance(track.messages[group.logged[0]].at);
+            // Nearly every message is the only one of its kind, and needs no search.
+            if let (&[logged], &[wire]) = (&group.logged[..], &group.wire[..]) {
+                let lag = clock.lag(&self.sighting(&track.messages[logged], wire));
+                pairs.extend((-PROMPT - tolerance..=LATEST + tolerance).contains(&lag).then_some((logged, wire)));
+                continue;
+            }
             let sent = clock.sends(track.messages[group.logged[0]].direction);
             let logged = group.logged.iter().map(|&at| (track.messages[at].at - clock.offset, at)).collect();
             let wire =
                 group.wire.iter().map(|&at| (if sent { self.times[at].0 } else { self.times[at].1 }, at)).collect();
             let (mut causes, mut effects): (Vec<_>, Vec<_>) = if sent { (logged, wire) } else { (wire, logged) };
-            let tolerance = clock.tolerance(track.messages[group.logged[0]].at);
             for (early, late) in [(0.0, PROMPT), (PROMPT, PROMPT), (0.0, LATEST)] {
                 let found = pair_causes(&mut causes, &mut effects, early + tolerance, late + tolerance);
                 pairs.extend(
@@ -249,38 +263,9 @@ fn pair_causes(
     pairs
 }
 
-/// Equal for equal JSON, whatever the order of its members or the spelling of its numbers.
-fn digest(value: &Value) -> u64 {
-    match value {
-        Value::Null => 0,
-        Value::Bool(truth) => hash((1, truth)),
-        Value::Number(number) => hash((2, number.as_f64().map(f64::to_bits))),
-        Value::String(text) => hash((3, text)),
-        Value::Array(items) => items.iter().fold(4, |sum, item| hash((sum, digest(item)))),
-        Value::Object(members) => {
-            members.iter().map(|(name, value)| hash((name, digest(value)))).fold(5, u64::wrapping_add)
-        }
-    }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn spelling_does_not_change_a_digest_but_meaning_does() {
-        let of = |text: &str| digest(&serde_json::from_str(text).unwrap());
-        assert_eq!(of(r#"{"a":1,"b":["á",2]}"#), of(r#"{"b": ["\u00e1", 2.0], "a": 1}"#));
-        assert_ne!(of(r#"{"a":1,"b":2}"#), of(r#"{"a":2,"b":1}"#));
-        assert_ne!(of("[1,2]"), of("[2,1]"));
-        assert_ne!(of(r#"{"id":1}"#), of(r#"{"id":"1"}"#));
-    }
 
     #[test]
     fn an_effect_takes_the_latest_cause_before_it() {

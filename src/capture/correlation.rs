@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::dissect::Span;
 use crate::jsonrpc::{Kind, Payload};
-use crate::transcript::Direction;
+use crate::transcript::{Direction, Event, Record, Redactor};
 
 #[derive(Clone, Debug, Default)]
 pub struct Correlation {
@@ -18,6 +18,8 @@ pub struct Correlation {
     /// The TCP streams that carry a message, ascending.
     pub streams: Vec<u32>,
     pub notes: Vec<Note>,
+    /// It knows the credentials in the capture's headers.
+    pub(super) redactor: Redactor,
 }
 
 /// One JSON-RPC message. Those of a batch share their line, size and place.
@@ -43,8 +45,8 @@ pub struct Entry {
     pub is_error: bool,
     /// Bytes of JSON: on the wire where that was read, and otherwise in the log.
     pub size: usize,
-    /// The JSON, or the batch that holds it, with credentials redacted.
-    pub payload: Payload,
+    /// Not redacted: [`Correlation::payload`] does that for the few that are shown.
+    pub(super) payload: Payload,
     pub confidence: Confidence,
     /// `None` exactly when it is absent.
     pub place: Option<Place>,
@@ -100,6 +102,15 @@ pub enum Note {
     WireOnly { messages: usize },
     /// These messages were placed without being read; `ambiguous` of them have a close rival.
     Inferred { messages: usize, ambiguous: usize },
+}
+
+impl Correlation {
+    /// An entry's JSON, or the batch that holds it, with credentials redacted.
+    pub fn payload(&self, entry: &Entry) -> Payload {
+        let mut record = Record::new(Timestamp::UNIX_EPOCH, entry.direction, Event::Message(entry.payload.clone()));
+        self.redactor.clone().record(&mut record);
+        record.payload().unwrap_or(&entry.payload).clone()
+    }
 }
 
 impl Entry {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::outline::outlines;
 use super::{Confidence, Correlation};
 use crate::dissect::{Capture, Exchange, Head, Moment, Stream, WireMessage};
 use crate::jsonrpc::Kind;
@@ -26,7 +27,7 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
     }
     records.sort_by_key(|(frame, _)| *frame);
 
-    let (mut redactor, mut encoder, mut out) = (redactor(capture), Encoder::default(), Vec::new());
+    let (mut redactor, mut encoder, mut out) = (correlation.redactor.clone(), Encoder::default(), Vec::new());
     for (_, mut record) in records {
         redactor.record(&mut record);
         encoder.encode(&record, &mut out);
@@ -94,8 +95,8 @@ fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
     for (number, call) in (1..).zip(&mut calls) {
         let ends = call.stream.map(|stream| (stream.client.ip(), stream.server.ip(), stream.server.port()));
         let session = call.head(ClientToServer).and_then(|head| head.header(SESSION_ID));
-        let first = call.messages.first().and_then(|&index| capture.messages[index].payload.json());
-        let opens = first.is_some_and(|message| message["method"] == "initialize" && Kind::of(message).is_some());
+        let first = call.messages.first().map(|&index| outlines(&capture.messages[index].payload)).unwrap_or_default();
+        let opens = first.iter().any(|message| message.method.as_deref() == Some("initialize"));
         let known = session.and_then(|id| sessions.get(id).copied());
         call.connection = match (known, latest.get(&ends)) {
             (Some(connection), _) => connection,
@@ -126,7 +127,7 @@ fn read_records(capture: &Capture) -> Vec<(u32, Record)> {
             && call
                 .messages
                 .iter()
-                .any(|&at| capture.messages[at].payload.json().and_then(Kind::of) == Some(Kind::Request))
+                .any(|&at| outlines(&capture.messages[at].payload).iter().any(|it| it.kind == Kind::Request))
     };
     let old: HashSet<u64> = calls.iter().filter(is_old).map(|call| call.connection).collect();
 

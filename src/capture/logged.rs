@@ -3,11 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::clock::seconds;
-use crate::jsonrpc::{Kind, Payload};
-use crate::transcript::{Call, Direction, Event, Record, TransportKind};
+use super::outline::{self, Message, Outline};
+use crate::jsonrpc::Payload;
+use crate::transcript::{Direction, Event, Record, TransportKind};
+
+/// The records of the logs that go with a capture. There may be none.
+#[derive(Debug, Default)]
+pub struct Log {
+    pub(super) names: Vec<String>,
+    pub(super) records: Vec<Record>,
+    pub(super) messages: Vec<Message>,
+    /// For each record.
+    digests: Vec<u64>,
+}
 
 /// One line of the log: a message, or a batch.
 #[derive(Debug)]
@@ -19,7 +30,9 @@ pub struct Logged<'a> {
     /// By the log's clock, in seconds since the capture began.
     pub at: f64,
     pub direction: Direction,
-    pub kind: Kind,
+    /// Of its first message.
+    pub outline: &'a Outline,
+    pub digest: u64,
     /// For a response, its request's place in the track.
     pub request: Option<usize>,
     /// When its response, or its request, was logged.
@@ -37,8 +50,30 @@ pub struct Track<'a> {
     pub messages: Vec<Logged<'a>>,
 }
 
+impl Log {
+    /// Does all that needs no capture, so that it can be done while one is read.
+    pub fn new(names: Vec<String>, records: Vec<Record>) -> Self {
+        let digests = records.iter().map(|record| record.payload().map_or(0, outline::digest)).collect();
+        Self { names, messages: outline::messages(&records), records, digests }
+    }
+}
+
+/// The records of the runs that were going on during the capture. A default log holds months of others.
+pub fn runs_during(records: Vec<Record>, (from, to): (Timestamp, Timestamp)) -> Vec<Record> {
+    let margin = SignedDuration::from_secs(2);
+    let is_during =
+        |record: &Record| from.duration_since(record.at) <= margin && record.at.duration_since(to) <= margin;
+    let messages = records.iter().filter(|record| record.payload().is_some() && is_during(record));
+    let runs: HashSet<_> = messages.map(|record| record.run.clone()).collect();
+    records
+        .into_iter()
+        .filter(|record| runs.contains(&record.run) && (record.run.is_some() || is_during(record)))
+        .collect()
+}
+
 /// Sorts the messages by server, in the order in which the servers first appear.
-pub fn tracks<'a>(records: &'a [Record], calls: &[Call<'a>], origin: Timestamp) -> Vec<Track<'a>> {
+pub fn tracks(log: &Log, origin: Timestamp) -> Vec<Track<'_>> {
+    let Log { records, messages, digests, .. } = log;
     let mut piped = HashSet::new();
     let mut sockets = HashMap::new();
     for record in records {
@@ -53,9 +88,14 @@ pub fn tracks<'a>(records: &'a [Record], calls: &[Call<'a>], origin: Timestamp) 
     }
 
     let mut tracks: Vec<Track<'_>> = Vec::new();
-    let mut by_name = HashMap::new();
-    for (index, record) in records.iter().enumerate() {
-        let Some((payload, kind)) = record.payload().zip(record.messages().iter().find_map(Kind::of)) else { continue };
+    let mut by_name = HashMap::with_hasher(foldhash::fast::RandomState::default());
+    let mut request_of = vec![None; records.len()];
+    for line in messages.chunk_by(|a, b| a.record == b.record) {
+        let (index, outline) = (line[0].record, &line[0].outline);
+        let record = &records[index];
+        let Some(payload) = record.payload() else { continue };
+        let partner = line.iter().rev().find_map(|message| message.partner).map(|partner| messages[partner].record);
+        request_of[index] = partner.filter(|&partner| partner < index);
         let (server, stdio) = (&*record.server, piped.contains(&record.conversation()));
         let track = *by_name.entry((server, stdio)).or_insert_with(|| {
             tracks.push(Track { server, stdio, messages: Vec::new() });
@@ -67,26 +107,19 @@ pub fn tracks<'a>(records: &'a [Record], calls: &[Call<'a>], origin: Timestamp) 
             payload,
             at: seconds(origin, record.at),
             direction: record.direction,
-            kind,
+            outline,
+            digest: digests[index],
             request: None,
-            partner_at: None,
+            partner_at: partner.map(|partner| seconds(origin, records[partner].at)),
             socket: record.exchange.and_then(|exchange| sockets.get(&(record.conversation(), exchange)).copied()),
         });
     }
 
-    let mut request_of = vec![None; records.len()];
-    let mut partner_at = vec![None; records.len()];
-    for (request, response) in calls.iter().filter_map(|call| call.request.zip(call.response)) {
-        request_of[response.index] = Some(request.index);
-        partner_at[request.index] = Some(seconds(origin, response.record.at));
-        partner_at[response.index] = Some(seconds(origin, request.record.at));
-    }
     let mut place_of = vec![None; records.len()];
     for track in &mut tracks {
         track.messages.sort_by(|a, b| a.at.total_cmp(&b.at));
         for (place, message) in track.messages.iter_mut().enumerate() {
             place_of[message.index] = Some(place);
-            message.partner_at = partner_at[message.index];
             message.request = request_of[message.index].and_then(|index| place_of[index]).filter(|&at| at < place);
         }
     }

@@ -9,7 +9,11 @@ pub mod export;
 pub mod file;
 pub mod live;
 mod logged;
+mod outline;
 mod sealed;
+#[cfg(test)]
+mod tests;
 
-pub use align::{Log, correlate, runs_during};
+pub use align::correlate;
 pub use correlation::{Confidence, Correlation, Entry, Note, Place};
+pub use logged::{Log, runs_during};

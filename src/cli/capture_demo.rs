@@ -132,8 +132,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     if let Some(path) = &args.pcap {
         let capture = file::read(path, key_log.as_deref())?;
         // From the file, for its line numbers.
-        let mut log = correlate::read_log(&args.log, context)?;
-        log.records.retain(|record| records.first().is_some_and(|ours| ours.run == record.run));
+        let is_ours = |record: &Record| records.first().is_some_and(|ours| ours.run == record.run);
+        let log = correlate::read_log(&args.log, context, is_ours)?;
         let correlation = capture::correlate(&capture, &log);
         output::print(&format!("\n{}", report::text(&correlation, &capture, &path.display().to_string(), args.lang)))?;
     }

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, ensure};
 use tempfile::NamedTempFile;
 
+use super::transcripts::{Growth, TranscriptFile};
 use super::{Context, Signals, Status, output};
 use crate::capture::{self, Log, Note, annotate, export, file};
 use crate::dissect::Capture;
 use crate::report::correlation::{self as report, Lang};
 use crate::sys::files;
+use crate::transcript::Record;
 
 pub const SIGNALS: Signals = Signals::Default;
 
@@ -78,18 +80,27 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let outputs = [("--out", &args.out), ("--export-log", &args.export_log), ("--annotate", &args.annotate)];
     output::protect(&[Some(&args.capture), args.log.as_ref(), args.keylog.as_ref()], &outputs)?;
     // A mistyped log should show before a long capture is read.
-    let named = args.log.as_deref().map(|path| read_log(path, context)).transpose()?;
+    if let Some(path) = &args.log {
+        path.metadata().with_context(|| format!("{} could not be read", path.display()))?;
+    }
     let is_piped = args.capture == Path::new("-");
     // Annotating reads the capture a second time.
     let spooled = (is_piped && args.annotate.is_some()).then(spool_stdin).transpose();
     let spooled = spooled.context("standard input could not be saved for --annotate")?;
     let source = spooled.as_ref().map_or(&*args.capture, NamedTempFile::path);
 
-    let capture = file::read(source, args.keylog.as_deref())?;
-    let log = named.unwrap_or_else(|| default_logs(&capture, context));
+    let (capture, named) = std::thread::scope(|scope| {
+        let reading = args.log.as_deref().map(|path| scope.spawn(|| read_log(path, context, |_| true)));
+        (file::read(source, args.keylog.as_deref()), reading.map(|thread| thread.join()))
+    });
+    let capture = capture?;
+    let log = match named {
+        Some(joined) => joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+        None => default_logs(&capture, context),
+    };
     let mut correlation = capture::correlate(&capture, &log);
     if args.log.is_none() {
-        correlation.notes.splice(0..0, log.names.iter().map(|name| Note::DefaultLog { name: name.clone() }));
+        correlation.notes.splice(0..0, correlation.logs.iter().map(|name| Note::DefaultLog { name: name.clone() }));
     }
 
     // The report is handed in, so it names the file and not the user's folders.
@@ -120,27 +131,35 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     for path in outputs.into_iter().filter_map(|(_, path)| path.as_ref()) {
         output::note(format!("wrote {}", path.display()));
     }
+    // The process is about to end, and freeing a long capture piece by piece takes a tenth of its time.
+    std::mem::forget((capture, log, correlation));
     Ok(Status::Fine)
 }
 
-pub fn read_log(path: &Path, context: &Context) -> anyhow::Result<Log> {
-    Ok(Log { names: vec![path.display().to_string()], records: context.read_transcript(path)? })
+pub fn read_log(path: &Path, context: &Context, is_wanted: impl Fn(&Record) -> bool) -> anyhow::Result<Log> {
+    let mut records = read_records(path, context)?;
+    records.retain(is_wanted);
+    Ok(Log::new(vec![path.display().to_string()], records))
+}
+
+fn read_records(path: &Path, context: &Context) -> anyhow::Result<Vec<Record>> {
+    TranscriptFile::open(path, context)?.hold(Growth::OUTLINED)
 }
 
 fn default_logs(capture: &Capture, context: &Context) -> Log {
-    let mut covering = Log::default();
-    let Some(period) = capture.period else { return covering };
-    for path in DEFAULT_LOGS.map(Path::new).into_iter().filter(|path| path.is_file()) {
-        match read_log(path, context).map(|log| (log.names, capture::runs_during(log.records, period))) {
-            Ok((_, records)) if records.is_empty() => {}
-            Ok((names, records)) => {
-                covering.names.extend(names);
-                covering.records.extend(records);
+    let Some(period) = capture.period else { return Log::default() };
+    let (mut names, mut covering) = (Vec::new(), Vec::new());
+    for name in DEFAULT_LOGS.into_iter().filter(|name| Path::new(name).is_file()) {
+        match read_records(Path::new(name), context).map(|records| capture::runs_during(records, period)) {
+            Ok(records) if records.is_empty() => {}
+            Ok(records) => {
+                names.push(name.to_owned());
+                covering.extend(records);
             }
             Err(error) => output::warn(format!("a default log was left out: {error:#}")),
         }
     }
-    covering
+    Log::new(names, covering)
 }
 
 fn spool_stdin() -> io::Result<NamedTempFile> {

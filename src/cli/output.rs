@@ -1,5 +1,6 @@
 //! Results go to stdout or a file; progress, warnings and errors to stderr.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
@@ -33,15 +34,21 @@ impl<'a> Destination<'a> {
 
     /// `false` if the reader has gone, as after `| head`. That is no error.
     pub fn write(&mut self, text: &str) -> anyhow::Result<bool> {
-        let plain = || anstream::adapter::strip_str(text).to_string();
+        let plain = || match text::is_printable(text) {
+            true => Cow::Borrowed(text),
+            false => anstream::adapter::strip_str(text).to_string().into(),
+        };
         if let Self::File(path, file) = self {
             let written = file.write_all(plain().as_bytes());
             return written.map(|()| true).with_context(|| format!("{} could not be written", path.display()));
         }
         let mut stdout = anstream::stdout().lock();
-        // The stream would strip the styles itself, but with a write for each line.
-        let text = if stdout.current_choice() == ColorChoice::Never { &plain() } else { text };
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        let written = match stdout.current_choice() {
+            // The stream would strip the styles itself, but byte by byte and with a write for each line.
+            ColorChoice::Never => io::stdout().write_all(plain().as_bytes()),
+            _ => stdout.write_all(text.as_bytes()),
+        };
+        match written.and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
             written => written.map(|()| true).context("stdout could not be written"),
         }

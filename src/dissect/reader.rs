@@ -86,7 +86,7 @@ impl Reader {
     }
 
     pub fn finish(self, mut stream: Stream) -> Outcome {
-        let (http, mut relevance) = match self.state {
+        let (http, relevance) = match self.state {
             State::Tls(session) => {
                 let (facts, http) = session.finish();
                 let relevance = if facts.is_decrypted() { Relevance::None } else { Relevance::Unreadable };
@@ -101,13 +101,11 @@ impl Reader {
             State::Fresh if stream.syn_ack.is_none() => (None, Relevance::FailedAttempt),
             _ => (None, Relevance::None),
         };
-        let (mut messages, mut warnings) = Default::default();
-        if let Some(http) = http {
-            relevance = relevance.max(http.finish(&mut stream, &mut messages, &mut warnings));
-        }
         stream.from_client.sealed.shrink_to_fit();
         stream.from_server.sealed.shrink_to_fit();
-        Outcome { stream, messages, warnings, relevance }
+        let mut outcome = Outcome { stream, messages: Vec::new(), warnings: Vec::new(), relevance };
+        http.into_iter().for_each(|http| http.finish(&mut outcome));
+        outcome
     }
 
     fn read(&mut self, direction: Direction, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {

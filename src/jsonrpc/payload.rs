@@ -43,7 +43,8 @@ impl Payload {
     }
 
     pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.bytes())
+        // The strict check is several times faster than the lossy one.
+        str::from_utf8(self.bytes()).map_or_else(|_| String::from_utf8_lossy(self.bytes()), Cow::Borrowed)
     }
 
     /// The JSON that was meant. Bad UTF-8 is replaced and a BOM skipped, so that one such

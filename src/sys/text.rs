@@ -5,10 +5,7 @@ use std::borrow::Cow;
 /// Spells out whatever could steer a terminal or reorder a line, as `\u001b`. Newlines and
 /// tabs stay. JSON stays valid and means the same.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
+    if is_printable(text) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::with_capacity(text.len() + 8);
@@ -20,6 +17,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(safe)
+}
+
+pub fn is_printable(text: &str) -> bool {
+    // In UTF-8 each character that steers begins with one of these. With no early exit, the test is vectorized.
+    let may_steer = |byte: u8| matches!(byte, ..b'\t' | 0x0b..b' ' | 0x7f | 0xc2 | 0xe2);
+    !text.bytes().fold(false, |found, byte| found | may_steer(byte)) || !text.contains(steers)
+}
+
+fn steers(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// One printable line of at most `most` characters from the text, ending in `…` if cut.

@@ -11,6 +11,6 @@ pub mod turns;
 #[cfg(test)]
 pub use ndjson::Transcript;
 pub use ndjson::{Encoder, Reader, parse_line};
-pub use pairing::{Call, Located, pair};
+pub use pairing::{Call, Located, OpenRequests, pair};
 pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
 pub use redact::{REDACTED, Redactor};

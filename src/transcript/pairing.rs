@@ -1,10 +1,11 @@
 //! Finds the response to each request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use foldhash::fast::RandomState;
 use serde_json::Value;
 
-use super::Record;
+use super::{Direction, Record};
 use crate::jsonrpc::{Id, Kind};
 
 /// A message and the record that holds it.
@@ -44,41 +45,59 @@ pub fn pair(records: &[Record]) -> Vec<Call<'_>> {
 
 pub(super) fn pair_by(records: &[Record], messages: fn(&Record) -> &[Value]) -> Vec<Call<'_>> {
     let mut calls: Vec<Call<'_>> = Vec::new();
-    let mut by_id: HashMap<_, Vec<usize>> = HashMap::new();
-    let mut by_exchange = HashMap::new();
+    let mut open = OpenRequests::default();
     for (index, record) in records.iter().enumerate() {
         for message in messages(record) {
             let here = Some(Located { index, record, message });
             let id = Id::of(message);
             match Kind::of(message) {
                 Some(Kind::Request) => {
-                    let side = (record.conversation(), record.direction);
-                    if let Some(exchange) = record.exchange {
-                        by_exchange.insert((side, exchange), (id.clone(), calls.len()));
-                    }
-                    by_id.entry((side, id)).or_default().push(calls.len());
+                    open.ask(record, id, calls.len());
                     calls.push(Call { request: here, response: None });
                 }
                 Some(Kind::Notification) => calls.push(Call { request: here, response: None }),
-                Some(Kind::Response) => {
-                    let side = (record.conversation(), record.direction.opposite());
-                    let is_open = |call: &usize| calls[*call].response.is_none();
-                    let carried = record.exchange.and_then(|exchange| by_exchange.get(&(side, exchange)));
-                    let carried = carried.filter(|(asked, _)| id.is_none() || *asked == id).map(|(_, call)| *call);
-                    let call = carried.filter(is_open).or_else(|| {
-                        let waiting = by_id.get_mut(&(side, id))?;
-                        std::iter::from_fn(|| waiting.pop()).find(is_open)
-                    });
-                    match call {
-                        Some(call) => calls[call].response = here,
-                        None => calls.push(Call { request: None, response: here }),
-                    }
-                }
+                Some(Kind::Response) => match open.answer(record, id) {
+                    Some(call) => calls[call].response = here,
+                    None => calls.push(Call { request: None, response: here }),
+                },
                 None => {}
             }
         }
     }
     calls
+}
+
+/// The requests that [`pair`] has yet to find a response to, each known by a number of the caller's.
+#[derive(Default)]
+pub struct OpenRequests<'a> {
+    by_id: HashMap<(Asker<'a>, Option<Id>), Vec<usize>, RandomState>,
+    by_exchange: HashMap<(Asker<'a>, u64), (Option<Id>, usize), RandomState>,
+    open: HashSet<usize, RandomState>,
+}
+
+/// One side of one conversation.
+type Asker<'a> = ((Option<&'a str>, &'a str, Option<u64>), Direction);
+
+impl<'a> OpenRequests<'a> {
+    pub fn ask(&mut self, record: &'a Record, id: Option<Id>, number: usize) {
+        let side = (record.conversation(), record.direction);
+        if let Some(exchange) = record.exchange {
+            self.by_exchange.insert((side, exchange), (id.clone(), number));
+        }
+        self.by_id.entry((side, id)).or_default().push(number);
+        self.open.insert(number);
+    }
+
+    /// Closes the request that a response in this record belongs to.
+    pub fn answer(&mut self, record: &'a Record, id: Option<Id>) -> Option<usize> {
+        let side = (record.conversation(), record.direction.opposite());
+        let carried = record.exchange.and_then(|exchange| self.by_exchange.get(&(side, exchange)));
+        let carried = carried.filter(|(asked, _)| id.is_none() || *asked == id).map(|(_, number)| *number);
+        carried.filter(|number| self.open.remove(number)).or_else(|| {
+            let waiting = self.by_id.get_mut(&(side, id))?;
+            std::iter::from_fn(|| waiting.pop()).find(|number| self.open.remove(number))
+        })
+    }
 }
 
 #[cfg(test)]

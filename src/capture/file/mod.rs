@@ -16,7 +16,9 @@ use crate::sys::{encoding, files};
 
 /// The largest packet or block that is read. Capture programs stop at 256 KB.
 const LARGEST_BLOCK: usize = 16 << 20;
-const BUFFER: usize = 256 << 10;
+const LARGEST_PCAP_PACKET: usize = 1 << 20;
+/// How much is read at a time: little enough to be still in the processor's cache when it is dissected.
+const BUFFER: usize = 96 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -44,9 +46,11 @@ pub struct Source {
 }
 
 enum Format {
-    Pcap(PcapReader<Box<dyn Read>>),
+    Pcap(PcapReader<ShortReads>),
     Pcapng(Box<pcapng::Reader<BufReader<Box<dyn Read>>>>),
 }
+
+struct ShortReads(Box<dyn Read>);
 
 /// The file ends, or makes no sense, inside a block.
 pub struct CutOff;
@@ -89,7 +93,8 @@ impl Source {
             | [0xa1, 0xb2, 0x3c, 0x4d, ..]
             | [0xd4, 0xc3, 0xb2, 0xa1, ..]
             | [0x4d, 0x3c, 0xb2, 0xa1, ..] => {
-                ("pcap", Format::Pcap(PcapReader::with_capacity(input, 4 * BUFFER).map_err(|_| too_short())?))
+                let reader = PcapReader::with_capacity(ShortReads(input), LARGEST_PCAP_PACKET);
+                ("pcap", Format::Pcap(reader.map_err(|_| too_short())?))
             }
             _ => return Err(refuse(advice_for(&start))),
         };
@@ -137,6 +142,13 @@ impl Source {
             }
         }
         Ok(())
+    }
+}
+
+impl Read for ShortReads {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let most = buffer.len().min(BUFFER);
+        self.0.read(&mut buffer[..most])
     }
 }
 

@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
+use foldhash::fast::RandomState;
+
 use super::candidates::{Candidate, Model, Scene};
 use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
 
@@ -28,7 +30,7 @@ pub struct Choice {
 /// The messages that lie together in some records, up to and including the chosen one.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared {
-    first_unit: usize,
+    pub first_unit: usize,
     compact: u64,
     pub messages: u32,
     pub size_score: f64,
@@ -55,7 +57,7 @@ struct Beam<'a> {
     model: &'a Model,
     settled: Path,
     /// The latest settled choice in each unit, and in each direction.
-    owners: HashMap<usize, usize>,
+    owners: HashMap<usize, usize, RandomState>,
     latest: [Option<usize>; 2],
     /// A layer for each open message, best first.
     layers: Vec<Vec<Node>>,
@@ -64,9 +66,10 @@ struct Beam<'a> {
 /// Places these messages of the track. Those in `expected` ought to be in the capture.
 pub fn search(scene: Scene<'_>, model: &Model, messages: Range<usize>, expected: &Range<usize>) -> Path {
     let settled = Path { start: messages.start, contested: vec![false; messages.len()], ..Path::default() };
-    let mut beam = Beam { scene, model, settled, owners: HashMap::new(), latest: [None; 2], layers: Vec::new() };
+    let mut beam = Beam { scene, model, settled, owners: HashMap::default(), latest: [None; 2], layers: Vec::new() };
     for place in messages {
-        beam.extend(place, if expected.contains(&place) { MISSING } else { 0.0 });
+        let is_due = expected.contains(&place) && !scene.straddles_an_end(&model.clock, place);
+        beam.extend(place, if is_due { MISSING } else { 0.0 });
         if beam.layers.len() >= 2 * DEPTH {
             beam.settle(DEPTH);
         }

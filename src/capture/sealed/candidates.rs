@@ -19,6 +19,9 @@ const REACH: (usize, usize) = (28, 3);
 /// A size score that makes it pointless to ask what compression would give.
 const GOOD_FIT: f64 = 4.5;
 
+/// How long before its frames a message may well be logged, or how long after them, in seconds.
+const EDGE: (f64, f64) = (0.3, 0.05);
+
 /// One track set against one peer.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
@@ -31,6 +34,8 @@ pub struct Scene<'a> {
     pub clients: &'a HashSet<IpAddr>,
     /// The units that other tracks have taken.
     pub taken: &'a [bool],
+    /// Of the capture, in seconds.
+    pub length: f64,
 }
 
 /// What is believed of the two programs and their clocks. Each pass over the log improves it.
@@ -120,6 +125,17 @@ impl Scene<'_> {
         found
     }
 
+    /// Whether the capture ended between a request and its response, or began between them. The
+    /// half that was logged while it ran may then be on the wire just outside it.
+    pub fn straddles_an_end(&self, clock: &Clock, place: usize) -> bool {
+        let message = &self.track.messages[place];
+        let (at, partner_at) = (message.at - clock.offset, message.partner_at.map(|at| at - clock.offset));
+        match clock.sends(message.direction) {
+            true => self.length - at < EDGE.0 && partner_at.is_none_or(|at| at > self.length),
+            false => at < EDGE.1 && partner_at.is_none_or(|at| at < 0.0),
+        }
+    }
+
     pub fn sighting(&self, message: &Logged<'_>, run: &RangeInclusive<usize>) -> Sighting {
         let (first, last) = (self.wire.units[*run.start()].first, self.wire.units[*run.end()].ready);
         Sighting { direction: message.direction, logged: message.at, first, last }
@@ -160,7 +176,7 @@ impl Scene<'_> {
         let unit = &self.wire.units[*run.start()];
         let direct = clock.density(&seen);
         // A call that the log's writer made is on the wire between its two lines.
-        let is_own_call = (message.kind == Kind::Response) != clock.sends(message.direction);
+        let is_own_call = (message.outline.kind == Kind::Response) != clock.sends(message.direction);
         let call = message.partner_at.filter(|_| is_own_call).map_or(f64::MAX, |at| (at - message.at).abs());
         if clock.lag(&seen) > call + clock.tolerance(message.at) + 0.005 {
             return direct * 1e-4;
@@ -202,7 +218,7 @@ impl Scene<'_> {
         }
         let is_multiplexed = self.wire.connections[last.connection].is_multiplexed;
         score
-            + match (message.direction, message.kind, last.ends_turn) {
+            + match (message.direction, message.outline.kind, last.ends_turn) {
                 (ClientToServer, _, true) => 0.5,
                 (ServerToClient, Kind::Response, true) => (0.1 + 1.7 * model.direct_replies).ln(),
                 // HTTP/2 has turns only while one call is open at a time.

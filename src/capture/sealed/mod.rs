@@ -164,7 +164,7 @@ impl<'a> Sealed<'a> {
             let busy = track.between(from + model.clock.offset - 2.0, f64::MAX).start;
             let start = busy.min(reachable.end.saturating_sub(TRIAL)).max(reachable.start);
             let tried = start..reachable.end.min(start + TRIAL);
-            let due = tried.clone().filter(|place| expected.contains(place)).count();
+            let due = tried.start.max(expected.start)..tried.end.min(expected.end);
             (beam::search(scene, model, tried, &expected), due)
         };
         let (mut path, mut due) = pass(&model);
@@ -180,7 +180,15 @@ impl<'a> Sealed<'a> {
 
         let clock = &model.clock;
         let placed = path.placed().count();
-        let missing = due.saturating_sub(placed);
+        let missing = due.len().saturating_sub(placed);
+        // Any two conversations keep the same rhythm, but a true match holds what both sides said.
+        let lacks_side = |direction| {
+            let mut side = due.clone().filter(|&place| track.messages[place].direction == direction);
+            side.clone().count() >= 3 && side.all(|place| path.choice(place).is_none())
+        };
+        if [ClientToServer, ServerToClient].into_iter().any(lacks_side) && !scene.peer.is_one_sided() {
+            return None;
+        }
         // A log that names no servers may hold a local one's messages too. So missing ones
         // cost less here than in the search, and the rest must fit the better for it.
         let earned = path.score - beam::MISSING * missing as f64;
@@ -213,6 +221,7 @@ impl<'a> Sealed<'a> {
             peer: &self.wire.peers[peer],
             clients: &self.clients,
             taken: &self.taken,
+            length: self.length,
         }
     }
 
@@ -233,12 +242,13 @@ impl<'a> Sealed<'a> {
     }
 }
 
-/// It had a close rival, or its size is not what the message would have.
+/// It had a close rival, or its size is not what the message would have, or it is one of several
+/// in a run of records: their sizes add up the same in any order.
 fn is_doubtful(path: &Path, place: usize, choice: &Choice) -> bool {
-    let is_shared = |other: &Choice| other.shared.messages > 1 && other.run.start() == choice.run.end();
-    let has_company =
-        choice.shared.messages > 1 || (place + 1..place + 8).filter_map(|next| path.choice(next)).any(is_shared);
-    path.contested[place - path.start] || (choice.shared.size_score < -2.5 && !has_company)
+    let is_company = |other: &&Choice| other.shared.messages > 1 && other.shared.first_unit == choice.shared.first_unit;
+    let last_company = (place..place + 8).filter_map(|next| path.choice(next)).rfind(is_company);
+    path.contested[place - path.start]
+        || last_company.map_or(choice.shared.size_score < -2.5, |last| last.shared.first_unit < *last.run.end())
 }
 
 fn sightings(scene: &Scene<'_>, path: &Path) -> Vec<Sighting> {

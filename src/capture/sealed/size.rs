@@ -8,9 +8,11 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use flate2::{Compress, Compression, FlushCompress};
+use foldhash::fast::RandomState;
 
 use crate::capture::logged::{Logged, Track};
-use crate::mcp::{headers, meta};
+use crate::capture::outline::Outline;
+use crate::mcp::headers;
 use crate::transcript::Direction;
 
 const SPELLINGS: usize = 8;
@@ -25,6 +27,16 @@ const LARGE: u64 = 1000;
 /// Of a longer message only this much is compressed, and the rest is taken to shrink alike.
 const MOST_COMPRESSED: usize = 256 * 1024;
 
+/// The bytes in a string that end it, or that some JSON writer escapes.
+const MAY_BE_RESPELLED: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'"' | b'\\' | b'<' | b'>' | b'&' | b'\'' | b'+' | b'`' | 0xc0..);
+        byte += 1;
+    }
+    table
+};
+
 /// The sizes of each message in a track.
 pub struct Sizes<'t> {
     messages: &'t [Logged<'t>],
@@ -32,7 +44,7 @@ pub struct Sizes<'t> {
     compressed: Vec<OnceCell<u64>>,
     compressor: RefCell<Compress>,
     /// How many messages there are of each compact size.
-    counts: HashMap<(Direction, u64), u32>,
+    counts: HashMap<(Direction, u64), u32, RandomState>,
 }
 
 /// What one direction adds to its messages.
@@ -42,7 +54,7 @@ pub struct Overheads {
     /// For each spelling, how often each overhead was seen, smoothed.
     seen: [Vec<f32>; SPELLINGS],
     /// The wire's size for each compact size. A repeated message proves nothing new, so it counts once.
-    examples: HashMap<u64, u64>,
+    examples: HashMap<u64, u64, RandomState>,
     /// The share of small and of large messages that are compressed.
     compression: [f64; 2],
     /// Our estimate, and the wire's size, of some that were.
@@ -56,12 +68,14 @@ pub struct Expectation<'a> {
     /// This message's own example, which must not vouch for itself.
     own: Option<u64>,
     compressed: Option<f64>,
+    /// For each spelling, what one example counts for.
+    shares: [f64; SPELLINGS],
 }
 
 impl<'t> Sizes<'t> {
     pub fn new(track: &'t Track<'t>) -> Self {
         let spelled: Vec<_> = track.messages.iter().map(spell).collect();
-        let mut counts = HashMap::new();
+        let mut counts = HashMap::default();
         for (message, sizes) in track.messages.iter().zip(&spelled) {
             *counts.entry((message.direction, sizes[0])).or_default() += 1;
         }
@@ -117,7 +131,7 @@ impl Overheads {
         Self {
             weights: [0.35, 0.2, 0.1, 0.15, 0.05, 0.04, 0.03, 0.08],
             seen: Default::default(),
-            examples: HashMap::new(),
+            examples: HashMap::default(),
             compression: if direction == Direction::ServerToClient { [0.2, 0.3] } else { [0.0; 2] },
             compressed: Vec::new(),
         }
@@ -156,7 +170,7 @@ impl Overheads {
                 if may_compress {
                     expectation.allow_compression(sizes.compressed(message));
                 }
-                let parts: [f64; SPELLINGS] = std::array::from_fn(|spelling| expectation.spelled(spelling, bytes));
+                let parts = expectation.by_spelling(bytes);
                 let whole = expectation.density(bytes, 1).max(f64::MIN_POSITIVE);
                 weights.iter_mut().zip(parts).for_each(|(weight, part)| *weight += part / whole);
                 let share = expectation.shrunk(bytes) / whole;
@@ -176,7 +190,10 @@ impl Overheads {
 
     pub fn expect<'a>(&'a self, sizes: &'a Sizes<'_>, message: usize) -> Expectation<'a> {
         let own = self.examples.get(&sizes.compact(message)).copied();
-        Expectation { overheads: self, spelled: sizes.spelled(message), own, compressed: None }
+        let others = (self.examples.len() - usize::from(own.is_some())) as f64;
+        let share = (1.0 - self.compression[usize::from(sizes.compact(message) > LARGE)]) / (others + PRIOR_WEIGHT);
+        let shares = self.weights.map(|weight| weight * share);
+        Expectation { overheads: self, spelled: sizes.spelled(message), own, compressed: None, shares }
     }
 
     pub fn may_compress(&self) -> bool {
@@ -210,7 +227,7 @@ impl Expectation<'_> {
     }
 
     fn density(&self, bytes: u64, records: usize) -> f64 {
-        let mut plain: f64 = (0..SPELLINGS).map(|spelling| self.spelled(spelling, bytes)).sum();
+        let mut plain: f64 = self.by_spelling(bytes).iter().sum();
         if records > 1 {
             // A long body brings a chunk size or a frame header now and then, and more for its spelling to differ in.
             let room = 600.0 + 12.0 * records as f64 + 0.003 * bytes as f64;
@@ -225,15 +242,14 @@ impl Expectation<'_> {
         self.overheads.compression[usize::from(self.spelled[0] > LARGE)]
     }
 
-    fn spelled(&self, spelling: usize, bytes: u64) -> f64 {
-        let Overheads { weights, seen, examples, .. } = self.overheads;
-        let overhead = bytes as i64 - self.spelled[spelling] as i64;
-        let seen =
-            usize::try_from(overhead).ok().and_then(|at| seen[spelling].get(at)).map_or(0.0, |&it| f64::from(it));
+    fn by_spelling(&self, bytes: u64) -> [f64; SPELLINGS] {
         let own = self.own.map_or(0.0, |own| likeness(bytes as i64 - own as i64));
-        let others = (examples.len() - usize::from(self.own.is_some())) as f64;
-        let expected = PRIOR_WEIGHT * usual_overhead(overhead, self.spelled[spelling]);
-        (1.0 - self.compression()) * weights[spelling] * ((seen - own).max(0.0) + expected) / (others + PRIOR_WEIGHT)
+        std::array::from_fn(|spelling| {
+            let overhead = bytes as i64 - self.spelled[spelling] as i64;
+            let seen = usize::try_from(overhead).ok().and_then(|at| self.overheads.seen[spelling].get(at));
+            let others = seen.map_or(0.0, |&seen| (f64::from(seen) - own).max(0.0));
+            self.shares[spelling] * (others + PRIOR_WEIGHT * usual_overhead(overhead, self.spelled[spelling]))
+        })
     }
 
     fn shrunk(&self, bytes: u64) -> f64 {
@@ -291,40 +307,42 @@ fn usual_overhead(overhead: i64, size: u64) -> f64 {
 
 /// The message's length as the usual JSON writers spell it. The first is compact UTF-8.
 fn spell(message: &Logged<'_>) -> [u64; SPELLINGS] {
-    let text = message.payload.text();
-    let (mut compact, mut separators, mut escapes, mut markup, mut quotes) = (0, 0, 0, 0, 0);
-    let mut characters = text.chars();
-    let mut in_string = false;
-    while let Some(mut character) = characters.next() {
-        match character {
-            '"' => in_string = !in_string,
-            ',' | ':' if !in_string => separators += 1,
-            ' ' | '\t' | '\r' | '\n' if !in_string => continue,
-            '\\' => match characters.next() {
-                Some('u') => {
-                    let code =
-                        characters.by_ref().take(4).fold(0, |code, digit| code * 16 + digit.to_digit(16).unwrap_or(0));
-                    // Half of a surrogate pair stands for two bytes, as `é` does.
-                    character = char::from_u32(code).unwrap_or('é');
-                    compact += if character < ' ' { 5 } else { 0 };
+    let json = message.payload.bytes();
+    let (mut compact, mut separators, mut escapes, mut markup, mut quotes) = (json.len() as u64, 0, 0, 0, 0);
+    let (mut rest, mut in_string) = (&json[..], false);
+    while let Some(at) = rest.iter().position(|&byte| !in_string || MAY_BE_RESPELLED[usize::from(byte)]) {
+        let mut byte = rest[at];
+        rest = &rest[at + 1..];
+        match byte {
+            b'"' => in_string = !in_string,
+            b',' | b':' => separators += 1,
+            b' ' | b'\t' | b'\r' | b'\n' => compact -= 1,
+            b'\\' => match rest.split_off_first() {
+                Some(b'u') => {
+                    let digits = rest.split_off(..4).and_then(|digits| str::from_utf8(digits).ok());
+                    let Some(code @ 0x20..) = digits.and_then(|it| u32::from_str_radix(it, 16).ok()) else { continue };
+                    // Half of a surrogate pair stands for two bytes.
+                    let saved = 6 - char::from_u32(code).map_or(2, char::len_utf8) as u64;
+                    compact -= saved;
+                    if code < 0x80 { byte = code as u8 } else { escapes += saved }
                 }
-                Some('/') => {}
-                escaped => {
-                    compact += 1;
-                    quotes += if escaped == Some('"') { 4 } else { 0 };
-                }
+                Some(b'/') => compact -= 1,
+                Some(b'"') => quotes += 4,
+                _ => {}
             },
             _ => {}
         }
-        compact += character.len_utf8() as u64;
-        match character {
-            '<' | '>' | '&' => markup += 5,
-            '\'' | '+' | '`' if in_string => quotes += 5,
-            '\u{80}'.. => escapes += (6 * character.len_utf16() - character.len_utf8()) as u64,
+        match byte {
+            b'<' | b'>' | b'&' => markup += 5,
+            b'\'' | b'+' | b'`' if in_string => quotes += 5,
+            // The first bytes of UTF-8's characters of two, three and four bytes.
+            0xc0..0xe0 => escapes += 4,
+            0xe0..0xf0 => escapes += 3,
+            0xf0.. => escapes += 8,
             _ => {}
         }
     }
-    let logged = message.payload.bytes().len() as u64;
+    let logged = json.len() as u64;
     let sent = message.record.size.map_or(logged, |size| u64::from(u32::try_from(size).unwrap_or(u32::MAX)));
     [
         compact,
@@ -343,13 +361,8 @@ fn spell(message: &Logged<'_>) -> [u64; SPELLINGS] {
 
 /// The bytes of the headers in which a stateless request repeats its method and its name.
 fn mirrored(message: &Logged<'_>) -> u64 {
-    let Some(json) = message.payload.json() else { return 0 };
-    let params = &json["params"];
-    let Some(method) = json["method"].as_str().filter(|_| params["_meta"].get(meta::PROTOCOL_VERSION).is_some()) else {
-        return 0;
-    };
-    let name = headers::named_member(method).and_then(|member| params[member].as_str());
-    (method.len() + name.map_or(0, |name| headers::NAME.len() + ": \r\n".len() + name.len())) as u64
+    let Outline { method: Some(method), subject, is_stateless: true, .. } = message.outline else { return 0 };
+    (method.len() + subject.as_ref().map_or(0, |name| headers::NAME.len() + ": \r\n".len() + name.len())) as u64
 }
 
 #[cfg(test)]
@@ -357,7 +370,7 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::capture::logged::tracks;
+    use crate::capture::logged::{Log, tracks};
     use crate::jsonrpc::Payload;
     use crate::transcript::{Event, Record};
 
@@ -371,8 +384,8 @@ mod tests {
         let python = r#"{"method": "a, b: \u00e1\ud83c\udfe2 <\"\n", "params": [1, 2]}"#;
         let go = r#"{"method":"a, b: á🏢 \u003c\"\n","params":[1,2]}"#;
         for logged in [compact, python, go] {
-            let records = [record(logged.into())];
-            let sizes = spell(&tracks(&records, &[], Timestamp::UNIX_EPOCH)[0].messages[0]);
+            let log = Log::new(Vec::new(), vec![record(logged.into())]);
+            let sizes = spell(&tracks(&log, Timestamp::UNIX_EPOCH)[0].messages[0]);
             assert_eq!(
                 [sizes[0], sizes[1], sizes[3], sizes[5]],
                 [compact, logged, python, go].map(|it| it.len() as u64)
@@ -383,7 +396,8 @@ mod tests {
     #[test]
     fn an_overhead_is_learned_from_other_messages_only() {
         let records: Vec<_> = (1..=8).map(|n| record(format!(r#"{{"method":"{}"}}"#, "x".repeat(n * 50)))).collect();
-        let tracks = tracks(&records, &[], Timestamp::UNIX_EPOCH);
+        let log = Log::new(Vec::new(), records);
+        let tracks = tracks(&log, Timestamp::UNIX_EPOCH);
         let sizes = Sizes::new(&tracks[0]);
         let mut placed: Vec<_> = (0..7).map(|message| (message, sizes.compact(message) + 333)).collect();
         placed.push((7, sizes.compact(7) + 555));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use foldhash::fast::RandomState;
 use jiff::Timestamp;
 
 use crate::capture::clock::seconds;
@@ -15,6 +16,8 @@ use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
 pub const FULL: u32 = 1000;
 /// No JSON-RPC message is shorter, unless it is compressed.
 const SHORTEST_MESSAGE: u32 = 30;
+/// How many of the names at one address a nameless connection is tried under.
+const MOST_NAMES: usize = 8;
 const RECORD_HEADER: u32 = 5;
 /// The inner content type and the tag.
 const TLS13_OVERHEAD: u32 = 17;
@@ -76,14 +79,18 @@ pub struct Peer {
     /// Its units in each direction, by the time at which they were ready.
     timelines: [Vec<(f64, usize)>; 2],
     /// How many units there are of each size.
-    sizes: HashMap<(Direction, u32), u32>,
+    sizes: HashMap<(Direction, u32), u32, RandomState>,
 }
 
 impl<'a> Wire<'a> {
     pub fn new(capture: &'a Capture, origin: Timestamp) -> Self {
         let mut wire = Self::default();
-        // A connection whose handshake was missed goes with the name last seen at its address.
-        let names: HashMap<_, _> = capture.streams.iter().filter_map(|it| Some((it.server, name_of(it)?))).collect();
+        // A connection whose handshake was missed may belong to any name at its address.
+        let mut names: HashMap<_, Vec<&str>> = HashMap::new();
+        for (server, name) in capture.streams.iter().filter_map(|it| Some((it.server, name_of(it)?))) {
+            let known = names.entry(server).or_default();
+            known.extend(Some(name).filter(|name| known.len() < MOST_NAMES && !known.contains(name)));
+        }
         let mut aliases: HashMap<IpAddr, &str> = HashMap::new();
         for lookup in &capture.lookups {
             aliases.extend(lookup.addresses.iter().map(|&address| (address, lookup.name.as_str())));
@@ -96,19 +103,16 @@ impl<'a> Wire<'a> {
                 continue;
             }
             let address = stream.server.ip();
-            let name = name_of(stream).or(names.get(&stream.server).or(aliases.get(&address)).copied());
-            let peer = *peers.entry((name.ok_or(address), stream.server.port())).or_insert_with(|| {
-                wire.peers.push(Peer::default());
-                wire.peers.len() - 1
-            });
-            let peer = &mut wire.peers[peer];
-            peer.connections.push(wire.connections.len() - 1);
-            let turns = wire.units[start..].chunk_by(|a, b| (a.direction, a.turn) == (b.direction, b.turn));
-            let replies = turns.filter(|turn| turn[0].direction == ServerToClient).map(<[_]>::len);
-            peer.longest_reply = replies.fold(peer.longest_reply, usize::max);
-            for (index, unit) in wire.units.iter().enumerate().skip(start) {
-                peer.timelines[unit.direction as usize].push((unit.ready, index));
-                *peer.sizes.entry((unit.direction, unit.size)).or_default() += 1;
+            let keys = match (name_of(stream), names.get(&stream.server)) {
+                (None, Some(names)) => names.iter().copied().map(Ok).collect(),
+                (name, _) => vec![name.or(aliases.get(&address).copied()).ok_or(address)],
+            };
+            for key in keys {
+                let peer = *peers.entry((key, stream.server.port())).or_insert_with(|| {
+                    wire.peers.push(Peer::default());
+                    wire.peers.len() - 1
+                });
+                wire.peers[peer].add(wire.connections.len() - 1, &wire.units, start);
             }
         }
         for timeline in wire.peers.iter_mut().flat_map(|peer| &mut peer.timelines) {
@@ -118,8 +122,7 @@ impl<'a> Wire<'a> {
     }
 
     pub fn bytes(&self, run: &RangeInclusive<usize>) -> u64 {
-        let last = &self.units[*run.end()];
-        last.before + u64::from(last.size) - self.units[*run.start()].before
+        self.units[*run.end()].end() - self.units[*run.start()].before
     }
 
     /// Whether one message could lie in both units, given that the first is not after the second.
@@ -136,7 +139,7 @@ impl<'a> Wire<'a> {
         let unit = &self.units[last];
         let Some(lacking) = bytes.checked_sub(u64::from(unit.size) + 1) else { return Some(last..=last) };
         let from = unit.before.checked_sub(lacking + 1)?;
-        let first = self.units[..last].partition_point(|unit| unit.before <= from).checked_sub(1)?;
+        let first = last.checked_sub(1 + gallop(last, |back| self.units[last - 1 - back].before > from))?;
         self.are_joinable(first, last).then_some(first..=last)
     }
 
@@ -146,7 +149,7 @@ impl<'a> Wire<'a> {
             return Some(first..=first);
         }
         let to = self.units[first].before + bytes;
-        let last = first + self.units[first..].partition_point(|unit| unit.before + u64::from(unit.size) < to);
+        let last = first + gallop(self.units.len() - first, |ahead| self.units[first + ahead].end() < to);
         self.are_joinable(first, last).then_some(first..=last)
     }
 
@@ -155,7 +158,7 @@ impl<'a> Wire<'a> {
         let asked = &self.units[request];
         let key = |unit: &Unit<'_>| (unit.connection, unit.direction, unit.turn);
         let reply = (asked.connection, ServerToClient, asked.turn);
-        let end = self.units.partition_point(|unit| key(unit) <= reply);
+        let end = request + gallop(self.units.len() - request, |ahead| key(&self.units[request + ahead]) <= reply);
         (0..end).rev().take_while(|&at| key(&self.units[at]) == reply).find(|&at| self.units[at].ends_turn)
     }
 
@@ -181,7 +184,7 @@ impl<'a> Wire<'a> {
                     connection: self.connections.len(),
                     direction: *direction,
                     size,
-                    before: self.units.last().map_or(0, |unit| unit.before + u64::from(unit.size)),
+                    before: self.units.last().map_or(0, Unit::end),
                     first: seconds(origin, record.span.first),
                     ready,
                     turn: 0,
@@ -200,9 +203,32 @@ impl<'a> Wire<'a> {
     }
 }
 
+impl Unit<'_> {
+    fn end(&self) -> u64 {
+        self.before + u64::from(self.size)
+    }
+}
+
 impl Peer {
+    /// The connection's units are those from `start` on.
+    fn add(&mut self, connection: usize, units: &[Unit<'_>], start: usize) {
+        self.connections.push(connection);
+        let turns = units[start..].chunk_by(|a, b| (a.direction, a.turn) == (b.direction, b.turn));
+        let replies = turns.filter(|turn| turn[0].direction == ServerToClient).map(<[_]>::len);
+        self.longest_reply = replies.fold(self.longest_reply, usize::max);
+        for (index, unit) in units.iter().enumerate().skip(start) {
+            self.timelines[unit.direction as usize].push((unit.ready, index));
+            *self.sizes.entry((unit.direction, unit.size)).or_default() += 1;
+        }
+    }
+
     pub fn timeline(&self, direction: Direction) -> &[(f64, usize)] {
         &self.timelines[direction as usize]
+    }
+
+    /// The capture has one direction only, as on an asymmetric route.
+    pub fn is_one_sided(&self) -> bool {
+        self.timelines.iter().any(Vec::is_empty)
     }
 
     /// From its first unit to its last.
@@ -257,6 +283,20 @@ impl Handshake {
         let last_frame = end.map_or(Some(u32::MAX), |end| records[end].span.frames.first().copied());
         Self { overhead: Some(TLS13_OVERHEAD), client_finished, last_frame: last_frame.unwrap_or_default() }
     }
+}
+
+/// The first of `0..count` at which `holds` turns false. It is quick when that comes early.
+fn gallop(count: usize, holds: impl Fn(usize) -> bool) -> usize {
+    let (mut known, mut step) = (0, 1);
+    while step > 0 {
+        if known + step <= count && holds(known + step - 1) {
+            known += step;
+            step *= 2;
+        } else {
+            step /= 2;
+        }
+    }
+    known
 }
 
 fn name_of(stream: &Stream) -> Option<&str> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Inflation;
-use crate::dissect::reader::Relevance;
-use crate::dissect::{Exchange, Head, Moment, Protocol, Stream, Warning, WireMessage};
+use crate::dissect::reader::{Outcome, Relevance};
+use crate::dissect::{Exchange, Head, Moment, Protocol, Warning, WireMessage};
 use crate::transcript::Direction;
 
 pub struct Conversation {
@@ -41,9 +41,9 @@ impl Conversation {
         self.relevance
     }
 
-    pub fn open(&mut self, h2_stream: Option<u32>) -> ExchangeId {
+    pub fn open(&mut self) -> ExchangeId {
         self.opened += 1;
-        self.exchanges.insert(self.opened, (Exchange { h2_stream, ..Exchange::default() }, Relevance::None));
+        self.exchanges.insert(self.opened, (Exchange::default(), Relevance::None));
         self.opened
     }
 
@@ -89,12 +89,8 @@ impl Conversation {
         }
     }
 
-    pub fn finish(
-        mut self,
-        stream: &mut Stream,
-        messages: &mut Vec<WireMessage>,
-        warnings: &mut Vec<Warning>,
-    ) -> Relevance {
+    pub fn finish(mut self, Outcome { stream, messages, warnings, relevance }: &mut Outcome) {
+        *relevance = self.relevance.max(*relevance);
         self.exchanges.retain(|_, (_, relevance)| *relevance != Relevance::None);
         let ids: Vec<_> = self.exchanges.keys().copied().collect();
         for message in &mut self.messages {
@@ -109,6 +105,5 @@ impl Conversation {
         warnings.extend(self.missed_bytes.then_some(Warning::MissingBytes { stream }));
         warnings.extend(self.too_large.then_some(Warning::TooLarge { stream }));
         warnings.extend(self.undecodable.then_some(Warning::Undecodable { stream }));
-        self.relevance
     }
 }

@@ -9,8 +9,8 @@ mod v2;
 use conversation::Conversation;
 pub use inflate::Inflation;
 
-use super::reader::Relevance;
-use super::{Piece, Span, Stream, Warning, WireMessage};
+use super::reader::{Outcome, Relevance};
+use super::{Piece, Span};
 use crate::transcript::Direction;
 
 /// Servers commonly refuse heads far smaller than this.
@@ -78,12 +78,7 @@ impl Http {
         }
     }
 
-    pub fn finish(
-        mut self,
-        stream: &mut Stream,
-        messages: &mut Vec<WireMessage>,
-        warnings: &mut Vec<Warning>,
-    ) -> Relevance {
+    pub fn finish(mut self, outcome: &mut Outcome) {
         match self.version {
             Version::One(mut connection) => {
                 for direction in [Direction::ClientToServer, Direction::ServerToClient] {
@@ -93,7 +88,7 @@ impl Http {
             Version::Two(connection) => connection.finish(&mut self.conversation),
             Version::Tunnel | Version::Other => {}
         }
-        self.conversation.finish(stream, messages, warnings)
+        self.conversation.finish(outcome);
     }
 
     fn data(&mut self, direction: Direction, mut bytes: &[u8], span: &Span) {

@@ -202,9 +202,9 @@ impl Connection {
             .drain(..self.unanswered.len().saturating_sub(most))
             .for_each(|lost| conversation.close(lost, None));
         if !is_request {
-            return self.unanswered.pop_front().unwrap_or_else(|| conversation.open(None));
+            return self.unanswered.pop_front().unwrap_or_else(|| conversation.open());
         }
-        let exchange = conversation.open(None);
+        let exchange = conversation.open();
         self.unanswered.push_back(exchange);
         exchange
     }

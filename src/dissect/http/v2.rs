@@ -214,9 +214,7 @@ impl Connection {
     }
 
     fn stream(&mut self, number: u32, conversation: &mut Conversation) -> &mut Stream {
-        self.streams
-            .entry(number)
-            .or_insert_with(|| Stream { exchange: conversation.open(Some(number)), bodies: [None, None] })
+        self.streams.entry(number).or_insert_with(|| Stream { exchange: conversation.open(), bodies: [None, None] })
     }
 }
 

@@ -86,7 +86,6 @@ pub enum Protocol {
 /// A request and its reply. A head is `None` if it is not in the capture.
 #[derive(Clone, Debug, Default)]
 pub struct Exchange {
-    pub h2_stream: Option<u32>,
     pub request: Option<Head>,
     pub response: Option<Head>,
     /// The frame that ended the reply.
@@ -114,9 +113,7 @@ impl Stream {
             Direction::ServerToClient => &self.from_server,
         }
     }
-}
 
-impl Stream {
     pub(in crate::dissect) fn flow_mut(&mut self, direction: Direction) -> &mut Flow {
         match direction {
             Direction::ClientToServer => &mut self.from_client,
@@ -148,15 +145,24 @@ impl Head {
 
     /// The first header with this name, in any case. Not redacted.
     pub fn header(&self, wanted: &str) -> Option<&str> {
-        let (_, value) = self.fields().find(|(name, _)| name.eq_ignore_ascii_case(wanted.as_bytes()))?;
-        std::str::from_utf8(value).ok()
+        let value = self.lines().find_map(|line| {
+            let (name, rest) = line.split_at_checked(wanted.len())?;
+            rest.strip_prefix(b":").filter(|_| name.eq_ignore_ascii_case(wanted.as_bytes()))
+        })?;
+        std::str::from_utf8(value.trim_ascii()).ok()
     }
 
     pub(in crate::dissect) fn fields(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.fields.split(|&byte| byte == b'\n').filter_map(|line| {
+        self.lines().filter_map(|line| {
             let (name, value) = line.split_at(memchr::memchr(b':', line)?);
             Some((name, value[1..].trim_ascii()))
         })
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        let mut start = 0;
+        memchr::memchr_iter(b'\n', &self.fields)
+            .map(move |end| &self.fields[std::mem::replace(&mut start, end + 1)..end])
     }
 }
 

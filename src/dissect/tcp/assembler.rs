@@ -6,6 +6,8 @@ use crate::dissect::{Moment, Piece, Span};
 
 /// What is charged for each waiting segment besides its bytes, so that tiny ones are capped too.
 const BOOKKEEPING: usize = 96;
+/// How far before the first segment seen an overtaken one may lie.
+const LOOK_BACK: u32 = 16 << 20;
 
 /// Each byte belongs to the first frame that has it. Bytes behind a hole wait until the hole is
 /// filled or the caller gives it up.
@@ -20,6 +22,9 @@ pub struct Assembler {
     weight: usize,
     fin: Option<(u64, Moment)>,
     ended: bool,
+    /// There was no SYN, and the first segment seen may have overtaken others. So the stream is
+    /// taken to begin with a hole, which is no loss when it is given up.
+    lacks_start: bool,
 }
 
 /// Consecutive bytes of one frame. `length` exceeds those at hand if the snap length cut it.
@@ -48,12 +53,17 @@ impl Assembler {
         self.weight
     }
 
+    pub fn lacks_start(&self) -> bool {
+        self.lacks_start
+    }
+
     pub fn has_ended(&self) -> bool {
         self.ended
     }
 
     pub fn push(&mut self, sequence: u32, stretch: &Stretch<&[u8]>, sink: &mut impl FnMut(Piece<'_>)) -> Arrival {
-        self.start_at(sequence);
+        self.lacks_start |= self.expected.is_none();
+        self.start_at(sequence.wrapping_sub(LOOK_BACK));
         let start = self.offset_of(sequence);
         let end = start + i64::from(stretch.length);
         if end <= self.delivered as i64 || self.ended {
@@ -104,7 +114,9 @@ impl Assembler {
             && offset as i64 <= until
         {
             let length = offset - self.delivered;
-            sink(Piece::Gap { length: Some(length), before });
+            if !std::mem::take(&mut self.lacks_start) {
+                sink(Piece::Gap { length: Some(length), before });
+            }
             self.advance(length);
             self.drain(sink);
         }

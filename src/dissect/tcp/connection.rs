@@ -87,8 +87,9 @@ impl Connection {
         }
         self.sides[1 - side].acknowledged = segment.acknowledged;
         // What the peer has answered will not be sent again, and must be read before the answer.
-        let peer_weight = self.sides[1 - side].assembler.weight();
-        if segment.acknowledged.is_some() && peer_weight > 0 && (segment.length > 0 || peer_weight > PATIENCE) {
+        let peer = &self.sides[1 - side].assembler;
+        let is_due = segment.length > 0 || peer.lacks_start() || peer.weight() > PATIENCE;
+        if segment.acknowledged.is_some() && peer.weight() > 0 && is_due {
             self.assemble(1 - side, shared, |assembler, mut sink| assembler.give_up(segment.acknowledged, &mut sink));
         }
         let sequence = segment.sequence.wrapping_add(segment.syn.into());
@@ -118,6 +119,10 @@ impl Connection {
                 Arrival::Repeated if !is_copy && segment.length > 1 => flow.retransmissions.insert(moment.frame),
                 _ => {}
             }
+        }
+        // A capture of one direction has no acknowledgement to wait for.
+        if self.sides[side].assembler.lacks_start() && self.sides[side].assembler.weight() > PATIENCE {
+            self.assemble(side, shared, |assembler, mut sink| assembler.give_up(None, &mut sink));
         }
         if segment.fin {
             let sequence = sequence.wrapping_add(segment.length);

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::net::SocketAddr;
 
 use connection::Connection;
+use foldhash::fast::RandomState;
 
 use super::packet::{Datagram, Segment};
 use super::reader::{Outcome, Relevance};
@@ -21,7 +22,7 @@ const MOST_FAILED_ATTEMPTS: usize = 1000;
 
 #[derive(Default)]
 pub struct Connections {
-    by_ends: HashMap<Ends, Slot>,
+    by_ends: HashMap<Ends, Slot, RandomState>,
     count: u32,
     /// The frame at which each closed, and its number.
     closing: VecDeque<(u32, Ends, u32)>,

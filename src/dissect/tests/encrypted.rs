@@ -43,7 +43,7 @@ impl Lab {
         let provider = |kx_groups| {
             Arc::new(CryptoProvider { cipher_suites: vec![suite], kx_groups, ..aws_lc_rs::default_provider() })
         };
-        let identity = rcgen::generate_simple_self_signed(["mcp.test".to_owned()]).unwrap();
+        let identity = rcgen::generate_simple_self_signed(["mcp.test", "other.test"].map(String::from)).unwrap();
         let (keys, mut roots) = (Arc::new(Keys::default()), RootCertStore::empty());
         roots.add(identity.cert.der().clone()).unwrap();
         let client = ClientConfig::builder_with_provider(provider(vec![kx_group::X25519, kx_group::SECP256R1]));
@@ -75,14 +75,27 @@ impl Lab {
         self.handshake(tcp)
     }
 
+    /// Stops at the client's Finished, so that the server's tickets are yet to come.
+    pub fn connect_in_haste(&mut self, port: u16, name: &'static str) -> Link {
+        let tcp = self.wire.connect(port);
+        let mut link = self.link(tcp, name);
+        for direction in [UP, DOWN, UP] {
+            self.send(&mut link, direction, "");
+        }
+        link
+    }
+
     fn handshake(&mut self, tcp: Tcp) -> Link {
-        let client = ClientConnection::new(self.configs.0.clone(), "mcp.test".try_into().unwrap()).unwrap();
-        let mut link =
-            Link { tcp, ends: [client.into(), ServerConnection::new(self.configs.1.clone()).unwrap().into()] };
+        let mut link = self.link(tcp, "mcp.test");
         while let Some(direction) = [UP, DOWN].into_iter().find(|&way| link.ends[way as usize].wants_write()) {
             self.send(&mut link, direction, "");
         }
         link
+    }
+
+    fn link(&self, tcp: Tcp, name: &'static str) -> Link {
+        let client = ClientConnection::new(self.configs.0.clone(), name.try_into().unwrap()).unwrap();
+        Link { tcp, ends: [client.into(), ServerConnection::new(self.configs.1.clone()).unwrap().into()] }
     }
 
     pub fn send(&mut self, link: &mut Link, direction: Direction, text: &str) -> u32 {

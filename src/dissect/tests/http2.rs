@@ -62,9 +62,10 @@ fn streams_are_kept_apart_through_padding_and_continuation() {
     assert_found(&capture, &[(PING, &[6]), (PING, &[7]), (PONG, &[11]), (PONG, &[10, 12])]);
     assert_eq!(capture.messages.iter().map(|message| message.exchange).collect::<Vec<_>>(), [0, 1, 1, 0]);
     assert_eq!(capture.streams[0].protocol, Some(Protocol::Http2));
-    for (exchange, number) in capture.streams[0].exchanges.iter().zip([1, 3]) {
+    assert_eq!(capture.streams[0].exchanges.len(), 2);
+    for exchange in &capture.streams[0].exchanges {
         assert_eq!(exchange.request.as_ref().unwrap().header("host"), Some("mcp.test"));
-        assert_eq!((exchange.h2_stream, exchange.response.as_ref().unwrap().status), (Some(number), 200));
+        assert_eq!(exchange.response.as_ref().unwrap().status, 200);
     }
 }
 

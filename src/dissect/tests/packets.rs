@@ -80,6 +80,21 @@ fn sequence_numbers_wrap_inside_a_reordered_message() {
 }
 
 #[test]
+fn a_capture_may_begin_with_a_segment_that_overtook_others() {
+    let (mut wire, mut tcp) = (Wire::default(), Tcp::new(50_000, 7));
+    let reply = ok(PONG);
+    let (most, rest) = reply.split_at(reply.len() - 9);
+    let early = tcp.data(DOWN, most);
+    wire.add(tcp.data(DOWN, rest));
+    wire.add(early);
+    wire.add(tcp.segment(UP, "A", b""));
+    wire.send(&mut tcp, UP, post(PING));
+    let capture = wire.read();
+    assert_found(&capture, &[(PONG, &[1, 2]), (PING, &[4])]);
+    assert_eq!(capture.warnings, []);
+}
+
+#[test]
 fn offloaded_segments_have_no_ip_length() {
     let capture = rewritten(|frame| [&frame[..16], &[0, 0], &frame[18..]].concat()).read();
     assert_found(&capture, &[(PING, &[4]), (PONG, &[5])]);

@@ -39,6 +39,11 @@ impl Wire {
         self.now_ms += milliseconds;
     }
 
+    /// The time that the next frame will have.
+    pub fn now(&self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond((START * 1000 + self.now_ms) as i64).unwrap()
+    }
+
     /// Takes three frames.
     pub fn connect(&mut self, port: u16) -> Tcp {
         self.open(Tcp::new(port, 1000))

@@ -1,7 +1,11 @@
 //! The correlation for other programs. `docs/correlation.md` describes it; fields may be added, never changed.
 
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
+use serde_json::value::to_raw_value;
 use serde_json::{Number, Value};
 
 use super::{Lang, Phase, Timing, filter, notes, timings, warnings};
@@ -20,8 +24,10 @@ struct Report<'a> {
     clock_offset_ms: Option<Number>,
     notes: Vec<String>,
     warnings: Vec<String>,
-    messages: Vec<Message<'a>>,
-    calls: Vec<Call>,
+    #[serde(serialize_with = "one_a_line::<_, Message, _>")]
+    messages: &'a [Entry],
+    #[serde(serialize_with = "one_a_line::<_, Call, _>")]
+    calls: &'a [Timing],
 }
 
 #[derive(Serialize)]
@@ -80,11 +86,24 @@ pub fn json(correlation: &Correlation, capture: &Capture, lang: Lang) -> String 
         clock_offset_ms: correlation.clock_offset.and_then(milliseconds),
         notes: notes(correlation, lang),
         warnings: warnings(correlation, capture, lang),
-        messages: correlation.entries.iter().map(Message::from).collect(),
-        calls: timings(correlation, capture).iter().map(Call::from).collect(),
+        messages: &correlation.entries,
+        calls: &timings(correlation, capture),
     };
     let json = serde_json::to_string_pretty(&report).expect("a report has string keys only") + "\n";
-    text::printable(&json).into_owned()
+    if let Cow::Owned(safe) = text::printable(&json) { safe } else { json }
+}
+
+/// Indenting every member would double a long report, and a line for each item suits `grep`.
+fn one_a_line<'a, T, Shown, S>(items: &&'a [T], out: S) -> Result<S::Ok, S::Error>
+where
+    Shown: From<&'a T> + Serialize,
+    S: Serializer,
+{
+    let mut list = out.serialize_seq(Some(items.len()))?;
+    for item in *items {
+        list.serialize_element(&to_raw_value(&Shown::from(item)).map_err(S::Error::custom)?)?;
+    }
+    list.end()
 }
 
 impl<'a> From<&'a Entry> for Message<'a> {

@@ -88,6 +88,11 @@ impl Timing {
         self.phases.last().map(|(.., end)| *end).unwrap_or_default()
     }
 
+    /// The client's own time.
+    pub fn between_phases(&self) -> SignedDuration {
+        self.phases.windows(2).map(|pair| pair[1].1.duration_since(pair[0].2)).sum()
+    }
+
     /// `None` if the response is not in the capture.
     pub fn total(&self) -> Option<SignedDuration> {
         self.of(Phase::Receiving).map(|_| self.end().duration_since(self.start()))

@@ -195,13 +195,11 @@ fn mcp(facts: &Facts<'_>) -> Option<String> {
     let placed = || facts.placed().map(|(_, entry)| entry);
     placed().next()?;
     // The opening says who the parties are; in the stateless revision, every request does.
-    let telling = || {
-        placed()
-            .take(8)
-            .chain(placed().filter(|entry| entry.synchronization).take(8))
-            .filter_map(|entry| entry.payload.json())
+    let telling = placed().take(8).chain(placed().filter(|entry| entry.synchronization).take(8));
+    let telling: Vec<_> = telling.map(|entry| facts.correlation.payload(entry)).collect();
+    let find = |pointers: &[&str]| {
+        pointers.iter().find_map(|pointer| telling.iter().find_map(|it| it.json()?.pointer(pointer)))
     };
-    let find = |pointers: &[&str]| pointers.iter().find_map(|pointer| telling().find_map(|json| json.pointer(pointer)));
     let party = |info: &Value| {
         Some(code(format!("{} {}", info["name"].as_str()?, info["version"].as_str().unwrap_or_default())))
     };

@@ -43,10 +43,9 @@ pub fn remarks(facts: &Facts<'_>) -> Section {
 
 fn row(facts: &Facts<'_>, timing: &Timing) -> Vec<Cell> {
     let phases = Phase::ALL.map(|phase| timing.of(phase));
-    let own = timing.end().duration_since(timing.start()) - phases.iter().flatten().sum();
     let mut cells =
         vec![(timing.request + 1).to_string().into(), format!("`{}`", title(&facts.entries[timing.request])).into()];
-    let spent = phases.into_iter().chain([Some(own).filter(|own| !own.is_zero())]);
+    let spent = phases.into_iter().chain([Some(timing.between_phases()).filter(|own| !own.is_zero())]);
     cells.extend(spent.map(|time| Cell::from(time.map(milliseconds).unwrap_or_default())));
     let missing = || Tone::Faint.cell(facts.lang.pick("no response", "sin respuesta"));
     cells.push(timing.total().map_or_else(missing, |total| milliseconds(total).into()));
@@ -74,17 +73,18 @@ fn cold_start(facts: &Facts<'_>) -> Option<String> {
 
 fn slowest(facts: &Facts<'_>) -> Option<String> {
     let timing = facts.timings.iter().max_by_key(|timing| timing.total())?;
-    let (phase, longest) =
-        Phase::ALL.into_iter().filter_map(|phase| Some((phase, timing.of(phase)?))).max_by_key(|(_, time)| *time)?;
+    let phases = Phase::ALL.into_iter().filter_map(|phase| Some((Some(phase), timing.of(phase)?)));
+    let (phase, longest) = phases.chain([(None, timing.between_phases())]).max_by_key(|(_, time)| *time)?;
     let total = timing.total().filter(SignedDuration::is_positive)?;
     let share = (100.0 * longest.div_duration_f64(total)).round();
     let cause = match phase {
-        Phase::Dns => facts.lang.pick("the DNS lookup", "la consulta DNS"),
-        Phase::Tcp => facts.lang.pick("the TCP handshake", "la negociación TCP"),
-        Phase::Tls => facts.lang.pick("the TLS handshake", "la negociación TLS"),
-        Phase::Sending => facts.lang.pick("sending the request", "el envío de la solicitud"),
-        Phase::Waiting => facts.lang.pick("waiting for the response", "la espera de la respuesta"),
-        Phase::Receiving => facts.lang.pick("receiving the response", "la recepción de la respuesta"),
+        Some(Phase::Dns) => facts.lang.pick("the DNS lookup", "la consulta DNS"),
+        Some(Phase::Tcp) => facts.lang.pick("the TCP handshake", "la negociación TCP"),
+        Some(Phase::Tls) => facts.lang.pick("the TLS handshake", "la negociación TLS"),
+        Some(Phase::Sending) => facts.lang.pick("sending the request", "el envío de la solicitud"),
+        Some(Phase::Waiting) => facts.lang.pick("waiting for the response", "la espera de la respuesta"),
+        Some(Phase::Receiving) => facts.lang.pick("receiving the response", "la recepción de la respuesta"),
+        None => facts.lang.pick("the client's own work between the steps", "el trabajo del cliente entre los pasos"),
     };
     let (call, total) = (call(facts, timing), duration(total));
     Some(say!(

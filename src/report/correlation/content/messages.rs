@@ -128,7 +128,8 @@ pub fn contents(facts: &Facts<'_>) -> Section {
             _ => lang.pick(" · from the log", " · tomado del registro"),
         };
         let caption = format!("#{} {} · {} · {}{source}", index + 1, way(entry), lang.kind(entry), title(entry));
-        let bytes = entry.payload.bytes();
+        let payload = facts.correlation.payload(entry);
+        let bytes = payload.bytes();
         Block::Listing(
             caption,
             excerpt(&String::from_utf8_lossy(&bytes[..bytes.len().min(8 * LONGEST_LISTING)]), LONGEST_LISTING),

@@ -6,6 +6,7 @@ mod diagrams;
 mod layers;
 mod messages;
 mod notices;
+mod summary;
 mod transport;
 
 use std::collections::HashSet;
@@ -16,7 +17,7 @@ pub use notices::{notes, warnings};
 use super::document::{Block, Document, Section, Tone};
 use super::words::{self, code, plain, say};
 use super::{Lang, Timing, timings};
-use crate::capture::{Confidence, Correlation, Entry};
+use crate::capture::{Correlation, Entry};
 use crate::dissect::{Capture, Head, Stream, Tls};
 use crate::jsonrpc::Kind;
 
@@ -24,6 +25,7 @@ use crate::jsonrpc::Kind;
 struct Facts<'a> {
     lang: Lang,
     capture: &'a Capture,
+    correlation: &'a Correlation,
     entries: &'a [Entry],
     /// The streams with a message, and the others between the same client and server. With no
     /// message found, every stream that may be MCP.
@@ -33,9 +35,9 @@ struct Facts<'a> {
 
 pub fn document(correlation: &Correlation, capture: &Capture, name: &str, lang: Lang) -> Document {
     let (streams, timings) = (streams(correlation, capture), timings(correlation, capture));
-    let facts = Facts { lang, capture, entries: &correlation.entries, streams, timings };
+    let facts = Facts { lang, capture, correlation, entries: &correlation.entries, streams, timings };
     let mut sections = vec![
-        summary(&facts, correlation, name),
+        summary::section(&facts, name),
         messages::table(&facts),
         messages::kinds(&facts),
         diagrams::sequence(&facts),
@@ -96,62 +98,6 @@ fn streams<'a>(correlation: &Correlation, capture: &'a Capture) -> Vec<&'a Strea
         .filter(|stream| stream.syn_ack.is_some() || stream.syn.is_none() || stream.from_client.bytes > 0)
         .filter(belongs)
         .collect()
-}
-
-fn summary(facts: &Facts<'_>, correlation: &Correlation, name: &str) -> Section {
-    let (lang, capture) = (facts.lang, facts.capture);
-    let label = |english: &str, spanish: &str| lang.pick(english, spanish).to_owned();
-    let mut file = vec![
-        format!("{}{}", capture.file.format, if capture.file.gzipped { " (gzip)" } else { "" }),
-        lang.frames(capture.frames),
-        lang.count(capture.tcp_streams, "TCP stream/TCP streams", "flujo TCP/flujos TCP"),
-    ];
-    file.extend(capture.period.map(|(start, end)| words::duration(end.duration_since(start))));
-    file.extend(capture.file.embedded_keys.then(|| label("TLS keys embedded", "claves TLS incrustadas")));
-    let mut rows = vec![(label("Capture", "Captura"), format!("{}: {}", path(name), file.join(", ")))];
-    if !correlation.logs.is_empty() {
-        rows.push((label("Log", "Registro"), lang.list(correlation.logs.iter().map(|name| path(name)))));
-    }
-    if let Some(example) = facts.example() {
-        let servers = distinct(facts.streams.iter().map(|stream| stream.server)).into_iter().map(code);
-        let name = Some(server_name(example)).filter(|name| *name != example.server.ip().to_string());
-        let name = name.map(|name| format!("`{name}`, ")).unwrap_or_default();
-        rows.push((
-            label("Client", "Cliente"),
-            lang.list(distinct(facts.streams.iter().map(|stream| code(stream.client.ip())))),
-        ));
-        rows.push((label("Server", "Servidor"), format!("{name}{}", lang.list(servers))));
-        rows.push((label("Protocols", "Protocolos"), stack(facts, example)));
-    }
-    let confidences = [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous, Confidence::Absent];
-    let counts = confidences.into_iter().filter_map(|confidence| {
-        let count = facts.entries.iter().filter(|entry| entry.confidence == confidence).count();
-        (count > 0).then(|| match confidence {
-            Confidence::Exact => lang.count(count, "read from the wire", "leído de la red/leídos de la red"),
-            Confidence::Inferred => lang.count(count, "inferred", "inferido/inferidos"),
-            Confidence::Ambiguous => lang.count(count, "ambiguous", "ambiguo/ambiguos"),
-            Confidence::Absent => lang.count(count, "not in the capture", "fuera de la captura"),
-        })
-    });
-    let counts = Some(lang.list(counts)).filter(|counts| !counts.is_empty());
-    rows.push((label("Messages", "Mensajes"), counts.unwrap_or_else(|| label("none found", "no se encontró ninguno"))));
-    let mut blocks = vec![Block::Facts(rows)];
-    blocks.extend(warnings(correlation, capture, lang).into_iter().map(Block::Warning));
-    blocks.extend(Some(notes(correlation, lang)).filter(|notes| !notes.is_empty()).map(Block::List));
-    facts.section("Summary", "Resumen", blocks)
-}
-
-/// From the top layer down.
-fn stack(facts: &Facts<'_>, stream: &Stream) -> String {
-    let tls = stream.tls.as_ref().map(|tls| tls.version.map_or("TLS".to_owned(), |version| version.to_string()));
-    let layers = [
-        facts.placed().next().map(|_| "MCP (JSON-RPC 2.0)".to_owned()),
-        stream.protocol.map(|protocol| protocol.name().to_owned()),
-        tls,
-        Some("TCP".to_owned()),
-        Some(layers::ip_version(stream).to_owned()),
-    ];
-    layers.into_iter().flatten().collect::<Vec<_>>().join(" / ")
 }
 
 /// By TLS, by HTTP, or else its address.

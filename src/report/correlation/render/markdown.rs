@@ -88,7 +88,9 @@ fn sequence(diagram: &Sequence, lang: Lang) -> String {
 fn waterfall(chart: &Waterfall, lang: Lang) -> String {
     let length = chart.calls.iter().map(|call| call.end).fold(0.0, f64::max);
     let axis = if length < 60_000.0 { "%S.%L s" } else { "%M:%S" };
-    let mut out = format!("gantt\n    dateFormat x\n    axisFormat {axis}\n    todayMarker off\n");
+    // The calls' names would otherwise run into their bars.
+    let mut out = String::from("---\nconfig:\n  gantt:\n    leftPadding: 260\n---\n");
+    out += &format!("gantt\n    dateFormat x\n    axisFormat {axis}\n    todayMarker off\n");
     for call in &chart.calls {
         // A Gantt chart has no escapes, so whatever could be syntax is dropped.
         let name: String = call.label.chars().filter(|&c| c.is_alphanumeric() || " /_-.".contains(c)).collect();

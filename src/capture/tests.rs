@@ -1,0 +1,253 @@
+//! Alignment, on conversations in real TLS whose frames are known.
+
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::{Confidence, Correlation, Log, Note, correlate};
+use crate::dissect::tests::encrypted::{Lab, Link};
+use crate::dissect::tests::wire::read;
+use crate::dissect::tests::{DOWN, UP, ok, post};
+use crate::jsonrpc::Payload;
+use crate::transcript::{Direction, Event, Http, Record};
+
+const ACCEPTED: &str = "HTTP/1.1 202 Accepted\r\nServer: test\r\nContent-Length: 0\r\n\r\n";
+const EVENTS: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+
+/// A client's traffic, its log, and the frame of each line.
+struct Session {
+    lab: Lab,
+    log: Vec<Record>,
+    truth: Vec<Option<u32>>,
+    chance: fastrand::Rng,
+}
+
+impl Session {
+    fn new(seed: u64) -> Self {
+        Self { lab: Lab::usual(), log: Vec::new(), truth: Vec::new(), chance: fastrand::Rng::with_seed(seed) }
+    }
+
+    /// The opening and six calls, each on a new connection, where tickets look like the reply.
+    fn with_a_connection_for_each_call(seed: u64) -> Self {
+        let mut session = Self::new(seed);
+        for id in 0..8 {
+            let request = match id {
+                0 => json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"capabilities": {}}}),
+                1 => json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+                _ => session.request(id),
+            };
+            session.note(UP, &request, None);
+            let mut link = session.lab.connect_in_haste(50_000 + id, "mcp.test");
+            let frame = session.send_head_and_body(&mut link, UP, &post(&request.to_string()));
+            *session.truth.last_mut().unwrap() = Some(frame);
+            session.pause(20);
+            session.lab.send(&mut link, DOWN, "");
+            session.pause(40);
+            if id == 1 {
+                session.lab.send(&mut link, DOWN, ACCEPTED);
+            } else {
+                let response = session.response(id);
+                let frame = session.send_head_and_body(&mut link, DOWN, &ok(&response.to_string()));
+                session.note(DOWN, &response, Some(frame));
+            }
+            session.pause(300);
+        }
+        session
+    }
+
+    fn request(&mut self, id: u16) -> Value {
+        let params = json!({"name": "echo", "arguments": {"text": "a".repeat(self.chance.usize(..300))}});
+        json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+    }
+
+    fn response(&mut self, id: u16) -> Value {
+        json!({"jsonrpc": "2.0", "id": id, "result": {"text": "b".repeat(self.chance.usize(..900))}})
+    }
+
+    fn pause(&mut self, most_ms: u64) {
+        self.lab.wire.wait(self.chance.u64(1..=most_ms));
+    }
+
+    fn note(&mut self, direction: Direction, message: &Value, frame: Option<u32>) {
+        let at = self.lab.wire.now() + SignedDuration::from_micros(self.chance.i64(1..900));
+        let record = Record::new(at, direction, Event::Message(Payload::from(message)));
+        self.log.push(Record { server: "remote".into(), line: Some(self.log.len() + 1), ..record });
+        self.truth.push(frame);
+        self.lab.wire.wait(1);
+    }
+
+    /// Logs a message, and sends the text that carries it, in the order that a client would see.
+    fn carry(&mut self, link: &mut Link, direction: Direction, message: &Value, text: &str) {
+        if direction == UP {
+            self.note(UP, message, Some(self.lab.wire.frames.len() as u32 + 1));
+        }
+        let frame = self.lab.send(link, direction, text);
+        if direction == DOWN {
+            self.note(DOWN, message, Some(frame));
+        }
+    }
+
+    fn send_head_and_body(&mut self, link: &mut Link, direction: Direction, text: &str) -> u32 {
+        let (head, body) = text.split_at(text.find('{').unwrap());
+        self.lab.send(link, direction, head);
+        self.lab.send(link, direction, body)
+    }
+
+    fn correlate(&self, has_keys: bool) -> Correlation {
+        let capture = read(self.lab.wire.pcap(), has_keys.then(|| self.lab.keys()).as_deref());
+        correlate(&capture, &Log::new(vec!["app.log".into()], self.log.clone()))
+    }
+
+    /// Checks the frame of every line, and gives the result.
+    #[track_caller]
+    fn placed(&self, has_keys: bool) -> Correlation {
+        let correlation = self.correlate(has_keys);
+        let frames: Vec<_> = correlation.entries.iter().take(self.log.len()).map(|it| it.frames().to_vec()).collect();
+        assert_eq!(frames, self.truth.iter().map(|frame| Vec::from_iter(*frame)).collect::<Vec<_>>());
+        correlation
+    }
+}
+
+#[test]
+fn finished_tickets_heads_and_a_202_are_not_taken_for_messages() {
+    let correlation = Session::with_a_connection_for_each_call(1).placed(false);
+    assert!(correlation.entries.iter().all(|entry| entry.confidence == Confidence::Inferred));
+    assert_eq!(correlation.clock_offset, Some(SignedDuration::ZERO));
+}
+
+#[test]
+fn a_skew_or_a_time_zone_is_found_with_or_without_keys() {
+    for (ahead, has_keys) in [(450, false), (-87_123, false), (-21_600_000, false), (-87_123, true), (900_000, true)] {
+        let (mut session, ahead) = (Session::with_a_connection_for_each_call(2), SignedDuration::from_millis(ahead));
+        session.log.iter_mut().for_each(|record| record.at += ahead);
+        let correlation = session.placed(has_keys);
+        assert!((correlation.clock_offset.unwrap() - ahead).abs() < SignedDuration::from_millis(10));
+        assert_eq!(
+            matches!(correlation.notes[0], Note::TimeZoneSlip { .. }),
+            ahead.as_secs() % 900 == 0 && ahead.as_secs() != 0
+        );
+    }
+}
+
+#[test]
+fn another_sessions_log_is_foreign_though_its_ids_and_opening_agree() {
+    for (seed, has_keys) in [(4, false), (5, false), (6, true)] {
+        let mut session = Session::with_a_connection_for_each_call(3);
+        session.log = Session::with_a_connection_for_each_call(seed).log;
+        session.log.iter_mut().for_each(|record| record.at += SignedDuration::from_secs(100));
+        session.truth.fill(None);
+        assert!(matches!(session.placed(has_keys).notes[0], Note::ForeignLog { .. }));
+    }
+}
+
+#[test]
+fn a_local_servers_lines_take_no_frames() {
+    for has_keys in [false, true] {
+        let mut session = Session::with_a_connection_for_each_call(7);
+        for local in Session::with_a_connection_for_each_call(8).log {
+            session.log.push(Record { server: "local".into(), ..local });
+            session.truth.push(None);
+        }
+        let absent = Note::ServerAbsent { server: "local".into(), messages: 15, stdio: false };
+        assert!(session.placed(has_keys).notes.contains(&absent));
+    }
+}
+
+#[test]
+fn another_name_at_the_same_address_is_left_alone() {
+    let mut session = Session::new(9);
+    let (mut ours, mut theirs) = (session.lab.connect(50_000), session.lab.connect_in_haste(50_001, "other.test"));
+    for id in 0..8 {
+        let (request, response, other) = (session.request(id), session.response(id), session.response(id));
+        session.carry(&mut ours, UP, &request, &post(&request.to_string()));
+        session.lab.send(&mut theirs, UP, &post(&request.to_string()));
+        session.pause(50);
+        session.lab.send(&mut theirs, DOWN, &ok(&other.to_string()));
+        session.carry(&mut ours, DOWN, &response, &ok(&response.to_string()));
+    }
+    assert_eq!(session.placed(false).streams, [0]);
+}
+
+#[test]
+fn each_event_of_a_stream_has_its_own_record() {
+    let mut session = Session::new(10);
+    let mut link = session.lab.connect(50_000);
+    for id in 0..4 {
+        let request = session.request(id);
+        session.carry(&mut link, UP, &request, &post(&request.to_string()));
+        session.lab.send(&mut link, DOWN, EVENTS);
+        let progress =
+            |step| json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": {"progress": step}});
+        for message in [progress(1), progress(2), session.response(id)] {
+            session.pause(30);
+            let event = format!("event: message\ndata: {message}\n\n");
+            session.carry(&mut link, DOWN, &message, &format!("{:x}\r\n{event}\r\n", event.len()));
+        }
+        session.lab.send(&mut link, DOWN, "0\r\n\r\n");
+    }
+    session.placed(false);
+    session.placed(true);
+}
+
+#[test]
+fn http2_replies_overtake_each_other() {
+    // Without keys, only the frames' lengths show.
+    let frame = |payload: usize| "f".repeat(9 + payload);
+    let mut session = Session::new(11);
+    let mut link = session.lab.connect(50_000);
+    for (direction, length) in [(UP, 60), (DOWN, 18), (DOWN, 0), (UP, 0)] {
+        session.lab.send(&mut link, direction, &frame(length));
+    }
+    for ids in [[0, 1, 2], [3, 4, 5]] {
+        for request in ids.map(|id| session.request(id)) {
+            session.carry(&mut link, UP, &request, &(frame(20) + &frame(request.to_string().len())));
+        }
+        for response in [ids[2], ids[0], ids[1]].map(|id| session.response(id)) {
+            session.pause(20);
+            session.lab.send(&mut link, DOWN, &frame(45));
+            session.carry(&mut link, DOWN, &response, &frame(response.to_string().len()));
+        }
+    }
+    session.placed(false);
+}
+
+#[test]
+fn twins_are_ambiguous_unless_the_log_names_the_socket() {
+    let mut session = Session::new(12);
+    let mut links = [50_000, 50_001].map(|port| session.lab.connect(port));
+    for id in 0..6 {
+        let (request, response) = (session.request(id), session.response(id));
+        session.note(UP, &request, None);
+        let [_, ours] = links.each_mut().map(|link| session.lab.send(link, UP, &post(&request.to_string())));
+        *session.truth.last_mut().unwrap() = Some(ours);
+        session.pause(50);
+        let [_, ours] = links.each_mut().map(|link| session.lab.send(link, DOWN, &ok(&response.to_string())));
+        session.note(DOWN, &response, Some(ours));
+    }
+    let entries = session.correlate(false).entries;
+    assert!(entries.iter().filter(|entry| entry.confidence == Confidence::Ambiguous).count() >= 9, "{entries:?}");
+
+    let (client_address, server_address) = ("192.168.1.7:50001".parse().ok(), "203.0.113.9:8000".parse().ok());
+    for (index, record) in (0..).zip(&mut session.log) {
+        record.exchange = Some(index / 2);
+        record.http = Some(Box::new(Http { client_address, server_address, ..Http::default() }));
+    }
+    assert!(session.placed(false).entries.iter().all(|entry| entry.confidence == Confidence::Inferred));
+}
+
+#[test]
+fn a_message_that_was_never_sent_is_absent_and_shifts_no_other() {
+    for has_keys in [false, true] {
+        let mut session = Session::new(13);
+        let mut link = session.lab.connect(50_000);
+        for id in 0..8 {
+            if id == 4 {
+                session.note(UP, &json!({"jsonrpc": "2.0", "method": "notifications/cancelled"}), None);
+            }
+            let (request, response) = (session.request(id), session.response(id));
+            session.carry(&mut link, UP, &request, &post(&request.to_string()));
+            session.pause(50);
+            session.carry(&mut link, DOWN, &response, &ok(&response.to_string()));
+        }
+        assert!(session.placed(has_keys).notes.contains(&Note::NotFound { messages: 1 }));
+    }
+}
