@@ -12,4 +12,3 @@ mod manual;
 mod regress;
 mod serve;
 mod support;
-mod wire_report;
