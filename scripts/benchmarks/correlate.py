@@ -14,6 +14,7 @@ from common import Bench, Row, Usage, timed
 CALLS = 8000
 CALLS_A_CONNECTION = 100
 SEGMENT = 1448
+ADDRESS_SPACE_KB = 1_500_000
 WORDS = ["room", "floor", "Monday", "projector", "Atitlán", "free", "booked", "12", "10:30", "capacity"]
 SYN, PUSH, ACK = 0x02, 0x08, 0x10
 
@@ -68,11 +69,8 @@ class Connection:
         return data
 
     def segment(self, side: int, flags: int, data: bytes = b"") -> None:
-        ip = (
-            struct.pack(">HHIBBH", 0x4500, 40 + len(data), 0, 64, 6, 0)
-            + self.addresses[side]
-            + self.addresses[1 - side]
-        )
+        addresses = self.addresses[side] + self.addresses[1 - side]
+        ip = struct.pack(">HHIBBH", 0x4500, 40 + len(data), 0, 64, 6, 0) + addresses
         ports, numbers = (self.ports[side], self.ports[1 - side]), (self.sent[side], self.sent[1 - side])
         self.capture.add(ip + struct.pack(">HHIIBBHI", *ports, *numbers, 0x50, flags, 65535, 0) + data)
         self.sent[side] += len(data) + bool(flags & SYN)
@@ -125,15 +123,21 @@ def generate(folder: Path, calls: int) -> None:
             log("SERVER_TO_CLIENT", response)
 
 
+def best_of_three(command: list[str]) -> Usage:
+    return min((timed(command) for _ in range(3)), key=lambda usage: usage.seconds)
+
+
 def correlate(bench: Bench, folder: Path, calls: int, keys: bool) -> Usage:
-    """The best of three runs, once a first has shown that the messages are found."""
+    """Times it, once a run under `ulimit -v` has shown that the messages are found."""
     command = [bench.binary, "correlate", str(folder / "capture.pcap"), "--log", str(folder / "app.ndjson")]
     command += ["--format", "json", *(["--keylog", str(folder / "keys.txt")] if keys else [])]
-    report = subprocess.check_output(command)
-    found = report.count(b'"confidence": "exact"' if keys else b'"confidence": "inferred"')
+    wanted = b'"confidence":"exact"' if keys else b'"confidence":"inferred"'
+    limited = ["sh", "-c", f'ulimit -v {ADDRESS_SPACE_KB} && exec "$@"', "sh", *command]
+    # Line by line, since a child's peak memory is counted from its parent's.
+    with subprocess.Popen(limited, stdout=subprocess.PIPE) as process:
+        found = sum(wanted in line for line in process.stdout or [])
     assert found >= 2 * calls * (1 if keys else 0.99), f"only {found} of {2 * calls} messages were found"
-    del report
-    return min((timed(command) for _ in range(3)), key=lambda usage: usage.seconds)
+    return best_of_three(command)
 
 
 def run(bench: Bench) -> list[Row]:
@@ -142,20 +146,13 @@ def run(bench: Bench) -> list[Row]:
     usual, tenfold = bench.scratch / "usual", bench.scratch / "tenfold"
     generate(usual, CALLS)
     keys = f"tls.keylog_file:{usual / 'keys.txt'}"
-    theirs = timed([str(tshark), "-r", str(usual / "capture.pcap"), "-o", keys, "-Y", "json"])
+    theirs = best_of_three([str(tshark), "-r", str(usual / "capture.pcap"), "-o", keys, "-Y", "json"])
     with_keys, without = (correlate(bench, usual, CALLS, keys) for keys in (True, False))
     generate(tenfold, 10 * CALLS)
-    large = correlate(bench, tenfold, 10 * CALLS, keys=False)
+    large = correlate(bench, tenfold, 10 * CALLS, keys=False).seconds
     return [
         Row("correlate with keys", "s", with_keys.seconds, "tshark -Y json", theirs.seconds, 10),
         Row("correlate with keys, memory", "MB", with_keys.megabytes, "tshark -Y json", theirs.megabytes, 4),
         Row("correlate without keys", "s", without.seconds, "itself with keys", with_keys.seconds, 0.5),
-        Row(
-            "correlate without keys, ten times the input",
-            "s",
-            large.seconds,
-            "12 times its time",
-            12 * without.seconds,
-            1,
-        ),
+        Row("correlate without keys, ten times the input", "s", large, "12 times its time", 12 * without.seconds, 1),
     ]

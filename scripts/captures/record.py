@@ -5,7 +5,7 @@ Usage: record.py MCP_LAB FOLDER FIRST_SEED COUNT      (score them with score.py)
 
 A seed chooses the client, the TLS front, the server, the calls, the network and the log's clock.
 The truth is what `correlate` reads with the keys. All traffic stays between two network
-namespaces. Needs root, $MCP_LAB_PEERS (see scripts/interop), and from Debian: nginx-light,
+namespaces. Needs root, $MCP_LAB_PEERS (see scripts/install-peers), and from Debian: nginx-light,
 haproxy, caddy, curl, openssl, tcpdump, wireshark-common and iproute2.
 """
 
@@ -100,15 +100,9 @@ class Case:
 
 def plan(chance: random.Random) -> list[Json]:
     def request() -> Json:
-        tools = [
-            (
-                "echo",
-                {
-                    "message": " ".join(
-                        chance.choices(WORDS, k=chance.choice([1, 3, 10, 40, 600]) + chance.randrange(9))
-                    )
-                },
-            ),
+        words = chance.choices(WORDS, k=chance.choice([1, 3, 10, 40, 600]) + chance.randrange(9))
+        tools: list[tuple[str, Json]] = [
+            ("echo", {"message": " ".join(words)}),
             ("get-resource-links", {"count": chance.choice([1, 2, 3, 4, 6, 10])}),
             (
                 "trigger-long-running-operation",
@@ -196,20 +190,8 @@ def record(binary: Path, host: Host, link: Link, seed: int, out: Path) -> None:
     stem = host.folder / str(seed)
     capture, log, keys = (stem.with_suffix(suffix) for suffix in (".pcap", ".ndjson", ".keys"))
     with capture.open("wb") as file:
-        tcpdump = host.start(
-            "tcpdump",
-            "-i",
-            "wire",
-            "-U",
-            "--immediate-mode",
-            "-B",
-            32768,
-            "-w",
-            "-",
-            "tcp",
-            stdout=file,
-            stderr=subprocess.PIPE,
-        )
+        options = ["-i", "wire", "-U", "--immediate-mode", "-B", "32768", "-w", "-"]
+        tcpdump = host.start("tcpdump", *options, "tcp", stdout=file, stderr=subprocess.PIPE)
     assert tcpdump.stderr and b"listening" in tcpdump.stderr.readline()
     # Another user of the same server, whose log and keys we lack.
     other = client_commands(binary, case, plan(chance), host.folder / f"{seed}-other")[: case.lookalike]
@@ -227,6 +209,9 @@ def record(binary: Path, host: Host, link: Link, seed: int, out: Path) -> None:
     )
     messages = [message for message in report["messages"] if message["line"]]
     if unread := [message["line"] for message in messages if message["confidence"] != "exact"]:
+        (out / "left-out").mkdir(parents=True, exist_ok=True)
+        for file_to_examine in (capture, log, keys):
+            shutil.copy(file_to_examine, out / "left-out")
         raise ValueError(f"the keys did not reveal lines {unread} of {case}")
 
     folder = out / f"{seed}-{case.client}-{case.front}-{case.server}"
