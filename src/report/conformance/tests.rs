@@ -69,6 +69,7 @@ fn each_format_keeps_outside_text_as_text() {
     insta::assert_snapshot!("markdown", render(Format::Markdown));
     let html = render(Format::Html);
     assert!(html.contains("ping/empty-result") && html.contains("script&#62;") && !html.contains("<script"));
+    assert!(html.contains("Answer <code>ping</code> with"));
 }
 
 #[test]
