@@ -50,10 +50,6 @@ pub fn verdict(rule: &Rule, text: &str) -> Check {
     judge(&writer.records, &scope).pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
 
-pub fn records(rule: &Rule, text: &str) -> Vec<Record> {
-    Writer::write(rule, text).records
-}
-
 struct Writer {
     records: Vec<Record>,
     now: Timestamp,

@@ -106,14 +106,19 @@ impl StdioLink {
     /// Queues the bytes and a newline. False, and nothing is recorded, if the process has
     /// ended, its input is closed, or it has long stopped reading.
     pub fn send(&self, line: Bytes) -> bool {
+        self.send_together(&[line])
+    }
+
+    /// As [`Self::send`], for lines that go out in one write.
+    pub fn send_together(&self, lines: &[Bytes]) -> bool {
         // The lock keeps the transcript in the order of the pipe.
         let input = lock(&self.shared.input);
         let Some(input) = input.as_ref().filter(|input| self.ending().is_none() && input.capacity() > 0) else {
             return false;
         };
-        self.tap.record(ClientToServer, Event::Message(Payload::new(line.clone())));
+        lines.iter().for_each(|line| self.tap.record(ClientToServer, Event::Message(Payload::new(line.clone()))));
         // A process that has just died is reported through `Ended`.
-        let _ = input.try_send(line);
+        let _ = input.try_send(if let [line] = lines { line.clone() } else { lines.join(&b'\n').into() });
         true
     }
 

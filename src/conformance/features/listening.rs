@@ -63,6 +63,7 @@ impl Listening {
         for mut listen in self.listens {
             if !listen.settle(Duration::ZERO).await {
                 listen.cancel();
+                session.run.leave_space().await;
             }
         }
         heard.contains(&"notifications/resources/updated".into())

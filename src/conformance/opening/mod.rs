@@ -277,7 +277,7 @@ async fn stateless_without_discovery(run: &Arc<Run>) -> Result<Option<Session>, 
     let unknown_version = json!({"_meta": {meta::PROTOCOL_VERSION: protocol::INVENTED_VERSION}});
     for params in [Value::Null, unknown_version] {
         let mut listing = session.request("tools/list", params).dispatch(&wire);
-        listing.settle(if wire.has_answered() { run.options.timeout } else { run.start_patience() }).await;
+        listing.settle(session.patience(&wire)).await;
         if marks_era(&listing.reply) {
             return Ok(Some(session));
         }

@@ -24,9 +24,6 @@ const NO_SUCH_METHOD: &str = "mcp-lab/no-such-method";
 /// More than a pipe holds, and than Go's scanner takes for a line unless it is told to.
 const LARGE_REQUEST_BYTES: usize = 100_000;
 
-/// Enough that some of them arrive in one read.
-const BURST: usize = 6;
-
 /// Inputs whose replies may still come.
 pub struct Unanswered {
     unreadable: Vec<Pending>,
@@ -93,10 +90,10 @@ pub async fn back_to_back(session: &Session) -> Option<()> {
         return None;
     }
     let (session, wire) = (session.probe(probes::BACK_TO_BACK), session.live_wire().await?);
-    let burst: Vec<_> = (0..BURST).map(|_| session.trivial().dispatch(&wire)).collect();
+    let lines = [(); 2].map(|()| session.trivial().message().to_string().into());
     // Each gets its own time, since the server may take them one after the other.
-    for mut pending in burst {
-        if !pending.settle(session.timeout()).await {
+    for mut pending in wire.send_together(probes::BACK_TO_BACK, &lines) {
+        if !pending.settle(session.patience(&wire)).await {
             pending.time_out();
             session.run.go_in_lockstep();
             break;

@@ -46,8 +46,8 @@ pub async fn probe(session: &Session) {
         return features.await;
     }
     let listening = streams::listen(session).await;
-    let plain = Plain::find(session).await;
     jsonrpc::back_to_back(session).await;
+    let plain = Plain::find(session).await;
     // These must go out with nothing else under way; their replies are watched for meanwhile.
     let unanswered = jsonrpc::fenced(session).await;
     let era = async {

@@ -100,9 +100,7 @@ impl Request {
 
     async fn attempt_on(&self, wire: &Arc<Wire>, is_alone: bool) -> Attempt {
         let (session, run) = (&self.session, &self.session.run);
-        let is_starting = session.transport() == TransportKind::Stdio && !wire.has_answered();
-        let patience = if is_starting { run.start_patience() } else { session.timeout() };
-        let (mut pending, is_settled) = self.persist(wire, patience).await;
+        let (mut pending, is_settled) = self.persist(wire, session.patience(wire)).await;
         if !is_settled && may_run_tool(self.method(), &self.message["params"]) {
             run.has_slow_call.store(true, Relaxed);
             wire.has_slow_call.store(true, Relaxed);
@@ -252,6 +250,12 @@ impl Request {
 }
 
 impl Session {
+    /// How long a request may take, which is longer on a process that may still be starting.
+    pub fn patience(&self, wire: &Wire) -> Duration {
+        let is_starting = self.transport() == TransportKind::Stdio && !wire.has_answered();
+        if is_starting { self.run.start_patience() } else { self.timeout() }
+    }
+
     /// Whether a 404 meant that the server has ended the session. If so, the next request opens another.
     async fn has_expired(&self, wire: &Arc<Wire>) -> bool {
         let mut ping = self.trivial().dispatch(wire);

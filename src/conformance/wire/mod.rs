@@ -179,6 +179,18 @@ impl Wire {
         pending
     }
 
+    /// Writes these lines to a process in one go. Any other connection gets nothing.
+    pub fn send_together(self: &Arc<Self>, probe: &str, lines: &[Bytes]) -> Vec<Pending> {
+        let Link::Stdio(link) = &self.link else { return Vec::new() };
+        let expect = |line: &Bytes| {
+            let ((tell, heard), body) = (mpsc::unbounded_channel(), Payload::new(line.clone()));
+            self.inbox.expect(&body, tell);
+            Pending::new(self.clone(), probe, &body, heard)
+        };
+        let all = lines.iter().map(expect).collect();
+        if link.for_probe(probe).send_together(lines) { all } else { Vec::new() }
+    }
+
     pub fn record_timeout(&self, probe: &str, id: &Value) {
         self.tap().for_probe(probe).record(ClientToServer, Event::Timeout { id: id.clone() });
     }

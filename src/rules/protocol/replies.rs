@@ -78,6 +78,7 @@ pub const RULES: &[Rule] = &[
             "> 1 tools/list ; < 1 {} ; > 'a' tools/list ; < 'a' error -32600",
             "@ http ; > 1 tools/list ; < 1 {} ; > '' tools/list ; <",
             "> 1 tools/list ; < 1 {} ; > 1 tools/list ; < 1 error -32600",
+            "@ http ; > 1 tools/list ; < 1 error -32600 ; @ http ; > 1 tools/list ; < 1 {}",
         ])
         .passes(&[
             "> 1 tools/list ; < 1 {} ; > -1 tools/list ; < -1 {} ; > 2 tools/list ; < 2 error -32603",
@@ -195,12 +196,19 @@ fn is_turned_away(error: Msg<'_>) -> bool {
 }
 
 fn id_accepted(view: View<'_>, found: &mut Findings) {
+    const REPEATED: &str = "repeated";
     let calls = || settled(view).filter(|call| call.is_fair() && !call.in_batch);
+    let id_of = |call: Msg<'_>| (call.conversation().server_number, call.id());
+    // Of two requests that are under way at once, the later may be the one that is served.
+    let ever_served: HashSet<_> = calls().filter(|call| call.result().is_some()).map(id_of).collect();
     let mut spent = HashSet::new();
     let mut sort_id = |call: Msg<'_>| {
-        let id = (call.conversation().server_number, call.id());
-        let is_repeat = if call.result().is_some() { !spent.insert(id) } else { spent.contains(&id) };
-        (kind_of_id(call), is_repeat)
+        let id = id_of(call);
+        let is_repeat = match call.result() {
+            Some(_) => !spent.insert(id),
+            None => spent.contains(&id) || (call.error().is_some() && ever_served.contains(&id)),
+        };
+        if is_repeat { REPEATED } else { kind_of_id(call) }
     };
     let (steady, others): (Vec<_>, Vec<_>) =
         calls().map(|call| (call, sort_id(call))).partition(|(call, _)| is_steady(*call));
@@ -209,9 +217,10 @@ fn id_accepted(view: View<'_>, found: &mut Findings) {
     let good: HashSet<_> = good.collect();
     let good_sorts: HashSet<_> = good.iter().map(|(_, sort)| sort).collect();
     let mut refused = HashSet::new();
-    for (call, sort @ (_, is_repeat)) in steady.iter().copied().filter(|(call, _)| served.has_twin_of(*call)) {
+    for (call, sort) in steady.iter().copied().filter(|(call, _)| served.has_twin_of(*call)) {
         if !good.contains(&(call.method, sort)) && provocation(call).is_none() {
-            let (id, again) = (show(&call.json["id"]), if is_repeat { ", which was free again," } else { "" });
+            let (id, again) =
+                (show(&call.json["id"]), if sort == REPEATED { ", which was free for this client," } else { "" });
             found.fault(
                 call,
                 format!("{} is served with other ids, but with {id}{again} it got {}", call.name(), call.got()),

@@ -99,3 +99,14 @@ fn no_grandchild_outlives_a_run_or_an_interruption() {
         assert_eq!(is_gone.recv_timeout(Duration::from_secs(60)), Ok(0));
     }
 }
+
+#[test]
+fn a_server_that_loses_lines_which_arrive_together_is_told_so() {
+    let first_of_each_read = r#"while lines=$(dd bs=200000 count=1 2> /dev/null) && [ -n "$lines" ]; do
+        printf '%s\n' "$lines" | head -n 1
+    done | "$0" serve"#;
+    let args =
+        ["conform", "--revision", "2026-07-28", "--only", "jsonrpc/request-answered", "--timeout=2", "--no-calls"];
+    let ran = Lab::new().run(&[&args[..], &["--", "sh", "-c", first_of_each_read, BINARY]].concat());
+    ran.exits(1).prints("among several lines that arrive in one read");
+}
