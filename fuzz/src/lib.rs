@@ -4,10 +4,10 @@ pub mod connection;
 pub mod messages;
 pub mod mutate;
 
-// The product's modules, of which the targets call only a part.
+// The product's modules. The targets call only a part of them, and they are linted in their own package.
 macro_rules! product {
     ($($name:ident = $path:literal;)*) => {$(
-        #[allow(dead_code, unused_imports)]
+        #[allow(dead_code, unused_imports, clippy::all)]
         #[path = $path]
         mod $name;
     )*};
