@@ -72,7 +72,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             let exit = loop {
                 tokio::select! {
                     status = shim.server.wait() => break Exit::from(status?),
-                    signal = signals.next() => pass_on(signal, &mut shim),
+                    signal = signals.next() => shim.server.pass_on(signal),
                 }
             };
             tokio::select! {
@@ -129,15 +129,5 @@ fn warn_of_withheld(process: &ProcessSpec) {
         {
             output::warn(format!("{name} is kept from the server; add `--env {name}` if it needs it"));
         }
-    }
-}
-
-fn pass_on(signal: u8, shim: &mut Shim) {
-    #[cfg(unix)]
-    shim.server.signal(signal.into());
-    // A console sends its Ctrl-C to the server by itself.
-    #[cfg(not(unix))]
-    if signal != super::signals::INTERRUPT {
-        shim.server.terminate();
     }
 }

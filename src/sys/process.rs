@@ -9,6 +9,8 @@ use std::process::{ExitStatus, Stdio};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
+const SIGTERM: u8 = 15;
+
 /// A program to start. It is never run through a shell.
 #[derive(Clone, Debug, Default)]
 pub struct ProcessSpec {
@@ -126,18 +128,21 @@ impl ProcessTree {
         self.child.inner_mut().wait().await
     }
 
-    /// Asks the whole tree to stop. Windows has no way to ask, so there it is killed.
+    /// Asks the whole tree to stop.
     pub fn terminate(&mut self) {
-        #[cfg(unix)]
-        self.signal(nix::sys::signal::Signal::SIGTERM as i32);
-        #[cfg(not(unix))]
-        self.kill();
+        self.pass_on(SIGTERM);
     }
 
-    #[cfg(unix)]
-    pub fn signal(&self, signal: i32) {
+    /// Sends the whole tree a signal. Windows has none, so there it is killed.
+    pub fn pass_on(&mut self, signal: u8) {
         // It fails only when nothing is left to signal.
-        let _ = self.child.signal(signal);
+        #[cfg(unix)]
+        let _ = self.child.signal(signal.into());
+        #[cfg(not(unix))]
+        {
+            let _ = signal;
+            self.kill();
+        }
     }
 
     pub fn kill(&mut self) {
