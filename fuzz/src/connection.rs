@@ -41,7 +41,7 @@ pub fn capture(input: &[u8]) {
     let Ok(source) = Source::new(Box::new(Cursor::new(file.to_vec())), Path::new("fuzz")) else { return };
     let capture = source.dissect((!keys.is_empty()).then(|| String::from_utf8_lossy(keys)).as_deref());
     check(&capture);
-    let log = Log { names: vec!["fuzz".into()], records: read(log).unwrap_or_default() };
+    let log = Log::new(vec!["fuzz".into()], read(log).unwrap_or_default());
     let correlation = correlate(&capture, &log);
     for entry in &correlation.entries {
         assert!(entry.frames().iter().all(|frame| (1..=capture.frames).contains(frame)));
