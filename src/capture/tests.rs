@@ -19,11 +19,18 @@ struct Session {
     log: Vec<Record>,
     truth: Vec<Option<u32>>,
     chance: fastrand::Rng,
+    snap_length: usize,
 }
 
 impl Session {
     fn new(seed: u64) -> Self {
-        Self { lab: Lab::usual(), log: Vec::new(), truth: Vec::new(), chance: fastrand::Rng::with_seed(seed) }
+        Self {
+            lab: Lab::usual(),
+            log: Vec::new(),
+            truth: Vec::new(),
+            chance: fastrand::Rng::with_seed(seed),
+            snap_length: 65_535,
+        }
     }
 
     /// The opening and six calls, each on a new connection, where tickets look like the reply.
@@ -93,7 +100,7 @@ impl Session {
     }
 
     fn correlate(&self, has_keys: bool) -> Correlation {
-        let capture = read(self.lab.wire.pcap(), has_keys.then(|| self.lab.keys()).as_deref());
+        let capture = read(self.lab.wire.pcap_as(1, self.snap_length), has_keys.then(|| self.lab.keys()).as_deref());
         correlate(&capture, &Log::new(vec!["app.log".into()], self.log.clone()))
     }
 
@@ -250,4 +257,21 @@ fn a_message_that_was_never_sent_is_absent_and_shifts_no_other() {
         }
         assert!(session.placed(has_keys).notes.contains(&Note::NotFound { messages: 1 }));
     }
+}
+
+#[test]
+fn a_short_snap_length_hides_tls_12_and_its_last_chunks_are_still_told() {
+    let lab = Lab::new(rustls::crypto::aws_lc_rs::cipher_suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, false);
+    let mut session = Session { lab, snap_length: 84, ..Session::new(14) };
+    let mut link = session.lab.connect(50_000);
+    for id in 0..8 {
+        let request = session.request(id);
+        let response = json!({"jsonrpc": "2.0", "id": id, "result": {"text": "b".repeat(1000 + 37 * usize::from(id))}});
+        session.carry(&mut link, UP, &request, &post(&request.to_string()));
+        session.pause(50);
+        let frame = session.lab.send(&mut link, DOWN, &format!("{EVENTS}4ff\r\ndata: {response}\n\n\r\n"));
+        session.lab.send(&mut link, DOWN, "0\r\n\r\n");
+        session.note(DOWN, &response, Some(frame));
+    }
+    session.placed(false);
 }

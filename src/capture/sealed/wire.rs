@@ -281,7 +281,9 @@ impl Handshake {
         let end =
             client_finished.or(records.iter().position(|record| matches!(record.kind, ApplicationData | Unframed)));
         let last_frame = end.map_or(Some(u32::MAX), |end| records[end].span.frames.first().copied());
-        Self { overhead: Some(TLS13_OVERHEAD), client_finished, last_frame: last_frame.unwrap_or_default() }
+        // A short snap length hides the version, and the Finished of TLS 1.2 with it.
+        let overhead = (is_tls13 || client_finished.is_some()).then_some(TLS13_OVERHEAD);
+        Self { overhead, client_finished, last_frame: last_frame.unwrap_or_default() }
     }
 }
 
