@@ -48,6 +48,8 @@ pub struct Run {
     pub denied: Mutex<Option<String>>,
     /// Crashes and hangs so far.
     pub breakdowns: AtomicUsize,
+    /// Lines and events from the server so far.
+    pub heard: Arc<AtomicUsize>,
     capitalizes: AtomicBool,
     is_in_lockstep: AtomicBool,
     first_start: OnceLock<Duration>,
@@ -75,6 +77,7 @@ impl Run {
             has_tried_counteroffer: false.into(),
             denied: Mutex::default(),
             breakdowns: 0.into(),
+            heard: Arc::default(),
             capitalizes: false.into(),
             is_in_lockstep: false.into(),
             first_start: OnceLock::new(),
@@ -181,6 +184,11 @@ impl Run {
     pub fn abandon(&self, reason: impl Into<String>) {
         self.fall_short(reason);
         self.is_abandoned.store(true, Relaxed);
+    }
+
+    /// Ends the run if the connection has met a limit. A fresh one would only meet it again.
+    pub fn heed_limits(&self, wire: &Wire) {
+        wire.broken_limit().into_iter().for_each(|limit| self.abandon(format!("the server was given up: {limit}")));
     }
 
     pub fn is_abandoned(&self) -> bool {

@@ -180,6 +180,7 @@ impl Session {
     /// The connection, or a fresh one if it has broken down.
     pub(super) async fn live_wire(&self) -> Option<Arc<Wire>> {
         let mut wire = self.line.wire.lock().await;
+        self.run.heed_limits(&wire);
         if wire.is_dead() && !self.run.is_abandoned() {
             wire.close(self.timeout()).await;
             let last_words = wire.ending().map(|ending| format!("; last, {ending}")).unwrap_or_default();

@@ -45,6 +45,8 @@ pub async fn check_each_revision(run: &Arc<Run>) -> Result<Vec<Revision>, RunErr
     if only.is_none_or(Revision::is_stateless) {
         let discovered;
         (discovered, tried) = discover(run, asked).await?;
+        run.heed_limits(&*discovered.session.current_wire().await);
+        end_if_abandoned(run)?;
         if marks_era(&discovered.reply) {
             return check_both_eras(run, discovered, only).await;
         }
@@ -214,9 +216,7 @@ async fn try_other_ways(
 ) -> Result<Result<Tried, Vec<Revision>>, RunError> {
     let (asked, reply) = (tried.session.revision, &tried.reply);
     let is_wanted = |revision| only.is_none_or(|only| only == revision);
-    if let Some(limit) = run.incomplete().filter(|_| run.is_abandoned()) {
-        return Err(RunError::Unreachable(limit));
-    }
+    end_if_abandoned(run)?;
     if let Some(failure) = &reply.failure {
         return Err(RunError::Unreachable(format!("it cannot be reached: {failure}")));
     }
@@ -302,6 +302,11 @@ async fn other_handshakes(run: &Arc<Run>, asked: Revision, only: Option<Revision
         wire.close(run.options.timeout).await;
     }
     Ok(None)
+}
+
+/// A limit that is met this early leaves nothing to report on.
+fn end_if_abandoned(run: &Run) -> Result<(), RunError> {
+    run.incomplete().filter(|_| run.is_abandoned()).map_or(Ok(()), |limit| Err(RunError::Unreachable(limit)))
 }
 
 fn marks_era(reply: &Reply) -> bool {

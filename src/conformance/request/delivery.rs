@@ -225,9 +225,8 @@ impl Request {
 
     fn report_limits(&self, wire: &Wire, reply: &Reply) {
         let run = &self.session.run;
-        if let Some(limit) = wire.ending().and_then(|ending| ending.limit) {
-            run.abandon(format!("the server was stopped: {limit}"));
-        } else if let Some(HttpError::TooLong(limit)) = &reply.failure {
+        run.heed_limits(wire);
+        if let Some(HttpError::TooLong(limit)) = &reply.failure {
             run.abandon(format!("the reply to {} was not read: {limit}", self.subject()));
         } else if reply.is_beyond_limits {
             let reason = format!("the reply to {} {}", self.subject(), Reply::BEYOND_LIMITS);

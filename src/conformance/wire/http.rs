@@ -45,7 +45,9 @@ impl Wire {
             let _ = reading.tell.send(read.as_ref().err().cloned().map_or(Heard::Over, Heard::Failed));
             if let Ok(Some(mut stream)) = read {
                 let _ = timeout(LINGER, async {
-                    while let Ok(Some(event)) = stream.next().await {
+                    while let Ok(Some(event)) = stream.next().await
+                        && wire.has_room()
+                    {
                         wire.receive(&Payload::new(event.data));
                     }
                 })
@@ -86,7 +88,7 @@ impl Wire {
     /// Whether it stopped because the last response due has come.
     async fn read_events(self: &Arc<Self>, reply: &mut HttpReply, reading: &mut Reading) -> Result<bool, HttpError> {
         while let Some(event) = reply.next().await? {
-            if self.recorder.is_full() {
+            if !self.has_room() {
                 reading.due = 0;
                 break;
             }
@@ -135,7 +137,7 @@ impl Wire {
 
     pub(super) async fn read_old_stream(self: Arc<Self>, mut stream: HttpReply) {
         while let Some(Ok(Some(event))) = self.closing.run_until_cancelled(stream.next()).await
-            && !self.recorder.is_full()
+            && self.has_room()
         {
             // A message under another event name is a fault that need not stop the other probes.
             self.route(&Payload::new(event.data));

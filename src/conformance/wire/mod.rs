@@ -35,12 +35,15 @@ const EXIT_GRACE: (Duration, Duration) = (Duration::from_secs(2), Duration::from
 
 /// A server that floods us with requests gets no more answers than this on one connection.
 const MOST_ANSWERS: usize = 500;
+/// Lines or events in one run. Our probes draw a few thousand at most.
+const MOST_HEARD: usize = 50_000;
 
 pub struct Wire {
     pub respondent: Respondent,
     /// A tool call was left running on it.
     pub has_slow_call: AtomicBool,
     answers: AtomicUsize,
+    heard: Arc<AtomicUsize>,
     recorder: Recorder,
     link: Link,
     inbox: Inbox,
@@ -69,11 +72,12 @@ impl Wire {
         let new = |link| {
             let state = Mutex::new(State { revision, session: None });
             let (respondent, has_slow_call, answers, inbox, is_dead, has_garbled, tasks, closing) = Default::default();
-            let recorder = run.recorder.clone();
+            let (recorder, heard) = (run.recorder.clone(), run.heard.clone());
             Arc::new(Self {
                 respondent,
                 has_slow_call,
                 answers,
+                heard,
                 recorder,
                 link,
                 inbox,
@@ -139,6 +143,13 @@ impl Wire {
 
     pub fn give_up(&self) {
         self.is_dead.store(true, Relaxed);
+    }
+
+    /// The limit of ours for which it is no longer read.
+    pub fn broken_limit(&self) -> Option<String> {
+        let is_flooded = self.heard.load(Relaxed) > MOST_HEARD;
+        let flood = is_flooded.then(|| format!("it sent more than the limit of {MOST_HEARD} messages"));
+        flood.or_else(|| self.ending()?.limit)
     }
 
     /// How its process ended, with the end of its stderr.
@@ -239,6 +250,11 @@ impl Wire {
         responses
     }
 
+    /// Counts a line or event. False once there have been too many, or the run holds all that it can.
+    fn has_room(&self) -> bool {
+        self.heard.fetch_add(1, Relaxed) < MOST_HEARD && !self.recorder.is_full()
+    }
+
     /// Hands out what came on the one stream that all requests share.
     fn route(self: &Arc<Self>, payload: &Payload) {
         match id_if_beyond_limits(payload) {
@@ -274,11 +290,15 @@ async fn read_lines(wire: Weak<Wire>, mut lines: mpsc::Receiver<FromChild>) {
         wire.has_garbled.fetch_or(!is_whole && resembles_message(&line), Relaxed);
         let payloads = if is_whole { vec![line] } else { salvage.push(&line) };
         payloads.iter().for_each(|payload| wire.route(payload));
-        if wire.recorder.is_full() {
+        if let (Link::Stdio(link), false) = (&wire.link, wire.has_room()) {
+            link.stop();
             wire.give_up();
-            return wire.inbox.close();
+            wire.inbox.close();
+            break;
         }
     }
+    // A reader with no listener would run on unchecked, and keep the process from being stopped.
+    while lines.recv().await.is_some() {}
 }
 
 /// Also in UTF-16, or with Python's quotes.

@@ -63,10 +63,17 @@ fn an_endless_line_meets_the_limit() {
     confined(&["--", "cat", "/dev/zero"]).exits(2).says("64 MiB");
 }
 
+#[cfg(unix)]
+#[test]
+fn an_endless_flood_of_lines_meets_the_limit() {
+    confined(&["--", "yes", "a line of a log that never ends"]).exits(2).says("50000 messages");
+}
+
 #[test]
 fn an_endless_stream_meets_the_limit() {
     let ran = with_tool_result(|_| {
-        let note = json!({"jsonrpc": "2.0", "method": "com.example/rows", "params": {"rows": vec![[0]; 5000]}});
+        let note =
+            json!({"jsonrpc": "2.0", "method": "com.example/rows", "params": {"rows": vec![[[[[[[0]]]]]]; 2000]}});
         let body = Body::Endless(format!("data: {note}\n\n"), Duration::ZERO);
         Answer { body, ..Answer::status(200) }.with("content-type", "text/event-stream")
     });
