@@ -253,7 +253,7 @@ impl Connection {
             (Some(id), Some(Some(only))) if unquoted(id) == unquoted(only) => Some(only.clone()),
             (id, _) => id.clone(),
         };
-        state.pending.remove(&meant).map(|pending| pending.reply.send(Ok(response))).is_some()
+        state.pending.remove(&meant).map(|pending| drop(pending.reply.send(Ok(response)))).is_some()
     }
 
     fn hear(&self, Notification { method, params }: &Notification) {

@@ -118,7 +118,8 @@ impl Request {
             (_, Some(HttpError::Broken(_))) if !is_alone => return Attempt::Disturbed,
             (Some(401), _) if is_plain => _ = lock(&run.denied).get_or_insert_with(|| self.method().to_owned()),
             (Some(404), _) if is_plain && wire.has_session() && reply.code() != Some(Code::METHOD_NOT_FOUND) => {
-                if session.has_expired(wire).await && !is_alone {
+                let has_expired = session.has_expired(wire).await;
+                if has_expired && !is_alone {
                     return Attempt::Disturbed;
                 }
             }

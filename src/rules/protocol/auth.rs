@@ -186,7 +186,8 @@ fn refused_with_401(view: View<'_>, probe: &str, what: &str, found: &mut Finding
         let posted = exchange.posted();
         let is_open = posted.is_some_and(|it| it.result().is_some() || it.code() == Some(Code::METHOD_NOT_FOUND));
         // The invalid token is tried only where no token was refused.
-        if !(is_open && probe == NO_TOKEN) && !exchange.excuses.contains(&Excuse::Unavailable) {
+        let needs_no_token = is_open && probe == NO_TOKEN;
+        if !needs_no_token && !exchange.excuses.contains(&Excuse::Unavailable) {
             found.require(exchange.status() == Some(401), exchange, || {
                 format!("a request with {what} got {}", status(exchange))
             });

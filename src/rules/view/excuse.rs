@@ -166,7 +166,7 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     let is_open = |earlier: Msg<'_>| earlier.ending.record().is_none_or(|end| end > input.at);
     // Where neither got any HTTP reply, the second is a new try.
     let is_lost = |call: Msg<'_>| call.exchange().is_some() && call.status().is_none();
-    let is_spent = |earlier: Msg<'_>| !earlier.has(Excuse::Unavailable) && !(is_lost(earlier) && is_lost(input));
+    let is_spent = |earlier: Msg<'_>| !(earlier.has(Excuse::Unavailable) || (is_lost(earlier) && is_lost(input)));
     if earlier.is_some_and(|earlier| is_spent(earlier) && (!is_stateless || is_open(earlier))) {
         excuses.push(Excuse::ReusedId);
     }

@@ -109,7 +109,7 @@ impl Masker {
                 _ if text == REDACTED => Vec::new(),
                 Some(pattern) if value.is_string() => spans_of(pattern, &text).collect(),
                 // That a value is missing is no accident of the run.
-                None if !(value.is_null() && mask.name.is_some()) && !self.originals.contains_key(&text) => {
+                None if (!value.is_null() || mask.name.is_none()) && !self.originals.contains_key(&text) => {
                     std::iter::once(0..text.len()).collect()
                 }
                 _ => Vec::new(),
