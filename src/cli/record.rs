@@ -1,5 +1,7 @@
 //! `mcp-lab record`.
 
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
@@ -68,7 +70,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         (Target::Stdio(process), None) => {
             let mut signals = Forwarded::new()?;
             warn_of_withheld(&process);
-            let mut shim = Shim::start(&process, &recorder()?, name, scribe)?;
+            let streams = standard_streams().context("the standard streams could not be opened")?;
+            let mut shim = Shim::start(&process, streams, (&recorder()?, name), scribe)?;
             let exit = loop {
                 tokio::select! {
                     status = shim.server.wait() => break Exit::from(status?),
@@ -130,4 +133,13 @@ fn warn_of_withheld(process: &ProcessSpec) {
             output::warn(format!("{name} is kept from the server; add `--env {name}` if it needs it"));
         }
     }
+}
+
+/// As files, because the standard library's own stdout holds bytes back until a newline.
+fn standard_streams() -> io::Result<[File; 3]> {
+    #[cfg(unix)]
+    let file = |stream: &dyn std::os::fd::AsFd| stream.as_fd().try_clone_to_owned().map(File::from);
+    #[cfg(windows)]
+    let file = |stream: &dyn std::os::windows::io::AsHandle| stream.as_handle().try_clone_to_owned().map(File::from);
+    Ok([file(&io::stdin())?, file(&io::stdout())?, file(&io::stderr())?])
 }

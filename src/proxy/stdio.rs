@@ -21,7 +21,7 @@ const POLL_TIME: Duration = Duration::from_millis(1);
 /// How many polls a pipe may stay open and silent once the server has gone.
 const MOST_IDLE_POLLS: usize = 500;
 
-/// A server that is joined to this process's own standard streams.
+/// A server that is joined to a client's streams.
 pub struct Shim {
     pub server: ProcessTree,
     tap: Tap,
@@ -57,35 +57,28 @@ struct Pumping {
 }
 
 impl Shim {
-    pub fn start(process: &ProcessSpec, recorder: &Recorder, name: &str, scribe: Scribe) -> Result<Self, ShimError> {
+    /// `client` is the client's side: stdin, stdout and stderr.
+    pub fn start(
+        process: &ProcessSpec,
+        client: [File; 3],
+        (recorder, name): (&Recorder, &str),
+        scribe: Scribe,
+    ) -> Result<Self, ShimError> {
         let (server, pipes) = process.spawn()?;
         let tap = recorder.open(name, TransportKind::Stdio, &process.to_string());
-        // Files, because the standard library's own stdout holds bytes back until a newline.
         #[cfg(unix)]
-        let (ours, theirs) = {
-            use std::os::fd::AsFd;
-            let ours =
-                [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()].map(|fd| fd.try_clone_to_owned());
-            (ours, [pipes.stdin.into_owned_fd(), pipes.stdout.into_owned_fd(), pipes.stderr.into_owned_fd()])
-        };
+        let theirs = [pipes.stdin.into_owned_fd(), pipes.stdout.into_owned_fd(), pipes.stderr.into_owned_fd()];
         #[cfg(windows)]
-        let (ours, theirs) = {
-            use std::os::windows::io::AsHandle;
-            let ours = [io::stdin().as_handle(), io::stdout().as_handle(), io::stderr().as_handle()]
-                .map(|handle| handle.try_clone_to_owned());
-            (
-                ours,
-                [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()],
-            )
-        };
-        let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (ours, theirs);
+        let theirs =
+            [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()];
+        let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (client, theirs);
         let pump = |from: File, to: File, direction, is_stderr| {
             Pump { from, to, direction, is_stderr, tap: tap.clone(), scribe: scribe.clone() }.start()
         };
-        pump(stdin?.into(), to_server?.into(), ClientToServer, false);
+        pump(stdin, to_server?.into(), ClientToServer, false);
         let outputs = [
-            pump(from_server?.into(), stdout?.into(), ServerToClient, false),
-            pump(server_stderr?.into(), stderr?.into(), ServerToClient, true),
+            pump(from_server?.into(), stdout, ServerToClient, false),
+            pump(server_stderr?.into(), stderr, ServerToClient, true),
         ];
         Ok(Self { server, tap, scribe, outputs })
     }
