@@ -81,7 +81,7 @@ fn check_stateless(
 }
 
 /// A repeated header must match each time, or a proxy might act on another value than we do.
-fn check_header(http: &HeaderMap, name: &'static str, matches: impl Fn(&[u8]) -> bool) -> Result<(), ErrorObject> {
+pub fn check_header(http: &HeaderMap, name: &'static str, matches: impl Fn(&[u8]) -> bool) -> Result<(), ErrorObject> {
     let mut values = http.get_all(name).iter().peekable();
     let fault = match values.peek().copied() {
         None => "is missing",

@@ -8,6 +8,7 @@ pub mod http;
 mod input;
 pub mod stdio;
 mod tools;
+mod usual_call;
 
 use ::http::{HeaderMap, HeaderValue, StatusCode};
 use bytes::Bytes;
@@ -30,9 +31,9 @@ pub trait Handler: Send + Sync + 'static {
     /// client cancels the request on stdio or goes away on HTTP.
     fn handle(&self, message: Received, context: &Context) -> impl Future<Output = Option<Reply>> + Send;
 
-    /// `false` promises that handling this message leaves the outbox alone, which saves making one.
-    fn may_send_ahead(&self, _message: &Value) -> bool {
-        true
+    /// May answer a POST before it is parsed, with just what [`Self::handle`] would give.
+    fn shortcut(&self, _body: &[u8], _headers: &HeaderMap) -> impl Future<Output = Option<Reply>> + Send {
+        async { None }
     }
 
     /// The revision in force, as far as it is known without the message. It decides whether a

@@ -5,11 +5,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
 use super::input::{error_reply, id_as_sent};
+use super::usual_call::UsualCall;
 use super::{Context, Handler, Received, Reply, envelope};
 use crate::jsonrpc::{Code, ErrorObject, Message, Request};
 use crate::mcp::{Revision, meta};
@@ -60,6 +61,7 @@ impl From<Value> for ToolOutput {
 pub struct ToolServer<T> {
     tools: T,
     definitions: Vec<Value>,
+    names: Vec<String>,
     /// What every stateless result ends with.
     stateless_members: String,
     subscriptions: Semaphore,
@@ -114,8 +116,9 @@ impl<T: Tools> Handler for ToolServer<T> {
         }))
     }
 
-    fn may_send_ahead(&self, message: &Value) -> bool {
-        message["method"] == "subscriptions/listen"
+    async fn shortcut(&self, body: &[u8], headers: &HeaderMap) -> Option<Reply> {
+        let call = UsualCall::read(body, headers).filter(|call| self.names.iter().any(|known| known == call.name))?;
+        Some(self.run_tool(&call.id.to_string(), call.name, &call.arguments, call.revision).await)
     }
 
     fn revision(&self, context: &Context) -> Option<Revision> {
@@ -136,8 +139,10 @@ impl<T: Tools> Handler for ToolServer<T> {
 
 impl<T: Tools> ToolServer<T> {
     pub fn new(tools: T) -> Self {
+        let definitions = tools.definitions();
         Self {
-            definitions: tools.definitions(),
+            names: definitions.iter().filter_map(|tool| Some(tool["name"].as_str()?.to_owned())).collect(),
+            definitions,
             stateless_members: format!(
                 r#","resultType":"complete","_meta":{}"#,
                 json!({meta::SERVER_INFO: tools.identity()})
@@ -223,7 +228,7 @@ impl<T: Tools> ToolServer<T> {
     async fn call_tool(&self, call: &Call<'_>) -> Result<Reply, ErrorObject> {
         let params = &call.request.params;
         let name = params["name"].as_str().ok_or_else(|| invalid_params("params.name must be a tool's name"))?;
-        let names = || self.definitions.iter().filter_map(|tool| tool["name"].as_str());
+        let names = || self.names.iter().map(String::as_str);
         if !names().any(|known| known == name) {
             let hint = closest(&excerpt(name, 64), names()).map(|near| format!(" (did you mean {near}?)"));
             return Err(invalid_params(&format!("Unknown tool: {}{}", excerpt(name, 64), hint.unwrap_or_default())));
@@ -234,19 +239,21 @@ impl<T: Tools> ToolServer<T> {
             _ => return Err(invalid_params("params.arguments must be an object")),
         };
         let _turn = if call.context.headers.is_none() { Some(self.turn.lock().await) } else { None };
+        Ok(self.run_tool(call.id, name, arguments, call.revision).await)
+    }
+
+    async fn run_tool(&self, id: &str, name: &str, arguments: &Map<String, Value>, revision: Revision) -> Reply {
         let outcome = self.tools.call(name, arguments).await.map_err(|reason| Value::from(reason).to_string());
         let (quoted, member, value) = match &outcome {
-            Ok(ToolOutput(output)) if call.revision.has_structured_content() => {
+            Ok(ToolOutput(output)) if revision.has_structured_content() => {
                 (&output.quoted, r#","structuredContent":"#, output.json.as_str())
             }
             Ok(ToolOutput(output)) => (&output.quoted, "", ""),
             Err(quoted) => (quoted, r#","isError":"#, "true"),
         };
-        let rest = if call.revision.is_stateless() { self.stateless_members.as_str() } else { "" };
+        let rest = if revision.is_stateless() { self.stateless_members.as_str() } else { "" };
         let content = r#","result":{"content":[{"type":"text","text":"#;
-        Ok(Reply::new(
-            [r#"{"jsonrpc":"2.0","id":"#, call.id, content, quoted, "}]", member, value, rest, "}}"].concat(),
-        ))
+        Reply::new([r#"{"jsonrpc":"2.0","id":"#, id, content, quoted, "}]", member, value, rest, "}}"].concat())
     }
 
     /// Nothing here ever changes, so a subscription is granted nothing and merely stays open.

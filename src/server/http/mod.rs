@@ -92,6 +92,13 @@ impl<H: Handler> Endpoint<H> {
                 clients.begin(&head, peer, if let Route::Post(body) = &route { Some(body) } else { None })
             });
         let mut answer = match route {
+            // The request log names the method and the tool, and so needs the parsed message.
+            Route::Post(body)
+                if log.is_none()
+                    && let Some(reply) = self.handler.shortcut(&body, &head.headers).await =>
+            {
+                json_response(reply)
+            }
             Route::Post(body) => {
                 let input = Input::parse(body);
                 if let Some((log, message)) = log.as_mut().zip(input.single()) {
@@ -142,36 +149,26 @@ impl<H: Handler> Endpoint<H> {
     async fn exchange(self: &Arc<Self>, headers: HeaderMap, input: Option<Input>) -> Answer {
         let mut accepted = headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
         let lists_stream = accepted.any(|value| names_media_type(value, EVENT_STREAM));
-        let mut context =
-            Context { headers: Some(headers), outbox: Outbox(None), closing: self.options.shutdown.clone() };
-        let reply = match input {
-            Some(Input::Single(message)) if !self.handler.may_send_ahead(&message.json) => {
-                self.handler.handle(message, &context).await
-            }
-            input => {
-                let is_get = input.is_none();
-                let (sender, ahead) = mpsc::channel(16);
-                context.outbox = Outbox((lists_stream || is_get).then_some(sender));
-                let revision = self.handler.revision(&context).filter(|_| !is_get);
-                let mut work = Box::new(Work::new(ahead, revision, self.clone().work(input, context)));
-                match if is_get { None } else { work.finish_quietly().await } {
-                    Some(reply) => reply,
-                    None => return event_stream(work),
+        let is_get = input.is_none();
+        let (sender, ahead) = mpsc::channel(16);
+        let outbox = Outbox((lists_stream || is_get).then_some(sender));
+        let context = Context { headers: Some(headers), outbox, closing: self.options.shutdown.clone() };
+        let (endpoint, revision) = (self.clone(), self.handler.revision(&context));
+        let mut work = Work::new(ahead, revision.filter(|_| !is_get), async move {
+            match input {
+                Some(input) => input.answer(&endpoint.handler, &context).await,
+                None => {
+                    context.closing.run_until_cancelled(endpoint.handler.get_stream(&context)).await;
+                    None
                 }
             }
-        };
-        match reply {
-            Some(reply) => json_response(reply),
-            None if lists_stream => empty_response(StatusCode::ACCEPTED),
+        });
+        match if is_get { None } else { work.finish_quietly().await } {
+            Some(Some(reply)) => json_response(reply),
+            Some(None) if lists_stream => empty_response(StatusCode::ACCEPTED),
             // Clients from before Streamable HTTP accept JSON alone, and expect 204.
-            None => empty_response(StatusCode::NO_CONTENT),
-        }
-    }
-
-    async fn work(self: Arc<Self>, input: Option<Input>, context: Context) -> Option<Reply> {
-        match input {
-            Some(input) => input.answer(&self.handler, &context).await,
-            None => context.closing.run_until_cancelled(self.handler.get_stream(&context)).await.and(None),
+            Some(None) => empty_response(StatusCode::NO_CONTENT),
+            None => event_stream(work),
         }
     }
 
@@ -219,8 +216,8 @@ fn json_response(reply: Reply) -> Answer {
     response
 }
 
-fn event_stream(work: Box<Work>) -> Answer {
-    let mut response = Response::new(Content::Events(work));
+fn event_stream(work: Work) -> Answer {
+    let mut response = Response::new(Content::Events(Box::new(work)));
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
