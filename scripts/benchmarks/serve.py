@@ -51,6 +51,7 @@ def run(bench: Bench) -> list[Row]:
             assert rooms_of(their_url) == rooms
             rounds = [[rate(wrk, url), rate(wrk, their_url)] for _ in range(ROUNDS)]
         peak = megabytes(pid, "VmHWM")
+        print(f"serve --http has {megabytes(pid, 'RssAnon'):.1f} MB of its own; the rest is mapped program files.")
     ours, theirs = (statistics.median(rates) for rates in zip(*rounds, strict=True))
     return [
         Row("serve --http, list_rooms", "a second", ours, "rmcp", theirs, 2, more_is_better=True),

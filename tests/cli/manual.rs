@@ -78,10 +78,20 @@ fn every_flag_in_a_documented_command_exists() {
 
 #[test]
 fn every_link_between_pages_leads_somewhere() {
-    let link = Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
+    let link = Regex::new(r"\]\(([^):#]+)(?:#([^)]*))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
+    };
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {
-            assert!(Path::new(&path).with_file_name(&found[1]).exists(), "{path} links to {}", &found[1]);
+            let target = std::fs::read(Path::new(&path).with_file_name(&found[1]));
+            let is_there = target.is_ok_and(|target| {
+                let target = String::from_utf8_lossy(&target);
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                found.get(2).is_none_or(|wanted| headings.any(|heading| anchor(heading) == wanted.as_str()))
+            });
+            assert!(is_there, "{path} links to {}", &found[0]);
         }
     }
 }
