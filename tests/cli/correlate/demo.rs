@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
+#[cfg(unix)]
 use super::{DEMO_METHODS, column};
 use crate::support::{Lab, run};
 

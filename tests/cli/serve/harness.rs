@@ -20,6 +20,7 @@ pub struct Site {
 }
 
 pub struct Server {
+    #[cfg_attr(windows, expect(dead_code, reason = "only Unix tests send it signals"))]
     pub process: Running,
     pub client: Client,
 }
