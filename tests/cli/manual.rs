@@ -85,12 +85,12 @@ fn every_link_between_pages_leads_somewhere() {
     };
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {
-            let target = std::fs::read(Path::new(&path).with_file_name(&found[1]));
-            let is_there = target.is_ok_and(|target| {
-                let target = String::from_utf8_lossy(&target);
-                let mut headings = target.lines().filter(|line| line.starts_with('#'));
-                found.get(2).is_none_or(|wanted| headings.any(|heading| anchor(heading) == wanted.as_str()))
-            });
+            let target = Path::new(&path).with_file_name(&found[1]);
+            let has = |wanted: &str| {
+                let page = std::fs::read_to_string(&target).unwrap();
+                page.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            let is_there = target.exists() && found.get(2).is_none_or(|wanted| has(wanted.as_str()));
             assert!(is_there, "{path} links to {}", &found[0]);
         }
     }
