@@ -77,9 +77,19 @@ impl Lab {
 
     /// `serve --http` on this folder's data, and its URL.
     pub fn serve_http(&self) -> (Running, String) {
+        start_listening(self.serve_command())
+    }
+
+    pub fn serve_http_with_token(&self, token: &str) -> (Running, String) {
+        let mut command = self.serve_command();
+        command.env("MCP_AUTH_TOKEN", token);
+        start_listening(command)
+    }
+
+    fn serve_command(&self) -> Command {
         let mut command = self.command(&["serve", "--http"]);
         command.env("PORT", "0");
-        start_listening(command)
+        command
     }
 }
 

@@ -75,9 +75,7 @@ fn a_key_log_and_a_transcript_give_the_same_report_however_they_were_saved() {
 #[test]
 fn an_address_may_lack_its_scheme_and_path_wherever_it_is_typed() {
     let lab = Lab::new();
-    let mut serve = lab.command(&["serve", "--http"]);
-    serve.env("PORT", "0").env("MCP_AUTH_TOKEN", "the-rooms-token");
-    let (_server, url) = start_listening(serve);
+    let (_server, url) = lab.serve_http_with_token("the-rooms-token");
     let bare = url.trim_start_matches("http://").trim_end_matches("/mcp");
     lab.write(
         ".env",

@@ -50,9 +50,7 @@ fn a_url_may_lack_its_scheme_and_path() {
 #[test]
 fn the_transcript_has_the_documented_fields_and_no_token() {
     let lab = Lab::new();
-    let mut serve = lab.command(&["serve", "--http"]);
-    serve.env("PORT", "0").env("MCP_AUTH_TOKEN", "s3cret+/token=");
-    let (_server, url) = start_listening(serve);
+    let (_server, url) = lab.serve_http_with_token("s3cret+/token=");
     lab.run(&["call", &url]).exits(2).says("--bearer-env");
 
     lab.write(".env", format!("\u{feff}$env:MCP_AUTH_TOKEN = \"s3cret+/token=\"\r\nMCP_RESERVATIONS_URL={url}\r\n"));

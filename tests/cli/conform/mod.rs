@@ -12,7 +12,7 @@ mod stdio;
 
 use serde_json::Value;
 
-use crate::support::{Lab, start_listening};
+use crate::support::Lab;
 
 /// The JSON report for these arguments, with a timeout that a busy machine does not meet.
 fn conform(lab: &Lab, args: &[&str]) -> Value {
@@ -90,9 +90,7 @@ fn a_server_that_cannot_be_reached_is_one_error() {
 #[test]
 fn a_token_opens_a_protected_server_and_a_wrong_one_is_named() {
     let lab = Lab::new();
-    let mut serve = lab.command(&["serve", "--http"]);
-    serve.env("PORT", "0").env("MCP_AUTH_TOKEN", "the-right-token");
-    let (_server, url) = start_listening(serve);
+    let (_server, url) = lab.serve_http_with_token("the-right-token");
     lab.run(&["conform", &url, "--header", "Authorization: Bearer wrong"]).exits(2).prints("refused the credentials");
     let report = conform(&lab, &[&url, "--only", "*", "--header", "Authorization: Bearer the-right-token"]);
     assert_eq!((findings(&report), &report["verdict"]), (vec![], &"pass".into()));
