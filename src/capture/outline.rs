@@ -6,9 +6,10 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Number, Value};
 
+use crate::jsonrpc::number;
 use crate::jsonrpc::{Id, Kind, Payload};
 use crate::mcp::{headers, meta};
 use crate::transcript::{OpenRequests, Record};
@@ -163,16 +164,12 @@ impl<'a> Visitor<'a> for Digester {
         Ok(hash((1, truth)))
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<u64, E> {
-        Ok(hash((2, number.to_bits())))
+    fn visit_i64<E>(self, number: i64) -> Result<u64, E> {
+        Ok(hash((2, i128::from(number))))
     }
 
-    fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<u64, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<u64, E> {
-        self.visit_f64(number as f64)
+    fn visit_u64<E>(self, number: u64) -> Result<u64, E> {
+        Ok(hash((2, i128::from(number))))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<u64, E> {
@@ -189,7 +186,13 @@ impl<'a> Visitor<'a> for Digester {
 
     fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<u64, A::Error> {
         let mut sum = 5u64;
-        while let Some((Digest(name), Digest(value))) = members.next_entry()? {
+        while let Some(Digest(name)) = members.next_key()? {
+            if name == hash((3, number::SERDE_KEY)) {
+                let written: Number = members.next_value::<String>()?.parse().map_err(serde::de::Error::custom)?;
+                let canonical = number::canonical(&written);
+                return Ok(canonical.parse::<i128>().map_or_else(|_| hash((2, &canonical)), |whole| hash((2, whole))));
+            }
+            let Digest(value) = members.next_value()?;
             sum = sum.wrapping_add(hash((name, value)));
         }
         Ok(sum)
@@ -205,6 +208,8 @@ mod tests {
         let of = |text: &'static str| digest(&Payload::new(text));
         assert_eq!(of(r#"{"a":1,"b":["á",2]}"#), of(r#"{"b": ["\u00e1", 2.0], "a": 1}"#));
         assert_ne!(of(r#"{"a":1,"b":2}"#), of(r#"{"a":2,"b":1}"#));
+        assert_eq!(of("[1e-7, 0.50]"), of("[1e-07, 0.5]"));
+        assert_ne!(of("25000000000000000001"), of("25000000000000000002"));
         assert_ne!(of("[1,2]"), of("[2,1]"));
         assert_ne!(of(r#"{"id":1}"#), of(r#"{"id":"1"}"#));
         assert_ne!(of(r#"["\ud800", 1]"#), of(r#"["\ud800", 2]"#));

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::jsonrpc::number;
+
 const BOUNDS: [&str; 8] = ["format", "pattern", "minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems"];
 
 #[derive(Debug)]
@@ -76,12 +78,15 @@ impl Field {
             "array" => answer.split(',').map(|one| self.choose(one.trim())).collect::<Result<_, _>>()?,
             _ if !self.choices.is_empty() => self.choose(answer)?,
             "boolean" => yes_or_no(answer).ok_or("answer yes or no")?.into(),
-            "integer" => answer.parse::<i64>().map_err(|_| "give a whole number")?.into(),
+            "integer" => number::parse_integer(answer).ok_or("give a whole number")?.into(),
             "number" => Value::Number(answer.parse().map_err(|_| "give a number, such as 2.5")?),
             _ => answer.into(),
         };
         // A schema that does not compile is the server's fault, and the server has the last word anyway.
-        if let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&self.bounds()) {
+        let bounds = self.bounds();
+        if ![&bounds, &value].into_iter().any(number::holds_one_beyond_floats)
+            && let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&bounds)
+        {
             validator.validate(&value).map_err(|error| error.to_string())?;
         }
         Ok(Some(value))

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::catalogue::{api_safe, unique_name};
+use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 
 const KEY_PUNCTUATION: &str = "_.-";
@@ -33,6 +34,9 @@ pub fn adapt(original: &Value) -> Result<Adapted, String> {
     }
     if original.to_string().len() > SIZE_LIMIT {
         return Err(format!("its input schema is larger than {SIZE_LIMIT} bytes"));
+    }
+    if number::holds_one_beyond_floats(original) {
+        return Err("its input schema holds a number too large for a 64-bit float".into());
     }
     let mut flattener = Flattener { root: original, merges: 0, notes: Vec::new() };
     let mut schema = flattener.flatten(original)?;

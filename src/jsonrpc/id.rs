@@ -5,6 +5,8 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
+use super::number::is_integer;
+
 /// An id that MCP allows. `7` and `"7"` are different ids.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
@@ -17,7 +19,7 @@ impl Id {
     /// `None` for anything but a string or an integer.
     pub fn from_value(value: &Value) -> Option<Self> {
         match value {
-            Value::Number(number) if !number.is_f64() => Some(Self::Integer(number.clone())),
+            Value::Number(number) if is_integer(number) => Some(Self::Integer(number.clone())),
             Value::String(text) => Some(Self::Text(text.clone())),
             _ => None,
         }

@@ -3,6 +3,7 @@
 mod error;
 mod id;
 mod message;
+pub mod number;
 mod payload;
 mod weight;
 

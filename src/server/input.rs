@@ -9,7 +9,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Context, Handler, Received, Reply};
-use crate::jsonrpc::{Code, ErrorObject, Flaw, Id, Payload};
+use crate::jsonrpc::number;
+use crate::jsonrpc::{Code, ErrorObject, Flaw, Payload};
 use crate::mcp::Revision;
 
 const BATCH_LIMIT: usize = 100;
@@ -98,7 +99,7 @@ pub fn error_reply(id: Option<&str>, error: &ErrorObject, revision: Option<Revis
 }
 
 /// The text of a message's id, if that is a string or an integer of any size or spelling.
-/// A [`Value`] would round a long integer, and the client would not know the reply for its own.
+/// A [`Value`] would respell `1E2`, and the client might not know the reply for its own.
 pub fn id_as_sent(message: &[u8]) -> Option<&str> {
     #[derive(Deserialize)]
     struct WithId<'a> {
@@ -108,5 +109,5 @@ pub fn id_as_sent(message: &[u8]) -> Option<&str> {
     let is_object = message.trim_ascii_start().starts_with(b"{");
     let text = serde_json::from_slice::<WithId<'_>>(message).ok().filter(|_| is_object)?.id.get();
     let id: Value = serde_json::from_str(text).ok()?;
-    (Id::from_value(&id).is_some() || id.as_f64().is_some_and(|number| number.fract() == 0.0)).then_some(text)
+    (id.is_string() || number::is_whole(&id)).then_some(text)
 }

@@ -38,7 +38,7 @@ impl<'a> UsualCall<'a> {
             && !meta.has_log_level
             && mirrors(headers::PROTOCOL_VERSION, meta.version)
             && mirrors(headers::NAME, name);
-        is_usual.then_some(Self { id: Id::from_value(&id).filter(|_| !id.is_f64())?, name, arguments, revision })
+        is_usual.then_some(Self { id: Id::from_value(&id)?, name, arguments, revision })
     }
 }
 

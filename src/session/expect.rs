@@ -1,10 +1,13 @@
 //! What a step demands of its answer, and what it takes from it.
 
+use std::cmp::Ordering;
+
 use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::template::{TemplateError, Variables, quote_for_path};
+use crate::jsonrpc::number;
 use crate::sys::text::{closest, excerpt};
 use crate::transcript::mask::{self, Difference, Mask, view};
 
@@ -167,12 +170,12 @@ fn test(operator: &str, template: &Value, variables: &Variables) -> Result<Test,
             each("be of the type", Box::new(move |value| has_type(value, name)))
         }
         "at_least" | "at_most" => {
-            let bound = operand.as_f64().ok_or_else(|| takes("a number"))?;
-            let (wanted, range) = match operator {
-                "at_least" => ("be at least", bound..=f64::MAX),
-                _ => ("be at most", f64::MIN..=bound),
+            operand.as_number().ok_or_else(|| takes("a number"))?;
+            let (wanted, beyond) = match operator {
+                "at_least" => ("be at least", Ordering::Less),
+                _ => ("be at most", Ordering::Greater),
             };
-            each(wanted, Box::new(move |value| value.as_f64().is_some_and(|number| range.contains(&number))))
+            each(wanted, Box::new(move |value| number::compare(value, &operand).is_some_and(|order| order != beyond)))
         }
         _ => {
             let way_out = closest(operator, OPERATORS).map_or_else(
@@ -208,7 +211,7 @@ fn length(value: &Value) -> Option<usize> {
 fn has_type(value: &Value, name: &str) -> bool {
     match value {
         Value::String(_) => name == "string",
-        Value::Number(number) => name == "number" || (name == "integer" && !number.is_f64()),
+        Value::Number(number) => name == "number" || (name == "integer" && number::is_integer(number)),
         Value::Bool(_) => name == "boolean",
         Value::Array(_) => name == "array",
         Value::Object(_) => name == "object",

@@ -10,5 +10,6 @@ mod conform;
 mod correlate;
 mod manual;
 mod regress;
+mod safety;
 mod serve;
 mod support;

@@ -3,6 +3,7 @@
 use anyhow::{Context as _, bail, ensure};
 use serde_json::{Map, Value};
 
+use crate::jsonrpc::number;
 use crate::mcp::Tool;
 use crate::sys::text::{self, excerpt};
 
@@ -91,8 +92,8 @@ fn read_as(typed: &str, types: &[&str]) -> Option<Value> {
     }
     // PowerShell and Python write `True`, and people `08`.
     let word = typed.trim().to_lowercase();
-    let value = word.parse::<bool>().map(Value::from).or(word.parse::<i64>().map(Value::from));
-    let value = value.or_else(|_| serde_json::from_str(typed)).ok()?;
+    let value = word.parse::<bool>().ok().map(Value::from).or(number::parse_integer(&word).map(Value::from));
+    let value = value.or_else(|| serde_json::from_str(typed).ok())?;
     (types.contains(&type_name(&value)) || (value.is_number() && types.contains(&"number"))).then_some(value)
 }
 
@@ -100,8 +101,8 @@ fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
+        Value::Number(written) if number::is_integer(written) => "integer",
+        Value::Number(_) => "number",
         Value::String(_) => "string",
         Value::Array(_) => "array",
         Value::Object(_) => "object",

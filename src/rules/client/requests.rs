@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{is_open_at, next_request, sent_after};
+use crate::jsonrpc::number;
 use crate::mcp::meta::PROGRESS_TOKEN;
 use crate::rules::Party;
 use crate::rules::features::List;
@@ -79,7 +80,7 @@ pub const RULES: &[Rule] = &[
                 let Some(token) = request.params()["_meta"].get(PROGRESS_TOKEN) else { continue };
                 let clash = holders.insert((request.conversation().number, token), request).filter(|earlier| is_open_at(*earlier, request.at));
                 found.report((clash, request), match clash {
-                    _ if !token.is_string() && token.as_f64().is_none_or(|number| number.fract() != 0.0) => Some(format!("the token is {}", show(token))),
+                    _ if !token.is_string() && !number::is_whole(token) => Some(format!("the token is {}", show(token))),
                     Some(_) if !holds_redaction(token) => Some(format!("two open requests have the token {}", show(token))),
                     _ => None,
                 });
@@ -110,9 +111,9 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             let mut latest = HashMap::new();
             for (note, request) in reports(view) {
-                let Some((request, value)) = request.zip(note.params()["progress"].as_f64()) else { continue };
+                let Some((request, value)) = request.zip(note.params().get("progress").filter(|value| value.is_number())) else { continue };
                 if let Some((earlier, before)) = latest.insert((request.at, request.id()), (note, value)) {
-                    found.require(value > before, (earlier, note), || format!("progress {value} came after {before}"));
+                    found.require(number::compare(value, before).is_some_and(|order| order.is_gt()), (earlier, note), || format!("progress {value} came after {before}"));
                 }
             }
         })

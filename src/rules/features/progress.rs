@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::listing::server;
 use super::schema::holds_redaction;
 use super::shapes::{self, subject};
+use crate::jsonrpc::number;
 use crate::mcp::meta::PROGRESS_TOKEN;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
@@ -56,10 +57,10 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             let mut latest = HashMap::new();
             for (call, note) in reports(view) {
-                let Some(value) = note.params()["progress"].as_f64() else { continue };
+                let Some(value) = note.params().get("progress").filter(|value| value.is_number()) else { continue };
                 let stream = note.exchange().map(|exchange| exchange.at);
                 if let Some((earlier, before)) = latest.insert((call.at, call.id(), stream), (note, value)) {
-                    found.require(value > before, (earlier, note), || format!("{}: progress {value} came after {before}", subject(call)));
+                    found.require(number::compare(value, before).is_some_and(|order| order.is_gt()), (earlier, note), || format!("{}: progress {value} came after {before}", subject(call)));
                 }
             }
         })
@@ -135,7 +136,7 @@ fn is_open_at(request: Msg<'_>, at: usize) -> bool {
 /// Equal for equal tokens: `7` is `7.0`, but not `"7"`.
 fn key(token: &Value) -> Option<String> {
     match token {
-        Value::Number(number) => number.as_f64().map(|number| number.to_string()),
+        Value::Number(token) => Some(number::canonical(token).into_owned()),
         Value::String(_) if !holds_redaction(token) => Some(token.to_string()),
         _ => None,
     }

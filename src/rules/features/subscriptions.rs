@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::outcome::is_before_any_era;
 use super::schema::holds_redaction;
 use super::shapes::{self, elements, finished};
+use crate::jsonrpc::number;
 use crate::mcp::meta::SUBSCRIPTION_ID;
 use crate::rules::either::is_notification;
 use crate::rules::prelude::*;
@@ -294,6 +295,6 @@ fn mistagged(subject: &str, tag: &Value, listen: Msg<'_>) -> Option<String> {
     if tag.is_null() {
         return Some(format!("{subject} has no {SUBSCRIPTION_ID} in its _meta"));
     }
-    let is_same = tag == id || (tag.is_f64() && tag.as_f64() == id.as_f64());
+    let is_same = tag == id || number::are_equal(tag, id);
     (!is_same).then(|| format!("{subject} is tagged {}, but the request's id is {}", show(tag), show(id)))
 }

@@ -9,6 +9,7 @@ use super::outcome::{admits_absence, declares, failed, is_made_up, succeeded, wa
 use super::schema::{Compiled, Verdict, holds_redaction};
 use super::shapes::{self, elements, finished, subject};
 use super::tools::DIALECTS_SINCE;
+use crate::jsonrpc::number;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
 
@@ -275,7 +276,7 @@ fn flagrant_flaw(schema: &Value, arguments: &Value) -> Option<String> {
 /// Equal as JSON, where 1 and 1.0 are one number.
 fn same(one: &Value, other: &Value) -> bool {
     match (one, other) {
-        (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
+        (Value::Number(_), Value::Number(_)) => number::are_equal(one, other),
         (Value::Array(one), Value::Array(other)) => {
             one.len() == other.len() && one.iter().zip(other).all(|(a, b)| same(a, b))
         }

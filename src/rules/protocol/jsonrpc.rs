@@ -1,5 +1,6 @@
 //! The form of a server's JSON-RPC messages.
 
+use crate::jsonrpc::number;
 use crate::rules::either;
 use crate::rules::prelude::*;
 
@@ -69,7 +70,7 @@ pub const RULES: &[Rule] = &[
         .needs("an error")
         .check(|view, found| {
             for (response, error) in errors(view) {
-                let is_integer = error["code"].as_f64().is_some_and(|code| code.fract() == 0.0);
+                let is_integer = number::is_whole(&error["code"]);
                 let problem = || format!("{} has the error {}", response.name(), show(error));
                 found.require(is_integer && error["message"].is_string(), response, problem);
             }

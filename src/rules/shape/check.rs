@@ -1,11 +1,13 @@
 //! Walks a value beside its shape.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde_json::Value;
 
 use super::notation::{Member, Shape};
 use super::{Fault, Part};
+use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::REDACTED;
 
@@ -95,14 +97,13 @@ fn unrecognised(either: &Shape, alternatives: &[&Shape], value: &Value, path: &P
 
 /// Whether a scalar fits, or a container is of the right kind and has the right tag.
 fn is_meant(shape: &Shape, value: &Value) -> bool {
-    let number = |fits: fn(f64) -> bool| value.as_f64().is_some_and(fits);
     match shape {
         Shape::Any => true,
         Shape::Boolean => value.is_boolean(),
         Shape::Number => value.is_number(),
-        Shape::Integer => number(|number| number.fract() == 0.0),
-        Shape::Count => number(|number| number.fract() == 0.0 && number >= 0.0),
-        Shape::Fraction => number(|number| (0.0..=1.0).contains(&number)),
+        Shape::Integer => number::is_whole(value),
+        Shape::Count => number::is_whole(value) && number::compare(value, &0.into()).is_some_and(Ordering::is_ge),
+        Shape::Fraction => value.as_f64().is_some_and(|number| (0.0..=1.0).contains(&number)),
         Shape::String | Shape::Base64 => value.is_string(),
         Shape::Literal(literal) => value.as_str().is_some_and(|text| text == *literal || text.contains(REDACTED)),
         Shape::Array(_) => value.is_array(),

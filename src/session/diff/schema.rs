@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
+use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::mask::is_match;
 
@@ -151,8 +152,8 @@ impl<'a> Walk<'a> {
                 }
                 (Value::Null, _) => Effect::Narrower,
                 (_, Value::Null) => Effect::Wider,
-                _ if LOWER_BOUNDS.contains(&keyword) => compare(is.as_f64() < was.as_f64(), is.as_f64() > was.as_f64()),
-                _ if UPPER_BOUNDS.contains(&keyword) => compare(is.as_f64() > was.as_f64(), is.as_f64() < was.as_f64()),
+                _ if LOWER_BOUNDS.contains(&keyword) => compare(is_below(is, was), is_below(was, is)),
+                _ if UPPER_BOUNDS.contains(&keyword) => compare(is_below(was, is), is_below(is, was)),
                 _ => Effect::Breaking,
             };
             self.keyword(place, keyword, old, new, effect);
@@ -247,12 +248,18 @@ fn covers(wide: &Option<BTreeSet<&str>>, narrow: &Option<BTreeSet<&str>>) -> boo
     narrow.as_ref().is_some_and(|narrow| narrow.iter().all(is_covered))
 }
 
+fn is_below(bound: &Value, other: &Value) -> bool {
+    number::compare(bound, other).is_some_and(|order| order.is_lt())
+}
+
 /// The values allowed besides null, as JSON. `None` if they are not listed.
 fn choices(branches: &[&Value]) -> Option<BTreeSet<String>> {
     let mut values = BTreeSet::new();
     for branch in branches.iter().filter(|branch| branch["type"] != "null") {
         let listed = branch["enum"].as_array().map(Vec::as_slice).or(branch.get("const").map(std::slice::from_ref))?;
-        values.extend(listed.iter().map(Value::to_string));
+        let spelled =
+            |value: &Value| value.as_number().map_or_else(|| value.to_string(), |it| number::canonical(it).into());
+        values.extend(listed.iter().map(spelled));
     }
     Some(values).filter(|values| !values.is_empty())
 }

@@ -1,5 +1,6 @@
 //! A scripted session. `docs/regression.md` describes its YAML form.
 
+mod numbers;
 mod read;
 mod write;
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use serde_saphyr::{Location, Spanned, UserMessageFormatter};
 
+use super::numbers::protect_long_integers;
 use super::{Action, Fails, Names, Raw, Script, Step, VERSION};
 use crate::mcp::Revision;
 use crate::session::expect::{Capture, Expectation, Unusable, parse_path, parse_pattern};
@@ -116,7 +117,8 @@ struct Reader {
 impl Script {
     /// `name` is used unless the script gives one.
     pub fn parse(text: &str, file: &str, name: &str) -> Result<Self, ScriptError> {
-        let script = read_yaml(text).and_then(|document| Reader::default().script(document, name));
+        let script =
+            read_yaml(&protect_long_integers(text)).and_then(|document| Reader::default().script(document, name));
         script.map_err(|Fault(line, reason)| {
             let source_line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
             let source_line = printable(&source_line.chars().take(160).collect::<String>()).into_owned();

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Action, Fails, Names, Script, Step, VERSION};
+use super::{Action, Fails, Names, Script, Step, VERSION, numbers};
 use crate::session::questions::Answer;
 use crate::transcript::REDACTED;
 
@@ -22,7 +22,7 @@ impl Script {
         if !self.answers.is_empty() {
             head["answers"] = answers(&self.answers);
         }
-        let mut yaml = format!("{HEADING}{}steps:", serde_saphyr::to_string(&head)?);
+        let mut yaml = format!("{HEADING}{}steps:", numbers::to_yaml(head)?);
         let mut names = Names::default();
         for step in &self.steps {
             let mut fields = fields(step);
@@ -33,7 +33,7 @@ impl Script {
                 fields.as_object_mut().map(|fields| fields.shift_insert(0, "name".into(), name.into()));
             }
             yaml.push('\n');
-            for line in serde_saphyr::to_string(&[fields])?.split_inclusive('\n') {
+            for line in numbers::to_yaml(vec![fields].into())?.split_inclusive('\n') {
                 yaml += if line == "\n" { "" } else { "  " };
                 yaml += line;
             }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::view::member_path;
 use super::{Masker, PLACEHOLDER, TIMESTAMP};
+use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::REDACTED;
 
@@ -73,9 +74,9 @@ impl Walk<'_> {
             (Some(Value::Array(old)), Some(Value::Array(new))) => return self.lists(path, old, new),
             (Some(Value::String(old)), Some(_)) if old == REDACTED => true,
             (Some(Value::String(old)), Some(Value::String(new))) => self.texts(old, new),
-            (Some(Value::Number(old)), Some(Value::Number(new))) if old.is_f64() != new.is_f64() => {
-                old.as_f64() == new.as_f64()
-            }
+            // A float that was expected says nothing of the digits beyond its precision.
+            (Some(old), Some(new)) if old.is_f64() => old.as_f64() == new.as_f64(),
+            (Some(old), Some(new)) if old.is_number() => number::are_equal(old, new),
             _ => expected == actual,
         };
         if !same {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
-use crate::jsonrpc::parse_within_limits;
+use crate::jsonrpc::{number, parse_within_limits};
 use crate::mcp::meta;
 
 /// JSON is read to a depth of 128, and an unfolded answer must be read back from its snapshot.
@@ -42,10 +42,9 @@ pub fn essence(params: &Value) -> Value {
                 members.sort_keys();
             }
             Value::Array(items) => items.iter_mut().for_each(reduce),
-            // JavaScript writes 2 where Python writes 2.0.
-            Value::Number(number) if number.is_f64() => {
-                if let Some(whole) = number.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 9e15) {
-                    *value = (whole as i64).into();
+            Value::Number(written) if !number::is_integer(written) => {
+                if let Ok(canonical) = number::canonical(written).parse() {
+                    *written = canonical;
                 }
             }
             _ => {}

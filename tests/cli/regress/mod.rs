@@ -27,11 +27,11 @@ fn booking() -> String {
     ])
 }
 
-fn call(id: u32, tool: &str, arguments: Value) -> Value {
+pub fn call(id: u32, tool: &str, arguments: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
 }
 
-fn lines(messages: &[Value]) -> String {
+pub fn lines(messages: &[Value]) -> String {
     messages.iter().map(|message| format!("{message}\n")).collect()
 }
 
@@ -55,7 +55,7 @@ fn record_booking(lab: &Lab) -> String {
 }
 
 /// Writes a transcript of requests, each with its result.
-fn write_transcript(lab: &Lab, name: &str, exchanges: &[(Value, Value)]) {
+pub fn write_transcript(lab: &Lab, name: &str, exchanges: &[(Value, Value)]) {
     let line = |direction, message: &Value| json!({"timestamp": "2026-12-25T08:00:00Z", "direction": direction, "message": message});
     let both = |(request, result): &(Value, Value)| {
         let response = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
@@ -64,16 +64,16 @@ fn write_transcript(lab: &Lab, name: &str, exchanges: &[(Value, Value)]) {
     lab.write(name, lines(&exchanges.iter().flat_map(both).collect::<Vec<_>>()));
 }
 
-fn text(words: &str) -> Value {
+pub fn text(words: &str) -> Value {
     json!({"content": [{"type": "text", "text": words}]})
 }
 
 /// Runs `mcp-lab` with the words of a line, where `LAB` stands for the program itself.
-fn run_words(lab: &Lab, line: &str) -> Ran {
+pub fn run_words(lab: &Lab, line: &str) -> Ran {
     run(lab.command(&words(line)), "")
 }
 
-fn words(line: &str) -> Vec<&str> {
+pub fn words(line: &str) -> Vec<&str> {
     line.split(' ').map(|word| if word == "LAB" { BINARY } else { word }).collect()
 }
 

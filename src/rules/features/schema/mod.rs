@@ -10,6 +10,7 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::{Map, Value, json};
 
 use self::walk::{Document, Target};
+use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::REDACTED;
 
@@ -34,6 +35,9 @@ pub fn soundness(schema: &Value) -> Verdict {
         Some(_) => jsonschema::draft202012::meta::validator(),
         None => return UNKNOWN_DIALECT,
     };
+    if number::holds_one_beyond_floats(schema) {
+        return BEYOND_FLOATS;
+    }
     let Some(document) = Document::new(schema) else { return TOO_COSTLY };
     if !meta.is_valid(schema)
         && let Some(error) = meta.iter_errors(schema).find(|error| is_evidence(error, false))
@@ -85,6 +89,9 @@ impl Compiled {
             Ok(validators) => validators,
             Err(verdict) => return verdict.clone(),
         };
+        if number::holds_one_beyond_floats(value) {
+            return BEYOND_FLOATS;
+        }
         if !Document::new(&self.schema).is_some_and(|document| cost::can_validate(&document, value)) {
             return TOO_COSTLY;
         }
@@ -95,7 +102,7 @@ impl Compiled {
         let errors = validators.iter().map(|one| one.iter_errors(value).find(|error| is_evidence(error, redacted)));
         match errors.collect::<Option<Vec<_>>>().as_deref() {
             Some([error, ..]) => Verdict::Invalid(explain(error)),
-            _ => Verdict::Unknown("the value was redacted"),
+            _ => Verdict::Unknown("the value was redacted, or the validator would round it"),
         }
     }
 }
@@ -112,6 +119,7 @@ pub fn holds_redaction(value: &Value) -> bool {
 const UNKNOWN_DIALECT: Verdict = Verdict::Unknown("the schema names a dialect that mcp-lab does not know");
 const UNUSABLE: Verdict =
     Verdict::Unknown("the schema is invalid, or needs another document or a backtracking pattern");
+const BEYOND_FLOATS: Verdict = Verdict::Unknown("a number is too large for the validator");
 const TOO_COSTLY: Verdict = Verdict::Unknown("the schema is past mcp-lab's limits on depth and work");
 
 fn dialect(schema: &Value) -> Option<Draft> {
@@ -128,6 +136,9 @@ fn dialect(schema: &Value) -> Option<Draft> {
 
 /// The schema without the references and patterns that we cannot follow, so that the rest is still judged.
 fn loosened(schema: &Value) -> Result<Value, Verdict> {
+    if number::holds_one_beyond_floats(schema) {
+        return Err(BEYOND_FLOATS);
+    }
     let document = Document::new(schema).ok_or(TOO_COSTLY)?;
     let named_patterns = document.nodes.iter().filter_map(|(_, node)| node["patternProperties"].as_object());
     if named_patterns.map(Map::len).sum::<usize>() > MOST_PATTERNS || !cost::can_compile(&document) {
@@ -173,6 +184,11 @@ fn is_evidence(error: &ValidationError, schema_is_redacted: bool) -> bool {
         Kind::Required { .. } | Kind::AdditionalProperties { .. } => {
             let mut names = error.instance().as_object().into_iter().flat_map(|members| members.keys());
             !names.any(|name| name.contains(REDACTED)) && !error.to_string().contains(REDACTED)
+        }
+        Kind::UniqueItems | Kind::MultipleOf { .. } | Kind::ExclusiveMinimum { .. } | Kind::ExclusiveMaximum { .. }
+            if number::holds_wide_integer(error.instance()) =>
+        {
+            false
         }
         _ => !schema_is_redacted && !holds_redaction(error.instance()),
     }

@@ -1,0 +1,3 @@
+//! Under default settings no file is lost, no secret stored, no digit dropped, and nothing passes unchecked.
+
+mod numbers;
