@@ -106,7 +106,7 @@ pub fn dotenv(input: &[u8]) {
     let Ok(text) = sys::encoding::decode(input) else { return };
     let (settings, servers) = text.split_once("\n@servers\n").unwrap_or((&text, ""));
     if let Ok(environment) = Environment::new([("KEY".into(), "k".into())], settings) {
-        let _ = (environment.remote_reservations(), parse_servers(servers, &environment));
+        let _ = (environment.remote_reservations(), parse_servers(servers, &environment, None));
     }
 }
 

@@ -21,8 +21,6 @@ pub enum AnnotateError {
     Read(#[from] ReadError),
     #[error("cannot write {}", path.display())]
     Write { path: PathBuf, source: io::Error },
-    #[error("{} is the capture itself; give the annotated copy another name", path.display())]
-    SameFile { path: PathBuf },
 }
 
 /// The secrets to embed: those of `capture`'s decrypted streams, and no others, since a key log
@@ -42,9 +40,6 @@ pub fn write(
     comments: &BTreeMap<u32, String>,
     keys: Option<Keys<'_>>,
 ) -> Result<(), AnnotateError> {
-    if source.canonicalize().is_ok_and(|source| out.canonicalize().is_ok_and(|out| out == source)) {
-        return Err(AnnotateError::SameFile { path: out.to_owned() });
-    }
     let mut source = Source::open(source)?;
     let streams = keys.iter().flat_map(|keys| &keys.capture.streams);
     let sessions = streams.filter_map(|stream| stream.tls.as_ref()).filter(|tls| tls.is_decrypted());

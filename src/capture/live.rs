@@ -223,7 +223,7 @@ impl Sniffer {
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_segment().await {} });
 
         // Only now, so that a refusal leaves an earlier capture as it was.
-        let created = files::create_folder_of(path).and_then(|()| std::fs::File::create(path));
+        let created = files::create_private(path);
         let mut file = File::from_std(created.map_err(|cause| Error::Write { path: path.to_owned(), cause })?);
         let saving = tokio::spawn(async move {
             tokio::io::copy(&mut pipes.stdout, &mut file).await?;

@@ -12,9 +12,10 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use super::connect::ConnectArgs;
 use super::correlate::{self, DEMO_LOG};
 use super::serve::{self, BuiltIn};
-use super::target::{self, ConnectArgs};
+use super::target::{self, BUILT_IN};
 use super::{Context, Signals, Status, output, parse_seconds};
 use crate::capture::live::{self, Sniffer, Traffic};
 use crate::capture::{self, file};
@@ -40,6 +41,10 @@ pub const SIGNALS: Signals = Signals::EndCommand;
 pub struct Args {
     /// The server [default: MCP_RESERVATIONS_URL, or else the built-in one, over HTTPS on loopback]
     url: Option<String>,
+
+    /// Use the built-in server, whatever MCP_RESERVATIONS_URL says
+    #[arg(long, value_parser = [BUILT_IN], value_name = "builtin", hide_possible_values = true, conflicts_with = "url")]
+    server: Option<String>,
 
     /// Capture the conversation into this file with dumpcap or tcpdump, and print its report
     #[arg(long, value_name = "FILE")]
@@ -71,7 +76,7 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  mcp-lab capture-demo --pcap demo.pcapng                          the built-in server, captured for you
+  mcp-lab capture-demo --server builtin --pcap demo.pcapng         the built-in server, captured for you
   mcp-lab capture-demo https://NAME.onrender.com/mcp --wait        capture it yourself in Wireshark
   mcp-lab capture-demo --pcap demo.pcapng --keylog keys.txt        keep the keys that decrypt it";
 
@@ -93,7 +98,9 @@ impl Delegate for Patience {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let key_log = args.connect.key_log_path(context)?;
-    output::protect(&[Some(&args.log), key_log.as_ref()], &[("--pcap", &args.pcap)])?;
+    context.files().replaces("--pcap", args.pcap.as_deref())?;
+    context.files().adds_to("--log", Some(&args.log))?;
+    context.files().adds_to("the key log", key_log.as_deref())?;
     let Server { name, endpoint, _built_in } = choose_server(&args, context).await?;
     let recorder = context.recorder(Some(&args.log))?;
     recorder.keep_in_memory();
@@ -144,8 +151,12 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server> {
     let url = match &args.url {
         Some(typed) => Some(target::parse_url(typed)?),
+        None if args.server.is_some() => None,
         None => context.environment()?.reservations_url()?,
     };
+    if url.is_none() && args.server.is_none() {
+        target::refuse_omission_in_ci(context)?;
+    }
     if let Some(url) = url {
         let endpoint = args.connect.endpoint(url, HeaderMap::new(), context)?;
         return Ok(Server { name: "reservations_remote", endpoint, _built_in: None });

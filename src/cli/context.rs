@@ -1,13 +1,15 @@
-//! What every command shares: settings, known secrets, and transcript files.
+//! What every command shares: settings, known secrets, and the files in use.
 
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use anyhow::{Context as _, anyhow};
 
+use super::file_guard::{DOTENV, FileGuard};
 use super::output;
 use super::transcripts::{Growth, TranscriptFile};
 use crate::config::{CREDENTIALS, Environment};
+use crate::reservations::DATA_FILES;
 use crate::sys::{files, lock};
 use crate::transcript::{Record, Redactor};
 use crate::transport::{LogFile, Recorder};
@@ -16,6 +18,7 @@ use crate::transport::{LogFile, Recorder};
 pub struct Context {
     environment: OnceLock<Result<Environment, String>>,
     redactor: Mutex<Redactor>,
+    files: Mutex<FileGuard>,
 }
 
 impl Context {
@@ -30,6 +33,16 @@ impl Context {
             Ok(environment)
         });
         loaded.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    pub fn files(&self) -> MutexGuard<'_, FileGuard> {
+        lock(&self.files)
+    }
+
+    /// The reservation files, which a server of ours reads and writes.
+    pub fn uses_data_folder(&self) -> anyhow::Result<()> {
+        let folder = self.environment()?.data_folder();
+        DATA_FILES.iter().try_for_each(|name| self.files().server_keeps(&folder.join(name)))
     }
 
     /// Adds to what is redacted from errors, and from the recorders made after this.
@@ -64,13 +77,14 @@ impl Context {
 
     /// Reads a whole transcript, for a command that will parse all of it.
     pub fn read_transcript(&self, path: &Path) -> anyhow::Result<Vec<Record>> {
+        self.files().reads(path)?;
         TranscriptFile::open(path, self)?.hold(Growth::PARSED)
     }
 }
 
 fn load_environment() -> anyhow::Result<Environment> {
     // Python users often name a virtual environment's folder `.env`.
-    let path = Path::new(".env");
+    let path = Path::new(DOTENV);
     let text = if path.is_file() { files::read_text(path).context(".env could not be read")? } else { String::new() };
     let real =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));

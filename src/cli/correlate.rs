@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, ensure};
 use tempfile::NamedTempFile;
 
+use super::output::Format;
 use super::transcripts::{Growth, TranscriptFile};
 use super::{Context, Signals, Status, output};
 use crate::capture::{self, Log, Note, annotate, export, file};
@@ -68,17 +69,9 @@ Examples:
   mcp-lab correlate class.pcapng --keylog keys.txt --lang es --out informe.html
   mcp-lab correlate class.pcapng --annotate commented.pcapng --export-log found.ndjson";
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-    Html,
-}
-
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let outputs = [("--out", &args.out), ("--export-log", &args.export_log), ("--annotate", &args.annotate)];
-    output::protect(&[Some(&args.capture), args.log.as_ref(), args.keylog.as_ref()], &outputs)?;
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    claim_files(&args, context)?;
     // A mistyped log should show before a long capture is read.
     if let Some(path) = &args.log {
         path.metadata().with_context(|| format!("{} could not be read", path.display()))?;
@@ -105,7 +98,6 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
     // The report is handed in, so it names the file and not the user's folders.
     let name = if is_piped { "stdin".into() } else { args.capture.file_name().unwrap_or_default().to_string_lossy() };
-    let format = args.format.unwrap_or_else(|| Format::of(args.out.as_deref()));
     let rendered = match format {
         Format::Text => report::text(&correlation, &capture, &name, args.lang),
         Format::Json => report::json(&correlation, &capture, args.lang),
@@ -124,16 +116,26 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     if let Some(path) = &args.export_log {
         let transcript = export::transcript(&capture, &correlation);
         ensure!(!transcript.is_empty(), "no message was found, so {} was not written", path.display());
-        files::create_folder_of(path)
-            .and_then(|()| files::write_atomically(path, &transcript))
-            .with_context(|| format!("{} could not be written", path.display()))?;
+        files::write_private(path, &transcript).with_context(|| output::unwritable(path))?;
     }
-    for path in outputs.into_iter().filter_map(|(_, path)| path.as_ref()) {
+    for path in [&args.out, &args.export_log, &args.annotate].into_iter().flatten() {
         output::note(format!("wrote {}", path.display()));
     }
     // The process is about to end, and freeing a long capture piece by piece takes a tenth of its time.
     std::mem::forget((capture, log, correlation));
     Ok(Status::Fine)
+}
+
+fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
+    let mut guard = context.files();
+    guard.replaces("--out", args.out.as_deref())?;
+    guard.replaces("--export-log", args.export_log.as_deref())?;
+    guard.replaces("--annotate", args.annotate.as_deref())?;
+    if args.capture == Path::new("-") {
+        guard.reads_stdin()?;
+    }
+    let logs = args.log.as_deref().map_or_else(|| DEFAULT_LOGS.map(Path::new).to_vec(), |named| vec![named]);
+    logs.into_iter().chain([&*args.capture]).chain(args.keylog.as_deref()).try_for_each(|input| guard.reads(input))
 }
 
 pub fn read_log(path: &Path, context: &Context, is_wanted: impl Fn(&Record) -> bool) -> anyhow::Result<Log> {
@@ -166,15 +168,4 @@ fn spool_stdin() -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new()?;
     io::copy(&mut io::stdin().lock(), &mut file)?;
     Ok(file)
-}
-
-impl Format {
-    fn of(out: Option<&Path>) -> Self {
-        match out.and_then(Path::extension).map(|it| it.to_string_lossy().to_lowercase()).as_deref() {
-            Some("json") => Self::Json,
-            Some("md" | "markdown") => Self::Markdown,
-            Some("html" | "htm") => Self::Html,
-            _ => Self::Text,
-        }
-    }
 }

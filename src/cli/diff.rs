@@ -33,25 +33,27 @@ pub struct Args {
     /// For OLD, in place of --run
     #[arg(long, value_name = "RUN")]
     old_run: Option<Run>,
-    /// The form of the report
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// The form of the report [default: by the extension of --out, or else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file instead of stdout
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    output::protect(&[Some(&args.old), Some(&args.new)], &[("--out", &args.out)])?;
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    context.files().reads(&args.new)?;
     let both = args.narrow.selection();
     let for_old = Selection { server: args.old_server.or(both.server), run: args.old_run.or(both.run) };
     let old = Recorded::new(&read_one(&args.old, &for_old, "--old-", context)?);
     let new = Recorded::new(&args.narrow.read_one(&args.new, context)?);
     let diff = Diff::between(&old, &new);
-    let report = match args.format {
-        Format::Text => traffic::diff::to_text(&diff),
+    let report = match format {
         Format::Json => output::json(&traffic::diff::to_json(&diff)),
+        _ => traffic::diff::to_text(&diff),
     };
-    output::deliver(&report, args.out.as_deref())?;
+    output::deliver_as(format, &report, args.out.as_deref())?;
     Ok(if diff.has_findings() { Status::Findings } else { Status::Fine })
 }

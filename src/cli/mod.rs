@@ -5,10 +5,12 @@ mod capture_demo;
 mod chat;
 mod completions;
 mod conform;
+mod connect;
 mod context;
 mod correlate;
 mod data;
 mod diff;
+mod file_guard;
 mod listen;
 mod log;
 mod output;
@@ -42,7 +44,7 @@ const STACK_SIZE: usize = 16 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
-  mcp-lab conform                                check the built-in server
+  mcp-lab conform --server builtin               check the built-in server
   mcp-lab conform http://localhost:8000/mcp      check a server over HTTP
   mcp-lab conform -- python server.py            check a server over stdio
 

@@ -4,48 +4,84 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, anyhow};
+use clap::ValueEnum;
 
+use crate::report::verbatim;
 use crate::sys::{files, text};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+/// For the commands whose report is plain text. Markdown and HTML show that text as it is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
+    Markdown,
+    Html,
 }
 
 /// Where a result goes. Styles reach only a terminal that wants them. The caller has made outside text printable.
-pub enum Destination<'a> {
-    Stdout,
-    File(&'a Path, File),
+pub struct Destination<'a> {
+    file: Option<(&'a Path, File)>,
+    format: Format,
+}
+
+/// The format that `--format` names, or else the extension of `--out`, or else the command's default.
+pub fn choose_format<F: ValueEnum + Default>(named: Option<F>, out: Option<&Path>) -> anyhow::Result<F> {
+    if let Some(format) = named {
+        return Ok(format);
+    }
+    let extension = out.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = match extension.as_str() {
+        "json" => "json",
+        "md" | "markdown" => "markdown",
+        "html" | "htm" => "html",
+        "xml" => "junit",
+        _ => return Ok(F::default()),
+    };
+    F::from_str(name, false)
+        .map_err(|_| anyhow!("this command writes no .{extension} file; choose another extension, or give --format"))
 }
 
 impl<'a> Destination<'a> {
-    pub fn open(out: Option<&'a Path>) -> anyhow::Result<Self> {
-        let Some(path) = out else { return Ok(Self::Stdout) };
-        let file = files::create_folder_of(path).and_then(|()| File::create(path));
-        Ok(Self::File(path, file.with_context(|| format!("{} could not be written", path.display()))?))
+    /// `out`, or else stdout.
+    pub fn open(out: Option<&'a Path>, format: Format) -> anyhow::Result<Self> {
+        let create = |path| files::create_private(path).map(|file| (path, file)).with_context(|| unwritable(path));
+        let mut destination = Self { file: out.map(create).transpose()?, format };
+        if format == Format::Html {
+            destination.put(verbatim::HTML_START)?;
+        }
+        Ok(destination)
     }
 
     /// `false` if the reader has gone, as after `| head`. That is no error.
     pub fn write(&mut self, text: &str) -> anyhow::Result<bool> {
-        let plain = || match text::is_printable(text) {
-            true => Cow::Borrowed(text),
-            false => anstream::adapter::strip_str(text).to_string().into(),
-        };
-        if let Self::File(path, file) = self {
-            let written = file.write_all(plain().as_bytes());
-            return written.map(|()| true).with_context(|| format!("{} could not be written", path.display()));
+        match self.format {
+            Format::Text | Format::Json => self.put(text),
+            Format::Markdown => self.put(&verbatim::markdown(&without_styles(text))),
+            Format::Html => self.put(&verbatim::html(&without_styles(text))),
+        }
+    }
+
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        if self.format == Format::Html {
+            self.put(verbatim::HTML_END)?;
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, text: &str) -> anyhow::Result<bool> {
+        if let Some((path, file)) = &mut self.file {
+            return file.write_all(without_styles(text).as_bytes()).map(|()| true).with_context(|| unwritable(path));
         }
         let mut stdout = anstream::stdout().lock();
         let written = match stdout.current_choice() {
             // The stream would strip the styles itself, but byte by byte and with a write for each line.
-            ColorChoice::Never => io::stdout().write_all(plain().as_bytes()),
+            ColorChoice::Never => io::stdout().write_all(without_styles(text).as_bytes()),
             _ => stdout.write_all(text.as_bytes()),
         };
         match written.and_then(|()| stdout.flush()) {
@@ -55,25 +91,27 @@ impl<'a> Destination<'a> {
     }
 }
 
-/// Writes a result to `out`, or else to stdout.
+/// Writes a result that is in its final form to `out`, or else to stdout.
 pub fn deliver(result: &str, out: Option<&Path>) -> anyhow::Result<()> {
-    Destination::open(out)?.write(result).map(drop)
+    deliver_as(Format::Text, result, out)
+}
+
+pub fn deliver_as(format: Format, result: &str, out: Option<&Path>) -> anyhow::Result<()> {
+    let mut destination = Destination::open(out, format)?;
+    destination.write(result)?;
+    destination.finish()
 }
 
 pub fn print(result: &str) -> anyhow::Result<()> {
     deliver(result, None)
 }
 
-/// A capture or a recording cannot be made again, so no output may replace an input, or another output.
-pub fn protect(inputs: &[Option<&PathBuf>], outputs: &[(&str, &Option<PathBuf>)]) -> anyhow::Result<()> {
-    let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let mut used: Vec<_> = inputs.iter().copied().flatten().map(identity).collect();
-    for (flag, path) in outputs.iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?))) {
-        let is_free = !used.contains(&identity(path));
-        ensure!(is_free, "{flag} would replace {}, which this command also uses; choose another name", path.display());
-        used.push(identity(path));
-    }
-    Ok(())
+pub fn unwritable(path: &Path) -> String {
+    format!("{} could not be written", path.display())
+}
+
+fn without_styles(text: &str) -> Cow<'_, str> {
+    if text::is_printable(text) { text.into() } else { anstream::adapter::strip_str(text).to_string().into() }
 }
 
 /// Indented JSON with a final newline, and with nothing in it that could steer a terminal.

@@ -51,8 +51,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let named = args.target.resolve(args.url.as_deref(), context)?;
-    let named = named.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
+    context.files().adds_to("--out", Some(&args.out))?;
+    let server = args.target.named(args.url.as_deref(), context)?;
+    let server = server.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
+    let named = server.into_named(context)?;
     let name = args.name.as_deref().unwrap_or(&named.name);
     teach_secrets(&args, context)?;
     let recorder = || {

@@ -25,6 +25,9 @@ pub struct Args {
     /// Write the script to this file instead of stdout
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// The form of the script [default: by the extension of --out, or else yaml]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Replace a script or snapshot that exists
     #[arg(long, requires = "out")]
     force: bool,
@@ -32,23 +35,33 @@ pub struct Args {
     narrow: NarrowArgs,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Yaml,
+    Json,
+}
+
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    output::protect(&[Some(&args.file)], &[("--out", &args.out)])?;
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    context.files().replaces("the snapshot", args.out.as_deref().map(Snapshot::path_for).as_deref())?;
     let recorded = Recorded::new(&args.narrow.read_one(&args.file, context)?);
     ensure!(!recorded.script.steps.is_empty(), "{} holds no request that was answered", args.file.display());
-    let yaml = recorded.script.to_yaml().context("the script could not be put as YAML")?;
-    let script = Script::parse(&yaml, "the new script", "").context("this transcript cannot be made into a script")?;
+    let text = match format {
+        Format::Yaml => recorded.script.to_yaml().context("the script could not be put as YAML")?,
+        Format::Json => output::json(&recorded.script.to_json()),
+    };
+    let script = Script::parse(&text, "the new script", "").context("this transcript cannot be made into a script")?;
     for (name, line) in &script.environment {
         output::note(format!("Line {line} had a redacted value, and now takes it from ${{{name}}}."));
     }
-    let Some(path) = &args.out else { return output::print(&yaml).map(|()| Status::Fine) };
+    let Some(path) = &args.out else { return output::print(&text).map(|()| Status::Fine) };
     let snapshot = Snapshot::path_for(path);
     for file in [path, &snapshot] {
         ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
     }
-    files::create_folder_of(path)
-        .and_then(|()| files::write_atomically(path, yaml.as_bytes()))
-        .with_context(|| format!("{} could not be written", path.display()))?;
+    files::write_private(path, text.as_bytes()).with_context(|| output::unwritable(path))?;
     recorded.snapshot().write(&snapshot)?;
     output::note(format!("Wrote {} and {}.", path.display(), snapshot.display()));
     Ok(Status::Fine)

@@ -106,6 +106,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 }
 
 async fn serve(args: &Args, context: &Context, shutdown: CancellationToken) -> anyhow::Result<()> {
+    context.files().adds_to("--log", args.log.as_deref())?;
+    context.uses_data_folder()?;
+    args.tls_cert.iter().chain(&args.tls_key).try_for_each(|path| context.files().reads(path))?;
     let environment = context.environment()?;
     let zone = time_zone(environment)?;
     let web = if args.http { Some(args.listen(environment).await?) } else { None };

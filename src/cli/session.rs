@@ -1,20 +1,18 @@
 //! The part of `mcp-lab conform` that runs scripted sessions.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
 
-use super::transcripts::read_one;
+use super::transcripts::{is_transcript, read_one};
 use super::{Context, output};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
 use crate::net::url::looks_like_url;
 use crate::session::{self, Outcome, Recorded, Session, Snapshot, Updating, Verdict, builtin};
-use crate::sys::{encoding, files};
+use crate::sys::files;
 use crate::transcript::select::{Run, Selection};
 use crate::transport::{Recorder, Target};
 
@@ -78,8 +76,7 @@ impl SessionArgs {
             }
         }
         ensure!(named.is_empty() == self.sessions.is_empty(), "--session takes a script, not the snapshot beside it");
-        let is_on = |value: &str| !matches!(value.to_lowercase().as_str(), "0" | "false");
-        let updating = match (context.environment()?.get("CI").is_some_and(is_on), self.update) {
+        let updating = match (context.environment()?.is_ci(), self.update) {
             (true, _) => Updating::Nothing,
             (false, true) => Updating::Everything,
             (false, false) => Updating::NewSteps,
@@ -95,6 +92,8 @@ impl SessionArgs {
             ensure!(!recorded.script.steps.is_empty(), "{name} holds no request that was answered");
             return Ok(Session::of_recording(path, recorded));
         }
+        context.files().reads(path)?;
+        context.files().replaces("the snapshot", Some(&Snapshot::path_for(path)))?;
         let text = files::read_text(path);
         if text.is_err() && looks_like_url(&path.to_string_lossy()) {
             bail!("`{name}` was taken for a session; put the server's URL before --session");
@@ -168,16 +167,6 @@ fn files_at(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     ensure!(!scripts.is_empty(), "the folder {} holds no .yaml script", path.display());
     scripts.sort();
     Ok(scripts)
-}
-
-/// A script may be written as JSON too, but its first line names no time or direction.
-fn is_transcript(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = File::open(path).and_then(|file| encoding::reader(file).take(1 << 20).read_to_end(&mut start));
-    let start = String::from_utf8_lossy(&start);
-    let is_record =
-        |line: &str| line.starts_with('{') && (line.contains("\"timestamp\"") || line.contains("\"direction\""));
-    read.is_ok() && start.trim_start().lines().next().is_none_or(is_record)
 }
 
 fn is_yaml(path: &Path) -> bool {

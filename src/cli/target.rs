@@ -2,21 +2,22 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{Context as _, anyhow, bail, ensure};
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use anyhow::{Context as _, bail, ensure};
+use http::HeaderMap;
 use url::Url;
 
-use super::{Context, output};
-use crate::config::{self, CREDENTIALS, Launch, ServerEntry};
+use super::Context;
+use super::connect::{ConnectArgs, variable, without_credential};
+use crate::config::{self, Launch, ServerEntry};
 use crate::net;
-use crate::net::tls::{self, KeyLogFile, TlsOptions};
 use crate::sys::process::{ProcessSpec, quote};
 use crate::sys::{files, text};
-use crate::transcript::{Headers, Redactor};
-use crate::transport::{Endpoint, Target};
+use crate::transport::Target;
+
+/// The name that `--server` has for the built-in server.
+pub const BUILT_IN: &str = "builtin";
+const UNSET_VARIABLE: &str = "if a variable should hold it, that variable is not set";
 
 /// Where `--server` looks when no `--config` is given.
 const USUAL_CONFIGS: [&str; 4] = ["mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
@@ -25,7 +26,7 @@ const USUAL_CONFIGS: [&str; 4] = ["mcp.json", ".mcp.json", ".vscode/mcp.json", "
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Server")]
 pub struct TargetArgs {
-    /// A server from the configuration file, or `reservations`
+    /// A server from the configuration file, or `builtin` or `reservations`
     #[arg(long, value_name = "NAME")]
     pub server: Option<String>,
 
@@ -45,25 +46,6 @@ pub struct TargetArgs {
     pub command: Vec<OsString>,
 }
 
-#[derive(clap::Args, Default)]
-pub struct ConnectArgs {
-    /// Send this HTTP header to the server; may be repeated
-    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
-    pub headers: Vec<String>,
-
-    /// Send the token in this environment variable as a bearer token
-    #[arg(long, value_name = "NAME")]
-    pub bearer_env: Option<String>,
-
-    /// Also trust the certificate authorities in this PEM file
-    #[arg(long, value_name = "FILE")]
-    pub ca_cert: Option<PathBuf>,
-
-    /// Append TLS keys to this file, for Wireshark [default: SSLKEYLOGFILE, if set]
-    #[arg(long, value_name = "FILE")]
-    pub keylog: Option<PathBuf>,
-}
-
 /// A server, and its name in the transcript.
 #[derive(Clone, Debug)]
 pub struct Named {
@@ -71,9 +53,34 @@ pub struct Named {
     pub target: Target,
 }
 
+pub enum Server {
+    BuiltIn,
+    Other(Named),
+}
+
 impl TargetArgs {
-    /// `None` when no server was named, which means the built-in one.
-    pub fn resolve(&self, url: Option<&str>, context: &Context) -> anyhow::Result<Option<Named>> {
+    /// With no server named, the built-in one, where that cannot be a mistake.
+    pub fn resolve(&self, url: Option<&str>, context: &Context) -> anyhow::Result<Server> {
+        if let Some(server) = self.named(url, context)? {
+            return Ok(server);
+        }
+        let ConnectArgs { headers, bearer_env, ca_cert, .. } = &self.connect;
+        ensure!(
+            headers.is_empty() && bearer_env.is_none() && ca_cert.is_none() && self.env.is_empty(),
+            "--header, --bearer-env, --ca-cert and --env are for a server of yours, and none is named; {UNSET_VARIABLE}"
+        );
+        refuse_omission_in_ci(context)?;
+        Ok(Server::BuiltIn)
+    }
+
+    /// `None` when no server was named.
+    pub fn named(&self, url: Option<&str>, context: &Context) -> anyhow::Result<Option<Server>> {
+        // The parser of the command line does not tell a bare `--` from none.
+        let is_command_empty = match self.command.first() {
+            Some(program) => program.to_string_lossy().trim().is_empty(),
+            None => std::env::args_os().any(|word| word == "--"),
+        };
+        ensure!(!is_command_empty, "the server's command after `--` is empty; {UNSET_VARIABLE}");
         let mut named = match (url, &self.server, self.command.split_first()) {
             (None, None, None) => return Ok(None),
             (Some(typed), None, None) => {
@@ -83,10 +90,14 @@ impl TargetArgs {
                     target: Target::Http(self.connect.endpoint(url, HeaderMap::new(), context)?),
                 }
             }
+            (None, Some(name), None) if self.means_built_in(name, context) => {
+                ensure!(self.env.is_empty(), "--env is not for the built-in server; set the variable itself");
+                return Ok(Some(Server::BuiltIn));
+            }
             (None, Some(name), None) => self.configured(name, context)?,
             (None, None, Some((program, args))) => {
                 let name = Path::new(program).file_stem().unwrap_or(program).to_string_lossy().into_owned();
-                Named { name, target: Target::Stdio(self.connect.child(ProcessSpec::new(program, args), context)) }
+                Named { name, target: self.connect.stdio_server(ProcessSpec::new(program, args), context)? }
             }
             _ => bail!("name one server: a URL, --server NAME or -- COMMAND"),
         };
@@ -94,7 +105,7 @@ impl TargetArgs {
             Target::Stdio(process) => self.set_variables(process, context)?,
             Target::Http(_) => ensure!(self.env.is_empty(), "--env is for stdio servers; use --header for a URL"),
         }
-        Ok(Some(named))
+        Ok(Some(Server::Other(named)))
     }
 
     /// The arguments as they could be typed again. They may hold credentials.
@@ -117,9 +128,15 @@ impl TargetArgs {
         words
     }
 
+    /// An entry of that name in the configuration file wins.
+    fn means_built_in(&self, name: &str, context: &Context) -> bool {
+        let has_entry = |path| read_config(path, context).is_ok_and(|entries| entries.iter().any(|it| it.name == name));
+        name == BUILT_IN && self.config.is_none() && !usual_config().is_some_and(has_entry)
+    }
+
     fn configured(&self, name: &str, context: &Context) -> anyhow::Result<Named> {
-        let usual = || USUAL_CONFIGS.into_iter().map(Path::new).find(|path| path.is_file());
-        let path = self.config.as_deref().or_else(usual);
+        ensure!(!name.trim().is_empty(), "the name after --server is empty; {UNSET_VARIABLE}");
+        let path = self.config.as_deref().or_else(|| usual_config());
         let mut entries = path.map(|path| read_config(path, context)).transpose()?.unwrap_or_default();
         if let Some(found) = entries.iter().position(|entry| entry.name == name) {
             return self.connect.configured(entries.swap_remove(found), context);
@@ -147,6 +164,16 @@ impl TargetArgs {
     }
 }
 
+impl Server {
+    /// The built-in one is then on the user's own data.
+    pub fn into_named(self, context: &Context) -> anyhow::Result<Named> {
+        match self {
+            Self::BuiltIn => built_in(None, context),
+            Self::Other(named) => Ok(named),
+        }
+    }
+}
+
 impl ConnectArgs {
     /// The reservation server that the settings choose: our own on stdio, or a deployment.
     pub fn reservations(&self, context: &Context) -> anyhow::Result<Named> {
@@ -161,80 +188,21 @@ impl ConnectArgs {
 
     pub fn configured(&self, entry: ServerEntry, context: &Context) -> anyhow::Result<Named> {
         let target = match entry.launch? {
-            Launch::Command(process) => Target::Stdio(self.child(process, context)),
+            Launch::Command(process) => self.stdio_server(process, context)?,
             Launch::Url { url, headers } => Target::Http(self.endpoint(url, headers, context)?),
         };
         Ok(Named { name: entry.name, target })
     }
 
-    /// Keeps our credentials from a child, and the child's own from the log.
-    pub fn child(&self, mut process: ProcessSpec, context: &Context) -> ProcessSpec {
-        process.hidden.extend(CREDENTIALS.into_iter().map(str::to_owned).chain(self.bearer_env.clone()));
-        for (name, value) in &process.env {
-            context.teach(|redactor| redactor.learn(name, &value.to_string_lossy()));
-        }
-        let words: Vec<_> = process.args.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        context.teach(|redactor| redactor.learn_from_arguments(&words));
-        // It inherits the user's other keys, and may repeat one in an error.
-        for (name, value) in std::env::vars_os() {
-            if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
-                context.teach(|redactor| redactor.learn(name, value));
+    fn stdio_server(&self, process: ProcessSpec, context: &Context) -> anyhow::Result<Target> {
+        let folder = process.folder.clone().unwrap_or_default();
+        for word in std::iter::once(&process.program).chain(&process.args) {
+            context.files().server_is_given(&folder.join(word))?;
+            if let Some((_, value)) = word.to_str().and_then(|word| word.split_once('=')) {
+                context.files().server_is_given(&folder.join(value))?;
             }
         }
-        process
-    }
-
-    /// Adds the flags' headers and trust. `MCP_AUTH_TOKEN` goes to `MCP_RESERVATIONS_URL` alone.
-    pub fn endpoint(&self, url: Url, mut headers: HeaderMap, context: &Context) -> anyhow::Result<Endpoint> {
-        let environment = context.environment()?;
-        headers.extend(self.headers.iter().map(|header| parse_header(header)).collect::<anyhow::Result<HeaderMap>>()?);
-        let ours = environment.reservations_url().ok().flatten();
-        // The setting and the command line may each leave `/mcp` out.
-        let url = ours.clone().filter(|ours| url.path() == "/" && url.join("mcp").as_ref() == Ok(ours)).unwrap_or(url);
-        let is_our_deployment = ours.as_ref() == Some(&url);
-        let token = match &self.bearer_env {
-            Some(name) => Some(variable(name, "--bearer-env", context)?.to_owned()),
-            None if is_our_deployment && !headers.contains_key(AUTHORIZATION) => {
-                environment.deployment()?.and_then(|remote| remote.token)
-            }
-            None => None,
-        };
-        if let Some(token) = token {
-            let value = HeaderValue::try_from(format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(&token)));
-            headers
-                .insert(AUTHORIZATION, value.map_err(|_| anyhow!("the token has a line break or control character"))?);
-        }
-        if headers.contains_key(AUTHORIZATION) && url.scheme() == "http" && !net::url::is_loopback(&url) {
-            output::warn("the credentials travel unencrypted; use https:// if the server has it");
-        }
-        for (name, value) in &mut headers {
-            value.set_sensitive(true);
-            context.teach(|redactor| redactor.learn(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
-        }
-        for (name, value) in url.query_pairs().chain(url.password().map(|typed| ("password".into(), typed.into()))) {
-            context.teach(|redactor| redactor.learn(&name, &value));
-        }
-        let tls = if url.scheme() == "https" { self.tls(context)? } else { TlsOptions::default() };
-        Ok(Endpoint::new(url, headers, tls))
-    }
-
-    /// The key log that was asked for, by flag or by variable.
-    pub fn key_log_path(&self, context: &Context) -> anyhow::Result<Option<PathBuf>> {
-        Ok(self.keylog.clone().or(context.environment()?.get("SSLKEYLOGFILE").map(PathBuf::from)))
-    }
-
-    pub fn tls(&self, context: &Context) -> anyhow::Result<TlsOptions> {
-        let mut options = TlsOptions::default();
-        if let Some(path) = &self.ca_cert {
-            options.extra_roots = tls::read_certificates(path)
-                .with_context(|| format!("--ca-cert {} could not be read", path.display()))?;
-        }
-        if let Some(path) = self.key_log_path(context)? {
-            let file = KeyLogFile::open(&path)
-                .with_context(|| format!("the key log {} could not be opened", path.display()))?;
-            options.key_log = Some(Arc::new(file));
-        }
-        Ok(options)
+        Ok(Target::Stdio(self.child(process, context)))
     }
 }
 
@@ -248,6 +216,7 @@ pub fn built_in(scratch: Option<&Path>, context: &Context) -> anyhow::Result<Nam
         process.hidden.push("MCP_TIMEZONE".into());
         process.env.push(("MCP_DATA_DIR".into(), folder.into()));
     } else {
+        context.uses_data_folder()?;
         // It is ours, and the database is its own. Empty hides the one in `.env`, as it did for us.
         let database = context.environment()?.get("DATABASE_URL").unwrap_or_default();
         process.env.push(("DATABASE_URL".into(), database.into()));
@@ -256,40 +225,32 @@ pub fn built_in(scratch: Option<&Path>, context: &Context) -> anyhow::Result<Nam
 }
 
 pub fn read_config(path: &Path, context: &Context) -> anyhow::Result<Vec<ServerEntry>> {
+    context.files().reads(path)?;
     let json = files::read_text(path).with_context(|| format!("{} could not be read", path.display()))?;
-    config::parse_servers(&json, context.environment()?).with_context(|| path.display().to_string())
+    let (config, home) = (files::absolute(path), std::env::home_dir().map(|home| files::absolute(&home)));
+    let project = config::project_of(&config, home.as_deref());
+    config::parse_servers(&json, context.environment()?, project).with_context(|| path.display().to_string())
+}
+
+/// There a variable that is not set leaves the server out, and nobody would see the wrong one pass.
+pub fn refuse_omission_in_ci(context: &Context) -> anyhow::Result<()> {
+    ensure!(
+        !context.environment()?.is_ci(),
+        "no server is named, and with CI set the built-in one is not assumed; name yours, or add --server {BUILT_IN}"
+    );
+    Ok(())
+}
+
+fn usual_config() -> Option<&'static Path> {
+    USUAL_CONFIGS.into_iter().map(Path::new).find(|path| path.is_file())
 }
 
 pub fn parse_url(typed: &str) -> anyhow::Result<Url> {
+    ensure!(!typed.trim().is_empty(), "the server's URL is empty; {UNSET_VARIABLE}");
     let shown = text::excerpt(typed, 200);
     // `server.py` is a fine host name, but hardly the one that was meant.
     let is_program =
         !typed.contains("://") && (Path::new(typed).is_file() || typed.contains(' ') || which::which(typed).is_ok());
     ensure!(!is_program, "`{shown}` is not a URL; to start a stdio server, put its command after `--`");
     net::url::parse(typed).with_context(|| format!("`{shown}`"))
-}
-
-fn parse_header(typed: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
-    // The text is not shown: it may be a credential.
-    let (name, value) = typed.split_once(':').or_else(|| typed.split_once('=')).unwrap_or_default();
-    match (HeaderName::try_from(name.trim()), HeaderValue::try_from(value.trim())) {
-        (Ok(name), Ok(value)) => Ok((name, value)),
-        _ => bail!("--header takes the form 'Name: value', on one line"),
-    }
-}
-
-/// A short credential is not searched for in text, so it is taken out by its header's name.
-fn without_credential(typed: &str) -> String {
-    let mut headers = Headers::from(&parse_header(typed).into_iter().collect::<HeaderMap>());
-    Redactor::default().headers(&mut headers);
-    headers.0.iter().map(|(name, value)| format!("{name}: {value}")).collect()
-}
-
-fn variable<'a>(name: &str, flag: &str, context: &'a Context) -> anyhow::Result<&'a str> {
-    context.environment()?.get(name).ok_or_else(|| {
-        // Somebody who passes the token itself by mistake must not see it in a CI log.
-        let is_name = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-        let shown = if is_name { name } else { "that variable" };
-        anyhow!("{flag} takes the name of a variable, and {shown} is not set; set it in the environment or in .env")
-    })
 }

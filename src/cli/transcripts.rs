@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use anyhow::{Context as _, anyhow, ensure};
 
 use super::{Context, output};
 use crate::jsonrpc::has_room;
+use crate::sys::encoding;
 use crate::transcript::select::{Run, SelectError, Selection};
 use crate::transcript::{Reader, Record, Redactor};
 
@@ -58,6 +60,7 @@ impl NarrowArgs {
 
 /// Reads a transcript, and narrows it to one run of one server. `prefix` is how the command's flags for that begin.
 pub fn read_one(path: &Path, selection: &Selection, prefix: &str, context: &Context) -> anyhow::Result<Vec<Record>> {
+    context.files().reads(path)?;
     let records = TranscriptFile::open(path, context)?.of(selection, prefix).hold(Growth::OUTLINED)?;
     selection.one(records).map_err(|error| explain(path, &error, prefix))
 }
@@ -138,4 +141,14 @@ pub fn explain(path: &Path, error: &SelectError, prefix: &str) -> anyhow::Error 
         }
     };
     anyhow!("{}: {error}\n{way_out}", path.display())
+}
+
+/// A script may be written as JSON too, but its first line names no time or direction.
+pub fn is_transcript(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| encoding::reader(file).take(1 << 20).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let is_record =
+        |line: &str| line.starts_with('{') && (line.contains("\"timestamp\"") || line.contains("\"direction\""));
+    read.is_ok() && start.trim_start().lines().next().is_none_or(is_record)
 }

@@ -58,6 +58,11 @@ impl Environment {
         Ok(credential)
     }
 
+    /// Whether this is a run of continuous integration, which nobody watches.
+    pub fn is_ci(&self) -> bool {
+        self.get("CI").is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false"))
+    }
+
     pub fn data_folder(&self) -> PathBuf {
         self.get("MCP_DATA_DIR").unwrap_or("data").into()
     }

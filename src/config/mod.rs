@@ -2,9 +2,11 @@
 
 mod dotenv;
 mod environment;
+mod project;
 mod servers;
 
 pub use environment::{CREDENTIALS, Environment};
+pub use project::project_of;
 pub use servers::{Launch, ServerEntry, parse_servers};
 
 /// The message names the setting and the way out.

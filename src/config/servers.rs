@@ -1,5 +1,7 @@
 //! The `mcpServers` JSON that editors and desktop clients use.
 
+use std::path::Path;
+
 use http::{HeaderMap, HeaderName, HeaderValue};
 use jsonc_parser::ParseOptions;
 use serde::Deserialize;
@@ -11,6 +13,7 @@ use crate::net;
 use crate::sys::process::ProcessSpec;
 use crate::sys::text;
 
+const WORKSPACE: &str = "workspaceFolder";
 const BACKSLASHES: &str = r"write each \ in a path as \\ or /";
 
 pub struct ServerEntry {
@@ -38,8 +41,12 @@ struct Fields {
 }
 
 /// The enabled servers, in the file's order. Comments and trailing commas are allowed, and the
-/// list may be called `servers`, as VS Code has it.
-pub fn parse_servers(json: &str, environment: &Environment) -> Result<Vec<ServerEntry>, ConfigError> {
+/// list may be called `servers`, as VS Code has it. `project` is the folder that the file belongs to.
+pub fn parse_servers(
+    json: &str,
+    environment: &Environment,
+    project: Option<&Path>,
+) -> Result<Vec<ServerEntry>, ConfigError> {
     // JSON5's escapes would silently turn `C:\Users` into `C:Users`.
     let options = ParseOptions { allow_extended_string_escapes: false, ..ParseOptions::default() };
     let file: Value = jsonc_parser::parse_to_serde_value(json, &options).map_err(|error| {
@@ -55,19 +62,19 @@ pub fn parse_servers(json: &str, environment: &Environment) -> Result<Vec<Server
     let enabled = list.iter().filter(|(_, entry)| entry["disabled"] != true && entry["enabled"] != false);
     let entry = |(name, entry): (&String, &Value)| {
         let named = |cause| ConfigError(format!("server `{}`: {cause}", text::excerpt(name, 60)));
-        ServerEntry { name: name.clone(), launch: launch(entry, environment).map_err(named) }
+        ServerEntry { name: name.clone(), launch: launch(entry, environment, project).map_err(named) }
     };
     Ok(enabled.map(entry).collect())
 }
 
-fn launch(entry: &Value, environment: &Environment) -> Result<Launch, String> {
+fn launch(entry: &Value, environment: &Environment, project: Option<&Path>) -> Result<Launch, String> {
     // serde's own message would quote the value, which may be a credential.
     let fields = Fields::deserialize(entry)
         .map_err(|_| "`command`, `cwd` and `url` must be strings, `args` a list, and `env` and `headers` objects")?;
     let expand = |text: &str| match text.chars().nth(1) == Some(':') && text.contains(char::is_control) {
         // `C:\new\temp` is valid JSON, with a line break and a tab in it.
         true => Err(format!("a path holds a control character; {BACKSLASHES}")),
-        false => expand(text, environment).map(|(text, _)| text),
+        false => expand(text, environment, project).map(|(text, _)| text),
     };
     match (fields.command, fields.url) {
         (Some(command), None) => {
@@ -79,18 +86,23 @@ fn launch(entry: &Value, environment: &Environment) -> Result<Launch, String> {
             process.folder = fields.cwd.as_deref().map(expand).transpose()?.map(Into::into);
             Ok(Launch::Command(process))
         }
-        (None, Some(url)) => remote(&url, &fields.headers, environment),
+        (None, Some(url)) => remote(&url, &fields.headers, environment, project),
         (Some(_), Some(_)) => Err("it has both `command` and `url`; keep one".into()),
         (None, None) => Err("it needs a `command` or a `url`".into()),
     }
 }
 
-fn remote(url: &str, listed: &Map<String, Value>, environment: &Environment) -> Result<Launch, String> {
-    let (url, url_variables) = expand(url, environment)?;
+fn remote(
+    url: &str,
+    listed: &Map<String, Value>,
+    environment: &Environment,
+    project: Option<&Path>,
+) -> Result<Launch, String> {
+    let (url, url_variables) = expand(url, environment, project)?;
     let mut sent_variables = url_variables.clone();
     let mut headers = HeaderMap::new();
     for (name, value) in listed {
-        let (value, variables) = expand(&scalar(value), environment)?;
+        let (value, variables) = expand(&scalar(value), environment, project)?;
         sent_variables.extend(variables);
         let fault = || format!("the header `{}` has characters that HTTP does not allow", text::excerpt(name, 60));
         let value = HeaderValue::try_from(value).map_err(|_| fault())?;
@@ -111,16 +123,20 @@ fn remote(url: &str, listed: &Map<String, Value>, environment: &Environment) -> 
 }
 
 /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`, and lists the names that had a value.
-fn expand(text: &str, environment: &Environment) -> Result<(String, Vec<String>), String> {
+fn expand(text: &str, environment: &Environment, project: Option<&Path>) -> Result<(String, Vec<String>), String> {
     let (mut expanded, mut used, mut rest) = (String::new(), Vec::new(), text);
     while let Some((before, after)) = rest.split_once("${")
         && let Some((inside, after)) = after.split_once('}')
     {
         let inside = inside.strip_prefix("env:").unwrap_or(inside);
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = environment.get(name).inspect(|_| used.push(name.to_owned()));
-        let value = value.or(default).or((name == "workspaceFolder").then_some(".")).ok_or_else(|| {
-            format!("the variable {} is not set; set it in the environment or in .env", text::excerpt(name, 60))
+        let value = project.filter(|_| name == WORKSPACE).and_then(Path::to_str);
+        let value = value.or_else(|| environment.get(name).inspect(|_| used.push(name.to_owned())));
+        let value = value.or(default).ok_or_else(|| match name {
+            WORKSPACE => {
+                format!("this file belongs to no project; set the variable {WORKSPACE} to the folder that you mean")
+            }
+            _ => format!("the variable {} is not set; set it in the environment or in .env", text::excerpt(name, 60)),
         })?;
         expanded.extend([before, value]);
         rest = after;
@@ -139,7 +155,7 @@ mod tests {
 
     fn parse(json: &str) -> Result<Vec<ServerEntry>, ConfigError> {
         let environment = Environment::new([("KEY".into(), "k1".into())], "SITE=b.example.test\nTEAM=red").unwrap();
-        parse_servers(json, &environment)
+        parse_servers(json, &environment, None)
     }
 
     #[test]

@@ -2,20 +2,29 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
 use crate::mcp::Revision;
 use crate::rules::{self, Check, Status};
 use crate::sys::text;
 
 const VERSION: u32 = 1;
+const HEADING: &str = "# Failures that `mcp-lab conform --baseline` excuses.";
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub struct Baseline {
-    #[serde(default)]
-    version: Option<u32>,
-    #[serde(default)]
     known: Vec<Known>,
+    /// The file as it was read, so that its comments outlast a rewrite.
+    source: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(default, rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    known: Vec<Spanned<Known>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -47,8 +56,8 @@ impl Baseline {
                 "it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab"
             )));
         }
-        let baseline: Option<Self> = serde_saphyr::from_str(yaml).map_err(|error| BaselineError(error.to_string()))?;
-        let baseline = baseline.unwrap_or_default();
+        let known = entries(yaml)?.into_iter().map(|entry| entry.value).collect();
+        let baseline = Self { known, source: yaml.to_owned() };
         if let Some(Known { id, .. }) = baseline.known.iter().find(|known| rules::find(&known.id).is_none()) {
             let meant = text::closest(id, rules::all().map(|rule| rule.id));
             let way_out =
@@ -72,34 +81,58 @@ impl Baseline {
         self.known.iter().filter(is_stale).collect()
     }
 
-    /// Without the stale entries and with the new failures. The reasons that people wrote stay.
-    pub fn updated(&self, checks: &[&Check]) -> Self {
-        let stale = self.stale(checks);
-        let mut known: Vec<_> = self.known.iter().filter(|known| !stale.contains(known)).cloned().collect();
-        for check in checks.iter().filter(|check| check.status == Status::Fail) {
-            if !known.iter().any(|known| known.covers(check)) {
-                known.push(Known {
-                    id: check.rule.id.into(),
-                    revision: Some(check.revision),
-                    reason: check.message.clone(),
-                });
+    /// With the entries of `other` and the new failures, and without the stale entries.
+    pub fn updated(&self, other: &Self, checks: &[&Check]) -> Self {
+        let mut updated = self.clone();
+        for known in &other.known {
+            if !updated.known.iter().any(|ours| (&ours.id, ours.revision) == (&known.id, known.revision)) {
+                updated.known.push(known.clone());
             }
         }
-        known.sort_by(|a, b| (&a.id, a.revision).cmp(&(&b.id, b.revision)));
-        Self { version: Some(VERSION), known }
+        let stale: Vec<_> = updated.stale(checks).into_iter().cloned().collect();
+        updated.known.retain(|known| !stale.contains(known));
+        let mut failed: Vec<_> = checks.iter().filter(|check| check.status == Status::Fail).collect();
+        failed.sort_by_key(|check| (check.rule.id, check.revision));
+        for check in failed {
+            if !updated.known.iter().any(|known| known.covers(check)) {
+                let (id, reason) = (check.rule.id.into(), check.message.clone());
+                updated.known.push(Known { id, revision: Some(check.revision), reason });
+            }
+        }
+        updated
     }
 
+    /// The file that was read, edited. One whose layout allows no edit is written anew, under its comments.
     pub fn to_yaml(&self) -> String {
-        let mut yaml = format!("# Failures that `mcp-lab conform --baseline` excuses.\nversion: {VERSION}\nknown:");
-        for Known { id, revision, reason } in &self.known {
-            let revision = revision.map(|revision| format!("\n    revision: {revision}")).unwrap_or_default();
-            // A JSON string is a YAML string too.
-            yaml += &format!(
-                "\n  - id: {id}{revision}\n    reason: {}",
-                text::printable(&Value::from(reason.as_str()).to_string())
-            );
+        let reads_back = |yaml: &String| Self::parse(yaml).is_ok_and(|read| read.known == self.known);
+        if let Some(edited) = self.edited_source().filter(reads_back) {
+            return edited;
         }
-        yaml + if self.known.is_empty() { " []\n" } else { "\n" }
+        let comments = self.source.lines().filter(|line| is_comment(line) && *line != HEADING);
+        let mut yaml: String = [HEADING].into_iter().chain(comments).map(|line| format!("{}\n", line.trim())).collect();
+        yaml += &format!("version: {VERSION}\nknown:{}\n", if self.known.is_empty() { " []" } else { "" });
+        yaml.extend(self.known.iter().map(|known| known.to_yaml("  ")));
+        yaml
+    }
+
+    /// Takes out the lines of the entries that are gone, and adds the new ones at the end.
+    fn edited_source(&self) -> Option<String> {
+        let stored = entries(&self.source).ok()?;
+        let (mut edited, mut indent, mut is_gone) = (String::new(), "  ", false);
+        for (number, line) in (1..).zip(self.source.lines()) {
+            let depth = line.len() - line.trim_start().len();
+            if let Some(entry) = stored.iter().find(|entry| entry.referenced.line() == number) {
+                (indent, is_gone) = (&line[..depth], !self.known.contains(&entry.value));
+            } else if depth <= indent.len() && !line.trim().is_empty() {
+                is_gone = false;
+            }
+            if !is_gone {
+                edited += &format!("{line}\n");
+            }
+        }
+        let added = self.known.iter().filter(|known| !stored.iter().any(|entry| entry.value == **known));
+        edited.extend(added.map(|known| known.to_yaml(indent)));
+        (!stored.is_empty()).then_some(edited)
     }
 }
 
@@ -107,6 +140,22 @@ impl Known {
     fn covers(&self, check: &Check) -> bool {
         self.id == check.rule.id && self.revision.is_none_or(|revision| revision == check.revision)
     }
+
+    fn to_yaml(&self, indent: &str) -> String {
+        let revision = self.revision.map(|revision| format!("{indent}  revision: {revision}\n")).unwrap_or_default();
+        // A JSON string is a YAML string too.
+        let reason = Value::from(self.reason.as_str()).to_string();
+        format!("{indent}- id: {}\n{revision}{indent}  reason: {}\n", self.id, text::printable(&reason))
+    }
+}
+
+fn entries(yaml: &str) -> Result<Vec<Spanned<Known>>, BaselineError> {
+    let document: Option<Document> = serde_saphyr::from_str(yaml).map_err(|error| BaselineError(error.to_string()))?;
+    Ok(document.unwrap_or_default().known)
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#')
 }
 
 fn is_broken(check: &Check) -> bool {
@@ -163,11 +212,28 @@ mod tests {
             check("ping/empty-result", Revision::V2025_06_18, Status::Fail),
             check("jsonrpc/version-field", Revision::V2025_11_25, Status::Pass),
         ];
-        let updated = released().updated(&checks.each_ref());
+        let updated = released().updated(&Baseline::default(), &checks.each_ref());
         let reasons: Vec<_> = updated.known.iter().map(|known| known.reason.as_str()).collect();
-        assert_eq!(reasons, [&checks[1].message, "The SDK has no ping."]);
-        assert_eq!(Baseline::parse(&updated.to_yaml()), Ok(updated));
+        assert_eq!(reasons, ["The SDK has no ping.", &checks[1].message]);
+        assert_eq!(Baseline::parse(&updated.to_yaml()).unwrap().known, updated.known);
         assert_eq!(Baseline::parse(&Baseline::default().to_yaml()).unwrap().known, []);
+    }
+
+    #[test]
+    fn writing_keeps_comments() {
+        let checks = [
+            check("jsonrpc/version-field", Revision::V2025_11_25, Status::Pass),
+            check("http/origin-403", Revision::V2025_11_25, Status::Fail),
+        ];
+        let rewritten =
+            |yaml| Baseline::parse(yaml).unwrap().updated(&Baseline::default(), &checks.each_ref()).to_yaml();
+        let kept = "# Ask the SDK's authors.\n- id: ping/empty-result # since May\n  reason: Later.\n";
+        let block = format!("# Ours.\nknown:\n- id: jsonrpc/version-field\n  reason: Mended.\n{kept}");
+        assert!(rewritten(&block).starts_with(&format!("# Ours.\nknown:\n{kept}- id: http/origin-403\n")));
+        assert!(
+            rewritten("# Ours.\nknown: [{id: jsonrpc/version-field}]")
+                .contains("# Ours.\nversion: 1\nknown:\n  - id: http")
+        );
     }
 
     #[test]

@@ -4,3 +4,4 @@ pub mod conformance;
 pub mod correlation;
 pub mod escape;
 pub mod traffic;
+pub mod verbatim;

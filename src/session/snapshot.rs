@@ -84,7 +84,7 @@ impl Snapshot {
 
     pub fn write(&self, path: &Path) -> Result<(), SnapshotError> {
         let text = serde_json::to_string_pretty(self).expect("a snapshot has string keys only") + "\n";
-        files::write_atomically(path, printable(&text).as_bytes())
+        files::write_private(path, printable(&text).as_bytes())
             .map_err(|error| SnapshotError { path: path.to_owned(), reason: format!("could not be written: {error}") })
     }
 }

@@ -1,10 +1,25 @@
 //! Reading text files, and writing so that nothing is lost or exposed.
 
 use std::fs::{self, File, OpenOptions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use same_file::Handle;
 
 use super::encoding;
+
+/// How many symbolic links are followed in a row, as in Linux.
+const MOST_LINKS: usize = 40;
+
+/// Equal for the names of one file.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Identity {
+    /// Where the file is or would be, with links followed.
+    Place(PathBuf),
+    /// A hash of what the system knows the file by, which its hard links share.
+    File(u64),
+}
 
 /// Reads a text file in any encoding that [`encoding::decode`] knows.
 pub fn read_text(path: &Path) -> io::Result<String> {
@@ -23,15 +38,34 @@ pub fn write_atomically_if(
     contents: &[u8],
     last_check: impl FnOnce() -> io::Result<()>,
 ) -> io::Result<()> {
+    replace(path, contents, last_check, |draft| match fs::metadata(path) {
+        Ok(existing) => draft.set_permissions(existing.permissions()),
+        Err(_) => Ok(()),
+    })
+}
+
+/// As [`write_atomically`], for a file that only its owner may read. Its folder is created if need be.
+pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if is_device(path) {
+        return fs::write(path, contents);
+    }
+    create_folder_of(path)?;
+    replace(path, contents, || Ok(()), make_private)
+}
+
+fn replace(
+    path: &Path,
+    contents: &[u8],
+    last_check: impl FnOnce() -> io::Result<()>,
+    set_permissions: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
     let path = real_path(path);
     let folder = folder_of(&path);
     let mut draft = tempfile::Builder::new()
         .prefix(&draft_prefix(&path))
         .suffix(".tmp")
         .make_in(folder, |name| File::create_new(name))?;
-    if let Ok(existing) = fs::metadata(&path) {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
+    set_permissions(draft.as_file())?;
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;
     last_check()?;
@@ -58,23 +92,95 @@ pub fn remove_drafts(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Opens a file for appending and reading. A new one is private to the user, and its folder
-/// is created if need be.
+/// Opens a private file for appending and reading.
 pub fn open_private_append(path: &Path) -> io::Result<File> {
+    open_private(path, OpenOptions::new().read(true).append(true))
+}
+
+/// Creates or empties a private file.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    open_private(path, OpenOptions::new().write(true).truncate(true))
+}
+
+/// None for a device such as `/dev/null`, where nothing is kept that could be lost.
+pub fn identities(path: &Path) -> Vec<Identity> {
+    let place = real_path(path);
+    if is_device(path) || is_device(&place) {
+        return Vec::new();
+    }
+    let file = Handle::from_path(&place).ok().map(Identity::of);
+    file.into_iter().chain([Identity::Place(place)]).collect()
+}
+
+pub fn identity_of_stdin() -> Option<Identity> {
+    Handle::stdin().ok().map(Identity::of)
+}
+
+impl Identity {
+    fn of(file: Handle) -> Self {
+        Self::File(BuildHasherDefault::<DefaultHasher>::default().hash_one(file))
+    }
+}
+
+fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     create_folder_of(path)?;
-    let mut options = OpenOptions::new();
-    options.read(true).append(true).create(true);
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.open(path)
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    let file = options.create(true).open(path)?;
+    make_private(&file)?;
+    Ok(file)
+}
+
+/// On Windows a file has the rights of its folder.
+fn make_private(file: &File) -> io::Result<()> {
+    if file.metadata()?.is_file() {
+        // It fails on another user's file and on a disk with no owners, where it is not ours to decide.
+        #[cfg(unix)]
+        let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+    }
+    Ok(())
+}
+
+fn is_device(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
+/// The path from the root, with no `..` in it. Links are left as they are.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut absolute = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        match step {
+            Component::ParentDir if absolute.is_symlink() => absolute = real_path(&absolute.join(step)),
+            Component::ParentDir => _ = absolute.pop(),
+            _ => absolute.push(step),
+        }
+    }
+    absolute
 }
 
 pub fn create_folder_of(path: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))
 }
 
+/// Where a write to this path lands, once its missing folders have been created.
 fn real_path(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    let mut real = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if step == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(step);
+        // A link may lead to a file that does not exist yet.
+        for _ in 0..MOST_LINKS {
+            let Ok(target) = fs::read_link(&real) else { break };
+            real = folder_of(&real).join(target);
+        }
+        if let (Component::Normal(_), Ok(existing)) = (step, fs::canonicalize(&real)) {
+            real = existing;
+        }
+    }
+    real
 }
 
 fn draft_prefix(path: &Path) -> String {

@@ -16,7 +16,7 @@ pub use arguments::parse_arguments;
 pub use render::render_result;
 
 use super::output::Format;
-use super::target::{self, TargetArgs};
+use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::client::{self, Client, Options};
 use crate::mcp::{Revision, Tool};
@@ -33,8 +33,8 @@ pub const SIGNALS: Signals = Signals::EndCommand;
     override_usage = "mcp-lab call [OPTIONS] [URL] [TOOL [key=text | key:=json]...] [-- COMMAND...]",
     after_help = "\
 Examples:
-  mcp-lab call                                     list the built-in server's tools
-  mcp-lab call list_reservations date=2099-12-15
+  mcp-lab call --server builtin                    list the built-in server's tools
+  mcp-lab call --server builtin list_reservations date=2099-12-15
   mcp-lab call http://localhost:3001/mcp get-sum a=1 b=2
   mcp-lab call read_text_file path=notes.txt -- npx -y @modelcontextprotocol/server-filesystem .
   mcp-lab call http://localhost:3001/mcp --method resources/read uri=demo://notes"
@@ -64,8 +64,9 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = super::parse_seconds)]
     timeout: Duration,
 
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// The form of the result [default: by the extension of --out, or else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
 
     /// Write the result to a file
     #[arg(long, value_name = "FILE")]
@@ -80,17 +81,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    context.files().adds_to("--transcript", args.transcript.as_deref())?;
     // No tool of the built-in server has a dot in its name.
     let is_built_in = args.target.server.is_none() && args.target.command.is_empty();
-    let is_host = |word: &str| is_built_in && word.contains('.') && !word.contains('=');
+    let is_host = |word: &str| is_built_in && (word.trim().is_empty() || (word.contains('.') && !word.contains('=')));
     let (url, words) = match args.words.split_first() {
         Some((first, rest)) if looks_like_url(first) || is_host(first) => (Some(first.as_str()), rest),
         _ => (None, &args.words[..]),
     };
-    let server = match args.target.resolve(url, context)? {
-        Some(named) => named,
-        None => target::built_in(None, context)?,
-    };
+    let server = args.target.resolve(url, context)?.into_named(context)?;
     let recorder = context.recorder(args.transcript.as_deref())?;
     // A mistyped answer should show now, not in the middle of a call.
     parse_arguments(&args.answers, None)?;
@@ -107,14 +108,14 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let client = client.with_context(|| server.target.to_string())?;
     let outcome = match (&args.method, words.split_first()) {
         (Some(method), _) => send(&client, method, words).await,
-        (None, Some((tool, arguments))) => call(&client, tool, arguments, args.format, terminal).await,
-        (None, None) => list(&client, args.format).await,
+        (None, Some((tool, arguments))) => call(&client, tool, arguments, format, terminal).await,
+        (None, None) => list(&client, format).await,
     };
     let status = match outcome {
         Ok((result, status)) => {
-            output::deliver(&without_secrets(&result, context), args.out.as_deref()).map(|()| status)
+            output::deliver_as(format, &without_secrets(&result, context), args.out.as_deref()).map(|()| status)
         }
-        Err(error) => refused(error, &args, context),
+        Err(error) => refused(error, format, &args, context),
     };
     client.close().await;
     status
@@ -125,8 +126,8 @@ async fn list(client: &Client, format: Format) -> anyhow::Result<(String, Status
     let tools = declared_tools(client).await?;
     let identity = json!({"name": server.name, "version": server.version});
     let result = match format {
-        Format::Text => render::render_tools(server, &tools),
         Format::Json => output::json(&json!({"server": identity, "revision": server.revision, "tools": tools})),
+        _ => render::render_tools(server, &tools),
     };
     Ok((result, Status::Fine))
 }
@@ -166,9 +167,9 @@ async fn declared_tools(client: &Client) -> Result<Vec<Tool>, client::Error> {
 }
 
 /// A JSON-RPC error is the server's answer, and so a finding. Anything else kept us from asking.
-fn refused(error: anyhow::Error, args: &Args, context: &Context) -> anyhow::Result<Status> {
+fn refused(error: anyhow::Error, format: Format, args: &Args, context: &Context) -> anyhow::Result<Status> {
     let Some(client::Error::Rpc(refusal)) = error.downcast_ref() else { return Err(error) };
-    if args.format == Format::Json {
+    if format == Format::Json {
         output::deliver(&context.redact(&output::json(&json!({"error": refusal}))), args.out.as_deref())?;
     }
     output::error(context.redact(&refusal.to_string()));

@@ -19,8 +19,8 @@ use anyhow::bail;
 use jiff::tz::TimeZone;
 use tokio::sync::mpsc::Receiver;
 
+use super::connect::ConnectArgs;
 use super::signals::{INTERRUPT, Listener};
-use super::target::ConnectArgs;
 use super::{Context, Signals, Status};
 use crate::chat::{Briefing, Host, Manager, News, Notice, Place, Question, State, TurnError};
 use crate::transport::Recorder;
@@ -84,6 +84,8 @@ struct Chat {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    context.files().adds_to("the log", Some(Path::new(LOG)))?;
+    context.files().adds_to("the history", Some(Path::new(HISTORY)))?;
     let environment = context.environment()?;
     let zone = super::serve::time_zone(environment)?;
     let (specs, place) = setup::servers(&args, context)?;

@@ -7,8 +7,9 @@ use anyhow::Context as _;
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::{Args, DEFAULT_TIMEOUT, repeat};
+use crate::cli::connect::ConnectArgs;
 use crate::cli::session::{Sessions, Setup};
-use crate::cli::target::{self, ConnectArgs, Named};
+use crate::cli::target::{self, BUILT_IN, Named, Server};
 use crate::cli::{Context, output, serve};
 use crate::conformance::{self, Options, Outcome, Revisions};
 use crate::mcp::meta;
@@ -27,19 +28,19 @@ struct Checker<'a> {
 }
 
 pub async fn check(args: &Args, context: &Context) -> anyhow::Result<Report> {
-    let named = args.target.resolve(args.url.as_deref(), context)?;
+    let server = args.target.resolve(args.url.as_deref(), context)?;
     let mut checker = Checker { args, context, sessions: args.sessions.load(context)?, report: Report::default() };
     if checker.sessions.are_named() && args.revision == Some(Revisions::All) {
         output::warn(
             "--revision all is for the probes; sessions run once, in the revision that they name or the server's newest",
         );
     }
-    match named {
-        Some(server) => {
+    match server {
+        Server::Other(server) => {
             checker.report.target = excerpt(&context.redact(&server.target.to_string()), 300);
             checker.check(&server, false).await?;
         }
-        None => checker.check_built_in().await?,
+        Server::BuiltIn => checker.check_built_in().await?,
     }
     Ok(checker.report)
 }
@@ -87,7 +88,7 @@ impl Checker<'_> {
         let records = select::without_wrong_paths(recorder.records());
         let transport = transport_of(&records);
         self.report.steps.extend(steps.into_iter().map(|outcome| Step::new(outcome, transport)));
-        let source = self.context.redact_command_line(&source(args));
+        let source = self.context.redact_command_line(&source(args, is_scratch));
         for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
             let command = repeat(&check, &source);
             self.report.entries.push(Entry::new(check, &records, transport, command));
@@ -156,13 +157,14 @@ fn transport_of(records: &[Record]) -> Option<TransportKind> {
 }
 
 /// The arguments that a repeat of one check needs.
-fn source(args: &Args) -> String {
+fn source(args: &Args, is_built_in: bool) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
     let timeout = (args.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
     let start_timeout = args.start_timeout.map(|wait| format!("--start-timeout {}", wait.as_secs_f64()));
     let probes = args.probes.then(|| "--probes".to_owned());
     // With `=`, a file cannot take the URL after it for another.
     let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
-    let flags = [no_calls, timeout, start_timeout, probes].into_iter().flatten().chain(sessions);
+    let built_in = (is_built_in && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
+    let flags = [no_calls, timeout, start_timeout, probes, built_in].into_iter().flatten().chain(sessions);
     flags.chain(args.target.to_words(args.url.as_deref())).collect::<Vec<_>>().join(" ")
 }

@@ -29,10 +29,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  mcp-lab conform                                       the built-in server, over stdio and HTTP
+  mcp-lab conform --server builtin                      the built-in server, over stdio and HTTP
   mcp-lab conform https://example.com/mcp --bearer-env TOKEN
   mcp-lab conform --revision all -- python server.py
-  mcp-lab conform --baseline known.yaml --format junit --out report.xml -- node server.js
+  mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
   mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
   mcp-lab conform --explain http/notification-202
@@ -74,8 +74,9 @@ pub struct Args {
     #[arg(long, value_name = "RULE", conflicts_with_all = ["url", "command", "log"])]
     explain: Option<String>,
 
-    #[arg(long, value_enum, default_value_t, help_heading = "Report")]
-    format: Format,
+    /// The form of the report [default: by the extension of --out, or else text]
+    #[arg(long, value_enum, help_heading = "Report")]
+    format: Option<Format>,
 
     /// Write the report to a file
     #[arg(long, value_name = "FILE", help_heading = "Report")]
@@ -93,7 +94,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     baseline: Option<PathBuf>,
 
-    /// Write this run's failures to a baseline, keeping the reasons already in it
+    /// Write this run's failures to a baseline, keeping the reasons and comments already in it
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     write_baseline: Option<PathBuf>,
 
@@ -112,11 +113,14 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     for pattern in &args.only {
         ensure!(rules::all().any(|rule| rule.matches(pattern)), "--only: {}", reference::no_such_rule(pattern));
     }
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    claim_files(&args, context)?;
     if args.list || args.explain.is_some() {
-        return reference::show(&args);
+        return reference::show(&args, format);
     }
-    let rewritten = args.write_baseline.as_deref().filter(|path| path.exists());
-    let mut baseline = args.baseline.as_deref().or(rewritten).map(read_baseline).transpose()?.unwrap_or_default();
+    let mut baseline = args.baseline.as_deref().map(read_baseline).transpose()?.unwrap_or_default();
+    let rewritten = args.write_baseline.as_deref().filter(|path| path.is_file());
+    let rewritten = rewritten.map(read_baseline).transpose()?.unwrap_or_default();
     let mut report = match &args.log {
         Some(path) => judge_log(path, &args, context)?,
         None => live::check(&args, context).await?,
@@ -124,10 +128,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
     let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
     if let Some(path) = &args.write_baseline {
-        baseline = baseline.updated(&checks);
-        files::create_folder_of(path)
-            .and_then(|()| files::write_atomically(path, baseline.to_yaml().as_bytes()))
-            .with_context(|| format!("{} could not be written", path.display()))?;
+        baseline = rewritten.updated(&baseline, &checks);
+        files::write_private(path, baseline.to_yaml().as_bytes()).with_context(|| output::unwritable(path))?;
         output::note(format!("wrote {}; give each entry its reason", path.display()));
     }
     report.stale = baseline.stale(&checks).into_iter().cloned().collect();
@@ -139,8 +141,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     for step in report.steps.iter().filter(|step| step.status == rules::Status::Pass && !step.message.is_empty()) {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
-    output::deliver(&report.render(args.format, args.verbose), args.out.as_deref())?;
-    if args.out.is_some() || (args.format != Format::Text && report.incomplete.is_some()) {
+    output::deliver(&report.render(format, args.verbose), args.out.as_deref())?;
+    if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
     }
     Ok(match report.verdict() {
@@ -148,6 +150,20 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         Verdict::Findings => Status::Findings,
         Verdict::Incomplete => Status::CouldNotRun,
     })
+}
+
+fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
+    let mut guard = context.files();
+    guard.replaces("--out", args.out.as_deref())?;
+    guard.adds_to("--transcript", args.transcript.as_deref())?;
+    guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
+    args.log.iter().chain(&args.sessions.sessions).try_for_each(|input| guard.reads(input))?;
+    match (&args.baseline, &args.write_baseline) {
+        // Writing a baseline brings it up to date, and loses nothing that still holds.
+        (Some(read), Some(written)) if same_file::is_same_file(read, written).unwrap_or(false) => Ok(()),
+        (Some(read), _) => guard.reads(read),
+        (None, _) => Ok(()),
+    }
 }
 
 fn judge_log(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {

@@ -8,7 +8,7 @@ use crate::report::conformance::{Format, reference};
 use crate::rules::{self, Scope};
 use crate::sys::text;
 
-pub fn show(args: &Args) -> anyhow::Result<Status> {
+pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
     let scope = Scope { only: args.only.clone(), ..Scope::default() };
     let listed: Vec<_> = match &args.explain {
         Some(id) => vec![rules::find(id).ok_or_else(|| anyhow!(no_such_rule(id)))?],
@@ -18,7 +18,7 @@ pub fn show(args: &Args) -> anyhow::Result<Status> {
             })
             .collect(),
     };
-    let shown = match args.format {
+    let shown = match format {
         Format::Text if args.explain.is_some() => listed.into_iter().map(reference::explain).collect(),
         Format::Text => reference::list_text(&listed),
         Format::Json => output::json(&reference::list_json(&listed)),

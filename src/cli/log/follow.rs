@@ -22,16 +22,18 @@ pub fn follow(args: &Args, filter: &Filter, mut printer: Printer) -> anyhow::Res
         output::note(format!("Waiting for {} to appear.", args.file.display()));
     }
     let (mut tail, mut follower) = (Tail::new(), Follower::default());
+    let format = args.format.unwrap_or_default();
+    let mut stdout = Destination::open(None, format)?;
     loop {
         let (records, is_at_end) = tail.read(&args.file).with_context(|| args.file.display().to_string())?;
         // While catching up, an answer may lie just ahead, so no request counts as late.
         let now = if is_at_end { Timestamp::now() } else { Timestamp::MIN };
         let mut shown = String::new();
-        follower.push(records, now, filter, |exchange| match args.format {
-            Format::Text => shown += &printer.exchange(exchange),
+        follower.push(records, now, filter, |exchange| match format {
             Format::Json => shown += &printable(&format!("{}\n", exchange.to_json())),
+            _ => shown += &printer.exchange(exchange),
         });
-        if !Destination::Stdout.write(&shown)? {
+        if !stdout.write(&shown)? {
             return Ok(());
         }
         if is_at_end {

@@ -58,9 +58,9 @@ pub struct Args {
     /// Show the summary alone
     #[arg(long, conflicts_with = "full")]
     summary: bool,
-    /// With --follow, json gives one exchange a line
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// With --follow, json gives one exchange a line [default: by the extension of --out, or else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file instead of stdout
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -73,7 +73,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     if args.follow {
         return follow::follow(&args, &filter, printer).map(|()| Status::Fine);
     }
-    output::protect(&[Some(&args.file)], &[("--out", &args.out)])?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    context.files().reads(&args.file)?;
     let selection = args.narrow.selection();
     let mut file = TranscriptFile::open(&args.file, context)?.of(&selection, "--");
     // Which run is the last, and which day a time of day is on, shows only at the end of the log.
@@ -93,9 +94,10 @@ fn show(
     mut printer: Printer,
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
 ) -> anyhow::Result<Status> {
-    let is_json = args.format == Format::Json;
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    let is_json = format == Format::Json;
     let indented = |value: serde_json::Value, indent| printable(&format!("{value:#}")).replace('\n', indent);
-    let mut destination = Destination::open(args.out.as_deref())?;
+    let mut destination = Destination::open(args.out.as_deref(), format)?;
     let (mut in_order, mut summary, mut count) = (InOrder::new(), Summary::default(), 0);
     let mut text = String::from(if is_json { "{\n  \"version\": 1,\n  \"exchanges\": [" } else { "" });
     let mut is_last = false;
@@ -129,6 +131,7 @@ fn show(
     } else if count == 0 {
         output::note(format!("{} holds nothing of that kind.", args.file.display()));
     }
+    destination.finish()?;
     Ok(Status::Fine)
 }
 

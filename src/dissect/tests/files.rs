@@ -100,10 +100,3 @@ fn the_copy_has_only_the_keys_that_were_asked_for() {
     }
     assert!(!holds(&annotated(&with_keys, &[], None), "SECRET"));
 }
-
-#[test]
-fn a_capture_is_never_replaced_by_its_copy() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let error = annotate::write(file.path(), file.path(), &BTreeMap::new(), None).unwrap_err();
-    assert!(error.to_string().contains("is the capture itself"), "{error}");
-}

@@ -13,6 +13,7 @@ use jiff::civil::Date;
 use super::domain::{Booking, Reservation, Room, TimeOfDay, sample_rooms};
 pub use contents::Contents;
 use contents::Kept;
+pub use files::DATA_FILES;
 use files::Files;
 use postgres::Postgres;
 

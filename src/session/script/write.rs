@@ -17,13 +17,12 @@ const HEADING: &str = "\
 
 impl Script {
     /// Covers what a recording can hold. A redacted value becomes `${env.NAME}`, named after its member.
-    pub fn to_yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
-        let mut head = json!({"version": VERSION});
+    pub fn to_json(&self) -> Value {
+        let mut script = json!({"version": VERSION});
         if !self.answers.is_empty() {
-            head["answers"] = answers(&self.answers);
+            script["answers"] = answers(&self.answers);
         }
-        let mut yaml = format!("{HEADING}{}steps:", numbers::to_yaml(head)?);
-        let mut names = Names::default();
+        let (mut names, mut steps) = (Names::default(), Vec::new());
         for step in &self.steps {
             let mut fields = fields(step);
             ask_for_secrets("SECRET", &mut fields);
@@ -32,8 +31,20 @@ impl Script {
                 let name = step.name.as_str();
                 fields.as_object_mut().map(|fields| fields.shift_insert(0, "name".into(), name.into()));
             }
+            steps.push(fields);
+        }
+        script["steps"] = steps.into();
+        script
+    }
+
+    /// As [`Self::to_json`], with a blank line before each step.
+    pub fn to_yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
+        let mut head = self.to_json();
+        let steps = head.as_object_mut().and_then(|members| members.shift_remove("steps")).unwrap_or_default();
+        let mut yaml = format!("{HEADING}{}steps:", numbers::to_yaml(head)?);
+        for step in steps.as_array().into_iter().flatten() {
             yaml.push('\n');
-            for line in numbers::to_yaml(vec![fields].into())?.split_inclusive('\n') {
+            for line in numbers::to_yaml(json!([step]))?.split_inclusive('\n') {
                 yaml += if line == "\n" { "" } else { "  " };
                 yaml += line;
             }

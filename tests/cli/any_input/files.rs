@@ -44,7 +44,7 @@ fn a_script_its_snapshot_and_a_baseline_hold_however_they_were_saved() {
             lab.write(name, &as_saved(&stored(&format!("tests/stored/{name}")))[form]);
         }
         let mut command = lab.command(&["conform", "--session", files[0], "--baseline", files[2], "--format=json"]);
-        command.env("CI", "1");
+        command.arg("--server=builtin").env("CI", "1");
         let report = run(command, "").json();
         let steps = report["steps"].as_array().unwrap();
         assert!(steps.len() > 8 && steps.iter().all(|step| step["status"] == "pass"), "{steps:?}");

@@ -29,7 +29,7 @@ fn bookings(lab: &Lab) -> usize {
 fn a_snapshot_is_written_compared_and_updated_but_never_under_ci() {
     let lab = Lab::new();
     lab.write("book.yaml", BOOK);
-    in_ci(&lab, "conform --session book.yaml").exits(1).prints("no snapshot");
+    in_ci(&lab, "conform --server builtin --session book.yaml").exits(1).prints("no snapshot");
     assert!(!lab.path("book.snap.json").exists());
     run_words(&lab, "conform --session book.yaml").exits(0);
     let snapshot = lab.read("book.snap.json");
@@ -41,7 +41,7 @@ fn a_snapshot_is_written_compared_and_updated_but_never_under_ci() {
         .exits(1)
         .prints("$.result.content[0].text.reserved_by")
         .prints("Eva");
-    in_ci(&lab, "conform --session book.yaml --update").exits(1);
+    in_ci(&lab, "conform --server builtin --session book.yaml --update").exits(1);
     assert_eq!(lab.read("book.snap.json"), changed);
     run_words(&lab, "conform --session book.yaml --update").exits(0);
     assert_eq!(lab.read("book.snap.json"), snapshot);
@@ -116,7 +116,7 @@ fn the_built_in_suite_runs_twice_beside_other_bookings_and_leaves_none() {
 fn a_script_and_snapshot_of_version_1_hold_on_both_transports_and_in_both_eras() {
     let (lab, script) = (Lab::new(), project("tests/stored/script-v1.yaml"));
     for revision in ["2025-11-25", "2026-07-28"] {
-        let mut command = lab.command(&["conform", "--revision", revision, "--session", &script]);
+        let mut command = lab.command(&["conform", "--server=builtin", "--revision", revision, "--session", &script]);
         command.env("CI", "1");
         run(command, "").exits(0);
     }

@@ -24,6 +24,9 @@ use state::State;
 use watched::Watched;
 
 const ROOMS: &str = "rooms.json";
+const RESERVATIONS: &str = "reservations.json";
+const STATE: &str = "state.json";
+pub const DATA_FILES: [&str; 3] = [ROOMS, RESERVATIONS, STATE];
 
 pub struct Files {
     /// Apart from the rest, so that listing rooms never waits for a write.
@@ -47,8 +50,8 @@ impl Files {
     pub async fn open(folder: &Path) -> Result<Self, StoreError> {
         let books = Books {
             folder: folder.to_owned(),
-            ledger: Watched::new(folder.join("reservations.json")),
-            state: Watched::new(folder.join("state.json")),
+            ledger: Watched::new(folder.join(RESERVATIONS)),
+            state: Watched::new(folder.join(STATE)),
         };
         let files = Self { rooms: Arc::new(Watched::new(folder.join(ROOMS)).into()), books: Arc::new(books.into()) };
         let mut rooms = files.rooms.clone().write_owned().await;

@@ -1,0 +1,135 @@
+//! What a server is reached with: headers, credentials and trust, or a child's environment.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context as _, anyhow, bail};
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
+
+use super::{Context, output};
+use crate::config::CREDENTIALS;
+use crate::net;
+use crate::net::tls::{self, KeyLogFile, TlsOptions};
+use crate::sys::process::ProcessSpec;
+use crate::transcript::{Headers, Redactor};
+use crate::transport::Endpoint;
+
+#[derive(clap::Args, Default)]
+pub struct ConnectArgs {
+    /// Send this HTTP header to the server; may be repeated
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    pub headers: Vec<String>,
+
+    /// Send the token in this environment variable as a bearer token
+    #[arg(long, value_name = "NAME")]
+    pub bearer_env: Option<String>,
+
+    /// Also trust the certificate authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub ca_cert: Option<PathBuf>,
+
+    /// Append TLS keys to this file, for Wireshark [default: SSLKEYLOGFILE, if set]
+    #[arg(long, value_name = "FILE")]
+    pub keylog: Option<PathBuf>,
+}
+
+impl ConnectArgs {
+    /// Keeps our credentials from a child, and the child's own from the log.
+    pub fn child(&self, mut process: ProcessSpec, context: &Context) -> ProcessSpec {
+        process.hidden.extend(CREDENTIALS.into_iter().map(str::to_owned).chain(self.bearer_env.clone()));
+        for (name, value) in &process.env {
+            context.teach(|redactor| redactor.learn(name, &value.to_string_lossy()));
+        }
+        let words: Vec<_> = process.args.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        context.teach(|redactor| redactor.learn_from_arguments(&words));
+        // It inherits the user's other keys, and may repeat one in an error.
+        for (name, value) in std::env::vars_os() {
+            if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
+                context.teach(|redactor| redactor.learn(name, value));
+            }
+        }
+        process
+    }
+
+    /// Adds the flags' headers and trust. `MCP_AUTH_TOKEN` goes to `MCP_RESERVATIONS_URL` alone.
+    pub fn endpoint(&self, url: Url, mut headers: HeaderMap, context: &Context) -> anyhow::Result<Endpoint> {
+        let environment = context.environment()?;
+        headers.extend(self.headers.iter().map(|header| parse_header(header)).collect::<anyhow::Result<HeaderMap>>()?);
+        let ours = environment.reservations_url().ok().flatten();
+        // The setting and the command line may each leave `/mcp` out.
+        let url = ours.clone().filter(|ours| url.path() == "/" && url.join("mcp").as_ref() == Ok(ours)).unwrap_or(url);
+        let is_our_deployment = ours.as_ref() == Some(&url);
+        let token = match &self.bearer_env {
+            Some(name) => Some(variable(name, "--bearer-env", context)?.to_owned()),
+            None if is_our_deployment && !headers.contains_key(AUTHORIZATION) => {
+                environment.deployment()?.and_then(|remote| remote.token)
+            }
+            None => None,
+        };
+        if let Some(token) = token {
+            let value = HeaderValue::try_from(format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(&token)));
+            headers
+                .insert(AUTHORIZATION, value.map_err(|_| anyhow!("the token has a line break or control character"))?);
+        }
+        if headers.contains_key(AUTHORIZATION) && url.scheme() == "http" && !net::url::is_loopback(&url) {
+            output::warn("the credentials travel unencrypted; use https:// if the server has it");
+        }
+        for (name, value) in &mut headers {
+            value.set_sensitive(true);
+            context.teach(|redactor| redactor.learn(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+        }
+        for (name, value) in url.query_pairs().chain(url.password().map(|typed| ("password".into(), typed.into()))) {
+            context.teach(|redactor| redactor.learn(&name, &value));
+        }
+        let tls = if url.scheme() == "https" { self.tls(context)? } else { TlsOptions::default() };
+        Ok(Endpoint::new(url, headers, tls))
+    }
+
+    /// The key log that was asked for, by flag or by variable.
+    pub fn key_log_path(&self, context: &Context) -> anyhow::Result<Option<PathBuf>> {
+        Ok(self.keylog.clone().or(context.environment()?.get("SSLKEYLOGFILE").map(PathBuf::from)))
+    }
+
+    pub fn tls(&self, context: &Context) -> anyhow::Result<TlsOptions> {
+        let mut options = TlsOptions::default();
+        if let Some(path) = &self.ca_cert {
+            context.files().reads(path)?;
+            options.extra_roots = tls::read_certificates(path)
+                .with_context(|| format!("--ca-cert {} could not be read", path.display()))?;
+        }
+        if let Some(path) = self.key_log_path(context)? {
+            context.files().adds_to("the key log", Some(&path))?;
+            let file = KeyLogFile::open(&path)
+                .with_context(|| format!("the key log {} could not be opened", path.display()))?;
+            options.key_log = Some(Arc::new(file));
+        }
+        Ok(options)
+    }
+}
+
+fn parse_header(typed: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
+    // The text is not shown: it may be a credential.
+    let (name, value) = typed.split_once(':').or_else(|| typed.split_once('=')).unwrap_or_default();
+    match (HeaderName::try_from(name.trim()), HeaderValue::try_from(value.trim())) {
+        (Ok(name), Ok(value)) => Ok((name, value)),
+        _ => bail!("--header takes the form 'Name: value', on one line"),
+    }
+}
+
+/// A short credential is not searched for in text, so it is taken out by its header's name.
+pub fn without_credential(typed: &str) -> String {
+    let mut headers = Headers::from(&parse_header(typed).into_iter().collect::<HeaderMap>());
+    Redactor::default().headers(&mut headers);
+    headers.0.iter().map(|(name, value)| format!("{name}: {value}")).collect()
+}
+
+pub fn variable<'a>(name: &str, flag: &str, context: &'a Context) -> anyhow::Result<&'a str> {
+    context.environment()?.get(name).ok_or_else(|| {
+        // Somebody who passes the token itself by mistake must not see it in a CI log.
+        let is_name = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        let shown = if is_name { name } else { "that variable" };
+        anyhow!("{flag} takes the name of a variable, and {shown} is not set; set it in the environment or in .env")
+    })
+}

@@ -1,0 +1,126 @@
+//! Keeps a command from writing over a file that it reads, or from writing two things to one file.
+//!
+//! A command names its outputs first, and each input is named where it is chosen. Whichever of a
+//! clashing pair comes second is refused, so that happens before any work is done.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+
+use super::transcripts::is_transcript;
+use crate::sys::files::{self, Identity};
+
+pub const DOTENV: &str = ".env";
+
+pub struct FileGuard {
+    claims: HashMap<Identity, Vec<Claim>>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Claim {
+    path: PathBuf,
+    purpose: Purpose,
+}
+
+/// An output is known by the flag that names it, or by what it is.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Read,
+    /// It is named in a server's command line.
+    GivenToServer,
+    Replaced(&'static str),
+    AddedTo(&'static str),
+}
+
+impl Default for FileGuard {
+    fn default() -> Self {
+        let mut guard = Self { claims: HashMap::new() };
+        guard.reads(Path::new(DOTENV)).expect("the first claim clashes with none");
+        guard
+    }
+}
+
+impl FileGuard {
+    pub fn reads(&mut self, path: &Path) -> anyhow::Result<()> {
+        if path.is_file() { self.claim(path, Purpose::Read) } else { Ok(()) }
+    }
+
+    /// For a file that the shell may have put on standard input.
+    pub fn reads_stdin(&mut self) -> anyhow::Result<()> {
+        let claim = Claim { path: "standard input".into(), purpose: Purpose::Read };
+        self.add(files::identity_of_stdin(), claim)
+    }
+
+    /// For a word of a server's command line, which may or may not be a file.
+    pub fn server_is_given(&mut self, path: &Path) -> anyhow::Result<()> {
+        if path.is_file() { self.claim(path, Purpose::GivenToServer) } else { Ok(()) }
+    }
+
+    /// For a file of data, which is created if it is missing.
+    pub fn server_keeps(&mut self, path: &Path) -> anyhow::Result<()> {
+        self.claim(path, Purpose::Read)
+    }
+
+    pub fn replaces(&mut self, output: &'static str, path: Option<&Path>) -> anyhow::Result<()> {
+        path.map_or(Ok(()), |path| self.claim(path, Purpose::Replaced(output)))
+    }
+
+    pub fn adds_to(&mut self, output: &'static str, path: Option<&Path>) -> anyhow::Result<()> {
+        path.map_or(Ok(()), |path| self.claim(path, Purpose::AddedTo(output)))
+    }
+
+    fn claim(&mut self, path: &Path, purpose: Purpose) -> anyhow::Result<()> {
+        if let Some(output) = purpose.output() {
+            ensure!(!path.is_dir(), "{output} needs a file, and {} is a folder", path.display());
+        }
+        self.add(files::identities(path), Claim { path: path.to_owned(), purpose })
+    }
+
+    fn add(&mut self, identities: impl IntoIterator<Item = Identity>, claim: Claim) -> anyhow::Result<()> {
+        for identity in identities {
+            let earlier = self.claims.entry(identity).or_default();
+            if earlier.iter().any(|known| known.purpose == claim.purpose) {
+                continue;
+            }
+            for known in earlier.iter() {
+                known.leaves_alone(&claim)?;
+                claim.leaves_alone(known)?;
+            }
+            earlier.push(claim.clone());
+        }
+        Ok(())
+    }
+}
+
+impl Claim {
+    /// Both are claims to the same file.
+    fn leaves_alone(&self, other: &Self) -> anyhow::Result<()> {
+        let (output, harm) = match (self.purpose, other.purpose) {
+            (Purpose::Read | Purpose::GivenToServer, _) => return Ok(()),
+            // A client and its server may share one transcript.
+            (Purpose::AddedTo(_), Purpose::GivenToServer) if is_transcript(&other.path) => return Ok(()),
+            (Purpose::AddedTo(output), _) => (output, "add to"),
+            (Purpose::Replaced(output), _) => (output, "replace"),
+        };
+        let other_use = match other.purpose {
+            Purpose::Read => "which this command reads".to_owned(),
+            Purpose::GivenToServer => "which the server's command names".to_owned(),
+            Purpose::Replaced(other) | Purpose::AddedTo(other) => format!("which is also {other}"),
+        };
+        let mut file = self.path.display().to_string();
+        if self.path != other.path {
+            file += &format!(", the same file as {}", other.path.display());
+        }
+        bail!("{output} would {harm} {file}, {other_use}; choose another name")
+    }
+}
+
+impl Purpose {
+    fn output(self) -> Option<&'static str> {
+        match self {
+            Self::Replaced(output) | Self::AddedTo(output) => Some(output),
+            Self::Read | Self::GivenToServer => None,
+        }
+    }
+}
