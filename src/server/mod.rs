@@ -47,7 +47,7 @@ pub trait Handler: Send + Sync + 'static {
         async {}
     }
 
-    /// What `/health` reports. Anyone may read the reason.
+    /// What `/health` and `/ready` report. Anyone may read the reason.
     fn health(&self) -> impl Future<Output = Result<(), String>> + Send {
         async { Ok(()) }
     }

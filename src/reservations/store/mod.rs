@@ -30,6 +30,11 @@ pub enum StoreError {
     Damaged { path: PathBuf, line: usize, reason: String },
     #[error("{} could not be {action}: {cause}", path.display())]
     File { path: PathBuf, action: &'static str, cause: io::Error },
+    #[error(
+        "{} is gone, although state.json shows that bookings were made; put it back, or write [] in it to go on without them",
+        .0.display()
+    )]
+    Vanished(PathBuf),
     #[error("DATABASE_URL {0}")]
     BadUrl(String),
     #[error("the database is unavailable: {0}")]

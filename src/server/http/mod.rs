@@ -1,4 +1,4 @@
-//! Serves Streamable HTTP at `/mcp`, and `/health`.
+//! Serves Streamable HTTP at `/mcp`, `/health` and `/ready`.
 
 mod access;
 mod recording;
@@ -28,6 +28,8 @@ use request_log::LogLine;
 use stream::Work;
 
 pub const MCP_PATH: &str = "/mcp";
+/// Hosts give a health check about 5 s.
+const HEALTH_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct HttpOptions {
@@ -129,8 +131,12 @@ impl<H: Handler> Endpoint<H> {
     async fn route(&self, head: &Parts, body: Incoming) -> Result<Route, Refusal> {
         match (head.uri.path(), &head.method) {
             ("/mcp" | "/mcp/", _) => self.http.access.check_site(head, self.on_loopback)?,
-            ("/health", &Method::GET | &Method::HEAD) => return Ok(Route::Answered(self.health().await)),
-            ("/health", _) => return Ok(Route::Answered(method_not_allowed("GET, HEAD"))),
+            // A host takes a server whose health check fails out of service, and that would not mend the store.
+            ("/health", &Method::GET | &Method::HEAD) => return Ok(Route::Answered(self.health(StatusCode::OK).await)),
+            ("/ready", &Method::GET | &Method::HEAD) => {
+                return Ok(Route::Answered(self.health(StatusCode::SERVICE_UNAVAILABLE).await));
+            }
+            ("/health" | "/ready", _) => return Ok(Route::Answered(method_not_allowed("GET, HEAD"))),
             _ => return Err(Refusal(StatusCode::NOT_FOUND, format!("Not found; the MCP endpoint is {MCP_PATH}"))),
         }
         // A browser sends no credentials with its preflight.
@@ -186,11 +192,13 @@ impl<H: Handler> Endpoint<H> {
         }
     }
 
-    async fn health(&self) -> Answer {
-        json_response(match Box::pin(self.handler.health()).await {
+    async fn health(&self, when_unavailable: StatusCode) -> Answer {
+        let health = tokio::time::timeout(HEALTH_TIME, Box::pin(self.handler.health())).await;
+        json_response(match health.unwrap_or_else(|_| Err("the store did not answer in time".into())) {
             Ok(()) => Reply::new(r#"{"status":"ok"}"#),
-            Err(reason) => Reply::new(json!({"status": "unavailable", "reason": reason}).to_string())
-                .with_status(StatusCode::SERVICE_UNAVAILABLE),
+            Err(reason) => {
+                Reply::new(json!({"status": "unavailable", "reason": reason}).to_string()).with_status(when_unavailable)
+            }
         })
     }
 }

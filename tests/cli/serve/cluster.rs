@@ -1,19 +1,23 @@
 //! A throwaway PostgreSQL server for one test.
 
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
 use super::harness::{Site, unprivileged};
-use crate::support::{Lab, Ran, run};
+use crate::support::{Lab, Ran, Running, run};
 
 /// It listens on a Unix socket, so that no other test can take its address during a restart.
 pub struct Cluster {
     folder: TempDir,
     port: u16,
+    pooler: Option<Running>,
 }
+
+const POOLER_PORT: u16 = 6432;
 
 impl Cluster {
     pub fn start() -> Self {
@@ -36,9 +40,28 @@ impl Cluster {
         cluster
     }
 
+    /// Behind PgBouncer in transaction mode, which here also wipes a session after each transaction.
+    pub fn with_pooler(mut self) -> Self {
+        let (socket, port) = (self.folder.path().display(), self.port);
+        let settings = format!(
+            "[databases]\nrooms = host={socket} port={port}\n[pgbouncer]\nunix_socket_dir = {socket}\n\
+             listen_port = {POOLER_PORT}\nauth_type = trust\nauth_file = users\npool_mode = transaction\n\
+             default_pool_size = 3\nserver_reset_query_always = 1\nserver_round_robin = 1\n"
+        );
+        std::fs::write(self.path("pooler.ini"), settings).unwrap();
+        std::fs::write(self.path("users"), "\"ana\" \"\"\n").unwrap();
+        let mut pooler = Running(self.tool("pgbouncer", &["pooler.ini"]).stderr(Stdio::piped()).spawn().unwrap());
+        let mut log = BufReader::new(pooler.0.stderr.take().unwrap()).lines().map_while(Result::ok);
+        assert!(log.any(|line| line.contains("process up")), "PgBouncer did not start");
+        std::thread::spawn(move || log.count());
+        self.pooler = Some(pooler);
+        self
+    }
+
     pub fn site(&self) -> Site {
+        let port = if self.pooler.is_some() { POOLER_PORT } else { self.port };
         let socket = self.folder.path().to_str().unwrap().replace('/', "%2F");
-        Site { lab: Lab::new(), database_url: Some(format!("postgres://ana@{socket}:{}/rooms", self.port)) }
+        Site { lab: Lab::new(), database_url: Some(format!("postgres://ana@{socket}:{port}/rooms")) }
     }
 
     pub fn tcp_url(&self, password: &str, query: &str) -> String {
@@ -63,7 +86,7 @@ impl Cluster {
 
     /// The servers' role is no superuser, as on a hosted database.
     fn create(port: u16, settings: &str) -> Self {
-        let cluster = Self { folder: tempfile::tempdir().unwrap(), port };
+        let cluster = Self { folder: tempfile::tempdir().unwrap(), port, pooler: None };
         let options = ["-D", "data", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync"];
         let mut initdb = cluster.tool("initdb", &options);
         initdb.args(["--auth-local=trust", "--auth-host=scram-sha-256"]);
@@ -98,7 +121,8 @@ impl Drop for Cluster {
 fn find(program: &str) -> PathBuf {
     let among_peers = std::env::var_os("MCP_LAB_PEERS").map(|peers| Path::new(&peers).join("postgres"));
     let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut homes = among_peers.into_iter().chain(debian).filter(|home| home.join("bin/initdb").exists());
-    let found = homes.next().map(|home| home.join("bin").join(program)).or_else(|| which::which(program).ok());
-    found.expect("PostgreSQL is not installed: run this through scripts/interop")
+    let folders = among_peers.into_iter().chain(debian).map(|home| home.join("bin")).chain(["/usr/sbin".into()]);
+    let found =
+        folders.map(|folder| folder.join(program)).find(|path| path.exists()).or_else(|| which::which(program).ok());
+    found.unwrap_or_else(|| panic!("{program} is not installed: run this through scripts/interop"))
 }

@@ -44,6 +44,26 @@ fn the_files_of_version_1_open() {
 }
 
 #[test]
+fn nothing_is_granted_while_the_reservations_are_gone() {
+    let site = Site::with_files();
+    let server = site.start();
+    std::fs::remove_file(site.lab.path(RESERVATIONS)).unwrap();
+    assert_eq!(server.book("10:00", "11:00"), "RES-0001");
+
+    std::fs::remove_file(site.lab.path(RESERVATIONS)).unwrap();
+    let gone = "reservations.json is gone";
+    server.refuses("create_reservation", booking("10:00", "11:00"), &[gone]);
+    server.refuses("list_reservations", json!({}), &[gone]);
+    server.refuses("cancel_reservation", json!({"reservation_id": "RES-0001"}), &[gone]);
+    assert_eq!(server.health_and_readiness(), [200, 503]);
+    site.run(&["serve"]).exits(2).says(gone).says("write []");
+    assert!(!site.lab.path(RESERVATIONS).exists());
+
+    site.lab.write(RESERVATIONS, "[]");
+    assert_eq!(server.book("10:00", "11:00"), "RES-0002");
+}
+
+#[test]
 fn a_retry_is_answered_even_when_its_booking_has_become_past() {
     let site = Site::with_files();
     let keyed = with(booking("10:00", "11:00"), json!({"idempotency_key": "k"}));
@@ -111,12 +131,12 @@ fn a_damaged_file_is_named_with_its_line_and_never_overwritten() {
         let sound = site.lab.read(file);
         site.lab.write(file, &damaged);
         server.refuses("create_reservation", booking("10:00", "11:00"), &[words]);
-        assert_eq!(server.health().status, 503);
+        assert_eq!(server.health_and_readiness(), [200, 503]);
         site.run(&["serve"]).exits(2).says(words);
         assert_eq!(site.lab.read(file), damaged);
         site.lab.write(file, sound);
     }
-    assert_eq!(server.health().status, 200);
+    assert_eq!(server.health_and_readiness(), [200, 200]);
     assert_eq!(server.book("10:00", "11:00"), "RES-0001");
 }
 

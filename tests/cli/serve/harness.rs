@@ -143,6 +143,13 @@ impl Client {
         self.send("POST", "/mcp", headers, &body.to_string())
     }
 
+    /// The statuses of `/health` and `/ready`, which say the same in their bodies.
+    pub fn health_and_readiness(&self) -> [u16; 2] {
+        let (health, readiness) = (self.health(), self.send("GET", "/ready", &[], ""));
+        assert_eq!(health.body, readiness.body);
+        [health.status, readiness.status]
+    }
+
     pub fn health(&self) -> Answer {
         self.send("GET", "/health", &[], "")
     }

@@ -32,6 +32,15 @@ macro_rules! on_both_stores {
                 super::$test(&crate::serve::cluster::Cluster::start().site());
             })*
         }
+
+        #[cfg(unix)]
+        mod through_pgbouncer {
+            $(#[test]
+            #[ignore = "needs PostgreSQL and PgBouncer"]
+            fn $test() {
+                super::$test(&crate::serve::cluster::Cluster::start().with_pooler().site());
+            })*
+        }
     };
 }
 use on_both_stores;

@@ -14,9 +14,9 @@ fn insert(id: &str, start: &str, end: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL"]
+#[ignore = "needs PostgreSQL and PgBouncer"]
 fn instances_that_start_together_migrate_once() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start().with_pooler();
     let site = cluster.site();
     site.lab.write("data/rooms.json", r#"[{"room_id": "aula", "name": "Aula", "capacity": 30}]"#);
     let runs = thread::scope(|scope| [(); 8].map(|()| scope.spawn(|| site.run(&["serve"]))).map(|run| run.join()));
@@ -55,12 +55,11 @@ fn the_server_outlasts_a_database_that_is_down() {
     for (start, end, id) in [("10:00", "11:00", "RES-0001"), ("11:00", "12:00", "RES-0002")] {
         server.refuses("create_reservation", booking(start, end), &["database is unavailable"]);
         server.refuses("list_rooms", json!({}), &["database is unavailable"]);
-        let health = server.health();
-        assert_eq!(health.status, 503);
-        assert_eq!(health.json(), json!({"status": "unavailable", "reason": "the database is unavailable"}));
+        assert_eq!(server.health_and_readiness(), [200, 503]);
+        assert_eq!(server.health().json(), json!({"status": "unavailable", "reason": "the database is unavailable"}));
 
         cluster.resume();
-        assert_eq!(server.health().status, 200);
+        assert_eq!(server.health_and_readiness(), [200, 200]);
         assert_eq!(server.book(start, end), id);
         cluster.halt();
     }
@@ -122,7 +121,7 @@ fn a_commit_that_fails_is_an_error_and_changes_nothing() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn sslmode_decides_on_tls_and_a_certificate_is_always_verified() {
+fn prefer_encrypts_and_the_stricter_modes_verify() {
     let (pem, key) = certificate();
     let cluster = Cluster::start_with_tls(&pem, &key);
     let start = |password: &str, query: &str| {
@@ -134,7 +133,7 @@ fn sslmode_decides_on_tls_and_a_certificate_is_always_verified() {
     for (name, query, encrypted) in [
         ("full", "sslmode=verify-full&sslrootcert=root.pem", "t\n"),
         ("plain", "sslmode=disable", "f\n"),
-        ("unverified", "", "f\n"),
+        ("unverified", "", "t\n"),
     ] {
         let (server, _site) = start("hunter2-secret", &format!("?application_name={name}&{query}"));
         server.call("list_rooms", json!({}));
@@ -147,12 +146,21 @@ fn sslmode_decides_on_tls_and_a_certificate_is_always_verified() {
     let (server, site) = start("wrong-secret", "");
     server.refuses("list_rooms", json!({}), &["password authentication failed"]);
     assert!(!site.run(&["serve"]).says("password authentication failed").stderr.contains("wrong-secret"));
+
+    let (server, _site) = start("hunter2-secret", "");
+    server.call("list_rooms", json!({}));
+    cluster.sql("ALTER SYSTEM SET ssl = off").exits(0);
+    cluster.halt();
+    cluster.resume();
+    // The first call may still meet the old connection.
+    server.refuses("list_rooms", json!({}), &["unavailable"]);
+    server.refuses("list_rooms", json!({}), &["does not support TLS"]);
 }
 
 #[test]
-#[ignore = "needs PostgreSQL"]
+#[ignore = "needs PostgreSQL and PgBouncer"]
 fn data_moves_to_the_database_and_back_with_its_ids() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start().with_pooler();
     let (site, copy) = (cluster.site(), cluster.site());
     with_stored(&site, "reservations-v1");
     for (file, member) in [("data/rooms.json", "\"name\""), ("data/reservations.json", "\"title\"")] {

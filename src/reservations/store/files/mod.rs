@@ -89,7 +89,7 @@ impl Files {
 
     pub async fn made_with(&self, key: &str) -> Result<Option<Reservation>, StoreError> {
         let key = key.to_owned();
-        exclusively(&self.books, move |books| Ok(books.state.refresh()?.made_with(&key, books.ledger.refresh()?))).await
+        self.with_books(move |books| Ok(books.state.refresh()?.made_with(&key, books.ledger.refresh()?))).await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Option<Reservation>, StoreError> {
@@ -99,12 +99,12 @@ impl Files {
 
     pub async fn check(&self) -> Result<(), StoreError> {
         self.rooms().await?;
-        exclusively(&self.books, |books| books.ledger.refresh().and(books.state.refresh()).map(drop)).await
+        self.with_books(|books| books.ledger.refresh().and(books.state.refresh()).map(drop)).await
     }
 
     pub async fn export(&self) -> Result<Contents, StoreError> {
         let rooms = self.rooms().await?.to_vec();
-        exclusively(&self.books, |books| {
+        self.with_books(|books| {
             // Read in the opposite order to a writer's, so that the state is never behind.
             let (ledger, state) = (books.ledger.reread()?, books.state.reread()?);
             Ok(Contents { rooms, reservations: ledger.export(state), highest: state.highest_with(ledger) })
@@ -137,13 +137,21 @@ impl Files {
         if let Some(ledger) = self.books.read().await.ledger.current() {
             return Ok(look(ledger));
         }
-        Box::pin(exclusively(&self.books, |books| books.ledger.refresh().map(look))).await
+        Box::pin(self.with_books(|books| books.ledger.refresh().map(look))).await
+    }
+
+    async fn with_books<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Books) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        exclusively(&self.books, |books| books.check_not_vanished().and_then(|()| work(books))).await
     }
 }
 
 impl Books {
     fn create(&mut self, booking: Booking, key: Option<String>) -> Result<Attempt, StoreError> {
         let _lock = self.lock()?;
+        self.check_not_vanished()?;
         let (ledger, state) = (self.ledger.reread()?, self.state.reread()?);
         if let Some(earlier) = key.as_ref().and_then(|key| state.made_with(key, ledger)) {
             return Ok(Attempt::KeyUsed(earlier));
@@ -162,6 +170,7 @@ impl Books {
 
     fn cancel(&mut self, id: &str) -> Result<Option<Reservation>, StoreError> {
         let _lock = self.lock()?;
+        self.check_not_vanished()?;
         let Some(reservation) = self.ledger.reread()?.get(id).cloned() else { return Ok(None) };
         self.remember_highest()?;
         self.ledger.change(|ledger| ledger.remove(id))?;
@@ -175,8 +184,17 @@ impl Books {
         self.ledger.remove_drafts();
         self.state.remove_drafts();
         rooms.create_if_missing(SAMPLE_ROOMS)?;
+        self.check_not_vanished()?;
         self.ledger.create_if_missing("[]\n")?;
         self.remember_highest()
+    }
+
+    /// With the reservations gone, every taken slot would look free.
+    fn check_not_vanished(&mut self) -> Result<(), StoreError> {
+        if self.ledger.is_missing() && self.state.reread()?.highest() > 0 {
+            return Err(StoreError::Vanished(self.folder.join(RESERVATIONS)));
+        }
+        Ok(())
     }
 
     /// The ids in a file from elsewhere are known only from that file, until this is done.

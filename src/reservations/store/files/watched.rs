@@ -100,7 +100,7 @@ impl<T: Document> Watched<T> {
         let Some(stamp) = self.stamp().map_err(unreadable)? else {
             let gone = || unreadable(io::Error::other("it is gone; put it back, or restart to get a new one"));
             let document = T::when_missing().ok_or_else(gone)?;
-            return Ok(Loaded { document, style: Style::default(), digest: None, stamp: None, settled: true });
+            return Ok(Loaded { document, style: Style::default(), digest: None, stamp: None, settled: false });
         };
         let bytes = fs::read(&self.path).map_err(unreadable)?;
         let (style, digest, settled) = (Style::of(&bytes), digest(&SHA256, &bytes), stamp.is_settled_at(now));

@@ -1,24 +1,23 @@
 //! From `DATABASE_URL` to a pool of connections.
 //!
-//! A certificate is always verified. `require` and `verify-ca` therefore mean `verify-full`,
-//! and `prefer` goes on without TLS when the certificate does not verify.
+//! `prefer` encrypts without verifying, as in libpq. Unlike there, `require` and `verify-ca` mean `verify-full`.
 
 use std::error::Error as _;
 use std::path::Path;
 use std::time::Duration;
 
-use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool};
-use futures_util::future::BoxFuture;
-use tokio::task::JoinHandle;
+use deadpool_postgres::{Manager, ManagerConfig, Pool};
 use tokio_postgres::config::SslMode;
-use tokio_postgres::{Client, Config, Error, NoTls};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Config, Error, NoTls};
 
+use super::tls::{Connector, unverified_config};
 use crate::net::tls::{TlsOptions, read_certificates};
 use crate::reservations::store::StoreError;
 
 /// Small hosted databases allow some dozens of connections, for all instances together.
 const POOL_SIZE: usize = 8;
+/// Hosts add these to the URL of their pooler. Ours would refuse them, and needs none.
+const FOR_OTHER_DRIVERS: [&str; 5] = ["pgbouncer", "supa", "connection_limit", "pool_timeout", "statement_cache_size"];
 
 pub fn pool(url: &str) -> Result<Pool, StoreError> {
     let (config, root) = parse(url)?;
@@ -30,9 +29,9 @@ pub fn pool(url: &str) -> Result<Pool, StoreError> {
             options.extra_roots = read_certificates(Path::new(&path))
                 .map_err(|error| StoreError::BadUrl(format!("names an sslrootcert that cannot be read: {error}")))?;
         }
-        let tls = options.client_config().map_err(|error| StoreError::BadUrl(format!("needs TLS, but: {error}")))?;
-        let connector = Connector(ConfigConnectImpl { tls: MakeRustlsConnect::new(tls) });
-        Manager::from_connect(config, connector, ManagerConfig::default())
+        let tls = if config.get_ssl_mode() == SslMode::Prefer { unverified_config() } else { options.client_config() };
+        let tls = tls.map_err(|error| StoreError::BadUrl(format!("needs TLS, but: {error}")))?;
+        Manager::from_connect(config, Connector::new(tls), ManagerConfig::default())
     };
     Pool::builder(manager).max_size(POOL_SIZE).build().map_err(|error| StoreError::Unavailable(error.to_string()))
 }
@@ -72,6 +71,7 @@ fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
                 let escaped = format!("={}", path.replace('+', "%2B"));
                 root = url::form_urlencoded::parse(escaped.as_bytes()).next().map(|(_, path)| path.into_owned());
             }
+            Some((name, _)) if FOR_OTHER_DRIVERS.contains(&name) => {}
             _ => others.push(pair),
         }
     }
@@ -92,22 +92,6 @@ fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
     Ok((config, root))
 }
 
-struct Connector(ConfigConnectImpl<MakeRustlsConnect>);
-
-impl Connect for Connector {
-    fn connect(&self, config: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
-        let mut config = config.clone();
-        Box::pin(async move {
-            match self.0.connect(&config).await {
-                Err(error) if config.get_ssl_mode() == SslMode::Prefer && is_tls_failure(&error) => {
-                    self.0.connect(config.ssl_mode(SslMode::Disable)).await
-                }
-                connected => connected,
-            }
-        })
-    }
-}
-
 fn is_tls_failure(error: &Error) -> bool {
     let cause = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
     cause.and_then(|cause| cause.get_ref()).is_some_and(|cause| cause.is::<rustls::Error>())
@@ -121,6 +105,7 @@ mod tests {
     fn every_mode_that_demands_tls_is_verified() {
         for (query, mode) in [
             ("", SslMode::Prefer),
+            ("?pgbouncer=true&connection_limit=1", SslMode::Prefer),
             ("?sslmode=disable", SslMode::Disable),
             ("?sslmode=verify-full&connect_timeout=2", SslMode::Require),
             ("?sslrootcert=ca.pem", SslMode::Require),

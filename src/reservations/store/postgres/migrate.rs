@@ -1,6 +1,7 @@
 //! Brings a database's tables up to this release.
 
-use deadpool_postgres::Client;
+use tokio_postgres::Client;
+use tokio_postgres::types::Type;
 
 use super::rows;
 use crate::reservations::domain::Room;
@@ -14,23 +15,27 @@ const LOCK: i64 = 0x6d_63_70_2d_6c_61_62;
 
 pub async fn run(client: &mut Client, first_rooms: &[Room]) -> Result<(), StoreError> {
     let transaction = super::begin(client).await?;
-    transaction.execute("SELECT pg_advisory_xact_lock($1)", &[&LOCK]).await?;
+    transaction.query_typed("SELECT pg_advisory_xact_lock($1)", &[(&LOCK, Type::INT8)]).await?;
     // Looking first lets a role that may not create anything use tables that are already there.
     let exists = "SELECT FROM pg_tables WHERE schemaname = 'mcp_lab' AND tablename = 'migrations'";
-    if transaction.query_opt(exists, &[]).await?.is_none() {
+    if transaction.query_typed_opt(exists, &[]).await?.is_none() {
         let create = "CREATE SCHEMA IF NOT EXISTS mcp_lab;
                       CREATE TABLE mcp_lab.migrations (
                           version bigint PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())";
         transaction.batch_execute(create).await?;
     }
-    let applied: i64 =
-        transaction.query_one("SELECT coalesce(max(version), 0) FROM mcp_lab.migrations", &[]).await?.try_get(0)?;
+    let applied: i64 = transaction
+        .query_typed_one("SELECT coalesce(max(version), 0) FROM mcp_lab.migrations", &[])
+        .await?
+        .try_get(0)?;
     if applied > MIGRATIONS.len() as i64 {
         return Err(StoreError::Refused(format!("its tables are at version {applied}, which needs a newer mcp-lab")));
     }
     for (version, migration) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > applied) {
         transaction.batch_execute(migration).await?;
-        transaction.execute("INSERT INTO mcp_lab.migrations (version) VALUES ($1)", &[&version]).await?;
+        transaction
+            .execute_typed("INSERT INTO mcp_lab.migrations (version) VALUES ($1)", &[(&version, Type::INT8)])
+            .await?;
     }
     if applied == 0 {
         rows::replace_rooms(&transaction, first_rooms).await?;

@@ -1,24 +1,30 @@
 //! The store in PostgreSQL. Nothing is kept in memory, and the database itself forbids overlaps.
+//!
+//! A pooler such as PgBouncer may give each transaction another session. So nothing is left in one: no
+//! statement is prepared under a name, and locks and settings end with their transaction.
 
 mod connect;
 mod migrate;
 mod rows;
+mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Client, GenericClient, Pool, PoolError, Transaction};
+use deadpool_postgres::{Object, Pool, PoolError};
 use jiff::civil::{Date, date};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, GenericClient, Transaction};
 
 use super::{Attempt, Contents, Page, Query, StoreError};
 use crate::reservations::domain::{Booking, Reservation, Room, TimeOfDay};
 use rows::{Parameters, columns};
 
 const CALL_TIME: Duration = Duration::from_secs(10);
-/// Hosts give a health check about 5 s.
-const HEALTH_TIME: Duration = Duration::from_secs(4);
+/// The server waits this long for a first check before it serves.
+const CHECK_TIME: Duration = Duration::from_secs(4);
 const BULK_TIME: Duration = Duration::from_secs(3600);
 
 pub struct Postgres {
@@ -29,7 +35,7 @@ pub struct Postgres {
 
 /// A connection that goes back to the pool only if its work came to an end. One that was
 /// given up on may be dead, or in the middle of a transaction.
-struct Lease(Option<Client>);
+struct Lease(Option<Object>);
 
 impl Postgres {
     pub fn new(url: &str, first_rooms: Vec<Room>) -> Result<Self, StoreError> {
@@ -49,9 +55,15 @@ impl Postgres {
         let (after_date, after_start, after_id) =
             query.after.clone().unwrap_or((first, TimeOfDay::MIDNIGHT, String::new()));
         let limit = i64::try_from(query.limit).unwrap_or(i64::MAX);
-        let parameters: Parameters<'_> =
-            &[&first, &last, &query.room_id, &after_date, &after_start.to_string(), &after_id, &limit];
-        // Neither is kept prepared: the best plan depends on which filters are given.
+        let parameters: Parameters<'_> = &[
+            (&first, Type::DATE),
+            (&last, Type::DATE),
+            (&query.room_id, Type::TEXT),
+            (&after_date, Type::DATE),
+            (&after_start.to_string(), Type::TEXT),
+            (&after_id, Type::TEXT),
+            (&limit, Type::INT8),
+        ];
         let count = "SELECT count(*) FROM mcp_lab.reservations
                      WHERE date BETWEEN $1 AND $2 AND ($3::text IS NULL OR room_id = $3)";
         let page = concat!(
@@ -59,12 +71,12 @@ impl Postgres {
             columns!(),
             " FROM mcp_lab.reservations
               WHERE date BETWEEN $1 AND $2 AND ($3::text IS NULL OR room_id = $3)
-                AND (date, start_time, reservation_id) > ($4, $5::text::time, $6)
+                AND (date, start_time, reservation_id) > ($4, $5::time, $6)
               ORDER BY date, start_time, reservation_id LIMIT $7"
         );
         self.within(CALL_TIME, async |client| {
-            let (count, page) =
-                tokio::try_join!(client.query_one(count, &parameters[..3]), client.query(page, parameters))?;
+            let count = client.query_typed_one(count, &parameters[..3]).await?;
+            let page = client.query_typed(page, parameters).await?;
             let total = count.try_get::<_, i64>(0)?.try_into().unwrap_or_default();
             Ok(Page { reservations: page.iter().map(rows::reservation).collect::<Result<_, _>>()?, total })
         })
@@ -94,7 +106,7 @@ impl Postgres {
             let transaction = begin(client).await?;
             // Every writer takes the counter first, so none can deadlock with another.
             count_at_least(&transaction, 0).await?;
-            let cancelled = rows::reservations(&transaction, delete, &[&id]).await?.pop();
+            let cancelled = rows::reservations(&transaction, delete, &[(&id, Type::TEXT)]).await?.pop();
             // A row that was inserted by hand may be ahead of the counter.
             count_at_least(&transaction, cancelled.as_ref().and_then(Reservation::number).unwrap_or(0)).await?;
             transaction.commit().await?;
@@ -104,14 +116,15 @@ impl Postgres {
     }
 
     pub async fn check(&self) -> Result<(), StoreError> {
-        self.within(HEALTH_TIME, async |client| Ok(client.batch_execute("SELECT FROM mcp_lab.counter").await?)).await
+        self.within(CHECK_TIME, async |client| Ok(client.batch_execute("SELECT FROM mcp_lab.counter").await?)).await
     }
 
     pub async fn export(&self) -> Result<Contents, StoreError> {
         self.within(BULK_TIME, async |client| {
             let isolation = tokio_postgres::IsolationLevel::RepeatableRead;
             let snapshot = client.build_transaction().isolation_level(isolation).read_only(true).start().await?;
-            let counted: i64 = snapshot.query_one("SELECT highest_id FROM mcp_lab.counter", &[]).await?.try_get(0)?;
+            let counted: i64 =
+                snapshot.query_typed_one("SELECT highest_id FROM mcp_lab.counter", &[]).await?.try_get(0)?;
             let (rooms, reservations) = (rows::rooms(&snapshot).await?, rows::all_reservations(&snapshot).await?);
             let numbers = reservations.iter().filter_map(|kept| kept.reservation.number());
             Ok(Contents { rooms, highest: numbers.fold(counted.unsigned_abs(), u64::max), reservations })
@@ -126,7 +139,7 @@ impl Postgres {
             count_at_least(&transaction, contents.highest).await?;
             if !replace {
                 let count: i64 =
-                    transaction.query_one("SELECT count(*) FROM mcp_lab.reservations", &[]).await?.try_get(0)?;
+                    transaction.query_typed_one("SELECT count(*) FROM mcp_lab.reservations", &[]).await?.try_get(0)?;
                 contents
                     .check_nothing_is_lost(&rows::rooms(&transaction).await?, count.try_into().unwrap_or(usize::MAX))?;
             }
@@ -179,21 +192,26 @@ async fn begin(client: &mut Client) -> Result<Transaction<'_>, StoreError> {
 }
 
 async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&str>) -> Result<Attempt, StoreError> {
-    let count =
-        transaction.prepare_cached("UPDATE mcp_lab.counter SET highest_id = highest_id + 1 RETURNING highest_id");
-    let insert = transaction.prepare_cached(
-        "INSERT INTO mcp_lab.reservations
-             (reservation_id, room_id, date, start_time, end_time, reserved_by, title, idempotency_key)
-         VALUES ($1, $2, $3, $4::text::time, $5::text::time, $6, $7, $8) ON CONFLICT DO NOTHING",
-    );
-    let (count, insert) = tokio::try_join!(count, insert)?;
+    let count = "UPDATE mcp_lab.counter SET highest_id = highest_id + 1 RETURNING highest_id";
+    let insert = "INSERT INTO mcp_lab.reservations
+                      (reservation_id, room_id, date, start_time, end_time, reserved_by, title, idempotency_key)
+                  VALUES ($1, $2, $3, $4::time, $5::time, $6, $7, $8) ON CONFLICT DO NOTHING";
     let Booking { room_id, slot, reserved_by, title } = booking;
     let (start, end) = (slot.start.to_string(), slot.end.to_string());
     loop {
-        let number: i64 = transaction.query_one(&count, &[]).await?.try_get(0)?;
+        let number: i64 = transaction.query_typed_one(count, &[]).await?.try_get(0)?;
         let new = Reservation::numbered(number.unsigned_abs(), booking.clone());
-        let row: Parameters<'_> = &[&new.reservation_id, room_id, &slot.date, &start, &end, reserved_by, title, &key];
-        if transaction.execute(&insert, row).await? == 1 {
+        let row: Parameters<'_> = &[
+            (&new.reservation_id, Type::TEXT),
+            (room_id, Type::TEXT),
+            (&slot.date, Type::DATE),
+            (&start, Type::TEXT),
+            (&end, Type::TEXT),
+            (reserved_by, Type::TEXT),
+            (title, Type::TEXT),
+            (&key, Type::TEXT),
+        ];
+        if transaction.execute_typed(insert, row).await? == 1 {
             return Ok(Attempt::Granted(new));
         }
         if let Some(earlier) = made_with(transaction, key).await? {
@@ -207,15 +225,15 @@ async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&s
         // So it is the id that is taken, by rows that were inserted by hand.
         let highest = "SELECT coalesce(max(substring(reservation_id FROM '^RES-([0-9]{1,18})$')::bigint), 0)
                        FROM mcp_lab.reservations";
-        let highest: i64 = transaction.query_one(highest, &[]).await?.try_get(0)?;
+        let highest: i64 = transaction.query_typed_one(highest, &[]).await?.try_get(0)?;
         count_at_least(transaction, highest.unsigned_abs()).await?;
     }
 }
 
 /// Also locks the counter until the transaction ends.
 async fn count_at_least(transaction: &Transaction<'_>, number: u64) -> Result<(), StoreError> {
-    let raise = transaction.prepare_cached("UPDATE mcp_lab.counter SET highest_id = greatest(highest_id, $1)").await?;
-    transaction.execute(&raise, &[&i64::try_from(number).unwrap_or(i64::MAX)]).await?;
+    let raise = "UPDATE mcp_lab.counter SET highest_id = greatest(highest_id, $1)";
+    transaction.execute_typed(raise, &[(&i64::try_from(number).unwrap_or(i64::MAX), Type::INT8)]).await?;
     Ok(())
 }
 
@@ -226,19 +244,22 @@ async fn day(client: &impl GenericClient, date: Date, room_id: Option<&str>) -> 
         };
     }
     match room_id {
-        Some(room_id) => rows::reservations(client, on_the_day!("AND room_id = $2"), &[&date, &room_id]).await,
-        None => rows::reservations(client, on_the_day!(""), &[&date]).await,
+        Some(room_id) => {
+            rows::reservations(client, on_the_day!("AND room_id = $2"), &[(&date, Type::DATE), (&room_id, Type::TEXT)])
+                .await
+        }
+        None => rows::reservations(client, on_the_day!(""), &[(&date, Type::DATE)]).await,
     }
 }
 
 async fn made_with(client: &impl GenericClient, key: Option<&str>) -> Result<Option<Reservation>, StoreError> {
     let sql = concat!("SELECT ", columns!(), " FROM mcp_lab.reservations WHERE idempotency_key = $1");
-    Ok(if key.is_some() { rows::reservations(client, sql, &[&key]).await?.pop() } else { None })
+    Ok(if key.is_some() { rows::reservations(client, sql, &[(&key, Type::TEXT)]).await?.pop() } else { None })
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        drop(self.0.take().map(Client::take));
+        drop(self.0.take().map(Object::take));
     }
 }
 

@@ -1,9 +1,8 @@
 //! Rooms and reservations as rows, one at a time and in bulk.
 
-use deadpool_postgres::{GenericClient, Transaction};
 use serde_json::{Map, Value};
-use tokio_postgres::Row;
-use tokio_postgres::types::{Json, ToSql};
+use tokio_postgres::types::{Json, ToSql, Type};
+use tokio_postgres::{GenericClient, Row, Transaction};
 
 use crate::reservations::domain::{Booking, Reservation, Room, Slot, TimeOfDay};
 use crate::reservations::store::{Kept, StoreError};
@@ -17,7 +16,7 @@ macro_rules! columns {
 }
 pub(super) use columns;
 
-pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 
 /// Runs a statement that yields [`columns`].
 pub async fn reservations(
@@ -25,7 +24,7 @@ pub async fn reservations(
     sql: &'static str,
     parameters: Parameters<'_>,
 ) -> Result<Vec<Reservation>, StoreError> {
-    client.query(&client.prepare_cached(sql).await?, parameters).await?.iter().map(reservation).collect()
+    client.query_typed(sql, parameters).await?.iter().map(reservation).collect()
 }
 
 pub fn reservation(row: &Row) -> Result<Reservation, StoreError> {
@@ -49,16 +48,23 @@ pub async fn rooms(client: &impl GenericClient) -> Result<Vec<Room>, StoreError>
             extra: row.try_get::<_, Json<_>>(5)?.0,
         })
     };
-    client.query(&client.prepare_cached(sql).await?, &[]).await?.iter().map(room).collect()
+    client.query_typed(sql, &[]).await?.iter().map(room).collect()
 }
 
 pub async fn replace_rooms(transaction: &Transaction<'_>, rooms: &[Room]) -> Result<(), StoreError> {
     transaction.batch_execute("LOCK mcp_lab.rooms IN EXCLUSIVE MODE; DELETE FROM mcp_lab.rooms").await?;
     let sql = "INSERT INTO mcp_lab.rooms (room_id, name, capacity, location, features, extra)
                VALUES ($1, $2, $3, $4, $5, $6)";
-    let insert = transaction.prepare(sql).await?;
     for Room { room_id, name, capacity, location, features, extra } in rooms {
-        transaction.execute(&insert, &[room_id, name, &i64::from(*capacity), location, features, &Json(extra)]).await?;
+        let row: Parameters<'_> = &[
+            (room_id, Type::TEXT),
+            (name, Type::TEXT),
+            (&i64::from(*capacity), Type::INT8),
+            (location, Type::TEXT),
+            (features, Type::TEXT_ARRAY),
+            (&Json(extra), Type::JSON),
+        ];
+        transaction.execute_typed(sql, row).await?;
     }
     Ok(())
 }
@@ -73,33 +79,32 @@ pub async fn all_reservations(transaction: &Transaction<'_>) -> Result<Vec<Kept>
         let Json::<Map<String, Value>>(extra) = row.try_get(8)?;
         Ok(Kept { reservation: reservation(row)?, key: row.try_get(7)?, extra })
     };
-    transaction.query(sql, &[]).await?.iter().map(keep).collect()
+    transaction.query_typed(sql, &[]).await?.iter().map(keep).collect()
 }
 
 pub async fn replace_reservations(transaction: &Transaction<'_>, all: &[Kept]) -> Result<(), StoreError> {
-    transaction.execute("DELETE FROM mcp_lab.reservations", &[]).await?;
+    transaction.batch_execute("DELETE FROM mcp_lab.reservations").await?;
     let sql = "INSERT INTO mcp_lab.reservations
                    (reservation_id, room_id, date, start_time, end_time, reserved_by, title, idempotency_key, extra)
                SELECT id, room, day, start_time::time, end_time::time, name, title, key, extra
                FROM unnest($1::text[], $2::text[], $3::date[], $4::text[], $5::text[], $6::text[], $7::text[],
                            $8::text[], $9::json[]) AS new (id, room, day, start_time, end_time, name, title, key, extra)";
-    let insert = transaction.prepare(sql).await?;
     for chunk in all.chunks(5000) {
         fn column<'a, T>(chunk: &'a [Kept], pick: impl Fn(&'a Kept) -> T) -> Vec<T> {
             chunk.iter().map(pick).collect()
         }
         let parameters: Parameters<'_> = &[
-            &column(chunk, |kept| &kept.reservation.reservation_id),
-            &column(chunk, |kept| &kept.reservation.booking.room_id),
-            &column(chunk, |kept| kept.reservation.booking.slot.date),
-            &column(chunk, |kept| kept.reservation.booking.slot.start.to_string()),
-            &column(chunk, |kept| kept.reservation.booking.slot.end.to_string()),
-            &column(chunk, |kept| &kept.reservation.booking.reserved_by),
-            &column(chunk, |kept| &kept.reservation.booking.title),
-            &column(chunk, |kept| &kept.key),
-            &column(chunk, |kept| Json(&kept.extra)),
+            (&column(chunk, |kept| &kept.reservation.reservation_id), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| &kept.reservation.booking.room_id), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| kept.reservation.booking.slot.date), Type::DATE_ARRAY),
+            (&column(chunk, |kept| kept.reservation.booking.slot.start.to_string()), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| kept.reservation.booking.slot.end.to_string()), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| &kept.reservation.booking.reserved_by), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| &kept.reservation.booking.title), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| &kept.key), Type::TEXT_ARRAY),
+            (&column(chunk, |kept| Json(&kept.extra)), Type::JSON_ARRAY),
         ];
-        transaction.execute(&insert, parameters).await?;
+        transaction.execute_typed(sql, parameters).await?;
     }
     Ok(transaction.batch_execute("ANALYZE mcp_lab.reservations").await?)
 }
