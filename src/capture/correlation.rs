@@ -3,11 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use crate::dissect::Capture;
 use crate::dissect::Span;
 use crate::jsonrpc::{Kind, Payload};
 use crate::transcript::{Direction, Event, Record, Redactor};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Correlation {
     /// The names of the logs that were used.
     pub logs: Vec<String>,
@@ -45,7 +46,7 @@ pub struct Entry {
     pub is_error: bool,
     /// Bytes of JSON: on the wire where that was read, and otherwise in the log.
     pub size: usize,
-    /// Not redacted: [`Correlation::payload`] does that for the few that are shown.
+    /// Not redacted: [`Correlation::payloads`] does that for the few that are shown.
     pub(super) payload: Payload,
     pub confidence: Confidence,
     /// `None` exactly when it is absent.
@@ -105,11 +106,21 @@ pub enum Note {
 }
 
 impl Correlation {
-    /// An entry's JSON, or the batch that holds it, with credentials redacted.
-    pub fn payload(&self, entry: &Entry) -> Payload {
-        let mut record = Record::new(Timestamp::UNIX_EPOCH, entry.direction, Event::Message(entry.payload.clone()));
-        self.redactor.clone().record(&mut record);
-        record.payload().unwrap_or(&entry.payload).clone()
+    /// Each entry's JSON, or the batch that holds it, with credentials redacted.
+    pub fn payloads(&self, entries: &[&Entry], capture: &Capture) -> Vec<Payload> {
+        let mut redactor = self.redactor.clone();
+        let last_frame = entries.iter().filter_map(|entry| entry.frames().last()).max().copied().unwrap_or_default();
+        let requests = capture.streams.iter().flat_map(|stream| &stream.exchanges).filter_map(|it| it.request.as_ref());
+        for (name, value) in requests.filter(|head| head.first.frame <= last_frame).flat_map(|head| head.headers().0) {
+            redactor.learn(&name, &value);
+        }
+        let mut redacted = Vec::new();
+        for entry in entries {
+            let mut record = Record::new(Timestamp::UNIX_EPOCH, entry.direction, Event::Message(entry.payload.clone()));
+            redactor.record(&mut record);
+            redacted.extend(record.payload().cloned());
+        }
+        redacted
     }
 }
 

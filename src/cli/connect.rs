@@ -13,7 +13,6 @@ use crate::config::CREDENTIALS;
 use crate::net;
 use crate::net::tls::{self, KeyLogFile, TlsOptions};
 use crate::sys::process::ProcessSpec;
-use crate::transcript::{Headers, Redactor};
 use crate::transport::Endpoint;
 
 #[derive(clap::Args, Default)]
@@ -39,16 +38,14 @@ impl ConnectArgs {
     /// Keeps our credentials from a child, and the child's own from the log.
     pub fn child(&self, mut process: ProcessSpec, context: &Context) -> ProcessSpec {
         process.hidden.extend(CREDENTIALS.into_iter().map(str::to_owned).chain(self.bearer_env.clone()));
+        let mut redactor = context.redactor();
         for (name, value) in &process.env {
-            context.teach(|redactor| redactor.learn(name, &value.to_string_lossy()));
+            redactor.learn(name, &value.to_string_lossy());
         }
-        let words: Vec<_> = process.args.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        context.teach(|redactor| redactor.learn_from_arguments(&words));
+        redactor.learn_from_command(&process.words());
         // It inherits the user's other keys, and may repeat one in an error.
         for (name, value) in std::env::vars_os() {
-            if let Some((name, value)) = name.to_str().zip(value.to_str().filter(|value| value.len() >= 12)) {
-                context.teach(|redactor| redactor.learn(name, value));
-            }
+            redactor.learn(&name.to_string_lossy(), &value.to_string_lossy());
         }
         process
     }
@@ -69,6 +66,7 @@ impl ConnectArgs {
             None => None,
         };
         if let Some(token) = token {
+            context.redactor().add_secret(&token);
             let value = HeaderValue::try_from(format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(&token)));
             headers
                 .insert(AUTHORIZATION, value.map_err(|_| anyhow!("the token has a line break or control character"))?);
@@ -78,11 +76,9 @@ impl ConnectArgs {
         }
         for (name, value) in &mut headers {
             value.set_sensitive(true);
-            context.teach(|redactor| redactor.learn(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+            context.redactor().learn(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }
-        for (name, value) in url.query_pairs().chain(url.password().map(|typed| ("password".into(), typed.into()))) {
-            context.teach(|redactor| redactor.learn(&name, &value));
-        }
+        context.redactor().learn_from_url(url.as_str());
         let tls = if url.scheme() == "https" { self.tls(context)? } else { TlsOptions::default() };
         Ok(Endpoint::new(url, headers, tls))
     }
@@ -116,13 +112,6 @@ fn parse_header(typed: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
         (Ok(name), Ok(value)) => Ok((name, value)),
         _ => bail!("--header takes the form 'Name: value', on one line"),
     }
-}
-
-/// A short credential is not searched for in text, so it is taken out by its header's name.
-pub fn without_credential(typed: &str) -> String {
-    let mut headers = Headers::from(&parse_header(typed).into_iter().collect::<HeaderMap>());
-    Redactor::default().headers(&mut headers);
-    headers.0.iter().map(|(name, value)| format!("{name}: {value}")).collect()
 }
 
 pub fn variable<'a>(name: &str, flag: &str, context: &'a Context) -> anyhow::Result<&'a str> {

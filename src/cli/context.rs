@@ -1,7 +1,8 @@
 //! What every command shares: settings, known secrets, and the files in use.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::{Context as _, anyhow};
 
@@ -17,8 +18,8 @@ use crate::transport::{LogFile, Recorder};
 #[derive(Default)]
 pub struct Context {
     environment: OnceLock<Result<Environment, String>>,
-    redactor: Mutex<Redactor>,
     files: Mutex<FileGuard>,
+    has_lost_records: Arc<AtomicBool>,
 }
 
 impl Context {
@@ -28,7 +29,7 @@ impl Context {
         let loaded = self.environment.get_or_init(|| {
             let environment = load_environment().map_err(|error| format!("{error:#}"))?;
             for credential in CREDENTIALS.into_iter().filter_map(|name| environment.get(name)) {
-                self.teach(|redactor| redactor.add_secret(credential));
+                self.redactor().add_secret(credential);
             }
             Ok(environment)
         });
@@ -45,34 +46,34 @@ impl Context {
         DATA_FILES.iter().try_for_each(|name| self.files().server_keeps(&folder.join(name)))
     }
 
-    /// Adds to what is redacted from errors, and from the recorders made after this.
-    pub fn teach(&self, lesson: impl FnOnce(&mut Redactor)) {
-        lesson(&mut lock(&self.redactor));
+    pub fn redactor(&self) -> MutexGuard<'static, Redactor> {
+        lock(&output::REDACTOR)
     }
 
-    pub fn redactor(&self) -> Redactor {
-        lock(&self.redactor).clone()
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        lock(&self.redactor).text(text)
-    }
-
-    pub fn redact_command_line(&self, line: &str) -> String {
-        lock(&self.redactor).command_line(line)
-    }
-
-    /// A recorder that appends to `log`, if one is given. Make it after the targets, so that it
-    /// knows their credentials.
+    /// A recorder that appends to `log`, if one is given.
     pub fn recorder(&self, log: Option<&Path>) -> anyhow::Result<Recorder> {
         self.environment()?;
-        let recorder = Recorder::new(self.redactor());
+        let recorder = Recorder::new(output::REDACTOR.clone());
         if let Some(path) = log {
             let name = path.display().to_string();
             let file = LogFile::append_to(path).with_context(|| format!("the log {name} could not be opened"))?;
-            recorder.write_to(file, move |error| output::warn(format!("recording to {name} has stopped: {error}")));
+            let on_loss = self.on_loss(path);
+            recorder.write_to(file, move |error| on_loss(&error.to_string()));
         }
         Ok(recorder)
+    }
+
+    /// To be called with the cause when a transcript takes no more. The traffic goes on.
+    pub fn on_loss(&self, log: &Path) -> impl Fn(&str) + Send + Sync + use<> {
+        let (name, has_lost_records) = (log.display().to_string(), self.has_lost_records.clone());
+        move |cause| {
+            has_lost_records.store(true, Relaxed);
+            output::warn(format!("recording to {name} has stopped: {cause}"));
+        }
+    }
+
+    pub fn has_lost_records(&self) -> bool {
+        self.has_lost_records.load(Relaxed)
     }
 
     /// Reads a whole transcript, for a command that will parse all of it.

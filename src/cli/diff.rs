@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
+
 use super::output::Format;
 use super::transcripts::{NarrowArgs, read_one};
 use super::{Context, Signals, Status, output};
@@ -14,7 +16,8 @@ pub const SIGNALS: Signals = Signals::Default;
 
 /// Compare two transcripts: the server's tools, and its answers to the same calls
 ///
-/// A breaking change or a changed answer exits with 1; additive changes alone do not.
+/// A breaking change or a changed answer exits with 1; additive changes alone do not. With nothing to
+/// compare, it exits with 2.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -50,6 +53,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let old = Recorded::new(&read_one(&args.old, &for_old, "--old-", context)?);
     let new = Recorded::new(&args.narrow.read_one(&args.new, context)?);
     let diff = Diff::between(&old, &new);
+    ensure!(
+        diff.has_findings() || !diff.has_compared_nothing(),
+        "nothing was compared: no call is answered in both transcripts, and they do not both list the tools; \
+         record the same calls against each server"
+    );
     let report = match format {
         Format::Json => output::json(&traffic::diff::to_json(&diff)),
         _ => traffic::diff::to_text(&diff),

@@ -103,12 +103,16 @@ fn run_here() -> ExitCode {
         status
     });
     ExitCode::from(match status {
+        Ok(Status::Fine | Status::Code(0)) if context.has_lost_records() => {
+            output::error("the transcript lacks part of the traffic; make room for it and run this again");
+            2
+        }
         Ok(Status::Fine) => 0,
         Ok(Status::Findings) => 1,
         Ok(Status::CouldNotRun) => 2,
         Ok(Status::Code(code)) => code,
         Err(error) => {
-            output::error(context.redact(&format!("{error:#}")));
+            output::error(format!("{error:#}"));
             2
         }
     })

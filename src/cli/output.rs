@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
@@ -12,7 +13,11 @@ use anyhow::{Context as _, anyhow};
 use clap::ValueEnum;
 
 use crate::report::verbatim;
-use crate::sys::{files, text};
+use crate::sys::{files, lock, text};
+use crate::transcript::Redactor;
+
+/// What this run knows to be secret. Nothing reaches stderr or a transcript but through it.
+pub static REDACTOR: LazyLock<Arc<Mutex<Redactor>>> = LazyLock::new(Arc::default);
 
 /// For the commands whose report is plain text. Markdown and HTML show that text as it is.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -133,7 +138,9 @@ pub fn error(message: impl Display) {
 }
 
 fn to_stderr(label: &str, style: Style, message: &dyn Display) {
-    let line = format!("{style}{label}{style:#}{}\n", text::printable(&message.to_string()));
+    let message = message.to_string();
+    let message = lock(&REDACTOR).text(&message);
+    let line = format!("{style}{label}{style:#}{}\n", text::printable(&message));
     // With stderr gone there is nobody left to tell.
     let _ = anstream::stderr().write_all(line.as_bytes());
 }

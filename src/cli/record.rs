@@ -40,7 +40,7 @@ pub struct Args {
     /// The server's name in the transcript [default: its program or host]
     #[arg(long)]
     name: Option<String>,
-    /// Also hide the text of each JSON member, header or query parameter with this name; may be repeated
+    /// Also hide the value of each JSON member, header, option or URL parameter with this name; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     redact: Vec<String>,
     /// Also hide the value of this environment variable, wherever it turns up; may be repeated
@@ -52,11 +52,11 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     context.files().adds_to("--out", Some(&args.out))?;
+    teach_secrets(&args, context)?;
     let server = args.target.named(args.url.as_deref(), context)?;
     let server = server.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
     let named = server.into_named(context)?;
     let name = args.name.as_deref().unwrap_or(&named.name);
-    teach_secrets(&args, context)?;
     let recorder = || {
         let recorder = context.recorder(Some(&args.out))?;
         recorder.add_sink(|record| {
@@ -66,8 +66,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         });
         anyhow::Ok(recorder)
     };
-    let file = args.out.display().to_string();
-    let scribe = Scribe::start(move || output::warn(format!("recording to {file} has stopped: it takes no more data")));
+    let on_loss = context.on_loss(&args.out);
+    let scribe = Scribe::start(move || on_loss("it takes no more data"));
     match (named.target, &args.listen) {
         (Target::Stdio(process), None) => {
             let mut signals = Forwarded::new()?;
@@ -116,12 +116,12 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
 fn teach_secrets(args: &Args, context: &Context) -> anyhow::Result<()> {
     for name in &args.redact {
-        context.teach(|redactor| redactor.add_name(name));
+        context.redactor().add_name(name);
     }
     for variable in &args.redact_env {
         let secret = context.environment()?.get(variable);
         let secret = secret.ok_or_else(|| anyhow!("--redact-env takes the name of a variable that is set"))?;
-        context.teach(|redactor| redactor.add_secret(secret));
+        context.redactor().add_secret(secret);
     }
     Ok(())
 }

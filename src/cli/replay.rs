@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use serde_json_path::JsonPath;
 
 use super::listen::listen;
@@ -47,6 +48,7 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let cassette = Cassette::new(&args.narrow.read_one(&args.file, context)?, args.ignore);
+    ensure!(cassette.has_answers(), "{} holds no request that was answered", args.file.display());
     let mock = Mock::new(cassette, args.delays, |miss| output::warn(miss));
     let options = Options { message_limit: MESSAGE_LIMIT, shutdown: stop_on_signal()?, recording: None };
     if let Some(address) = &args.listen {

@@ -47,7 +47,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().replaces("the snapshot", args.out.as_deref().map(Snapshot::path_for).as_deref())?;
     let recorded = Recorded::new(&args.narrow.read_one(&args.file, context)?);
-    ensure!(!recorded.script.steps.is_empty(), "{} holds no request that was answered", args.file.display());
+    ensure!(
+        recorded.has_requests(),
+        "{} holds no request that was answered, other than an opening",
+        args.file.display()
+    );
     let text = match format {
         Format::Yaml => recorded.script.to_yaml().context("the script could not be put as YAML")?,
         Format::Json => output::json(&recorded.script.to_json()),

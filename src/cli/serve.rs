@@ -22,7 +22,7 @@ pub const SIGNALS: Signals = Signals::CommandTakesAll;
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Args {
-    /// Serve POST /mcp and GET /health instead of stdio
+    /// Serve POST /mcp, GET /health and GET /ready instead of stdio
     #[arg(long)]
     http: bool,
 
@@ -114,6 +114,7 @@ async fn serve(args: &Args, context: &Context, shutdown: CancellationToken) -> a
     let web = if args.http { Some(args.listen(environment).await?) } else { None };
     let (store, kept_in) = open_store(context).await?;
     let server = ToolServer::new(Reservations::new(store, zone));
+    context.redactor().distrust_traffic();
     let recorder = args.log.as_deref().map(|log| context.recorder(Some(log))).transpose()?;
     let recording = recorder.map(|recorder| Recording { recorder, server: "reservations".into() });
     let options = Options { shutdown, recording, ..Options::default() };
@@ -193,7 +194,7 @@ async fn open_store(context: &Context) -> anyhow::Result<(Store, String)> {
     };
     let store = Store::postgres(url, &folder)?;
     if let Err(error) = store.check().await {
-        output::warn(context.redact(&format!("{error}; tools will fail until that changes")));
+        output::warn(format!("{error}; tools will fail until that changes"));
     }
     Ok((store, "PostgreSQL".into()))
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
+use tokio_util::sync::CancellationToken;
 
+use super::Context;
 use super::transcripts::{is_transcript, read_one};
-use super::{Context, output};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
@@ -59,10 +60,19 @@ pub struct Setup<'a> {
     pub start_timeout: Duration,
     /// It is the built-in server, on data that is thrown away.
     pub is_scratch: bool,
+    pub interrupted: &'a CancellationToken,
+}
+
+/// How the sessions went, and what they did not check.
+#[derive(Default)]
+pub struct Ran {
+    pub outcomes: Vec<Outcome>,
+    pub notes: Vec<String>,
+    /// Why a pass would say too much.
+    pub incomplete: Option<String>,
 }
 
 impl SessionArgs {
-    /// Call this before making the recorder, which must know the scripts' secrets.
     pub fn load(&self, context: &Context) -> anyhow::Result<Sessions> {
         let mut named = Vec::new();
         for path in &self.sessions {
@@ -89,7 +99,7 @@ impl SessionArgs {
         if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
             let recorded = Recorded::new(&read_one(path, &selection, "--from-", context)?);
-            ensure!(!recorded.script.steps.is_empty(), "{name} holds no request that was answered");
+            ensure!(recorded.has_requests(), "{name} holds no request that was answered, other than an opening");
             return Ok(Session::of_recording(path, recorded));
         }
         context.files().reads(path)?;
@@ -107,7 +117,7 @@ impl SessionArgs {
             let value = value.with_context(|| {
                 format!("{name}, line {line}: {bare} is not set; set it in the environment or in .env")
             })?;
-            context.teach(|redactor| redactor.learn(bare, value));
+            context.redactor().learn(bare, value);
             session.environment.push((variable.clone(), value.into()));
         }
         Ok(session)
@@ -120,8 +130,8 @@ impl Sessions {
     }
 
     /// Runs the named sessions. With none, it runs as much of the built-in suite as the server is fit for.
-    pub async fn run(&self, setup: &Setup<'_>) -> anyhow::Result<Vec<Outcome>> {
-        let &Setup { target, server, recorder, revision, timeout, start_timeout, is_scratch } = setup;
+    pub async fn run(&self, setup: &Setup<'_>) -> anyhow::Result<Ran> {
+        let &Setup { target, server, recorder, revision, timeout, start_timeout, is_scratch, interrupted } = setup;
         let options = client::Options { revision, timeout, start_timeout, ..client::Options::default() };
         let default = match (self.are_named(), is_scratch) {
             (false, true) => builtin::all(),
@@ -129,19 +139,42 @@ impl Sessions {
             _ => Vec::new(),
         };
         let allows_writes = self.allows_writes || is_scratch;
-        let setup = session::Setup { target, server, recorder, options, allows_writes, updating: self.updating };
-        let mut outcomes = Vec::new();
-        for session in self.named.iter().chain(&default) {
-            let ended = Box::pin(session::run(session, &setup)).await?;
-            // After a failure the report explains the skips. Without one, they would go unnoticed.
-            if ended.iter().all(|outcome| outcome.verdict != Verdict::Fail) {
-                for skipped in ended.iter().filter(|outcome| outcome.verdict == Verdict::Skip) {
-                    output::warn(format!("{}: {} was skipped: {}", skipped.session, skipped.step, skipped.message));
-                }
-            }
-            outcomes.extend(ended);
+        let (updating, interrupted) = (self.updating, interrupted.clone());
+        let setup = session::Setup { target, server, recorder, options, allows_writes, updating, interrupted };
+        let mut ran = Ran::default();
+        for session in self.named.iter().chain(&default).take_while(|_| !setup.interrupted.is_cancelled()) {
+            let outcomes = Box::pin(session::run(session, &setup)).await?;
+            ran.add(session, outcomes, setup.interrupted.is_cancelled());
         }
-        Ok(outcomes)
+        Ok(ran)
+    }
+}
+
+impl Ran {
+    fn add(&mut self, session: &Session, outcomes: Vec<Outcome>, was_interrupted: bool) {
+        let with = |verdict| outcomes.iter().filter(move |outcome| outcome.verdict == verdict);
+        // A failure or an interruption explains the skips after it. Others would go unnoticed.
+        if !was_interrupted && with(Verdict::Fail).next().is_none() {
+            self.notes.extend(
+                with(Verdict::Skip).map(|it| format!("{}: {} was skipped: {}", it.session, it.step, it.message)),
+            );
+        }
+        if session.left_out > 0 {
+            self.notes.push(format!(
+                "{}: requests not sent again, as they subscribe, are malformed or had no answer: {}",
+                session.script.name, session.left_out
+            ));
+        }
+        if let Some(first) = with(Verdict::Withheld).next() {
+            let others = with(Verdict::Withheld).count() - 1;
+            let others = if others == 0 { String::new() } else { format!(", like {others} more,") };
+            self.incomplete = Some(format!(
+                "the step `{}` of {}{others} was skipped: it holds a hidden value, which is never sent. A script takes \
+                 such a value from ${{env.NAME}}, and `mcp-lab script` makes one from a transcript",
+                first.step, session.file
+            ));
+        }
+        self.outcomes.extend(outcomes);
     }
 }
 

@@ -1,10 +1,11 @@
 //! Ends a command on Ctrl-C and the like by dropping it, so that its children go too.
 
+use std::cell::Cell;
 use std::io;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Status;
+use super::{Status, output};
 
 /// Which signals are handled on a command's behalf.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +88,39 @@ pub fn stop_on_signal() -> io::Result<CancellationToken> {
         drop(guard);
     });
     Ok(shutdown)
+}
+
+/// Lets a command finish what it must not leave half done.
+#[derive(Default)]
+pub struct Interruption {
+    pub token: CancellationToken,
+    /// While it is not set, the first signal ends the command.
+    pub has_clean_up: Cell<bool>,
+    signal: Cell<Option<u8>>,
+}
+
+impl Interruption {
+    /// Runs the work, which `token` asks to clean up and end. `None` if a signal ended it at once.
+    pub async fn guard<T>(&self, work: impl Future<Output = T>) -> io::Result<Option<T>> {
+        let mut signals = Listener::new()?;
+        let insisted = async {
+            self.signal.set(Some(signals.next().await));
+            if self.has_clean_up.get() {
+                output::note("Interrupted; the clean-up runs first. Ctrl-C again ends at once.");
+                self.token.cancel();
+                signals.next().await;
+            }
+        };
+        Ok(tokio::select! {
+            done = work => Some(done),
+            () = insisted => None,
+        })
+    }
+
+    /// How the command must end, if a signal came.
+    pub fn status(&self) -> Option<Status> {
+        self.signal.get().map(|signal| Status::Code(128 + signal))
+    }
 }
 
 /// The signals that ask a process to stop, and on Unix the others that servers listen for.

@@ -8,10 +8,10 @@ use http::HeaderMap;
 use url::Url;
 
 use super::Context;
-use super::connect::{ConnectArgs, variable, without_credential};
+use super::connect::{ConnectArgs, variable};
 use crate::config::{self, Launch, ServerEntry};
 use crate::net;
-use crate::sys::process::{ProcessSpec, quote};
+use crate::sys::process::ProcessSpec;
 use crate::sys::{files, text};
 use crate::transport::Target;
 
@@ -108,23 +108,23 @@ impl TargetArgs {
         Ok(Some(Server::Other(named)))
     }
 
-    /// The arguments as they could be typed again. They may hold credentials.
+    /// The arguments as they could be typed again, unquoted. They may hold credentials.
     pub fn to_words(&self, url: Option<&str>) -> Vec<String> {
         let shown = |path: &PathBuf| path.display().to_string();
         let flags = [
             ("--server", Vec::from_iter(self.server.clone())),
             ("--config", self.config.iter().map(shown).collect()),
             ("--env", self.env.clone()),
-            ("--header", self.connect.headers.iter().map(|header| without_credential(header)).collect()),
+            ("--header", self.connect.headers.clone()),
             ("--bearer-env", Vec::from_iter(self.connect.bearer_env.clone())),
             ("--ca-cert", self.connect.ca_cert.iter().map(shown).collect()),
         ];
-        let mut words: Vec<_> = url.map(quote).into_iter().collect();
+        let mut words = Vec::from_iter(url.map(str::to_owned));
         for (flag, values) in flags {
-            words.extend(values.iter().map(|value| format!("{flag} {}", quote(value))));
+            words.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
         words.extend((!self.command.is_empty()).then(|| "--".to_owned()));
-        words.extend(self.command.iter().map(|word| quote(&word.to_string_lossy())));
+        words.extend(self.command.iter().map(|word| word.to_string_lossy().into_owned()));
         words
     }
 
@@ -157,7 +157,7 @@ impl TargetArgs {
                 Some(pair) => pair,
                 None => (setting.as_str(), variable(setting, "--env", context)?),
             };
-            context.teach(|redactor| redactor.learn(name, value));
+            context.redactor().learn(name, value);
             process.env.push((name.to_owned(), value.into()));
         }
         Ok(())

@@ -72,7 +72,7 @@ impl<'a> TranscriptFile<'a> {
         Ok(Self {
             path,
             reader: Reader::new(file),
-            redactor: context.redactor(),
+            redactor: context.redactor().clone(),
             wanted: None,
             servers: BTreeMap::new(),
         })

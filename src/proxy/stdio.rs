@@ -14,7 +14,7 @@ use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
 use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
-use crate::transcript::{Event, Exit, Record, TransportKind};
+use crate::transcript::{Event, Exit, Record};
 use crate::transport::{Recorder, StderrLines, Tap};
 
 const POLL_TIME: Duration = Duration::from_millis(1);
@@ -65,7 +65,7 @@ impl Shim {
         scribe: Scribe,
     ) -> Result<Self, ShimError> {
         let (server, pipes) = process.spawn()?;
-        let tap = recorder.open(name, TransportKind::Stdio, &process.to_string());
+        let tap = recorder.open_process(name, process);
         #[cfg(unix)]
         let theirs = [pipes.stdin.into_owned_fd(), pipes.stdout.into_owned_fd(), pipes.stderr.into_owned_fd()];
         #[cfg(windows)]

@@ -11,7 +11,8 @@ use crate::jsonrpc::{Code, ErrorObject, Payload};
 use crate::mcp::headers::named_member;
 use crate::mcp::meta;
 use crate::sys::text::excerpt;
-use crate::transcript::mask::{self, Difference, view};
+use crate::transcript::marker;
+use crate::transcript::mask::{self, Comparison, Difference, view};
 use crate::transcript::turns::{Stream, Turn, turns};
 use crate::transcript::{Located, REDACTED, Record, Redactor};
 
@@ -25,6 +26,8 @@ pub struct Cassette {
     groups: Vec<Group>,
     /// The groups by their params, with each redacted value left out. First comes where those values are.
     index: BTreeMap<Vec<String>, HashMap<String, Vec<usize>>>,
+    /// The groups by their params as they stand.
+    exact: HashMap<String, Vec<usize>>,
     ignored: Vec<JsonPath>,
 }
 
@@ -65,6 +68,8 @@ struct Group {
     params: Value,
     version: Option<String>,
     entries: Vec<usize>,
+    /// Whether its params hold a hidden value that can be told from others.
+    has_marker: bool,
 }
 
 /// How far one client has come.
@@ -73,6 +78,8 @@ pub struct Cursor {
     taken: HashMap<usize, usize>,
     first_group: Option<usize>,
     has_reached_end: bool,
+    /// What this client sends in place of each hidden value.
+    secrets: Comparison,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +88,8 @@ pub struct Miss {
     /// The most alike of the recorded requests with that method: its label and line.
     pub nearest: Option<(String, Option<usize>)>,
     pub differences: Vec<Difference>,
+    /// The JSONPath of a hidden value, if nothing else keeps the request from matching.
+    pub hidden_at: Option<String>,
 }
 
 impl Cassette {
@@ -91,7 +100,8 @@ impl Cassette {
             .iter()
             .filter_map(|record| Some(((record.conversation(), record.exchange?), record.http.as_ref()?.status?)))
             .collect();
-        let mut cassette = Self { entries: Vec::new(), groups: Vec::new(), index: BTreeMap::new(), ignored };
+        let mut cassette =
+            Self { entries: Vec::new(), groups: Vec::new(), index: BTreeMap::new(), exact: HashMap::new(), ignored };
         for (index, turn) in turns.iter().enumerate() {
             let record = turn.request.record;
             let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
@@ -105,23 +115,36 @@ impl Cassette {
         cassette
     }
 
+    pub fn has_answers(&self) -> bool {
+        self.entries.iter().any(|entry| entry.response.is_some())
+    }
+
     /// The entry that answers this request now. Once a request's answers are used up it gets
     /// the last one again, unless the client is stateless and is starting over.
     pub fn take(&self, method: &str, params: &Value, cursor: &mut Cursor) -> Option<usize> {
         let (wanted, version) = (self.essence(method, params), version_of(method, params));
-        let found = self.index.iter().filter_map(|(secrets, groups)| groups.get(&key(method, &wanted, secrets)));
-        let fits = |group: &&usize| mask::is_match(&self.groups[**group].params, &wanted);
-        let ranked = found.flatten().filter(fits).filter_map(|index| {
-            let group = &self.groups[*index];
+        let mut ranked = Vec::new();
+        for index in self.fitting(method, &wanted, cursor) {
+            let group = &self.groups[index];
             let is_foreign = group.version.as_deref() != version;
             let is_other_era = group.version.is_some() != version.is_some();
-            let is_usable = !(is_foreign && group.entries.iter().all(|entry| self.entries[*entry].is_refusal));
-            is_usable.then_some(((is_foreign, is_other_era, self.is_used_up(*index, cursor)), *index))
-        });
-        let ((_, _, is_used_up), index) = ranked.min()?;
+            if !(is_foreign && group.entries.iter().all(|entry| self.entries[*entry].is_refusal)) {
+                ranked.push(((is_foreign, is_other_era), self.is_used_up(index, cursor), index));
+            }
+        }
+        let (distance, is_used_up, index) = *ranked.iter().min()?;
+        // Nothing says which of several hidden values this one is, and a guess would give another request's answer.
+        let rivals = ranked.iter().filter(|(other, _, rival)| *other == distance && self.are_told_apart(index, *rival));
+        let rivals: Vec<_> = rivals.map(|(.., rival)| *rival).collect();
+        if rivals.iter().any(|rival| self.outcomes(*rival) != self.outcomes(index)) {
+            return None;
+        }
         let group = &self.groups[index];
         if is_used_up && is_stateless(params) && self.is_starting_over(index, cursor) {
             *cursor = Cursor::default();
+        }
+        if group.has_marker && rivals.is_empty() {
+            cursor.secrets.accepts(&group.params, &wanted);
         }
         let taken = cursor.taken.entry(index).or_default();
         let entry = *group.entries.get(*taken).or(group.entries.last())?;
@@ -140,8 +163,10 @@ impl Cassette {
         let compared = rivals.map(|group| (group, mask::differences(&group.params, &wanted)));
         let nearest = compared.min_by_key(|(group, found)| (subject(&group.params) != subject(&wanted), found.len()));
         let entry = nearest.as_ref().and_then(|(group, _)| self.entries.get(*group.entries.first()?));
+        let hidden = nearest.as_ref().filter(|(group, found)| group.has_marker && found.is_empty());
         Miss {
             label: label(method, &wanted),
+            hidden_at: hidden.and_then(|(group, _)| path_of_marker("$", &group.params)),
             nearest: entry.map(|entry| (entry.label.clone(), entry.line)),
             differences: nearest.map(|(_, found)| found).unwrap_or_default(),
         }
@@ -150,19 +175,51 @@ impl Cassette {
     fn file(&mut self, entry: usize, turn: &Turn<'_>) {
         let (method, params) = (turn.method(), self.essence(turn.method(), turn.params()));
         let version = version_of(method, turn.params());
+        let whole = key(method, &params, &[]);
+        let has_marker = marker::numbered_in(&whole).next().is_some();
+        let alike = self.exact.entry(whole).or_default();
+        if let Some(group) = alike.iter().find(|group| self.groups[**group].version.as_deref() == version) {
+            return self.groups[*group].entries.push(entry);
+        }
+        alike.push(self.groups.len());
         let mut secrets = Vec::new();
         find_secrets(String::new(), &params, &mut secrets);
         let key = key(method, &params, &secrets);
-        let rivals = self.index.entry(secrets).or_default().entry(key).or_default();
-        let is_same = |group: &Group| group.version.as_deref() == version && group.params == params;
-        match rivals.iter().find(|group| is_same(&self.groups[**group])) {
-            Some(group) => self.groups[*group].entries.push(entry),
-            None => {
-                rivals.push(self.groups.len());
-                let (method, version) = (method.to_owned(), version.map(str::to_owned));
-                self.groups.push(Group { method, params, version, entries: vec![entry] });
+        self.index.entry(secrets).or_default().entry(key).or_default().push(self.groups.len());
+        let (method, version) = (method.to_owned(), version.map(str::to_owned));
+        self.groups.push(Group { method, params, version, entries: vec![entry], has_marker });
+    }
+
+    /// The groups that ask this, given what the client has sent so far in place of hidden values.
+    fn fitting(&self, method: &str, wanted: &Value, cursor: &mut Cursor) -> Vec<usize> {
+        // A client sends back the markers that our answers gave it, and those stand for themselves.
+        let whole = key(method, wanted, &[]);
+        for echoed in marker::numbered_in(&whole) {
+            if let Some(groups) = self.exact.get(&whole) {
+                return groups.clone();
             }
+            cursor.secrets.pair_off(echoed, echoed);
         }
+        let found = self.index.iter().filter_map(|(secrets, groups)| groups.get(&key(method, wanted, secrets)));
+        let fits = |index: &usize| match &self.groups[*index] {
+            Group { has_marker: true, params, .. } => cursor.secrets.clone().accepts(params, wanted),
+            Group { params, .. } => mask::is_match(params, wanted),
+        };
+        found.flatten().copied().filter(fits).collect()
+    }
+
+    /// Whether two groups that fit one request are known to have asked with different hidden values.
+    fn are_told_apart(&self, one: usize, other: usize) -> bool {
+        let (one, other) = (&self.groups[one], &self.groups[other]);
+        one.has_marker && other.has_marker && one.params != other.params
+    }
+
+    /// What a group's requests were answered with, whichever hidden values the answers repeat.
+    fn outcomes(&self, group: usize) -> Vec<String> {
+        let responses = self.groups[group].entries.iter().filter_map(|entry| self.entries[*entry].response());
+        responses
+            .map(|response| marker::without_numbers(&format!("{} {}", response["result"], response["error"])))
+            .collect()
     }
 
     fn essence(&self, method: &str, params: &Value) -> Value {
@@ -243,6 +300,7 @@ impl Miss {
         (!mask::is_match(&recorded, &given)).then(|| Self {
             label: format!("the client's answer to a question during {}", entry.label),
             nearest: Some(("the answer given".into(), entry.line)),
+            hidden_at: None,
             differences: mask::differences(&recorded, &without_secrets(&given)),
         })
     }
@@ -253,6 +311,11 @@ impl fmt::Display for Miss {
         write!(f, "nothing recorded matches {}", self.label)?;
         let Some((label, line)) = &self.nearest else { return f.write_str("; that method was never recorded") };
         write!(f, "\n  nearest: {label}, line {}", line.unwrap_or_default())?;
+        if let Some(path) = &self.hidden_at {
+            let path = excerpt(path, 200);
+            write!(f, "\n  {path} is hidden in the recording, and this value cannot be told to be that one")?;
+            write!(f, "\n  --ignore '{path}' gives the answers in their recorded order, whatever the value")?;
+        }
         self.differences.iter().take(MOST_SHOWN).try_for_each(|difference| write!(f, "\n  {difference}"))
     }
 }
@@ -283,6 +346,19 @@ fn find_secrets(pointer: String, value: &Value, found: &mut Vec<String>) {
         }
         Value::String(text) if text.contains(REDACTED) => found.push(pointer),
         _ => {}
+    }
+}
+
+fn path_of_marker(path: &str, value: &Value) -> Option<String> {
+    match value {
+        Value::Array(items) => {
+            items.iter().enumerate().find_map(|(at, item)| path_of_marker(&format!("{path}[{at}]"), item))
+        }
+        Value::Object(members) => {
+            members.iter().find_map(|(name, member)| path_of_marker(&view::member_path(path, name), member))
+        }
+        Value::String(text) => marker::numbered_in(text).next().map(|_| path.to_owned()),
+        _ => None,
     }
 }
 

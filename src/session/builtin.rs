@@ -31,5 +31,6 @@ fn session((name, script, snapshot): (&str, &str, &str)) -> Session {
         baseline: Baseline::BuiltIn(serde_json::from_str(snapshot).expect("the built-in snapshots are valid")),
         file,
         environment: Vec::new(),
+        left_out: 0,
     }
 }

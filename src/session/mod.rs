@@ -30,6 +30,8 @@ pub struct Session {
     pub baseline: Baseline,
     /// The values of the `${env.NAME}` that the script uses, by their names there.
     pub environment: Vec<(String, Value)>,
+    /// How many requests of a recording are not sent again.
+    pub left_out: usize,
 }
 
 /// What the answers are compared with.
@@ -58,19 +60,28 @@ pub enum Verdict {
     Pass,
     Fail,
     Skip,
+    /// Not sent, because it holds a hidden value. What it would check is unchecked.
+    Withheld,
 }
 
 impl Session {
     pub fn of_script(path: &Path, text: &str) -> Result<Self, ScriptError> {
         let file = path.display().to_string();
         let script = Script::parse(text, &file, &stem(path))?;
-        Ok(Self { file, script, baseline: Baseline::File(Snapshot::path_for(path)), environment: Vec::new() })
+        Ok(Self {
+            file,
+            script,
+            baseline: Baseline::File(Snapshot::path_for(path)),
+            environment: Vec::new(),
+            left_out: 0,
+        })
     }
 
     pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
         Self {
             file: path.display().to_string(),
             baseline: Baseline::Recording(recorded.snapshot()),
+            left_out: recorded.left_out,
             script: Script { name: stem(path), ..recorded.script },
             environment: Vec::new(),
         }

@@ -1,13 +1,12 @@
 //! Child processes that take their descendants with them.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::io;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 const SIGTERM: u8 = 15;
 
@@ -31,11 +30,13 @@ pub enum SpawnError {
     Failed { program: String, cause: io::Error },
 }
 
-/// A child in its own process group (on Windows, job object). Dropping it kills them all.
+/// A child in its own process group (on Windows, job object). Dropping it kills them all,
+/// and so does our own death.
 #[derive(Debug)]
 pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,
     killed: bool,
+    _watchdog: Option<Child>,
 }
 
 pub struct Pipes {
@@ -86,7 +87,8 @@ impl ProcessSpec {
             stdout: child.stdout().take().expect("stdout is piped"),
             stderr: child.stderr().take().expect("stderr is piped"),
         };
-        Ok((ProcessTree { child, killed: false }, pipes))
+        let watchdog = child.id().and_then(start_watchdog);
+        Ok((ProcessTree { child, killed: false, _watchdog: watchdog }, pipes))
     }
 
     /// Windows looks for `.exe` files only, and `npx` is a `.cmd` file.
@@ -94,14 +96,34 @@ impl ProcessSpec {
         let found = cfg!(windows).then(|| which::which(&self.program).ok()).flatten();
         found.map_or_else(|| self.program.clone(), Into::into)
     }
+
+    /// The program and its arguments.
+    pub fn words(&self) -> Vec<String> {
+        std::iter::once(&self.program).chain(&self.args).map(|word| word.to_string_lossy().into_owned()).collect()
+    }
 }
 
-/// The command line as a person would type it. For display only.
-impl fmt::Display for ProcessSpec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words = std::iter::once(&self.program).chain(&self.args);
-        f.write_str(&words.map(|word| quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" "))
-    }
+/// Joins the group with a shell that ends it once its input closes, as that does if we are killed.
+///
+/// Linux's parent-death signal would reach only the child, and not the server that `npx` or `uvx` starts.
+#[cfg(unix)]
+fn start_watchdog(group: u32) -> Option<Child> {
+    const SCRIPT: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r line; kill -TERM 0; sleep 1; kill -KILL 0";
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(group.try_into().ok()?);
+    // On a system with no shell, the server still sees its input close.
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+/// The system ends the job object when we end.
+#[cfg(not(unix))]
+fn start_watchdog(_: u32) -> Option<Child> {
+    None
+}
+
+/// The words as a person would type them. For display only.
+pub fn command_line(words: &[String]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
 /// Quotes a word so that this system's usual shell (sh or PowerShell) reads it as text.
@@ -198,6 +220,6 @@ mod tests {
     #[test]
     fn a_displayed_command_is_safe_to_paste() {
         let spec = ProcessSpec::new("node", ["mi servidor.js", "$(id)", "it's", ""]);
-        assert_eq!(spec.to_string(), r"node 'mi servidor.js' '$(id)' 'it'\''s' ''");
+        assert_eq!(command_line(&spec.words()), r"node 'mi servidor.js' '$(id)' 'it'\''s' ''");
     }
 }

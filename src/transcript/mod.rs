@@ -1,5 +1,6 @@
 //! The transcript: a record of every exchange, and its NDJSON form.
 
+pub mod marker;
 pub mod mask;
 mod ndjson;
 mod pairing;
@@ -8,9 +9,10 @@ mod redact;
 pub mod select;
 pub mod turns;
 
+pub use marker::REDACTED;
 #[cfg(test)]
 pub use ndjson::Transcript;
 pub use ndjson::{Encoder, Reader, parse_line};
 pub use pairing::{Call, Located, OpenRequests, pair};
 pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
-pub use redact::{REDACTED, Redactor};
+pub use redact::Redactor;

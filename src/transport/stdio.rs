@@ -19,7 +19,7 @@ use crate::jsonrpc::Payload;
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
 use crate::sys::{lock, text};
 use crate::transcript::Direction::{ClientToServer, ServerToClient};
-use crate::transcript::{Event, Exit, TransportKind};
+use crate::transcript::{Event, Exit};
 
 /// How long a process gets to act on SIGTERM, or to exit once it has closed its stdout.
 const LAST_GRACE: Duration = Duration::from_secs(2);
@@ -70,7 +70,7 @@ impl StdioLink {
         server: &str,
     ) -> Result<(Self, mpsc::Receiver<FromChild>), SpawnError> {
         let (tree, pipes) = spec.spawn()?;
-        let tap = recorder.open(server, TransportKind::Stdio, &spec.to_string());
+        let tap = recorder.open_process(server, spec);
         let (input, queued) = mpsc::channel(MOST_QUEUED_LINES);
         let (output, lines) = mpsc::channel(64);
         let (stop, stop_asked) = watch::channel(false);
@@ -278,10 +278,9 @@ fn joined(tail: &Tail) -> String {
 #[cfg(unix)]
 mod tests {
     use super::*;
-    use crate::transcript::Redactor;
 
     fn start(script: &str) -> (StdioLink, mpsc::Receiver<FromChild>, Recorder) {
-        let recorder = Recorder::new(Redactor::default());
+        let recorder = Recorder::new(Arc::default());
         recorder.keep_in_memory();
         let (link, lines) = StdioLink::spawn(&ProcessSpec::new("sh", ["-c", script]), &recorder, "sh").unwrap();
         (link, lines, recorder)

@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::LogFile;
 use crate::jsonrpc::{MOST_WEIGHT, has_room, weight};
 use crate::sys::lock;
+use crate::sys::process::{ProcessSpec, command_line};
 use crate::transcript::{Direction, Event, Record, Redactor, TransportKind};
 
 /// What a run may keep in memory, counted as parsed. It holds several 20 MB results, and ends an endless stream.
@@ -24,13 +26,13 @@ struct Shared {
     run: Arc<str>,
     connections: AtomicU64,
     exchanges: AtomicU64,
+    redactor: Arc<Mutex<Redactor>>,
     store: Mutex<Store>,
 }
 
 type Sink = Box<dyn FnMut(&Record) + Send>;
 
 struct Store {
-    redactor: Redactor,
     memory: Option<Memory>,
     sinks: Vec<Sink>,
 }
@@ -50,16 +52,19 @@ pub struct Tap {
     recorder: Recorder,
     server: Arc<str>,
     connection: u64,
+    transport: TransportKind,
     probe: Option<Arc<str>>,
 }
 
 impl Recorder {
-    pub fn new(redactor: Redactor) -> Self {
+    /// The redactor is shared, so that what the traffic teaches it is hidden in errors too.
+    pub fn new(redactor: Arc<Mutex<Redactor>>) -> Self {
         Self(Arc::new(Shared {
             run: format!("{:012x}", fastrand::u64(..1 << 48)).into(),
             connections: AtomicU64::new(1),
             exchanges: AtomicU64::new(1),
-            store: Mutex::new(Store { redactor, memory: None, sinks: Vec::new() }),
+            redactor,
+            store: Mutex::new(Store { memory: None, sinks: Vec::new() }),
         }))
     }
 
@@ -97,13 +102,24 @@ impl Recorder {
 
     /// Text that is about to be shown, without the credentials that this run knows of.
     pub fn redact(&self, text: &str) -> String {
-        lock(&self.0.store).redactor.text(text)
+        lock(&self.0.redactor).text(text)
+    }
+
+    /// A part of a message that is about to be stored, as the transcript has it.
+    pub fn redact_value(&self, value: &mut Value) {
+        lock(&self.0.redactor).value(value);
+    }
+
+    /// Begins the connection to a child process.
+    pub fn open_process(&self, server: &str, process: &ProcessSpec) -> Tap {
+        let words = lock(&self.0.redactor).command(&process.words());
+        self.open(server, TransportKind::Stdio, &command_line(&words))
     }
 
     /// Begins a connection. `target` is its URL or command line.
     pub fn open(&self, server: &str, transport: TransportKind, target: &str) -> Tap {
         let connection = self.0.connections.fetch_add(1, Ordering::Relaxed);
-        let tap = Tap { recorder: self.clone(), server: server.into(), connection, probe: None };
+        let tap = Tap { recorder: self.clone(), server: server.into(), connection, transport, probe: None };
         tap.record(Direction::ClientToServer, Event::Open { transport, target: target.to_owned() });
         tap
     }
@@ -137,7 +153,11 @@ impl Tap {
             probe: self.probe.clone(),
             ..record
         };
-        store.redactor.record(&mut record);
+        lock(&shared.redactor).record(&mut record);
+        // It would give away the length of a secret, and is of use only for what a capture shows anyway.
+        if self.transport == TransportKind::Stdio {
+            record.size = None;
+        }
         store.sinks.iter_mut().for_each(|sink| sink(&record));
         if let Some(memory) = &mut store.memory {
             memory.keep(record);
@@ -178,7 +198,7 @@ mod tests {
     fn no_store_sees_a_secret() {
         let mut redactor = Redactor::default();
         redactor.add_secret("hunter2-hunter2");
-        let recorder = Recorder::new(redactor);
+        let recorder = Recorder::new(Arc::new(redactor.into()));
         let (sender, sunk) = std::sync::mpsc::channel();
         recorder.keep_in_memory();
         recorder.add_sink(move |record| sender.send(record.clone()).unwrap());
@@ -189,7 +209,7 @@ mod tests {
         let records = recorder.records();
         assert_eq!(records, sunk.try_iter().collect::<Vec<_>>());
         assert!(!format!("{records:?}").contains("hunter2"));
-        assert_eq!(records[1].size, Some(17));
+        assert_eq!(records[1].size, None);
     }
 
     #[test]

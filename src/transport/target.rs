@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::net::client;
 use crate::net::tls::TlsOptions;
-use crate::sys::process::ProcessSpec;
+use crate::sys::process::{ProcessSpec, command_line};
 use crate::transcript::Redactor;
 
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ impl Endpoint {
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Stdio(process) => f.write_str(&Redactor::default().command_line(&process.to_string())),
+            Self::Stdio(process) => f.write_str(&command_line(&Redactor::default().command(&process.words()))),
             Self::Http(endpoint) => endpoint.fmt(f),
         }
     }
@@ -63,7 +63,7 @@ impl fmt::Display for Target {
 /// With no credential in it.
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Redactor::default().text(self.url.as_str()))
+        f.write_str(&Redactor::default().url(self.url.as_str()))
     }
 }
 

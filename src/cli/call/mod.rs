@@ -4,7 +4,6 @@ mod arguments;
 mod render;
 mod terminal;
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -94,7 +93,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let server = args.target.resolve(url, context)?.into_named(context)?;
     let recorder = context.recorder(args.transcript.as_deref())?;
     // A mistyped answer should show now, not in the middle of a call.
-    parse_arguments(&args.answers, None)?;
+    context.redactor().learn_from_arguments(&parse_arguments(&args.answers, None)?);
+    // The first word may be a tool's name, and a mistake in another shows once its schema is known.
+    for word in words.chunks(1) {
+        context.redactor().learn_from_arguments(&parse_arguments(word, None).unwrap_or_default());
+    }
     let answers = (args.yes || !args.answers.is_empty()).then(|| args.answers.clone());
     let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
     let options = Options {
@@ -170,15 +173,16 @@ async fn declared_tools(client: &Client) -> Result<Vec<Tool>, client::Error> {
 fn refused(error: anyhow::Error, format: Format, args: &Args, context: &Context) -> anyhow::Result<Status> {
     let Some(client::Error::Rpc(refusal)) = error.downcast_ref() else { return Err(error) };
     if format == Format::Json {
-        output::deliver(&context.redact(&output::json(&json!({"error": refusal}))), args.out.as_deref())?;
+        let clean = context.redactor().text(&output::json(&json!({"error": refusal})));
+        output::deliver(&clean, args.out.as_deref())?;
     }
-    output::error(context.redact(&refusal.to_string()));
+    output::error(refusal);
     Ok(Status::Findings)
 }
 
-fn without_secrets<'a>(result: &'a str, context: &Context) -> Cow<'a, str> {
-    let clean = context.redactor().known_secrets(result);
-    if matches!(clean, Cow::Owned(_)) {
+fn without_secrets(result: &str, context: &Context) -> String {
+    let clean = context.redactor().given_secrets(result);
+    if clean != result {
         output::warn(format!("the result repeats a credential, which is shown as {REDACTED}"));
     }
     clean

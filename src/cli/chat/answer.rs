@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::markdown::Markdown;
 use crate::sys::text::printable;
-use crate::transcript::REDACTED;
+use crate::transcript::Redactor;
 
-/// The credentials that we know of. Unlike the log's redaction this hides nothing else: what a user is asked
+/// The credentials that the user gave. Unlike the log's redaction this hides nothing else: what a user is asked
 /// to approve must be shown whole.
 #[derive(Clone)]
-pub struct Secrets(Arc<[String]>);
+pub struct Secrets(Arc<Redactor>);
 
 /// One run of streamed text.
 pub struct Answer {
@@ -21,22 +21,16 @@ pub struct Answer {
 }
 
 impl Secrets {
-    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(values.into_iter().map(str::to_owned).collect())
+    pub fn new(redactor: Redactor) -> Self {
+        Self(redactor.into())
     }
 
     pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+        self.0.given_secrets(text)
     }
 
     pub fn clean(&self, text: &str) -> String {
         printable(&self.hide(text)).into_owned()
-    }
-
-    /// The length of the longest end of `text` that begins a secret.
-    fn overlap(&self, text: &str) -> usize {
-        let starts = self.0.iter().flat_map(|secret| secret.char_indices().map(|(at, _)| &secret[..at]));
-        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
     }
 }
 
@@ -49,7 +43,7 @@ impl Answer {
     /// Gives what can be printed now.
     pub fn push(&mut self, piece: &str) -> String {
         let mut text = self.secrets.hide(&(std::mem::take(&mut self.held) + piece));
-        let undecided = self.secrets.overlap(&text).max(usize::from(text.ends_with('\r')));
+        let undecided = self.secrets.0.unfinished_length(&text).max(usize::from(text.ends_with('\r')));
         self.held = text.split_off(text.len() - undecided);
         self.render(&text)
     }
@@ -74,7 +68,9 @@ mod tests {
 
     #[test]
     fn nothing_slips_through_by_being_split() {
-        let mut answer = Answer::new(Secrets::new(["sk-secrets"]), None);
+        let mut redactor = Redactor::default();
+        redactor.add_secret("sk-secrets");
+        let mut answer = Answer::new(Secrets::new(redactor), None);
         let pieces = "a sk-secrets\r\n\x1b[2J sk-s".split_inclusive(|_| true);
         let printed: String = pieces.map(|piece| answer.push(piece)).collect();
         assert_eq!(printed + &answer.finish(), "a [REDACTED]\n\\u001b[2J sk-s\n");

@@ -81,6 +81,8 @@ struct Chat {
     zone: TimeZone,
     /// Whether the model has been given its tools.
     has_begun: Cell<bool>,
+    /// Whether the model has answered a message. `None` until one is sent.
+    has_answered: Cell<Option<bool>>,
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
@@ -93,13 +95,22 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let recorder = context.recorder(Some(Path::new(LOG)))?;
     let recent = Recent::of(&recorder);
 
-    let completions = Completions::default();
-    let (keyboard, terminal) = Keyboard::open(Path::new(HISTORY), completions.clone(), context.redactor())?;
-    let secrets = Secrets::new(context.redactor().searched());
+    let (completions, redactor) = (Completions::default(), context.redactor().clone());
+    let (keyboard, terminal) = Keyboard::open(Path::new(HISTORY), completions.clone(), redactor.clone())?;
+    let secrets = Secrets::new(redactor);
     let screen = Screen::new(keyboard, terminal, secrets, args.yes);
 
     let (manager, mut notices, questions) = Manager::start(specs, &recorder, args.timeout);
-    let chat = Chat { screen, manager, completions, recorder, recent, zone, has_begun: false.into() };
+    let chat = Chat {
+        screen,
+        manager,
+        completions,
+        recorder,
+        recent,
+        zone,
+        has_begun: false.into(),
+        has_answered: None.into(),
+    };
     chat.greet(host.as_ref(), &place);
     let status = tokio::select! {
         biased;
@@ -147,11 +158,11 @@ impl Chat {
                     self.screen.note("To leave, type salir or exit, or press Ctrl-D.");
                     continue;
                 }
-                Input::End => return Ok(Status::Fine),
+                Input::End => return Ok(self.final_status()),
                 Input::Failed(why) => bail!("the input could not be read: {why}"),
             };
             if ["salir", "exit", "quit"].contains(&line.trim_start_matches('/').to_lowercase().as_str()) {
-                return Ok(Status::Fine);
+                return Ok(self.final_status());
             }
             if interactive {
                 // A second Ctrl-C, meant for the last turn, must not end this one.
@@ -169,6 +180,15 @@ impl Chat {
         }
     }
 
+    /// A script that pipes messages in must be able to tell that none was answered.
+    fn final_status(&self) -> Status {
+        if !self.screen.is_interactive() && self.has_answered.get() == Some(false) {
+            Status::CouldNotRun
+        } else {
+            Status::Fine
+        }
+    }
+
     async fn respond(&self, line: &str, host: Option<&mut Host>) {
         if line.is_empty() {
             return;
@@ -179,6 +199,7 @@ impl Chat {
                 .await
                 .unwrap_or_else(|error| self.screen.error(format!("{error:#}")));
         }
+        self.has_answered.set(self.has_answered.get().or(Some(false)));
         let Some(host) = host else {
             return self.screen.error("that was not sent: set ANTHROPIC_API_KEY and start again, or see /help");
         };
@@ -187,7 +208,7 @@ impl Chat {
             self.has_begun.set(true);
         }
         match host.ask(line, &self.manager, &self.screen).await {
-            Ok(()) => {}
+            Ok(()) => self.has_answered.set(Some(true)),
             Err(TurnError::Interrupted) => self.screen.interrupted(),
             Err(error) => self.screen.error(error),
         }

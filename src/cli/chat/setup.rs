@@ -71,7 +71,7 @@ fn configured(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Vec
     for entry in read_config(path, context)? {
         let name = entry.name.clone();
         let target = args.connect.configured(entry, context).map(|named| named.target);
-        let target = target.map_err(|error| context.redact(&format!("{error:#}")));
+        let target = target.map_err(|error| context.redactor().text(&format!("{error:#}")));
         specs.push(ServerSpec { log_name: name.clone(), name, target, role: Role::Other });
     }
     let urls = specs.iter().filter(|spec| matches!(spec.target, Ok(Target::Http(_)))).count();

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::{Args, DEFAULT_TIMEOUT, repeat};
 use crate::cli::connect::ConnectArgs;
-use crate::cli::session::{Sessions, Setup};
+use crate::cli::session::{Ran, Sessions, Setup};
+use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN, Named, Server};
-use crate::cli::{Context, output, serve};
+use crate::cli::{Context, serve};
 use crate::conformance::{self, Options, Outcome, Revisions};
 use crate::mcp::meta;
 use crate::report::conformance::{Entry, Report, Step};
@@ -23,24 +24,28 @@ use crate::transport::{Recorder, Target};
 struct Checker<'a> {
     args: &'a Args,
     context: &'a Context,
+    interruption: &'a Interruption,
     sessions: Sessions,
     report: Report,
 }
 
-pub async fn check(args: &Args, context: &Context) -> anyhow::Result<Report> {
+pub async fn check(args: &Args, context: &Context, interruption: &Interruption) -> anyhow::Result<Report> {
+    ensure!(
+        args.sessions.sessions.is_empty() || args.probes || args.revision != Some(Revisions::All),
+        "--revision all is for the probes, and a session runs in one revision; name that one, or add --probes"
+    );
     let server = args.target.resolve(args.url.as_deref(), context)?;
-    let mut checker = Checker { args, context, sessions: args.sessions.load(context)?, report: Report::default() };
-    if checker.sessions.are_named() && args.revision == Some(Revisions::All) {
-        output::warn(
-            "--revision all is for the probes; sessions run once, in the revision that they name or the server's newest",
-        );
-    }
+    let sessions = args.sessions.load(context)?;
+    let mut checker = Checker { args, context, interruption, sessions, report: Report::default() };
     match server {
         Server::Other(server) => {
-            checker.report.target = excerpt(&context.redact(&server.target.to_string()), 300);
+            checker.report.target = excerpt(&context.redactor().text(&server.target.to_string()), 300);
             checker.check(&server, false).await?;
         }
         Server::BuiltIn => checker.check_built_in().await?,
+    }
+    if interruption.token.is_cancelled() {
+        checker.report.incomplete = Some("the run was interrupted".into());
     }
     Ok(checker.report)
 }
@@ -69,7 +74,7 @@ impl Checker<'_> {
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Outcome::default() };
 
         let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
-        let mut steps = Vec::new();
+        let mut ran = Ran::default();
         if self.sessions.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
             spinner.set_message("running sessions");
             let setup = Setup {
@@ -80,22 +85,26 @@ impl Checker<'_> {
                 timeout: args.timeout,
                 start_timeout: args.start_timeout(&server.target),
                 is_scratch,
+                interrupted: &self.interruption.token,
             };
-            steps = self.sessions.run(&setup).await?;
+            // The built-in server's data is thrown away.
+            self.interruption.has_clean_up.set(!is_scratch);
+            ran = self.sessions.run(&setup).await?;
         }
         spinner.finish_and_clear();
 
         let records = select::without_wrong_paths(recorder.records());
         let transport = transport_of(&records);
-        self.report.steps.extend(steps.into_iter().map(|outcome| Step::new(outcome, transport)));
-        let source = self.context.redact_command_line(&source(args, is_scratch));
+        self.report.steps.extend(ran.outcomes.into_iter().map(|outcome| Step::new(outcome, transport)));
+        let source = source(args, is_scratch, self.context);
         for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
             let command = repeat(&check, &source);
             self.report.entries.push(Entry::new(check, &records, transport, command));
         }
-        self.report.notes.extend(probed.notes.iter().map(|note| excerpt(note, 400)));
+        self.report.notes.extend(probed.notes.iter().chain(&ran.notes).map(|note| excerpt(note, 400)));
         let overflow = recorder.is_full().then(|| conformance::TOO_MUCH_TRAFFIC.to_owned());
-        let incomplete = probed.incomplete.or(overflow).map(|reason| excerpt(&recorder.redact(&reason), 1000));
+        let incomplete =
+            probed.incomplete.or(overflow).or(ran.incomplete).map(|reason| excerpt(&recorder.redact(&reason), 1000));
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
         Ok(())
     }
@@ -157,7 +166,7 @@ fn transport_of(records: &[Record]) -> Option<TransportKind> {
 }
 
 /// The arguments that a repeat of one check needs.
-fn source(args: &Args, is_built_in: bool) -> String {
+fn source(args: &Args, is_built_in: bool, context: &Context) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
     let timeout = (args.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
     let start_timeout = args.start_timeout.map(|wait| format!("--start-timeout {}", wait.as_secs_f64()));
@@ -166,5 +175,6 @@ fn source(args: &Args, is_built_in: bool) -> String {
     let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
     let built_in = (is_built_in && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
     let flags = [no_calls, timeout, start_timeout, probes, built_in].into_iter().flatten().chain(sessions);
-    flags.chain(args.target.to_words(args.url.as_deref())).collect::<Vec<_>>().join(" ")
+    let target = context.redactor().command(&args.target.to_words(args.url.as_deref()));
+    flags.chain(target.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
 }

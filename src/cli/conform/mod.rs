@@ -1,6 +1,7 @@
 //! `mcp-lab conform`.
 
 mod live;
+mod log;
 mod reference;
 
 use std::path::{Path, PathBuf};
@@ -9,18 +10,17 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 
 use super::session::SessionArgs;
+use super::signals::Interruption;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output, parse_seconds};
 use crate::conformance::Revisions;
 use crate::conformance::baseline::Baseline;
-use crate::report::conformance::{Entry, Format, Report, Verdict};
-use crate::rules::{self, Check, Scope};
-use crate::sys::process::quote;
+use crate::report::conformance::{Format, Verdict};
+use crate::rules::{self, Check};
 use crate::sys::{files, text};
-use crate::transcript::select::Selection;
 use crate::transport::Target;
 
-pub const SIGNALS: Signals = Signals::EndCommand;
+pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
 /// As the flag has it.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -121,13 +121,15 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let mut baseline = args.baseline.as_deref().map(read_baseline).transpose()?.unwrap_or_default();
     let rewritten = args.write_baseline.as_deref().filter(|path| path.is_file());
     let rewritten = rewritten.map(read_baseline).transpose()?.unwrap_or_default();
-    let mut report = match &args.log {
-        Some(path) => judge_log(path, &args, context)?,
-        None => live::check(&args, context).await?,
+    let interruption = Interruption::default();
+    let report = match &args.log {
+        Some(path) => Some(log::judge(path, &args, context)),
+        None => interruption.guard(live::check(&args, context, &interruption)).await?,
     };
+    let Some(mut report) = report.transpose()? else { return Ok(interruption.status().unwrap_or(Status::CouldNotRun)) };
 
     let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
-    if let Some(path) = &args.write_baseline {
+    if let Some(path) = args.write_baseline.as_ref().filter(|_| interruption.status().is_none()) {
         baseline = rewritten.updated(&baseline, &checks);
         files::write_private(path, baseline.to_yaml().as_bytes()).with_context(|| output::unwritable(path))?;
         output::note(format!("wrote {}; give each entry its reason", path.display()));
@@ -145,11 +147,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
     }
-    Ok(match report.verdict() {
+    Ok(interruption.status().unwrap_or(match report.verdict() {
         Verdict::Clean => Status::Fine,
         Verdict::Findings => Status::Findings,
         Verdict::Incomplete => Status::CouldNotRun,
-    })
+    }))
 }
 
 fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
@@ -164,26 +166,6 @@ fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
         (Some(read), _) => guard.reads(read),
         (None, _) => Ok(()),
     }
-}
-
-fn judge_log(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {
-    let name = path.display().to_string();
-    let selection = Selection { server: args.target.server.clone(), run: None };
-    let records = selection.filter(context.read_transcript(path)?).with_context(|| name.clone())?;
-    ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
-    let revisions = args.only_revision().into_iter().collect();
-    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
-    let server = args.target.server.iter().map(|server| format!(" --server {}", quote(server)));
-    let source = format!("--log {}{}", quote(&name), server.collect::<String>());
-    let entry = |check: Check| {
-        let command = repeat(&check, &source);
-        Entry::new(check, &records, None, command)
-    };
-    Ok(Report {
-        target: text::excerpt(&name, 300),
-        entries: checks.into_iter().map(entry).collect(),
-        ..Report::default()
-    })
 }
 
 /// The command for this one check. `source` holds the arguments that name the server or the log.

@@ -17,11 +17,11 @@ use crate::transcript::{Record, Redactor, parse_line};
 
 const POLL_TIME: Duration = Duration::from_millis(100);
 
-pub fn follow(args: &Args, filter: &Filter, mut printer: Printer) -> anyhow::Result<()> {
+pub fn follow(args: &Args, filter: &Filter, mut printer: Printer, redactor: Redactor) -> anyhow::Result<()> {
     if !args.file.exists() {
         output::note(format!("Waiting for {} to appear.", args.file.display()));
     }
-    let (mut tail, mut follower) = (Tail::new(), Follower::default());
+    let (mut tail, mut follower) = (Tail::new(redactor), Follower::default());
     let format = args.format.unwrap_or_default();
     let mut stdout = Destination::open(None, format)?;
     loop {
@@ -53,8 +53,8 @@ struct Tail {
 impl Tail {
     const CHUNK: u64 = 1 << 20;
 
-    fn new() -> Self {
-        Self { offset: 0, line: 0, lines: LineDecoder::new(4 * MESSAGE_LIMIT), redactor: Redactor::default() }
+    fn new(redactor: Redactor) -> Self {
+        Self { offset: 0, line: 0, lines: LineDecoder::new(4 * MESSAGE_LIMIT), redactor }
     }
 
     /// The next records, and whether they reach the end of the file.
@@ -64,7 +64,7 @@ impl Tail {
             opened => opened?,
         };
         if file.metadata()?.len() < self.offset {
-            *self = Self::new();
+            *self = Self::new(std::mem::take(&mut self.redactor));
         }
         file.seek(SeekFrom::Start(self.offset))?;
         let mut chunk = Vec::new();

@@ -71,7 +71,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let printer = Printer::new(zone.clone(), if args.full { Detail::Full } else { Detail::Brief });
     let filter = args.filter(Timestamp::now(), &zone)?;
     if args.follow {
-        return follow::follow(&args, &filter, printer).map(|()| Status::Fine);
+        let redactor = context.redactor().clone();
+        return follow::follow(&args, &filter, printer, redactor).map(|()| Status::Fine);
     }
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().reads(&args.file)?;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::ErrorObject;
-use crate::transcript::{Direction, Redactor};
+use crate::transcript::Direction;
 
 /// Fills every form with a name, and remembers why it was told to wait.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Delegate for Helpful {
 }
 
 async fn connect(target: Target, options: Options) -> (Result<Client, Error>, Recorder) {
-    let recorder = Recorder::new(Redactor::default());
+    let recorder = Recorder::new(Default::default());
     recorder.keep_in_memory();
     let theirs = recorder.clone();
     // In a task of its own, as `chat` does it.

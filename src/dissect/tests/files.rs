@@ -1,6 +1,5 @@
 //! The file formats, and the annotated copy.
 
-use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 use std::path::Path;
 

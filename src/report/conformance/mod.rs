@@ -237,7 +237,7 @@ impl Step {
             status: match outcome.verdict {
                 session::Verdict::Pass => Status::Pass,
                 session::Verdict::Fail => Status::Fail,
-                session::Verdict::Skip => Status::Skip,
+                session::Verdict::Skip | session::Verdict::Withheld => Status::Skip,
             },
             message: outcome.message,
             differences: outcome.differences,

@@ -57,6 +57,13 @@ pub fn to_text(diff: &Diff) -> String {
         diff.changed_answers.len(),
         diff.same_answers
     );
+    if diff.same_but_hidden > 0 {
+        let _ = writeln!(
+            out,
+            "{} more differ in nothing that is shown, but hold hidden values, which cannot be compared.",
+            diff.same_but_hidden
+        );
+    }
     out
 }
 
@@ -77,6 +84,7 @@ pub fn to_json(diff: &Diff) -> Value {
         "additive": changes(&diff.additive),
         "changed_answers": answers.collect::<Value>(),
         "same_answers": diff.same_answers,
+        "same_but_hidden": diff.same_but_hidden,
         "only_in_old": calls(&diff.only_in_old),
         "only_in_new": calls(&diff.only_in_new),
     })

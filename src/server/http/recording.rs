@@ -13,7 +13,7 @@ use crate::jsonrpc::Payload;
 use crate::net::listener::Peer;
 use crate::server::Recording;
 use crate::sys::lock;
-use crate::transcript::{Direction, Event, Http, Record, Redactor, Sse, TransportKind};
+use crate::transcript::{Direction, Event, Http, Record, Sse, TransportKind};
 use crate::transport::Tap;
 
 const MOST_REMEMBERED_CLIENTS: usize = 4096;
@@ -57,10 +57,7 @@ impl Clients {
             server_address: Some(peer.server),
             ..Http::default()
         };
-        let (verb, mut headers) = (Some(head.method.to_string()), (&head.headers).into());
-        // The recorder would learn each credential and hide it everywhere from then on, so a
-        // stranger could blank out the log by offering its words as tokens.
-        Redactor::default().headers(&mut headers);
+        let (verb, headers) = (Some(head.method.to_string()), (&head.headers).into());
         let http = Http { verb, url: Some(url), headers, ..link.clone() };
         let exchange = Exchange { number: tap.next_exchange(), tap, link };
         exchange.store(Direction::ClientToServer, event_of(body), Some(http), None);

@@ -9,6 +9,7 @@ pub use tools::ToolChange;
 
 use super::Recorded;
 use super::script::{Action, Step};
+use crate::transcript::marker::{self, REDACTED};
 use crate::transcript::mask::{Comparison, Difference, view};
 
 #[derive(Debug, Default)]
@@ -19,6 +20,10 @@ pub struct Diff {
     pub additive: Vec<ToolChange>,
     pub changed_answers: Vec<ChangedAnswer>,
     pub same_answers: usize,
+    /// Answers that are the same as far as can be seen: they, or their requests, hold a hidden value.
+    pub same_but_hidden: usize,
+    /// Whether any request other than an opening or a ping was compared.
+    has_compared_a_call: bool,
     pub only_in_old: Vec<LoneCall>,
     pub only_in_new: Vec<LoneCall>,
 }
@@ -50,14 +55,22 @@ impl Diff {
         calls(new).for_each(|(key, step)| waiting.entry(key).or_default().push_back(step));
         let mut comparison = Comparison::default();
         for (key, before) in calls(old) {
-            let Some(after) = waiting.get_mut(&key).and_then(VecDeque::pop_front) else {
+            let asks_the_same = |after: &mut &Step| {
+                let [was, is] = [before, after].map(|step| view::essence(step.action.params()));
+                !key.contains(REDACTED) || comparison.accepts(&was, &is)
+            };
+            let Some(after) = waiting.get_mut(&key).and_then(|waiting| waiting.pop_front_if(asks_the_same)) else {
                 diff.only_in_old.extend(LoneCall::of(before));
                 continue;
             };
             let answers = old.answer(before).zip(new.answer(after));
+            let is_hidden = key.contains(REDACTED) || old.hides_part_of(before);
+            diff.has_compared_a_call |= matches!(&before.action, Action::Request { method, .. } if method != "ping");
             let differences =
                 answers.map(|(was, is)| comparison.differences(&was, &is, &new.masker)).unwrap_or_default();
-            if differences.is_empty() {
+            if differences.is_empty() && is_hidden {
+                diff.same_but_hidden += 1;
+            } else if differences.is_empty() {
                 diff.same_answers += 1;
             } else {
                 let (call, old_line, new_line) = (before.name.clone(), before.line, after.line);
@@ -67,6 +80,11 @@ impl Diff {
         diff.only_in_new = waiting.into_values().flatten().filter_map(LoneCall::of).collect();
         diff.only_in_new.sort_by_key(|call| call.line);
         diff
+    }
+
+    /// Two openings alone say nothing of what a server does.
+    pub fn has_compared_nothing(&self) -> bool {
+        !self.tools_compared && !self.has_compared_a_call
     }
 
     pub fn has_findings(&self) -> bool {
@@ -92,7 +110,8 @@ fn calls(recorded: &Recorded) -> impl Iterator<Item = (String, &Step)> {
             }
             _ => return None,
         };
-        Some((key, step))
+        // Each recording numbers its hidden values for itself.
+        Some((marker::without_numbers(&key), step))
     })
 }
 

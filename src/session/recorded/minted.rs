@@ -12,7 +12,7 @@ use crate::mcp::Tool;
 use crate::session::expect::Capture;
 use crate::session::script::{Action, Step};
 use crate::session::template::escape;
-use crate::transcript::REDACTED;
+use crate::transcript::marker::{self, REDACTED};
 use crate::transcript::mask::{self, is_id_name, is_short, names_same_thing, view};
 
 /// A tool with one of these in its name is taken to make something new.
@@ -231,10 +231,12 @@ fn could_be_minted(key: &str, value: &Value, source: Source) -> bool {
     }
 }
 
-/// Long, and going back and forth between digits and letters.
+/// Long, and going back and forth between digits and letters. A hidden value is taken to be so.
 fn looks_random(text: &str) -> bool {
     let changes = text.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-    mask::is_volatile(text) || (text.len() >= 12 && mask::words(text).count() == 1 && changes.count() >= 4)
+    mask::is_volatile(text)
+        || marker::is_one(text)
+        || (text.len() >= 12 && mask::words(text).count() == 1 && changes.count() >= 4)
 }
 
 /// A pattern whose first match in the sentence is this word: by the words before it, or else by its place.
@@ -247,7 +249,12 @@ fn pattern_for(sentence: &str, at: usize, word: &str) -> Option<String> {
     };
     let steady = steady.rsplit('\n').next()?;
     let lead = steady.rmatch_indices(' ').nth(2).and_then(|(start, _)| steady.get(start + 1..)).unwrap_or(steady);
-    let group = if word.bytes().all(|byte| byte.is_ascii_digit()) { "([0-9]+)" } else { "([A-Za-z0-9_-]+)" };
+    let group = match word {
+        // It must find the marker in the recording, and the credential in a live answer.
+        _ if marker::is_one(word) => r"([A-Za-z0-9_.~+/=\[\]-]*[A-Za-z0-9_=\]-])",
+        _ if word.bytes().all(|byte| byte.is_ascii_digit()) => "([0-9]+)",
+        _ => "([A-Za-z0-9_-]+)",
+    };
     let glued = before.rsplit(char::is_whitespace).next()?;
     let place = before.split_whitespace().count() - usize::from(!glued.is_empty());
     let by_place = format!(r"^\s*(?:\S+\s+){{{place}}}{}{group}", regex::escape(glued));

@@ -12,9 +12,9 @@ use super::snapshot::{self, Snapshot};
 use super::template::Variables;
 use crate::jsonrpc::{Code, Payload};
 use crate::mcp::{Revision, Tool, meta};
-use crate::transcript::Record;
 use crate::transcript::mask::{Masker, view};
 use crate::transcript::turns::{Stream, Turn, turns};
+use crate::transcript::{REDACTED, Record};
 use minted::Minted;
 
 #[derive(Debug)]
@@ -26,6 +26,8 @@ pub struct Recorded {
     pub masker: Masker,
     /// The latest definition of each tool that was listed. `None` if there was no list.
     pub tools: Option<Vec<Tool>>,
+    /// How many requests are no step: subscriptions, and those with no answer or malformed params.
+    pub left_out: usize,
 }
 
 /// A step, before the values that the server minted are found.
@@ -62,8 +64,11 @@ impl Recorded {
         let turns = turns(records);
         let mut reader = Reader::default();
         let is_well_formed = |turn: &&Turn<'_>| turn.params().is_object() || turn.params().is_null();
-        let sent = turns.iter().filter(|turn| turn.request.record.probe.is_none()).filter(is_well_formed);
-        sent.for_each(|turn| reader.read(turn));
+        let sent = turns.iter().filter(|turn| turn.request.record.probe.is_none());
+        sent.clone().filter(is_well_formed).for_each(|turn| reader.read(turn));
+        let requests = sent.filter(|turn| turn.is_request() && !turn.is_opening());
+        let left_out =
+            requests.filter(|turn| !is_well_formed(turn) || turn.response.is_none() || turn.is_subscription()).count();
         let tools = listed_tools(&turns);
 
         let (mut minted, mut names) = (Minted::new(tools.as_deref().unwrap_or_default()), Names::default());
@@ -97,12 +102,28 @@ impl Recorded {
             answers.insert(step.name.clone(), Payload::from(&masked));
         }
         let standing = reader.standing.iter().map(|given| Answer { result: minted::escaped(&given.result), ..*given });
-        Self { script: Script { steps, answers: standing.collect(), ..Script::default() }, answers, masker, tools }
+        Self {
+            script: Script { steps, answers: standing.collect(), ..Script::default() },
+            answers,
+            masker,
+            tools,
+            left_out,
+        }
+    }
+
+    /// Whether there is more to it than an opening.
+    pub fn has_requests(&self) -> bool {
+        self.script.steps.iter().any(|step| matches!(step.action, Action::Request { .. }))
     }
 
     /// The masked answer to one of the script's steps.
     pub fn answer(&self, step: &Step) -> Option<Value> {
         self.answers.get(&step.name)?.parse().0
+    }
+
+    /// Whether the answer to a step holds a hidden value.
+    pub fn hides_part_of(&self, step: &Step) -> bool {
+        self.answers.get(&step.name).is_some_and(|answer| answer.text().contains(REDACTED))
     }
 
     pub fn snapshot(&self) -> Snapshot {

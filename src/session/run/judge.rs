@@ -4,16 +4,20 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::Setup;
 use crate::session::script::Step;
 use crate::session::snapshot::{Snapshot, SnapshotError, Updating};
 use crate::session::template::{RANDOM, Variables};
 use crate::session::{Baseline, Outcome, Session, Verdict};
+use crate::transcript::marker;
 use crate::transcript::mask::{Comparison, Difference, Mask, Masker, view};
+use crate::transport::Recorder;
 
 const TO_WRITE: &str = "its answer was not written to the snapshot, since another step did not pass";
 
 pub struct Judge<'a> {
     baseline: &'a Baseline,
+    recorder: &'a Recorder,
     updating: Updating,
     expected: Cow<'a, Snapshot>,
     actual: Snapshot,
@@ -22,7 +26,8 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(session: &'a Session, updating: Updating, variables: &Variables) -> Result<Self, SnapshotError> {
+    pub fn new(session: &'a Session, setup: &Setup<'a>, variables: &Variables) -> Result<Self, SnapshotError> {
+        let &Setup { recorder, updating, .. } = setup;
         let expected = match &session.baseline {
             Baseline::File(path) => Cow::Owned(Snapshot::read(path, updating)?),
             Baseline::BuiltIn(snapshot) | Baseline::Recording(snapshot) => Cow::Borrowed(snapshot),
@@ -33,7 +38,7 @@ impl<'a> Judge<'a> {
         }
         session.script.variables.iter().for_each(|(_, template)| masker.keep(template));
         let (actual, comparison) = Default::default();
-        Ok(Self { baseline: &session.baseline, updating, expected, actual, masker, comparison })
+        Ok(Self { baseline: &session.baseline, recorder, updating, expected, actual, masker, comparison })
     }
 
     /// `params` are those that were sent.
@@ -51,7 +56,10 @@ impl<'a> Judge<'a> {
             return (Verdict::Pass, "", Vec::new());
         }
         let expected = self.expected.steps.get(&step.name);
-        let differences = expected.map(|expected| self.comparison.differences(expected, &masked, &self.masker));
+        let mut differences = expected.map(|expected| self.comparison.differences(expected, &masked, &self.masker));
+        if let Some(differences) = &mut differences {
+            differences.retain(|difference| !self.is_only_hidden_now(difference));
+        }
         self.actual.steps.insert(step.name.clone(), masked);
         let failure = match (self.baseline, self.updating, &differences) {
             (_, _, Some(differences)) if differences.is_empty() => return (Verdict::Pass, "", Vec::new()),
@@ -71,6 +79,15 @@ impl<'a> Judge<'a> {
         (Verdict::Fail, failure, differences.unwrap_or_default())
     }
 
+    /// Whether the snapshot has in plain text the very value that this run has hidden.
+    fn is_only_hidden_now(&self, difference: &Difference) -> bool {
+        let (Some(expected), Some(actual)) = (&difference.expected, &difference.actual) else { return false };
+        let [was_hidden, is_hidden] =
+            [expected, actual].map(|side| marker::numbered_in(&view::text_of(side)).next().is_some());
+        let hide = |member: &mut Value| self.recorder.redact_value(member);
+        is_hidden && !was_hidden && without_secrets(&difference.path, expected.clone(), hide) == *actual
+    }
+
     /// Only a run in which nothing failed is written, so that a snapshot never holds half of one.
     pub fn finish(self, outcomes: &mut [Outcome]) -> Result<(), SnapshotError> {
         let Baseline::File(path) = self.baseline else { return Ok(()) };
@@ -82,7 +99,9 @@ impl<'a> Judge<'a> {
         }
         let mut snapshot = self.actual;
         for (name, answer) in &self.expected.steps {
-            let was_skipped = outcomes.iter().any(|outcome| outcome.verdict == Verdict::Skip && outcome.step == *name);
+            let was_skipped = outcomes
+                .iter()
+                .any(|outcome| matches!(outcome.verdict, Verdict::Skip | Verdict::Withheld) && outcome.step == *name);
             if was_skipped || self.updating != Updating::Everything {
                 snapshot.steps.entry(name).or_insert_with(|| answer.clone());
             }
@@ -93,4 +112,13 @@ impl<'a> Judge<'a> {
         }
         Ok(())
     }
+}
+
+/// The value at a path, once `hide` has seen it under its name, on which it depends whether it is a secret.
+pub fn without_secrets(path: &str, value: Value, hide: impl FnOnce(&mut Value)) -> Value {
+    let mut steps = path.rsplit(['.', '[']).map(|step| step.trim_matches(['"', '\'', ']']));
+    let name = steps.find(|step| step.contains(char::is_alphabetic)).unwrap_or_default();
+    let mut member = Value::from_iter([(name, value)]);
+    hide(&mut member);
+    member.as_object_mut().and_then(|members| members.values_mut().next()).map(Value::take).unwrap_or_default()
 }

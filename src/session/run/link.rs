@@ -89,8 +89,8 @@ impl<'a> Link<'a> {
     pub async fn perform(&mut self, step: &Step, variables: &Variables) -> Result<Reply, Stop> {
         let action = fill_action(&step.action, variables)?;
         let answers = fill_answers(&step.answers, variables)?;
-        let is_raw_redacted = matches!(&action, Action::Raw { bytes: Raw::Text(text), .. } if text.contains(REDACTED));
-        if is_raw_redacted || is_redacted(action.params()) || answers.iter().any(|answer| is_redacted(&answer.result)) {
+        // A marker that was captured came from the server itself, as from a mock.
+        if holds_hidden_value(step) {
             self.is_fresh = false;
             return Err(Stop::Redacted);
         }
@@ -229,6 +229,12 @@ fn bytes_of(raw: &Raw) -> &[u8] {
         Raw::Text(text) => text.as_bytes(),
         Raw::Bytes(bytes) => bytes,
     }
+}
+
+fn holds_hidden_value(step: &Step) -> bool {
+    matches!(&step.action, Action::Raw { bytes: Raw::Text(text), .. } if text.contains(REDACTED))
+        || is_redacted(step.action.params())
+        || step.answers.iter().any(|answer| is_redacted(&answer.result))
 }
 
 fn is_redacted(value: &Value) -> bool {

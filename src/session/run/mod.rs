@@ -3,7 +3,10 @@
 mod judge;
 mod link;
 
+use std::time::Duration;
+
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::expect::{self, Unusable};
 use super::script::{Fails, Step};
@@ -16,11 +19,14 @@ use crate::sys::text::{excerpt, printable};
 use crate::transcript::REDACTED;
 use crate::transcript::mask::{Difference, Mask, view};
 use crate::transport::{Recorder, Target};
-use judge::Judge;
+use judge::{Judge, without_secrets};
 use link::{Link, Reply};
 
 /// How many differences one step reports.
 const MOST_DIFFERENCES: usize = 50;
+/// How long a step may go on after an interruption, so that the clean-up does not overtake it.
+const GRACE: Duration = Duration::from_secs(3);
+const INTERRUPTED: &str = "the run was interrupted";
 
 pub struct Setup<'a> {
     pub target: &'a Target,
@@ -31,6 +37,8 @@ pub struct Setup<'a> {
     pub options: client::Options,
     pub allows_writes: bool,
     pub updating: Updating,
+    /// Ends the steps. The clean-up still runs.
+    pub interrupted: CancellationToken,
 }
 
 /// Why a session could not be run at all.
@@ -60,6 +68,7 @@ enum Stop {
     /// It needs a variable that an earlier step did not capture.
     Unset(String),
     Redacted,
+    Interrupted,
 }
 
 struct Runner<'a> {
@@ -70,7 +79,7 @@ struct Runner<'a> {
     judge: Judge<'a>,
 }
 
-/// One outcome for each step. A failed step ends a script, except for its clean-up; a changed
+/// One outcome for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
 /// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
 pub async fn run(session: &Session, setup: &Setup<'_>) -> Result<Vec<Outcome>, RunError> {
     let script = &session.script;
@@ -79,18 +88,25 @@ pub async fn run(session: &Session, setup: &Setup<'_>) -> Result<Vec<Outcome>, R
     for (name, template) in &script.variables {
         variables.set(name, variables.fill(template)?);
     }
-    let judge = Judge::new(session, setup.updating, &variables)?;
-    let link = Link::open(session, setup, &variables).await?;
+    let judge = Judge::new(session, setup, &variables)?;
+    let Some(link) = setup.interrupted.run_until_cancelled(Link::open(session, setup, &variables)).await.transpose()?
+    else {
+        return Ok(Vec::new());
+    };
     let mut runner = Runner { session, setup, variables, link, judge };
 
     let mut outcomes = Vec::new();
     let mut has_failed = false;
     for step in &script.steps {
+        if setup.interrupted.is_cancelled() {
+            outcomes.push(runner.stopped(step, Stop::Interrupted));
+            continue;
+        }
         if has_failed && (!matches!(session.baseline, Baseline::Recording(_)) || runner.link.is_closed()) {
             outcomes.push(runner.outcome(step, Verdict::Skip, "an earlier step failed"));
             continue;
         }
-        let ended = runner.step(step).await;
+        let ended = runner.step_unless_interrupted(step).await;
         has_failed |= matches!(ended, Err(Stop::Failed { .. }));
         outcomes.push(ended.unwrap_or_else(|stop| runner.stopped(step, stop)));
     }
@@ -102,11 +118,26 @@ pub async fn run(session: &Session, setup: &Setup<'_>) -> Result<Vec<Outcome>, R
         }
     }
     runner.link.close().await;
-    runner.judge.finish(&mut outcomes)?;
+    if !setup.interrupted.is_cancelled() {
+        runner.judge.finish(&mut outcomes)?;
+    }
     Ok(outcomes)
 }
 
 impl Runner<'_> {
+    /// A step that captures a value runs to its end, since the clean-up may need that value.
+    async fn step_unless_interrupted(&mut self, step: &Step) -> Result<Outcome, Stop> {
+        let interrupted = self.setup.interrupted.clone();
+        let given_up = async {
+            interrupted.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            ended = self.step(step) => ended,
+            () = given_up, if step.captures.is_empty() => Err(Stop::Interrupted),
+        }
+    }
+
     async fn step(&mut self, step: &Step) -> Result<Outcome, Stop> {
         let Reply { mut answer, params, heard } = self.link.perform(step, &self.variables).await?;
         // Captures come first, so that clean-up has them whatever fails below.
@@ -132,7 +163,7 @@ impl Runner<'_> {
             }
         }
         answer.as_object_mut().and_then(|members| members.shift_remove("notifications"));
-        self.redact(&mut answer);
+        self.setup.recorder.redact_value(&mut answer);
         let masks: Vec<_> = masks.iter().chain(&step.masks).chain(&self.session.script.masks).collect();
         let (verdict, message, differences) = self.judge.compare(step, answer, &params, &masks);
         Ok(self.with_differences(self.outcome(step, verdict, message), differences))
@@ -175,15 +206,16 @@ impl Runner<'_> {
                 let message = format!(
                     "it holds a {REDACTED} value, which is never sent; a script can take it from ${{env.NAME}}"
                 );
-                self.outcome(step, Verdict::Skip, &message)
+                self.outcome(step, Verdict::Withheld, &message)
             }
+            Stop::Interrupted => self.outcome(step, Verdict::Skip, INTERRUPTED),
         }
     }
 
     fn outcome(&self, step: &Step, verdict: Verdict, message: &str) -> Outcome {
         Outcome {
             session: excerpt(&self.session.script.name, 120),
-            step: excerpt(&step.name, 120),
+            step: excerpt(&self.setup.recorder.redact(&step.name), 120),
             file: self.session.file.clone(),
             line: step.line,
             verdict,
@@ -198,23 +230,14 @@ impl Runner<'_> {
             differences.truncate(MOST_DIFFERENCES);
         }
         for difference in &mut differences {
-            // Whether a value is a secret depends on the name that it stands under.
-            let name = difference.path.rsplit(['.', '[']).next().unwrap_or_default();
             for side in difference.expected.iter_mut().chain(&mut difference.actual) {
-                let mut member = serde_json::json!({name: side.take()});
-                self.redact(&mut member);
-                *side = member.get_mut(name).map(Value::take).unwrap_or_default();
+                *side = without_secrets(&difference.path, side.take(), |member| {
+                    let clean = self.setup.recorder.redact(&member.to_string());
+                    *member = serde_json::from_str(&clean).unwrap_or_default();
+                });
             }
         }
         Outcome { differences, ..outcome }
-    }
-
-    fn redact(&self, value: &mut Value) {
-        let text = value.to_string();
-        let clean = self.setup.recorder.redact(&text);
-        if clean != text {
-            *value = serde_json::from_str(&clean).unwrap_or(clean.into());
-        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! The script of a recording as YAML, for a person to go on with.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 
 use super::{Action, Fails, Names, Script, Step, VERSION, numbers};
 use crate::session::questions::Answer;
-use crate::transcript::REDACTED;
+use crate::transcript::marker::{self, REDACTED};
 
 const HEADING: &str = "\
 # Run with: mcp-lab conform --session FILE TARGET
@@ -18,14 +20,15 @@ const HEADING: &str = "\
 impl Script {
     /// Covers what a recording can hold. A redacted value becomes `${env.NAME}`, named after its member.
     pub fn to_json(&self) -> Value {
-        let mut script = json!({"version": VERSION});
+        let (mut script, mut secrets) = (json!({"version": VERSION}), Secrets::default());
         if !self.answers.is_empty() {
             script["answers"] = answers(&self.answers);
+            secrets.ask_for("SECRET", &mut script["answers"]);
         }
         let (mut names, mut steps) = (Names::default(), Vec::new());
         for step in &self.steps {
             let mut fields = fields(step);
-            ask_for_secrets("SECRET", &mut fields);
+            secrets.ask_for("SECRET", &mut fields);
             // The snapshot knows a step by its name, which must outlast the editing of other steps.
             if names.next(&step.action) != step.action.label() || step.name.contains(REDACTED) {
                 let name = step.name.as_str();
@@ -100,15 +103,38 @@ fn answers(answers: &[Answer]) -> Value {
     answers.iter().map(|answer| json!({answer.topic.name(): answer.result})).collect()
 }
 
-fn ask_for_secrets(key: &str, value: &mut Value) {
-    match value {
-        Value::String(text) => {
-            let name: String = key.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-            *text = text.replace(REDACTED, &format!("${{env.{}}}", name.to_uppercase()));
+/// The variable for each hidden value, by its marker.
+#[derive(Default)]
+struct Secrets {
+    variables: HashMap<String, String>,
+    counts: HashMap<String, usize>,
+}
+
+impl Secrets {
+    fn ask_for(&mut self, key: &str, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                *text = marker::replace(text, |hidden| format!("${{env.{}}}", self.variable(key, hidden)))
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.ask_for(key, item)),
+            Value::Object(members) => members.iter_mut().for_each(|(key, member)| self.ask_for(key, member)),
+            _ => {}
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| ask_for_secrets(key, item)),
-        Value::Object(members) => members.iter_mut().for_each(|(key, member)| ask_for_secrets(key, member)),
-        _ => {}
+    }
+
+    /// `PASSWORD`, and `PASSWORD_2` for another value under the same name.
+    fn variable(&mut self, key: &str, hidden: &str) -> String {
+        let name: String =
+            key.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
+        if hidden == REDACTED {
+            return name;
+        }
+        let variable = self.variables.entry(hidden.to_owned()).or_insert_with(|| {
+            let count = self.counts.entry(name.clone()).or_default();
+            *count += 1;
+            if *count == 1 { name } else { format!("{name}_{count}") }
+        });
+        variable.clone()
     }
 }
 

@@ -12,7 +12,7 @@ use super::view::member_path;
 use super::{Masker, PLACEHOLDER, TIMESTAMP};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
-use crate::transcript::REDACTED;
+use crate::transcript::marker::{self, REDACTED};
 
 /// How much of a value one line of a diff shows.
 const SHOWN: usize = 100;
@@ -31,14 +31,15 @@ pub struct Difference {
 /// Compares the masked answers of two runs, one pair after another.
 ///
 /// Placeholders need not have the same numbers, but must pair off one to one. So a new id early
-/// in a run is one difference, and not one in each answer after it.
-#[derive(Debug, Default)]
+/// in a run is one difference, and not one in each answer after it. The numbered marker of a
+/// hidden value pairs off in the same way, with whatever stands in its place.
+#[derive(Clone, Debug, Default)]
 pub struct Comparison {
     actual_of: HashMap<String, String>,
     expected_of: HashMap<String, String>,
 }
 
-/// The differences between two values that were not masked. A redacted value matches anything.
+/// The differences between two values that were not masked.
 pub fn differences(expected: &Value, actual: &Value) -> Vec<Difference> {
     Comparison::default().differences(expected, actual, &Masker::default())
 }
@@ -53,6 +54,29 @@ impl Comparison {
         let mut walk = Walk { pairs: self, masker, found: Vec::new() };
         walk.values("$", Some(expected), Some(actual));
         walk.found
+    }
+
+    /// Whether two values that were not masked are equal. Only then are their pairs kept.
+    pub fn accepts(&mut self, expected: &Value, actual: &Value) -> bool {
+        let mut attempt = self.clone();
+        let is_equal = attempt.differences(expected, actual, &Masker::default()).is_empty();
+        if is_equal {
+            *self = attempt;
+        }
+        is_equal
+    }
+
+    /// Pairs the two, unless either is paired with another.
+    pub fn pair_off(&mut self, expected: &str, actual: &str) -> bool {
+        if let Some(earlier) = self.actual_of.get(expected) {
+            return earlier == actual;
+        }
+        if self.expected_of.contains_key(actual) {
+            return false;
+        }
+        self.actual_of.insert(expected.to_owned(), actual.to_owned());
+        self.expected_of.insert(actual.to_owned(), expected.to_owned());
+        true
     }
 }
 
@@ -74,6 +98,9 @@ impl Walk<'_> {
             (Some(Value::Array(old)), Some(Value::Array(new))) => return self.lists(path, old, new),
             (Some(Value::String(old)), Some(_)) if old == REDACTED => true,
             (Some(Value::String(old)), Some(Value::String(new))) => self.texts(old, new),
+            (Some(Value::String(old)), Some(Value::Number(new))) if marker::is_one(old) => {
+                self.texts(old, new.as_str())
+            }
             // A float that was expected says nothing of the digits beyond its precision.
             (Some(old), Some(new)) if old.is_f64() => old.as_f64() == new.as_f64(),
             (Some(old), Some(new)) if old.is_number() => number::are_equal(old, new),
@@ -86,7 +113,7 @@ impl Walk<'_> {
 
     /// Lines up the ends of lists of unequal length, so that one entry more is one difference.
     fn lists(&mut self, path: &str, old: &[Value], new: &[Value]) {
-        let alike = |(old, new): &(&Value, &Value)| unnumbered(&old.to_string()) == unnumbered(&new.to_string());
+        let alike = |(old, new): &(&Value, &Value)| outline(old) == outline(new);
         let mut tail = 0;
         if old.len() != new.len() {
             let head = old.iter().zip(new).take_while(alike).count();
@@ -103,7 +130,21 @@ impl Walk<'_> {
 
     fn texts(&mut self, old: &str, new: &str) -> bool {
         if old.contains(REDACTED) {
-            return fits_around_secrets(&unnumbered(old), &unnumbered(new));
+            let (old, new) = (unnumbered(old), unnumbered(new));
+            let is_paired = |(hidden, found): (&str, &str)| {
+                // A bare marker tells nothing, and a placeholder has lost its number here.
+                hidden == REDACTED
+                    || found == REDACTED
+                    || found.contains(":>")
+                    || (!found.is_empty() && self.pairs.pair_off(hidden, found))
+            };
+            return in_place_of_markers(&old, &new).is_some_and(|found| found.into_iter().all(is_paired));
+        }
+        // What was masked in one run may look like a credential in the next.
+        if new.contains(REDACTED) {
+            let (old, new) = (unnumbered(old), unnumbered(new));
+            let is_masked = |(_, found): (&str, &str)| found.starts_with('<') && found.ends_with('>');
+            return in_place_of_markers(&new, &old).is_some_and(|found| found.into_iter().all(is_masked));
         }
         if !new.contains('<') {
             return old == new;
@@ -167,7 +208,8 @@ impl fmt::Display for Difference {
         let (expected, actual) = self.sides();
         let [expected, actual] = [expected, actual].map(|side| side.unwrap_or_else(|| "nothing".into()));
         write!(f, "{}: expected {expected}, got {actual}", excerpt(&self.path, 200))?;
-        if expected == actual && PLACEHOLDER.is_match(&actual) {
+        let is_alike = marker::without_numbers(&expected) == marker::without_numbers(&actual);
+        if is_alike && (PLACEHOLDER.is_match(&actual) || actual.contains(REDACTED)) {
             f.write_str(" (which stands for another value)")?;
         }
         Ok(())
@@ -178,11 +220,27 @@ fn unnumbered(text: &str) -> std::borrow::Cow<'_, str> {
     PLACEHOLDER.replace_all(text, "<$1:>")
 }
 
-fn fits_around_secrets(template: &str, text: &str) -> bool {
-    let mut pieces = template.split(REDACTED).collect::<Vec<_>>().into_iter();
-    let inner = pieces.next().and_then(|first| text.strip_prefix(first));
-    let inner = inner.zip(pieces.next_back()).and_then(|(rest, last)| rest.strip_suffix(last));
-    inner.and_then(|inner| pieces.try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+/// The value as text, with the numbers of its placeholders and markers left out.
+fn outline(value: &Value) -> String {
+    marker::without_numbers(&unnumbered(&value.to_string()))
+}
+
+/// Each marker in the template, with what the text has in its place. `None` if the rest differs.
+fn in_place_of_markers<'a>(template: &'a str, text: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+    let markers: Vec<_> = marker::find(template.as_bytes()).collect();
+    let rest = text.strip_prefix(&template[..markers.first()?.start])?;
+    let mut rest = rest.strip_suffix(&template[markers.last()?.end..])?;
+    let mut found = Vec::new();
+    for pair in markers.windows(2) {
+        // What follows a marker may also be found inside the one that stands in its place.
+        let skipped = marker::find(rest.as_bytes()).next().filter(|span| span.start == 0).map_or(0, |span| span.end);
+        let between = &template[pair[0].end..pair[1].start];
+        let length = skipped + rest[skipped..].find(between)?;
+        found.push((&template[pair[0].clone()], &rest[..length]));
+        rest = &rest[length + between.len()..];
+    }
+    found.push((&template[markers.last()?.clone()], rest));
+    Some(found)
 }
 
 /// Whether a time is given in milliseconds or a larger unit.

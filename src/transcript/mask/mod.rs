@@ -11,7 +11,7 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::REDACTED;
+use super::marker::{self, REDACTED};
 pub use compare::{Comparison, Difference, differences, is_match};
 
 /// Stands for a value whose identity does not matter.
@@ -20,7 +20,8 @@ const UUID: &str = "uuid";
 const TIMESTAMP: &str = "timestamp";
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"<([A-Za-z0-9_-]+):[0-9]+>|<masked>"));
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*"));
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("{}|[A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*", marker::NUMBERED)));
 static VOLATILE: LazyLock<[(&str, Regex); 2]> = LazyLock::new(|| {
     let clock = "[0-9]{2}:[0-9]{2}:[0-9]{2}";
     let iso =
@@ -186,6 +187,8 @@ impl Masker {
         }
         let done = PLACEHOLDER.find_iter(text).map(|found| (found.range(), Hide::Done));
         spans.splice(0..0, done);
+        // A marker goes whole or not at all.
+        spans.extend(marker::find(text.as_bytes()).map(|span| (span, Hide::Done)));
         spans.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         let mut masked = String::new();
         let mut copied = 0;
@@ -276,7 +279,7 @@ pub fn names_same_thing(one: &str, other: &str) -> bool {
     a == b || (is_id_name(one) && is_id_name(other) && (a == "id" || b == "id"))
 }
 
-/// The words of a text, with the place of each.
+/// The words of a text, with the place of each. The marker of a hidden value is one word.
 pub fn words(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     WORD.find_iter(text)
 }

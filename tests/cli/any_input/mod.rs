@@ -4,6 +4,6 @@ mod files;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(target_os = "linux")]
-mod mock;
+pub mod mock;
 #[cfg(target_os = "linux")]
 mod outside_text;

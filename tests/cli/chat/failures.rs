@@ -66,7 +66,7 @@ fn the_key_follows_neither_a_redirect_nor_a_dotenv_file() {
     let elsewhere = StandIn::new([]);
     let moved = ResponseTemplate::new(307).insert_header("location", format!("{}/v1/messages", elsewhere.url()));
     let api = StandIn::new([Step::Respond(moved)]);
-    talk(&api, "hi\n").says("HTTP 307");
+    run(chat_with(&Lab::new(), &api, json!({}), &[]), "hi\n").exits(2).says("HTTP 307");
 
     let lab = Lab::new();
     lab.write(".env", format!("ANTHROPIC_BASE_URL={}\n", elsewhere.url()));
@@ -86,7 +86,7 @@ fn with_no_key_everything_but_the_model_works() {
         command,
         "hola\n/help\n/servers\n/tools\n/call list_rooms\n/log 1\n/usage\n/tols\n/call list_room\n/clear\nexit\n",
     )
-    .exits(0)
+    .exits(2)
     .says("ANTHROPIC_API_KEY=")
     .prints("/call TOOL")
     .prints("reservations: ready")

@@ -77,7 +77,7 @@ mod on_unix {
     #[cfg(target_os = "linux")]
     fn a_full_disk_stops_the_recording_and_not_the_traffic() {
         let ran = run(shim(&Lab::new(), "--out /dev/full", "cat"), booking());
-        assert_eq!(ran.exits(0).says("recording to /dev/full has stopped").stdout, booking());
+        assert_eq!(ran.exits(2).says("recording to /dev/full has stopped").stdout, booking());
     }
 
     #[test]

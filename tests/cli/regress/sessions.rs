@@ -82,7 +82,7 @@ fn a_redacted_value_is_never_sent_and_a_script_takes_it_from_the_environment() {
     let login = call(1, "login", json!({"api_key": "[REDACTED]"}));
     write_transcript(&lab, "log", &[(login, text("welcome, [REDACTED]")), (call(2, "other", json!({})), text("ok"))]);
     let mock = "--allow-writes --transcript sent -- LAB replay log";
-    run_words(&lab, &format!("conform --session log {mock}")).exits(0).says("never sent");
+    run_words(&lab, &format!("conform --session log {mock}")).exits(2).prints("never sent");
     assert!(!lab.read("sent").contains("login") && lab.read("sent").contains("other"));
 
     run_words(&lab, "script log --out s.yaml").exits(0).says("${env.API_KEY}");

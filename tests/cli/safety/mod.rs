@@ -2,4 +2,8 @@
 
 mod files;
 mod numbers;
+#[cfg(target_os = "linux")]
+mod processes;
+mod secrets;
 mod targets;
+mod unchecked;

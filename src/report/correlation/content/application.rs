@@ -99,7 +99,7 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
         let reply = if code == 0 { "?".to_owned() } else { status(code) };
         let media_type = if media_type.is_empty() { String::new() } else { super::code(media_type) };
         [
-            shown(format!("{verb} {}", without_keys(path))),
+            shown(format!("{verb} {}", Redactor::default().url(path))),
             reply,
             media_type,
             count.to_string(),
@@ -152,12 +152,6 @@ fn shape(exchange: &Exchange) -> (&str, &str, u16, &str) {
     )
 }
 
-/// Some services put the user's key in the path.
-fn without_keys(path: &str) -> String {
-    let may_be_key = |part: &str| part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit());
-    path.split('/').map(|part| if may_be_key(part) { REDACTED } else { part }).collect::<Vec<_>>().join("/")
-}
-
 fn meaning(verb: &str, status: u16, lang: Lang) -> &'static str {
     match (verb, status) {
         ("", _) | (_, 0) => {
@@ -196,7 +190,7 @@ fn mcp(facts: &Facts<'_>) -> Option<String> {
     placed().next()?;
     // The opening says who the parties are; in the stateless revision, every request does.
     let telling = placed().take(8).chain(placed().filter(|entry| entry.synchronization).take(8));
-    let telling: Vec<_> = telling.map(|entry| facts.correlation.payload(entry)).collect();
+    let telling = facts.correlation.payloads(&telling.collect::<Vec<_>>(), facts.capture);
     let find = |pointers: &[&str]| {
         pointers.iter().find_map(|pointer| telling.iter().find_map(|it| it.json()?.pointer(pointer)))
     };

@@ -3,6 +3,7 @@
 use super::{Facts, title, tone};
 use crate::capture::{Confidence, Entry};
 use crate::jsonrpc::Kind;
+use crate::jsonrpc::Payload;
 use crate::report::correlation::document::{Block, Cell, Section, Shape, Table, Tone};
 use crate::report::correlation::words::{self, plain, say};
 use crate::report::correlation::{Lang, filter};
@@ -122,20 +123,20 @@ pub fn kinds(facts: &Facts<'_>) -> Section {
 
 pub fn contents(facts: &Facts<'_>) -> Section {
     let lang = facts.lang;
-    let listing = |(index, entry): (usize, &Entry)| {
+    let listing = |((index, entry), payload): ((usize, &Entry), Payload)| {
         let source = match entry.confidence {
             Confidence::Exact => "",
             _ => lang.pick(" · from the log", " · tomado del registro"),
         };
         let caption = format!("#{} {} · {} · {}{source}", index + 1, way(entry), lang.kind(entry), title(entry));
-        let payload = facts.correlation.payload(entry);
         let bytes = payload.bytes();
         Block::Listing(
             caption,
             excerpt(&String::from_utf8_lossy(&bytes[..bytes.len().min(8 * LONGEST_LISTING)]), LONGEST_LISTING),
         )
     };
-    let blocks = facts.placed().take(MOST_LISTINGS).map(listing).collect();
+    let shown: Vec<_> = facts.placed().take(MOST_LISTINGS).map(|(_, entry)| entry).collect();
+    let blocks = facts.placed().zip(facts.correlation.payloads(&shown, facts.capture)).map(listing).collect();
     match facts.placed().nth(MOST_LISTINGS) {
         None => facts.section("Appendix: the JSON of the messages", "Anexo: el JSON de los mensajes", blocks),
         Some(_) => {

@@ -1,0 +1,58 @@
+//! Judges a transcript in place of a live server.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context as _, ensure};
+
+use super::{Args, repeat};
+use crate::cli::Context;
+use crate::report::conformance::{Entry, Report};
+use crate::rules::{self, Check, Scope};
+use crate::sys::process::quote;
+use crate::sys::text;
+use crate::transcript::Record;
+use crate::transcript::select::Selection;
+use crate::transcript::turns::turns;
+
+const TOO_THIN: &str = "answers no request in it but the opening";
+
+pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {
+    let name = path.display().to_string();
+    let selection = Selection { server: args.target.server.clone(), run: None };
+    let records = selection.filter(context.read_transcript(path)?).with_context(|| name.clone())?;
+    ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
+    let revisions = args.only_revision().into_iter().collect();
+    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
+    let server = args.target.server.iter().map(|server| format!(" --server {}", quote(server)));
+    let source = format!("--log {}{}", quote(&name), server.collect::<String>());
+    let entry = |check: Check| {
+        let command = repeat(&check, &source);
+        Entry::new(check, &records, None, command)
+    };
+    let mut report = Report {
+        target: text::excerpt(&name, 300),
+        entries: checks.into_iter().map(entry).collect(),
+        ..Report::default()
+    };
+    // With --only, the rules that were asked for may well be those of the opening.
+    let servers = has_answers(&records, !args.only.is_empty());
+    if servers.values().any(|has_answers| *has_answers) {
+        let silent = servers.iter().filter(|(_, has_answers)| !**has_answers);
+        report.notes.extend(silent.map(|(server, _)| format!("`{}` {TOO_THIN}", text::excerpt(server, 80))));
+    } else {
+        report.incomplete =
+            Some(format!("the log is too thin to judge: the server {TOO_THIN}; record a longer conversation"));
+    }
+    Ok(report)
+}
+
+/// For each server, whether it answered a request that shows something of its work.
+fn has_answers(records: &[Record], counts_openings: bool) -> BTreeMap<&str, bool> {
+    let mut servers = BTreeMap::new();
+    for turn in turns(records) {
+        let is_telling = counts_openings || !turn.is_opening();
+        *servers.entry(&*turn.request.record.server).or_default() |= is_telling && turn.response.is_some();
+    }
+    servers
+}

@@ -1,0 +1,206 @@
+//! The secrets that a run has been given or has seen, and the search for them in other text.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::{Bound, Range};
+
+use super::values::{is_common_word, is_digits};
+
+/// A shorter secret is hidden only under its name.
+const SHORTEST: usize = 4;
+/// A longer one is not remembered.
+const LONGEST: usize = 16 << 10;
+/// An excerpt that ends this far into a secret gives too much of it away.
+const SHORTEST_CUT: usize = 8;
+/// What the secrets seen in traffic may take, since a peer controls it. Past it the older half is forgotten.
+const MOST_BYTES: usize = 8 << 20;
+const OVERHEAD: usize = 128;
+const FILTER_BITS: u32 = 19;
+
+/// Where a secret is sought. The more it looks like an ordinary word, the more harm a search for it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Nowhere,
+    /// Where it stands as a word of its own, outside the protocol's names.
+    Word,
+    Anywhere,
+}
+
+#[derive(Clone, Default)]
+pub struct Known {
+    /// A URL may spell a space as `+`, so the keys and the text that is searched have spaces for both.
+    secrets: BTreeMap<Box<[u8]>, Secret>,
+    /// A bit for how each secret begins, so that most places in a text need no look-up.
+    starts: Vec<u64>,
+    seen_bytes: usize,
+    clock: u64,
+    numbers_given: u64,
+}
+
+#[derive(Clone)]
+struct Secret {
+    reach: Reach,
+    /// The user gave it, so it is never forgotten.
+    is_given: bool,
+    last_seen: u64,
+    number: Option<u64>,
+}
+
+/// Which secrets a search is for.
+#[derive(Clone, Copy)]
+pub struct Search {
+    pub least_reach: Reach,
+    pub only_given: bool,
+}
+
+impl Reach {
+    pub fn of(secret: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(secret);
+        let shortest_telling = if is_digits(&text) || text.chars().all(char::is_alphabetic) { 16 } else { 8 };
+        match secret.len() {
+            ..SHORTEST => Self::Nowhere,
+            _ if is_common_word(&text) => Self::Nowhere,
+            length if length < shortest_telling => Self::Word,
+            _ => Self::Anywhere,
+        }
+    }
+}
+
+impl Known {
+    /// Says whether it is now sought where it was not before.
+    pub fn add(&mut self, secret: &[u8], reach: Reach, is_given: bool) -> bool {
+        if secret.len() > LONGEST {
+            return false;
+        }
+        if self.seen_bytes > MOST_BYTES {
+            self.forget_older_half();
+        }
+        self.clock += 1;
+        let key = with_spaces(secret);
+        if reach > Reach::Nowhere {
+            self.note_start(&key);
+        }
+        let known = self.secrets.entry(key.into()).or_insert_with(|| {
+            self.seen_bytes += secret.len() + OVERHEAD;
+            Secret { reach: Reach::Nowhere, is_given, last_seen: 0, number: None }
+        });
+        let is_wider = reach > known.reach;
+        (known.reach, known.last_seen) = (known.reach.max(reach), self.clock);
+        known.is_given |= is_given;
+        is_wider
+    }
+
+    pub fn stop_seeking(&mut self, secret: &[u8]) {
+        if let Some(known) = self.secrets.get_mut(&*with_spaces(secret)).filter(|known| !known.is_given) {
+            known.reach = Reach::Nowhere;
+        }
+    }
+
+    /// The same for the same secret, for as long as it is remembered.
+    pub fn number_of(&mut self, secret: &[u8]) -> u64 {
+        self.add(secret, Reach::Nowhere, false);
+        let mut unremembered = None;
+        let number = self.secrets.get_mut(&*with_spaces(secret)).map_or(&mut unremembered, |known| &mut known.number);
+        *number.get_or_insert_with(|| {
+            self.numbers_given += 1;
+            self.numbers_given
+        })
+    }
+
+    /// The places of the secrets in a text, in order and apart.
+    pub fn find(&self, text: &[u8], search: Search) -> Vec<Range<usize>> {
+        let mut places = Vec::new();
+        if self.starts.is_empty() {
+            return places;
+        }
+        let spaced = with_spaces(text);
+        let mut at = 0;
+        while let Some(start) = spaced[at..].first_chunk() {
+            let (word, bit) = filter_bit(*start);
+            let length = if self.starts[word] & bit == 0 { None } else { self.length_at(&spaced, at, search) };
+            places.extend(length.map(|length| at..at + length));
+            at += length.unwrap_or(1);
+        }
+        places
+    }
+
+    /// The length of the longest end of `text` that begins a secret which the user gave.
+    pub fn unfinished_length(&self, text: &[u8]) -> usize {
+        let text = with_spaces(text);
+        let given = self.secrets.iter().filter(|(_, known)| known.is_given && known.reach > Reach::Nowhere);
+        let starts = given.flat_map(|(secret, _)| (1..secret.len()).map(|length| &secret[..length]));
+        starts.filter(|start| text.ends_with(start)).map(<[u8]>::len).max().unwrap_or(0)
+    }
+
+    /// The longest secret that starts here. Those that begin the text sort just before it.
+    fn length_at(&self, text: &[u8], at: usize, search: Search) -> Option<usize> {
+        let is_sought = |known: &Secret| known.reach >= search.least_reach && (known.is_given || !search.only_given);
+        let ahead = &text[at..text.len().min(at + LONGEST)];
+        let mut most = ahead.len();
+        while most >= SHORTEST {
+            let Some((secret, known)) = self.last_up_to(&ahead[..most]) else { break };
+            let shared = shared_length(secret, ahead);
+            let fits = known.reach == Reach::Anywhere || stands_alone(text, at..at + shared);
+            if is_sought(known) && ((shared == secret.len() && fits) || is_cut_at(ahead, shared)) {
+                return Some(shared);
+            }
+            most = if shared == secret.len() { shared.saturating_sub(1) } else { shared };
+        }
+        // One that is cut short may also sort after the text.
+        let (secret, known) = self.secrets.range::<[u8], _>((Bound::Excluded(ahead), Bound::Unbounded)).next()?;
+        Some(shared_length(secret, ahead)).filter(|shared| is_sought(known) && is_cut_at(ahead, *shared))
+    }
+
+    fn last_up_to(&self, text: &[u8]) -> Option<(&[u8], &Secret)> {
+        let (secret, known) = self.secrets.range::<[u8], _>((Bound::Unbounded, Bound::Included(text))).next_back()?;
+        Some((secret, known))
+    }
+
+    fn note_start(&mut self, secret: &[u8]) {
+        if let Some(start) = secret.first_chunk() {
+            self.starts.resize(1 << (FILTER_BITS - 6), 0);
+            let (word, bit) = filter_bit(*start);
+            self.starts[word] |= bit;
+        }
+    }
+
+    fn forget_older_half(&mut self) {
+        let mut times: Vec<_> = self.secrets.values().map(|known| known.last_seen).collect();
+        times.sort_unstable();
+        let middle = times[times.len() / 2];
+        (self.starts, self.seen_bytes) = (Vec::new(), 0);
+        for (secret, known) in std::mem::take(&mut self.secrets) {
+            if known.is_given || known.last_seen > middle {
+                self.note_start(&secret);
+                self.seen_bytes += if known.is_given { 0 } else { secret.len() + OVERHEAD };
+                self.secrets.insert(secret, known);
+            }
+        }
+    }
+}
+
+fn with_spaces(text: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr(b'+', text) {
+        Some(_) => text.iter().map(|byte| if *byte == b'+' { b' ' } else { *byte }).collect(),
+        None => text.into(),
+    }
+}
+
+fn filter_bit(start: [u8; SHORTEST]) -> (usize, u64) {
+    let hash = u32::from_le_bytes(start).wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS);
+    (hash as usize / 64, 1 << (hash % 64))
+}
+
+fn shared_length(one: &[u8], other: &[u8]) -> usize {
+    one.iter().zip(other).take_while(|(a, b)| a == b).count()
+}
+
+/// Whether an excerpt ends here, as ours do with `…` and other programs' with `...`.
+fn is_cut_at(text: &[u8], length: usize) -> bool {
+    length >= SHORTEST_CUT && (text[length..].starts_with("…".as_bytes()) || text[length..].starts_with(b"..."))
+}
+
+fn stands_alone(text: &[u8], span: Range<usize>) -> bool {
+    let neighbours = [text[..span.start].last(), text.get(span.end)];
+    !neighbours.into_iter().flatten().any(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+}

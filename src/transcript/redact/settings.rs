@@ -1,0 +1,73 @@
+//! Finds the credentials in what a server is reached with: a command's words, a URL's path, and headers.
+
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::names::{Names, Place, Suspicion};
+use super::values::{is_uuid, looks_random, secret_part};
+use crate::mcp::headers::PARAM_PREFIX;
+
+/// A shorter segment of a path is a name, however odd.
+const SHORTEST_KEY_IN_PATH: usize = 16;
+
+/// The secret in a word of a command. The shell has already said where the word ends, so it may hold spaces.
+pub fn in_word(names: &Names, previous: &str, word: &str) -> Option<Range<usize>> {
+    let announced = match previous {
+        _ if word.starts_with("--") => Suspicion::None,
+        _ if previous.starts_with('-') && !previous.contains('=') => names.judge(previous, Place::Setting),
+        _ if previous.ends_with("Bearer") => Suspicion::Sure,
+        _ => Suspicion::None,
+    };
+    if let Some(secret) = secret_part(word, announced) {
+        return Some(secret);
+    }
+    // `NAME=value` or `Name: value`, perhaps after `--option=`.
+    let mut start = 0;
+    for _ in 0..2 {
+        let (name, rest) = word[start..].split_once(['=', ':'])?;
+        if name.contains([' ', '"', '?', '/']) || rest.starts_with("//") {
+            return None;
+        }
+        start = word.len() - rest.trim_start().len();
+        if let Some(secret) = secret_part(&word[start..], names.judge(name, Place::Setting)) {
+            return Some(start + secret.start..start + secret.end);
+        }
+    }
+    None
+}
+
+/// The segments of a server's own URL that look made up. Some services put the user's key there.
+pub fn in_path(url: &str) -> Vec<Range<usize>> {
+    let before_query = url.split(['?', '#']).next().unwrap_or_default();
+    let (mut places, mut start) = (Vec::new(), 0);
+    for segment in before_query.split('/') {
+        let is_host = before_query[..start].ends_with("://");
+        if !is_host && segment.len() >= SHORTEST_KEY_IN_PATH && (looks_random(segment) || is_uuid(segment)) {
+            places.push(start..start + segment.len());
+        }
+        start += segment.len() + 1;
+    }
+    places
+}
+
+pub fn judge_header(names: &Names, header: &str) -> Suspicion {
+    match header.split_at_checked(PARAM_PREFIX.len()) {
+        // It mirrors an argument, and is judged as that would be.
+        Some((prefix, argument)) if prefix.eq_ignore_ascii_case(PARAM_PREFIX) => names.judge(argument, Place::Member),
+        _ => names.judge(header, Place::Setting),
+    }
+}
+
+/// The secrets that a header's credential is made of: the password in `Basic`, and the values of cookies.
+pub fn parts_of(value: &str) -> Vec<Vec<u8>> {
+    if let Some((scheme, encoded)) = value.split_once(' ')
+        && scheme.eq_ignore_ascii_case("basic")
+    {
+        let login = STANDARD.decode(encoded).unwrap_or_default();
+        return login.splitn(2, |byte| *byte == b':').skip(1).map(<[u8]>::to_vec).collect();
+    }
+    let cookies = value.split([';', ',']).filter_map(|cookie| Some(cookie.split_once('=')?.1.trim()));
+    cookies.filter(|cookie| looks_random(cookie) || is_uuid(cookie)).map(|cookie| cookie.as_bytes().to_vec()).collect()
+}
