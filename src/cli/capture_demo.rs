@@ -76,7 +76,7 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  mcp-lab capture-demo --server builtin --pcap demo.pcapng         the built-in server, captured for you
+  mcp-lab capture-demo --server builtin --pcap demo.pcapng         captured for you
   mcp-lab capture-demo https://NAME.onrender.com/mcp --wait        capture it yourself in Wireshark
   mcp-lab capture-demo --pcap demo.pcapng --keylog keys.txt        keep the keys that decrypt it";
 

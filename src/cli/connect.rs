@@ -38,21 +38,19 @@ impl ConnectArgs {
     /// Keeps our credentials from a child, and the child's own from the log.
     pub fn child(&self, mut process: ProcessSpec, context: &Context) -> ProcessSpec {
         process.hidden.extend(CREDENTIALS.into_iter().map(str::to_owned).chain(self.bearer_env.clone()));
+        context.learn_variables();
         let mut redactor = context.redactor();
         for (name, value) in &process.env {
             redactor.learn(name, &value.to_string_lossy());
         }
         redactor.learn_from_command(&process.words());
-        // It inherits the user's other keys, and may repeat one in an error.
-        for (name, value) in std::env::vars_os() {
-            redactor.learn(&name.to_string_lossy(), &value.to_string_lossy());
-        }
         process
     }
 
     /// Adds the flags' headers and trust. `MCP_AUTH_TOKEN` goes to `MCP_RESERVATIONS_URL` alone.
     pub fn endpoint(&self, url: Url, mut headers: HeaderMap, context: &Context) -> anyhow::Result<Endpoint> {
         let environment = context.environment()?;
+        context.learn_variables();
         headers.extend(self.headers.iter().map(|header| parse_header(header)).collect::<anyhow::Result<HeaderMap>>()?);
         let ours = environment.reservations_url().ok().flatten();
         // The setting and the command line may each leave `/mcp` out.

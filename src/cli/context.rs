@@ -50,6 +50,14 @@ impl Context {
         lock(&output::REDACTOR)
     }
 
+    /// A server may inherit the user's other keys or be configured with them, and repeat one in an error.
+    pub fn learn_variables(&self) {
+        // A broken `.env` is reported where a setting is needed.
+        for (name, value) in self.environment().into_iter().flat_map(Environment::variables) {
+            self.redactor().learn(name, value);
+        }
+    }
+
     /// A recorder that appends to `log`, if one is given.
     pub fn recorder(&self, log: Option<&Path>) -> anyhow::Result<Recorder> {
         self.environment()?;

@@ -40,6 +40,11 @@ impl Environment {
         Some(value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// Every variable, those of `.env` that the real environment hides too.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.real.iter().chain(&self.file).map(|(name, value)| (name.as_str(), value.trim()))
+    }
+
     pub fn is_from_file(&self, name: &str) -> bool {
         !self.real.contains_key(&key(name)) && self.get(name).is_some()
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::support::{Lab, project};
+use crate::support::{Lab, project, run};
 
 fn commands(help: &str) -> Vec<String> {
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
@@ -37,7 +37,13 @@ fn completions_know_the_flags() {
 
 /// The blocks marked `sh` need nothing but the repository. Those that need the user's own server are marked `text`.
 #[test]
-fn the_readmes_commands_run() {
+fn the_readmes_commands_run_with_and_without_ci() {
+    for ci in ["", "true"] {
+        run_the_readmes_commands(ci);
+    }
+}
+
+fn run_the_readmes_commands(ci: &str) {
     let lab = Lab::new();
     for entry in Path::new(&project("fixtures")).read_dir().unwrap().map(Result::unwrap) {
         lab.write(&format!("fixtures/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
@@ -48,7 +54,9 @@ fn the_readmes_commands_run() {
     let mut ran = 0;
     for words in lines.filter_map(|line| line.strip_prefix("mcp-lab ").or(line.strip_prefix("cargo run --release -- ")))
     {
-        lab.run(&words.split_whitespace().collect::<Vec<_>>()).exits(0);
+        let mut command = lab.command(&words.split_whitespace().collect::<Vec<_>>());
+        command.env("CI", ci);
+        run(command, "").exits(0);
         ran += 1;
     }
     assert!(ran >= 8, "only {ran} commands were found");

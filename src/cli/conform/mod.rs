@@ -37,7 +37,7 @@ Examples:
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
   mcp-lab conform --explain http/notification-202
 
-Exit status: 0 no MUST broken, 1 findings, 2 could not run or could not finish.")]
+Exit status: 0 no MUST broken, 1 findings, 2 could not run, could not finish or checked nothing.")]
 pub struct Args {
     /// The server's URL
     url: Option<String>,
