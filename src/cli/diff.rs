@@ -52,7 +52,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let for_old = Selection { server: args.old_server.or(both.server), run: args.old_run.or(both.run) };
     let old = Recorded::new(&read_one(&args.old, &for_old, "--old-", context)?);
     let new = Recorded::new(&args.narrow.read_one(&args.new, context)?);
-    let diff = Diff::between(&old, &new);
+    let diff = Diff::between(&old, &new, context.redactor().markers_of_seen_values());
     ensure!(
         diff.has_findings() || !diff.has_compared_nothing(),
         "nothing was compared: no call is answered in both transcripts, and they do not both list the tools; \

@@ -56,6 +56,8 @@ impl<'a> Destination<'a> {
     /// `out`, or else stdout.
     pub fn open(out: Option<&'a Path>, format: Format) -> anyhow::Result<Self> {
         let create = |path| files::create_private(path).map(|file| (path, file)).with_context(|| unwritable(path));
+        // Opened anew, a file that the shell appends to would be emptied.
+        let out = out.filter(|path| *path != "/dev/stdout");
         let mut destination = Self { file: out.map(create).transpose()?, format };
         if format == Format::Html {
             destination.put(verbatim::HTML_START)?;

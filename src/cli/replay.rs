@@ -47,7 +47,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let cassette = Cassette::new(&args.narrow.read_one(&args.file, context)?, args.ignore);
+    let records = args.narrow.read_one(&args.file, context)?;
+    let cassette = Cassette::new(&records, args.ignore, context.redactor().clone());
+    drop(records);
     ensure!(cassette.has_answers(), "{} holds no request that was answered", args.file.display());
     let mock = Mock::new(cassette, args.delays, |miss| output::warn(miss));
     let options = Options { message_limit: MESSAGE_LIMIT, shutdown: stop_on_signal()?, recording: None };

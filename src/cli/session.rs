@@ -7,7 +7,7 @@ use anyhow::{Context as _, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
-use super::transcripts::{is_transcript, read_one};
+use super::transcripts::{TranscriptFile, is_transcript};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
@@ -98,7 +98,9 @@ impl SessionArgs {
         let name = path.display();
         if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
-            let recorded = Recorded::new(&read_one(path, &selection, "--from-", context)?);
+            let recorded = Recorded::new(
+                &TranscriptFile::open(path, context)?.keeping_our_own_lines().one(&selection, "--from-")?,
+            );
             ensure!(recorded.has_requests(), "{name} holds no request that was answered, other than an opening");
             return Ok(Session::of_recording(path, recorded));
         }

@@ -196,11 +196,17 @@ impl ConnectArgs {
 
     fn stdio_server(&self, process: ProcessSpec, context: &Context) -> anyhow::Result<Target> {
         let folder = process.folder.clone().unwrap_or_default();
-        for word in std::iter::once(&process.program).chain(&process.args) {
-            context.files().server_is_given(&folder.join(word))?;
-            if let Some((_, value)) = word.to_str().and_then(|word| word.split_once('=')) {
-                context.files().server_is_given(&folder.join(value))?;
+        for word in process.words() {
+            // A file may also follow `--option=`, or be in a line for a shell.
+            for name in
+                word.split([' ', '=', '"', '\'']).chain(word.split_once('=').map(|(_, value)| value)).chain([&*word])
+            {
+                context.files().server_is_given(&folder.join(name))?;
             }
+        }
+        // The server may be ours, and a broken `.env` is reported where a setting is needed.
+        if context.environment().is_ok() {
+            context.uses_data_folder()?;
         }
         Ok(Target::Stdio(self.child(process, context)))
     }

@@ -12,7 +12,7 @@ use super::{Context, output};
 use crate::jsonrpc::has_room;
 use crate::sys::encoding;
 use crate::transcript::select::{Run, SelectError, Selection};
-use crate::transcript::{Reader, Record, Redactor};
+use crate::transcript::{Reader, Record};
 
 /// How much is read between two checks that there is room for it.
 const CHECKED_STEP: usize = 8 << 20;
@@ -31,7 +31,8 @@ pub struct NarrowArgs {
 pub struct TranscriptFile<'a> {
     path: &'a Path,
     reader: Reader<'a>,
-    redactor: Redactor,
+    context: &'a Context,
+    keeps_our_own_lines: bool,
     /// The one server to keep, and how the command's flags for narrowing begin.
     wanted: Option<(&'a str, &'a str)>,
     /// A record of each server that was met.
@@ -60,22 +61,35 @@ impl NarrowArgs {
 
 /// Reads a transcript, and narrows it to one run of one server. `prefix` is how the command's flags for that begin.
 pub fn read_one(path: &Path, selection: &Selection, prefix: &str, context: &Context) -> anyhow::Result<Vec<Record>> {
-    context.files().reads(path)?;
-    let records = TranscriptFile::open(path, context)?.of(selection, prefix).hold(Growth::OUTLINED)?;
-    selection.one(records).map_err(|error| explain(path, &error, prefix))
+    TranscriptFile::open(path, context)?.one(selection, prefix)
 }
 
 impl<'a> TranscriptFile<'a> {
-    pub fn open(path: &'a Path, context: &Context) -> anyhow::Result<Self> {
+    pub fn open(path: &'a Path, context: &'a Context) -> anyhow::Result<Self> {
         ensure!(!path.is_dir(), "{} is a folder; name a transcript in it", path.display());
         let file = File::open(path).with_context(|| format!("{} could not be read", path.display()))?;
         Ok(Self {
             path,
             reader: Reader::new(file),
-            redactor: context.redactor().clone(),
+            context,
+            keeps_our_own_lines: false,
             wanted: None,
             servers: BTreeMap::new(),
         })
+    }
+
+    /// For requests that are sent again. What our own recorder left in a line is sent as it stands, and is
+    /// hidden only in what comes of that.
+    pub fn keeping_our_own_lines(self) -> Self {
+        Self { keeps_our_own_lines: true, ..self }
+    }
+
+    /// As [`read_one`].
+    pub fn one(self, selection: &'a Selection, prefix: &'a str) -> anyhow::Result<Vec<Record>> {
+        let path = self.path;
+        self.context.files().reads(path)?;
+        let records = self.of(selection, prefix).hold(Growth::OUTLINED)?;
+        selection.one(records).map_err(|error| explain(path, &error, prefix))
     }
 
     /// Leaves out the servers that were not chosen.
@@ -94,7 +108,9 @@ impl<'a> TranscriptFile<'a> {
                     continue;
                 }
             }
-            self.redactor.record(&mut record);
+            let as_stored = (self.keeps_our_own_lines && record.run.is_some()).then(|| record.clone());
+            self.context.redactor().record(&mut record);
+            let record = as_stored.unwrap_or(record);
             return Ok(Some(record));
         }
         match std::mem::take(&mut self.reader.cut_lines)[..] {

@@ -1,7 +1,8 @@
 //! The recorded answers, and which of them a request gets.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -20,7 +21,6 @@ use crate::transcript::{Located, REDACTED, Record, Redactor};
 const MOST_SHOWN: usize = 10;
 const BEYOND_LIMITS: &str = "mcp-lab replay: the recorded answer is beyond our limits on JSON";
 
-#[derive(Debug)]
 pub struct Cassette {
     pub entries: Vec<Entry>,
     groups: Vec<Group>,
@@ -29,6 +29,9 @@ pub struct Cassette {
     /// The groups by their params as they stand.
     exact: HashMap<String, Vec<usize>>,
     ignored: Vec<JsonPath>,
+    /// What redacted the records. It knows the values that the file has in plain text, and `seen` their markers.
+    redactor: Redactor,
+    seen: Arc<HashSet<String>>,
 }
 
 /// One recorded request or notification, and all that it brought.
@@ -79,7 +82,7 @@ pub struct Cursor {
     first_group: Option<usize>,
     has_reached_end: bool,
     /// What this client sends in place of each hidden value.
-    secrets: Comparison,
+    secrets: Option<Comparison>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,14 +97,22 @@ pub struct Miss {
 
 impl Cassette {
     /// What the `ignored` paths find in a request's params plays no part in matching.
-    pub fn new(records: &[Record], ignored: Vec<JsonPath>) -> Self {
+    pub fn new(records: &[Record], ignored: Vec<JsonPath>, redactor: Redactor) -> Self {
+        let seen = redactor.markers_of_seen_values().into();
         let turns = turns(records);
         let statuses: HashMap<_, _> = records
             .iter()
             .filter_map(|record| Some(((record.conversation(), record.exchange?), record.http.as_ref()?.status?)))
             .collect();
-        let mut cassette =
-            Self { entries: Vec::new(), groups: Vec::new(), index: BTreeMap::new(), exact: HashMap::new(), ignored };
+        let mut cassette = Self {
+            entries: Vec::new(),
+            groups: Vec::new(),
+            index: BTreeMap::new(),
+            exact: HashMap::new(),
+            ignored,
+            redactor,
+            seen,
+        };
         for (index, turn) in turns.iter().enumerate() {
             let record = turn.request.record;
             let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
@@ -122,9 +133,12 @@ impl Cassette {
     /// The entry that answers this request now. Once a request's answers are used up it gets
     /// the last one again, unless the client is stateless and is starting over.
     pub fn take(&self, method: &str, params: &Value, cursor: &mut Cursor) -> Option<usize> {
-        let (wanted, version) = (self.essence(method, params), version_of(method, params));
+        let (mut wanted, version) = (self.essence(method, params), version_of(method, params));
+        if !self.seen.is_empty() {
+            wanted = self.redactor.mark_seen_values(&wanted);
+        }
         let mut ranked = Vec::new();
-        for index in self.fitting(method, &wanted, cursor) {
+        for index in self.fitting(method, &wanted, self.secrets(cursor)) {
             let group = &self.groups[index];
             let is_foreign = group.version.as_deref() != version;
             let is_other_era = group.version.is_some() != version.is_some();
@@ -144,7 +158,7 @@ impl Cassette {
             *cursor = Cursor::default();
         }
         if group.has_marker && rivals.is_empty() {
-            cursor.secrets.accepts(&group.params, &wanted);
+            self.secrets(cursor).accepts(&group.params, &wanted);
         }
         let taken = cursor.taken.entry(index).or_default();
         let entry = *group.entries.get(*taken).or(group.entries.last())?;
@@ -191,21 +205,25 @@ impl Cassette {
     }
 
     /// The groups that ask this, given what the client has sent so far in place of hidden values.
-    fn fitting(&self, method: &str, wanted: &Value, cursor: &mut Cursor) -> Vec<usize> {
+    fn fitting(&self, method: &str, wanted: &Value, secrets: &mut Comparison) -> Vec<usize> {
         // A client sends back the markers that our answers gave it, and those stand for themselves.
         let whole = key(method, wanted, &[]);
         for echoed in marker::numbered_in(&whole) {
             if let Some(groups) = self.exact.get(&whole) {
                 return groups.clone();
             }
-            cursor.secrets.pair_off(echoed, echoed);
+            secrets.pair_off(echoed, echoed);
         }
-        let found = self.index.iter().filter_map(|(secrets, groups)| groups.get(&key(method, wanted, secrets)));
+        let found = self.index.iter().filter_map(|(hidden, groups)| groups.get(&key(method, wanted, hidden)));
         let fits = |index: &usize| match &self.groups[*index] {
-            Group { has_marker: true, params, .. } => cursor.secrets.clone().accepts(params, wanted),
+            Group { has_marker: true, params, .. } => secrets.clone().accepts(params, wanted),
             Group { params, .. } => mask::is_match(params, wanted),
         };
         found.flatten().copied().filter(fits).collect()
+    }
+
+    fn secrets<'a>(&self, cursor: &'a mut Cursor) -> &'a mut Comparison {
+        cursor.secrets.get_or_insert_with(|| Comparison::of_requests(self.seen.clone()))
     }
 
     /// Whether two groups that fit one request are known to have asked with different hidden values.

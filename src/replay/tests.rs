@@ -26,7 +26,7 @@ struct Caller {
 
 impl Caller {
     fn new(recording: &str, is_stateless: bool) -> Self {
-        let mock = Mock::new(Cassette::new(&sketch(recording), Vec::new()), false, |_| {});
+        let mock = Mock::new(Cassette::new(&sketch(recording), Vec::new(), Default::default()), false, |_| {});
         let ((to, input), (output, from)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
         let handler = mock.clone();
         tokio::spawn(async move { stdio::serve(handler, input, output, &Options::default()).await });
@@ -87,7 +87,7 @@ async fn a_stateless_client_can_run_the_sequence_again() {
 
 #[test]
 fn a_miss_names_the_nearest_request_and_no_secret() {
-    let cassette = Cassette::new(&sketch(BOOKING), Vec::new());
+    let cassette = Cassette::new(&sketch(BOOKING), Vec::new(), Default::default());
     let params = json!({"name": "book", "arguments": {"room": "b", "password": "hunter2", "api_key": "hunter3"}});
     assert_eq!(cassette.take("tools/call", &params, &mut Cursor::default()), None);
     insta::assert_snapshot!(cassette.miss("tools/call", &params), @r#"
@@ -96,7 +96,8 @@ fn a_miss_names_the_nearest_request_and_no_secret() {
       $.arguments.room: expected "a", got "b"
       $.arguments.api_key: expected nothing, got "[REDACTED]"
     "#);
-    let lenient = Cassette::new(&sketch(BOOKING), vec!["$.arguments['room','api_key']".parse().unwrap()]);
+    let lenient =
+        Cassette::new(&sketch(BOOKING), vec!["$.arguments['room','api_key']".parse().unwrap()], Default::default());
     assert_eq!(lenient.take("tools/call", &params, &mut Cursor::default()), Some(1));
 }
 

@@ -3,7 +3,7 @@
 mod schema;
 mod tools;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 pub use tools::ToolChange;
 
@@ -44,7 +44,8 @@ pub struct LoneCall {
 
 impl Diff {
     /// Calls are paired by what they ask, minted values aside, and repeats by their order.
-    pub fn between(old: &Recorded, new: &Recorded) -> Self {
+    /// `seen` holds the markers of the values that the files have in plain text.
+    pub fn between(old: &Recorded, new: &Recorded, seen: HashSet<String>) -> Self {
         let mut diff = Self::default();
         if let Some((old, new)) = old.tools.as_deref().zip(new.tools.as_deref()) {
             diff.tools_compared = true;
@@ -52,9 +53,9 @@ impl Diff {
                 tools::changes(old, new).into_iter().partition(|change| change.is_breaking);
         }
         let mut waiting: HashMap<_, VecDeque<_>> = HashMap::new();
-        calls(new).for_each(|(key, step)| waiting.entry(key).or_default().push_back(step));
-        let mut comparison = Comparison::default();
-        for (key, before) in calls(old) {
+        calls(new, &seen).for_each(|(key, step)| waiting.entry(key).or_default().push_back(step));
+        let mut comparison = Comparison::of_answers(seen.clone());
+        for (key, before) in calls(old, &seen) {
             let asks_the_same = |after: &mut &Step| {
                 let [was, is] = [before, after].map(|step| view::essence(step.action.params()));
                 !key.contains(REDACTED) || comparison.accepts(&was, &is)
@@ -64,7 +65,7 @@ impl Diff {
                 continue;
             };
             let answers = old.answer(before).zip(new.answer(after));
-            let is_hidden = key.contains(REDACTED) || old.hides_part_of(before);
+            let is_hidden = [&*key, &*old.answer_text(before)].into_iter().any(|text| is_partly_unknown(text, &seen));
             diff.has_compared_a_call |= matches!(&before.action, Action::Request { method, .. } if method != "ping");
             let differences =
                 answers.map(|(was, is)| comparison.differences(&was, &is, &new.masker)).unwrap_or_default();
@@ -92,6 +93,10 @@ impl Diff {
     }
 }
 
+fn is_partly_unknown(text: &str, seen: &HashSet<String>) -> bool {
+    marker::find(text.as_bytes()).any(|span| !seen.contains(&text[span]))
+}
+
 impl LoneCall {
     /// The openings of two eras cannot be compared, and that is nothing to report.
     fn of(step: &Step) -> Option<Self> {
@@ -100,7 +105,7 @@ impl LoneCall {
 }
 
 /// The steps with an answer, each with what it asks. Lists of tools are compared as tools instead.
-fn calls(recorded: &Recorded) -> impl Iterator<Item = (String, &Step)> {
+fn calls<'a>(recorded: &'a Recorded, seen: &HashSet<String>) -> impl Iterator<Item = (String, &'a Step)> {
     recorded.script.steps.iter().filter(|step| step.has_snapshot).filter_map(|step| {
         let key = match &step.action {
             Action::Connect { revision, .. } => format!("connect {revision:?}"),
@@ -111,7 +116,7 @@ fn calls(recorded: &Recorded) -> impl Iterator<Item = (String, &Step)> {
             _ => return None,
         };
         // Each recording numbers its hidden values for itself.
-        Some((marker::without_numbers(&key), step))
+        Some((marker::replace(&key, |hidden| if seen.contains(hidden) { hidden } else { REDACTED }.to_owned()), step))
     })
 }
 
@@ -134,10 +139,10 @@ mod tests {
             Recorded::new(&sketch(&lines.replace("ID", id).replace("WORD", word).replace("EXTRA", extra)))
         };
         let old = recording("RES-1", "cancelled", "a");
-        let same = Diff::between(&old, &recording("RES-2", "cancelled", "b"));
+        let same = Diff::between(&old, &recording("RES-2", "cancelled", "b"), HashSet::new());
         assert_eq!((same.has_findings(), same.same_answers, same.tools_compared), (false, 2, false));
         assert_eq!((&*same.only_in_old[0].call, &*same.only_in_new[0].call), ("a", "b"));
-        let changed = Diff::between(&old, &recording("RES-2", "removed", "a"));
+        let changed = Diff::between(&old, &recording("RES-2", "removed", "a"), HashSet::new());
         assert_eq!(
             changed.changed_answers[0].differences[0].to_string(),
             r#"$.result.text: expected "<id:1> cancelled", got "<id:1> removed""#

@@ -2,6 +2,7 @@
 
 mod minted;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
@@ -12,9 +13,9 @@ use super::snapshot::{self, Snapshot};
 use super::template::Variables;
 use crate::jsonrpc::{Code, Payload};
 use crate::mcp::{Revision, Tool, meta};
+use crate::transcript::Record;
 use crate::transcript::mask::{Masker, view};
 use crate::transcript::turns::{Stream, Turn, turns};
-use crate::transcript::{REDACTED, Record};
 use minted::Minted;
 
 #[derive(Debug)]
@@ -121,9 +122,9 @@ impl Recorded {
         self.answers.get(&step.name)?.parse().0
     }
 
-    /// Whether the answer to a step holds a hidden value.
-    pub fn hides_part_of(&self, step: &Step) -> bool {
-        self.answers.get(&step.name).is_some_and(|answer| answer.text().contains(REDACTED))
+    /// As [`Self::answer`], unparsed.
+    pub fn answer_text(&self, step: &Step) -> Cow<'_, str> {
+        self.answers.get(&step.name).map(Payload::text).unwrap_or_default()
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -1,6 +1,7 @@
 //! Compares a session's answers with its baseline, and keeps the snapshot up to date.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use serde_json::Value;
 
@@ -37,7 +38,7 @@ impl<'a> Judge<'a> {
             masker.add_value(&name.replace('.', "-"), &view::text_of(value));
         }
         session.script.variables.iter().for_each(|(_, template)| masker.keep(template));
-        let (actual, comparison) = Default::default();
+        let (actual, comparison) = (Snapshot::default(), Comparison::of_answers(HashSet::new()));
         Ok(Self { baseline: &session.baseline, recorder, updating, expected, actual, masker, comparison })
     }
 
@@ -58,7 +59,7 @@ impl<'a> Judge<'a> {
         let expected = self.expected.steps.get(&step.name);
         let mut differences = expected.map(|expected| self.comparison.differences(expected, &masked, &self.masker));
         if let Some(differences) = &mut differences {
-            differences.retain(|difference| !self.is_only_hidden_now(difference));
+            differences.retain(|difference| !self.is_only_hidden_now(difference) && !self.was_rounded(difference));
         }
         self.actual.steps.insert(step.name.clone(), masked);
         let failure = match (self.baseline, self.updating, &differences) {
@@ -86,6 +87,12 @@ impl<'a> Judge<'a> {
             [expected, actual].map(|side| marker::numbered_in(&view::text_of(side)).next().is_some());
         let hide = |member: &mut Value| self.recorder.redact_value(member);
         is_hidden && !was_hidden && without_secrets(&difference.path, expected.clone(), hide) == *actual
+    }
+
+    /// A snapshot may hold a long integer as the nearest float, which says nothing of the digits beyond.
+    fn was_rounded(&self, difference: &Difference) -> bool {
+        let (Some(expected), Some(actual)) = (&difference.expected, &difference.actual) else { return false };
+        matches!(self.baseline, Baseline::File(_)) && expected.is_f64() && expected.as_f64() == actual.as_f64()
     }
 
     /// Only a run in which nothing failed is written, so that a snapshot never holds half of one.
@@ -116,9 +123,7 @@ impl<'a> Judge<'a> {
 
 /// The value at a path, once `hide` has seen it under its name, on which it depends whether it is a secret.
 pub fn without_secrets(path: &str, value: Value, hide: impl FnOnce(&mut Value)) -> Value {
-    let mut steps = path.rsplit(['.', '[']).map(|step| step.trim_matches(['"', '\'', ']']));
-    let name = steps.find(|step| step.contains(char::is_alphabetic)).unwrap_or_default();
-    let mut member = Value::from_iter([(name, value)]);
+    let mut member = Value::from_iter([(view::last_name(path), value)]);
     hide(&mut member);
     member.as_object_mut().and_then(|members| members.values_mut().next()).map(Value::take).unwrap_or_default()
 }

@@ -1,18 +1,20 @@
 //! Says where two JSON values differ.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::view::member_path;
+use super::view::{last_name, member_path};
 use super::{Masker, PLACEHOLDER, TIMESTAMP};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::marker::{self, REDACTED};
+use crate::transcript::redact::{could_be_secret, is_suspect_name};
 
 /// How much of a value one line of a diff shows.
 const SHOWN: usize = 100;
@@ -37,6 +39,10 @@ pub struct Difference {
 pub struct Comparison {
     actual_of: HashMap<String, String>,
     expected_of: HashMap<String, String>,
+    /// The markers of values that were read in plain text. Each stands for that value alone.
+    seen: Arc<HashSet<String>>,
+    /// Both sides were redacted alike, so what is hidden in one should look like a credential in the other.
+    compares_answers: bool,
 }
 
 /// The differences between two values that were not masked.
@@ -49,6 +55,15 @@ pub fn is_match(expected: &Value, actual: &Value) -> bool {
 }
 
 impl Comparison {
+    pub fn of_answers(seen: HashSet<String>) -> Self {
+        Self { seen: seen.into(), compares_answers: true, ..Self::default() }
+    }
+
+    /// A client may send anything in place of a hidden value.
+    pub fn of_requests(seen: Arc<HashSet<String>>) -> Self {
+        Self { seen, ..Self::default() }
+    }
+
     /// `masker` is the one that masked `actual`.
     pub fn differences(&mut self, expected: &Value, actual: &Value, masker: &Masker) -> Vec<Difference> {
         let mut walk = Walk { pairs: self, masker, found: Vec::new() };
@@ -97,12 +112,10 @@ impl Walk<'_> {
             }
             (Some(Value::Array(old)), Some(Value::Array(new))) => return self.lists(path, old, new),
             (Some(Value::String(old)), Some(_)) if old == REDACTED => true,
-            (Some(Value::String(old)), Some(Value::String(new))) => self.texts(old, new),
+            (Some(Value::String(old)), Some(Value::String(new))) => self.texts(path, old, new),
             (Some(Value::String(old)), Some(Value::Number(new))) if marker::is_one(old) => {
-                self.texts(old, new.as_str())
+                self.texts(path, old, new.as_str())
             }
-            // A float that was expected says nothing of the digits beyond its precision.
-            (Some(old), Some(new)) if old.is_f64() => old.as_f64() == new.as_f64(),
             (Some(old), Some(new)) if old.is_number() => number::are_equal(old, new),
             _ => expected == actual,
         };
@@ -128,16 +141,11 @@ impl Walk<'_> {
         }
     }
 
-    fn texts(&mut self, old: &str, new: &str) -> bool {
+    fn texts(&mut self, path: &str, old: &str, new: &str) -> bool {
         if old.contains(REDACTED) {
             let (old, new) = (unnumbered(old), unnumbered(new));
-            let is_paired = |(hidden, found): (&str, &str)| {
-                // A bare marker tells nothing, and a placeholder has lost its number here.
-                hidden == REDACTED
-                    || found == REDACTED
-                    || found.contains(":>")
-                    || (!found.is_empty() && self.pairs.pair_off(hidden, found))
-            };
+            let is_free = marker::is_one(&old) && !is_suspect_name(last_name(path)) && last_name(path) != "text";
+            let is_paired = |(hidden, found)| self.pair_hidden(hidden, found, is_free);
             return in_place_of_markers(&old, &new).is_some_and(|found| found.into_iter().all(is_paired));
         }
         // What was masked in one run may look like a credential in the next.
@@ -160,6 +168,20 @@ impl Walk<'_> {
                 .find_iter(old)
                 .zip(PLACEHOLDER.find_iter(new))
                 .all(|(a, b)| self.pair(a.as_str(), b.as_str()))
+    }
+
+    /// `is_free` is for a value that `--redact` may have hidden, which can be anything.
+    fn pair_hidden(&mut self, hidden: &str, found: &str, is_free: bool) -> bool {
+        let seen = &self.pairs.seen;
+        // A bare marker tells nothing, and a placeholder has lost its number here.
+        if hidden == REDACTED || found == REDACTED || (found.starts_with('<') && found.ends_with('>')) {
+            return true;
+        }
+        if seen.contains(hidden) && (seen.contains(found) || !marker::is_one(found)) {
+            return hidden == found;
+        }
+        let fits = is_free || !self.pairs.compares_answers || marker::is_one(found) || could_be_secret(found);
+        fits && !found.is_empty() && self.pairs.pair_off(hidden, found)
     }
 
     fn pair(&mut self, expected: &str, actual: &str) -> bool {

@@ -128,6 +128,12 @@ pub fn member_path(path: &str, key: &str) -> String {
     if is_plain { format!("{path}.{key}") } else { format!("{path}[{}]", Value::from(key)) }
 }
 
+/// The name of the last member in a JSONPath.
+pub fn last_name(path: &str) -> &str {
+    let mut steps = path.rsplit(['.', '[']).map(|step| step.trim_matches(['"', '\'', ']']));
+    steps.find(|step| step.contains(char::is_alphabetic)).unwrap_or_default()
+}
+
 /// Removes `_meta` keys, and `_meta` itself if nothing else is in it.
 pub fn remove_meta(holder: &mut Value, keys: &[&str]) {
     let Some(members) = holder.as_object_mut() else { return };

@@ -9,6 +9,8 @@ use super::names::{Names, Place, Suspicion, is_descriptive};
 
 /// Containers that are nested deeper share the state of the last.
 const DEEPEST: usize = 512;
+/// How much of an object is searched for the member that says what its `value` is.
+const SIBLINGS: usize = 512;
 
 /// A member's name, a string or a number.
 pub struct Scalar {
@@ -28,8 +30,9 @@ struct Container {
     inherited: Suspicion,
     /// That of the next value.
     next: Suspicion,
-    /// That of the name in `{"name": "API_KEY", "value": "…"}`.
-    label: Suspicion,
+    /// Where it opens.
+    start: usize,
+    has_entry: bool,
     role: Role,
     /// That of the latest member.
     member_role: Role,
@@ -40,8 +43,6 @@ enum Role {
     #[default]
     Data,
     Vocabulary,
-    /// It holds the name of the `value` beside it.
-    Label,
     /// Its members are schemas, named after the members that they describe.
     Schemas,
     /// Its members are named after packages or other members, and hold no credential.
@@ -121,9 +122,10 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
         if self.depth <= DEEPEST {
             let Container { role, member_role, mut next, .. } = self.current;
             if role == Role::Schemas && is_object {
-                next = next.min(Suspicion::Sure);
+                next = next.min(Suspicion::Likely);
             }
-            let inner = Container { is_object, inherited: next, next, role: member_role, ..Container::default() };
+            let inner =
+                Container { is_object, inherited: next, next, role: member_role, start: at, ..Container::default() };
             self.outer.push(std::mem::replace(&mut self.current, inner));
         } else {
             self.current.is_object |= is_object;
@@ -142,14 +144,29 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
     fn name(&mut self, span: Range<usize>) {
         let decoded = Escapes::Json.decode(&self.text[span.clone()]);
         let name = str::from_utf8(&decoded).unwrap_or_default();
-        let Container { inherited, label, role, .. } = self.current;
-        let from_above = match inherited {
-            _ if name.eq_ignore_ascii_case("value") || name == "valor" => inherited.max(label),
-            Suspicion::Named => Suspicion::Named,
-            _ if inherited >= Suspicion::Likely && !is_descriptive(name) => Suspicion::Slight,
+        let Container { inherited, role, .. } = self.current;
+        let from_above = match (name, inherited) {
+            ("value" | "Value" | "valor", _) => {
+                inherited.max(self.label(&["name", "Name", "key", "Key", "nombre", "field", "selector"]))
+            }
+            (_, Suspicion::Named) => Suspicion::Named,
+            // What a browser's tool types into a field.
+            ("text", _) => self.label(&["element", "selector"]),
+            (_, Suspicion::Sure) if !is_descriptive(name) => Suspicion::Likely,
+            (_, Suspicion::Likely | Suspicion::Code) if !is_descriptive(name) => Suspicion::Slight,
             _ => Suspicion::None,
         };
-        let own = if role == Role::Dependencies { Suspicion::None } else { self.names.judge(name, Place::Member) };
+        let own = match self.names.judge(name, Place::Member) {
+            _ if role == Role::Dependencies => Suspicion::None,
+            // Beside a user's name, `clave` is a password.
+            Suspicion::Likely
+                if matches!(name, "clave" | "pass" | "pwd")
+                    && self.sibling(&["usuario", "correo", "user", "username", "email"]).is_some() =>
+            {
+                Suspicion::Sure
+            }
+            own => own,
+        };
         self.current.next = own.max(from_above);
         self.current.member_role = role_of(name);
         (self.visit)(Scalar { span, is_number: false, suspicion: Suspicion::None, is_vocabulary: true });
@@ -157,22 +174,48 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
 
     fn string(&mut self, span: Range<usize>) {
         let text = str::from_utf8(&self.text[span.clone()]).unwrap_or_default();
-        let Container { is_object, inherited, mut next, role, member_role, .. } = self.current;
-        if member_role == Role::Label && !text.contains(' ') {
-            self.current.label = self.names.judge(text, Place::Member);
-        }
-        // In a list of arguments, an option names the value after it.
+        let Container { is_object, inherited, mut next, role, member_role, has_entry, .. } = self.current;
+        // In a list, an option names the value after it, and so may the first of a pair.
         if !is_object {
             let is_option = text.starts_with("--");
-            let announced =
-                if is_option && !text.contains('=') { self.names.judge(text, Place::Setting) } else { inherited };
-            self.current.next = announced.max(inherited);
+            let announced = match (is_option, has_entry) {
+                (true, _) if !text.contains('=') => self.names.judge(text, Place::Setting),
+                (false, false) => self.names.judge(text, Place::Member).min(Suspicion::Slight),
+                _ => Suspicion::None,
+            };
+            (self.current.next, self.current.has_entry) = (announced.max(inherited), true);
             if is_option {
                 next = inherited;
             }
         }
-        let is_vocabulary = matches!(if is_object { member_role } else { role }, Role::Vocabulary | Role::Label);
+        let is_vocabulary = if is_object { member_role } else { role } == Role::Vocabulary;
         (self.visit)(Scalar { span, is_number: false, suspicion: next, is_vocabulary });
+    }
+
+    /// What the name in `{"name": "API_KEY", "value": "…"}` says.
+    fn label(&self, names: &[&str]) -> Suspicion {
+        match self.sibling(names) {
+            Some(("element" | "selector", description)) => self.names.judge_words_of(description),
+            Some((_, label)) => self.names.judge(label, Place::Member),
+            None => Suspicion::None,
+        }
+    }
+
+    /// The first member of the open object that has one of these names and holds a string.
+    fn sibling(&self, names: &[&str]) -> Option<(&str, &str)> {
+        let start = self.current.start + 1;
+        let text = &self.text[start.min(self.text.len())..self.text.len().min(start + SIBLINGS)];
+        let (mut at, mut name) = (0, "");
+        loop {
+            // A container inside it ends the search.
+            let quote = at + text.get(at..)?.iter().position(|byte| b"\"{}[".contains(byte))?;
+            let end = Some(quote).filter(|quote| text[*quote] == b'"').map(|quote| string_end(text, quote + 1))?;
+            let string = str::from_utf8(&text[quote + 1..end]).unwrap_or_default();
+            if names.contains(&name) && text[at..quote].trim_ascii() == b":" {
+                return Some((name, string));
+            }
+            (at, name) = (end + 1, string);
+        }
     }
 
     /// Passes a number or a literal, and gives its end. `None` for anything else.
@@ -197,10 +240,9 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
 
 fn role_of(name: &str) -> Role {
     match name {
-        "jsonrpc" | "id" | "method" | "code" | "type" | "role" | "mimeType" | "protocolVersion" | "required"
-        | "level" | "resultType" | "cacheScope" | "action" | "mode" => Role::Vocabulary,
-        "name" | "Name" | "key" | "Key" | "nombre" => Role::Label,
-        "properties" => Role::Schemas,
+        "jsonrpc" | "id" | "name" | "method" | "code" | "type" | "role" | "mimeType" | "protocolVersion"
+        | "required" | "level" | "resultType" | "cacheScope" | "action" | "mode" => Role::Vocabulary,
+        "properties" | "$defs" | "definitions" => Role::Schemas,
         "dependencies" | "devDependencies" | "dependentRequired" => Role::Dependencies,
         _ if name.ends_with('s') && !name.ends_with("ss") => Role::Plural,
         _ => Role::Data,

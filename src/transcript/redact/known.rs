@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
-use super::values::{is_common_word, is_digits};
+use super::values::{is_common_word, is_plain};
 
 /// A shorter secret is hidden only under its name.
 const SHORTEST: usize = 4;
@@ -56,11 +56,10 @@ pub struct Search {
 impl Reach {
     pub fn of(secret: &[u8]) -> Self {
         let text = String::from_utf8_lossy(secret);
-        let shortest_telling = if is_digits(&text) || text.chars().all(char::is_alphabetic) { 16 } else { 8 };
         match secret.len() {
             ..SHORTEST => Self::Nowhere,
             _ if is_common_word(&text) => Self::Nowhere,
-            length if length < shortest_telling => Self::Word,
+            length if length < 8 || is_plain(&text) => Self::Word,
             _ => Self::Anywhere,
         }
     }
@@ -105,6 +104,16 @@ impl Known {
             self.numbers_given += 1;
             self.numbers_given
         })
+    }
+
+    /// The number that this secret has been given, if any.
+    pub fn known_number_of(&self, secret: &[u8]) -> Option<u64> {
+        self.secrets.get(&*with_spaces(secret))?.number
+    }
+
+    /// The numbers of the secrets that `is_wanted` accepts.
+    pub fn numbers(&self, is_wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = u64> {
+        self.secrets.iter().filter(move |(secret, _)| is_wanted(secret)).filter_map(|(_, known)| known.number)
     }
 
     /// The places of the secrets in a text, in order and apart.

@@ -4,15 +4,18 @@
 //! before (`known`). `scan` applies all three to the decoded values of a text.
 
 mod escapes;
+mod extent;
 mod json;
 mod known;
 mod names;
 mod prose;
+mod randomness;
 mod scan;
 mod settings;
 mod values;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -24,6 +27,7 @@ use crate::mcp::headers::{self, SESSION_ID};
 use known::{Known, Reach};
 use names::{Names, Place, Suspicion};
 use scan::{Finding, Scanner};
+pub use values::could_be_secret;
 
 /// How many short words are sought at a time.
 const MOST_SHORT_WORDS: usize = 64;
@@ -34,11 +38,13 @@ pub struct Redactor {
     names: Names,
     short_words: Vec<ShortWord>,
     distrusts_traffic: bool,
+    /// Whether the latest record is a message from a client.
+    is_clients_turn: bool,
     /// That of the latest record.
     run: Option<Arc<str>>,
 }
 
-/// A password such as `rosa` or `1234`. It is sought only until its request is answered, since
+/// A password such as `rosa` or `1234`, or plain words that a server gave under a credential's name. It is sought only until its request is answered, since
 /// after that the same word is far more likely to be plain data.
 #[derive(Clone)]
 struct ShortWord {
@@ -74,7 +80,7 @@ impl Redactor {
     pub fn learn_from_url(&mut self, url: &str) {
         self.learn("", url);
         // A UUID there may as well be the id of an account, which the messages then speak of.
-        for key in settings::in_path(url).into_iter().map(|span| &url[span]).filter(|key| !values::is_uuid(key)) {
+        for key in settings::in_path(url).into_iter().map(|span| &url[span]).filter(|key| !randomness::is_uuid(key)) {
             self.give(key.as_bytes());
         }
     }
@@ -111,6 +117,7 @@ impl Redactor {
 impl Redactor {
     pub fn record(&mut self, record: &mut Record) {
         self.run.clone_from(&record.run);
+        self.is_clients_turn = record.direction == Direction::ClientToServer;
         self.let_short_words_go(record);
         let earlier_words = self.short_words.len();
         if let Some(http) = &mut record.http {
@@ -155,6 +162,20 @@ impl Redactor {
         }
     }
 
+    /// The markers of the values that this redactor has seen itself, and did not find hidden already.
+    pub fn markers_of_seen_values(&self) -> HashSet<String> {
+        self.known.numbers(|secret| marker::find(secret).next().is_none()).map(marker::numbered).collect()
+    }
+
+    /// The value with each of those in it replaced by its marker, and all else as it was.
+    pub fn mark_seen_values(&self, value: &Value) -> Value {
+        let json = value.to_string();
+        let mut findings = self.scanner().scan(json.as_bytes(), Suspicion::None);
+        findings.retain(|finding| self.known.known_number_of(&finding.value).is_some());
+        let marker_for = |secret: &[u8]| marker::numbered(self.known.known_number_of(secret).unwrap_or_default());
+        serde_json::from_slice(&replace(json.as_bytes(), findings, marker_for)).unwrap_or_else(|_| value.clone())
+    }
+
     fn message<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut findings = self.find_and_remember(bytes, Suspicion::None);
         // Markers from elsewhere are numbered anew, or two runs' different values would share a number.
@@ -191,7 +212,10 @@ impl Redactor {
     fn remember(&mut self, secret: &[u8]) -> bool {
         let reach = if self.distrusts_traffic { Reach::Nowhere } else { Reach::of(secret) };
         let is_new = self.known.add(secret, reach, false);
-        if reach == Reach::Word && is_short_word(secret) {
+        let is_doubtful = !self.is_clients_turn && values::is_plain(&String::from_utf8_lossy(secret));
+        // One that is sought for good stays so.
+        let is_lasting = !is_new && !self.short_words.iter().any(|short| short.word == secret);
+        if reach == Reach::Word && !is_lasting && (is_short_word(secret) || is_doubtful) {
             self.short_words.push(ShortWord { word: secret.to_vec(), request: None });
         }
         is_new
@@ -272,6 +296,11 @@ impl Redactor {
     fn scanner(&self) -> Scanner<'_> {
         Scanner::new(&self.known, &self.names)
     }
+}
+
+/// Whether any value under this name is looked at as a credential.
+pub fn is_suspect_name(name: &str) -> bool {
+    Names::default().judge(name, Place::Member) > Suspicion::None
 }
 
 fn is_short_word(secret: &[u8]) -> bool {

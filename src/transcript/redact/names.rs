@@ -42,6 +42,12 @@ impl Names {
         self.added.push(words_of(name).replace(' ', ""));
     }
 
+    /// The highest that any word of a description earns, as in `Password input field`.
+    pub fn judge_words_of(&self, description: &str) -> Suspicion {
+        let words = description.split(' ').take(8).map(|word| self.judge(word, Place::Member));
+        words.chain([self.judge(description, Place::Member)]).max().unwrap_or_default()
+    }
+
     pub fn judge(&self, name: &str, place: Place) -> Suspicion {
         if name.len() > LONGEST {
             return Suspicion::None;
@@ -61,6 +67,11 @@ impl Names {
 /// Whether it names a fact about a thing, as `id` or `expires_at` does, and not the thing itself.
 pub fn is_descriptive(name: &str) -> bool {
     words_of(name).rsplit(' ').next().is_some_and(describes)
+}
+
+/// Whether it names something that a person makes up, and that need not look random.
+pub fn speaks_of_password(name: &str) -> bool {
+    words_of(name).split(' ').any(|word| is_password(word) || matches!(word, "clave" | "pwd" | "pin" | "nip" | "otp"))
 }
 
 /// In lower case and without accents, parted by spaces: `X-APIKey2` gives `x api key`.
@@ -109,7 +120,8 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
     }
     let (first, last) = (words[0], words[words.len() - 1]);
     let is_switch = matches!(first, "no" | "is" | "has" | "use" | "require" | "requires" | "show" | "allow" | "max");
-    if words.len() > 1 && (is_switch || describes(last) || describes_in_spanish(first)) {
+    let is_about_it = describes(last) && !(is_password(first) && is_owner(last));
+    if words.len() > 1 && (is_switch || is_about_it || describes_in_spanish(first)) {
         return Suspicion::None;
     }
     let mut highest = Suspicion::None;
@@ -118,6 +130,8 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
         let after = words.get(index + 1).copied().unwrap_or_default();
         let word = singular(word);
         let suspicion = match credential(word, before, after, place) {
+            // As `clave_producto`.
+            Suspicion::Likely if !after.is_empty() => Suspicion::Faint,
             suspicion if after.is_empty() || leads_in_spanish(word) => suspicion,
             Suspicion::Sure if is_password(word) => Suspicion::Likely,
             Suspicion::Sure if word == "token" => Suspicion::Sure,
@@ -139,14 +153,13 @@ fn credential(word: &str, before: &str, after: &str, place: Place) -> Suspicion 
         "phrase" if matches!(before, "pass" | "seed" | "recovery") => Suspicion::Sure,
         "word" if before == "pass" => Suspicion::Sure,
         "verifier" if before == "code" => Suspicion::Sure,
-        "authorization" | "autorizacion" | "cookie" | "credential" | "credencial" | "credenciale" | "secreto"
-        | "jwt" | "bearer" => Suspicion::Sure,
+        "authorization" | "credential" | "credencial" | "credenciale" | "secreto" | "jwt" | "bearer" => Suspicion::Sure,
         "pin" | "nip" | "otp" | "totp" | "cvv" | "cvc" => Suspicion::Code,
-        "pass" | "pwd" | "pw" | "clave" => Suspicion::Likely,
-        "token" | "auth" | "llave" | "pat" | "jsessionid" | "phpsessid" => Suspicion::Slight,
+        "pass" | "pwd" | "pw" | "clave" | "cookie" | "autorizacion" => Suspicion::Likely,
+        "token" | "auth" | "llave" | "jsessionid" | "phpsessid" => Suspicion::Slight,
         "key" => Suspicion::Faint,
-        "sig" | "signature" if place == Place::Setting => Suspicion::Slight,
-        "code" if place == Place::Setting => Suspicion::Faint,
+        "pat" if after.is_empty() => Suspicion::Faint,
+        "sig" | "signature" | "code" if place == Place::Setting && after.is_empty() => Suspicion::Faint,
         // These matter only after the right word.
         "phrase" | "word" | "verifier" if before.is_empty() && after.is_empty() => Suspicion::Faint,
         _ if is_password(word) || word.ends_with("secret") => Suspicion::Sure,
@@ -205,7 +218,7 @@ fn is_harmless_kind(word: &str) -> bool {
         singular(word),
         "progress page next prev previous continuation pagination cursor sync resume resumption cancellation
          idempotency public cache sort partition foreign object routing dedupe surrogate websocket socket palabra
-         publica primaria foranea pagina",
+         publica primaria foranea pagina file project issue item document record row node component message space",
     )
 }
 
@@ -227,5 +240,8 @@ fn is_kind_in_spanish(word: &str) -> bool {
 
 /// Whose password it is, or which.
 fn is_owner(word: &str) -> bool {
-    is_listed(word, "db bd user admin root smtp mail ftp mysql redis wifi login new old usuario nueva actual anterior")
+    is_listed(
+        word,
+        "db bd user admin root smtp mail email ftp mysql redis wifi login new old usuario nueva actual anterior",
+    )
 }

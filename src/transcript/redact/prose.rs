@@ -1,16 +1,19 @@
-//! Finds named credentials in text that is not JSON: URLs, `NAME=value`, `Name: value` and `--name value`.
+//! Finds named credentials in text that is not JSON: URLs, `NAME=value`, `Name: value`, `--name value` and XML.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::escapes::{Escapes, has_percent_escape};
-use super::names::{Names, Place, Suspicion};
-use super::values::{is_digits, looks_random, scheme_length, secret_part};
+use super::extent::{self, NEARBY, until};
+use super::names::{Names, Place, Suspicion, speaks_of_password};
+use super::randomness::looks_random;
+use super::values::{is_common_word, is_digits, is_source_code, secret_part};
 use crate::transcript::marker::REDACTED;
 
-const LONGEST_NAME: usize = 240;
-/// Bounds the look ahead from one name, so that a text of many names takes linear time.
-const LONGEST_GUESS: usize = 2048;
+/// How many words a name may have in a sentence, as in `Clave de acceso:`.
+const MOST_WORDS: usize = 3;
+/// How many other words may stand between a name and its random value, as in `api_key: str = "…"`.
+const MOST_BETWEEN: usize = 2;
+const LONGEST_URL: usize = 2048;
 
 /// A credential's place, and its value once decoded.
 pub struct Named {
@@ -23,21 +26,33 @@ struct Finder<'a> {
     text: &'a [u8],
     names: &'a Names,
     found: Vec<Named>,
+    /// The end of the last value that was found, or that may not be read again.
+    passed: usize,
+    /// How much more may be read twice. A value that is no secret may hold further names, and each has a value.
+    patience: usize,
+}
+
+struct Name {
+    text: String,
+    suspicion: Suspicion,
+    /// The byte before it.
+    lead: Option<u8>,
 }
 
 /// Those whose names are in `span`.
 pub fn find(text: &[u8], span: Range<usize>, names: &Names) -> Vec<Named> {
-    let mut finder = Finder { text, names, found: Vec::new() };
+    let mut finder = Finder { text, names, found: Vec::new(), passed: 0, patience: 8 * span.len() + LONGEST_URL };
     for at in memchr::memchr3_iter(b'=', b':', b'-', &text[span.clone()]).map(|at| span.start + at) {
-        if finder.found.last().is_some_and(|last| at < last.span.end) {
-            continue;
-        }
         match &text[at..] {
+            _ if at < finder.passed => {}
             [b':', b'/', b'/', ..] => finder.url(at + 3),
             [b'-', b'-', letter, ..] if letter.is_ascii_alphabetic() => finder.option(at),
             [b'-', ..] | [b':', b':', ..] | [b'=', b'=', ..] => {}
             _ => finder.assignment(at),
         }
+    }
+    for at in memchr::memchr_iter(b'<', &text[span.clone()]).map(|at| span.start + at) {
+        finder.element(at + 1);
     }
     finder.found
 }
@@ -45,15 +60,17 @@ pub fn find(text: &[u8], span: Range<usize>, names: &Names) -> Vec<Named> {
 impl Finder<'_> {
     /// The login and the path. What follows them is found as assignments.
     fn url(&mut self, start: usize) {
-        let ends = |byte: u8| byte.is_ascii_whitespace() || b"\"<>\\".contains(&byte);
-        let end = self.end_of(start, LONGEST_GUESS, ends);
+        let most = memchr::memmem::find(&self.text[start..self.text.len().min(start + LONGEST_URL)], b"://");
+        let end = until(self.text, start, most.unwrap_or(LONGEST_URL), |byte| {
+            byte.is_ascii_whitespace() || b"\"<>\\".contains(&byte)
+        });
         let Ok(url) = str::from_utf8(&self.text[start..end]) else { return };
-        let url = url.split_once("://").map_or(url, |(first, _)| first);
         let authority = url.split(['/', '?', '#']).next().unwrap_or_default();
         // People paste a password with `/` or `#` in it as it is. What follows the colon is then no port.
         let has_bad_port =
             !authority.contains(['@', '[']) && authority.split_once(':').is_some_and(|(_, port)| !is_digits(port));
-        let login = if has_bad_port { url } else { authority }.rsplit_once('@').map_or("", |(login, _)| login);
+        let login = if has_bad_port && !url.contains("/@") { url } else { authority };
+        let login = login.rsplit_once('@').map_or("", |(login, _)| login);
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
         self.consider(start..start + user.len(), Suspicion::Faint);
         self.consider(start + login.len() - password.len()..start + login.len(), Suspicion::Sure);
@@ -69,159 +86,175 @@ impl Finder<'_> {
     }
 
     fn option(&mut self, start: usize) {
-        let end = self.end_of(start, LONGEST_NAME, |byte| !is_name_byte(byte));
-        if self.text[end..].starts_with(b" ") && !self.text[end..].starts_with(b" -") {
-            let suspicion = self.names.judge(&String::from_utf8_lossy(&self.text[start..end]), Place::Setting);
-            if suspicion > Suspicion::None && !self.quoted(end + 1, suspicion) {
-                // A usage text has `--password PASSWORD`.
-                self.unquoted(end + 1, in_a_sentence(suspicion), |_| false);
+        let end = until(self.text, start, NEARBY, |byte| !extent::is_name_byte(byte));
+        if !self.text[end..].starts_with(b" ") || self.text[end..].starts_with(b" -") {
+            return;
+        }
+        let suspicion = self.judge(start..end, Place::Setting);
+        match extent::quoted(self.text, end + 1) {
+            _ if suspicion == Suspicion::None => false,
+            Some(value) => self.consider(value, suspicion),
+            // A usage text has `--password PASSWORD`.
+            None => self.consider(extent::word(self.text, end + 1, b""), at_most(suspicion, Suspicion::Code)),
+        };
+    }
+
+    /// `<password>…</password>`.
+    fn element(&mut self, start: usize) {
+        let name_end = until(self.text, start, NEARBY, |byte| !extent::is_name_byte(byte));
+        if name_end > start && self.text[name_end..].starts_with(b">") {
+            let end = until(self.text, name_end + 1, usize::MAX, |byte| byte == b'<');
+            if self.text[end..].strip_prefix(b"</").is_some_and(|rest| rest.starts_with(&self.text[start..name_end])) {
+                self.consider(name_end + 1..end, self.judge(start..name_end, Place::Member));
             }
         }
     }
 
     fn assignment(&mut self, sign: usize) {
-        let before = self.text[..sign].trim_ascii_end();
-        let is_name_quoted = matches!(before.last(), Some(b'"' | b'\''));
-        let name_end = before.len() - usize::from(is_name_quoted);
-        let name_start = self.start_of_name(name_end);
-        let suspicion = self.judge(name_start..name_end, if is_name_quoted { Place::Member } else { Place::Setting });
-        // A colon in a value of a URL is read once that value has been decoded.
-        let is_encoded = self.text[sign] == b':' && has_percent_escape(&self.text[name_start..name_end]);
-        if suspicion == Suspicion::None || is_encoded {
-            return;
-        }
-        let is_tight = self.text[sign] == b'=' && name_end == sign && !self.text[sign..].starts_with(b"=>");
+        let Some(name) = self.name_before(sign) else { return };
+        let is_tight = self.text[sign] == b'='
+            && !self.text[sign..].starts_with(b"=>")
+            && self.text[..sign].last().is_some_and(|byte| extent::is_name_byte(*byte));
         let start =
-            if is_tight { sign + 1 } else { self.end_of(sign + 1, LONGEST_NAME, |byte| !b" \t>".contains(&byte)) };
-        if self.quoted(start, suspicion) {
-            return;
+            if is_tight { sign + 1 } else { until(self.text, sign + 1, NEARBY, |byte| !b" \t>=*".contains(&byte)) };
+        let is_found = match extent::quoted(self.text, start) {
+            Some(value) => self.consider(value, name.suspicion),
+            None if is_tight => self.after_equals(&name, start),
+            None => self.after_space(&name, self.text[sign], start),
+        };
+        if !is_found && name.suspicion >= Suspicion::Sure && start >= self.passed && name.lead != Some(b'&') {
+            self.random_values(start, name.suspicion);
         }
-        let name = String::from_utf8_lossy(&self.text[name_start..name_end]).to_lowercase();
-        let lead = name_start.checked_sub(1).map(|at| self.text[at]);
-        let starts_line = matches!(lead, None | Some(b'\n'));
-        let has_spaces =
-            name.contains("phrase") || name.contains("cookie") || (is_tight && self.is_line_of_settings(start));
-        match (is_tight, lead) {
-            (true, Some(b'?' | b'&' | b'#')) => self.unquoted(start, suspicion, |byte| b"&#".contains(&byte)),
-            (_, _) if starts_line && has_spaces && suspicion >= Suspicion::Sure => {
-                let end = self.end_of(start, usize::MAX, |byte| b"\r\n".contains(&byte));
-                self.consider(start..end, if is_tight { suspicion } else { in_a_sentence(suspicion) });
-            }
+    }
+
+    fn after_equals(&mut self, name: &Name, start: usize) -> bool {
+        if matches!(name.lead, Some(b'?' | b'&' | b'#')) {
+            return self.consider(extent::word(self.text, start, b"&#"), name.suspicion);
+        }
+        let word = extent::word(self.text, start, b"");
+        let is_variable = !name.text.contains(char::is_lowercase);
+        let rest = &self.text[word.end..until(self.text, word.end, NEARBY, |byte| byte == b'\n')];
+        let value = match name.lead {
+            _ if name.suspicion < Suspicion::Sure => word,
             // A connection string.
-            (true, Some(b';')) if suspicion >= Suspicion::Sure => {
-                self.consider(start..self.end_of(start, usize::MAX, |byte| b";\"\r\n".contains(&byte)), suspicion);
+            Some(b';') => start..until(self.text, start, usize::MAX, |byte| b";\"\r\n".contains(&byte)),
+            // A line of `.env`, and not a variable before a command.
+            None | Some(b'\n' | b'+') if is_variable && !rest.iter().any(|byte| b"=-/#".contains(byte)) => {
+                self.line(start)
             }
-            (true, _) if self.is_source_code(start, &name) => {}
-            (true, _) => self.unquoted(start, suspicion, |_| false),
-            (false, _) if scheme_length(&self.ahead(start)) > 0 => self.unquoted(start, suspicion, |_| false),
-            // A description has `password: The user's password`.
-            (false, _) => self.unquoted(start, in_a_sentence(suspicion), |_| false),
-        }
+            _ => word,
+        };
+        let is_argument = matches!(rest.first(), Some(b',' | b')'));
+        let is_code = !is_variable && is_source_code(&self.lossy(start..value.end.min(start + NEARBY)), is_argument);
+        self.consider(value, if is_code { Suspicion::None } else { name.suspicion })
     }
 
-    /// `false` if no quote opens here.
-    fn quoted(&mut self, start: usize, suspicion: Suspicion) -> bool {
-        let Some(&quote @ (b'"' | b'\'')) = self.text.get(start) else { return false };
-        let mut end = start + 1;
-        while self.text.get(end).is_some_and(|byte| *byte != quote && *byte != b'\n') {
-            end += if self.text[end] == b'\\' { 2 } else { 1 };
+    /// The word after `: ` or ` = ` may be the first of a sentence, a type or a variable, so it must look the part.
+    fn after_space(&mut self, name: &Name, sign: u8, start: usize) -> bool {
+        if extent::scheme_at(self.text, start) > 0 {
+            return self.consider(extent::word(self.text, start, b""), name.suspicion);
         }
-        self.consider(start + 1..end.min(self.text.len()), suspicion);
-        true
+        let span = extent::word(self.text, start, b"");
+        let word = self.lossy(span.start..span.end.min(start + NEARBY));
+        if name.text.to_lowercase().ends_with("cookie") && word.contains('=') {
+            return self.consider(self.line(start), name.suspicion);
+        }
+        let ends_line = matches!(self.text.get(span.end), None | Some(b'\r' | b'\n'));
+        let is_setting = sign == b':' || (matches!(name.lead, None | Some(b'\n')) && !word.contains('_'));
+        let suspicion = match (speaks_of_password(&name.text), ends_line) {
+            _ if is_source_code(&word, false) => Suspicion::None,
+            (true, true) if is_setting && !is_common_word(&word) => name.suspicion,
+            (true, _) | (false, true) => at_most(name.suspicion, Suspicion::Code),
+            (false, false) => at_most(name.suspicion, Suspicion::Slight),
+        };
+        self.consider(span, suspicion)
     }
 
-    /// A value that ends at white space, at the next `name=`, or at a byte that `ends` accepts.
-    fn unquoted(&mut self, start: usize, suspicion: Suspicion, ends: impl Fn(u8) -> bool) {
-        let after_scheme = start + scheme_length(&self.ahead(start));
-        if self.text[after_scheme..].starts_with(REDACTED.as_bytes()) || self.text[after_scheme..].starts_with(b"<") {
-            return;
-        }
-        let most = if suspicion >= Suspicion::Sure { usize::MAX } else { LONGEST_GUESS };
-        let mut end = after_scheme;
-        while let Some(&byte) = self.text.get(end).filter(|_| end - after_scheme < most) {
-            let begins_next = b"&;".contains(&byte) && self.begins_assignment(end + 1);
-            if byte.is_ascii_whitespace() || b"\"<>".contains(&byte) || ends(byte) || begins_next {
-                break;
+    /// After a type or a scheme that we do not know, or in a list.
+    fn random_values(&mut self, start: usize, suspicion: Suspicion) {
+        let mut others = 0;
+        for token in extent::tokens(self.text, start) {
+            if looks_random(&self.lossy(token.clone())) && self.consider(token.clone(), suspicion) {
+                others = MOST_BETWEEN;
+            } else if others == MOST_BETWEEN
+                || matches!(self.text.get(token.end), Some(b':' | b'('))
+                || self.text[token.end - 1] == b'='
+            {
+                return;
+            } else {
+                others += 1;
             }
-            end += 1;
-        }
-        // Punctuation at the end belongs to the sentence, or to the escape of a closing quote.
-        while end > after_scheme && b".,;)'`\\".contains(&self.text[end - 1]) {
-            end -= 1;
-        }
-        // A lone bracket opens JSON, which has names of its own.
-        if !matches!(self.text[start..end], [b'{' | b'[']) {
-            self.consider(start..end, suspicion);
         }
     }
 
-    fn consider(&mut self, span: Range<usize>, suspicion: Suspicion) {
-        let written = &self.text[span.clone()];
-        let scheme = scheme_length(&self.ahead(span.start)).min(written.len());
-        let mut value = Escapes::Json.decode(&written[scheme..]);
+    /// Says whether it is a secret, or was one.
+    fn consider(&mut self, span: Range<usize>, suspicion: Suspicion) -> bool {
+        self.patience = self.patience.saturating_sub(span.len());
+        if self.patience == 0 {
+            self.passed = self.passed.max(span.end);
+        }
+        let scheme = extent::scheme_at(self.text, span.start).min(span.len());
+        let (scheme, written) = self.text[span.clone()].split_at(scheme);
+        // A brace opens a template or JSON, and `%s` is a format.
+        if suspicion == Suspicion::None || matches!(written, [] | [b'{', ..] | [b'['] | [b'%', b's']) {
+            return false;
+        }
+        if written.starts_with(REDACTED.as_bytes()) {
+            return true;
+        }
+        let mut value = Escapes::Json.decode(written);
         if has_percent_escape(&value) {
             value = Escapes::Url.decode(&value).into_owned().into();
         }
-        let whole = String::from_utf8_lossy(&[&written[..scheme], &value].concat()).into_owned();
-        if secret_part(&whole, suspicion).is_some() {
-            self.found.push(Named { span: span.start + scheme..span.end, value: value.into_owned(), suspicion });
+        if secret_part(&String::from_utf8_lossy(&[scheme, &value].concat()), suspicion).is_none() {
+            return false;
         }
+        self.passed = self.passed.max(span.end);
+        self.found.push(Named { span: span.start + scheme.len()..span.end, value: value.into_owned(), suspicion });
+        true
+    }
+
+    /// `None` unless it may be a credential's.
+    fn name_before(&self, sign: usize) -> Option<Name> {
+        let closers = self.text[..sign].iter().rev().take(8).take_while(|byte| b" \t\"']*".contains(byte)).count();
+        let is_quoted = self.text[sign - closers..sign].iter().any(|byte| b"\"'".contains(byte));
+        let mut span = extent::name_before(self.text, sign - closers);
+        // A colon in a value of a URL is read once that value has been decoded.
+        if span.is_empty() || (self.text[sign] == b':' && has_percent_escape(&self.text[span.clone()])) {
+            return None;
+        }
+        let lead = span.start.checked_sub(1).map(|at| self.text[at]);
+        let mut best = (self.judge(span.clone(), if is_quoted { Place::Member } else { Place::Setting }), span.clone());
+        for _ in 1..MOST_WORDS {
+            if self.text[sign] != b':' || !self.text[..span.start].ends_with(b" ") {
+                break;
+            }
+            span.start = extent::name_before(self.text, span.start - 1).start;
+            let suspicion = self.judge(span.clone(), Place::Member);
+            if suspicion > best.0 {
+                best = (suspicion, span.clone());
+            }
+        }
+        (best.0 > Suspicion::None).then(|| Name { text: self.lossy(best.1), suspicion: best.0, lead })
     }
 
     fn judge(&self, name: Range<usize>, place: Place) -> Suspicion {
-        let judge = |span: Range<usize>| {
-            self.names.judge(&String::from_utf8_lossy(&Escapes::Url.decode(&self.text[span])), place)
-        };
-        let suspicion = judge(name.clone());
-        // As in `API key: …`.
-        if suspicion > Suspicion::None && self.text[..name.start].ends_with(b" ") {
-            return suspicion.max(judge(self.start_of_name(name.start - 1)..name.end));
-        }
-        suspicion
+        self.names.judge(&String::from_utf8_lossy(&Escapes::Url.decode(&self.text[name])), place)
     }
 
-    /// As in `password=password` or `api_key=os.getenv(`.
-    fn is_source_code(&self, start: usize, name: &str) -> bool {
-        let end = self.end_of(start, LONGEST_NAME, |byte| !(byte.is_ascii_alphabetic() || b"_.".contains(&byte)));
-        let is_variable =
-            String::from_utf8_lossy(&self.text[start..end]).to_lowercase().rsplit('.').next() == Some(name);
-        match &self.text[end..] {
-            [b'(' | b'[', b'"' | b'\'' | b')', ..] => end > start,
-            [] | [b',' | b')' | b' ' | b'\n', ..] => is_variable,
-            _ => false,
-        }
+    /// To the end of the line, or of the quotes that it is in.
+    fn line(&self, start: usize) -> Range<usize> {
+        let first_word = extent::word(self.text, start, b"");
+        let end = until(self.text, first_word.end, usize::MAX, |byte| b"\r\n\"'".contains(&byte));
+        start..start + self.text[start..end].trim_ascii_end().len()
     }
 
-    /// As in a `.env` file, where a value runs to the end of its line.
-    fn is_line_of_settings(&self, start: usize) -> bool {
-        let end = self.end_of(start, LONGEST_GUESS, |byte| b"\n=(".contains(&byte));
-        self.text.get(end) == Some(&b'\n') && !self.text[start..end].trim_ascii_end().ends_with(b",")
-    }
-
-    fn begins_assignment(&self, start: usize) -> bool {
-        let end = self.end_of(start, LONGEST_NAME, |byte| !is_name_byte(byte) && byte != b' ');
-        end > start && self.text.get(end) == Some(&b'=')
-    }
-
-    /// Enough text to hold a scheme.
-    fn ahead(&self, start: usize) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.text[start..self.text.len().min(start + 8)])
-    }
-
-    fn start_of_name(&self, end: usize) -> usize {
-        end - self.text[..end].iter().rev().take(LONGEST_NAME).take_while(|byte| is_name_byte(**byte)).count()
-    }
-
-    fn end_of(&self, start: usize, most: usize, ends: impl Fn(u8) -> bool) -> usize {
-        start + self.text[start..].iter().take(most).take_while(|byte| !ends(**byte)).count()
+    fn lossy(&self, span: Range<usize>) -> String {
+        String::from_utf8_lossy(&self.text[span]).into_owned()
     }
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-.%[]".contains(&byte)
-}
-
-/// Where the word after a name may be the first of a sentence, it must look the part.
-fn in_a_sentence(suspicion: Suspicion) -> Suspicion {
-    if suspicion == Suspicion::Sure { Suspicion::Code } else { suspicion }
+/// What the user has named is hidden wherever it stands.
+fn at_most(suspicion: Suspicion, limit: Suspicion) -> Suspicion {
+    if suspicion == Suspicion::Named { suspicion } else { suspicion.min(limit) }
 }

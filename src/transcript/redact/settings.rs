@@ -6,7 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::names::{Names, Place, Suspicion};
-use super::values::{is_uuid, looks_random, secret_part};
+use super::randomness::{is_uuid, looks_random};
+use super::values::{is_digits, secret_part};
 use crate::mcp::headers::PARAM_PREFIX;
 
 /// A shorter segment of a path is a name, however odd.
@@ -22,6 +23,11 @@ pub fn in_word(names: &Names, previous: &str, word: &str) -> Option<Range<usize>
     };
     if let Some(secret) = secret_part(word, announced) {
         return Some(secret);
+    }
+    if let ("-u" | "--user", Some((user, password))) = (previous, word.split_once(':'))
+        && !is_digits(password)
+    {
+        return secret_part(password, Suspicion::Sure).map(|_| user.len() + 1..word.len());
     }
     // `NAME=value` or `Name: value`, perhaps after `--option=`.
     let mut start = 0;
@@ -56,6 +62,7 @@ pub fn judge_header(names: &Names, header: &str) -> Suspicion {
     match header.split_at_checked(PARAM_PREFIX.len()) {
         // It mirrors an argument, and is judged as that would be.
         Some((prefix, argument)) if prefix.eq_ignore_ascii_case(PARAM_PREFIX) => names.judge(argument, Place::Member),
+        _ if header.to_ascii_lowercase().ends_with("cookie") => Suspicion::Sure,
         _ => names.judge(header, Place::Setting),
     }
 }

@@ -42,7 +42,7 @@ fn hides(name: &str, value: impl Into<Value>) -> bool {
 fn a_credentials_name_hides_any_text() {
     let names = "password db_password newPassword PASSWD pass_phrase passwordConfirmation password2 api_key X-API-Key
         apiKeys APIKEY OPENAI_API_KEY AWS_SECRET_ACCESS_KEY clientSecret accessToken refresh_token github_token
-        authorization Cookie credentials privateKeyPem DB_PASS contraseña CONTRASEÑA contrasena_usuario nuevaContraseña
+        authorization credentials privateKeyPem DB_PASS contraseña CONTRASEÑA contrasena_usuario nuevaContraseña
         clave_api clave_de_acceso token_de_acceso llave_privada secreto_cliente credenciales";
     for name in names.split_whitespace().chain(["contrasen\u{303}a"]) {
         assert!(hides(name, "rosa de los vientos"), "{name}");
@@ -61,6 +61,7 @@ fn an_ambiguous_name_hides_only_what_looks_like_a_credential() {
             assert!(!hides(name, value), "{name}={value}");
         }
     }
+    assert!(hides("Cookie", "a=1") && !hides("cookie", "chocolate") && !hides("clave_producto", "prod-001"));
     assert!(hides("clave", "Guate2026!") && hides("pin", "4821") && hides("pin", 4821) && hides("password", 123_456));
     assert!(
         !hides("token", "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48") && !hides("pin", 13) && !hides("api_keys", 120)
@@ -69,7 +70,8 @@ fn an_ambiguous_name_hides_only_what_looks_like_a_credential() {
 
 #[test]
 fn names_that_only_sound_like_credentials_hide_nothing() {
-    let names = "progressToken nextPageToken idempotency_key publicKey sortKey token_type tokenAddress password_hint
+    let names =
+        "progressToken nextPageToken idempotency_key publicKey sortKey fileKey token_type tokenAddress password_hint
         api_key_id secret_name authorization_url max_tokens monkey keyword bypass author palabra_clave tipo_clave";
     for name in names.split_whitespace() {
         assert!(!hides(name, KEY), "{name}");
@@ -84,6 +86,10 @@ fn schemas_descriptions_and_source_code_stay_whole() {
         &schema.to_string(),
         "Args:\n  password: The user's password\n  api_key: Your key (see docs)\nusage: --password PASSWORD --token <TOKEN>",
         "connect(user=user, password=password, api_key=os.environ[\"KEY\"])\nif password == other:",
+        "def a(password=None):\n  input(\"Password: \")\n  print(\"Password: \" + p + \" ok\")\n  token = token[:-1]",
+        "OpenAI(api_key=settings.OPENAI_API_KEY)\npassword: z.string().min(8)\npassword: str\ncredentials: 'include'",
+        "API_KEY=${S3_KEY}\n--- PASS: TestOAuth2Flow (0.1s)\nhttp://localhost:PORT/users/@me\ncookie = \"0.18\"",
+        "  username, password = auth\nprivate_key: Ed25519PrivateKey,\nclient_secret = secrets.token_hex(32)\nf\"password={password!r}\"",
         "db://h/{x}?token={t}&api_key=${KEY} https://h.test:8080/a@b?token=ETH&key=name git@host:repo",
         "https://github.com/a/b/commit/9f86d081884c7d659a2feaa0c55ad015a3bf4f1b",
         r#"Bearer realm="mcp", resource_metadata="https://h.test/.well-known/x" {"has_password":"yes","secret":""}"#,
@@ -120,6 +126,38 @@ fn only_the_secret_goes() {
         ("Server=a;Password=two words;Port=1", "Server=a;Password=█;Port=1"),
         ("{'contraseña': 'dos palabras'} Password: hunter2.", "{'contraseña': '█'} Password: █."),
         ("run --passphrase 'a b' -H 'Authorization: Bearer abc'", "run --passphrase '█' -H 'Authorization: Bearer █'"),
+        ("Clave de acceso: § y Contraseña temporal: hunter22", "Clave de acceso: █ y Contraseña temporal: █"),
+        (r#"{"clave":"mi perro azul","usuario":"ana"}"#, r#"{"clave":"█","usuario":"ana"}"#),
+        (
+            r#"[{"value":"a","name":"API_KEY"},["Authorization","Basic §"]]"#,
+            r#"[{"value":"█","name":"API_KEY"},["Authorization","Basic █"]]"#,
+        ),
+        (
+            r#"{"element":"Password field","text":"a","passwords":{"ana":"hunter22"}}"#,
+            r#"{"element":"Password field","text":"█","passwords":{"ana":"█"}}"#,
+        ),
+        (r#"{"Env":["PASSWORD=alpha bravo"]}"#, r#"{"Env":["PASSWORD=█"]}"#),
+        (
+            "API_KEYS = [\"§\"]\napi_keys:\n  - §\n  - §\nid: §1",
+            "API_KEYS = [\"█\"]\napi_keys:\n  - █\n  - █\nid: Zq81xKv4Tn7wHw621",
+        ),
+        (
+            "api_key: str = \"§\"; env[\"API_KEY\"] = 'a'; apiKey := `b`",
+            "api_key: str = \"█\"; env[\"API_KEY\"] = '█'; apiKey := `█`",
+        ),
+        ("Authorization: ApiKey §\ncurl -H 'Cookie: a=1; sid=2' x", "Authorization: ApiKey █\ncurl -H 'Cookie: █' x"),
+        (
+            "password: SuperSecret\n<password>a b</password> **Password:** hunter22",
+            "password: █\n<password>█</password> **Password:** █",
+        ),
+        (
+            "+ghp_abcdefghijklmnopqrstuvwxyz\n+-----BEGIN PRIVATE KEY-----\n+§\n+§\n+-----END",
+            "+█\n+-----BEGIN PRIVATE KEY-----\n█\n+-----END",
+        ),
+        (
+            "https://hooks.slack.com/services/T1/B2/§ /bot123456789:AA§§/x",
+            "https://hooks.slack.com/services/T1/B2/█ /bot123456789:█/x",
+        ),
         ("use ghp_§§ or Bearer §", "use █ or Bearer █"),
     ] {
         assert_eq!(clean(&text.replace('§', KEY)).replace(REDACTED, "█"), expected);
@@ -204,6 +242,13 @@ fn a_short_word_is_sought_only_in_its_own_answer_and_never_in_the_protocol() {
     assert!(!answered(&mut redactor, 1, "bad password login").contains("login"));
     sent(&mut redactor, 3, json!({}));
     assert!(answered(&mut redactor, 3, "login first").contains("login first"));
+}
+
+#[test]
+fn a_servers_plain_word_is_not_struck_from_later_messages() {
+    let mut redactor = Redactor::default();
+    answered(&mut redactor, 1, r#"{"secrets":["database_url"]}"#);
+    assert!(sent(&mut redactor, 2, json!({"show": "database_url"})).contains("database_url"));
 }
 
 #[test]

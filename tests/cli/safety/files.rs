@@ -57,6 +57,7 @@ fn an_output_that_is_also_an_input_is_refused_and_nothing_is_touched() {
         "conform --out same --write-baseline ./same",
         "conform --out server.py -- python server.py",
         "conform --transcript server.py -- python --script=server.py",
+        "call --out data/reservations.json -- LAB serve",
         "conform --server s --out mcp.json",
         "conform --list --out .env",
         "call --out data/reservations.json",

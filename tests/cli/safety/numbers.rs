@@ -70,6 +70,7 @@ fn a_server_that_begins_to_round_is_a_change_and_a_rounded_snapshot_still_holds(
     record(&lab, "exact", "5", "25000000000000000005");
     record(&lab, "rounded", "5", "2.5e19");
     run_words(&lab, "diff exact rounded").exits(1);
+    run_words(&lab, "diff rounded exact").exits(1);
     run_words(&lab, "script rounded --out s.yaml").exits(0);
     run_words(&lab, "conform --session s.yaml -- LAB replay exact").exits(0);
 }

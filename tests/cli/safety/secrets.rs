@@ -12,6 +12,18 @@ fn login(id: u32, password: &str, answer: &str) -> (Value, Value) {
     (call(id, "login", json!({"password": password})), text(answer))
 }
 
+/// A transcript of these exchanges as `record` leaves it, where the secrets are gone for good.
+fn write_redacted(lab: &Lab, name: &str, exchanges: &[(Value, Value)]) {
+    write_transcript(lab, name, exchanges);
+    let plain = lab.read(name);
+    let [earlier, later] = if plain.find(SECOND).is_some_and(|at| Some(at) < plain.find(FIRST)) {
+        [SECOND, FIRST]
+    } else {
+        [FIRST, SECOND]
+    };
+    lab.write(name, plain.replace(earlier, "[REDACTED][1]").replace(later, "[REDACTED][2]"));
+}
+
 /// What a mock says to these calls, in order.
 fn ask_mock(lab: &Lab, flags: &str, calls: &[Value]) -> (Vec<String>, String) {
     let ran = run(lab.command(&words(&format!("replay {flags}"))), lines(calls)).exits(0);
@@ -56,7 +68,7 @@ fn a_secret_that_a_server_repeats_in_any_spelling_is_in_no_output() {
 #[test]
 fn the_mock_never_guesses_which_hidden_value_it_was_sent() {
     let lab = Lab::new();
-    write_transcript(&lab, "log", &[login(1, FIRST, "wrong"), login(2, SECOND, "welcome")]);
+    write_redacted(&lab, "log", &[login(1, FIRST, "wrong"), login(2, SECOND, "welcome")]);
     let calls = [login(1, "a", "").0, login(2, "b", "").0];
     let (answers, stderr) = ask_mock(&lab, "log", &calls);
     assert_eq!(answers, ["miss", "miss"]);
@@ -70,7 +82,7 @@ fn the_mock_keeps_track_of_what_stands_for_each_hidden_value() {
     let lab = Lab::new();
     let ask = |id, tool, password| call(id, tool, json!({"password": password}));
     let exchanges = [("ana", FIRST, "hi"), ("luis", SECOND, "hi"), ("balance", FIRST, "10"), ("balance", SECOND, "20")];
-    write_transcript(&lab, "log", &exchanges.map(|(tool, password, answer)| (ask(1, tool, password), text(answer))));
+    write_redacted(&lab, "log", &exchanges.map(|(tool, password, answer)| (ask(1, tool, password), text(answer))));
     let calls =
         [ask(1, "ana", "a"), ask(2, "luis", "b"), ask(3, "balance", "b"), ask(4, "balance", "a"), ask(5, "ana", "b")];
     assert_eq!(ask_mock(&lab, "log", &calls).0, ["hi", "hi", "20", "10", "miss"]);
@@ -80,16 +92,41 @@ fn the_mock_keeps_track_of_what_stands_for_each_hidden_value() {
 fn diff_sees_hidden_values_become_one_or_vanish() {
     let lab = Lab::new();
     let record = |name, keys: [Value; 2]| {
-        write_transcript(&lab, name, &keys.map(|key| (call(1, "rotate", json!({})), json!({"api_key": key}))));
+        write_redacted(&lab, name, &keys.map(|key| (call(1, "rotate", json!({})), json!({"api_key": key}))));
     };
     record("old", [FIRST.into(), SECOND.into()]);
     record("fresh", [SECOND.into(), FIRST.into()]);
     let report = run_words(&lab, "diff old fresh --format json").exits(0).json();
     assert_eq!((&report["same_answers"], &report["same_but_hidden"]), (&json!(0), &json!(2)));
-    for second in [FIRST.into(), Value::Null, "".into()] {
+    for second in [FIRST.into(), Value::Null, "".into(), "undefined".into(), 5.into()] {
         record("new", [FIRST.into(), second]);
         run_words(&lab, "diff old new").exits(1);
     }
+}
+
+#[test]
+fn values_that_a_log_has_in_plain_text_are_told_apart_and_never_shown() {
+    let lab = Lab::new();
+    write_transcript(&lab, "log", &[login(1, FIRST, "wrong"), login(2, SECOND, "welcome")]);
+    let calls = [login(1, SECOND, "").0, login(2, FIRST, "").0, login(3, "another", "").0];
+    assert_eq!(ask_mock(&lab, "log", &calls).0, ["welcome", "wrong", "miss"]);
+
+    for (name, key) in [("old", FIRST), ("new", SECOND)] {
+        write_transcript(&lab, name, &[(call(1, "read", json!({})), json!({"key": key}))]);
+    }
+    run_words(&lab, "diff old old").exits(0).prints("1 the same");
+    let report = run_words(&lab, "diff old new").exits(1).stdout;
+    assert!(!report.contains(FIRST) && !report.contains(SECOND), "{report}");
+}
+
+#[test]
+fn a_session_sends_what_our_recorder_left_in_plain_text() {
+    let lab = Lab::new();
+    write_transcript(&lab, "log", &[(call(1, "read", json!({"key": FIRST})), json!({"key": SECOND}))]);
+    lab.write("ours", lab.read("log").replace(r#""direction""#, r#""run":"a1","direction""#));
+    let against = "--allow-writes --transcript sent -- LAB replay log";
+    run_words(&lab, &format!("conform --session ours {against}")).prints("session ours over stdio");
+    assert!(lab.read("sent").contains(r#""name":"read""#) && !lab.read("sent").contains(FIRST));
 }
 
 #[test]
@@ -109,7 +146,7 @@ fn a_script_asks_for_each_secret_once_and_captures_those_that_the_server_made() 
     for line in ["password: ${env.PASSWORD}", "password: ${env.PASSWORD_2}", "not ${env.PASSWORD}", "Bearer ${id}"] {
         assert!(lab.read("s.yaml").contains(line), "{}", lab.read("s.yaml"));
     }
-    lab.write(".env", "PASSWORD=first-one\nPASSWORD_2=second-one");
+    lab.write(".env", format!("PASSWORD={FIRST}\nPASSWORD_2={SECOND}"));
     run_words(&lab, "conform --session s.yaml --allow-writes -- LAB replay log").exits(0);
 }
 
