@@ -47,7 +47,7 @@ pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
     alignment.explain_absences(&tracks, capture, length);
     let Alignment { found, clock, mut notes } = alignment;
 
-    let redactor = export::redactor(capture);
+    let redactor = export::redactor(capture, &log.records);
     let mut entries = Vec::with_capacity(log.messages.len());
     for message in &log.messages {
         let Some(mut entry) = entry(&log.records[message.record], message, &redactor) else { continue };

@@ -108,7 +108,7 @@ pub enum Note {
 impl Correlation {
     /// Each entry's JSON, or the batch that holds it, with credentials redacted.
     pub fn payloads(&self, entries: &[&Entry], capture: &Capture) -> Vec<Payload> {
-        let mut redactor = self.redactor.clone();
+        let mut redactor = self.redactor_after(entries.iter().filter_map(|entry| entry.line).max());
         let last_frame = entries.iter().filter_map(|entry| entry.frames().last()).max().copied().unwrap_or_default();
         let requests = capture.streams.iter().flat_map(|stream| &stream.exchanges).filter_map(|it| it.request.as_ref());
         for (name, value) in requests.filter(|head| head.first.frame <= last_frame).flat_map(|head| head.headers().0) {
@@ -116,15 +116,27 @@ impl Correlation {
         }
         let mut redacted = Vec::new();
         for entry in entries {
-            let mut record = Record::new(Timestamp::UNIX_EPOCH, entry.direction, Event::Message(entry.payload.clone()));
+            let mut record = entry.record();
             redactor.record(&mut record);
             redacted.extend(record.payload().cloned());
         }
         redacted
     }
+
+    /// One that has learned from the log up to this line, since a message may repeat a secret from one that is not shown.
+    pub(super) fn redactor_after(&self, line: Option<usize>) -> Redactor {
+        let mut redactor = self.redactor.clone();
+        let logged = self.entries.iter().filter(|entry| entry.line.is_some() && entry.line <= line);
+        logged.for_each(|entry| redactor.record(&mut entry.record()));
+        redactor
+    }
 }
 
 impl Entry {
+    fn record(&self) -> Record {
+        Record::new(Timestamp::UNIX_EPOCH, self.direction, Event::Message(self.payload.clone()))
+    }
+
     /// `synchronization`, `request`, `response` or `notification`.
     pub fn kind_name(&self) -> &'static str {
         match self.kind {

@@ -27,7 +27,8 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
     }
     records.sort_by_key(|(frame, _)| *frame);
 
-    let (mut redactor, mut encoder, mut out) = (correlation.redactor.clone(), Encoder::default(), Vec::new());
+    let (mut redactor, mut encoder, mut out) =
+        (correlation.redactor_after(Some(usize::MAX)), Encoder::default(), Vec::new());
     for (_, mut record) in records {
         redactor.record(&mut record);
         encoder.encode(&record, &mut out);
@@ -35,13 +36,17 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
     out
 }
 
-/// One that knows the credentials in the capture's headers, in case a message repeats them.
-pub(super) fn redactor(capture: &Capture) -> Redactor {
+/// One that knows the credentials in the headers of the capture and of its log, in case a message repeats them.
+pub(super) fn redactor(capture: &Capture, log: &[Record]) -> Redactor {
     let mut redactor = Redactor::default();
     // A connection's requests nearly always carry the same credentials.
     let first = capture.streams.iter().filter_map(|stream| stream.exchanges.iter().find_map(|it| it.request.as_ref()));
     for (name, value) in first.flat_map(|head| head.headers().0) {
         redactor.learn(&name, &value);
+    }
+    // Our own lines hold none.
+    for http in log.iter().filter(|record| record.run.is_none()).filter_map(|record| record.http.as_ref()) {
+        http.headers.0.iter().for_each(|(name, value)| redactor.learn(name, value));
     }
     redactor
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, ensure};
 use tempfile::NamedTempFile;
 
 use super::output::Format;
-use super::transcripts::{Growth, TranscriptFile};
+use super::transcripts::{Growth, Redaction, TranscriptFile};
 use super::{Context, Signals, Status, output};
 use crate::capture::{self, Log, Note, annotate, export, file};
 use crate::dissect::Capture;
@@ -145,7 +145,7 @@ pub fn read_log(path: &Path, context: &Context, is_wanted: impl Fn(&Record) -> b
 }
 
 fn read_records(path: &Path, context: &Context) -> anyhow::Result<Vec<Record>> {
-    TranscriptFile::open(path, context)?.hold(Growth::OUTLINED)
+    TranscriptFile::open(path, context)?.redacting(Redaction::None).hold(Growth::OUTLINED)
 }
 
 fn default_logs(capture: &Capture, context: &Context) -> Log {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure};
 
 use super::transcripts::is_transcript;
-use crate::sys::files::{self, Identity};
+use crate::sys::paths::{self, Identity};
 
 pub const DOTENV: &str = ".env";
 
@@ -49,7 +49,7 @@ impl FileGuard {
     /// For a file that the shell may have put on standard input.
     pub fn reads_stdin(&mut self) -> anyhow::Result<()> {
         let claim = Claim { path: "standard input".into(), purpose: Purpose::Read };
-        self.add(files::identity_of_stdin(), claim)
+        self.add(paths::identity_of_stdin(), claim)
     }
 
     /// For a word of a server's command line, which may or may not be a file.
@@ -74,7 +74,7 @@ impl FileGuard {
         if let Some(output) = purpose.output() {
             ensure!(!path.is_dir(), "{output} needs a file, and {} is a folder", path.display());
         }
-        self.add(files::identities(path), Claim { path: path.to_owned(), purpose })
+        self.add(paths::identities(path), Claim { path: path.to_owned(), purpose })
     }
 
     fn add(&mut self, identities: impl IntoIterator<Item = Identity>, claim: Claim) -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
-use super::transcripts::{TranscriptFile, is_transcript};
+use super::transcripts::{Redaction, TranscriptFile, is_transcript};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
@@ -99,7 +99,7 @@ impl SessionArgs {
         if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
             let recorded = Recorded::new(
-                &TranscriptFile::open(path, context)?.keeping_our_own_lines().one(&selection, "--from-")?,
+                &TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms).one(&selection, "--from-")?,
             );
             ensure!(recorded.has_requests(), "{name} holds no request that was answered, other than an opening");
             return Ok(Session::of_recording(path, recorded));

@@ -12,7 +12,7 @@ use super::connect::{ConnectArgs, variable};
 use crate::config::{self, Launch, ServerEntry};
 use crate::net;
 use crate::sys::process::ProcessSpec;
-use crate::sys::{files, text};
+use crate::sys::{files, paths, text};
 use crate::transport::Target;
 
 /// The name that `--server` has for the built-in server.
@@ -55,7 +55,7 @@ pub struct Named {
 
 pub enum Server {
     BuiltIn,
-    Other(Named),
+    Other(Box<Named>),
 }
 
 impl TargetArgs {
@@ -105,7 +105,7 @@ impl TargetArgs {
             Target::Stdio(process) => self.set_variables(process, context)?,
             Target::Http(_) => ensure!(self.env.is_empty(), "--env is for stdio servers; use --header for a URL"),
         }
-        Ok(Some(Server::Other(named)))
+        Ok(Some(Server::Other(named.into())))
     }
 
     /// The arguments as they could be typed again, unquoted. They may hold credentials.
@@ -169,7 +169,7 @@ impl Server {
     pub fn into_named(self, context: &Context) -> anyhow::Result<Named> {
         match self {
             Self::BuiltIn => built_in(None, context),
-            Self::Other(named) => Ok(named),
+            Self::Other(named) => Ok(*named),
         }
     }
 }
@@ -233,7 +233,7 @@ pub fn built_in(scratch: Option<&Path>, context: &Context) -> anyhow::Result<Nam
 pub fn read_config(path: &Path, context: &Context) -> anyhow::Result<Vec<ServerEntry>> {
     context.files().reads(path)?;
     let json = files::read_text(path).with_context(|| format!("{} could not be read", path.display()))?;
-    let (config, home) = (files::absolute(path), std::env::home_dir().map(|home| files::absolute(&home)));
+    let (config, home) = (paths::absolute(path), std::env::home_dir().map(|home| paths::absolute(&home)));
     let project = config::project_of(&config, home.as_deref());
     config::parse_servers(&json, context.environment()?, project).with_context(|| path.display().to_string())
 }

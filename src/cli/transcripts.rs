@@ -32,11 +32,22 @@ pub struct TranscriptFile<'a> {
     path: &'a Path,
     reader: Reader<'a>,
     context: &'a Context,
-    keeps_our_own_lines: bool,
+    redaction: Redaction,
     /// The one server to keep, and how the command's flags for narrowing begin.
     wanted: Option<(&'a str, &'a str)>,
     /// A record of each server that was met.
     servers: BTreeMap<Arc<str>, Record>,
+}
+
+/// Which lines are redacted as they are read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Redaction {
+    All,
+    /// For requests that are sent again. What our own recorder left in a line is sent as it stands, and is
+    /// hidden only in what comes of that.
+    OtherPrograms,
+    /// For a command that redacts the few messages that it shows.
+    None,
 }
 
 /// How many times their own size a command adds to the records that it holds.
@@ -72,16 +83,14 @@ impl<'a> TranscriptFile<'a> {
             path,
             reader: Reader::new(file),
             context,
-            keeps_our_own_lines: false,
+            redaction: Redaction::All,
             wanted: None,
             servers: BTreeMap::new(),
         })
     }
 
-    /// For requests that are sent again. What our own recorder left in a line is sent as it stands, and is
-    /// hidden only in what comes of that.
-    pub fn keeping_our_own_lines(self) -> Self {
-        Self { keeps_our_own_lines: true, ..self }
+    pub fn redacting(self, redaction: Redaction) -> Self {
+        Self { redaction, ..self }
     }
 
     /// As [`read_one`].
@@ -108,9 +117,12 @@ impl<'a> TranscriptFile<'a> {
                     continue;
                 }
             }
-            let as_stored = (self.keeps_our_own_lines && record.run.is_some()).then(|| record.clone());
-            self.context.redactor().record(&mut record);
-            let record = as_stored.unwrap_or(record);
+            match self.redaction {
+                Redaction::None => {}
+                // The redactor still learns from it.
+                Redaction::OtherPrograms if record.run.is_some() => self.context.redactor().record(&mut record.clone()),
+                _ => self.context.redactor().record(&mut record),
+            }
             return Ok(Some(record));
         }
         match std::mem::take(&mut self.reader.cut_lines)[..] {

@@ -1,24 +1,22 @@
 //! The recorded answers, and which of them a request gets.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::miss::{Miss, without_secrets};
 use crate::jsonrpc::{Code, ErrorObject, Payload};
 use crate::mcp::headers::named_member;
 use crate::mcp::meta;
 use crate::sys::text::excerpt;
 use crate::transcript::marker;
-use crate::transcript::mask::{self, Comparison, Difference, view};
+use crate::transcript::mask::{self, Comparison, view};
 use crate::transcript::turns::{Stream, Turn, turns};
 use crate::transcript::{Located, REDACTED, Record, Redactor};
 
-/// How many differences a miss shows.
-const MOST_SHOWN: usize = 10;
 const BEYOND_LIMITS: &str = "mcp-lab replay: the recorded answer is beyond our limits on JSON";
 
 pub struct Cassette {
@@ -83,16 +81,6 @@ pub struct Cursor {
     has_reached_end: bool,
     /// What this client sends in place of each hidden value.
     secrets: Option<Comparison>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Miss {
-    pub label: String,
-    /// The most alike of the recorded requests with that method: its label and line.
-    pub nearest: Option<(String, Option<usize>)>,
-    pub differences: Vec<Difference>,
-    /// The JSONPath of a hidden value, if nothing else keeps the request from matching.
-    pub hidden_at: Option<String>,
 }
 
 impl Cassette {
@@ -307,37 +295,6 @@ impl Entry {
     }
 }
 
-impl Miss {
-    /// The client answered the server's question otherwise than in the recording.
-    pub fn of_answer(entry: &Entry, recorded: &Value, given: &Value) -> Option<Self> {
-        let outcome = |response: &Value| match response.get("result") {
-            Some(result) => view::essence(result),
-            None => serde_json::json!({"error": true}),
-        };
-        let (recorded, given) = (outcome(recorded), outcome(given));
-        (!mask::is_match(&recorded, &given)).then(|| Self {
-            label: format!("the client's answer to a question during {}", entry.label),
-            nearest: Some(("the answer given".into(), entry.line)),
-            hidden_at: None,
-            differences: mask::differences(&recorded, &without_secrets(&given)),
-        })
-    }
-}
-
-impl fmt::Display for Miss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "nothing recorded matches {}", self.label)?;
-        let Some((label, line)) = &self.nearest else { return f.write_str("; that method was never recorded") };
-        write!(f, "\n  nearest: {label}, line {}", line.unwrap_or_default())?;
-        if let Some(path) = &self.hidden_at {
-            let path = excerpt(path, 200);
-            write!(f, "\n  {path} is hidden in the recording, and this value cannot be told to be that one")?;
-            write!(f, "\n  --ignore '{path}' gives the answers in their recorded order, whatever the value")?;
-        }
-        self.differences.iter().take(MOST_SHOWN).try_for_each(|difference| write!(f, "\n  {difference}"))
-    }
-}
-
 pub fn is_stateless(params: &Value) -> bool {
     params["_meta"][meta::PROTOCOL_VERSION].is_string()
 }
@@ -383,8 +340,4 @@ fn path_of_marker(path: &str, value: &Value) -> Option<String> {
 fn label(method: &str, params: &Value) -> String {
     let subject = named_member(method).and_then(|member| params[member].as_str());
     excerpt(&format!("{method} {}", subject.unwrap_or_default()), 120)
-}
-
-fn without_secrets(value: &Value) -> Value {
-    serde_json::from_str(&Redactor::default().text(&value.to_string())).unwrap_or_default()
 }

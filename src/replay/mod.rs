@@ -3,6 +3,7 @@
 mod cassette;
 mod client;
 mod era;
+mod miss;
 mod play;
 
 use std::collections::BTreeMap;
@@ -14,9 +15,10 @@ use http::{HeaderValue, StatusCode};
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-pub use cassette::{Cassette, Entry, Miss};
+pub use cassette::{Cassette, Entry};
 use cassette::{Cue, Cursor, is_stateless};
 use client::Client;
+pub use miss::Miss;
 use play::Play;
 
 use crate::jsonrpc::{Kind, Message};

@@ -7,8 +7,9 @@ use http::StatusCode;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::cassette::{Cue, Entry, Miss, is_stateless};
+use super::cassette::{Cue, Entry, is_stateless};
 use super::client::{Client, set_meta};
+use super::miss::Miss;
 use super::{Mock, era};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::meta;
@@ -201,7 +202,8 @@ fn input_required(index: usize, entry: &Entry) -> Value {
 
 /// The rest of an entry holds only for the answer that was given when it was recorded.
 fn check(entry: &Entry, question: &Cue, given: &Value) -> Result<(), Box<Miss>> {
-    let miss = question.answer.as_ref().and_then(|recorded| Miss::of_answer(entry, recorded, given));
+    let miss =
+        question.answer.as_ref().and_then(|recorded| Miss::of_answer((&entry.label, entry.line), recorded, given));
     miss.map_or(Ok(()), |miss| Err(miss.into()))
 }
 

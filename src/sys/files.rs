@@ -1,25 +1,11 @@
 //! Reading text files, and writing so that nothing is lost or exposed.
 
 use std::fs::{self, File, OpenOptions};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
-
-use same_file::Handle;
+use std::path::Path;
 
 use super::encoding;
-
-/// How many symbolic links are followed in a row, as in Linux.
-const MOST_LINKS: usize = 40;
-
-/// Equal for the names of one file.
-#[derive(PartialEq, Eq, Hash)]
-pub enum Identity {
-    /// Where the file is or would be, with links followed.
-    Place(PathBuf),
-    /// A hash of what the system knows the file by, which its hard links share.
-    File(u64),
-}
+use super::paths::{folder_of, is_device, real_path};
 
 /// Reads a text file in any encoding that [`encoding::decode`] knows.
 pub fn read_text(path: &Path) -> io::Result<String> {
@@ -102,26 +88,6 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     open_private(path, OpenOptions::new().write(true).truncate(true))
 }
 
-/// None for a device such as `/dev/null`, where nothing is kept that could be lost.
-pub fn identities(path: &Path) -> Vec<Identity> {
-    let place = real_path(path);
-    if is_device(path) || is_device(&place) {
-        return Vec::new();
-    }
-    let file = Handle::from_path(&place).ok().map(Identity::of);
-    file.into_iter().chain([Identity::Place(place)]).collect()
-}
-
-pub fn identity_of_stdin() -> Option<Identity> {
-    Handle::stdin().ok().map(Identity::of)
-}
-
-impl Identity {
-    fn of(file: Handle) -> Self {
-        Self::File(BuildHasherDefault::<DefaultHasher>::default().hash_one(file))
-    }
-}
-
 fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     create_folder_of(path)?;
     #[cfg(unix)]
@@ -141,54 +107,12 @@ fn make_private(file: &File) -> io::Result<()> {
     Ok(())
 }
 
-fn is_device(path: &Path) -> bool {
-    path.exists() && !path.is_file()
-}
-
-/// The path from the root, with no `..` in it. Links are left as they are.
-pub fn absolute(path: &Path) -> PathBuf {
-    let mut absolute = PathBuf::new();
-    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
-        match step {
-            Component::ParentDir if absolute.is_symlink() => absolute = real_path(&absolute.join(step)),
-            Component::ParentDir => _ = absolute.pop(),
-            _ => absolute.push(step),
-        }
-    }
-    absolute
-}
-
 pub fn create_folder_of(path: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))
 }
 
-/// Where a write to this path lands, once its missing folders have been created.
-fn real_path(path: &Path) -> PathBuf {
-    let mut real = PathBuf::new();
-    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
-        if step == Component::ParentDir {
-            real.pop();
-            continue;
-        }
-        real.push(step);
-        // A link may lead to a file that does not exist yet.
-        for _ in 0..MOST_LINKS {
-            let Ok(target) = fs::read_link(&real) else { break };
-            real = folder_of(&real).join(target);
-        }
-        if let (Component::Normal(_), Ok(existing)) = (step, fs::canonicalize(&real)) {
-            real = existing;
-        }
-    }
-    real
-}
-
 fn draft_prefix(path: &Path) -> String {
     format!(".{}.mcp-lab-draft-", path.file_name().unwrap_or_default().to_string_lossy())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 #[cfg(test)]

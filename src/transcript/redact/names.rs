@@ -49,7 +49,7 @@ impl Names {
     }
 
     pub fn judge(&self, name: &str, place: Place) -> Suspicion {
-        if name.len() > LONGEST {
+        if name.len() > LONGEST || (self.added.is_empty() && !has_stem(name)) {
             return Suspicion::None;
         }
         let words = words_of(name);
@@ -111,14 +111,11 @@ fn without_accent(letter: char) -> char {
 
 /// English puts the thing last (`db_password`, `password_hint`) and Spanish first (`clave_api`, `tipo_clave`).
 fn judge_words(words: &str, place: Place) -> Suspicion {
-    if words.split(' ').all(|word| credential(singular(word), "", "", place) == Suspicion::None) {
-        return Suspicion::None;
-    }
     let mut words: Vec<_> = words.split(' ').filter(|word| !matches!(*word, "de" | "del" | "la")).collect();
     while words.len() > 1 && words.last().is_some_and(|word| is_qualifier(word)) {
         words.pop();
     }
-    let (first, last) = (words[0], words[words.len() - 1]);
+    let (Some(&first), Some(&last)) = (words.first(), words.last()) else { return Suspicion::None };
     let is_switch = matches!(first, "no" | "is" | "has" | "use" | "require" | "requires" | "show" | "allow" | "max");
     let is_about_it = describes(last) && !(is_password(first) && is_owner(last));
     if words.len() > 1 && (is_switch || is_about_it || describes_in_spanish(first)) {
@@ -142,6 +139,40 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
     highest
 }
 
+/// Whether it has three letters of a word that [`credential`] knows. Few names do, and this is quick to see.
+fn has_stem(name: &str) -> bool {
+    let mut window = [0; 3];
+    name.bytes().any(|byte| {
+        window = [window[1], window[2], byte.to_ascii_lowercase()];
+        matches!(
+            &window,
+            b"tok"
+                | b"key"
+                | b"pas"
+                | b"sec"
+                | b"aut"
+                | b"coo"
+                | b"red"
+                | b"jwt"
+                | b"bea"
+                | b"pin"
+                | b"nip"
+                | b"otp"
+                | b"cvv"
+                | b"cvc"
+                | b"lav"
+                | b"pat"
+                | b"sid"
+                | b"nid"
+                | b"sig"
+                | b"cod"
+                | b"ras"
+                | b"nha"
+                | [_, b'p', b'w']
+        )
+    })
+}
+
 /// What one word says, given its neighbours.
 fn credential(word: &str, before: &str, after: &str, place: Place) -> Suspicion {
     match word {
@@ -160,8 +191,6 @@ fn credential(word: &str, before: &str, after: &str, place: Place) -> Suspicion 
         "key" => Suspicion::Faint,
         "pat" if after.is_empty() => Suspicion::Faint,
         "sig" | "signature" | "code" if place == Place::Setting && after.is_empty() => Suspicion::Faint,
-        // These matter only after the right word.
-        "phrase" | "word" | "verifier" if before.is_empty() && after.is_empty() => Suspicion::Faint,
         _ if is_password(word) || word.ends_with("secret") => Suspicion::Sure,
         // Words that are run together, as in `APIKEY`.
         _ => match (word.strip_suffix("token"), word.strip_suffix("key")) {

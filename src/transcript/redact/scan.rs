@@ -89,11 +89,18 @@ impl<'a> Scanner<'a> {
 
     fn scalar(self, text: &[u8], scalar: Scalar, findings: &mut Vec<Finding>) {
         let inner = Self { nesting: self.nesting + 1, is_vocabulary: scalar.is_vocabulary, ..self };
+        let written = &text[scalar.span.clone()];
+        // Most of a message is short words, in which only a known secret can be.
+        let is_word = written.len() < values::SHORTEST_WELL_KNOWN
+            && written.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_./ ".contains(byte));
+        if is_word && scalar.suspicion == Suspicion::None && self.known.find(written, inner.search()).is_empty() {
+            return;
+        }
         if !scalar.is_number {
             findings.extend(inner.decoded(text, scalar.span, Escapes::Json, scalar.suspicion));
             return;
         }
-        let digits = &text[scalar.span.clone()];
+        let digits = written;
         let is_code = scalar.suspicion >= Suspicion::Code && digits.len() >= 3 && digits.iter().all(u8::is_ascii_digit);
         let is_named = !self.only_given && (is_code || scalar.suspicion == Suspicion::Named);
         let is_known = || self.known.find(digits, inner.search()).first() == Some(&(0..digits.len()));

@@ -3,7 +3,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::transcript::Http;
+use crate::jsonrpc::Payload;
+use crate::transcript::{Direction, Event, Http, Record};
 
 const KEY: &str = "Zq81xKv4Tn7wHw62";
 

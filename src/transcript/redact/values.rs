@@ -10,7 +10,7 @@ use super::randomness::{has_extension, is_uuid, looks_random};
 use crate::transcript::marker::REDACTED;
 
 /// No well-known credential is shorter.
-const SHORTEST_WELL_KNOWN: usize = 20;
+pub const SHORTEST_WELL_KNOWN: usize = 20;
 
 /// The credentials that show what they are. The group that takes part is the secret.
 static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
@@ -65,7 +65,7 @@ pub fn scheme_length(value: &str) -> usize {
 
 /// The places of the credentials that need no name to be recognised.
 pub fn well_known(text: &[u8]) -> Vec<Range<usize>> {
-    if text.len() < SHORTEST_WELL_KNOWN {
+    if text.len() < SHORTEST_WELL_KNOWN || !WELL_KNOWN.is_match(text) {
         return Vec::new();
     }
     let mut places = Vec::new();
@@ -114,6 +114,15 @@ fn looks_like_cookies(value: &str) -> bool {
 pub fn is_plain(value: &str) -> bool {
     let is_made_of = |is_kind: fn(char) -> bool| value.chars().all(|c| is_kind(c) || "_-. ".contains(c));
     (is_made_of(char::is_alphabetic) || is_made_of(char::is_numeric)) && !looks_random(value)
+}
+
+/// As `rosa` or `1234`.
+pub fn is_short_word(secret: &[u8]) -> bool {
+    match str::from_utf8(secret) {
+        Ok(digits) if is_digits(digits) => digits.len() < 6,
+        Ok(word) => word.len() < 8 && word.chars().all(char::is_alphabetic),
+        Err(_) => false,
+    }
 }
 
 pub fn is_digits(value: &str) -> bool {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::regress::{call, lines, run_words, text, words, write_transcript};
-use crate::support::{Lab, run};
+use crate::support::{Lab, project, run};
 
 const FIRST: &str = "Zq81xKv4Tn7wHw62";
 const SECOND: &str = "pLd9Rc3mYb05Gs7e";
@@ -166,5 +166,18 @@ fn a_snapshot_from_before_a_value_was_hidden_still_holds() {
         let mock = Mock::new("a", move |reply| reply.result(&result.to_string()));
         let report = run_words(&lab, &format!("conform {} --session s.yaml", mock.url())).exits(status).stdout;
         assert!(!report.contains(FIRST) && !report.contains(SECOND), "{report}");
+    }
+}
+
+#[test]
+fn a_secret_in_another_programs_log_reaches_no_capture_report() {
+    let lab = Lab::new();
+    let log = std::fs::read_to_string(project("fixtures/demo.ndjson")).unwrap();
+    let planted = log.replace(r#""start_time":"10:00""#, r#""password":"hunter2""#).replace("11:00", "hunter2");
+    assert!(planted.contains(r#""password":"hunter2""#));
+    lab.write("log", planted);
+    lab.run(&["correlate", &project("fixtures/demo.pcap"), "--log=log", "--out=r.html", "--export-log=found"]).exits(0);
+    for output in ["r.html", "found"].map(|name| lab.read(name)) {
+        assert!(output.contains("[REDACTED]") && !output.contains("hunter2"), "{output}");
     }
 }

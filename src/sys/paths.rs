@@ -1,0 +1,81 @@
+//! Where a path leads, and whether two paths are one file.
+
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Component, Path, PathBuf};
+
+use same_file::Handle;
+
+/// How many symbolic links are followed in a row, as in Linux.
+const MOST_LINKS: usize = 40;
+
+/// Equal for the names of one file.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Identity {
+    /// Where the file is or would be, with links followed.
+    Place(PathBuf),
+    /// A hash of what the system knows the file by, which its hard links share.
+    File(u64),
+}
+
+/// None for a device such as `/dev/null`, where nothing is kept that could be lost.
+pub fn identities(path: &Path) -> Vec<Identity> {
+    let place = real_path(path);
+    if is_device(path) || is_device(&place) {
+        return Vec::new();
+    }
+    let file = Handle::from_path(&place).ok().map(Identity::of);
+    file.into_iter().chain([Identity::Place(place)]).collect()
+}
+
+pub fn identity_of_stdin() -> Option<Identity> {
+    Handle::stdin().ok().map(Identity::of)
+}
+
+impl Identity {
+    fn of(file: Handle) -> Self {
+        Self::File(BuildHasherDefault::<DefaultHasher>::default().hash_one(file))
+    }
+}
+
+/// The path from the root, with no `..` in it. Links are left as they are.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut absolute = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        match step {
+            Component::ParentDir if absolute.is_symlink() => absolute = real_path(&absolute.join(step)),
+            Component::ParentDir => _ = absolute.pop(),
+            _ => absolute.push(step),
+        }
+    }
+    absolute
+}
+
+/// Where a write to this path lands, once its missing folders have been created.
+pub fn real_path(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if step == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(step);
+        // A link may lead to a file that does not exist yet.
+        for _ in 0..MOST_LINKS {
+            let Ok(target) = fs::read_link(&real) else { break };
+            real = folder_of(&real).join(target);
+        }
+        if let (Component::Normal(_), Ok(existing)) = (step, fs::canonicalize(&real)) {
+            real = existing;
+        }
+    }
+    real
+}
+
+pub fn is_device(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
