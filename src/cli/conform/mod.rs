@@ -17,6 +17,7 @@ use crate::conformance::Revisions;
 use crate::conformance::baseline::Baseline;
 use crate::report::conformance::{Format, Verdict};
 use crate::rules::{self, Check};
+use crate::session::Snapshot;
 use crate::sys::{files, text};
 use crate::transport::Target;
 
@@ -159,7 +160,9 @@ fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
     guard.replaces("--out", args.out.as_deref())?;
     guard.adds_to("--transcript", args.transcript.as_deref())?;
     guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
-    args.log.iter().chain(&args.sessions.sessions).try_for_each(|input| guard.reads(input))?;
+    // A shell's `*` takes in the snapshots too, and each is claimed with its script.
+    let sessions = args.sessions.sessions.iter().filter(|path| !Snapshot::is_one(path));
+    args.log.iter().chain(sessions).try_for_each(|input| guard.reads(input))?;
     match (&args.baseline, &args.write_baseline) {
         // Writing a baseline brings it up to date, and loses nothing that still holds.
         (Some(read), Some(written)) if same_file::is_same_file(read, written).unwrap_or(false) => Ok(()),

@@ -91,6 +91,11 @@ fn a_capture_on_standard_input_is_an_input_too() {
 }
 
 #[test]
+fn a_snapshot_that_a_shell_lists_beside_its_script_is_no_clash() {
+    run_words(&furnished(), "conform --session s.snap.json s.yaml").exits(0);
+}
+
+#[test]
 fn a_client_and_its_server_may_share_a_transcript() {
     let lab = furnished();
     run_words(&lab, "call --transcript a.ndjson -- LAB serve --log a.ndjson").exits(0);
