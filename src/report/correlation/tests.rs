@@ -155,6 +155,17 @@ fn credentials_reach_no_report() {
 }
 
 #[test]
+fn a_key_in_the_path_reaches_no_report_even_if_it_is_made_of_words() {
+    let mut wire = Wire::default();
+    let mut tcp = wire.connect(50_000);
+    let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+    wire.send(&mut tcp, UP, post(ping).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
+    wire.send(&mut tcp, DOWN, ok(PONG));
+    let report = report(&wire.read(), text, Lang::En);
+    assert!(!report.contains("horse") && report.contains("/s/[REDACTED]/mcp"), "{report}");
+}
+
+#[test]
 fn many_warnings_of_one_kind_are_summed_up() {
     let capture =
         Capture { warnings: (0..50).map(|stream| Warning::MissingBytes { stream }).collect(), ..Capture::default() };

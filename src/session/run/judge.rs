@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Setup;
-use crate::session::script::Step;
+use crate::session::script::{Script, Step};
 use crate::session::snapshot::{Snapshot, SnapshotError, Updating};
 use crate::session::template::{RANDOM, Variables};
 use crate::session::{Baseline, Outcome, Session, Verdict};
@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Only a run in which nothing failed is written, so that a snapshot never holds half of one.
-    pub fn finish(self, outcomes: &mut [Outcome]) -> Result<(), SnapshotError> {
+    pub fn finish(self, script: &Script, outcomes: &mut [Outcome]) -> Result<(), SnapshotError> {
         let Baseline::File(path) = self.baseline else { return Ok(()) };
         let has_stale_steps =
             self.updating == Updating::Everything && !self.expected.steps.keys().eq(self.actual.steps.keys());
@@ -105,11 +105,11 @@ impl<'a> Judge<'a> {
             return Ok(());
         }
         let mut snapshot = self.actual;
+        let steps = script.steps.iter().chain(&script.cleanup);
+        let wanted: HashSet<_> = steps.filter(|step| step.has_snapshot).map(|step| &step.name).collect();
         for (name, answer) in &self.expected.steps {
-            let was_skipped = outcomes
-                .iter()
-                .any(|outcome| matches!(outcome.verdict, Verdict::Skip | Verdict::Withheld) && outcome.step == *name);
-            if was_skipped || self.updating != Updating::Everything {
+            // A step that was not sent keeps the answer that it had.
+            if wanted.contains(name) || self.updating != Updating::Everything {
                 snapshot.steps.entry(name).or_insert_with(|| answer.clone());
             }
         }

@@ -119,7 +119,7 @@ pub async fn run(session: &Session, setup: &Setup<'_>) -> Result<Vec<Outcome>, R
     }
     runner.link.close().await;
     if !setup.interrupted.is_cancelled() {
-        runner.judge.finish(&mut outcomes)?;
+        runner.judge.finish(script, &mut outcomes)?;
     }
     Ok(outcomes)
 }

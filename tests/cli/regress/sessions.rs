@@ -48,6 +48,24 @@ fn a_snapshot_is_written_compared_and_updated_but_never_under_ci() {
 }
 
 #[test]
+fn an_update_keeps_the_answer_of_a_step_that_was_not_sent_whatever_its_name() {
+    for name in ["log in".to_owned(), "log in with password=hunter2-x9".to_owned(), "long ".repeat(30) + "name"] {
+        let lab = Lab::new();
+        let script = |room: &str| {
+            format!(
+                "steps:\n  - call: list_rooms\n  - name: {name}\n    call: list_reservations\n    arguments: {{room_id: '{room}'}}\n"
+            )
+        };
+        lab.write("rooms.yaml", script("room-001"));
+        run_words(&lab, "conform --session rooms.yaml").exits(0);
+        let snapshot = lab.read("rooms.snap.json");
+        lab.write("rooms.yaml", script("[REDACTED]"));
+        run_words(&lab, "conform --session rooms.yaml --update").exits(2).prints("never sent");
+        assert_eq!(lab.read("rooms.snap.json"), snapshot, "{name}");
+    }
+}
+
+#[test]
 fn writes_need_leave_and_clean_up_follows_a_failure() {
     let lab = Lab::new();
     lab.write("book.yaml", BOOK.replace("title: Plan\n", "title: Other\n"));

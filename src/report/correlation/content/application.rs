@@ -99,7 +99,7 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
         let reply = if code == 0 { "?".to_owned() } else { status(code) };
         let media_type = if media_type.is_empty() { String::new() } else { super::code(media_type) };
         [
-            shown(format!("{verb} {}", Redactor::default().url(path))),
+            shown(format!("{verb} {}", without_keys(path))),
             reply,
             media_type,
             count.to_string(),
@@ -150,6 +150,13 @@ fn shape(exchange: &Exchange) -> (&str, &str, u16, &str) {
         status,
         media_type.filter(|_| status != 202).unwrap_or_default(),
     )
+}
+
+/// Some services put the user's key in the path. The report can do without a long segment, so it hides more than a log.
+fn without_keys(path: &str) -> String {
+    let may_be_key = |part: &str| part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit());
+    let parts: Vec<_> = path.split('/').map(|part| if may_be_key(part) { REDACTED } else { part }).collect();
+    Redactor::default().url(&parts.join("/"))
 }
 
 fn meaning(verb: &str, status: u16, lang: Lang) -> &'static str {
