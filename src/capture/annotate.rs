@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::file::{self, Block, Item, ReadError, Source};
 use crate::dissect::{Capture, Frame, KeyLog};
+use crate::sys::files::create_folder_of;
+use crate::sys::paths::folder_of;
 use crate::sys::text::excerpt;
 
 const COMMENT: u16 = 1;
@@ -46,9 +48,8 @@ pub fn write(
     let wanted = sessions.filter_map(|tls| tls.client_random).collect();
     let key_log = keys.and_then(|keys| keys.key_log).map(file::read_key_log).transpose()?;
     let mut copy = || {
-        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        create_folder_of(out)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder_of(out))?;
         let mut writer = Writer {
             out: BufWriter::new(&mut draft),
             comments,

@@ -123,7 +123,7 @@ impl Correlation {
         redacted
     }
 
-    /// One that has learned from the log up to this line, since a message may repeat a secret from one that is not shown.
+    /// One that has learned from the log up to this line: a message may repeat a secret from one that is not shown.
     pub(super) fn redactor_after(&self, line: Option<usize>) -> Redactor {
         let mut redactor = self.redactor.clone();
         let logged = self.entries.iter().filter(|entry| entry.line.is_some() && entry.line <= line);

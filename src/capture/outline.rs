@@ -9,8 +9,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-use crate::jsonrpc::number;
-use crate::jsonrpc::{Id, Kind, Payload};
+use crate::jsonrpc::{Id, Kind, Payload, number};
 use crate::mcp::{headers, meta};
 use crate::transcript::{OpenRequests, Record};
 

@@ -11,4 +11,4 @@ pub use error::{Code, ErrorObject};
 pub use id::Id;
 pub use message::{Kind, Message, Notification, Request, Response};
 pub use payload::{Flaw, Payload, parse_within_limits};
-pub use weight::{MOST_WEIGHT, has_room, weight};
+pub use weight::{MOST_WEIGHT, has_room, string_end, weight};

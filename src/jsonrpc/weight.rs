@@ -12,7 +12,7 @@ pub fn weight(json: &[u8]) -> usize {
             b',' => 96,
             b':' => 64,
             b'"' => {
-                bytes = after_string(bytes.as_slice()).iter();
+                bytes.nth(string_end(bytes.as_slice(), 0));
                 0
             }
             _ => 0,
@@ -27,14 +27,15 @@ pub fn has_room(bytes: usize) -> bool {
     std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
 }
 
-fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
-        if rest[at] == b'"' {
-            return &rest[at + 1..];
+/// The place of the closing quote of a string whose content begins at `at`, or the end of a text that has none.
+pub fn string_end(text: &[u8], mut at: usize) -> usize {
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if text[at + found] == b'"' {
+            return at + found;
         }
-        rest = rest.get(at + 2..).unwrap_or_default();
+        at += found + 2;
     }
-    &[]
+    text.len()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The recorded answers, and which of them a request gets.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -138,7 +139,8 @@ impl Cassette {
         // Nothing says which of several hidden values this one is, and a guess would give another request's answer.
         let rivals = ranked.iter().filter(|(other, _, rival)| *other == distance && self.are_told_apart(index, *rival));
         let rivals: Vec<_> = rivals.map(|(.., rival)| *rival).collect();
-        if rivals.iter().any(|rival| self.outcomes(*rival) != self.outcomes(index)) {
+        let outcomes = LazyCell::new(|| self.outcomes(index));
+        if rivals.iter().any(|rival| self.outcomes(*rival) != *outcomes) {
             return None;
         }
         let group = &self.groups[index];
@@ -204,7 +206,7 @@ impl Cassette {
         }
         let found = self.index.iter().filter_map(|(hidden, groups)| groups.get(&key(method, wanted, hidden)));
         let fits = |index: &usize| match &self.groups[*index] {
-            Group { has_marker: true, params, .. } => secrets.clone().accepts(params, wanted),
+            Group { has_marker: true, params, .. } => secrets.attempt(params, wanted).is_some(),
             Group { params, .. } => mask::is_match(params, wanted),
         };
         found.flatten().copied().filter(fits).collect()

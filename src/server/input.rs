@@ -9,8 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Context, Handler, Received, Reply};
-use crate::jsonrpc::number;
-use crate::jsonrpc::{Code, ErrorObject, Flaw, Payload};
+use crate::jsonrpc::{Code, ErrorObject, Flaw, Payload, number};
 use crate::mcp::Revision;
 
 const BATCH_LIMIT: usize = 100;

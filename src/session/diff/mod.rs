@@ -57,8 +57,8 @@ impl Diff {
         let mut comparison = Comparison::of_answers(seen.clone());
         for (key, before) in calls(old, &seen) {
             let asks_the_same = |after: &mut &Step| {
-                let [was, is] = [before, after].map(|step| view::essence(step.action.params()));
-                !key.contains(REDACTED) || comparison.accepts(&was, &is)
+                let asked = |step: &Step| view::essence(step.action.params());
+                !key.contains(REDACTED) || comparison.accepts(&asked(before), &asked(after))
             };
             let Some(after) = waiting.get_mut(&key).and_then(|waiting| waiting.pop_front_if(asks_the_same)) else {
                 diff.only_in_old.extend(LoneCall::of(before));

@@ -11,6 +11,9 @@ use serde_saphyr::{NonFiniteFloatPolicy, SerializeError, Spanned};
 
 use crate::jsonrpc::number::{SERDE_KEY, parse_integer};
 
+/// No integer with fewer digits is rounded.
+const DIGITS_OF_128_BITS: usize = i128::MAX.ilog10() as usize + 1;
+
 /// The places of the scalars in a piece of YAML that the library reads as floats.
 #[derive(Default)]
 struct Floats {
@@ -20,6 +23,9 @@ struct Floats {
 
 /// The same YAML, line for line, with each integer that would be rounded in the form that serde_json reads exactly.
 pub fn protect_long_integers(yaml: &str) -> String {
+    if !yaml.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= DIGITS_OF_128_BITS) {
+        return yaml.to_owned();
+    }
     let options = serde_saphyr::options! { non_finite_float_policy: NonFiniteFloatPolicy::PassThrough };
     let mut places = serde_saphyr::from_str_with_options::<Floats>(yaml, options).unwrap_or_default().inside;
     // An alias repeats the place of its anchor.

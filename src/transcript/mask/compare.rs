@@ -73,12 +73,15 @@ impl Comparison {
 
     /// Whether two values that were not masked are equal. Only then are their pairs kept.
     pub fn accepts(&mut self, expected: &Value, actual: &Value) -> bool {
+        let Some(accepted) = self.attempt(expected, actual) else { return false };
+        *self = accepted;
+        true
+    }
+
+    /// What this would be once it had accepted the two, if it would.
+    pub fn attempt(&self, expected: &Value, actual: &Value) -> Option<Self> {
         let mut attempt = self.clone();
-        let is_equal = attempt.differences(expected, actual, &Masker::default()).is_empty();
-        if is_equal {
-            *self = attempt;
-        }
-        is_equal
+        attempt.differences(expected, actual, &Masker::default()).is_empty().then_some(attempt)
     }
 
     /// Pairs the two, unless either is paired with another.

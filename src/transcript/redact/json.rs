@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::escapes::Escapes;
 use super::names::{Names, Place, Suspicion, is_descriptive};
+use crate::jsonrpc::string_end;
 
 /// Containers that are nested deeper share the state of the last.
 const DEEPEST: usize = 512;
@@ -247,15 +248,4 @@ fn role_of(name: &str) -> Role {
         _ if name.ends_with('s') && !name.ends_with("ss") => Role::Plural,
         _ => Role::Data,
     }
-}
-
-/// The place of the closing quote, or the end of a text that has none.
-fn string_end(text: &[u8], mut at: usize) -> usize {
-    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if text[at + found] == b'"' {
-            return at + found;
-        }
-        at += found + 2;
-    }
-    text.len()
 }

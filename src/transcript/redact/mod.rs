@@ -41,8 +41,8 @@ pub struct Redactor {
     run: Option<Arc<str>>,
 }
 
-/// A password such as `rosa` or `1234`, or plain words that a server gave under a credential's name. It is sought only until its request is answered, since
-/// after that the same word is far more likely to be plain data.
+/// A password such as `rosa` or `1234`, or plain words that a server gave under a credential's name.
+/// It is sought only until its request is answered: after that the same word is far more likely to be plain data.
 #[derive(Clone)]
 struct ShortWord {
     word: Vec<u8>,

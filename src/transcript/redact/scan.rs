@@ -100,11 +100,11 @@ impl<'a> Scanner<'a> {
             findings.extend(inner.decoded(text, scalar.span, Escapes::Json, scalar.suspicion));
             return;
         }
-        let digits = written;
-        let is_code = scalar.suspicion >= Suspicion::Code && digits.len() >= 3 && digits.iter().all(u8::is_ascii_digit);
+        let is_code =
+            scalar.suspicion >= Suspicion::Code && written.len() >= 3 && written.iter().all(u8::is_ascii_digit);
         let is_named = !self.only_given && (is_code || scalar.suspicion == Suspicion::Named);
-        let is_known = || self.known.find(digits, inner.search()).first() == Some(&(0..digits.len()));
-        if is_named || (digits.len() >= SHORTEST_NUMBER && is_known()) {
+        let is_known = || self.known.find(written, inner.search()).first() == Some(&(0..written.len()));
+        if is_named || (written.len() >= SHORTEST_NUMBER && is_known()) {
             findings.push(Finding { quote: "\"".into(), ..Finding::at(text, scalar.span, scalar.suspicion) });
         }
     }

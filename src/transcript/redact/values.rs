@@ -162,7 +162,8 @@ fn is_stand_in(value: &str) -> bool {
 pub fn is_common_word(value: &str) -> bool {
     const COMMON: &str = "password contraseña secret token test testing dummy example sample changeme default local
         localhost admin root user guest demo postgres mysql redis ollama string object array number text list tools
-        required optional missing invalid expired hidden redacted empty unknown error pass passwd str bytes secretstr secretbytes varchar";
+        required optional missing invalid expired hidden redacted empty unknown error pass passwd
+        str bytes secretstr secretbytes varchar";
     value.len() <= 12 && COMMON.split_ascii_whitespace().any(|word| value.eq_ignore_ascii_case(word))
 }
 

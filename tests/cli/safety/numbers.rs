@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::regress::{call, run_words, write_transcript};
 use crate::support::Lab;
 
-/// Just beyond 64 bits, the largest of 256 bits, and one beyond any float. Each ends in 5.
-fn integers() -> [String; 3] {
+/// Just beyond 64 bits and 128 bits, the largest of 256 bits, and one beyond any float. Each ends in 5.
+fn integers() -> [String; 4] {
     let largest = "115792089237316195423570985008687907853269984665640564039457584007913129639935";
-    ["-25000000000000000005".into(), largest.into(), format!("{}5", "7".repeat(400))]
+    ["-25000000000000000005".into(), format!("{}5", "9".repeat(38)), largest.into(), format!("{}5", "7".repeat(400))]
 }
 
 fn record(lab: &Lab, name: &str, asked: &str, answered: &str) {
