@@ -1,80 +1,139 @@
-//! Holds the order of the modules that `docs/architecture.md` describes.
+//! Holds the structure that `docs/architecture.md` describes.
 
 #![allow(clippy::unwrap_used)]
 
-use std::path::{Path, PathBuf};
+#[path = "architecture/imports.rs"]
+mod imports;
 
+use std::path::Path;
+
+use imports::Imports;
 use regex::Regex;
 
-const ROWS: [&[&str]; 8] = [
+const ROWS: [&[&str]; 9] = [
     &["jsonrpc", "framing", "sys"],
-    &["mcp", "net"],
+    &["mcp", "net", "schema"],
     &["transcript"],
     &["transport", "rules", "dissect"],
     &["client", "server", "proxy", "capture"],
-    &["reservations", "chat", "replay", "conformance", "session"],
+    &["reservations", "chat", "replay", "probe", "script"],
+    &["diff"],
     &["report", "config"],
     &["cli"],
 ];
-const PURE: [&str; 6] = ["jsonrpc", "framing", "mcp", "transcript", "rules", "dissect"];
+const PURE: [&str; 8] = ["jsonrpc", "framing", "mcp", "schema", "transcript", "rules", "dissect", "diff"];
 
-/// Each source file's module, path and code, without its tests.
-fn sources() -> Vec<(String, PathBuf, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let inline_tests = Regex::new(r"(?s)#\[cfg\((all\()?test\b[^{;]*mod \w+ \{.*").unwrap();
-    let test_module = Regex::new(r"#\[cfg\((all\()?test\b[^{;]*mod (?<name>\w+);").unwrap();
-    let (mut folders, mut files) = (vec![root.clone()], Vec::new());
-    while let Some(folder) = folders.pop() {
-        let parents = [folder.join("mod.rs"), folder.with_extension("rs")];
-        let parent = parents.iter().find_map(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-        let test_modules: Vec<_> = test_module.captures_iter(&parent).map(|found| found["name"].to_owned()).collect();
-        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            let is_test = test_modules.iter().any(|name| path.file_stem().unwrap() == name.as_str());
-            if path.is_dir() && !is_test {
-                folders.push(path);
-            } else if !is_test && folder != root && path.extension().is_some_and(|extension| extension == "rs") {
-                let module = path.strip_prefix(&root).unwrap().iter().next().unwrap().to_string_lossy().into_owned();
-                let code = inline_tests.replace(&std::fs::read_to_string(&path).unwrap(), "").into_owned();
-                files.push((module, path, code));
-            }
-        }
-    }
-    assert!(files.len() > ROWS.concat().len());
-    files
+/// A source file without its tests.
+struct Source {
+    /// Such as `rules/view` for `src/rules/view/mod.rs`. Empty for the crate's root.
+    module: String,
+    code: String,
 }
 
-fn uses(pattern: &str, is_bound: impl Fn(&str) -> bool) -> Vec<String> {
+impl Source {
+    fn is_in(&self, folder: &str) -> bool {
+        Path::new(&self.module).starts_with(folder)
+    }
+}
+
+/// Every file that the program is built from, found by its `mod` line.
+fn sources() -> Vec<Source> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let tests = Regex::new(r"#\[cfg\((all\()?(test|fuzzing)\b[^{;]*mod \w+(;| \{(?s:.*))").unwrap();
+    let declaration = Regex::new(r"(?m)^(pub\S* )?mod (?<name>\w+);").unwrap();
+    let mut waiting = vec![String::new()];
+    let mut sources = Vec::new();
+    while let Some(module) = waiting.pop() {
+        let places = [root.join(&module).join("mod.rs"), root.join(format!("{module}.rs")), root.join("lib.rs")];
+        let whole = places.iter().find_map(|place| std::fs::read_to_string(place).ok()).unwrap();
+        let code = tests.replace_all(&whole, "").into_owned();
+        for child in declaration.captures_iter(&code) {
+            waiting.push(format!("{module}/{}", &child["name"]).trim_start_matches('/').to_owned());
+        }
+        sources.push(Source { module, code });
+    }
+    assert!(sources.len() > ROWS.concat().len());
+    sources
+}
+
+fn imports() -> Imports {
+    Imports::read(sources().iter().map(|source| (source.module.as_str(), source.code.as_str())))
+}
+
+/// Fails if one of the files that `is_bound` picks has the pattern.
+#[track_caller]
+fn assert_absent(pattern: &str, is_bound: impl Fn(&Source) -> bool) {
     let pattern = Regex::new(pattern).unwrap();
-    let bound = sources().into_iter().filter(|(module, ..)| is_bound(module));
-    bound.filter_map(|(_, path, code)| Some(format!("{}: {}", path.display(), pattern.find(&code)?.as_str()))).collect()
+    let mut wrong = Vec::new();
+    for source in sources().into_iter().filter(is_bound) {
+        if let Some(found) = pattern.find(&source.code) {
+            wrong.push(format!("{}: {}", source.module, found.as_str()));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
 fn a_module_imports_only_from_earlier_rows() {
-    let row = |module: &str| {
-        ROWS.iter().position(|row| row.contains(&module)).unwrap_or_else(|| panic!("{module} has no row"))
+    let top = |file: &str| file.split('/').next().unwrap().to_owned();
+    let row = |file: &str| {
+        ROWS.iter().position(|row| row.contains(&&*top(file))).unwrap_or_else(|| panic!("{file} has no row"))
     };
-    let import = Regex::new(r"crate::(\{[^;]*|\w+)").unwrap();
     let mut wrong = Vec::new();
-    for (module, path, code) in sources() {
-        for found in import.captures_iter(&code) {
-            let is_named = |other: &&&str| found[1].split(|c: char| !c.is_alphanumeric()).any(|word| word == **other);
-            let later = ROWS[row(&module)..].iter().copied().flatten().filter(|other| **other != module);
-            wrong.extend(later.filter(is_named).map(|other| format!("{} imports {other}", path.display())));
+    for (file, imported) in imports().edges().into_iter().filter(|(file, _)| !file.is_empty()) {
+        for other in imported.iter().filter(|other| !other.is_empty()) {
+            if top(other) != top(&file) && row(other) >= row(&file) {
+                wrong.push(format!("{file} imports {other}"));
+            }
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
+#[ignore = "some circles are still to be cut"]
+fn no_files_import_each_other_in_a_circle() {
+    let circles = imports().circles();
+    assert!(circles.is_empty(), "{circles:#?}");
+}
+
+#[test]
+fn a_circle_is_found_however_it_is_spelled() {
+    let circles = |parent: &str, first: &str, second: &str| {
+        let files = [("", "mod m;"), ("m", parent), ("m/a", first), ("m/b", second)];
+        Vec::from_iter(Imports::read(files).circles())
+    };
+    let uses_b = "use super::b::B; pub struct A(B);";
+    for uses_a in ["use super::{a::{self}}; fn f(_: a::A) {}", "fn f() { vec![crate::m::a::A] }", "use super::a::*;"] {
+        assert_eq!(circles("mod a; mod b;", uses_b, uses_a), ["m/a -> m/b"], "{uses_a}");
+    }
+    assert_eq!(circles("pub use a::A as Renamed;", uses_b, "use super::Renamed;"), ["m/a -> m/b"]);
+    assert_eq!(circles("struct Shared(a::A);", "use super::Shared;", ""), ["m -> m/a"]);
+    assert!(circles("pub use a::A; pub use b::B;", "use super::B;", "// super::a::A").is_empty());
+}
+
+#[test]
 fn pure_modules_have_no_socket_clock_file_or_runtime() {
-    let wrong =
-        uses(r"tokio|reqwest|hyper::|::now\(\)|std::fs|sys::files|TcpStream::connect", |module| PURE.contains(&module));
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    let impure = r"tokio|reqwest|hyper::|::now\(\)|std::fs|sys::files|TcpStream::connect";
+    assert_absent(impure, |source| PURE.iter().any(|module| source.is_in(module)));
 }
 
 #[test]
 fn only_the_command_line_reads_the_environment_and_prints() {
-    let wrong = uses(r"env::var|\b(io|anstream)::std(out|err)\(\)", |module| module != "cli");
+    assert_absent(r"env::var|\b(io|anstream)::std(out|err)\(\)", |source| !source.is_in("cli"));
+}
+
+#[test]
+fn only_mcp_spells_the_name_of_a_method() {
+    let areas =
+        "server|tools|resources|prompts|notifications|logging|completion|sampling|elicitation|roots|subscriptions";
+    // A rule's id has the same form, with hyphens.
+    let name = format!(r#"(?<rule>(must|should)\(\s*)?"(initialize|ping|({areas})/[a-zA-Z_/]+)""#);
+    let name = Regex::new(&name).unwrap();
+    let mut wrong = Vec::new();
+    for source in sources().iter().filter(|source| !source.is_in("mcp")) {
+        let spelled = name.captures_iter(&source.code).filter(|found| found.name("rule").is_none());
+        wrong.extend(spelled.map(|found| format!("{}: {}", source.module, &found[0])));
+    }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

@@ -6,9 +6,9 @@ use jiff::SignedDuration;
 
 use super::clock::{Clock, nearest_zone, seconds};
 use super::content::Readable;
+use super::infer::Sealed;
 use super::logged::{Log, Logged, Track, tracks};
 use super::outline::{self, Message};
-use super::sealed::Sealed;
 use super::{Confidence, Correlation, Entry, Note, Place, export};
 use crate::dissect::Capture;
 use crate::transcript::{REDACTED, Record, Redactor};

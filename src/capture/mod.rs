@@ -7,10 +7,10 @@ mod content;
 mod correlation;
 pub mod export;
 pub mod file;
+mod infer;
 pub mod live;
 mod logged;
 mod outline;
-mod sealed;
 #[cfg(test)]
 mod tests;
 

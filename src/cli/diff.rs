@@ -7,9 +7,9 @@ use anyhow::ensure;
 use super::output::Format;
 use super::transcripts::{NarrowArgs, read_one};
 use super::{Context, Signals, Status, output};
+use crate::diff::Diff;
 use crate::report::traffic;
-use crate::session::Recorded;
-use crate::session::diff::Diff;
+use crate::script::Recorded;
 use crate::transcript::select::{Run, Selection};
 
 pub const SIGNALS: Signals = Signals::Default;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 
 use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
-use crate::session::{Recorded, Script, Snapshot};
+use crate::script::{Recorded, Script, Snapshot};
 use crate::sys::files;
 
 pub const SIGNALS: Signals = Signals::Default;

@@ -12,7 +12,7 @@ use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
 use crate::net::url::looks_like_url;
-use crate::session::{self, Outcome, Recorded, Session, Snapshot, Updating, Verdict, builtin};
+use crate::script::{self, Outcome, Recorded, Session, Snapshot, Updating, Verdict, builtin};
 use crate::sys::files;
 use crate::transcript::select::{Run, Selection};
 use crate::transport::{Recorder, Target};
@@ -142,10 +142,10 @@ impl Sessions {
         };
         let allows_writes = self.allows_writes || is_scratch;
         let (updating, interrupted) = (self.updating, interrupted.clone());
-        let setup = session::Setup { target, server, recorder, options, allows_writes, updating, interrupted };
+        let setup = script::Setup { target, server, recorder, options, allows_writes, updating, interrupted };
         let mut ran = Ran::default();
         for session in self.named.iter().chain(&default).take_while(|_| !setup.interrupted.is_cancelled()) {
-            let outcomes = Box::pin(session::run(session, &setup)).await?;
+            let outcomes = Box::pin(script::run(session, &setup)).await?;
             ran.add(session, outcomes, setup.interrupted.is_cancelled());
         }
         Ok(ran)

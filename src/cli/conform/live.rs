@@ -12,8 +12,8 @@ use crate::cli::session::{Ran, Sessions, Setup};
 use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN, Named, Server};
 use crate::cli::{Context, serve};
-use crate::conformance::{self, Options, Outcome, Revisions};
 use crate::mcp::meta;
+use crate::probe::{self, Options, Outcome, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Party, Scope, Status};
 use crate::sys::process::quote;
@@ -102,7 +102,7 @@ impl Checker<'_> {
             self.report.entries.push(Entry::new(check, &records, transport, command));
         }
         self.report.notes.extend(probed.notes.iter().chain(&ran.notes).map(|note| excerpt(note, 400)));
-        let overflow = recorder.is_full().then(|| conformance::TOO_MUCH_TRAFFIC.to_owned());
+        let overflow = recorder.is_full().then(|| probe::TOO_MUCH_TRAFFIC.to_owned());
         let incomplete =
             probed.incomplete.or(overflow).or(ran.incomplete).map(|reason| excerpt(&recorder.redact(&reason), 1000));
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
@@ -120,7 +120,7 @@ impl Checker<'_> {
         let spinner = spinner.downgrade();
         let progress =
             move |doing: &str| spinner.upgrade().iter().for_each(|shown| shown.set_message(excerpt(doing, 70)));
-        let outcome = conformance::run(&server.target, &server.name, recorder, &options, progress).await;
+        let outcome = probe::run(&server.target, &server.name, recorder, &options, progress).await;
         outcome.with_context(|| self.report.target.clone())
     }
 }

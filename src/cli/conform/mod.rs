@@ -13,11 +13,11 @@ use super::session::SessionArgs;
 use super::signals::Interruption;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output, parse_seconds};
-use crate::conformance::Revisions;
-use crate::conformance::baseline::Baseline;
+use crate::probe::Revisions;
+use crate::probe::baseline::Baseline;
 use crate::report::conformance::{Format, Verdict};
 use crate::rules::{self, Check};
-use crate::session::Snapshot;
+use crate::script::Snapshot;
 use crate::sys::{files, text};
 use crate::transport::Target;
 

@@ -17,10 +17,10 @@ use std::fmt;
 
 pub use evidence::Quote;
 
-use crate::conformance::baseline::Known;
 use crate::mcp::Revision;
+use crate::probe::baseline::Known;
 use crate::rules::{Check, Status};
-use crate::session;
+use crate::script;
 use crate::sys::text::{excerpt, printable};
 use crate::transcript::mask::Difference;
 use crate::transcript::{Record, TransportKind};
@@ -227,7 +227,7 @@ impl Entry {
 }
 
 impl Step {
-    pub fn new(outcome: session::Outcome, transport: Option<TransportKind>) -> Self {
+    pub fn new(outcome: script::Outcome, transport: Option<TransportKind>) -> Self {
         Self {
             session: excerpt(&outcome.session, 200),
             name: excerpt(&outcome.step, 200),
@@ -235,9 +235,9 @@ impl Step {
             line: outcome.line,
             transport,
             status: match outcome.verdict {
-                session::Verdict::Pass => Status::Pass,
-                session::Verdict::Fail => Status::Fail,
-                session::Verdict::Skip | session::Verdict::Withheld => Status::Skip,
+                script::Verdict::Pass => Status::Pass,
+                script::Verdict::Fail => Status::Fail,
+                script::Verdict::Skip | script::Verdict::Withheld => Status::Skip,
             },
             message: outcome.message,
             differences: outcome.differences,

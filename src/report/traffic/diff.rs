@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::text::{BOLD, DIM, GREEN, RED, YELLOW};
-use crate::session::diff::{Diff, LoneCall, ToolChange};
+use crate::diff::{Diff, LoneCall, ToolChange};
 use crate::sys::text::excerpt;
 
 /// How many lines one list shows. The JSON form has them all.
