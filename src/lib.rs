@@ -19,6 +19,7 @@ mod replay;
 mod report;
 mod reservations;
 mod rules;
+mod schema;
 mod script;
 mod server;
 mod sys;

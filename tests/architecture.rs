@@ -10,10 +10,11 @@ use std::path::Path;
 use imports::Imports;
 use regex::Regex;
 
-const ROWS: [&[&str]; 9] = [
+const ROWS: [&[&str]; 10] = [
     &["jsonrpc", "framing", "sys"],
-    &["mcp", "net", "schema"],
+    &["mcp", "net"],
     &["transcript"],
+    &["schema"],
     &["transport", "rules", "dissect"],
     &["client", "server", "proxy", "capture"],
     &["reservations", "chat", "replay", "probe", "script"],
@@ -125,10 +126,9 @@ fn only_the_command_line_reads_the_environment_and_prints() {
 
 #[test]
 fn only_mcp_spells_the_name_of_a_method() {
-    let areas =
-        "server|tools|resources|prompts|notifications|logging|completion|sampling|elicitation|roots|subscriptions";
-    // A rule's id has the same form, with hyphens.
-    let name = format!(r#"(?<rule>(must|should)\(\s*)?"(initialize|ping|({areas})/[a-zA-Z_/]+)""#);
+    let areas = "server|tools|resources|prompts|notifications|logging|completion|sampling|elicitation|roots";
+    // A rule's id may have the same form.
+    let name = format!(r#"(?<rule>(must|should)\(\s*)?"(initialize|ping|subscriptions/listen|({areas})/[a-zA-Z_/]+)""#);
     let name = Regex::new(&name).unwrap();
     let mut wrong = Vec::new();
     for source in sources().iter().filter(|source| !source.is_in("mcp")) {

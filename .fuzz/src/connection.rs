@@ -54,8 +54,8 @@ pub fn capture(input: &[u8]) {
 pub fn tcp(input: &[u8]) {
     let mut wire = Wire::default();
     for part in parts(input) {
-        let &[direction, flags, step, scale, ack_step, ack_scale, ref payload @ ..] = part else { continue };
-        let side = side_of(direction);
+        let &[sender, flags, step, scale, ack_step, ack_scale, ref payload @ ..] = part else { continue };
+        let side = side_of(sender);
         for (number, step, scale) in [(side, step, scale), (1 - side, ack_step, ack_scale)] {
             wire.next[number] = wire.next[number].wrapping_add_signed(i32::from(step as i8) << (scale % 25));
         }
@@ -80,8 +80,8 @@ pub fn writes(input: &[u8]) {
     }
     let mut late = Vec::new();
     for part in parts(input) {
-        let &[direction, fate, wrapping, ref content @ ..] = part else { continue };
-        let side = side_of(direction);
+        let &[sender, fate, wrapping, ref content @ ..] = part else { continue };
+        let side = side_of(sender);
         let payload = wire.wrap(side, wrapping, content);
         let frame = wire.segment(side, if fate == b'e' { PSH_ACK | FIN } else { PSH_ACK }, &payload);
         match fate {
@@ -168,8 +168,8 @@ fn derive<const LENGTH: usize>(label: &str) -> [u8; LENGTH] {
     std::array::from_fn(|index| output[index])
 }
 
-fn side_of(direction: u8) -> usize {
-    usize::from(direction & 2 == b'<' & 2)
+fn side_of(sender: u8) -> usize {
+    usize::from(sender & 2 == b'<' & 2)
 }
 
 /// What follows each newline and `@`.

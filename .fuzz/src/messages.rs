@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::mcp::Party;
 use crate::config::{Environment, parse_servers};
 use crate::framing::{LineDecoder, SseDecoder};
 use crate::jsonrpc::{Id, Kind, Message, Payload};
@@ -10,7 +11,7 @@ use crate::mcp::headers::{self, ParamHeader};
 use crate::transcript::mask::{Comparison, Masker, is_match, view};
 use crate::transcript::select::Selection;
 use crate::transcript::turns::turns;
-use crate::transcript::{Direction, Encoder, Event, Reader, Record, Redactor};
+use crate::transcript::{Encoder, Event, Reader, Record, Redactor};
 use crate::{rules, sys};
 
 /// One line or body from a peer.
@@ -27,7 +28,7 @@ pub fn jsonrpc(input: &[u8]) {
         headers::for_stateless_request(value["method"].as_str().unwrap_or_default(), &value["params"], &mirrored);
     }
 
-    let mut record = Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, Event::Message(payload.clone()));
+    let mut record = Record::new(Timestamp::UNIX_EPOCH, Party::Server, Event::Message(payload.clone()));
     let stored = stored_and_read(std::slice::from_ref(&record));
     assert_eq!(stored[0].payload().and_then(Payload::json), payload.json(), "storing changed the message");
 

@@ -11,10 +11,11 @@ use super::logged::{Log, Logged, Track, tracks};
 use super::outline::{self, Message};
 use super::{Confidence, Correlation, Entry, Note, Place, export};
 use crate::dissect::Capture;
+use crate::mcp::method;
 use crate::transcript::{REDACTED, Record, Redactor};
 
 /// The methods that open a conversation.
-const SYNCHRONIZATION: [&str; 3] = ["initialize", "notifications/initialized", "server/discover"];
+const SYNCHRONIZATION: [&str; 3] = [method::INITIALIZE, method::INITIALIZED, method::DISCOVER];
 /// Each server of a log is tried against the others. Past this many they are taken as they come.
 const MOST_RIVALS: usize = 8;
 
@@ -203,7 +204,7 @@ fn entry(record: &Record, message: &Message, redactor: &Redactor) -> Option<Entr
         line: record.line,
         logged_at: Some(record.at),
         server: record.server.to_string(),
-        direction: record.direction,
+        sender: record.sender,
         kind: outline.kind,
         synchronization: outline.method.as_deref().is_some_and(|method| SYNCHRONIZATION.contains(&method)),
         method: outline.method.clone(),

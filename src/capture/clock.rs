@@ -6,7 +6,7 @@
 
 use jiff::Timestamp;
 
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// Every time zone is a whole number of these from UTC.
 const QUARTER_HOUR: f64 = 900.0;
@@ -26,7 +26,7 @@ pub struct Clock {
     /// The log's clock minus the capture's.
     pub offset: f64,
     /// What the log's writer sends. Most logs are a client's.
-    pub outgoing: Direction,
+    pub outgoing: Party,
     /// How far off a logged time may be: the log's tick, and more while the offset is a rough guess.
     pub slack: f64,
     /// The logged time at which the offset was measured.
@@ -38,7 +38,7 @@ pub struct Clock {
 /// A logged message beside its place on the wire.
 #[derive(Clone, Copy, Debug)]
 pub struct Sighting {
-    pub direction: Direction,
+    pub sender: Party,
     pub logged: f64,
     pub first: f64,
     pub last: f64,
@@ -64,7 +64,7 @@ impl Clock {
     pub fn new(offset: f64, slack: f64) -> Self {
         Self {
             offset,
-            outgoing: Direction::ClientToServer,
+            outgoing: Party::Client,
             slack,
             measured_at: f64::NAN,
             usual_sending_lag: 0.005,
@@ -80,15 +80,15 @@ impl Clock {
         let sightings = sample.as_slice();
         let measured_at = sightings.get(sightings.len() / 2)?.logged;
         let score = |clock: &Self| {
-            let habit = if clock.outgoing == Direction::ClientToServer { 0.0 } else { -5.0 };
+            let habit = if clock.outgoing == Party::Client { 0.0 } else { -5.0 };
             habit + sightings.iter().map(|seen| clock.density(seen).ln()).sum::<f64>()
         };
         let mut trials = Vec::new();
-        for outgoing in [Direction::ClientToServer, Direction::ServerToClient] {
+        for outgoing in [Party::Client, Party::Server] {
             let base = Self { outgoing, measured_at, ..Self::new(0.0, resolution) };
             // The best offset leaves some message with no lag: one of the promptest, bar strays.
             for sent in [true, false] {
-                let side = sightings.iter().filter(|seen| base.sends(seen.direction) == sent);
+                let side = sightings.iter().filter(|seen| base.sends(seen.sender) == sent);
                 let mut lags: Vec<f64> = side.map(|seen| base.lag(seen)).collect();
                 lags.sort_by(f64::total_cmp);
                 let mut ranks = vec![0, 1, 2, lags.len() / 20, lags.len() / 5, lags.len() / 2];
@@ -107,7 +107,7 @@ impl Clock {
             clock = round;
         }
         let usual = |sent: bool| {
-            let side = sightings.iter().filter(|seen| clock.sends(seen.direction) == sent);
+            let side = sightings.iter().filter(|seen| clock.sends(seen.sender) == sent);
             let mut lags: Vec<f64> = side.map(|seen| clock.lag(seen)).collect();
             lags.sort_by(f64::total_cmp);
             lags.get(lags.len() / 2).map_or(0.005, |median| median.clamp(0.001, 0.2))
@@ -115,13 +115,13 @@ impl Clock {
         Some(Self { usual_sending_lag: usual(true), usual_receiving_lag: usual(false), ..clock })
     }
 
-    pub fn sends(&self, direction: Direction) -> bool {
-        direction == self.outgoing
+    pub fn sends(&self, sender: Party) -> bool {
+        sender == self.outgoing
     }
 
     pub fn lag(&self, seen: &Sighting) -> f64 {
         let logged = seen.logged - self.offset;
-        if self.sends(seen.direction) { seen.first - logged } else { logged - seen.last }
+        if self.sends(seen.sender) { seen.first - logged } else { logged - seen.last }
     }
 
     /// How negative the lag of a message logged at this time may be, and still be causal.
@@ -138,7 +138,7 @@ impl Clock {
         if lag < -tolerance {
             return 0.005 * tail(-lag - tolerance, tolerance.max(0.005));
         }
-        let usual = if self.sends(seen.direction) { self.usual_sending_lag } else { self.usual_receiving_lag };
+        let usual = if self.sends(seen.sender) { self.usual_sending_lag } else { self.usual_receiving_lag };
         0.85 * tail(lag.abs(), usual.max(tolerance)) + 0.145 * tail(lag.abs(), tolerance.max(0.15))
     }
 
@@ -164,12 +164,11 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::transcript::Direction::{ClientToServer as Up, ServerToClient as Down};
+    use crate::mcp::Party::{Client as Up, Server as Down};
 
     /// Ten calls, each logged 3 ms or more before it leaves and 1 ms or more after its reply.
     fn calls(offset: f64, sign: f64) -> Vec<Sighting> {
-        let seen =
-            |direction, at: f64, lag: f64| Sighting { direction, logged: at + offset + lag, first: at, last: at };
+        let seen = |sender, at: f64, lag: f64| Sighting { sender, logged: at + offset + lag, first: at, last: at };
         let call = |n: f64| [seen(Up, n, -sign * (0.003 + n / 1e3)), seen(Down, n + 0.1, sign * (0.001 + n / 1e4))];
         (0..10).flat_map(|n| call(f64::from(n))).collect()
     }

@@ -14,7 +14,7 @@ use super::logged::{Logged, Track};
 use super::outline::{Outline, digest, hash, outlines};
 use crate::dissect::WireMessage;
 use crate::jsonrpc::Kind;
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// A lag that needs no excuse, in seconds.
 const PROMPT: f64 = 2.0;
@@ -137,7 +137,7 @@ impl<'a> Readable<'a> {
         let mut replies: HashMap<_, _> = self.unclaimed().filter(is_reply).map(|at| (exchange_of(at), at)).collect();
         for (logged, message) in track.messages.iter().enumerate().filter(|(logged, _)| placed[*logged].is_none()) {
             let request = message.request.and_then(|request| placed[request]);
-            if message.direction == Direction::ServerToClient
+            if message.sender == Party::Server
                 && let Some(reply) = request.and_then(|request| replies.remove(&exchange_of(request)))
             {
                 self.claimed[reply] = true;
@@ -157,14 +157,14 @@ impl<'a> Readable<'a> {
         let mut groups: Vec<Alike> = Vec::new();
         let mut by_key = HashMap::with_hasher(RandomState::default());
         for (place, key) in logged {
-            let group = *by_key.entry((track.messages[place].direction, Some(key))).or_insert_with(|| {
+            let group = *by_key.entry((track.messages[place].sender, Some(key))).or_insert_with(|| {
                 groups.push(Alike::default());
                 groups.len() - 1
             });
             groups[group].logged.push(place);
         }
         for index in self.unclaimed() {
-            if let Some(&group) = by_key.get(&(self.messages[index].direction, key_on_wire(index))) {
+            if let Some(&group) = by_key.get(&(self.messages[index].sender, key_on_wire(index))) {
                 groups[group].wire.push(index);
             }
         }
@@ -204,7 +204,7 @@ impl<'a> Readable<'a> {
                 pairs.extend((-PROMPT - tolerance..=LATEST + tolerance).contains(&lag).then_some((logged, wire)));
                 continue;
             }
-            let sent = clock.sends(track.messages[group.logged[0]].direction);
+            let sent = clock.sends(track.messages[group.logged[0]].sender);
             let logged = group.logged.iter().map(|&at| (track.messages[at].at - clock.offset, at)).collect();
             let wire =
                 group.wire.iter().map(|&at| (if sent { self.times[at].0 } else { self.times[at].1 }, at)).collect();
@@ -234,7 +234,7 @@ impl<'a> Readable<'a> {
 
     fn sighting(&self, message: &Logged<'_>, wire: usize) -> Sighting {
         let (first, last) = self.times[wire];
-        Sighting { direction: message.direction, logged: message.at, first, last }
+        Sighting { sender: message.sender, logged: message.at, first, last }
     }
 }
 

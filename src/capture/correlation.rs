@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::dissect::Capture;
 use crate::dissect::Span;
 use crate::jsonrpc::{Kind, Payload};
-use crate::transcript::{Direction, Event, Record, Redactor};
+use crate::mcp::Party;
+use crate::transcript::{Event, Record, Redactor};
 
 #[derive(Clone, Default)]
 pub struct Correlation {
@@ -32,7 +33,7 @@ pub struct Entry {
     pub logged_at: Option<Timestamp>,
     /// The log's name for the server, or the host on the wire. May be empty.
     pub server: String,
-    pub direction: Direction,
+    pub sender: Party,
     pub kind: Kind,
     /// It belongs to the opening of the conversation, whatever its `kind`.
     pub synchronization: bool,
@@ -134,7 +135,7 @@ impl Correlation {
 
 impl Entry {
     fn record(&self) -> Record {
-        Record::new(Timestamp::UNIX_EPOCH, self.direction, Event::Message(self.payload.clone()))
+        Record::new(Timestamp::UNIX_EPOCH, self.sender, Event::Message(self.payload.clone()))
     }
 
     /// `synchronization`, `request`, `response` or `notification`.

@@ -7,8 +7,9 @@ use super::outline::outlines;
 use super::{Confidence, Correlation};
 use crate::dissect::{Capture, Exchange, Head, Moment, Stream, WireMessage};
 use crate::jsonrpc::Kind;
+use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::{EVENT_STREAM, SESSION_ID, names_media_type};
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+use crate::mcp::method;
 use crate::transcript::{Encoder, Event, Http, Record, Redactor, TransportKind};
 
 /// What was read, with its HTTP heads, and the logged messages that were placed without being
@@ -20,7 +21,7 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
         let Some(end) = entry.place.as_ref().and_then(|place| place.span.end()) else { continue };
         // The messages of a batch share a line.
         if entry.confidence != Confidence::Exact && lines.insert((entry.line, entry.logged_at)) {
-            let record = Record::new(end.at, entry.direction, Event::Message(entry.payload.clone()));
+            let record = Record::new(end.at, entry.sender, Event::Message(entry.payload.clone()));
             let logged_method = entry.method.as_deref().map(Arc::from);
             records.push((end.frame, Record { server: entry.server.as_str().into(), logged_method, ..record }));
         }
@@ -58,7 +59,7 @@ pub(super) fn bare_messages(capture: &Capture) -> Vec<Record> {
     records.sort_by_key(|(index, _)| *index);
     let record = |(index, call): (usize, &HttpCall<'_>)| {
         let message = &capture.messages[index];
-        call.record(message.span.end().unwrap_or_default(), message.direction, Event::Message(message.payload.clone()))
+        call.record(message.span.end().unwrap_or_default(), message.sender, Event::Message(message.payload.clone()))
     };
     records.into_iter().map(record).collect()
 }
@@ -99,9 +100,9 @@ fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
     let mut count = 0;
     for (number, call) in (1..).zip(&mut calls) {
         let ends = call.stream.map(|stream| (stream.client.ip(), stream.server.ip(), stream.server.port()));
-        let session = call.head(ClientToServer).and_then(|head| head.header(SESSION_ID));
+        let session = call.head(Client).and_then(|head| head.header(SESSION_ID));
         let first = call.messages.first().map(|&index| outlines(&capture.messages[index].payload)).unwrap_or_default();
-        let opens = first.iter().any(|message| message.method.as_deref() == Some("initialize"));
+        let opens = first.iter().any(|message| message.method.as_deref() == Some(method::INITIALIZE));
         let known = session.and_then(|id| sessions.get(id).copied());
         call.connection = match (known, latest.get(&ends)) {
             (Some(connection), _) => connection,
@@ -116,7 +117,7 @@ fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
             call.host = host.clone();
         }
         latest.insert(ends, (call.connection, call.host.clone()));
-        let given = call.head(ServerToClient).and_then(|head| head.header(SESSION_ID));
+        let given = call.head(Server).and_then(|head| head.header(SESSION_ID));
         sessions.extend(given.or(session).map(|id| (id, call.connection)));
     }
     calls
@@ -127,8 +128,8 @@ fn read_records(capture: &Capture) -> Vec<(u32, Record)> {
     let calls = calls(capture);
     // With the old transport, the responses come down a stream that a GET opened.
     let is_old = |call: &&HttpCall<'_>| {
-        call.head(ClientToServer).is_some_and(|head| &*head.verb == "POST" && head.target.contains('?'))
-            && call.head(ServerToClient).is_some_and(|head| head.status == 202)
+        call.head(Client).is_some_and(|head| &*head.verb == "POST" && head.target.contains('?'))
+            && call.head(Server).is_some_and(|head| head.status == 202)
             && call
                 .messages
                 .iter()
@@ -142,12 +143,12 @@ fn read_records(capture: &Capture) -> Vec<(u32, Record)> {
         let mut add = |moment: Moment, record| records.push((moment.frame, record));
         if opened.insert(call.connection) {
             let transport = if old.contains(&call.connection) { TransportKind::Sse } else { TransportKind::Http };
-            let open = call.record(call.start, ClientToServer, Event::Open { transport, target: call.url() });
+            let open = call.record(call.start, Client, Event::Open { transport, target: call.url() });
             add(call.start, Record { exchange: None, ..open });
         }
-        for direction in [ClientToServer, ServerToClient] {
+        for sender in [Client, Server] {
             let messages = call.messages.iter().map(|&index| &capture.messages[index]);
-            call.side(direction, messages.filter(|message| message.direction == direction).collect(), &mut add);
+            call.side(sender, messages.filter(|message| message.sender == sender).collect(), &mut add);
         }
     }
     records
@@ -169,9 +170,9 @@ impl<'a> HttpCall<'a> {
     }
 
     /// The records of the request, or of the reply.
-    fn side(&self, direction: Direction, messages: Vec<&WireMessage>, add: &mut impl FnMut(Moment, Record)) {
-        let head = self.head(direction);
-        let mut http = head.map(|head| Box::new(self.http(head, direction)));
+    fn side(&self, sender: Party, messages: Vec<&WireMessage>, add: &mut impl FnMut(Moment, Record)) {
+        let head = self.head(sender);
+        let mut http = head.map(|head| Box::new(self.http(head, sender)));
         let is_stream =
             head.and_then(|head| head.header("content-type")).is_some_and(|it| names_media_type(it, EVENT_STREAM));
         if let Some(head) = head.filter(|_| is_stream || messages.is_empty()) {
@@ -182,35 +183,33 @@ impl<'a> HttpCall<'a> {
                 true => Event::NoBody,
                 false => Event::Limit("the body is not JSON-RPC, or the capture lacks it".into()),
             };
-            add(head.last, Record { http: http.take(), ..self.record(head.last, direction, event) });
+            add(head.last, Record { http: http.take(), ..self.record(head.last, sender, event) });
         }
         let mut latest = head.map(|head| head.last).unwrap_or_default();
         for message in messages {
             latest = latest.max(message.span.end().unwrap_or_default());
-            let record = self.record(latest, direction, Event::Message(message.payload.clone()));
+            let record = self.record(latest, sender, Event::Message(message.payload.clone()));
             add(latest, Record { http: http.take(), sse: message.sse.clone(), ..record });
         }
         if let Some(end) = self.exchange.and_then(|exchange| exchange.end).filter(|_| is_stream) {
-            add(end.max(latest), self.record(end.max(latest), direction, Event::End { error: None }));
+            add(end.max(latest), self.record(end.max(latest), sender, Event::End { error: None }));
         }
     }
 
-    fn record(&self, moment: Moment, direction: Direction, event: Event) -> Record {
+    fn record(&self, moment: Moment, sender: Party, event: Event) -> Record {
         Record {
             server: self.host.clone(),
             connection: Some(self.connection),
             exchange: Some(self.number),
-            ..Record::new(moment.at, direction, event)
+            ..Record::new(moment.at, sender, event)
         }
     }
 
-    fn http(&self, head: &Head, direction: Direction) -> Http {
+    fn http(&self, head: &Head, sender: Party) -> Http {
         let headers = head.headers();
-        match direction {
-            ClientToServer => {
-                Http { verb: Some(head.verb.to_string()), url: Some(self.url()), headers, ..Http::default() }
-            }
-            ServerToClient => Http {
+        match sender {
+            Client => Http { verb: Some(head.verb.to_string()), url: Some(self.url()), headers, ..Http::default() },
+            Server => Http {
                 status: Some(head.status),
                 version: self.stream.and_then(|stream| stream.protocol).map(|protocol| protocol.name().to_owned()),
                 client_address: self.stream.map(|stream| stream.client),
@@ -223,16 +222,16 @@ impl<'a> HttpCall<'a> {
 
     fn url(&self) -> String {
         let scheme = if self.stream.is_some_and(|stream| stream.tls.is_some()) { "https" } else { "http" };
-        match self.head(ClientToServer).map_or("/", |head| &head.target) {
+        match self.head(Client).map_or("/", |head| &head.target) {
             path if path.starts_with('/') => format!("{scheme}://{}{path}", self.host),
             whole => whole.to_owned(),
         }
     }
 
-    fn head(&self, direction: Direction) -> Option<&'a Head> {
-        match direction {
-            ClientToServer => self.exchange?.request.as_ref(),
-            ServerToClient => self.exchange?.response.as_ref(),
+    fn head(&self, sender: Party) -> Option<&'a Head> {
+        match sender {
+            Client => self.exchange?.request.as_ref(),
+            Server => self.exchange?.response.as_ref(),
         }
     }
 }

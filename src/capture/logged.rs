@@ -8,7 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::clock::seconds;
 use super::outline::{self, Message, Outline};
 use crate::jsonrpc::Payload;
-use crate::transcript::{Direction, Event, Record, TransportKind};
+use crate::mcp::Party;
+use crate::transcript::{Event, Record, TransportKind};
 
 /// The records of the logs that go with a capture. There may be none.
 #[derive(Debug, Default)]
@@ -29,7 +30,7 @@ pub struct Logged<'a> {
     pub payload: &'a Payload,
     /// By the log's clock, in seconds since the capture began.
     pub at: f64,
-    pub direction: Direction,
+    pub sender: Party,
     /// Of its first message.
     pub outline: &'a Outline,
     pub digest: u64,
@@ -106,7 +107,7 @@ pub fn tracks(log: &Log, origin: Timestamp) -> Vec<Track<'_>> {
             record,
             payload,
             at: seconds(origin, record.at),
-            direction: record.direction,
+            sender: record.sender,
             outline,
             digest: digests[index],
             request: None,

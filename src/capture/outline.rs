@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 use crate::jsonrpc::{Id, Kind, Payload, number};
-use crate::mcp::{headers, meta};
+use crate::mcp::{meta, method};
 use crate::transcript::{OpenRequests, Record};
 
 /// A longer id counts as none: it could be an array of any weight.
@@ -96,7 +96,7 @@ impl Outline {
             (None, _) => result.or(error).map(|_| Kind::Response)?,
         };
         let method = method.and_then(|method| serde_json::from_str::<String>(method).ok());
-        let named = method.as_deref().and_then(headers::named_member);
+        let named = method.as_deref().and_then(method::subject_member);
         let [meta, subject] = params.map_or([None; 2], |params| members(params, ["_meta", named.unwrap_or("_meta")]));
         let has_failed =
             |result: &str| result.contains("\"isError\"") && members(result, ["isError"]) == [Some("true")];

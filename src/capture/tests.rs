@@ -8,7 +8,8 @@ use crate::dissect::tests::encrypted::{Lab, Link};
 use crate::dissect::tests::wire::read;
 use crate::dissect::tests::{DOWN, UP, ok, post};
 use crate::jsonrpc::Payload;
-use crate::transcript::{Direction, Event, Http, Record};
+use crate::mcp::Party;
+use crate::transcript::{Event, Http, Record};
 
 const ACCEPTED: &str = "HTTP/1.1 202 Accepted\r\nServer: test\r\nContent-Length: 0\r\n\r\n";
 const EVENTS: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
@@ -74,29 +75,29 @@ impl Session {
         self.lab.wire.wait(self.chance.u64(1..=most_ms));
     }
 
-    fn note(&mut self, direction: Direction, message: &Value, frame: Option<u32>) {
+    fn note(&mut self, sender: Party, message: &Value, frame: Option<u32>) {
         let at = self.lab.wire.now() + SignedDuration::from_micros(self.chance.i64(1..900));
-        let record = Record::new(at, direction, Event::Message(Payload::from(message)));
+        let record = Record::new(at, sender, Event::Message(Payload::from(message)));
         self.log.push(Record { server: "remote".into(), line: Some(self.log.len() + 1), ..record });
         self.truth.push(frame);
         self.lab.wire.wait(1);
     }
 
     /// Logs a message, and sends the text that carries it, in the order that a client would see.
-    fn carry(&mut self, link: &mut Link, direction: Direction, message: &Value, text: &str) {
-        if direction == UP {
+    fn carry(&mut self, link: &mut Link, sender: Party, message: &Value, text: &str) {
+        if sender == UP {
             self.note(UP, message, Some(self.lab.wire.frames.len() as u32 + 1));
         }
-        let frame = self.lab.send(link, direction, text);
-        if direction == DOWN {
+        let frame = self.lab.send(link, sender, text);
+        if sender == DOWN {
             self.note(DOWN, message, Some(frame));
         }
     }
 
-    fn send_head_and_body(&mut self, link: &mut Link, direction: Direction, text: &str) -> u32 {
+    fn send_head_and_body(&mut self, link: &mut Link, sender: Party, text: &str) -> u32 {
         let (head, body) = text.split_at(text.find('{').unwrap());
-        self.lab.send(link, direction, head);
-        self.lab.send(link, direction, body)
+        self.lab.send(link, sender, head);
+        self.lab.send(link, sender, body)
     }
 
     fn correlate(&self, has_keys: bool) -> Correlation {
@@ -201,8 +202,8 @@ fn http2_replies_overtake_each_other() {
     let frame = |payload: usize| "f".repeat(9 + payload);
     let mut session = Session::new(11);
     let mut link = session.lab.connect(50_000);
-    for (direction, length) in [(UP, 60), (DOWN, 18), (DOWN, 0), (UP, 0)] {
-        session.lab.send(&mut link, direction, &frame(length));
+    for (sender, length) in [(UP, 60), (DOWN, 18), (DOWN, 0), (UP, 0)] {
+        session.lab.send(&mut link, sender, &frame(length));
     }
     for ids in [[0, 1, 2], [3, 4, 5]] {
         for request in ids.map(|id| session.request(id)) {

@@ -12,7 +12,7 @@ use super::form::Form;
 use super::workspace::Workspace;
 use crate::client::{self, Client, Delegate, OnProgress, Options};
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::Tool;
+use crate::mcp::{Tool, method};
 use crate::transport::{Recorder, Target};
 
 pub struct ServerSpec {
@@ -229,10 +229,10 @@ impl Delegate for Voice {
         let is_serious =
             matches!(params["level"].as_str(), Some("warning" | "error" | "critical" | "alert" | "emergency"));
         match method {
-            "notifications/tools/list_changed" if !self.tools_changed.swap(true, Ordering::Relaxed) => {
+            method::TOOLS_CHANGED if !self.tools_changed.swap(true, Ordering::Relaxed) => {
                 self.tell(News::ToolsChanged);
             }
-            "notifications/message" if is_serious => {
+            method::LOG_MESSAGE if is_serious => {
                 let data = &params["data"];
                 self.tell(News::Warning(data.as_str().map_or_else(|| data.to_string(), str::to_owned)));
             }

@@ -21,7 +21,7 @@ use crate::capture::live::{self, Sniffer, Traffic};
 use crate::capture::{self, file};
 use crate::client::{self, Client, Delegate, Options};
 use crate::jsonrpc::parse_within_limits;
-use crate::mcp::{Revision, Tool};
+use crate::mcp::{Revision, Tool, method};
 use crate::net::tls::TlsOptions;
 use crate::report::correlation::{self as report, Lang};
 use crate::sys::process::quote;
@@ -188,11 +188,11 @@ async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Dura
         connected => connected?,
     };
     let server = client.server();
-    let opening = if server.revision.has_handshake() { "initialize" } else { "server/discover" };
+    let opening = if server.revision.has_handshake() { method::INITIALIZE } else { method::DISCOVER };
     let introduction = format!("{} {}, speaking {}", server.name, server.version, server.revision.as_str());
     say(opening, &recorder.redact(&introduction))?;
     if server.revision.has_handshake() {
-        say("notifications/initialized", "accepted")?;
+        say(method::INITIALIZED, "accepted")?;
     }
     let status = call_tools(&client, recorder).await;
     client.close().await;
@@ -212,7 +212,7 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
         return Ok(Status::Fine);
     }
     let tools = client.list_tools().await?;
-    say("tools/list", &format!("{} tools", tools.len()))?;
+    say(method::TOOLS_LIST, &format!("{} tools", tools.len()))?;
 
     let mut status = Status::Fine;
     let mut call = async |name: &str, arguments: Value| {

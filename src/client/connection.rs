@@ -19,9 +19,9 @@ use super::wire::Wire;
 use super::{Delegate, Error, OnProgress, delegate};
 use crate::framing::SseEvent;
 use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response, weight};
-use crate::mcp::Revision;
+use crate::mcp::{Party, Revision, method};
 use crate::sys::{lock, text};
-use crate::transcript::{Direction, Event};
+use crate::transcript::Event;
 
 /// A server could otherwise make us hold any number of its questions.
 const MOST_OPEN_QUESTIONS: usize = 64;
@@ -213,7 +213,7 @@ impl Connection {
                 "the server passed the limit of {MOST_UNASKED_MESSAGES} messages or {} MiB that answer no request",
                 MOST_UNASKED_WEIGHT >> 20
             );
-            self.wire.tap().record(Direction::ClientToServer, Event::Limit(reason.clone()));
+            self.wire.tap().record(Party::Client, Event::Limit(reason.clone()));
             self.end(&Error::Limit(reason + &self.noise()));
             if let Wire::Stdio(link) = &self.wire {
                 link.stop();
@@ -229,7 +229,7 @@ impl Connection {
 
     fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
         let id = request.id.clone().map(Value::from).unwrap_or_default();
-        self.wire.tap().record(Direction::ClientToServer, Event::Timeout { id });
+        self.wire.tap().record(Party::Client, Event::Timeout { id });
         let mut detail = self.noise();
         if let Wire::Stdio(link) = &self.wire
             && self.revision().is_none()
@@ -258,12 +258,12 @@ impl Connection {
 
     fn hear(&self, Notification { method, params }: &Notification) {
         match method.as_str() {
-            "notifications/progress" => {
+            method::PROGRESS => {
                 let token = Id::from_value(&params["progressToken"]);
                 let listener = lock(&self.state).pending.get(&token).and_then(|pending| pending.on_progress.clone());
                 listener.inspect(|listener| listener(params));
             }
-            "notifications/cancelled" => {
+            method::CANCELLED => {
                 let question =
                     Id::from_value(&params["requestId"]).and_then(|id| lock(&self.state).questions.remove(&id));
                 question.inspect(AbortHandle::abort);
@@ -308,7 +308,7 @@ impl Drop for OpenRequest<'_> {
         let was_open = lock(&connection.state).pending.remove(&self.request.id).is_some();
         // An opening is never cancelled, and over stateless HTTP hanging up is the signal.
         let by_notification = connection.revision().is_some_and(|revision| {
-            self.request.method != "initialize"
+            self.request.method != method::INITIALIZE
                 && (revision.has_handshake() || matches!(connection.wire, Wire::Stdio(_)))
         });
         if let Some(id) = &self.request.id
@@ -318,7 +318,7 @@ impl Drop for OpenRequest<'_> {
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
             let params = json!({"requestId": id, "reason": "The client stopped waiting"});
-            let cancel = Message::notification("notifications/cancelled", params);
+            let cancel = Message::notification(method::CANCELLED, params);
             let teller = connection.clone();
             connection.farewells.spawn_on(async move { teller.tell(&cancel).await }, &runtime);
         }

@@ -4,6 +4,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::jsonrpc::{Code, ErrorObject};
+use crate::mcp::method;
 
 /// Answers in the same way for both eras: to requests from the server, and to the entries of an
 /// `input_required` result. No request times out while an answer is being made.
@@ -34,14 +35,14 @@ impl Delegate for Silent {}
 pub(super) async fn ask(delegate: &dyn Delegate, method: &str, params: &Value) -> Result<Value, ErrorObject> {
     let capabilities = delegate.capabilities();
     let declared = match method {
-        "ping" => return Ok(json!({})),
-        "elicitation/create" => &capabilities["elicitation"],
-        "sampling/createMessage" => &capabilities["sampling"],
-        "roots/list" => &capabilities["roots"],
+        method::PING => return Ok(json!({})),
+        method::ELICIT => &capabilities["elicitation"],
+        method::SAMPLE => &capabilities["sampling"],
+        method::ROOTS_LIST => &capabilities["roots"],
         _ => &Value::Null,
     };
     let declared = declared.as_object().ok_or_else(|| ErrorObject::method_not_found(method))?;
-    if method != "elicitation/create" {
+    if method != method::ELICIT {
         return delegate.answer(method, params).await;
     }
     let mode = params["mode"].as_str().unwrap_or("form");

@@ -23,7 +23,7 @@ pub use error::Error;
 
 use crate::jsonrpc::{Id, Message, Payload, Response};
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::{Revision, meta};
+use crate::mcp::{Revision, meta, method};
 use crate::sys::{lock, text};
 use crate::transport::{Recorder, Target};
 use connection::{Connection, Outgoing};
@@ -124,7 +124,7 @@ impl Client {
         let mut attempt = params.clone();
         for round in 0..MOST_INPUT_ROUNDS {
             let result = match method {
-                "tools/call" => self.call_once(attempt, &on_progress).await?,
+                method::TOOLS_CALL => self.call_once(attempt, &on_progress).await?,
                 _ => self.request_once(method, attempt, &[], &on_progress).await?,
             };
             if self.server.revision.has_handshake() || result["resultType"] != "input_required" {

@@ -11,7 +11,7 @@ use super::connection::{Connection, Outgoing};
 use super::wire::{self, Owned, Wire};
 use super::{Error, Options, ServerInfo, streamable};
 use crate::jsonrpc::{Code, Message};
-use crate::mcp::{Revision, headers, meta};
+use crate::mcp::{Revision, era, headers, meta, method};
 use crate::sys::{lock, process::ProcessSpec, text};
 use crate::transport::{Endpoint, HttpError, HttpLink, OldSseError, Recorder, Target};
 
@@ -140,7 +140,7 @@ impl Opening<'_> {
     /// Fails only when `initialize` would be no use.
     async fn probe(&self, connection: &Arc<Connection>) -> Result<Probe, Error> {
         let revision = Revision::NEWEST_STATELESS;
-        let mut answer = self.ask_statelessly(connection, "server/discover").await;
+        let mut answer = self.ask_statelessly(connection, method::DISCOVER).await;
         let offered = |answer: &Result<Value, Error>| match answer {
             Ok(result) => result["supportedVersions"].as_array().cloned(),
             Err(Error::Rpc(error)) if error.code == Code::UNSUPPORTED_VERSION => {
@@ -149,7 +149,7 @@ impl Opening<'_> {
             Err(_) => None,
         };
         if answer.is_err() && offered(&answer).is_some_and(|versions| versions.contains(&revision.as_str().into())) {
-            answer = self.ask_statelessly(connection, "server/discover").await;
+            answer = self.ask_statelessly(connection, method::DISCOVER).await;
         }
         if let Some(versions) = offered(&answer) {
             return match versions.iter().filter_map(Revision::from_value).max() {
@@ -159,7 +159,7 @@ impl Opening<'_> {
             };
         }
         match answer {
-            Err(Error::Rpc(error)) if error.code.marks_stateless_era() => Err(error.into()),
+            Err(Error::Rpc(error)) if era::is_stateless_code(error.code) => Err(error.into()),
             Err(error @ (Error::Ended(_) | Error::Closed | Error::Http(HttpError::Unreachable(_)))) => Err(error),
             Err(error) if error.has_status(&[401, 429]) || error.is_limit() => Err(error),
             _ => Ok(Probe::Handshake(Revision::NEWEST_HANDSHAKE)),
@@ -168,7 +168,8 @@ impl Opening<'_> {
 
     /// The last resort, for a stateless server that lacks `server/discover`.
     async fn list_statelessly(&self, connection: &Arc<Connection>) -> Option<ServerInfo> {
-        let listed = timeout(self.options.timeout, self.ask_statelessly(connection, "tools/list")).await.ok()?.ok()?;
+        let listed =
+            timeout(self.options.timeout, self.ask_statelessly(connection, method::TOOLS_LIST)).await.ok()?.ok()?;
         // A lax server of the handshake era lists its tools too, but in its own era's form.
         let is_stateless = listed.get("resultType").is_some();
         let capabilities = serde_json::json!({"tools": {}});
@@ -191,7 +192,7 @@ impl Opening<'_> {
 
     async fn initialize(&self, connection: &Arc<Connection>, revision: Revision) -> Result<ServerInfo, Error> {
         let params = meta::initialize_params(revision.as_str(), &self.options.delegate.capabilities());
-        let request = Outgoing::request(connection.next_id(), "initialize", params);
+        let request = Outgoing::request(connection.next_id(), method::INITIALIZE, params);
         let result = connection.exchange(request, self.options.start_timeout).await?.outcome?;
         let agreed = Revision::from_value(&result["protocolVersion"]).filter(|agreed| agreed.has_handshake());
         Ok(ServerInfo::new(agreed.ok_or_else(|| no_common_revision(&result["protocolVersion"]))?, &result))
@@ -200,7 +201,7 @@ impl Opening<'_> {
     async fn settle(&self, connection: &Arc<Connection>, server: ServerInfo) -> Result<ServerInfo, Error> {
         lock(&connection.state).revision = Some(server.revision);
         if server.revision.has_handshake() {
-            connection.tell(&Message::notification("notifications/initialized", Value::Null)).await?;
+            connection.tell(&Message::notification(method::INITIALIZED, Value::Null)).await?;
             if let (Wire::Streamable(link), true) = (&connection.wire, self.options.listen) {
                 streamable::listen(connection, link).await;
             }

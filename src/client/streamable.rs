@@ -12,7 +12,7 @@ use super::Error;
 use super::connection::{Connection, Outgoing};
 use crate::framing::SseEvent;
 use crate::jsonrpc::{Payload, Response};
-use crate::mcp::{Revision, headers};
+use crate::mcp::{Revision, headers, method};
 use crate::sys::{lock, text};
 use crate::transport::{HttpError, HttpLink, HttpReply, HttpRequest};
 
@@ -27,7 +27,7 @@ const STREAM_END_WAIT: Duration = Duration::from_millis(100);
 const LISTEN_HEAD_WAIT: Duration = Duration::from_millis(500);
 
 pub async fn round_trip(connection: &Arc<Connection>, link: &HttpLink, request: &Outgoing) -> Result<Response, Error> {
-    let opens_session = request.method == "initialize";
+    let opens_session = request.method == method::INITIALIZE;
     let mut post = HttpRequest::post(request.bytes.clone());
     if !opens_session {
         post = in_session(connection, post);

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Client, Error, OnProgress};
 use crate::jsonrpc::{self, Code};
-use crate::mcp::Tool;
 use crate::mcp::headers::ParamHeader;
+use crate::mcp::{Tool, method};
 use crate::sys::{lock, text};
 
 const MOST_PAGES: usize = 1000;
@@ -18,14 +18,15 @@ impl Client {
     /// Every page of tools. Over stateless HTTP a tool with an invalid `x-mcp-header` is left
     /// out, as the specification demands, and the delegate hears of it as a warning in the log.
     pub async fn list_tools(&self) -> Result<Vec<Tool>, Error> {
-        let mut tools: Vec<_> = self.list("tools/list", "tools").await?.into_iter().filter_map(Tool::new).collect();
+        let mut tools: Vec<_> =
+            self.list(method::TOOLS_LIST, "tools").await?.into_iter().filter_map(Tool::new).collect();
         if self.mirrors_arguments() {
             let mut mirrored = HashMap::new();
             tools.retain(|tool| {
                 let (params, faults) = ParamHeader::find(tool.input_schema());
                 if let Some(fault) = faults.first() {
                     let data = format!("the tool `{}` is left out: {fault}", text::excerpt(tool.name(), 80));
-                    self.options.delegate.notified("notifications/message", &json!({"level": "warning", "data": data}));
+                    self.options.delegate.notified(method::LOG_MESSAGE, &json!({"level": "warning", "data": data}));
                 } else {
                     mirrored.insert(tool.name().to_owned(), params);
                 }
@@ -43,7 +44,7 @@ impl Client {
         arguments: Value,
         on_progress: Option<OnProgress>,
     ) -> Result<Value, Error> {
-        self.request_with_progress("tools/call", json!({"name": name, "arguments": arguments}), on_progress).await
+        self.request_with_progress(method::TOOLS_CALL, json!({"name": name, "arguments": arguments}), on_progress).await
     }
 
     /// The entries under `key` on every page of a list.
@@ -73,15 +74,15 @@ impl Client {
     /// to us or has changed, so it is fetched and the refused call repeated.
     pub(super) async fn call_once(&self, params: Value, on_progress: &Option<OnProgress>) -> Result<Value, Error> {
         if !self.mirrors_arguments() {
-            return self.request_once("tools/call", params, &[], on_progress).await;
+            return self.request_once(method::TOOLS_CALL, params, &[], on_progress).await;
         }
         let name = params["name"].as_str().unwrap_or_default();
         let mirrored = || lock(&self.mirrored).get(name).cloned().unwrap_or_default();
         let known = mirrored();
-        let outcome = self.request_once("tools/call", params.clone(), &known, on_progress).await;
+        let outcome = self.request_once(method::TOOLS_CALL, params.clone(), &known, on_progress).await;
         let is_mismatch = matches!(&outcome, Err(Error::Rpc(error)) if error.code == Code::HEADER_MISMATCH);
         if is_mismatch && self.list_tools().await.is_ok() && mirrored() != known {
-            return self.request_once("tools/call", params.clone(), &mirrored(), on_progress).await;
+            return self.request_once(method::TOOLS_CALL, params.clone(), &mirrored(), on_progress).await;
         }
         outcome
     }

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 pub use tools::ToolChange;
 
+use crate::mcp::method;
 use crate::script::{Action, Recorded, Step};
 use crate::transcript::marker::{self, REDACTED};
 use crate::transcript::mask::{Comparison, Difference, view};
@@ -65,7 +66,8 @@ impl Diff {
             };
             let answers = old.answer(before).zip(new.answer(after));
             let is_hidden = [&*key, &*old.answer_text(before)].into_iter().any(|text| is_partly_unknown(text, &seen));
-            diff.has_compared_a_call |= matches!(&before.action, Action::Request { method, .. } if method != "ping");
+            diff.has_compared_a_call |=
+                matches!(&before.action, Action::Request { method, .. } if method != method::PING);
             let differences =
                 answers.map(|(was, is)| comparison.differences(&was, &is, &new.masker)).unwrap_or_default();
             if differences.is_empty() && is_hidden {
@@ -109,7 +111,7 @@ fn calls<'a>(recorded: &'a Recorded, seen: &HashSet<String>) -> impl Iterator<It
         let key = match &step.action {
             Action::Connect { revision, .. } => format!("connect {revision:?}"),
             Action::Request { method, params, .. } => {
-                let is_list = method == "tools/list" && recorded.answer(step)?.get("result").is_some();
+                let is_list = method == method::TOOLS_LIST && recorded.answer(step)?.get("result").is_some();
                 (!is_list).then(|| format!("{method} {}", view::essence(params)))?
             }
             _ => return None,

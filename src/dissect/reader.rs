@@ -3,7 +3,7 @@
 use super::http::{self, Http};
 use super::tls::{self, Session};
 use super::{Piece, Sealed, SealedKind, Shared, Span, Stream, Warning, WireMessage};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// How much of a connection that the capture began inside is searched for a known protocol.
 /// Several TLS records fit in it.
@@ -48,19 +48,19 @@ impl Reader {
         Self { state: if saw_handshake { State::Fresh } else { State::Searching(Some(Box::default())) }, cut: false }
     }
 
-    pub fn push(&mut self, mut direction: Direction, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
+    pub fn push(&mut self, mut sender: Party, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
         match (&mut self.state, piece) {
             (State::Fresh, Piece::Data { bytes, .. }) => {
-                self.state = match (direction, bytes.first()) {
-                    (Direction::ClientToServer, Some(&tls::HANDSHAKE)) => State::Tls(Box::new(Session::from_start())),
-                    (Direction::ClientToServer, Some(b'A'..=b'Z')) | (Direction::ServerToClient, Some(0)) => {
+                self.state = match (sender, bytes.first()) {
+                    (Party::Client, Some(&tls::HANDSHAKE)) => State::Tls(Box::new(Session::from_start())),
+                    (Party::Client, Some(b'A'..=b'Z')) | (Party::Server, Some(0)) => {
                         State::Http(Box::new(Http::from_start(&shared.inflation)))
                     }
                     // The client's first segment may be missing.
                     _ => State::Searching(Some(Box::default())),
                 };
                 if matches!(self.state, State::Searching(_)) {
-                    return self.push(direction, piece, stream, shared);
+                    return self.push(sender, piece, stream, shared);
                 }
             }
             (State::Fresh, Piece::Gap { .. } | Piece::Cut { .. }) => {
@@ -69,11 +69,11 @@ impl Reader {
             (State::Searching(session), Piece::Data { bytes, .. }) => {
                 let is_early = stream.from_client.bytes + stream.from_server.bytes <= SEARCHED + bytes.len() as u64;
                 let http = http::recognise(bytes, is_early, &shared.inflation);
-                let sender = http.as_ref().map_or_else(|| tls::hello_sender(bytes), |(_, sender)| *sender);
-                if let Some(sender) = sender.filter(|&sender| sender != direction && stream.syn_ack.is_none()) {
+                let speaker = http.as_ref().map_or_else(|| tls::hello_sender(bytes), |(_, sender)| *sender);
+                if let Some(speaker) = speaker.filter(|&speaker| speaker != sender && stream.syn_ack.is_none()) {
                     stream.swap_sides();
                     session.iter_mut().for_each(|session| **session = Session::default());
-                    direction = sender;
+                    sender = speaker;
                 }
                 if http.is_some() || !is_early {
                     stream.forget_sealed();
@@ -82,7 +82,7 @@ impl Reader {
             }
             _ => {}
         }
-        self.read(direction, piece, stream, shared);
+        self.read(sender, piece, stream, shared);
     }
 
     pub fn finish(self, mut stream: Stream) -> Outcome {
@@ -108,24 +108,24 @@ impl Reader {
         outcome
     }
 
-    fn read(&mut self, direction: Direction, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
+    fn read(&mut self, sender: Party, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
         match &mut self.state {
-            State::Tls(session) => session.push(direction, piece, stream, shared),
+            State::Tls(session) => session.push(sender, piece, stream, shared),
             State::Searching(search @ Some(_)) => {
-                search.iter_mut().for_each(|session| session.push(direction, piece, stream, shared));
+                search.iter_mut().for_each(|session| session.push(sender, piece, stream, shared));
                 if let Some(session) = search.take_if(|session| session.found_records()) {
                     self.state = State::Tls(session);
                 }
             }
             State::Http(http) => {
-                http.push(direction, piece);
+                http.push(sender, piece);
                 if http.is_tunnel() {
                     *self = Self::new(true);
                     stream.forget_sealed();
                 } else if http.is_something_else() {
                     self.state = State::Other;
                 } else {
-                    self.note_segment(direction, piece, stream);
+                    self.note_segment(sender, piece, stream);
                 }
             }
             State::Fresh | State::Searching(None) | State::Other => {}
@@ -133,8 +133,8 @@ impl Reader {
     }
 
     /// Until a segment is cut, only the latest is remembered.
-    fn note_segment(&mut self, direction: Direction, piece: Piece<'_>, stream: &mut Stream) {
-        let sealed = &mut stream.flow_mut(direction).sealed;
+    fn note_segment(&mut self, sender: Party, piece: Piece<'_>, stream: &mut Stream) {
+        let sealed = &mut stream.flow_mut(sender).sealed;
         let (length, span, pushed) = match piece {
             Piece::Data { bytes, span, pushed } => (bytes.len() as u32, span.clone(), pushed),
             Piece::Cut { length, at, pushed } => {

@@ -23,11 +23,6 @@ impl Code {
     pub const MISSING_CAPABILITY: Self = Self(-32021);
     pub const UNSUPPORTED_VERSION: Self = Self(-32022);
     pub const URL_ELICITATION_REQUIRED: Self = Self(-32042);
-
-    /// Whether only a server of the stateless era sends this code.
-    pub fn marks_stateless_era(self) -> bool {
-        matches!(self, Self::HEADER_MISMATCH | Self::MISSING_CAPABILITY | Self::UNSUPPORTED_VERSION)
-    }
 }
 
 impl fmt::Display for Code {

@@ -8,6 +8,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use super::meta;
+use super::method;
 
 pub const PROTOCOL_VERSION: &str = "mcp-protocol-version";
 pub const SESSION_ID: &str = "mcp-session-id";
@@ -27,15 +28,6 @@ pub fn names_media_type(header: &str, media_type: &str) -> bool {
     header.split(',').any(|entry| entry.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case(media_type))
 }
 
-/// The member of `params` that `Mcp-Name` mirrors.
-pub fn named_member(method: &str) -> Option<&'static str> {
-    match method {
-        "tools/call" | "prompts/get" => Some("name"),
-        "resources/read" => Some("uri"),
-        _ => None,
-    }
-}
-
 /// The headers that a stateless request needs. `mirrored` comes from the tool's definition.
 pub fn for_stateless_request(method: &str, params: &Value, mirrored: &[ParamHeader]) -> HeaderMap {
     let mut headers = HeaderMap::new();
@@ -47,7 +39,7 @@ pub fn for_stateless_request(method: &str, params: &Value, mirrored: &[ParamHead
     };
     add(PROTOCOL_VERSION, params["_meta"][meta::PROTOCOL_VERSION].as_str().map(str::to_owned));
     add(METHOD, Some(method.to_owned()));
-    add(NAME, named_member(method).and_then(|member| params[member].as_str()).map(encode));
+    add(NAME, method::subject_member(method).and_then(|member| params[member].as_str()).map(encode));
     for param in mirrored {
         add(&param.header(), param.text(&params["arguments"]).as_deref().map(encode));
     }

@@ -1,9 +1,17 @@
-//! The vocabulary of MCP: revisions, `_meta` keys, HTTP headers and tools.
+//! The vocabulary of MCP. Other modules take these names and ideas from here, and keep no copy.
 
+pub mod era;
 pub mod headers;
+mod list;
 pub mod meta;
+pub mod method;
+pub mod outcome;
+mod party;
 mod revision;
 mod tool;
 
+pub use list::List;
+pub use outcome::Outcome;
+pub use party::Party;
 pub use revision::Revision;
 pub use tool::Tool;

@@ -12,7 +12,7 @@ use super::RunError;
 use super::request::Request;
 use super::run::Run;
 use super::wire::{Reply, Wire};
-use crate::mcp::{Revision, Tool, headers, meta};
+use crate::mcp::{Revision, Tool, headers, meta, method};
 use crate::sys::lock;
 use crate::transcript::TransportKind;
 use crate::transport::Target;
@@ -81,7 +81,7 @@ impl Session {
     }
 
     pub fn trivial_method(&self) -> &'static str {
-        if self.revision.is_stateless() { "server/discover" } else { "ping" }
+        if self.revision.is_stateless() { method::DISCOVER } else { method::PING }
     }
 
     /// What the server declared. Null if it did not.
@@ -153,7 +153,7 @@ impl Session {
     }
 
     pub(super) fn initialize(&self, version: &str) -> Request {
-        self.request("initialize", meta::initialize_params(version, &self.line.client_capabilities))
+        self.request(method::INITIALIZE, meta::initialize_params(version, &self.line.client_capabilities))
     }
 
     /// Takes on what the result to `initialize` or `server/discover` says. `None` for a revision
@@ -224,7 +224,7 @@ impl Session {
         wire.settle(self.revision, opened.headers.get(headers::SESSION_ID).map(str::to_owned));
         let is_open = named.is_some_and(|named| named.is_none_or(|named| named == self.revision.as_str()));
         if is_open {
-            session.notification("notifications/initialized", Value::Null).send_on(wire).await;
+            session.notification(method::INITIALIZED, Value::Null).send_on(wire).await;
         }
         is_open
     }

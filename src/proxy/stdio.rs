@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use super::Scribe;
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
+use crate::mcp::Party::{self, Client, Server};
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
 use crate::transcript::{Event, Exit, Record};
 use crate::transport::{Recorder, StderrLines, Tap};
 
@@ -40,7 +40,7 @@ pub enum ShimError {
 struct Pump {
     from: File,
     to: File,
-    direction: Direction,
+    sender: Party,
     is_stderr: bool,
     tap: Tap,
     scribe: Scribe,
@@ -72,14 +72,12 @@ impl Shim {
         let theirs =
             [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()];
         let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (client, theirs);
-        let pump = |from: File, to: File, direction, is_stderr| {
-            Pump { from, to, direction, is_stderr, tap: tap.clone(), scribe: scribe.clone() }.start()
+        let pump = |from: File, to: File, sender, is_stderr| {
+            Pump { from, to, sender, is_stderr, tap: tap.clone(), scribe: scribe.clone() }.start()
         };
-        pump(stdin, to_server?.into(), ClientToServer, false);
-        let outputs = [
-            pump(from_server?.into(), stdout, ServerToClient, false),
-            pump(server_stderr?.into(), stderr, ServerToClient, true),
-        ];
+        pump(stdin, to_server?.into(), Client, false);
+        let outputs =
+            [pump(from_server?.into(), stdout, Server, false), pump(server_stderr?.into(), stderr, Server, true)];
         Ok(Self { server, tap, scribe, outputs })
     }
 
@@ -94,7 +92,7 @@ impl Shim {
     }
 
     pub fn finish(self, exit: Exit) {
-        self.scribe.write(&self.tap, Record::new(Timestamp::now(), ServerToClient, Event::Exit(exit)));
+        self.scribe.write(&self.tap, Record::new(Timestamp::now(), Server, Event::Exit(exit)));
         self.scribe.flush();
     }
 }
@@ -158,7 +156,7 @@ impl Pump {
     }
 
     fn queue(&self, event: Event) {
-        self.scribe.queue(&self.tap, Record::new(Timestamp::now(), self.direction, event));
+        self.scribe.queue(&self.tap, Record::new(Timestamp::now(), self.sender, event));
     }
 }
 

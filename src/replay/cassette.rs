@@ -10,8 +10,7 @@ use serde_json_path::JsonPath;
 
 use super::miss::{Miss, without_secrets};
 use crate::jsonrpc::{Code, ErrorObject, Payload};
-use crate::mcp::headers::named_member;
-use crate::mcp::meta;
+use crate::mcp::{meta, method};
 use crate::sys::text::excerpt;
 use crate::transcript::marker;
 use crate::transcript::mask::{self, Comparison, view};
@@ -107,7 +106,7 @@ impl Cassette {
             let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
             cassette.entries.push(Entry::new(turn, status.copied()));
             // Any other request with no answer was cut off, or refused by HTTP and sent again.
-            let is_open = turn.is_abandoned || turn.is_subscription() || turn.method() == "server/discover";
+            let is_open = turn.is_abandoned || turn.is_subscription() || turn.method() == method::DISCOVER;
             if turn.response.is_some() || !turn.is_request() || is_open {
                 cassette.file(index, turn);
             }
@@ -162,7 +161,7 @@ impl Cassette {
 
     pub fn miss(&self, method: &str, params: &Value) -> Miss {
         let wanted = without_secrets(&self.essence(method, params));
-        let subject = |params: &Value| named_member(method).map(|member| params[member].clone());
+        let subject = |params: &Value| method::subject_member(method).map(|member| params[member].clone());
         let rivals = self.groups.iter().filter(|group| group.method == method);
         let compared = rivals.map(|group| (group, mask::differences(&group.params, &wanted)));
         let nearest = compared.min_by_key(|(group, found)| (subject(&group.params) != subject(&wanted), found.len()));
@@ -232,7 +231,7 @@ impl Cassette {
 
     fn essence(&self, method: &str, params: &Value) -> Value {
         // All of its params describe the caller.
-        if method == "initialize" {
+        if method == method::INITIALIZE {
             return view::essence(&Value::Null);
         }
         let mut params = params.clone();
@@ -288,7 +287,7 @@ impl Entry {
             label: label(turn.method(), turn.params()),
             is_stateless: is_stateless(turn.params()),
             cues: cues.collect(),
-            is_expected: response.is_some() && !is_refusal && !turn.is_opening() && turn.method() != "ping",
+            is_expected: response.is_some() && !is_refusal && !turn.is_opening() && turn.method() != method::PING,
             response,
             delay: turn.response.map(since_request).unwrap_or_default(),
             status,
@@ -302,7 +301,8 @@ pub fn is_stateless(params: &Value) -> bool {
 }
 
 fn version_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
-    if method == "initialize" { &params["protocolVersion"] } else { &params["_meta"][meta::PROTOCOL_VERSION] }.as_str()
+    if method == method::INITIALIZE { &params["protocolVersion"] } else { &params["_meta"][meta::PROTOCOL_VERSION] }
+        .as_str()
 }
 
 fn key(method: &str, params: &Value, secrets: &[String]) -> String {
@@ -340,6 +340,6 @@ fn path_of_marker(path: &str, value: &Value) -> Option<String> {
 }
 
 fn label(method: &str, params: &Value) -> String {
-    let subject = named_member(method).and_then(|member| params[member].as_str());
+    let subject = method::subject_member(method).and_then(|member| params[member].as_str());
     excerpt(&format!("{method} {}", subject.unwrap_or_default()), 120)
 }

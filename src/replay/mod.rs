@@ -2,8 +2,8 @@
 
 mod cassette;
 mod client;
-mod era;
 mod miss;
+mod other_era;
 mod play;
 
 use std::collections::BTreeMap;
@@ -23,6 +23,7 @@ use play::Play;
 
 use crate::jsonrpc::{Kind, Message};
 use crate::mcp::headers::SESSION_ID;
+use crate::mcp::method;
 use crate::server::{Context, Handler, Received, Reply};
 use crate::sys::lock;
 
@@ -123,11 +124,11 @@ impl Handler for Arc<Mock> {
         if is_stdio {
             client.open_standalone(&context.outbox).await;
         }
-        if matches!(&*method, "initialize" | "server/discover") {
+        if method::is_opening(&method) {
             *lock(&self.anonymous.cursor) = Cursor::default();
         }
         let mut session_id = None;
-        if method == "initialize" && !is_stdio {
+        if method == method::INITIALIZE && !is_stdio {
             let (id, session) = self.open_session();
             (session_id, client) = (Some(HeaderValue::from(id)), session);
         }

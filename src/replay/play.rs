@@ -10,9 +10,9 @@ use tokio::time::Instant;
 use super::cassette::{Cue, Entry, is_stateless};
 use super::client::{Client, set_meta};
 use super::miss::Miss;
-use super::{Mock, era};
+use super::{Mock, other_era};
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::meta;
+use crate::mcp::{era, meta, method};
 use crate::server::Context;
 use crate::sys::lock;
 use crate::transcript::turns::Stream;
@@ -66,7 +66,7 @@ impl Play<'_> {
             if self.is_stateless() && questions(entry).next().is_some() {
                 return Ok(Played::of(input_required(index, entry)));
             }
-            let is_subscription = self.method == "subscriptions/listen";
+            let is_subscription = self.method == method::LISTEN;
             let _subscribed = is_subscription.then(|| self.client.subscribe(index, &self.context.outbox, self.id));
             let played = self.play(entry).await?;
             let result = played.response.as_ref().map_or(&Value::Null, |response| &response["result"]);
@@ -87,12 +87,12 @@ impl Play<'_> {
         }
         let mut played = Played { later: later.into_iter().cloned().collect(), ..Played::of(Value::Null) };
         played.response = entry.response();
-        if entry.is_refusal && self.method == "server/discover" {
+        if entry.is_refusal && self.method == method::DISCOVER {
             played.status = StatusCode::BAD_REQUEST;
             played.response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));
         }
         // However an acknowledged subscription ended, it did so when its client was done.
-        let is_subscribed = self.method == "subscriptions/listen" && !entry.cues.is_empty();
+        let is_subscribed = self.method == method::LISTEN && !entry.cues.is_empty();
         if is_subscribed || (played.response.is_none() && !self.id.is_null()) {
             self.context.closing.cancelled().await;
         }
@@ -100,7 +100,7 @@ impl Play<'_> {
         let Some(response) = &mut played.response else { return Ok(played) };
         set_meta(response, "result", meta::SUBSCRIPTION_ID, self.id);
         if let Some(result) = response.get_mut("result").filter(|_| entry.is_stateless != self.is_stateless()) {
-            era::dress(result, self.method, self.is_stateless());
+            other_era::dress(result, self.method, self.is_stateless());
         }
         if let Some(code) = response["error"]["code"].as_i64().filter(|_| self.is_stateless() && !entry.is_refusal) {
             played.status = status_of(Code(code), entry);
@@ -112,7 +112,7 @@ impl Play<'_> {
 
     async fn send(&self, entry: &Entry, cue: &Cue) -> Result<(), Box<Miss>> {
         let mut message = cue.message.clone();
-        if self.is_stateless() && !entry.is_stateless && !era::suits_stateless(&message, self.params) {
+        if self.is_stateless() && !entry.is_stateless && !other_era::suits_stateless(&message, self.params) {
             return Ok(());
         }
         let outbox =
@@ -156,10 +156,10 @@ impl Play<'_> {
     fn improvise(&self) -> Option<Played> {
         Some(match self.method {
             _ if self.id.is_null() => Played { response: None, ..Played::of(Value::Null) },
-            "initialize" | "server/discover" => {
-                Played::of(json!({"result": era::opening(&self.mock.cassette, self.method, self.params)}))
+            method::INITIALIZE | method::DISCOVER => {
+                Played::of(json!({"result": other_era::opening(&self.mock.cassette, self.method, self.params)}))
             }
-            "ping" if !self.is_stateless() => Played::of(json!({"result": {}})),
+            method::PING if !self.is_stateless() => Played::of(json!({"result": {}})),
             _ => return None,
         })
     }
@@ -185,7 +185,7 @@ impl Played {
 fn questions(entry: &Entry) -> impl Iterator<Item = (String, &Cue)> {
     let asked = entry.cues.iter().filter(|cue| cue.answer.is_some() && cue.stream == Stream::Reply);
     asked
-        .filter(|cue| cue.message["method"] != "ping")
+        .filter(|cue| cue.message["method"] != method::PING)
         .zip(1..)
         .map(|(cue, number)| (format!("question-{number}"), cue))
 }
@@ -211,7 +211,7 @@ fn check(entry: &Entry, question: &Cue, given: &Value) -> Result<(), Box<Miss>> 
 fn status_of(code: Code, entry: &Entry) -> StatusCode {
     match entry.status.filter(|_| entry.is_stateless).and_then(|status| StatusCode::from_u16(status).ok()) {
         Some(recorded) => recorded,
-        None if code.marks_stateless_era() => StatusCode::BAD_REQUEST,
+        None if era::is_stateless_code(code) => StatusCode::BAD_REQUEST,
         None if code == Code::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
         None => StatusCode::OK,
     }

@@ -82,7 +82,7 @@ pub fn keeps_version(view: View<'_>, found: &mut Findings) {
             (Some(Kind::Response), Some(result)) => shape::result(revision, message.method, result),
             _ => shape::params(revision, message.method, message.params()),
         };
-        let is_task = message.method.starts_with("tasks/") || message.method.starts_with("notifications/tasks/");
+        let is_task = message.method.starts_with("tasks/") || message.method.starts_with(method::TASK_NOTIFICATIONS);
         let is_foreign = message.kind != Some(Kind::Response)
             && ((is_task && revision != V2025_11_25) || (faults.is_none() && is_core_method(message.method)));
         let too_new = faults.into_iter().flatten().find(|fault| fault.part == Part::TooNew);
@@ -140,7 +140,7 @@ pub fn trace_context(view: View<'_>, found: &mut Findings) {
 pub fn extension_ids(view: View<'_>, found: &mut Findings) {
     for message in view.sent(view.party()) {
         let capabilities = match view.party() {
-            Server if message.method == "server/discover" => &message.json["result"]["capabilities"],
+            Server if message.method == method::DISCOVER => &message.json["result"]["capabilities"],
             Server => continue,
             Client => &message.json["params"]["_meta"][crate::mcp::meta::CLIENT_CAPABILITIES],
         };

@@ -39,8 +39,8 @@ use serde_json::{Value, json};
 
 use super::{Check, Rule, Scope, judge};
 use crate::jsonrpc::Payload;
-use crate::mcp::{Revision, headers, meta};
-use crate::transcript::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
+use crate::mcp::{Party, Revision, headers, meta, method};
+use crate::transcript::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
 
 /// The rule's verdict on an example, in the revision of its first connection that the rule has.
 pub fn verdict(rule: &Rule, text: &str) -> Check {
@@ -117,7 +117,7 @@ impl Writer {
             latest,
         });
         if let Some(transport) = transport {
-            self.push(Record::new(self.now, Direction::ClientToServer, Event::Open { transport, target: url }));
+            self.push(Record::new(self.now, Party::Client, Event::Open { transport, target: url }));
         }
         if words.contains("bare") {
             return;
@@ -142,9 +142,9 @@ impl Writer {
     }
 
     fn step(&mut self, step: &str) {
-        let direction = match &step[..1] {
-            ">" => Direction::ClientToServer,
-            "<" => Direction::ServerToClient,
+        let sender = match &step[..1] {
+            ">" => Party::Client,
+            "<" => Party::Server,
             _ => panic!("`{step}` is not a step"),
         };
         let (body, options) = split(&step[1..]);
@@ -161,13 +161,13 @@ impl Writer {
             "stderr" => Event::Stderr(rest.into()),
             "limit" => Event::Limit("too long".into()),
             _ if body.starts_with(['{', '[']) => Event::Message((&loose(body)).into()),
-            _ => Event::Message((&self.message(direction, body, options.contains(&"plain"))).into()),
+            _ => Event::Message((&self.message(sender, body, options.contains(&"plain"))).into()),
         };
-        let mut record = Record::new(self.now, direction, event);
+        let mut record = Record::new(self.now, sender, event);
         record.probe = option(&options, "probe ").map(Into::into);
         if matches!(self.connections[self.current].transport, Some(TransportKind::Http | TransportKind::Sse)) {
-            match (&record.event, direction) {
-                (Event::Message(_) | Event::NoBody, Direction::ClientToServer) => {
+            match (&record.event, sender) {
+                (Event::Message(_) | Event::NoBody, Party::Client) => {
                     self.begin_exchange(&mut record, body, &options);
                 }
                 _ => self.continue_exchange(&mut record, &options),
@@ -176,7 +176,7 @@ impl Writer {
         self.push(record);
     }
 
-    fn message(&self, direction: Direction, body: &str, plain: bool) -> Value {
+    fn message(&self, sender: Party, body: &str, plain: bool) -> Value {
         let Connection { revision, capabilities, .. } = &self.connections[self.current];
         let mut message = json!({"jsonrpc": "2.0"});
         let (mut word, mut rest) = body.split_once(' ').unwrap_or((body, ""));
@@ -202,8 +202,8 @@ impl Writer {
             (method, params) => {
                 message["method"] = method.into();
                 params.into_iter().for_each(|params| message["params"] = params);
-                let is_request = direction == Direction::ClientToServer && message.get("id").is_some();
-                if fills_in && is_request && method != "initialize" {
+                let is_request = sender == Party::Client && message.get("id").is_some();
+                if fills_in && is_request && method != method::INITIALIZE {
                     meta::add_envelope(&mut message["params"], revision.as_str(), capabilities);
                 }
             }
@@ -229,7 +229,7 @@ impl Writer {
             head.append("content-type", headers::JSON.as_bytes());
         }
         let method = message["method"].as_str().unwrap_or_default();
-        if method != "initialize" {
+        if method != method::INITIALIZE {
             if connection.revision.is_stateless() && verb == "POST" {
                 head.0.extend(Headers::from(&headers::for_stateless_request(method, &message["params"], &[])).0);
             }
@@ -261,9 +261,8 @@ impl Writer {
             Sse { event: field("event="), id: field("id="), retry: field("retry=").and_then(|ms| ms.parse().ok()) };
         let is_stream = options.contains(&"sse") || fields != Sse::default() || message.get("method").is_some();
         record.sse = (fields != Sse::default()).then(|| Box::new(fields));
-        let has_head =
-            self.records.iter().any(|old| old.exchange == record.exchange && old.direction == record.direction);
-        if has_head || record.direction == Direction::ClientToServer || matches!(record.event, Event::End { .. }) {
+        let has_head = self.records.iter().any(|old| old.exchange == record.exchange && old.sender == record.sender);
+        if has_head || record.sender == Party::Client || matches!(record.event, Event::End { .. }) {
             return;
         }
         let mut head = Headers::default();

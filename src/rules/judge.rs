@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::view::{Index, salvage};
-use super::{Fault, Findings, Level, Party, Rule};
-use crate::mcp::Revision;
+use super::{Fault, Findings, Level, Rule};
+use crate::mcp::{Party, Revision};
 use crate::transcript::Record;
 
 /// A check keeps this many faults, each with a different message.

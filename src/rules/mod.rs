@@ -8,6 +8,7 @@ pub mod example;
 pub mod features;
 mod findings;
 mod judge;
+mod prelude;
 mod protocol;
 mod rule;
 pub mod shape;
@@ -17,9 +18,9 @@ mod view;
 
 pub use findings::{Fault, Findings, show};
 pub use judge::{Check, Scope, Status, judge};
-pub use rule::{Level, Party, Rule};
+pub use rule::{Level, Rule};
 pub use view::{Conversation, Ending, Exchange, Excuse, Msg, Salvage, View};
-pub use view::{is_rate_limit, is_unavailable, kind_of, loose_id, marks_stateless_era};
+pub use view::{kind_of, loose_id};
 
 /// Labels of probes that tell a rule what the traffic itself cannot.
 pub mod probes {
@@ -41,16 +42,4 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 pub fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id == id)
-}
-
-/// What a file of rules needs.
-mod prelude {
-    pub use serde_json::Value;
-
-    pub use super::Party::{Client, Server};
-    pub use super::findings::show;
-    pub use super::{Conversation, Ending, Exchange, Excuse, Findings, Msg, Rule, View};
-    pub use crate::jsonrpc::{Code, Id, Kind};
-    pub use crate::mcp::Revision::{self, V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
-    pub use crate::transcript::TransportKind::{Http, Sse, Stdio};
 }

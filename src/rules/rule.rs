@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{Findings, View};
-use crate::mcp::Revision;
-use crate::transcript::{Direction, TransportKind};
+use crate::mcp::{Party, Revision};
+use crate::transcript::TransportKind;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
@@ -32,12 +32,6 @@ pub struct Rule {
     pub(super) causes: &'static [&'static str],
     pub(super) leaders: &'static [&'static str],
     pub(super) check: fn(View<'_>, &mut Findings),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Party {
-    Server,
-    Client,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,31 +147,6 @@ impl Rule {
     pub fn link(&self) -> String {
         let page = self.page.replace("/index", "");
         format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
-    }
-}
-
-impl Party {
-    pub fn of(direction: Direction) -> Self {
-        match direction {
-            Direction::ClientToServer => Self::Client,
-            Direction::ServerToClient => Self::Server,
-        }
-    }
-
-    pub fn other(self) -> Self {
-        match self {
-            Self::Server => Self::Client,
-            Self::Client => Self::Server,
-        }
-    }
-}
-
-impl fmt::Display for Party {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Server => "server",
-            Self::Client => "client",
-        })
     }
 }
 

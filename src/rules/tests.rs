@@ -1,6 +1,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::*;
+use crate::mcp::Party;
 
 /// Every example of the rules that `wanted` picks gets the verdict that it stands for.
 fn check_examples(wanted: impl Fn(&Rule) -> bool) {

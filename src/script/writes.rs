@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::jsonrpc::Payload;
+use crate::mcp::method;
 
 /// Stands for a call whose tool cannot be told, and which is therefore never read-only.
 const UNKNOWN: &str = "(unnamed)";
 
 /// The tool that a message calls.
 pub fn tool_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
-    (method == "tools/call").then(|| params["name"].as_str().unwrap_or(UNKNOWN))
+    (method == method::TOOLS_CALL).then(|| params["name"].as_str().unwrap_or(UNKNOWN))
 }
 
 /// The tools that raw bytes may call. Broken JSON counts too, since a lenient server may still act on it.
@@ -26,7 +27,7 @@ pub fn tools_in(bytes: &[u8]) -> BTreeSet<String> {
         let calls =
             part.messages().iter().filter_map(|message| tool_of(message["method"].as_str()?, &message["params"]));
         let calls: Vec<_> = calls.map(str::to_owned).collect();
-        let mentions = part.text().replace('\\', "").matches("tools/call").count();
+        let mentions = part.text().replace('\\', "").matches(method::TOOLS_CALL).count();
         tools.extend((mentions > calls.len()).then(|| UNKNOWN.to_owned()));
         tools.extend(calls);
     }

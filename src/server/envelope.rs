@@ -4,7 +4,7 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::{Revision, headers, meta};
+use crate::mcp::{Revision, headers, meta, method};
 use crate::sys::text::excerpt;
 
 /// What is assumed of a client that names no revision, as the specification says for HTTP.
@@ -36,10 +36,10 @@ pub fn revision_of(
     if let Some(version) = envelope.get(meta::PROTOCOL_VERSION) {
         return check_stateless(method, params, version, http);
     }
-    if method == "initialize" {
+    if method == method::INITIALIZE {
         return Ok(ASSUMED);
     }
-    let looks_stateless = || method == "server/discover" || envelope.get(meta::CLIENT_CAPABILITIES).is_some();
+    let looks_stateless = || method == method::DISCOVER || envelope.get(meta::CLIENT_CAPABILITIES).is_some();
     match http.map_or(Ok(negotiated), header_revision)? {
         Some(revision) if revision.has_handshake() => Ok(revision),
         None if !looks_stateless() => Ok(ASSUMED),
@@ -73,7 +73,7 @@ fn check_stateless(
     }
     if let Some(http) = http {
         check_header(http, headers::METHOD, |value| value == method.as_bytes())?;
-        if let Some(name) = headers::named_member(method).and_then(|member| params[member].as_str()) {
+        if let Some(name) = method::subject_member(method).and_then(|member| params[member].as_str()) {
             check_header(http, headers::NAME, |value| headers::decode(value).is_some_and(|value| value == name))?;
         }
     }

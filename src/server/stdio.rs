@@ -16,8 +16,9 @@ use super::input::Input;
 use super::{Context, Handler, Options, Outbox};
 use crate::framing::{LineDecoder, TooLong};
 use crate::jsonrpc::{Id, Kind, Payload};
+use crate::mcp::{Party, method};
 use crate::sys::lock;
-use crate::transcript::{Direction, Event, TransportKind};
+use crate::transcript::{Event, TransportKind};
 use crate::transport::Tap;
 
 /// Beyond this many unanswered messages, reading waits.
@@ -96,7 +97,7 @@ impl<H: Handler> Session<H> {
             }
         };
         let message = input.single().unwrap_or(&Value::Null);
-        if message["method"] == "notifications/cancelled"
+        if message["method"] == method::CANCELLED
             && let Some(id) = Id::from_value(&message["params"]["requestId"])
             && let Some(request) = lock(&self.cancellable).remove(&id)
         {
@@ -112,7 +113,7 @@ impl<H: Handler> Session<H> {
 
     fn record(&self, event: impl FnOnce() -> Event) {
         if let Some(tap) = &self.tap {
-            tap.record(Direction::ClientToServer, event());
+            tap.record(Party::Client, event());
         }
     }
 
@@ -156,7 +157,7 @@ async fn write(
             lines.extend_from_slice(&message);
             lines.push(b'\n');
             if let Some(tap) = tap {
-                tap.record(Direction::ServerToClient, Event::Message(Payload::new(message)));
+                tap.record(Party::Server, Event::Message(Payload::new(message)));
             }
         }
         output.write_all(&lines).await?;

@@ -13,7 +13,7 @@ use super::input::{error_reply, id_as_sent};
 use super::usual_call::UsualCall;
 use super::{Context, Handler, Received, Reply, envelope};
 use crate::jsonrpc::{Code, ErrorObject, Message, Request};
-use crate::mcp::{Revision, meta};
+use crate::mcp::{Revision, meta, method};
 use crate::sys::lock;
 use crate::sys::text::{closest, excerpt};
 
@@ -158,10 +158,10 @@ impl<T: Tools> ToolServer<T> {
         let mut stdio = context.headers.is_none().then(|| lock(&self.stdio));
         let negotiated = stdio.as_ref().and_then(|client| client.negotiated);
         let revision = envelope::revision_of(&request.method, &request.params, context.headers.as_ref(), negotiated)?;
-        if batched && (request.method == "initialize" || !revision.has_batches()) {
+        if batched && (request.method == method::INITIALIZE || !revision.has_batches()) {
             return Err(ErrorObject::new(Code::INVALID_REQUEST, "This request cannot be part of a batch"));
         }
-        if let Some(client) = stdio.as_mut().filter(|_| request.method != "initialize") {
+        if let Some(client) = stdio.as_mut().filter(|_| request.method != method::INITIALIZE) {
             client.latest = Some(revision);
         }
         Ok(revision)
@@ -170,15 +170,15 @@ impl<T: Tools> ToolServer<T> {
     async fn serve(&self, call: &Call<'_>) -> Result<Reply, ErrorObject> {
         let (params, stateless) = (&call.request.params, call.revision.is_stateless());
         let mut result = match call.request.method.as_str() {
-            "tools/call" => return self.call_tool(call).await,
-            "subscriptions/listen" if stateless => return Box::pin(self.listen(call)).await,
-            "initialize" if !stateless => self.initialize(params, call.context)?,
-            "ping" if !stateless => json!({}),
-            "tools/list" if !params["cursor"].is_null() => {
+            method::TOOLS_CALL => return self.call_tool(call).await,
+            method::LISTEN if stateless => return Box::pin(self.listen(call)).await,
+            method::INITIALIZE if !stateless => self.initialize(params, call.context)?,
+            method::PING if !stateless => json!({}),
+            method::TOOLS_LIST if !params["cursor"].is_null() => {
                 return Err(invalid_params("Invalid cursor: the tools fit on one page"));
             }
-            "tools/list" => self.list_tools(call.revision),
-            "server/discover" if stateless => json!({
+            method::TOOLS_LIST => self.list_tools(call.revision),
+            method::DISCOVER if stateless => json!({
                 "supportedVersions": envelope::supported_versions(),
                 "capabilities": {"tools": {}},
                 "instructions": self.tools.instructions(),
@@ -268,7 +268,7 @@ impl<T: Tools> ToolServer<T> {
         };
         let tag = json!({meta::SUBSCRIPTION_ID: call.request.id});
         let params = json!({"_meta": tag, "notifications": {}});
-        let acknowledgment = Message::notification("notifications/subscriptions/acknowledged", params);
+        let acknowledgment = Message::notification(method::LISTEN_ACKNOWLEDGED, params);
         if !call.context.outbox.send(acknowledgment.to_bytes()).await {
             return Err(ErrorObject::new(Code::INVALID_REQUEST, "A subscription needs Accept: text/event-stream"));
         }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use super::envelope::check_header;
 use crate::jsonrpc::Id;
-use crate::mcp::{Revision, headers};
+use crate::mcp::{Revision, headers, method};
 
 /// Skipped members escape the parser's depth limit, which this many brackets cannot reach.
 const MOST_BRACKETS: usize = 100;
@@ -28,13 +28,15 @@ pub struct UsualCall<'a> {
 impl<'a> UsualCall<'a> {
     pub fn read(body: &'a [u8], http: &HeaderMap) -> Option<Self> {
         let mirrors = |header, text: &str| check_header(http, header, |value| value == text.as_bytes()).is_ok();
-        if !mirrors(headers::METHOD, "tools/call") || memchr::memchr2_iter(b'{', b'[', body).count() > MOST_BRACKETS {
+        if !mirrors(headers::METHOD, method::TOOLS_CALL)
+            || memchr::memchr2_iter(b'{', b'[', body).count() > MOST_BRACKETS
+        {
             return None;
         }
         let Object(Call { jsonrpc, id, method, params }) = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
         let Object(Params { name, arguments, meta: Object(meta) }) = params;
         let revision = meta.version.parse().ok().filter(|revision: &Revision| revision.is_stateless())?;
-        let is_usual = (jsonrpc, method) == ("2.0", "tools/call")
+        let is_usual = (jsonrpc, method) == ("2.0", method::TOOLS_CALL)
             && !meta.has_log_level
             && mirrors(headers::PROTOCOL_VERSION, meta.version)
             && mirrors(headers::NAME, name);

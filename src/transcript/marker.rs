@@ -15,6 +15,8 @@ pub fn numbered(number: u64) -> String {
     format!("{REDACTED}[{number}]")
 }
 
+use serde_json::Value;
+
 /// The place of each marker.
 pub fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memmem::find_iter(text, REDACTED).map(|start| {
@@ -48,4 +50,14 @@ pub fn replace(text: &str, mut stand_in: impl FnMut(&str) -> String) -> String {
 
 pub fn without_numbers(text: &str) -> String {
     replace(text, |_| REDACTED.to_owned())
+}
+
+/// Whether a marker stands anywhere in this value, in a name too.
+pub fn holds_redaction(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(REDACTED),
+        Value::Array(items) => items.iter().any(holds_redaction),
+        Value::Object(members) => members.iter().any(|(name, value)| name.contains(REDACTED) || holds_redaction(value)),
+        _ => false,
+    }
 }

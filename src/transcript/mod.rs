@@ -14,5 +14,5 @@ pub use marker::REDACTED;
 pub use ndjson::Transcript;
 pub use ndjson::{Encoder, Reader, parse_line};
 pub use pairing::{Call, Located, OpenRequests, pair};
-pub use record::{Direction, Event, Exit, Headers, Http, Record, Sse, TransportKind};
+pub use record::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
 pub use redact::Redactor;

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use foldhash::fast::RandomState;
 use serde_json::Value;
 
-use super::{Direction, Record};
+use super::Record;
 use crate::jsonrpc::{Id, Kind};
+use crate::mcp::Party;
 
 /// A message and the record that holds it.
 #[derive(Clone, Copy, Debug)]
@@ -76,11 +77,11 @@ pub struct OpenRequests<'a> {
 }
 
 /// One side of one conversation.
-type Asker<'a> = ((Option<&'a str>, &'a str, Option<u64>), Direction);
+type Asker<'a> = ((Option<&'a str>, &'a str, Option<u64>), Party);
 
 impl<'a> OpenRequests<'a> {
     pub fn ask(&mut self, record: &'a Record, id: Option<Id>, number: usize) {
-        let side = (record.conversation(), record.direction);
+        let side = (record.conversation(), record.sender);
         if let Some(exchange) = record.exchange {
             self.by_exchange.insert((side, exchange), (id.clone(), number));
         }
@@ -90,7 +91,7 @@ impl<'a> OpenRequests<'a> {
 
     /// Closes the request that a response in this record belongs to.
     pub fn answer(&mut self, record: &'a Record, id: Option<Id>) -> Option<usize> {
-        let side = (record.conversation(), record.direction.opposite());
+        let side = (record.conversation(), record.sender.other());
         let carried = record.exchange.and_then(|exchange| self.by_exchange.get(&(side, exchange)));
         let carried = carried.filter(|(asked, _)| id.is_none() || *asked == id).map(|(_, number)| *number);
         carried.filter(|number| self.open.remove(number)).or_else(|| {
@@ -106,15 +107,15 @@ mod tests {
 
     use super::*;
     use crate::jsonrpc::Payload;
-    use crate::transcript::Direction::{self, ClientToServer as Up, ServerToClient as Down};
+    use crate::mcp::Party::{self, Client as Up, Server as Down};
     use crate::transcript::Event;
 
-    fn paired(lines: &[(Direction, Option<u64>, &'static str)]) -> Vec<(Option<usize>, Option<usize>)> {
+    fn paired(lines: &[(Party, Option<u64>, &'static str)]) -> Vec<(Option<usize>, Option<usize>)> {
         let records: Vec<_> = lines
             .iter()
-            .map(|&(direction, exchange, json)| Record {
+            .map(|&(sender, exchange, json)| Record {
                 exchange,
-                ..Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(Payload::new(json)))
+                ..Record::new(Timestamp::UNIX_EPOCH, sender, Event::Message(Payload::new(json)))
             })
             .collect();
         pair(&records).iter().map(|call| (call.request.map(|m| m.index), call.response.map(|m| m.index))).collect()

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::framing::SseEvent;
 use crate::jsonrpc::Payload;
+use crate::mcp::Party;
 use crate::mcp::headers::names_media_type;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +25,7 @@ pub struct Record {
     /// One HTTP request and its reply.
     pub exchange: Option<u64>,
     /// Who acted: the sender of a message, the side that closed a stream or gave up waiting.
-    pub direction: Direction,
+    pub sender: Party,
     pub event: Event,
     /// The head of an HTTP request or reply. It rides on that side's first record in the exchange.
     pub http: Option<Box<Http>>,
@@ -38,13 +39,6 @@ pub struct Record {
     pub line: Option<usize>,
     /// The method that the file gave. It matters for a response whose request is not there.
     pub logged_method: Option<Arc<str>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Direction {
-    ClientToServer,
-    ServerToClient,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -134,14 +128,14 @@ pub struct Sse {
 }
 
 impl Record {
-    pub fn new(at: Timestamp, direction: Direction, event: Event) -> Self {
+    pub fn new(at: Timestamp, sender: Party, event: Event) -> Self {
         Self {
             at,
             server: Arc::default(),
             run: None,
             connection: None,
             exchange: None,
-            direction,
+            sender,
             event,
             http: None,
             sse: None,
@@ -180,15 +174,6 @@ impl Record {
     /// Equal for the records of one connection, in a file with many runs and servers too.
     pub fn conversation(&self) -> (Option<&str>, &str, Option<u64>) {
         (self.run.as_deref(), &self.server, self.connection)
-    }
-}
-
-impl Direction {
-    pub fn opposite(self) -> Self {
-        match self {
-            Self::ClientToServer => Self::ServerToClient,
-            Self::ServerToClient => Self::ClientToServer,
-        }
     }
 }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use url::Url;
 
-use super::{Direction, Event, Record};
+use super::{Event, Record};
 use crate::jsonrpc::Kind;
+use crate::mcp::{Party, method};
 use crate::sys::text::excerpt;
 
 /// How many servers or runs an error lists.
@@ -119,21 +120,21 @@ fn runs(records: &[Record]) -> (Vec<usize>, Vec<RunFacts>) {
         let mut opening = 0;
         if record.run.is_none() {
             let count = openings.entry(&record.server).or_default();
-            *count += methods().filter(|method| *method == "initialize").count();
+            *count += methods().filter(|method| *method == method::INITIALIZE).count();
             opening = (*count).max(1);
         }
         let index = *index_of.entry((&record.run, opening)).or_insert_with(|| {
             runs.push(RunFacts { began: record.at, calls: 0 });
             runs.len() - 1
         });
-        runs[index].calls += methods().filter(|method| !matches!(*method, "initialize" | "server/discover")).count();
+        runs[index].calls += methods().filter(|method| !method::is_opening(method)).count();
         index
     });
     (run_of.collect(), runs)
 }
 
 fn requests(records: &[Record]) -> impl Iterator<Item = &str> {
-    let sent = records.iter().filter(|record| record.direction == Direction::ClientToServer).flat_map(Record::messages);
+    let sent = records.iter().filter(|record| record.sender == Party::Client).flat_map(Record::messages);
     sent.filter(|message| Kind::of(message) == Some(Kind::Request)).filter_map(|message| message["method"].as_str())
 }
 
@@ -169,7 +170,7 @@ mod tests {
             line: Some(line),
             ..Record::new(
                 Timestamp::UNIX_EPOCH,
-                Direction::ClientToServer,
+                Party::Client,
                 Event::Message((&json!({"id": 1, "method": method})).into()),
             )
         };

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::pairing::pair_by;
-use super::{Direction, Event, Located, Record};
+use super::{Event, Located, Record};
 use crate::jsonrpc::{Id, Payload};
-use crate::mcp::meta;
+use crate::mcp::{Party, meta, method};
 
 /// A request or notification of the client's.
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
         let conversation = conversations.entry(sent.record.conversation()).or_default();
         let is_over = |turn: &mut usize| turns[*turn].response.is_none_or(|response| response.index < sent.index);
         while conversation.open.pop_if(is_over).is_some() {}
-        if sent.record.direction == Direction::ServerToClient {
+        if sent.record.sender == Party::Server {
             if let Some((turn, stream)) = conversation.place(sent, &turns) {
                 let answer = call.response.map(|response| response.message);
                 turns[turn].asides.push(Aside { message: sent, answer, stream });
@@ -68,10 +68,8 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
             continue;
         }
         match call.method() {
-            Some("notifications/cancelled") => {
-                abandon(&mut turns, conversation.find(&sent.message["params"]["requestId"]))
-            }
-            Some("notifications/progress") | None => {}
+            Some(method::CANCELLED) => abandon(&mut turns, conversation.find(&sent.message["params"]["requestId"])),
+            Some(method::PROGRESS) | None => {}
             Some(_) => {
                 let turn = Turn { request: sent, response: call.response, asides: Vec::new(), is_abandoned: false };
                 conversation.begin(turns.len(), &turn);
@@ -79,7 +77,7 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
             }
         }
     }
-    for record in records.iter().filter(|record| record.direction == Direction::ClientToServer) {
+    for record in records.iter().filter(|record| record.sender == Party::Client) {
         let Some(conversation) = conversations.get(&record.conversation()) else { continue };
         match (&record.event, record.exchange) {
             (Event::Timeout { id }, _) => abandon(&mut turns, conversation.find(id)),
@@ -106,11 +104,11 @@ impl<'a> Turn<'a> {
     }
 
     pub fn is_opening(&self) -> bool {
-        matches!(self.method(), "initialize" | "server/discover")
+        method::is_opening(self.method())
     }
 
     pub fn is_subscription(&self) -> bool {
-        self.method() == "subscriptions/listen"
+        self.method() == method::LISTEN
     }
 
     pub fn has_result(&self) -> bool {
@@ -143,7 +141,7 @@ impl Conversation {
         let params = &sent.message["params"];
         let cause = self.open.last().copied().or(self.latest)?;
         if let Some(listen) = self.find(&params["_meta"][meta::SUBSCRIPTION_ID]) {
-            let is_first = sent.message["method"] == "notifications/subscriptions/acknowledged";
+            let is_first = sent.message["method"] == method::LISTEN_ACKNOWLEDGED;
             return Some(if is_first { (listen, Stream::Reply) } else { (cause, Stream::Subscription(listen)) });
         }
         let by_token = || self.by_token.get(&Id::from_value(&params[meta::PROGRESS_TOKEN])?);
@@ -165,7 +163,7 @@ impl Conversation {
 
 fn outlines(record: &Record) -> &[Value] {
     match record.payload() {
-        Some(payload) if record.direction == Direction::ServerToClient => payload.outlines(),
+        Some(payload) if record.sender == Party::Server => payload.outlines(),
         _ => record.messages(),
     }
 }
@@ -181,10 +179,10 @@ fn abandon(turns: &mut [Turn<'_>], index: Option<usize>) {
 pub fn sketch(lines: &str) -> Vec<Record> {
     let lines = lines.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate();
     let record = |(index, line): (usize, &str)| {
-        let direction = if line.starts_with('>') { Direction::ClientToServer } else { Direction::ServerToClient };
+        let sender = if line.starts_with('>') { Party::Client } else { Party::Server };
         let message: Value = serde_json::from_str(&line[1..]).unwrap();
         let at = jiff::Timestamp::from_second(index as i64).unwrap();
-        Record { line: Some(index + 1), ..Record::new(at, direction, Event::Message((&message).into())) }
+        Record { line: Some(index + 1), ..Record::new(at, sender, Event::Message((&message).into())) }
     };
     lines.map(record).collect()
 }

@@ -8,8 +8,8 @@ use url::Url;
 
 use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent, TooLong};
 use crate::jsonrpc::Payload;
+use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::EVENT_STREAM;
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
 use crate::transcript::{Event, Headers, Http, Record};
 
 /// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
@@ -38,7 +38,7 @@ impl Exchange {
         let head = Http { verb: Some(verb.to_string()), url: Some(url.to_string()), headers, ..Http::default() };
         let mut exchange =
             Self { store: Box::new(store), number, head: Some(Box::new(head)), body: Body::Whole(BytesMut::new()) };
-        exchange.record(ClientToServer, body, None);
+        exchange.record(Client, body, None);
         exchange
     }
 
@@ -57,7 +57,7 @@ impl Exchange {
         }));
         if headers.has_content_type(EVENT_STREAM) {
             self.body = Body::Events(Box::new(SseDecoder::new(MESSAGE_LIMIT)));
-            self.record(ServerToClient, Event::NoBody, None);
+            self.record(Server, Event::NoBody, None);
         }
         headers
     }
@@ -85,7 +85,7 @@ impl Exchange {
             Ok(None) => {}
             Err(too_long) => {
                 self.body = Body::Whole(BytesMut::new());
-                self.end(ClientToServer, Event::Limit(too_long.to_string()));
+                self.end(Client, Event::Limit(too_long.to_string()));
             }
         }
         popped
@@ -94,21 +94,21 @@ impl Exchange {
     /// A body that is no stream is given as the data of one event.
     pub fn complete(&mut self) -> Option<SseEvent> {
         let Body::Whole(buffer) = &mut self.body else {
-            self.end(ServerToClient, Event::End { error: None });
+            self.end(Server, Event::End { error: None });
             return None;
         };
         let data = buffer.split().freeze();
         self.body = Body::Ended;
-        self.record(ServerToClient, Event::body(Payload::new(data.clone())), None);
+        self.record(Server, Event::body(Payload::new(data.clone())), None);
         (!data.is_empty()).then(|| SseEvent { data, ..SseEvent::default() })
     }
 
     pub fn fail(&mut self, cause: &str) {
-        self.end(ServerToClient, Event::End { error: Some(cause.to_owned()) });
+        self.end(Server, Event::End { error: Some(cause.to_owned()) });
     }
 
     /// Records what has arrived and not been handed out, and then `event`.
-    fn end(&mut self, by: Direction, event: Event) {
+    fn end(&mut self, by: Party, event: Event) {
         let rest = match std::mem::replace(&mut self.body, Body::Ended) {
             Body::Whole(buffer) => buffer.freeze(),
             Body::Events(mut decoder) => {
@@ -120,29 +120,29 @@ impl Exchange {
             Body::Ended => return,
         };
         if !rest.is_empty() {
-            self.record(ServerToClient, Event::Unfinished(Payload::new(rest)), None);
+            self.record(Server, Event::Unfinished(Payload::new(rest)), None);
         } else if self.head.is_some() {
-            self.record(ServerToClient, Event::NoBody, None);
+            self.record(Server, Event::NoBody, None);
         }
         self.record(by, event, None);
     }
 
     fn record_event(&mut self, event: &SseEvent) {
-        self.record(ServerToClient, Event::body(Payload::new(event.data.clone())), Some(event));
+        self.record(Server, Event::body(Payload::new(event.data.clone())), Some(event));
     }
 
-    fn record(&mut self, direction: Direction, event: Event, sse: Option<&SseEvent>) {
+    fn record(&mut self, sender: Party, event: Event, sse: Option<&SseEvent>) {
         (self.store)(Record {
             exchange: Some(self.number),
             http: self.head.take(),
             sse: sse.map(|event| Box::new(event.into())),
-            ..Record::new(Timestamp::now(), direction, event)
+            ..Record::new(Timestamp::now(), sender, event)
         });
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.end(ClientToServer, Event::End { error: None });
+        self.end(Client, Event::End { error: None });
     }
 }

@@ -59,10 +59,11 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::transcript::{Direction, Event, Transcript};
+    use crate::mcp::Party;
+    use crate::transcript::{Event, Transcript};
 
     fn record(text: String) -> Record {
-        Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, Event::Stderr(text))
+        Record::new(Timestamp::UNIX_EPOCH, Party::Server, Event::Stderr(text))
     }
 
     #[test]

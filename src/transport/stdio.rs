@@ -16,9 +16,9 @@ use tokio::time::timeout;
 use super::{Recorder, StderrLines, Tap};
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
+use crate::mcp::Party::{Client, Server};
 use crate::sys::process::{ProcessSpec, ProcessTree, SpawnError};
 use crate::sys::{lock, text};
-use crate::transcript::Direction::{ClientToServer, ServerToClient};
 use crate::transcript::{Event, Exit};
 
 /// How long a process gets to act on SIGTERM, or to exit once it has closed its stdout.
@@ -85,7 +85,7 @@ impl StdioLink {
         let (tail, exit_tap) = (stderr_tail.clone(), tap.clone());
         tokio::spawn(async move {
             let (exit, limit) = supervisor.run(stop_asked).await;
-            exit_tap.record(ServerToClient, Event::Exit(exit));
+            exit_tap.record(Server, Event::Exit(exit));
             let ending = Ending { exit, limit, stderr: joined(&tail) };
             ended.send_replace(Some(ending.clone()));
             let _ = output.send(FromChild::Ended(ending)).await;
@@ -116,7 +116,7 @@ impl StdioLink {
         let Some(input) = input.as_ref().filter(|input| self.ending().is_none() && input.capacity() > 0) else {
             return false;
         };
-        lines.iter().for_each(|line| self.tap.record(ClientToServer, Event::Message(Payload::new(line.clone()))));
+        lines.iter().for_each(|line| self.tap.record(Client, Event::Message(Payload::new(line.clone()))));
         // A process that has just died is reported through `Ended`.
         let _ = input.try_send(if let [line] = lines { line.clone() } else { lines.join(&b'\n').into() });
         true
@@ -125,7 +125,7 @@ impl StdioLink {
     /// Closes the child's stdin once what is queued has been written.
     pub fn close_input(&self) {
         if lock(&self.shared.input).take().is_some() && self.ending().is_none() {
-            self.tap.record(ClientToServer, Event::End { error: None });
+            self.tap.record(Client, Event::End { error: None });
         }
     }
 
@@ -233,17 +233,17 @@ async fn read_stdout(
             let payload = match line {
                 Ok(line) => Payload::new(line),
                 Err(too_long) => {
-                    tap.record(ClientToServer, Event::Limit(too_long.to_string()));
+                    tap.record(Client, Event::Limit(too_long.to_string()));
                     return Some(too_long.to_string());
                 }
             };
-            tap.record(ServerToClient, Event::Message(payload.clone()));
+            tap.record(Server, Event::Message(payload.clone()));
             // With no listener the output is still evidence.
             let _ = output.send(FromChild::Line(payload)).await;
         }
     }
     if let Some(rest) = decoder.finish() {
-        tap.record(ServerToClient, Event::Unfinished(Payload::new(rest)));
+        tap.record(Server, Event::Unfinished(Payload::new(rest)));
     }
     None
 }
@@ -259,7 +259,7 @@ async fn read_stderr(mut stderr: ChildStderr, tap: Tap, tail: Tail) {
             tail.push_back(line.to_owned());
         }
         if let Some(line) = recorded {
-            tap.record(ServerToClient, Event::Stderr(line));
+            tap.record(Server, Event::Stderr(line));
         }
     };
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {

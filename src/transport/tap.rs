@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::LogFile;
 use crate::jsonrpc::{MOST_WEIGHT, has_room, weight};
+use crate::mcp::Party;
 use crate::sys::lock;
 use crate::sys::process::{ProcessSpec, command_line};
-use crate::transcript::{Direction, Event, Record, Redactor, TransportKind};
+use crate::transcript::{Event, Record, Redactor, TransportKind};
 
 /// What a run may keep in memory, counted as parsed. It holds several 20 MB results, and ends an endless stream.
 const MEMORY_LIMIT: usize = MOST_WEIGHT;
@@ -120,7 +121,7 @@ impl Recorder {
     pub fn open(&self, server: &str, transport: TransportKind, target: &str) -> Tap {
         let connection = self.0.connections.fetch_add(1, Ordering::Relaxed);
         let tap = Tap { recorder: self.clone(), server: server.into(), connection, transport, probe: None };
-        tap.record(Direction::ClientToServer, Event::Open { transport, target: target.to_owned() });
+        tap.record(Party::Client, Event::Open { transport, target: target.to_owned() });
         tap
     }
 }
@@ -135,8 +136,8 @@ impl Tap {
         self.recorder.0.exchanges.fetch_add(1, Ordering::Relaxed)
     }
 
-    pub fn record(&self, direction: Direction, event: Event) {
-        self.store(Record::new(Timestamp::now(), direction, event));
+    pub fn record(&self, sender: Party, event: Event) {
+        self.store(Record::new(Timestamp::now(), sender, event));
     }
 
     /// Stores a record that the caller has timed, under this tap's run, server and connection.
@@ -204,7 +205,7 @@ mod tests {
         recorder.add_sink(move |record| sender.send(record.clone()).unwrap());
 
         let tap = recorder.open("rooms", TransportKind::Stdio, "server hunter2-hunter2");
-        tap.record(Direction::ServerToClient, Event::Message(Payload::new("\"hunter2-hunter2\"")));
+        tap.record(Party::Server, Event::Message(Payload::new("\"hunter2-hunter2\"")));
 
         let records = recorder.records();
         assert_eq!(records, sunk.try_iter().collect::<Vec<_>>());
@@ -216,8 +217,7 @@ mod tests {
     fn an_endless_stream_ends_at_the_memory_limit() {
         let mut memory = Memory::default();
         let event = Event::Message(Payload::new(vec![b'['; 14_500]));
-        (0..1000)
-            .for_each(|_| memory.keep(Record::new(Timestamp::UNIX_EPOCH, Direction::ServerToClient, event.clone())));
+        (0..1000).for_each(|_| memory.keep(Record::new(Timestamp::UNIX_EPOCH, Party::Server, event.clone())));
         assert_eq!(memory.records.len(), 128);
         assert!(matches!(memory.records[127].event, Event::Limit(_)));
     }

@@ -36,7 +36,7 @@ impl Imports {
     pub fn edges(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut edges = BTreeMap::new();
         for (module, paths) in &self.0 {
-            let homes = paths.needed.iter().filter_map(|path| self.home(module, path));
+            let homes = paths.needed.iter().filter_map(|path| self.home(&self.scope_of(module, &path[0]), path));
             let others = homes.filter(|home| home != module).map(|home| home.join("/"));
             edges.insert(module.join("/"), others.collect());
         }
@@ -61,7 +61,6 @@ impl Imports {
     fn home(&self, module: &Path, path: &[String]) -> Option<Path> {
         let (name, rest) = path.split_first()?;
         let child = [module.as_slice(), std::slice::from_ref(name)].concat();
-        let here = &self.0[module];
         match name.as_str() {
             "crate" => return self.home(&Path::new(), rest),
             "super" => return self.home(&module[..module.len() - 1].to_vec(), rest),
@@ -69,30 +68,34 @@ impl Imports {
             _ => {}
         }
         // A function may have the name of its module, as in `pub use run::run`.
-        let target = here.imported.get(name).filter(|target| rest.is_empty() || target[0] != *name);
-        match target {
-            Some(target) if target.len() > 1 => self.home(module, &[target, rest].concat()),
-            _ if self.0.contains_key(&child) => self.home(&child, rest),
-            _ => {
-                let mut through_globs = here.globs.iter().filter_map(|glob| {
-                    let source = self.home_of_glob(module, glob)?;
-                    self.0[&source].imported.contains_key(name).then(|| self.home(&source, path))
-                });
-                through_globs.next().unwrap_or_else(|| Some(module.clone()))
+        if !rest.is_empty() && self.0.contains_key(&child) {
+            return self.home(&child, rest);
+        }
+        match self.0[module].imported.get(name) {
+            Some(target) if (rest.is_empty() && target.len() > 1) || target[0] != *name => {
+                self.home(module, &[target, rest].concat())
             }
+            _ if self.0.contains_key(&child) => None,
+            _ => Some(module.clone()),
         }
     }
 
-    fn home_of_glob(&self, module: &Path, glob: &[String]) -> Option<Path> {
-        let mut source = module.clone();
-        for name in glob {
-            match name.as_str() {
-                "crate" => source.clear(),
-                "super" => drop(source.pop()),
-                _ => source.push(name.clone()),
+    /// The module in which to look a name up: this one, or one whose imports it takes with `*`.
+    fn scope_of(&self, module: &Path, name: &str) -> Path {
+        for glob in &self.0[module].globs {
+            let mut source = module.clone();
+            for step in glob {
+                match step.as_str() {
+                    "crate" => source.clear(),
+                    "super" => drop(source.pop()),
+                    _ => source.push(step.clone()),
+                }
+            }
+            if self.0.get(&source).is_some_and(|paths| paths.imported.contains_key(name)) {
+                return source;
             }
         }
-        self.0.contains_key(&source).then_some(source)
+        module.clone()
     }
 }
 

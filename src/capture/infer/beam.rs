@@ -9,7 +9,7 @@ use std::ops::{Range, RangeInclusive};
 use foldhash::fast::RandomState;
 
 use super::candidates::{Candidate, Model, Scene};
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+use crate::mcp::Party::{self, Client, Server};
 
 /// How many ways are kept, and how far behind the best one may fall.
 const WIDTH: usize = 24;
@@ -103,12 +103,12 @@ impl Beam<'_> {
         let ways = self.layers.last().map_or(&root[..], Vec::as_slice);
 
         let contexts: Vec<_> = (0..ways.len())
-            .map(|way| (self.previous(way, message.direction), message.request.and_then(|at| self.choice(way, at))))
+            .map(|way| (self.previous(way, message.sender), message.request.and_then(|at| self.choice(way, at))))
             .collect();
         let mut hinted = Vec::new();
         for (previous, request) in contexts.iter().take(4) {
             hinted.extend(previous.iter().flat_map(|choice| *choice.run.end()..choice.run.end() + 4));
-            let asked = request.filter(|_| message.direction == ServerToClient);
+            let asked = request.filter(|_| message.sender == Server);
             hinted.extend(asked.and_then(|choice| self.scene.wire.end_of_reply(*choice.run.end())));
         }
         let mut candidates = self.scene.candidates(self.model, place, &hinted);
@@ -122,7 +122,7 @@ impl Beam<'_> {
             nodes.push(Node { parent: way, choice: None, score: node.score + missing });
             best = best.max(node.score + missing);
             open.clear();
-            open.extend(self.history(way).flatten().filter(|choice| self.direction_of(choice) == message.direction));
+            open.extend(self.history(way).flatten().filter(|choice| self.direction_of(choice) == message.sender));
             for (candidate, owner) in candidates.iter().zip(&owners) {
                 // Neither a reply's place nor sharing records adds more than this.
                 if node.score + candidate.score() + 6.0 < best - MOST_BEHIND {
@@ -159,12 +159,12 @@ impl Beam<'_> {
         };
         let unit = &self.scene.wire.units[last];
         let is_multiplexed = self.scene.wire.connections[unit.connection].is_multiplexed;
-        if last < *run.end() || (unit.direction == ClientToServer && !is_multiplexed) {
+        if last < *run.end() || (unit.sender == Client && !is_multiplexed) {
             return None;
         }
         let (compact, messages) = (before.compact + compact, before.messages + 1);
         let bytes = self.scene.wire.bytes(&(before.first_unit..=last));
-        let size_score = self.model.overheads[unit.direction as usize].shared_score(compact, messages, bytes);
+        let size_score = self.model.overheads[unit.sender as usize].shared_score(compact, messages, bytes);
         let shared = Shared { first_unit: before.first_unit, compact, messages, size_score };
         // A record's time speaks for the first message in it. For the next it only fails to object.
         let gain = candidate.other_score.min(1.0) + size_score - before.size_score - 1.0;
@@ -196,7 +196,7 @@ impl Beam<'_> {
         let (asked, reply) = (&self.scene.wire.units[*request.run.end()], &self.scene.wire.units[*choice.run.end()]);
         if reply.ready < asked.first {
             -12.0
-        } else if reply.direction == ClientToServer {
+        } else if reply.sender == Client {
             0.0
         } else if !is_direct_reply(&self.scene, *request.run.end(), *choice.run.end()) {
             let stays = previous.is_none_or(|it| self.scene.wire.units[*it.run.end()].connection == reply.connection);
@@ -270,9 +270,9 @@ impl Beam<'_> {
         }
     }
 
-    fn previous(&self, way: usize, direction: Direction) -> Option<&Choice> {
-        let open = self.history(way).flatten().find(|choice| self.direction_of(choice) == direction);
-        open.or_else(|| self.settled.choices[self.latest[direction as usize]?].as_ref())
+    fn previous(&self, way: usize, sender: Party) -> Option<&Choice> {
+        let open = self.history(way).flatten().find(|choice| self.direction_of(choice) == sender);
+        open.or_else(|| self.settled.choices[self.latest[sender as usize]?].as_ref())
     }
 
     fn settled_in(&self, run: &RangeInclusive<usize>) -> Option<&Choice> {
@@ -280,7 +280,7 @@ impl Beam<'_> {
         self.settled.choices[*owner].as_ref()
     }
 
-    fn direction_of(&self, choice: &Choice) -> Direction {
-        self.scene.wire.units[*choice.run.end()].direction
+    fn direction_of(&self, choice: &Choice) -> Party {
+        self.scene.wire.units[*choice.run.end()].sender
     }
 }

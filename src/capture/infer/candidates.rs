@@ -12,7 +12,7 @@ use super::wire::{FULL, Peer, Wire};
 use crate::capture::clock::{Clock, Sighting};
 use crate::capture::logged::{Logged, Track};
 use crate::jsonrpc::Kind;
-use crate::transcript::Direction::{ClientToServer, ServerToClient};
+use crate::mcp::Party::{Client, Server};
 
 /// How many records on the causal side of a message's time are looked at, and how many on the other.
 const REACH: (usize, usize) = (28, 3);
@@ -59,7 +59,7 @@ pub struct Candidate {
 
 impl Model {
     pub fn new(clock: Clock, direct_replies: f64) -> Self {
-        Self { clock, overheads: [ClientToServer, ServerToClient].map(Overheads::new), direct_replies }
+        Self { clock, overheads: [Client, Server].map(Overheads::new), direct_replies }
     }
 }
 
@@ -74,8 +74,8 @@ impl Scene<'_> {
     /// the message's time, or at one of the `hinted` units.
     pub fn candidates(&self, model: &Model, place: usize, hinted: &[usize]) -> Vec<Candidate> {
         let message = &self.track.messages[place];
-        let sent = model.clock.sends(message.direction);
-        let timeline = self.peer.timeline(message.direction);
+        let sent = model.clock.sends(message.sender);
+        let timeline = self.peer.timeline(message.sender);
         let at = message.at - model.clock.offset;
         let tolerance = model.clock.tolerance(message.at);
         let position = |at: f64| timeline.partition_point(|(ready, _)| *ready < at);
@@ -93,7 +93,7 @@ impl Scene<'_> {
         // A coarse clock says little either way.
         let rate = (near.len() as f64 / busy.max(1e-3)).min(0.5 / tolerance).clamp(1.0, 200.0);
 
-        let overheads = &model.overheads[message.direction as usize];
+        let overheads = &model.overheads[message.sender as usize];
         let mut expectation = overheads.expect(self.sizes, place);
         let mut lengths = self.sizes.distinct(place);
         // The log may hold a little more than was sent.
@@ -130,7 +130,7 @@ impl Scene<'_> {
     pub fn straddles_an_end(&self, clock: &Clock, place: usize) -> bool {
         let message = &self.track.messages[place];
         let (at, partner_at) = (message.at - clock.offset, message.partner_at.map(|at| at - clock.offset));
-        match clock.sends(message.direction) {
+        match clock.sends(message.sender) {
             true => self.length - at < EDGE.0 && partner_at.is_none_or(|at| at > self.length),
             false => at < EDGE.1 && partner_at.is_none_or(|at| at < 0.0),
         }
@@ -138,7 +138,7 @@ impl Scene<'_> {
 
     pub fn sighting(&self, message: &Logged<'_>, run: &RangeInclusive<usize>) -> Sighting {
         let (first, last) = (self.wire.units[*run.start()].first, self.wire.units[*run.end()].ready);
-        Sighting { direction: message.direction, logged: message.at, first, last }
+        Sighting { sender: message.sender, logged: message.at, first, last }
     }
 
     fn socket_of(&self, message: &Logged<'_>) -> Option<(SocketAddr, SocketAddr)> {
@@ -148,7 +148,7 @@ impl Scene<'_> {
     fn may_carry(&self, message: &Logged<'_>, unit: usize) -> bool {
         let Some(found) = self.wire.units.get(unit) else { return false };
         let stream = self.wire.connections[found.connection].stream;
-        found.direction == message.direction
+        found.sender == message.sender
             && !self.taken[unit]
             && self.socket_of(message).is_none_or(|(client, server)| {
                 (client.port(), server.port()) == (stream.client.port(), stream.server.port())
@@ -176,14 +176,14 @@ impl Scene<'_> {
         let unit = &self.wire.units[*run.start()];
         let direct = clock.density(&seen);
         // A call that the log's writer made is on the wire between its two lines.
-        let is_own_call = (message.outline.kind == Kind::Response) != clock.sends(message.direction);
+        let is_own_call = (message.outline.kind == Kind::Response) != clock.sends(message.sender);
         let call = message.partner_at.filter(|_| is_own_call).map_or(f64::MAX, |at| (at - message.at).abs());
         if clock.lag(&seen) > call + clock.tolerance(message.at) + 0.005 {
             return direct * 1e-4;
         }
         // A request that opens a connection waits for the handshakes, but its SYN does not.
         match self.wire.connections[unit.connection].opened {
-            Some(first) if unit.turn <= 2 && unit.direction == ClientToServer && clock.sends(ClientToServer) => {
+            Some(first) if unit.turn <= 2 && unit.sender == Client && clock.sends(Client) => {
                 let opening = Sighting { first, ..seen };
                 // Most connections are opened for their first request, and not ahead of it.
                 let is_ahead = unit.turn <= 1 && clock.lag(&opening) < -clock.tolerance(message.at);
@@ -212,20 +212,20 @@ impl Scene<'_> {
             score -= 1.0;
         }
         // Heads and tickets come in the same size again and again.
-        let surplus = self.peer.units_sized(last.direction, last.size).saturating_sub(self.sizes.twins(place));
+        let surplus = self.peer.units_sized(last.sender, last.size).saturating_sub(self.sizes.twins(place));
         if run.start() == run.end() {
             score -= (0.7 * f64::from(surplus).ln_1p()).min(2.5);
         }
         let is_multiplexed = self.wire.connections[last.connection].is_multiplexed;
         score
-            + match (message.direction, message.outline.kind, last.ends_turn) {
-                (ClientToServer, _, true) => 0.5,
-                (ServerToClient, Kind::Response, true) => (0.1 + 1.7 * model.direct_replies).ln(),
+            + match (message.sender, message.outline.kind, last.ends_turn) {
+                (Client, _, true) => 0.5,
+                (Server, Kind::Response, true) => (0.1 + 1.7 * model.direct_replies).ln(),
                 // HTTP/2 has turns only while one call is open at a time.
-                (ClientToServer, ..) | (ServerToClient, Kind::Response, _) if is_multiplexed => -1.0,
-                (ClientToServer, ..) => -4.0,
-                (ServerToClient, Kind::Response, _) => (1.0 - model.direct_replies).ln(),
-                (ServerToClient, ..) => 0.0,
+                (Client, ..) | (Server, Kind::Response, _) if is_multiplexed => -1.0,
+                (Client, ..) => -4.0,
+                (Server, Kind::Response, _) => (1.0 - model.direct_replies).ln(),
+                (Server, ..) => 0.0,
             }
     }
 }

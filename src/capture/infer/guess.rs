@@ -41,8 +41,8 @@ pub fn by_ends(track: &Track<'_>, wire: &Wire<'_>, peers: &[usize]) -> Vec<Guess
     let Some((first, last)) = track.messages.first().zip(track.messages.last()) else { return Vec::new() };
     let guesses = peers.iter().flat_map(|&peer| {
         let replies = track.messages.iter().find(|message| message.request.is_some()).unwrap_or(first);
-        let opening = wire.peers[peer].timeline(replies.direction).iter().take(8).map(move |(at, _)| replies.at - at);
-        let closing = wire.peers[peer].timeline(last.direction).iter().rev().take(6).map(move |(at, _)| last.at - at);
+        let opening = wire.peers[peer].timeline(replies.sender).iter().take(8).map(move |(at, _)| replies.at - at);
+        let closing = wire.peers[peer].timeline(last.sender).iter().rev().take(6).map(move |(at, _)| last.at - at);
         opening.chain(closing).map(move |offset| Guess { peer, offset, slack: 0.01 })
     });
     most_punctual(track, wire, guesses, 3)
@@ -98,12 +98,12 @@ fn votes(track: &Track<'_>, sizes: &Sizes<'_>, wire: &Wire<'_>, peer: usize, bud
         for spelling in SPELLINGS {
             let overhead = u64::from(wire.units[unit].size).checked_sub(spelled[spelling]);
             if let Some(overhead) = overhead.filter(|&overhead| overhead <= MOST_OVERHEAD) {
-                let overhead = (overhead as u32) << 4 | (spelling as u32) << 1 | message.direction as u32;
+                let overhead = (overhead as u32) << 4 | (spelling as u32) << 1 | message.sender as u32;
                 votes.push(Vote { overhead, size: spelled[0] as u32, offset: message.at - at });
             }
         }
     };
-    let timeline = |place: usize| wire.peers[peer].timeline(track.messages[place].direction);
+    let timeline = |place: usize| wire.peers[peer].timeline(track.messages[place].sender);
     let count = track.messages.len();
     let pairs: usize = (0..count).map(|place| timeline(place).len()).sum();
     // An odd stride keeps both requests and responses. Too thin a sample would prove nothing.
@@ -128,7 +128,7 @@ fn most_punctual(track: &Track<'_>, wire: &Wire<'_>, guesses: impl Iterator<Item
         let (from, to) = peer.period();
         let during = &track.messages[track.between(from + guess.offset - 5.0, to + guess.offset + 5.0)];
         let closeness = during.iter().step_by(during.len().div_ceil(48).max(1) | 1).map(|message| {
-            let (timeline, at) = (peer.timeline(message.direction), message.at - guess.offset);
+            let (timeline, at) = (peer.timeline(message.sender), message.at - guess.offset);
             let next = timeline.partition_point(|(ready, _)| *ready < at);
             let around = timeline[next.saturating_sub(1)..].iter().take(2);
             around.map(|(ready, _)| (1.0 / ((ready - at).abs() + 0.002)).ln_1p()).fold(0.0, f64::max)

@@ -25,7 +25,7 @@ use super::clock::{Clock, OPENING, Sighting};
 use super::logged::Track;
 use super::{Confidence, Place};
 use crate::dissect::{Capture, Span};
-use crate::transcript::Direction::{ClientToServer, ServerToClient};
+use crate::mcp::Party::{Client, Server};
 
 /// How many messages a guess is tried on.
 const TRIAL: usize = 120;
@@ -150,8 +150,8 @@ impl<'a> Sealed<'a> {
         let clock = Clock::new(guess.offset, guess.slack + track.resolution());
         let peer = &self.wire.peers[guess.peer];
         let responses = track.messages.iter().filter(|message| message.request.is_some()).count();
-        let may_stream = peer.connections.len() > 1
-            && 3 * peer.longest_reply >= responses.min(peer.timeline(ClientToServer).len() / 2);
+        let may_stream =
+            peer.connections.len() > 1 && 3 * peer.longest_reply >= responses.min(peer.timeline(Client).len() / 2);
         [Some(0.9), may_stream.then_some(0.1)].into_iter().flatten().map(move |direct| Model::new(clock, direct))
     }
 
@@ -182,11 +182,11 @@ impl<'a> Sealed<'a> {
         let placed = path.placed().count();
         let missing = due.len().saturating_sub(placed);
         // Any two conversations keep the same rhythm, but a true match holds what both sides said.
-        let lacks_side = |direction| {
-            let mut side = due.clone().filter(|&place| track.messages[place].direction == direction);
+        let lacks_side = |sender| {
+            let mut side = due.clone().filter(|&place| track.messages[place].sender == sender);
             side.clone().count() >= 3 && side.all(|place| path.choice(place).is_none())
         };
-        if [ClientToServer, ServerToClient].into_iter().any(lacks_side) && !scene.peer.is_one_sided() {
+        if [Client, Server].into_iter().any(lacks_side) && !scene.peer.is_one_sided() {
             return None;
         }
         // A log that names no servers may hold a local one's messages too. So missing ones
@@ -201,7 +201,7 @@ impl<'a> Sealed<'a> {
             evidence >= enough && placed >= missing.max(2) && fits_well(2.0)
         } else {
             // Any two sessions open alike, so a free offset must explain most of one side, and causally.
-            let requests = scene.peer.timeline(ClientToServer).len();
+            let requests = scene.peer.timeline(Client).len();
             known.is_none()
                 && evidence >= ENOUGH
                 && placed >= (requests / 2).clamp(4, OPENING)
@@ -260,21 +260,19 @@ fn learn(scene: &Scene<'_>, path: &Path) -> Option<Model> {
     let clock = Clock::fit(&sightings(scene, path), scene.track.resolution())?;
     let shared: HashSet<usize> =
         path.placed().filter(|(_, it)| it.shared.messages > 1).map(|(_, it)| *it.run.start()).collect();
-    let overheads = [ClientToServer, ServerToClient].map(|direction| {
+    let overheads = [Client, Server].map(|sender| {
         let alone = path.placed().filter(|(place, choice)| {
-            scene.track.messages[*place].direction == direction
+            scene.track.messages[*place].sender == sender
                 && choice.shared.messages == 1
                 && !shared.contains(choice.run.end())
         });
         let placed: Vec<_> = alone.map(|(place, choice)| (place, scene.wire.bytes(&choice.run))).collect();
-        Overheads::learn(direction, scene.sizes, &placed)
+        Overheads::learn(sender, scene.sizes, &placed)
     });
     let (mut direct, mut replies) = (0.5, 1.0);
     for (place, choice) in path.placed() {
         let message = &scene.track.messages[place];
-        if let Some(request) =
-            message.request.filter(|_| message.direction == ServerToClient).and_then(|at| path.choice(at))
-        {
+        if let Some(request) = message.request.filter(|_| message.sender == Server).and_then(|at| path.choice(at)) {
             direct += f64::from(u8::from(beam::is_direct_reply(scene, *request.run.end(), *choice.run.end())));
             replies += 1.0;
         }

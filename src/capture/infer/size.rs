@@ -12,8 +12,7 @@ use foldhash::fast::RandomState;
 
 use crate::capture::logged::{Logged, Track};
 use crate::capture::outline::Outline;
-use crate::mcp::headers;
-use crate::transcript::Direction;
+use crate::mcp::{Party, headers};
 
 const SPELLINGS: usize = 8;
 /// Overheads up to this are learned. It leaves room for cookies and bearer tokens.
@@ -44,7 +43,7 @@ pub struct Sizes<'t> {
     compressed: Vec<OnceCell<u64>>,
     compressor: RefCell<Compress>,
     /// How many messages there are of each compact size.
-    counts: HashMap<(Direction, u64), u32, RandomState>,
+    counts: HashMap<(Party, u64), u32, RandomState>,
 }
 
 /// What one direction adds to its messages.
@@ -77,7 +76,7 @@ impl<'t> Sizes<'t> {
         let spelled: Vec<_> = track.messages.iter().map(spell).collect();
         let mut counts = HashMap::default();
         for (message, sizes) in track.messages.iter().zip(&spelled) {
-            *counts.entry((message.direction, sizes[0])).or_default() += 1;
+            *counts.entry((message.sender, sizes[0])).or_default() += 1;
         }
         Self {
             messages: &track.messages,
@@ -106,7 +105,7 @@ impl<'t> Sizes<'t> {
 
     /// How many messages in this direction have this one's size.
     pub fn twins(&self, message: usize) -> u32 {
-        self.counts.get(&(self.messages[message].direction, self.compact(message))).copied().unwrap_or(1)
+        self.counts.get(&(self.messages[message].sender, self.compact(message))).copied().unwrap_or(1)
     }
 
     /// Its size under gzip. Brotli and zstd come within a fifth of that.
@@ -127,20 +126,20 @@ impl<'t> Sizes<'t> {
 
 impl Overheads {
     /// Before anything is learned. Clients next to never compress.
-    pub fn new(direction: Direction) -> Self {
+    pub fn new(sender: Party) -> Self {
         Self {
             weights: [0.35, 0.2, 0.1, 0.15, 0.05, 0.04, 0.03, 0.08],
             seen: Default::default(),
             examples: HashMap::default(),
-            compression: if direction == Direction::ServerToClient { [0.2, 0.3] } else { [0.0; 2] },
+            compression: if sender == Party::Server { [0.2, 0.3] } else { [0.0; 2] },
             compressed: Vec::new(),
         }
     }
 
     /// Learns from messages, and the bytes of the records that they were placed in.
-    pub fn learn(direction: Direction, sizes: &Sizes<'_>, placed: &[(usize, u64)]) -> Self {
+    pub fn learn(sender: Party, sizes: &Sizes<'_>, placed: &[(usize, u64)]) -> Self {
         const MOST_EXAMPLES: usize = 400;
-        let mut learned = Self::new(direction);
+        let mut learned = Self::new(sender);
         let mut examples = Vec::new();
         let stride = placed.len().div_ceil(8 * MOST_EXAMPLES).max(1);
         for &(message, bytes) in placed.iter().step_by(stride) {
@@ -158,7 +157,7 @@ impl Overheads {
                 }
             }
         }
-        let start = Self::new(direction);
+        let start = Self::new(sender);
         let may_compress = start.compression[0] > 0.0;
         // Each round gives more weight to the spellings that explain the examples best.
         for _ in 0..4 {
@@ -375,7 +374,7 @@ mod tests {
     use crate::transcript::{Event, Record};
 
     fn record(json: String) -> Record {
-        Record::new(Timestamp::UNIX_EPOCH, Direction::ClientToServer, Event::Message(Payload::new(json)))
+        Record::new(Timestamp::UNIX_EPOCH, Party::Client, Event::Message(Payload::new(json)))
     }
 
     #[test]
@@ -401,7 +400,7 @@ mod tests {
         let sizes = Sizes::new(&tracks[0]);
         let mut placed: Vec<_> = (0..7).map(|message| (message, sizes.compact(message) + 333)).collect();
         placed.push((7, sizes.compact(7) + 555));
-        let overheads = Overheads::learn(Direction::ClientToServer, &sizes, &placed);
+        let overheads = Overheads::learn(Party::Client, &sizes, &placed);
         let score = |overhead| overheads.expect(&sizes, 7).score(sizes.compact(7) + overhead, 1);
         assert!(score(333) > score(555) + 5.0);
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::capture::clock::seconds;
 use crate::dissect::{Capture, Flow, Sealed, SealedKind, Span, Stream};
-use crate::transcript::Direction::{self, ClientToServer, ServerToClient};
+use crate::mcp::Party::{self, Client, Server};
 
 /// A record this long may have been cut from a longer write. Servers that tune their records
 /// to one segment make them of some 1,200 bytes and up.
@@ -43,7 +43,7 @@ pub struct Wire<'a> {
 pub struct Unit<'a> {
     pub span: &'a Span,
     pub connection: usize,
-    pub direction: Direction,
+    pub sender: Party,
     /// Its bytes before encryption.
     pub size: u32,
     /// The bytes of all the units before it.
@@ -79,7 +79,7 @@ pub struct Peer {
     /// Its units in each direction, by the time at which they were ready.
     timelines: [Vec<(f64, usize)>; 2],
     /// How many units there are of each size.
-    sizes: HashMap<(Direction, u32), u32, RandomState>,
+    sizes: HashMap<(Party, u32), u32, RandomState>,
 }
 
 impl<'a> Wire<'a> {
@@ -129,9 +129,8 @@ impl<'a> Wire<'a> {
     pub fn are_joinable(&self, first: usize, second: usize) -> bool {
         let (Some(a), Some(b)) = (self.units.get(first), self.units.get(second)) else { return false };
         // Tickets can interrupt a request, but nothing interrupts an HTTP/1 reply.
-        let in_turn =
-            a.turn == b.turn || a.direction == ClientToServer || self.connections[a.connection].is_multiplexed;
-        a.connection == b.connection && a.direction == b.direction && in_turn
+        let in_turn = a.turn == b.turn || a.sender == Client || self.connections[a.connection].is_multiplexed;
+        a.connection == b.connection && a.sender == b.sender && in_turn
     }
 
     /// The shortest run of at least this many bytes that ends with this unit.
@@ -156,8 +155,8 @@ impl<'a> Wire<'a> {
     /// The unit that ends the server's answer to the HTTP/1 request in this one.
     pub fn end_of_reply(&self, request: usize) -> Option<usize> {
         let asked = &self.units[request];
-        let key = |unit: &Unit<'_>| (unit.connection, unit.direction, unit.turn);
-        let reply = (asked.connection, ServerToClient, asked.turn);
+        let key = |unit: &Unit<'_>| (unit.connection, unit.sender, unit.turn);
+        let reply = (asked.connection, Server, asked.turn);
         let end = request + gallop(self.units.len() - request, |ahead| key(&self.units[request + ahead]) <= reply);
         (0..end).rev().take_while(|&at| key(&self.units[at]) == reply).find(|&at| self.units[at].ends_turn)
     }
@@ -173,8 +172,8 @@ impl<'a> Wire<'a> {
         let control: &[u32] = if is_multiplexed { &HTTP2_CONTROL } else { &HTTP1_CONTROL };
 
         let start = self.units.len();
-        let mut sides = [(ClientToServer, requests.collect::<Vec<_>>()), (ServerToClient, replies.collect())];
-        for (direction, records) in &mut sides {
+        let mut sides = [(Client, requests.collect::<Vec<_>>()), (Server, replies.collect())];
+        for (sender, records) in &mut sides {
             records.retain(|(_, record, size)| record.kind != SealedKind::ApplicationData || !control.contains(size));
             let (mut ready, mut previous) = (f64::MIN, 0);
             for (place, &(_, record, size)) in records.iter().enumerate() {
@@ -182,7 +181,7 @@ impl<'a> Wire<'a> {
                 self.units.push(Unit {
                     span: &record.span,
                     connection: self.connections.len(),
-                    direction: *direction,
+                    sender: *sender,
                     size,
                     before: self.units.last().map_or(0, Unit::end),
                     first: seconds(origin, record.span.first),
@@ -190,7 +189,7 @@ impl<'a> Wire<'a> {
                     turn: 0,
                     ends_turn: false,
                     is_scrap: size < SHORTEST_MESSAGE && previous < FULL,
-                    may_be_ticket: *direction == ServerToClient && handshake.client_finished.is_some() && place < 2,
+                    may_be_ticket: *sender == Server && handshake.client_finished.is_some() && place < 2,
                 });
                 previous = size;
             }
@@ -213,17 +212,17 @@ impl Peer {
     /// The connection's units are those from `start` on.
     fn add(&mut self, connection: usize, units: &[Unit<'_>], start: usize) {
         self.connections.push(connection);
-        let turns = units[start..].chunk_by(|a, b| (a.direction, a.turn) == (b.direction, b.turn));
-        let replies = turns.filter(|turn| turn[0].direction == ServerToClient).map(<[_]>::len);
+        let turns = units[start..].chunk_by(|a, b| (a.sender, a.turn) == (b.sender, b.turn));
+        let replies = turns.filter(|turn| turn[0].sender == Server).map(<[_]>::len);
         self.longest_reply = replies.fold(self.longest_reply, usize::max);
         for (index, unit) in units.iter().enumerate().skip(start) {
-            self.timelines[unit.direction as usize].push((unit.ready, index));
-            *self.sizes.entry((unit.direction, unit.size)).or_default() += 1;
+            self.timelines[unit.sender as usize].push((unit.ready, index));
+            *self.sizes.entry((unit.sender, unit.size)).or_default() += 1;
         }
     }
 
-    pub fn timeline(&self, direction: Direction) -> &[(f64, usize)] {
-        &self.timelines[direction as usize]
+    pub fn timeline(&self, sender: Party) -> &[(f64, usize)] {
+        &self.timelines[sender as usize]
     }
 
     /// The capture has one direction only, as on an asymmetric route.
@@ -237,8 +236,8 @@ impl Peer {
         ends.fold((f64::MAX, f64::MIN), |(from, to), &(at, _)| (from.min(at), to.max(at)))
     }
 
-    pub fn units_sized(&self, direction: Direction, size: u32) -> u32 {
-        self.sizes.get(&(direction, size)).copied().unwrap_or_default()
+    pub fn units_sized(&self, sender: Party, size: u32) -> u32 {
+        self.sizes.get(&(sender, size)).copied().unwrap_or_default()
     }
 }
 
@@ -364,10 +363,10 @@ fn mark_turns(units: &mut [Unit<'_>]) {
     let (mut turn, mut last): (u32, Option<usize>) = (0, None);
     for index in order {
         if !units[index].is_scrap {
-            let speaker = last.map(|last| units[last].direction);
-            if speaker != Some(units[index].direction) {
+            let speaker = last.map(|last| units[last].sender);
+            if speaker != Some(units[index].sender) {
                 last.inspect(|&last| units[last].ends_turn = true);
-                turn += u32::from(units[index].direction == ClientToServer);
+                turn += u32::from(units[index].sender == Client);
             }
             last = Some(index);
         }

@@ -18,7 +18,7 @@ use super::output::Format;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::client::{self, Client, Options};
-use crate::mcp::{Revision, Tool};
+use crate::mcp::{Outcome, Revision, Tool};
 use crate::net::url::looks_like_url;
 use crate::sys::text;
 use crate::transcript::REDACTED;
@@ -152,7 +152,7 @@ async fn call(
     }
     let arguments = parse_arguments(words, tool)?;
     let result = client.call_tool(name, arguments, Some(Arc::new(move |params| terminal.progress(params)))).await?;
-    let status = if result["isError"] == true { Status::Findings } else { Status::Fine };
+    let status = if Outcome::of_result(&result).is_failure() { Status::Findings } else { Status::Fine };
     Ok((if format == Format::Json { output::json(&result) } else { render_result(&result) }, status))
 }
 

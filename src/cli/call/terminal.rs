@@ -10,6 +10,7 @@ use super::arguments;
 use crate::cli::output;
 use crate::client::Delegate;
 use crate::jsonrpc::ErrorObject;
+use crate::mcp::method;
 use crate::sys::text::excerpt;
 use crate::transcript::mask::view::text_of;
 use crate::transport::Recorder;
@@ -74,7 +75,7 @@ impl Delegate for Terminal {
     }
 
     fn notified(&self, method: &str, params: &Value) {
-        if method == "notifications/message" && params["level"] != "debug" {
+        if method == method::LOG_MESSAGE && params["level"] != "debug" {
             self.remark(&format!("{}: {}", params["level"].as_str().unwrap_or("log"), text_of(&params["data"])));
         }
     }

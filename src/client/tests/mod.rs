@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::ErrorObject;
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// Fills every form with a name, and remembers why it was told to wait.
 #[derive(Default)]
@@ -39,7 +39,7 @@ async fn connect(target: Target, options: Options) -> (Result<Client, Error>, Re
 }
 
 fn sent(recorder: &Recorder) -> Vec<Value> {
-    let records = recorder.records().into_iter().filter(|record| record.direction == Direction::ClientToServer);
+    let records = recorder.records().into_iter().filter(|record| record.sender == Party::Client);
     records.flat_map(|record| record.messages().to_vec()).collect()
 }
 

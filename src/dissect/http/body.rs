@@ -13,7 +13,8 @@ use crate::dissect::reader::Relevance;
 use crate::dissect::{Head, Span, WireMessage};
 use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent};
 use crate::jsonrpc::Payload;
-use crate::transcript::{Direction, Sse};
+use crate::mcp::Party;
+use crate::transcript::Sse;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 /// A body's first member shows within this many bytes, however it is indented.
@@ -28,7 +29,7 @@ pub struct Body {
 
 struct Content {
     exchange: ExchangeId,
-    direction: Direction,
+    sender: Party,
     form: Form,
     /// The decoded bytes so far.
     length: u64,
@@ -45,7 +46,7 @@ enum Form {
 }
 
 impl Body {
-    pub fn new(exchange: ExchangeId, direction: Direction, head: Option<&Head>, conversation: &Conversation) -> Self {
+    pub fn new(exchange: ExchangeId, sender: Party, head: Option<&Head>, conversation: &Conversation) -> Self {
         let media_type = head.map(|head| head.header("content-type").unwrap_or_default().to_ascii_lowercase());
         // Careless clients send JSON under their library's default type.
         let may_be_json =
@@ -58,7 +59,7 @@ impl Body {
         };
         let encoding = head.and_then(|head| head.header("content-encoding"));
         let encoding = encoding.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("identity"));
-        let content = Content { exchange, direction, form, length: 0, origins: VecDeque::new() };
+        let content = Content { exchange, sender, form, length: 0, origins: VecDeque::new() };
         Self { encoding: encoding.map(Box::from), decoder: None, content }
     }
 
@@ -196,8 +197,8 @@ impl Content {
                 span.merge(origin);
             }
         }
-        let (exchange, direction, payload) = (self.exchange, self.direction, Payload::new(bytes.slice(json)));
-        conversation.message(WireMessage { stream: 0, exchange, direction, payload, span, sse });
+        let (exchange, sender, payload) = (self.exchange, self.sender, Payload::new(bytes.slice(json)));
+        conversation.message(WireMessage { stream: 0, exchange, sender, payload, span, sse });
     }
 }
 

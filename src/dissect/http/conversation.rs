@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Inflation;
 use crate::dissect::reader::{Outcome, Relevance};
 use crate::dissect::{Exchange, Head, Moment, Protocol, Warning, WireMessage};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 pub struct Conversation {
     pub protocol: Option<Protocol>,
@@ -55,7 +55,7 @@ impl Conversation {
         self.exchanges.get(&id).is_some_and(|(_, relevance)| *relevance == Relevance::Mcp)
     }
 
-    pub fn head(&mut self, id: ExchangeId, direction: Direction, head: Head) {
+    pub fn head(&mut self, id: ExchangeId, sender: Party, head: Head) {
         if head.fields().any(|(name, _)| name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"mcp-"))) {
             self.mark(id, Relevance::Mcp);
         } else if &*head.verb == "GET" && head.header("accept").is_some_and(|types| types.contains("text/event-stream"))
@@ -63,9 +63,9 @@ impl Conversation {
             self.mark(id, Relevance::IfSameServer);
         }
         let (exchange, _) = self.exchanges.entry(id).or_default();
-        match direction {
-            Direction::ClientToServer => exchange.request = Some(head),
-            Direction::ServerToClient => exchange.response = Some(head),
+        match sender {
+            Party::Client => exchange.request = Some(head),
+            Party::Server => exchange.response = Some(head),
         }
     }
 

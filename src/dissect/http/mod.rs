@@ -11,7 +11,7 @@ pub use inflate::Inflation;
 
 use super::reader::{Outcome, Relevance};
 use super::{Piece, Span};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// Servers commonly refuse heads far smaller than this.
 const LONGEST_HEAD: usize = 256 << 10;
@@ -32,7 +32,7 @@ enum Version {
 
 /// Tells whether a segment from the middle of a connection is HTTP, and who sent it if that shows.
 /// Only a `thorough` look finds a body whose head is not in the capture.
-pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<(Http, Option<Direction>)> {
+pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<(Http, Option<Party>)> {
     let sender = v1::head_sender(bytes);
     let version = if thorough && v2::looks_like_frames(bytes) {
         Version::Two(Box::new(v2::Connection::midway()))
@@ -41,7 +41,7 @@ pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<
     } else {
         return None;
     };
-    let sender = sender.or_else(|| v1::looks_like_events(bytes).then_some(Direction::ServerToClient));
+    let sender = sender.or_else(|| v1::looks_like_events(bytes).then_some(Party::Server));
     Some((Http { conversation: Conversation::new(inflation), version }, sender))
 }
 
@@ -58,22 +58,22 @@ impl Http {
         matches!(self.version, Version::Other | Version::Tunnel) && self.conversation.relevance() == Relevance::None
     }
 
-    pub fn push(&mut self, direction: Direction, piece: Piece<'_>) {
+    pub fn push(&mut self, sender: Party, piece: Piece<'_>) {
         let length = match piece {
-            Piece::Data { bytes, span, .. } => return self.data(direction, bytes, span),
+            Piece::Data { bytes, span, .. } => return self.data(sender, bytes, span),
             Piece::Cut { length, .. } => Some(length.into()),
             Piece::Gap { length, .. } => length,
             Piece::End(moment) => {
                 if let Version::One(connection) = &mut self.version {
-                    connection.end_body(direction, Some(moment), &mut self.conversation);
+                    connection.end_body(sender, Some(moment), &mut self.conversation);
                 }
                 return;
             }
         };
         self.conversation.missed_bytes |= matches!(piece, Piece::Gap { .. });
         match &mut self.version {
-            Version::One(connection) => connection.gap(direction, length, &mut self.conversation),
-            Version::Two(connection) => connection.gap(direction, length, &mut self.conversation),
+            Version::One(connection) => connection.gap(sender, length, &mut self.conversation),
+            Version::Two(connection) => connection.gap(sender, length, &mut self.conversation),
             Version::Tunnel | Version::Other => {}
         }
     }
@@ -81,8 +81,8 @@ impl Http {
     pub fn finish(mut self, outcome: &mut Outcome) {
         match self.version {
             Version::One(mut connection) => {
-                for direction in [Direction::ClientToServer, Direction::ServerToClient] {
-                    connection.end_body(direction, None, &mut self.conversation);
+                for sender in [Party::Client, Party::Server] {
+                    connection.end_body(sender, None, &mut self.conversation);
                 }
             }
             Version::Two(connection) => connection.finish(&mut self.conversation),
@@ -91,9 +91,9 @@ impl Http {
         self.conversation.finish(outcome);
     }
 
-    fn data(&mut self, direction: Direction, mut bytes: &[u8], span: &Span) {
+    fn data(&mut self, sender: Party, mut bytes: &[u8], span: &Span) {
         if let Version::One(connection) = &mut self.version {
-            self.version = match connection.data(direction, &mut bytes, span, &mut self.conversation) {
+            self.version = match connection.data(sender, &mut bytes, span, &mut self.conversation) {
                 None => return,
                 Some(v1::Switch::Http2 { preface_read, upgraded }) => {
                     Version::Two(Box::new(v2::Connection::new(preface_read, upgraded)))
@@ -103,7 +103,7 @@ impl Http {
             };
         }
         if let Version::Two(connection) = &mut self.version {
-            connection.data(direction, bytes, span, &mut self.conversation);
+            connection.data(sender, bytes, span, &mut self.conversation);
         }
     }
 }

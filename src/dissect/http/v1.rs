@@ -7,7 +7,7 @@ use super::body::{Body, opens_like_message};
 use super::conversation::{Conversation, ExchangeId};
 use crate::dissect::cursor::take_up_to;
 use crate::dissect::{Head, Moment, Protocol, Span};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 const VERBS: [&str; 9] = ["GET ", "POST ", "DELETE ", "PUT ", "HEAD ", "OPTIONS ", "PATCH ", "CONNECT ", "PRI "];
 const MOST_HEADERS: usize = 256;
@@ -54,13 +54,13 @@ enum State {
 }
 
 /// Who sent a segment that begins with a head.
-pub fn head_sender(bytes: &[u8]) -> Option<Direction> {
+pub fn head_sender(bytes: &[u8]) -> Option<Party> {
     if bytes.starts_with(b"HTTP/1.") {
-        return Some(Direction::ServerToClient);
+        return Some(Party::Server);
     }
     let target = VERBS.iter().find_map(|verb| bytes.strip_prefix(verb.as_bytes()))?;
     let is_request = target.starts_with(b"/") || target.starts_with(b"http") || target.starts_with(b"* HTTP");
-    is_request.then_some(Direction::ClientToServer)
+    is_request.then_some(Party::Client)
 }
 
 pub fn looks_like_body(bytes: &[u8]) -> bool {
@@ -83,63 +83,63 @@ impl Connection {
     /// On a switch, `bytes` is left with what belongs to the next protocol.
     pub fn data(
         &mut self,
-        direction: Direction,
+        sender: Party,
         bytes: &mut &[u8],
         span: &Span,
         conversation: &mut Conversation,
     ) -> Option<Switch> {
         // An HTTP/2 server may send its SETTINGS before the client says anything.
-        if !self.is_http && direction == Direction::ServerToClient && bytes.first() == Some(&0) {
+        if !self.is_http && sender == Party::Server && bytes.first() == Some(&0) {
             return Some(Switch::Http2 { preface_read: self.sides[0].text.len(), upgraded: None });
         }
         while !bytes.is_empty() {
-            let side = &mut self.sides[direction as usize];
+            let side = &mut self.sides[sender as usize];
             match side.state {
                 State::Head => {
-                    if let switch @ Some(_) = self.head(direction, bytes, span, conversation) {
+                    if let switch @ Some(_) = self.head(sender, bytes, span, conversation) {
                         return switch;
                     }
                 }
                 State::Sized(left) | State::Chunk(left) => {
                     let part = take_up_to(bytes, left);
                     side.body.iter_mut().for_each(|body| body.push(part, span, conversation));
-                    self.advance(direction, part.len() as u64, span.end(), conversation);
+                    self.advance(sender, part.len() as u64, span.end(), conversation);
                 }
                 State::UntilClose => {
                     side.body.iter_mut().for_each(|body| body.push(std::mem::take(bytes), span, conversation))
                 }
-                State::ChunkSize | State::Trailers => self.chunk_line(direction, bytes, span, conversation),
-                State::Lost => self.search(direction, bytes, span, conversation),
+                State::ChunkSize | State::Trailers => self.chunk_line(sender, bytes, span, conversation),
+                State::Lost => self.search(sender, bytes, span, conversation),
             }
         }
         None
     }
 
-    pub fn gap(&mut self, direction: Direction, length: Option<u64>, conversation: &mut Conversation) {
+    pub fn gap(&mut self, sender: Party, length: Option<u64>, conversation: &mut Conversation) {
         self.is_http = true;
-        let side = &mut self.sides[direction as usize];
+        let side = &mut self.sides[sender as usize];
         side.body.iter_mut().for_each(|body| body.gap(conversation));
         match (side.state, length) {
             (State::Sized(left) | State::Chunk(left), Some(length)) if length <= left => {
-                self.advance(direction, length, None, conversation);
+                self.advance(sender, length, None, conversation);
             }
             (State::UntilClose, _) => {}
             (State::Sized(_), _) => {
-                self.end_body(direction, None, conversation);
-                self.lose_framing(direction);
+                self.end_body(sender, None, conversation);
+                self.lose_framing(sender);
             }
-            _ => self.lose_framing(direction),
+            _ => self.lose_framing(sender),
         }
     }
 
     fn head(
         &mut self,
-        direction: Direction,
+        sender: Party,
         bytes: &mut &[u8],
         span: &Span,
         conversation: &mut Conversation,
     ) -> Option<Switch> {
-        let side = &mut self.sides[direction as usize];
+        let side = &mut self.sides[sender as usize];
         let line = take_line(bytes);
         if side.text.is_empty() && line.trim_ascii().is_empty() {
             return None;
@@ -155,22 +155,22 @@ impl Connection {
         if side.text.starts_with(b"PRI * HTTP/2") {
             return Some(Switch::Http2 { preface_read: side.text.len(), upgraded: None });
         }
-        let parsed = parse_head(&side.text, direction, &std::mem::take(&mut side.head_span));
+        let parsed = parse_head(&side.text, sender, &std::mem::take(&mut side.head_span));
         side.text.clear();
         let Some((head, protocol)) = parsed else {
-            self.lose_framing(direction);
+            self.lose_framing(sender);
             return (!self.is_http).then_some(Switch::Other);
         };
         self.is_http = true;
         conversation.protocol = Some(conversation.protocol.map_or(protocol, |known| known.min(protocol)));
-        self.begin(direction, head, conversation)
+        self.begin(sender, head, conversation)
     }
 
-    fn begin(&mut self, direction: Direction, head: Head, conversation: &mut Conversation) -> Option<Switch> {
+    fn begin(&mut self, sender: Party, head: Head, conversation: &mut Conversation) -> Option<Switch> {
         if matches!(head.status, 100 | 102..=199) {
             return None;
         }
-        let exchange = self.exchange_for(direction, conversation);
+        let exchange = self.exchange_for(sender, conversation);
         let verb = conversation.request(exchange).map_or("", |request| &request.verb);
         let is_chunked =
             head.header("transfer-encoding").is_some_and(|coding| coding.to_ascii_lowercase().contains("chunked"));
@@ -188,15 +188,15 @@ impl Connection {
             (_, None) => State::UntilClose,
         };
         let last = head.last;
-        let side = &mut self.sides[direction as usize];
-        (side.state, side.body) = (state, Some(Body::new(exchange, direction, Some(&head), conversation)));
-        conversation.head(exchange, direction, head);
-        self.advance(direction, 0, Some(last), conversation);
+        let side = &mut self.sides[sender as usize];
+        (side.state, side.body) = (state, Some(Body::new(exchange, sender, Some(&head), conversation)));
+        conversation.head(exchange, sender, head);
+        self.advance(sender, 0, Some(last), conversation);
         None
     }
 
-    fn exchange_for(&mut self, direction: Direction, conversation: &mut Conversation) -> ExchangeId {
-        let is_request = direction == Direction::ClientToServer;
+    fn exchange_for(&mut self, sender: Party, conversation: &mut Conversation) -> ExchangeId {
+        let is_request = sender == Party::Client;
         let most = if is_request || !std::mem::take(&mut self.missed_replies) { MOST_UNANSWERED } else { 1 };
         self.unanswered
             .drain(..self.unanswered.len().saturating_sub(most))
@@ -209,18 +209,18 @@ impl Connection {
         exchange
     }
 
-    fn advance(&mut self, direction: Direction, length: u64, moment: Option<Moment>, conversation: &mut Conversation) {
-        let state = &mut self.sides[direction as usize].state;
+    fn advance(&mut self, sender: Party, length: u64, moment: Option<Moment>, conversation: &mut Conversation) {
+        let state = &mut self.sides[sender as usize].state;
         match state {
             State::Sized(left) | State::Chunk(left) if *left > length => *left -= length,
             State::Chunk(_) => *state = State::ChunkSize,
-            State::Sized(_) => self.end_body(direction, moment, conversation),
+            State::Sized(_) => self.end_body(sender, moment, conversation),
             _ => {}
         }
     }
 
-    fn chunk_line(&mut self, direction: Direction, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
-        let side = &mut self.sides[direction as usize];
+    fn chunk_line(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+        let side = &mut self.sides[sender as usize];
         side.text.extend_from_slice(take_line(bytes));
         if !side.text.ends_with(b"\n") && side.text.len() <= LONGEST_HEAD {
             return;
@@ -228,25 +228,25 @@ impl Connection {
         let (is_blank, size) = (side.text.trim_ascii().is_empty(), chunk_size(&side.text));
         side.text.clear();
         match (side.state, size) {
-            (State::Trailers, _) if is_blank => self.end_body(direction, span.end(), conversation),
+            (State::Trailers, _) if is_blank => self.end_body(sender, span.end(), conversation),
             (State::Trailers, _) => {}
             // The line end after a chunk's data.
             _ if is_blank => {}
             (_, Some(0)) => side.state = State::Trailers,
             (_, Some(size)) => side.state = State::Chunk(size),
-            (_, None) => self.gap(direction, None, conversation),
+            (_, None) => self.gap(sender, None, conversation),
         }
     }
 
-    fn search(&mut self, direction: Direction, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
-        if head_sender(bytes) == Some(direction) {
-            return self.end_body(direction, None, conversation);
+    fn search(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+        if head_sender(bytes) == Some(sender) {
+            return self.end_body(sender, None, conversation);
         }
-        if self.sides[direction as usize].body.is_none() && looks_like_body(bytes) {
-            let exchange = self.exchange_for(direction, conversation);
-            self.sides[direction as usize].body = Some(Body::new(exchange, direction, None, conversation));
+        if self.sides[sender as usize].body.is_none() && looks_like_body(bytes) {
+            let exchange = self.exchange_for(sender, conversation);
+            self.sides[sender as usize].body = Some(Body::new(exchange, sender, None, conversation));
         }
-        let side = &mut self.sides[direction as usize];
+        let side = &mut self.sides[sender as usize];
         match &mut side.body {
             Some(_) if after_chunk_size(bytes).is_some() => side.state = State::ChunkSize,
             Some(body) => body.push(std::mem::take(bytes), span, conversation),
@@ -254,18 +254,18 @@ impl Connection {
         }
     }
 
-    fn lose_framing(&mut self, direction: Direction) {
-        let side = &mut self.sides[direction as usize];
+    fn lose_framing(&mut self, sender: Party) {
+        let side = &mut self.sides[sender as usize];
         *side = Side { state: State::Lost, body: side.body.take(), ..Side::default() };
-        self.missed_replies |= direction == Direction::ServerToClient;
+        self.missed_replies |= sender == Party::Server;
     }
 
-    pub fn end_body(&mut self, direction: Direction, moment: Option<Moment>, conversation: &mut Conversation) {
-        let side = &mut self.sides[direction as usize];
+    pub fn end_body(&mut self, sender: Party, moment: Option<Moment>, conversation: &mut Conversation) {
+        let side = &mut self.sides[sender as usize];
         side.state = State::Head;
         let Some(mut body) = side.body.take() else { return };
         body.finish(conversation);
-        if direction == Direction::ServerToClient {
+        if sender == Party::Server {
             conversation.close(body.exchange(), moment);
         }
     }
@@ -294,12 +294,12 @@ fn after_chunk_size(bytes: &[u8]) -> Option<&[u8]> {
     chunk_size(take_line(&mut rest)).map(|_| rest)
 }
 
-fn parse_head(text: &[u8], direction: Direction, span: &Span) -> Option<(Head, Protocol)> {
+fn parse_head(text: &[u8], sender: Party, span: &Span) -> Option<(Head, Protocol)> {
     let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
     let mut lenient = httparse::ParserConfig::default();
     lenient.ignore_invalid_headers_in_requests(true).ignore_invalid_headers_in_responses(true);
     let mut head = Head { first: span.start()?, last: span.end()?, ..Head::default() };
-    let minor = if direction == Direction::ClientToServer {
+    let minor = if sender == Party::Client {
         let mut request = httparse::Request::new(&mut headers);
         lenient.parse_request(&mut request, text).ok().filter(httparse::Status::is_complete)?;
         (head.verb, head.target) = (request.method?.into(), request.path?.into());

@@ -7,7 +7,7 @@ use super::body::{Body, opens_like_message};
 use super::conversation::{Conversation, ExchangeId};
 use crate::dissect::cursor::{Cursor, take_up_to};
 use crate::dissect::{Head, Moment, Protocol, Span};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 const PREFACE: usize = 24;
 const HEADER: usize = 9;
@@ -88,12 +88,12 @@ impl Connection {
         Self { sides: [Side::lost(), Side::lost()], streams: BTreeMap::new() }
     }
 
-    pub fn data(&mut self, direction: Direction, mut bytes: &[u8], span: &Span, conversation: &mut Conversation) {
+    pub fn data(&mut self, sender: Party, mut bytes: &[u8], span: &Span, conversation: &mut Conversation) {
         conversation.protocol = Some(Protocol::Http2);
-        let side = &mut self.sides[direction as usize];
+        let side = &mut self.sides[sender as usize];
         side.lost &= !bytes.get(..HEADER).and_then(Frame::parse).is_some_and(|frame| frame.is_usual());
-        while !bytes.is_empty() && !self.sides[direction as usize].lost {
-            let side = &mut self.sides[direction as usize];
+        while !bytes.is_empty() && !self.sides[sender as usize].lost {
+            let side = &mut self.sides[sender as usize];
             if side.to_skip > 0 {
                 side.to_skip -= take_up_to(&mut bytes, side.to_skip).len() as u64;
                 continue;
@@ -112,28 +112,28 @@ impl Connection {
                     let part = take_up_to(&mut bytes, frame.left);
                     frame.left -= part.len() as u64;
                     let frame = *frame;
-                    self.payload(direction, frame, part, span, conversation);
+                    self.payload(sender, frame, part, span, conversation);
                 }
             }
-            self.end_frame(direction, span.end(), conversation);
+            self.end_frame(sender, span.end(), conversation);
         }
     }
 
-    pub fn gap(&mut self, direction: Direction, length: Option<u64>, conversation: &mut Conversation) {
-        let side = &mut self.sides[direction as usize];
+    pub fn gap(&mut self, sender: Party, length: Option<u64>, conversation: &mut Conversation) {
+        let side = &mut self.sides[sender as usize];
         match (&mut side.frame, length) {
             (_, Some(length)) if length <= side.to_skip => side.to_skip -= length,
             (Some(frame @ Frame { kind: DATA, padding: Some(_), .. }), Some(length)) if length <= frame.left => {
                 frame.left -= length;
                 let body =
-                    self.streams.get_mut(&frame.stream).and_then(|stream| stream.bodies[direction as usize].as_mut());
+                    self.streams.get_mut(&frame.stream).and_then(|stream| stream.bodies[sender as usize].as_mut());
                 body.into_iter().for_each(|body| body.gap(conversation));
-                self.end_frame(direction, None, conversation);
+                self.end_frame(sender, None, conversation);
             }
             _ if side.lost => {}
             _ => {
                 *side = Side::lost();
-                let bodies = self.streams.values_mut().filter_map(|stream| stream.bodies[direction as usize].as_mut());
+                let bodies = self.streams.values_mut().filter_map(|stream| stream.bodies[sender as usize].as_mut());
                 bodies.filter(|body| body.has_begun()).for_each(|body| body.gap(conversation));
             }
         }
@@ -143,20 +143,13 @@ impl Connection {
         self.streams.into_values().for_each(|stream| stream.close(None, conversation));
     }
 
-    fn payload(
-        &mut self,
-        direction: Direction,
-        frame: Frame,
-        part: &[u8],
-        span: &Span,
-        conversation: &mut Conversation,
-    ) {
-        let side = &mut self.sides[direction as usize];
+    fn payload(&mut self, sender: Party, frame: Frame, part: &[u8], span: &Span, conversation: &mut Conversation) {
+        let side = &mut self.sides[sender as usize];
         match (frame.kind, &mut side.block) {
             (DATA, _) => {
                 let Stream { exchange, bodies } = self.stream(frame.stream, conversation);
-                let body = bodies[direction as usize]
-                    .get_or_insert_with(|| Body::new(*exchange, direction, None, conversation));
+                let body =
+                    bodies[sender as usize].get_or_insert_with(|| Body::new(*exchange, sender, None, conversation));
                 body.push(part, span, conversation);
             }
             (HEADERS | PUSH_PROMISE | CONTINUATION, Some((_, block, _))) if block.len() > LONGEST_HEAD => {
@@ -170,12 +163,12 @@ impl Connection {
         }
     }
 
-    fn end_frame(&mut self, direction: Direction, moment: Option<Moment>, conversation: &mut Conversation) {
-        let side = &mut self.sides[direction as usize];
+    fn end_frame(&mut self, sender: Party, moment: Option<Moment>, conversation: &mut Conversation) {
+        let side = &mut self.sides[sender as usize];
         let Some(frame) = side.frame.take_if(|frame| frame.left == 0 && frame.padding.is_some()) else { return };
         side.to_skip = frame.padding.unwrap_or_default().into();
         match frame.kind {
-            DATA if frame.flags & END_STREAM != 0 => self.end_stream(direction, frame.stream, moment, conversation),
+            DATA if frame.flags & END_STREAM != 0 => self.end_stream(sender, frame.stream, moment, conversation),
             RST_STREAM => {
                 self.streams.remove(&frame.stream).into_iter().for_each(|stream| stream.close(moment, conversation))
             }
@@ -188,25 +181,19 @@ impl Connection {
                 let Stream { exchange, bodies } = self.stream(first.stream, conversation);
                 // Trailers and interim replies change nothing.
                 if let Some(head) = head.filter(|head| head.status >= 200 || !head.verb.is_empty()) {
-                    bodies[direction as usize] = Some(Body::new(*exchange, direction, Some(&head), conversation));
-                    conversation.head(*exchange, direction, head);
+                    bodies[sender as usize] = Some(Body::new(*exchange, sender, Some(&head), conversation));
+                    conversation.head(*exchange, sender, head);
                 }
                 if first.flags & END_STREAM != 0 {
-                    self.end_stream(direction, first.stream, moment, conversation);
+                    self.end_stream(sender, first.stream, moment, conversation);
                 }
             }
             _ => {}
         }
     }
 
-    fn end_stream(
-        &mut self,
-        direction: Direction,
-        number: u32,
-        moment: Option<Moment>,
-        conversation: &mut Conversation,
-    ) {
-        if direction == Direction::ServerToClient {
+    fn end_stream(&mut self, sender: Party, number: u32, moment: Option<Moment>, conversation: &mut Conversation) {
+        if sender == Party::Server {
             self.streams.remove(&number).into_iter().for_each(|stream| stream.close(moment, conversation));
         } else if let Some(mut body) = self.streams.get_mut(&number).and_then(|stream| stream.bodies[0].take()) {
             body.finish(conversation);

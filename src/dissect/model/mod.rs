@@ -14,7 +14,8 @@ pub use tls::{CipherSuite, Decryption, Sealed, SealedKind, Tls, TlsVersion};
 pub use warning::Warning;
 
 use crate::jsonrpc::Payload;
-use crate::transcript::{Direction, Sse};
+use crate::mcp::Party;
+use crate::transcript::Sse;
 
 #[derive(Clone, Debug, Default)]
 pub struct Capture {
@@ -65,7 +66,7 @@ pub struct WireMessage {
     pub stream: u32,
     /// An index into that stream's `exchanges`.
     pub exchange: usize,
-    pub direction: Direction,
+    pub sender: Party,
     /// The JSON, decompressed and not redacted.
     pub payload: Payload,
     /// The frames that carry bytes of the JSON.

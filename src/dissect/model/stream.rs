@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use super::{Frames, Moment, Sealed, Tls};
-use crate::transcript::{Direction, Headers};
+use crate::mcp::Party;
+use crate::transcript::Headers;
 
 #[derive(Clone, Debug)]
 pub struct Stream {
@@ -107,22 +108,22 @@ pub struct Head {
 }
 
 impl Stream {
-    pub fn flow(&self, direction: Direction) -> &Flow {
-        match direction {
-            Direction::ClientToServer => &self.from_client,
-            Direction::ServerToClient => &self.from_server,
+    pub fn flow(&self, sender: Party) -> &Flow {
+        match sender {
+            Party::Client => &self.from_client,
+            Party::Server => &self.from_server,
         }
     }
 
-    pub(in crate::dissect) fn flow_mut(&mut self, direction: Direction) -> &mut Flow {
-        match direction {
-            Direction::ClientToServer => &mut self.from_client,
-            Direction::ServerToClient => &mut self.from_server,
+    pub(in crate::dissect) fn flow_mut(&mut self, sender: Party) -> &mut Flow {
+        match sender {
+            Party::Client => &mut self.from_client,
+            Party::Server => &mut self.from_server,
         }
     }
 
-    pub(in crate::dissect) fn direction_from(&self, source: SocketAddr) -> Direction {
-        if source == self.client { Direction::ClientToServer } else { Direction::ServerToClient }
+    pub(in crate::dissect) fn direction_from(&self, source: SocketAddr) -> Party {
+        if source == self.client { Party::Client } else { Party::Server }
     }
 
     pub(in crate::dissect) fn swap_sides(&mut self) {

@@ -6,7 +6,7 @@ use super::assembler::{Arrival, Assembler, Stretch};
 use crate::dissect::packet::{Datagram, Hop, Segment};
 use crate::dissect::reader::{Outcome, Reader};
 use crate::dissect::{Close, Flow, Link, Moment, Piece, Shared, Stream};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// Past this much, a hole that the receiver has acknowledged is no longer waited for.
 const PATIENCE: usize = 256 << 10;
@@ -159,32 +159,32 @@ impl Connection {
     ) -> T {
         step(&mut self.sides[side].assembler, &mut |piece| {
             let from_client = (self.stream.client == self.opener) == (side == 0);
-            let direction = if from_client { Direction::ClientToServer } else { Direction::ServerToClient };
-            let flow = self.stream.flow_mut(direction);
+            let sender = if from_client { Party::Client } else { Party::Server };
+            let flow = self.stream.flow_mut(sender);
             match piece {
                 Piece::Data { bytes, .. } => flow.bytes += bytes.len() as u64,
                 Piece::Cut { length, .. } => flow.bytes += u64::from(length),
                 Piece::Gap { length, .. } => flow.missing += length.unwrap_or_default(),
                 Piece::End(_) => {}
             }
-            self.reader.push(direction, piece, &mut self.stream, shared);
+            self.reader.push(sender, piece, &mut self.stream, shared);
         })
     }
 
     fn note(&mut self, datagram: &Datagram<'_>, segment: &Segment<'_>, moment: Moment) {
         let stream = &mut self.stream;
-        let direction = stream.direction_from(segment.source);
+        let sender = stream.direction_from(segment.source);
         stream.last = moment;
-        let step = match (segment.syn, segment.acknowledged, direction) {
+        let step = match (segment.syn, segment.acknowledged, sender) {
             (true, None, _) => Some(&mut stream.syn),
             (true, Some(_), _) => Some(&mut stream.syn_ack),
-            (false, Some(_), Direction::ClientToServer) if stream.syn_ack.is_some() && !segment.reset => {
+            (false, Some(_), Party::Client) if stream.syn_ack.is_some() && !segment.reset => {
                 Some(&mut stream.established)
             }
             _ => None,
         };
         step.map(|step| step.get_or_insert(moment));
-        let flow = stream.flow_mut(direction);
+        let flow = stream.flow_mut(sender);
         flow.packets += 1;
         flow.mac = flow.mac.or(datagram.hop.sender);
         flow.ttl.get_or_insert(datagram.ttl);

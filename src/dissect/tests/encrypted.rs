@@ -13,7 +13,7 @@ use rustls::{
 use super::wire::{Tcp, Wire, read};
 use super::{DOWN, PING, PONG, UP, assert_found, ok, post};
 use crate::dissect::{Capture, Decryption, SealedKind, TlsVersion, Warning};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// A client and a server, and the wire between them.
 pub struct Lab {
@@ -79,16 +79,16 @@ impl Lab {
     pub fn connect_in_haste(&mut self, port: u16, name: &'static str) -> Link {
         let tcp = self.wire.connect(port);
         let mut link = self.link(tcp, name);
-        for direction in [UP, DOWN, UP] {
-            self.send(&mut link, direction, "");
+        for sender in [UP, DOWN, UP] {
+            self.send(&mut link, sender, "");
         }
         link
     }
 
     fn handshake(&mut self, tcp: Tcp) -> Link {
         let mut link = self.link(tcp, "mcp.test");
-        while let Some(direction) = [UP, DOWN].into_iter().find(|&way| link.ends[way as usize].wants_write()) {
-            self.send(&mut link, direction, "");
+        while let Some(sender) = [UP, DOWN].into_iter().find(|&way| link.ends[way as usize].wants_write()) {
+            self.send(&mut link, sender, "");
         }
         link
     }
@@ -98,9 +98,9 @@ impl Lab {
         Link { tcp, ends: [client.into(), ServerConnection::new(self.configs.1.clone()).unwrap().into()] }
     }
 
-    pub fn send(&mut self, link: &mut Link, direction: Direction, text: &str) -> u32 {
-        let records = link.seal(direction, text);
-        self.wire.send(&mut link.tcp, direction, records)
+    pub fn send(&mut self, link: &mut Link, sender: Party, text: &str) -> u32 {
+        let records = link.seal(sender, text);
+        self.wire.send(&mut link.tcp, sender, records)
     }
 
     /// The frames of a request and its response.
@@ -119,13 +119,13 @@ impl Lab {
 
 impl Link {
     /// The records that carry this text, which the peer is given too.
-    fn seal(&mut self, direction: Direction, text: &str) -> Vec<u8> {
-        let (sender, mut records) = (&mut self.ends[direction as usize], Vec::new());
-        sender.writer().write_all(text.as_bytes()).unwrap();
-        while sender.wants_write() {
-            sender.write_tls(&mut records).unwrap();
+    fn seal(&mut self, sender: Party, text: &str) -> Vec<u8> {
+        let (end, mut records) = (&mut self.ends[sender as usize], Vec::new());
+        end.writer().write_all(text.as_bytes()).unwrap();
+        while end.wants_write() {
+            end.write_tls(&mut records).unwrap();
         }
-        let (receiver, mut unread) = (&mut self.ends[1 - direction as usize], &records[..]);
+        let (receiver, mut unread) = (&mut self.ends[1 - sender as usize], &records[..]);
         while !unread.is_empty() {
             receiver.read_tls(&mut unread).unwrap();
             receiver.process_new_packets().unwrap();
@@ -134,8 +134,8 @@ impl Link {
     }
 }
 
-fn sealed(capture: &Capture, direction: Direction) -> Vec<(SealedKind, usize, Vec<u32>)> {
-    let records = capture.streams[0].flow(direction).sealed.iter();
+fn sealed(capture: &Capture, sender: Party) -> Vec<(SealedKind, usize, Vec<u32>)> {
+    let records = capture.streams[0].flow(sender).sealed.iter();
     records.map(|record| (record.kind, record.length as usize, record.span.frames.to_vec())).collect()
 }
 

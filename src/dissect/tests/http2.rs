@@ -48,9 +48,9 @@ pub fn conversation() -> [Vec<Vec<u8>>; 2] {
 pub fn recorded(segment_size: usize) -> Wire {
     let mut wire = Wire::default();
     let mut tcp = wire.connect(50_000);
-    for (direction, writes) in [UP, DOWN].into_iter().zip(conversation()) {
+    for (sender, writes) in [UP, DOWN].into_iter().zip(conversation()) {
         for segment in writes.iter().flat_map(|write| write.chunks(segment_size)) {
-            wire.send(&mut tcp, direction, segment);
+            wire.send(&mut tcp, sender, segment);
         }
     }
     wire

@@ -10,7 +10,7 @@ mod recorded;
 pub mod wire;
 
 use super::Capture;
-pub use crate::transcript::Direction::{ClientToServer as UP, ServerToClient as DOWN};
+pub use crate::mcp::Party::{Client as UP, Server as DOWN};
 
 pub const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 pub const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;

@@ -196,7 +196,7 @@ fn a_server_on_a_high_port_is_told_by_what_it_says() {
     wire.send(&mut tcp, UP, post(PING));
     let capture = wire.read();
     assert_eq!(capture.streams[0].server.port(), 60_000);
-    assert_eq!(capture.messages.iter().map(|message| message.direction).collect::<Vec<_>>(), [DOWN, UP]);
+    assert_eq!(capture.messages.iter().map(|message| message.sender).collect::<Vec<_>>(), [DOWN, UP]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement};
 use super::{DOWN, UP};
 use crate::capture::file::Source;
 use crate::dissect::Capture;
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 const START: u64 = 1_800_000_000;
 
@@ -56,8 +56,8 @@ impl Wire {
         tcp
     }
 
-    pub fn send(&mut self, tcp: &mut Tcp, direction: Direction, bytes: impl AsRef<[u8]>) -> u32 {
-        self.add(tcp.data(direction, bytes))
+    pub fn send(&mut self, tcp: &mut Tcp, sender: Party, bytes: impl AsRef<[u8]>) -> u32 {
+        self.add(tcp.data(sender, bytes))
     }
 
     /// A pcap file with this link type and snap length.
@@ -95,13 +95,13 @@ impl Tcp {
         Self { ends: [client.parse().unwrap(), server.parse().unwrap()], next: [sequence; 2] }
     }
 
-    pub fn data(&mut self, direction: Direction, bytes: impl AsRef<[u8]>) -> Vec<u8> {
-        self.segment(direction, "PA", bytes.as_ref())
+    pub fn data(&mut self, sender: Party, bytes: impl AsRef<[u8]>) -> Vec<u8> {
+        self.segment(sender, "PA", bytes.as_ref())
     }
 
     /// `flags` has the initials of the flags that are set.
-    pub fn segment(&mut self, direction: Direction, flags: &str, payload: &[u8]) -> Vec<u8> {
-        let (from, to) = (direction as usize, 1 - direction as usize);
+    pub fn segment(&mut self, sender: Party, flags: &str, payload: &[u8]) -> Vec<u8> {
+        let (from, to) = (sender as usize, 1 - sender as usize);
         let mut header = TcpHeader::new(self.ends[from].port(), self.ends[to].port(), self.next[from], 64240);
         [header.syn, header.ack, header.psh, header.fin, header.rst] =
             ['S', 'A', 'P', 'F', 'R'].map(|flag| flags.contains(flag));
@@ -126,9 +126,9 @@ impl Tcp {
 }
 
 /// Between the usual client and its router.
-pub fn udp(direction: Direction, port: u16, payload: &[u8]) -> Vec<u8> {
+pub fn udp(sender: Party, port: u16, payload: &[u8]) -> Vec<u8> {
     let ends = [([192, 168, 1, 7], 50_000), ([192, 168, 1, 1], port)];
-    let (from, to) = (ends[direction as usize], ends[1 - direction as usize]);
+    let (from, to) = (ends[sender as usize], ends[1 - sender as usize]);
     let mut frame = Vec::new();
     PacketBuilder::ethernet2([2; 6], [4; 6])
         .ipv4(from.0, to.0, 64)
@@ -139,12 +139,12 @@ pub fn udp(direction: Direction, port: u16, payload: &[u8]) -> Vec<u8> {
 }
 
 /// The question for `mcp.test`, or its answer: the usual server's address.
-pub fn dns(direction: Direction) -> Vec<u8> {
-    let answers = direction as u8;
+pub fn dns(sender: Party) -> Vec<u8> {
+    let answers = sender as u8;
     let mut message = vec![0, 7, answers << 7, 0, 0, 1, 0, answers, 0, 0, 0, 0];
     message.extend(b"\x03mcp\x04test\0\0\x01\0\x01");
-    if direction == DOWN {
+    if sender == DOWN {
         message.extend([0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, 203, 0, 113, 9]);
     }
-    udp(direction, 53, &message)
+    udp(sender, 53, &message)
 }

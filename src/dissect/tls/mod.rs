@@ -12,7 +12,7 @@ use records::Records;
 use super::cursor::Cursor;
 use super::http::Http;
 use super::{Decryption, Moment, Piece, Sealed, SealedKind, Shared, Stream, Tls, TlsVersion};
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 const ALERT: u8 = 21;
 pub const HANDSHAKE: u8 = 22;
@@ -66,10 +66,10 @@ struct Side {
 }
 
 /// Who must have sent a segment that begins with a hello.
-pub fn hello_sender(bytes: &[u8]) -> Option<Direction> {
+pub fn hello_sender(bytes: &[u8]) -> Option<Party> {
     match bytes {
-        [HANDSHAKE, 3, _, _, _, CLIENT_HELLO, 0, _, _, 3, ..] => Some(Direction::ClientToServer),
-        [HANDSHAKE, 3, _, _, _, SERVER_HELLO, 0, _, _, 3, ..] => Some(Direction::ServerToClient),
+        [HANDSHAKE, 3, _, _, _, CLIENT_HELLO, 0, _, _, 3, ..] => Some(Party::Client),
+        [HANDSHAKE, 3, _, _, _, SERVER_HELLO, 0, _, _, 3, ..] => Some(Party::Server),
         _ => None,
     }
 }
@@ -83,25 +83,25 @@ impl Session {
         self.state.found_records
     }
 
-    pub fn push(&mut self, direction: Direction, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
+    pub fn push(&mut self, sender: Party, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
         let state = &mut self.state;
         if state.http.as_ref().is_some_and(Http::is_something_else) {
             return;
         }
         // The keys may be found by a record in this very piece.
-        let keep_data = state.sides[direction as usize].opener.is_some()
+        let keep_data = state.sides[sender as usize].opener.is_some()
             || (state.facts.server_hello.is_none() && !shared.keys.is_empty());
-        self.records[direction as usize].push(piece, keep_data, &mut |record, body| {
+        self.records[sender as usize].push(piece, keep_data, &mut |record, body| {
             let was_decrypted = state.facts.is_decrypted();
-            state.record(direction, &record, body, shared);
+            state.record(sender, &record, body, shared);
             if !state.facts.is_decrypted() {
-                stream.flow_mut(direction).sealed.push(record);
+                stream.flow_mut(sender).sealed.push(record);
             } else if !was_decrypted {
                 stream.forget_sealed();
             }
         });
         if let (Piece::End(_), Some(http)) = (piece, &mut state.http) {
-            http.push(direction, piece);
+            http.push(sender, piece);
         }
     }
 
@@ -115,23 +115,23 @@ impl Session {
 }
 
 impl State {
-    fn record(&mut self, direction: Direction, record: &Sealed, body: &[u8], shared: &mut Shared) {
+    fn record(&mut self, sender: Party, record: &Sealed, body: &[u8], shared: &mut Shared) {
         let is_tls13 = self.facts.version == Some(TlsVersion::V1_3);
-        let side = &mut self.sides[direction as usize];
+        let side = &mut self.sides[sender as usize];
         let kind = match record.kind {
             SealedKind::Gap | SealedKind::Unframed => {
                 side.handshake.clear();
                 side.lost += u64::from(record.length) / SMALLEST_RECORD + 1;
-                if side.changed_cipher && !(is_tls13 && direction == Direction::ServerToClient) {
-                    self.note_finished(direction, record);
+                if side.changed_cipher && !(is_tls13 && sender == Party::Server) {
+                    self.note_finished(sender, record);
                 }
-                return self.lose(direction, None, record);
+                return self.lose(sender, None, record);
             }
             SealedKind::ChangeCipherSpec => {
                 side.changed_cipher = true;
                 self.found_records = true;
                 // In an abbreviated handshake the server changes its cipher first.
-                let is_first = direction == Direction::ServerToClient && !self.sides[0].changed_cipher;
+                let is_first = sender == Party::Server && !self.sides[0].changed_cipher;
                 let is_older = self.facts.version.is_some_and(|version| version <= TlsVersion::V1_2);
                 self.facts.resumed |= is_older && is_first && !self.saw_certificate;
                 return;
@@ -142,57 +142,57 @@ impl State {
         };
         self.found_records = true;
         if kind == APPLICATION_DATA || (side.changed_cipher && !is_tls13) {
-            if direction == Direction::ClientToServer || kind == HANDSHAKE {
-                self.note_finished(direction, record);
+            if sender == Party::Client || kind == HANDSHAKE {
+                self.note_finished(sender, record);
             }
-            self.encrypted(direction, kind, record, body, shared);
+            self.encrypted(sender, kind, record, body, shared);
         } else if kind == HANDSHAKE {
-            self.handshake(direction, record, body, body.len() == record.length as usize, &shared.keys);
+            self.handshake(sender, record, body, body.len() == record.length as usize, &shared.keys);
         }
     }
 
-    fn note_finished(&mut self, direction: Direction, record: &Sealed) {
-        if self.facts.server_hello.is_some() && !std::mem::replace(&mut self.sides[direction as usize].finished, true) {
+    fn note_finished(&mut self, sender: Party, record: &Sealed) {
+        if self.facts.server_hello.is_some() && !std::mem::replace(&mut self.sides[sender as usize].finished, true) {
             self.facts.finished = self.facts.finished.max(record.span.end());
         }
     }
 
-    fn encrypted(&mut self, direction: Direction, kind: u8, record: &Sealed, body: &[u8], shared: &mut Shared) {
-        let side = &mut self.sides[direction as usize];
+    fn encrypted(&mut self, sender: Party, kind: u8, record: &Sealed, body: &[u8], shared: &mut Shared) {
+        let side = &mut self.sides[sender as usize];
         let Some(opener) = &mut side.opener else { return };
         if body.len() < record.length as usize {
             opener.sequence += 1;
             side.handshake.clear();
             let length = record.length.saturating_sub(opener.overhead());
             let is_data = side.next.is_none() && kind == APPLICATION_DATA;
-            return self.lose(direction, is_data.then_some(length.into()), record);
+            return self.lose(sender, is_data.then_some(length.into()), record);
         }
         let Some(kind) = side.open(kind, body, &mut shared.scratch) else {
             if !self.facts.is_decrypted() {
                 self.facts.decryption = Decryption::WrongKeys;
             }
-            return self.lose(direction, None, record);
+            return self.lose(sender, None, record);
         };
         self.opened_any = true;
         match kind {
-            HANDSHAKE => self.handshake(direction, record, &shared.scratch, true, &shared.keys),
+            HANDSHAKE => self.handshake(sender, record, &shared.scratch, true, &shared.keys),
             APPLICATION_DATA => {
                 self.facts.decryption = Decryption::Decrypted;
                 let http = self.http.get_or_insert_with(|| Http::from_start(&shared.inflation));
-                http.push(direction, Piece::Data { bytes: &shared.scratch, span: &record.span, pushed: true });
+                http.push(sender, Piece::Data { bytes: &shared.scratch, span: &record.span, pushed: true });
             }
             _ => {}
         }
     }
 
-    fn lose(&mut self, direction: Direction, length: Option<u64>, record: &Sealed) {
+    fn lose(&mut self, sender: Party, length: Option<u64>, record: &Sealed) {
         if let Some(http) = &mut self.http {
-            http.push(direction, Piece::Gap { length, before: record.span.end().unwrap_or_default() });
+            http.push(sender, Piece::Gap { length, before: record.span.end().unwrap_or_default() });
         }
     }
 
-    fn handshake(&mut self, direction: Direction, record: &Sealed, bytes: &[u8], is_whole: bool, keys: &KeyLog) {
-        let side = &mut self.sides[direction as usize];
+    fn handshake(&mut self, sender: Party, record: &Sealed, bytes: &[u8], is_whole: bool, keys: &KeyLog) {
+        let side = &mut self.sides[sender as usize];
         let mut pending = std::mem::take(&mut side.handshake);
         if pending.is_empty() {
             side.handshake_start = record.span.start();
@@ -204,28 +204,28 @@ impl State {
             let (Some(kind), Some(length)) = (message.u8(), message.u24()) else { break };
             let Some(body) = message.take(length as usize) else {
                 if !is_whole {
-                    self.message(direction, kind, message.0, false, keys);
+                    self.message(sender, kind, message.0, false, keys);
                 }
                 break;
             };
-            self.message(direction, kind, body, true, keys);
+            self.message(sender, kind, body, true, keys);
             messages = message;
         }
         if is_whole && messages.0.len() <= LONGEST_HANDSHAKE_MESSAGE {
             let read = pending.len() - messages.0.len();
             pending.drain(..read);
-            self.sides[direction as usize].handshake = if pending.is_empty() { Vec::new() } else { pending };
+            self.sides[sender as usize].handshake = if pending.is_empty() { Vec::new() } else { pending };
         }
     }
 
-    fn message(&mut self, direction: Direction, kind: u8, body: &[u8], is_whole: bool, keys: &KeyLog) {
-        let side = &mut self.sides[direction as usize];
-        match (kind, direction) {
-            (CLIENT_HELLO, Direction::ClientToServer) if self.facts.server_hello.is_none() => {
+    fn message(&mut self, sender: Party, kind: u8, body: &[u8], is_whole: bool, keys: &KeyLog) {
+        let side = &mut self.sides[sender as usize];
+        match (kind, sender) {
+            (CLIENT_HELLO, Party::Client) if self.facts.server_hello.is_none() => {
                 self.facts.client_hello = self.facts.client_hello.or(side.handshake_start);
                 hello::client(body, &mut self.facts);
             }
-            (SERVER_HELLO, Direction::ServerToClient) if self.facts.server_hello.is_none() => {
+            (SERVER_HELLO, Party::Server) if self.facts.server_hello.is_none() => {
                 let random = hello::server(body, is_whole, &mut self.facts);
                 if body.get(2..).is_some_and(|random| random.starts_with(&hello::RETRY)) {
                     self.facts.retried = true;
@@ -236,7 +236,7 @@ impl State {
                     self.facts.decryption = self.find_keys(&client_random, &server_random, keys);
                 }
             }
-            (ENCRYPTED_EXTENSIONS, Direction::ServerToClient) => hello::encrypted_extensions(body, &mut self.facts),
+            (ENCRYPTED_EXTENSIONS, Party::Server) => hello::encrypted_extensions(body, &mut self.facts),
             (CERTIFICATE, _) => self.saw_certificate = true,
             (FINISHED, _) if side.next.is_some() => side.opener = side.next.take(),
             (KEY_UPDATE, _) => side.opener = side.opener.as_ref().and_then(Opener::updated),

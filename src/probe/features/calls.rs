@@ -9,12 +9,12 @@ use tokio::time::Instant;
 
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
-use super::values::{self, Clues, Style};
 use super::{MOST_LEFT_OUT, declares, observed, param_headers, sample, send_all, set_log_level};
-use crate::mcp::Tool;
+use crate::mcp::{List, Tool, method};
 use crate::probe::session::Session;
 use crate::probe::wire::Reply;
-use crate::rules::features::{ABSENT, List};
+use crate::rules::features::ABSENT;
+use crate::schema::generate::{self, Clues, Style};
 use crate::transcript::TransportKind;
 
 const MOST_TOOLS: usize = 50;
@@ -25,7 +25,7 @@ const SLOW: Duration = Duration::from_millis(900);
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
 
-pub const CALL: &str = "tools/call";
+pub const CALL: &str = method::TOOLS_CALL;
 
 pub struct Called {
     pub askers: Vec<Asker>,
@@ -71,7 +71,7 @@ pub async fn probe(session: &Session, offer: &Offer) -> Called {
 }
 
 pub fn params(tool: &Tool, style: Style, clues: &Clues) -> Value {
-    json!({"name": tool.name(), "arguments": values::object(tool.input_schema(), style, clues)})
+    json!({"name": tool.name(), "arguments": generate::object(tool.input_schema(), style, clues)})
 }
 
 struct Calls<'a> {
@@ -185,7 +185,7 @@ async fn cancel(session: &Session, params: Value, takes: Duration) -> Option<()>
     let session = session.probe("cancellation");
     let mut call = session.request(CALL, observed(&session, params, "debug")).start().await?;
     // Over HTTP, the cancellation must not overtake the call.
-    call.notification(takes / 8, |note| note["method"] == "notifications/progress").await;
+    call.notification(takes / 8, |note| note["method"] == method::PROGRESS).await;
     if !call.settle(Duration::ZERO).await {
         call.cancel();
         join!(session.trivial().send(), call.settle(takes));

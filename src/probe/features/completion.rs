@@ -2,12 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::values::AWKWARD_TEXT;
 use super::{declares, send_all};
+use crate::mcp::method;
 use crate::probe::session::Session;
 use crate::rules::features::ABSENT;
+use crate::schema::generate::AWKWARD_TEXT;
 
-const COMPLETE: &str = "completion/complete";
+const COMPLETE: &str = method::COMPLETE;
 const MOST_ARGUMENTS: usize = 10;
 
 /// The first suggestion for each of these arguments of a prompt or template, where there is one.

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::lists::Offer;
 use crate::jsonrpc::Code;
+use crate::mcp::{List, method};
 use crate::probe::session::Session;
 use crate::probe::wire::Pending;
-use crate::rules::features::{ABSENT, List, NOTICE_DELAY};
+use crate::rules::features::{ABSENT, NOTICE_DELAY};
 
 /// A server that declares no change notifications owes no answer, so little time is spent on it.
 const UNDECLARED_WAIT: Duration = Duration::from_millis(250);
@@ -37,7 +38,7 @@ impl Listening {
             listening.listen(&session, &uris, is_declared).await;
         } else if can_subscribe {
             let params = json!({"uri": uris.first().map_or(json!(format!("{ABSENT}:resource")), |uri| (*uri).clone())});
-            listening.subscribed = session.ask("resources/subscribe", params.clone()).await.result().map(|_| params);
+            listening.subscribed = session.ask(method::SUBSCRIBE, params.clone()).await.result().map(|_| params);
         }
         listening
     }
@@ -51,14 +52,14 @@ impl Listening {
         {
             heard.insert(note["method"].clone());
         }
-        let was_heard = |list: &List| heard.contains(&list.change_notification().into());
+        let was_heard = |list: &List| heard.contains(&list.changed.into());
         if changed.iter().any(|list| announces(&session, *list) && !was_heard(list)) {
             // No request can flush out a notification that the server is holding back on a timer.
             tokio::time::sleep(NOTICE_DELAY).await;
             session.trivial().send().await;
         }
         if let Some(params) = self.subscribed {
-            session.ask("resources/unsubscribe", params).await;
+            session.ask(method::UNSUBSCRIBE, params).await;
         }
         for mut listen in self.listens {
             if !listen.settle(Duration::ZERO).await {
@@ -66,7 +67,7 @@ impl Listening {
                 session.run.leave_space().await;
             }
         }
-        heard.contains(&"notifications/resources/updated".into())
+        heard.contains(&method::RESOURCE_UPDATED.into())
             || (session.revision.is_stateless() && List::ALL.iter().any(was_heard))
     }
 
@@ -77,9 +78,9 @@ impl Listening {
             json!({"toolsListChanged": false, "promptsListChanged": true}),
             json!({}),
         ];
-        let is_acknowledgment = |note: &Value| note["method"] == "notifications/subscriptions/acknowledged";
+        let is_acknowledgment = |note: &Value| note["method"] == method::LISTEN_ACKNOWLEDGED;
         for (number, filter) in filters.into_iter().enumerate() {
-            let mut request = session.request("subscriptions/listen", json!({"notifications": filter}));
+            let mut request = session.request(method::LISTEN, json!({"notifications": filter}));
             if number == 1 {
                 request = request.with_id(format!("listen-{}", session.run.next_id()));
             }

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::listening::announces;
 use super::{client_capabilities, declares};
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::meta;
+use crate::mcp::{List, meta};
 use crate::probe::session::Session;
-use crate::rules::features::{ABSENT, List, MOST_IDLE_PAGES};
+use crate::rules::features::{ABSENT, MOST_IDLE_PAGES};
 use crate::sys::text::excerpt;
 
 const MOST_PAGES: usize = 200;

@@ -8,7 +8,6 @@ mod param_headers;
 mod reads;
 mod respondent;
 mod rounds;
-mod values;
 
 use futures_util::join;
 use serde_json::{Value, json};
@@ -18,7 +17,7 @@ use self::lists::Offer;
 pub use self::respondent::{Respondent, client_capabilities};
 use super::request::send_all;
 use super::session::Session;
-use crate::mcp::meta;
+use crate::mcp::{meta, method};
 use crate::rules::features::ABSENT;
 
 /// How many of the required arguments of a tool or prompt are left out, one at a time.
@@ -45,7 +44,7 @@ pub async fn probe(session: &Session) {
 async fn log_levels(session: &Session) {
     let session = session.probe("log-levels");
     if session.revision.is_stateless() {
-        let method = if declares(&session, "tools") { "tools/list" } else { session.trivial_method() };
+        let method = if declares(&session, "tools") { method::TOOLS_LIST } else { session.trivial_method() };
         session.ask(method, json!({"_meta": {meta::LOG_LEVEL: ABSENT}})).await;
     }
     // Upper case is how most logging libraries spell a level.
@@ -56,7 +55,7 @@ async fn log_levels(session: &Session) {
 
 async fn set_log_level(session: &Session, level: &str) {
     if session.revision.has_handshake() && declares(session, "logging") {
-        session.ask("logging/setLevel", json!({"level": level})).await;
+        session.ask(method::SET_LOG_LEVEL, json!({"level": level})).await;
     }
 }
 

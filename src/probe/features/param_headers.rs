@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::calls::{CALL, params};
 use super::send_all;
-use super::values::{Clues, Style};
 use crate::mcp::Tool;
 use crate::mcp::headers::{ParamHeader, encode, encode_base64};
 use crate::probe::request::Request;
 use crate::probe::session::Session;
+use crate::schema::generate::{Clues, Style};
 use crate::transcript::TransportKind;
 
 const MOST_PARAMETERS: usize = 10;

@@ -8,10 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::lists::Offer;
 use super::rounds::{Asker, converse};
-use super::values::{AWKWARD_TEXT, Clues};
 use super::{MOST_LEFT_OUT, completion, declares, observed, sample, send_all};
+use crate::mcp::{List, method};
 use crate::probe::session::Session;
-use crate::rules::features::{ABSENT, List};
+use crate::rules::features::ABSENT;
+use crate::schema::generate::{AWKWARD_TEXT, Clues};
 
 const MOST_RESOURCES: usize = 100;
 const MOST_TEMPLATES: usize = 25;
@@ -21,8 +22,8 @@ const LARGEST_RESOURCE: f64 = 5e6;
 /// Once this much has come, so are the rest.
 const MOST_BYTES_READ: usize = 20_000_000;
 
-const READ: &str = "resources/read";
-const GET: &str = "prompts/get";
+const READ: &str = method::RESOURCES_READ;
+const GET: &str = method::PROMPTS_GET;
 
 pub async fn resources(session: &Session, offer: &Offer) -> Vec<Asker> {
     let session = session.probe("resources");

@@ -4,9 +4,9 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use super::values::{self, Clues, Style};
-use crate::mcp::Revision;
+use crate::mcp::{Revision, method};
 use crate::rules::features::ABSENT;
+use crate::schema::generate::{self, Clues, Style};
 use crate::sys::lock;
 
 /// How a form is answered.
@@ -68,17 +68,17 @@ pub fn client_capabilities(revision: Revision) -> Value {
 /// No folder is offered, no link is opened, and no box is ticked.
 pub fn answer(method: &str, params: &Value, manner: Manner) -> Option<Value> {
     Some(match (method, manner) {
-        ("roots/list", _) => json!({"roots": []}),
-        ("sampling/createMessage", _) => {
+        (method::ROOTS_LIST, _) => json!({"roots": []}),
+        (method::SAMPLE, _) => {
             json!({"role": "assistant", "content": {"type": "text", "text": "A test."}, "model": "mcp-lab", "stopReason": "endTurn"})
         }
-        ("elicitation/create", Manner::Cancel) => json!({"action": "cancel"}),
-        ("elicitation/create", _) if manner == Manner::Decline || params["mode"] == "url" => {
+        (method::ELICIT, Manner::Cancel) => json!({"action": "cancel"}),
+        (method::ELICIT, _) if manner == Manner::Decline || params["mode"] == "url" => {
             json!({"action": "decline"})
         }
-        ("elicitation/create", _) => {
+        (method::ELICIT, _) => {
             let schema = &params["requestedSchema"];
-            let mut content = values::object(schema, Style::Full, &Clues::default());
+            let mut content = generate::object(schema, Style::Full, &Clues::default());
             if manner == Manner::Botch {
                 botch(&mut content, schema);
             }

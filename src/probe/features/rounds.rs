@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::respondent::{Manner, answer};
 use crate::jsonrpc::Code;
-use crate::mcp::meta;
+use crate::mcp::{meta, method};
 use crate::probe::session::Session;
 use crate::probe::wire::Reply;
 use crate::rules::features::ABSENT;
@@ -32,7 +32,8 @@ pub async fn converse(session: &Session, method: &'static str, mut params: Value
         reply = session.ask(method, params.clone()).await;
     }
     // A request of the handshake era does not say which call it is for, and it is tools that ask.
-    let has_asked = waiting(session, &reply).is_some() || (method == "tools/call" && wire.respondent.asked() > asked);
+    let has_asked =
+        waiting(session, &reply).is_some() || (method == method::TOOLS_CALL && wire.respondent.asked() > asked);
     let asker = Asker { method, params };
     (asker.finish(session, reply, Manner::Accept).await, has_asked.then_some(asker))
 }
@@ -113,7 +114,7 @@ impl Asker {
     async fn retry_badly(&self, session: &Session, other: Option<&Self>) -> Option<()> {
         let asking = self.ask(session).await?;
         let requests = asking["inputRequests"].as_object().cloned().unwrap_or_default();
-        if requests.values().any(|request| request["method"] == "elicitation/create") {
+        if requests.values().any(|request| request["method"] == method::ELICIT) {
             for manner in [Manner::Decline, Manner::Cancel, Manner::Botch] {
                 self.retry_with(session, manner, |_| {}).await?;
             }

@@ -1,12 +1,12 @@
 //! Says why a server could not be opened.
 
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::Revision;
+use crate::mcp::{Party, Revision};
 use crate::probe::RunError;
 use crate::probe::run::Run;
 use crate::probe::wire::{Reply, Wire, resembles_message};
 use crate::sys::text::excerpt;
-use crate::transcript::{Direction, Event};
+use crate::transcript::Event;
 use crate::transport::Target;
 
 /// Returns the revision to judge the failure by.
@@ -39,7 +39,7 @@ pub fn looks_like_mcp(reply: &Reply) -> bool {
 
 pub fn has_said_anything(run: &Run) -> bool {
     let records = run.recorder.records();
-    let mut said = records.iter().filter(|record| record.direction == Direction::ServerToClient);
+    let mut said = records.iter().filter(|record| record.sender == Party::Server);
     said.any(|record| match &record.event {
         Event::Message(line) | Event::Unfinished(line) => resembles_message(line),
         _ => false,

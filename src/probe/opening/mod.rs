@@ -18,8 +18,8 @@ use super::session::Session;
 use super::wire::{Reply, Wire};
 use super::{Revisions, RunError, features, protocol};
 use crate::jsonrpc::Code;
-use crate::mcp::{Revision, meta};
-use crate::rules::{is_unavailable, marks_stateless_era};
+use crate::mcp::outcome::is_unavailable;
+use crate::mcp::{Revision, era, meta, method};
 use crate::sys::lock;
 use crate::transcript::TransportKind;
 use crate::transport::HttpError;
@@ -194,7 +194,7 @@ async fn check_handshake_era(run: &Arc<Run>, first: Tried, only: Option<Revision
 }
 
 async fn finish_and_probe(session: &Session) {
-    session.notification("notifications/initialized", Value::Null).send().await;
+    session.notification(method::INITIALIZED, Value::Null).send().await;
     probe(session).await;
 }
 
@@ -222,7 +222,7 @@ async fn try_other_ways(
     }
     if matches!(reply.status, Some(401 | 403)) {
         run.fall_short(wants_credentials(run, ""));
-        protocol::authorization(&tried.session, Some("initialize")).await;
+        protocol::authorization(&tried.session, Some(method::INITIALIZE)).await;
         return Ok(Err(vec![only.unwrap_or(asked)]));
     }
     let wire = tried.session.current_wire().await;
@@ -276,7 +276,7 @@ async fn stateless_without_discovery(run: &Arc<Run>) -> Result<Option<Session>, 
     let wire = session.current_wire().await;
     let unknown_version = json!({"_meta": {meta::PROTOCOL_VERSION: protocol::INVENTED_VERSION}});
     for params in [Value::Null, unknown_version] {
-        let mut listing = session.request("tools/list", params).dispatch(&wire);
+        let mut listing = session.request(method::TOOLS_LIST, params).dispatch(&wire);
         listing.settle(session.patience(&wire)).await;
         if marks_era(&listing.reply) {
             return Ok(Some(session));
@@ -310,5 +310,5 @@ fn end_if_abandoned(run: &Run) -> Result<(), RunError> {
 }
 
 fn marks_era(reply: &Reply) -> bool {
-    reply.response.as_deref().is_some_and(marks_stateless_era)
+    reply.response.as_deref().is_some_and(era::is_stateless_response)
 }

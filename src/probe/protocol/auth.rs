@@ -4,6 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::jsonrpc::Code;
+use crate::mcp::method;
 use crate::probe::request::Request;
 use crate::probe::session::Session;
 use crate::rules::{challenge, probes};
@@ -18,10 +19,9 @@ pub async fn probe(session: &Session, denied: Option<&str>) {
     }
     let request = |session: &Session| -> Request {
         match denied {
-            Some("initialize") => session.initialize(session.revision.as_str()),
-            _ => {
-                session.request(denied.filter(|method| method.ends_with("/list")).unwrap_or("tools/list"), Value::Null)
-            }
+            Some(method::INITIALIZE) => session.initialize(session.revision.as_str()),
+            _ => session
+                .request(denied.filter(|method| method.ends_with("/list")).unwrap_or(method::TOOLS_LIST), Value::Null),
         }
         .anonymous()
     };

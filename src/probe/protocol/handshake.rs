@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::jsonrpc::unknown_with_id_zero;
 use super::{FUTURE_VERSION, INVENTED_VERSION};
-use crate::mcp::Revision;
+use crate::mcp::{Revision, method};
 use crate::probe::request::Request;
 use crate::probe::session::Session;
 use crate::transcript::TransportKind;
@@ -49,7 +49,7 @@ async fn offer(main: &Session, version: &str) -> Option<Session> {
     let session = session.adopt(&reply).await?;
     once(session.trivial(), &session).await;
     if !wire.is_dead() {
-        session.notification("notifications/initialized", Value::Null).send_on(&wire).await;
+        session.notification(method::INITIALIZED, Value::Null).send_on(&wire).await;
         once(session.trivial(), &session).await;
         once(unknown_with_id_zero(&session), &session).await;
     }

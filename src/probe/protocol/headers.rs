@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use super::streams::HEAD_WAIT;
 use super::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Plain};
 use crate::mcp::headers::{METHOD, PROTOCOL_VERSION, SESSION_ID};
-use crate::mcp::{Revision, meta};
+use crate::mcp::{Revision, meta, method};
 use crate::probe::request::send_all;
 use crate::probe::session::Session;
 use crate::transcript::TransportKind;
@@ -96,7 +96,7 @@ async fn mirrored(session: &Session, plain: Plain) {
             .with_meta(meta::PROTOCOL_VERSION, INVENTED_VERSION)
             .header(PROTOCOL_VERSION, session.revision.as_str()),
         request().without_header(METHOD),
-        request().header(METHOD, "resources/templates/list"),
+        request().header(METHOD, method::TEMPLATES_LIST),
         request().header(METHOD, plain.0.to_uppercase()),
         request().respelled(),
     ])

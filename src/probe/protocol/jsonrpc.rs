@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::Plain;
-use crate::mcp::meta;
+use crate::mcp::{meta, method};
 use crate::probe::request::{Request, send_all};
 use crate::probe::session::Session;
 use crate::probe::wire::Pending;
@@ -57,7 +57,8 @@ pub async fn probe(session: &Session, plain: Plain) {
     ];
 
     let invalid = session.probe("invalid-params");
-    let needs_params = [("resources", "resources/read", json!({"uri": 5})), ("prompts", "prompts/get", json!({}))];
+    let needs_params =
+        [("resources", method::RESOURCES_READ, json!({"uri": 5})), ("prompts", method::PROMPTS_GET, json!({}))];
     let invalid = needs_params
         .into_iter()
         .filter(|(feature, ..)| session.capabilities().get(feature).is_some())
@@ -125,7 +126,7 @@ pub async fn fenced(session: &Session) -> Unanswered {
         let id = answered.message()["id"].clone();
         answered.send().await;
         let params = [json!({"requestId": id, "reason": "Too late"}), json!({"requestId": "never-sent"}), json!({})];
-        notifications.extend(params.map(|params| notes.notification("notifications/cancelled", params)));
+        notifications.extend(params.map(|params| notes.notification(method::CANCELLED, params)));
     }
     for notification in notifications {
         notification.send_fenced().await.into_iter().for_each(Pending::detach);
@@ -141,8 +142,7 @@ pub async fn fenced(session: &Session) -> Unanswered {
     if session.revision.has_batches() {
         let batch = session.probe("batch");
         let ping = || batch.trivial().message().clone();
-        let note =
-            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "never-sent"}});
+        let note = json!({"jsonrpc": "2.0", "method": method::CANCELLED, "params": {"requestId": "never-sent"}});
         for entries in [json!([note]), json!([ping(), note, ping()])] {
             batches.extend(batch.trivial().body(entries.to_string()).send_fenced().await);
         }

@@ -16,7 +16,7 @@ pub use self::stateless::without_handshake as stateless_only;
 use super::features;
 use super::request::Request;
 use super::session::Session;
-use crate::rules::features::List;
+use crate::mcp::{List, method};
 use crate::transcript::TransportKind;
 
 /// Well formed, and older than MCP, so that no server can have it.
@@ -29,7 +29,7 @@ const FOREIGN_ORIGIN: &str = "http://rebound.invalid";
 const HEAVIEST_PLAIN_RESULT: usize = 256 << 10;
 
 /// Areas whose rules only the probes of one side provoke.
-const OWN_AREAS: [&str; 6] = ["auth", "batch", "discover", "ping", "sse", "version"];
+const OWN_AREAS: [&str; 6] = ["auth", "batch", "discover", method::PING, "sse", "version"];
 const FEATURE_AREAS: [&str; 8] =
     ["tools", "resources", "prompts", "content", "completion", "pagination", "mrtr", "sampling"];
 

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::INVENTED_VERSION;
 use crate::mcp::headers::{self, METHOD, NAME};
-use crate::mcp::meta;
+use crate::mcp::{List, meta, method};
 use crate::probe::request::send_all;
 use crate::probe::session::Session;
-use crate::rules::features::{ABSENT, List};
+use crate::rules::features::ABSENT;
 use crate::transcript::TransportKind;
 
 pub async fn probe(session: &Session) {
@@ -16,7 +16,11 @@ pub async fn probe(session: &Session) {
         return;
     }
     let session = session.probe("named-requests");
-    let kinds = [(List::TOOLS, "tools/call"), (List::PROMPTS, "prompts/get"), (List::RESOURCES, "resources/read")];
+    let kinds = [
+        (List::TOOLS, method::TOOLS_CALL),
+        (List::PROMPTS, method::PROMPTS_GET),
+        (List::RESOURCES, method::RESOURCES_READ),
+    ];
     let declared = kinds.into_iter().filter(|(list, _)| session.capabilities().get(list.capability).is_some());
     join_all(declared.map(|(list, method)| variants(&session, list, method))).await;
 }

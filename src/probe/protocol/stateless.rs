@@ -4,10 +4,9 @@ use futures_util::join;
 use serde_json::{Value, json};
 
 use super::{FUTURE_VERSION, INVENTED_VERSION, Plain};
-use crate::mcp::{headers, meta};
+use crate::mcp::{List, headers, meta, method};
 use crate::probe::request::send_all;
 use crate::probe::session::Session;
-use crate::rules::features::List;
 use crate::transcript::TransportKind;
 use crate::transport::HttpRequest;
 
@@ -33,7 +32,7 @@ pub async fn without_handshake(session: &Session) {
 async fn versions(session: &Session, plain: Plain) {
     let session = session.probe("versions");
     let naming = |method, version| session.request(method, json!({"_meta": {meta::PROTOCOL_VERSION: version}}));
-    let unserved = [(plain.0, INVENTED_VERSION), (plain.0, FUTURE_VERSION), ("server/discover", INVENTED_VERSION)];
+    let unserved = [(plain.0, INVENTED_VERSION), (plain.0, FUTURE_VERSION), (method::DISCOVER, INVENTED_VERSION)];
     send_all(unserved.map(|(method, version)| naming(method, version))).await;
     plain.request(&session).send().await;
 }

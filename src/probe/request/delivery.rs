@@ -8,11 +8,11 @@ use tokio::time::{Instant, sleep};
 
 use super::Request;
 use crate::jsonrpc::Code;
-use crate::mcp::headers::named_member;
+use crate::mcp::method;
+use crate::mcp::outcome::is_unavailable;
 use crate::probe::session::Session;
 use crate::probe::wire::{Pending, Reply, Wire};
 use crate::rules::features::may_run_tool;
-use crate::rules::is_unavailable;
 use crate::sys::lock;
 use crate::transcript::TransportKind;
 use crate::transport::HttpError;
@@ -126,7 +126,7 @@ impl Request {
             _ if reply.response.is_none() && wire.is_dead() && !is_alone => return Attempt::Disturbed,
             _ => {}
         }
-        if let ("tools/list", Some(listing)) = (self.method(), reply.result()) {
+        if let (method::TOOLS_LIST, Some(listing)) = (self.method(), reply.result()) {
             session.learn_tools(listing);
         }
         Attempt::Done(reply)
@@ -238,11 +238,11 @@ impl Request {
 
     /// It is about one tool, prompt or resource.
     fn names_something(&self) -> bool {
-        named_member(self.method()).is_some()
+        method::subject_member(self.method()).is_some()
     }
 
     fn subject(&self) -> String {
-        match named_member(self.method()).and_then(|member| self.message["params"].get(member)) {
+        match method::subject_member(self.method()).and_then(|member| self.message["params"].get(member)) {
             Some(name) => format!("`{}` of {}", self.method(), crate::rules::show(name)),
             None => format!("`{}`", self.method()),
         }

@@ -10,7 +10,7 @@ pub use self::delivery::send_all;
 use super::session::Session;
 use super::wire::Wire;
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::meta;
+use crate::mcp::{meta, method};
 use crate::transport::HttpRequest;
 
 /// Unless altered, it has the envelope and the headers that its revision asks for.
@@ -107,17 +107,18 @@ impl Request {
 
     fn is_allowed(&self) -> bool {
         let name = self.message["params"]["name"].as_str().unwrap_or_default();
-        self.method() != "tools/call" || self.session.may_call(name)
+        self.method() != method::TOOLS_CALL || self.session.may_call(name)
     }
 
     fn render(&self, wire: &Wire) -> HttpRequest {
         let (method, params) = (self.method(), &self.message["params"]);
         let mut request = self.instead.clone().unwrap_or_else(|| HttpRequest::post(self.message.to_string()));
-        if method != "initialize" && request.url.is_none() {
+        if method != method::INITIALIZE && request.url.is_none() {
             request = wire.with_session(request);
         }
         if self.session.revision.is_stateless() && !request.body.is_empty() {
-            let tool = params["name"].as_str().filter(|_| method == "tools/call").and_then(|it| self.session.tool(it));
+            let tool =
+                params["name"].as_str().filter(|_| method == method::TOOLS_CALL).and_then(|it| self.session.tool(it));
             let mirrored = tool.map(|tool| ParamHeader::find(tool.input_schema()).0).unwrap_or_default();
             request.headers.extend(headers::for_stateless_request(method, params, &mirrored));
         }

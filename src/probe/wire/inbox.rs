@@ -8,6 +8,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
 use crate::jsonrpc::{Kind, Payload, weight};
+use crate::mcp::method;
 use crate::rules::kind_of;
 use crate::sys::lock;
 use crate::transcript::Headers;
@@ -101,7 +102,7 @@ impl Inbox {
                 Some(Kind::Response) => {}
                 Some(Kind::Notification) if message["method"].is_string() => state.last_notification = state.sent,
                 _ => {
-                    let (id, is_long_lived) = (key(&message["id"]), message["method"] == "subscriptions/listen");
+                    let (id, is_long_lived) = (key(&message["id"]), message["method"] == method::LISTEN);
                     state.used_ids.extend(id.clone());
                     let is_proper = message["jsonrpc"] == "2.0" && message["method"].is_string() && !is_batch;
                     state.waiters.push(Waiter { number: state.sent, id, is_long_lived, is_proper, tell: tell.clone() });

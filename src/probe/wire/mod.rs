@@ -21,10 +21,10 @@ use super::RunError;
 use super::features::Respondent;
 use super::run::Run;
 use crate::jsonrpc::{ErrorObject, Flaw, Id, Kind, Message, Payload};
-use crate::mcp::{Revision, headers};
+use crate::mcp::Party::Client;
+use crate::mcp::{Revision, headers, method};
 use crate::rules::Salvage;
 use crate::sys::lock;
-use crate::transcript::Direction::ClientToServer;
 use crate::transcript::Event;
 use crate::transport::{FromChild, HttpLink, HttpRequest, OldSseLink, Recorder, StdioLink, Tap, Target};
 
@@ -203,7 +203,7 @@ impl Wire {
     }
 
     pub fn record_timeout(&self, probe: &str, id: &Value) {
-        self.tap().for_probe(probe).record(ClientToServer, Event::Timeout { id: id.clone() });
+        self.tap().for_probe(probe).record(Client, Event::Timeout { id: id.clone() });
     }
 
     pub async fn close(self: &Arc<Self>, patience: Duration) {
@@ -270,7 +270,7 @@ impl Wire {
         let method = request["method"].as_str().unwrap_or_default();
         let Some(id) = Id::of(request) else { return };
         let result = match method {
-            "ping" => Some(Value::Object(Default::default())),
+            method::PING => Some(Value::Object(Default::default())),
             _ => self.respondent.answer(method, &request["params"]),
         };
         let response = Message::response(Some(id), result.ok_or_else(|| ErrorObject::method_not_found(method)));

@@ -11,7 +11,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::inbox::{Heard, Received};
 use super::{Link, Wire};
 use crate::jsonrpc::{Code, ErrorObject, Kind, Message, Payload};
-use crate::rules::{is_rate_limit, kind_of};
+use crate::mcp::method;
+use crate::mcp::outcome::is_rate_limit;
+use crate::rules::kind_of;
 use crate::transcript::Headers;
 use crate::transport::HttpError;
 
@@ -127,7 +129,7 @@ impl Pending {
             return self.hang_up.cancel();
         }
         let params = json!({"requestId": self.id, "reason": "The check is done"});
-        self.wire.send_unawaited(&self.probe, Message::notification("notifications/cancelled", params).to_bytes());
+        self.wire.send_unawaited(&self.probe, Message::notification(method::CANCELLED, params).to_bytes());
     }
 
     /// Notes in the transcript that the reply was waited for in vain.

@@ -11,6 +11,7 @@ use url::Url;
 use crate::framing::{MESSAGE_LIMIT, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{METHOD, SESSION_ID};
+use crate::mcp::method;
 use crate::proxy::Scribe;
 use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
@@ -55,7 +56,7 @@ impl Connections {
         let opens = is_endpoint
             && (holds("initialize\"") || holds("discover\""))
             && matches!(&event, Event::Message(payload) if payload.messages().iter().any(|message| {
-                matches!(message["method"].as_str(), Some("initialize" | "server/discover"))
+                matches!(message["method"].as_str(), Some(method::INITIALIZE | method::DISCOVER))
             }));
         let tap = (is_endpoint || holds("\"jsonrpc\"")).then(|| self.tap_for(headers, opens))?;
         let (scribe, theirs) = (self.scribe.clone(), tap.clone());

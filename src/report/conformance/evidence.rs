@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::mcp::Party;
 use crate::sys::text::excerpt;
-use crate::transcript::{Direction, Event, Http, Record};
+use crate::transcript::{Event, Http, Record};
 
 const MOST_RECORDS: usize = 6;
 const MOST_CHARACTERS: usize = 600;
@@ -16,7 +17,8 @@ const TELLING_HEADERS: [&str; 7] =
 
 #[derive(Debug, Serialize)]
 pub struct Quote {
-    pub direction: Direction,
+    #[serde(rename = "direction")]
+    pub sender: Party,
     /// The line in the log that was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
@@ -27,11 +29,7 @@ pub fn quote(cited: &[usize], records: &[Record]) -> Vec<Quote> {
     let mut quotes = Vec::new();
     for record in cited.iter().take(MOST_RECORDS).filter_map(|at| records.get(*at)) {
         for text in record.http.as_deref().map(head).into_iter().chain(body(record)) {
-            quotes.push(Quote {
-                direction: record.direction,
-                line: record.line,
-                text: excerpt(&text, MOST_CHARACTERS),
-            });
+            quotes.push(Quote { sender: record.sender, line: record.line, text: excerpt(&text, MOST_CHARACTERS) });
         }
     }
     quotes
@@ -77,7 +75,7 @@ fn spell(bytes: &[u8]) -> String {
 
 impl fmt::Display for Quote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.direction == Direction::ClientToServer { "client> " } else { "server< " })?;
+        f.write_str(if self.sender == Party::Client { "client> " } else { "server< " })?;
         if let Some(line) = self.line {
             write!(f, "[line {line}] ")?;
         }

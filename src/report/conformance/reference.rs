@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::text::{BOLD, field};
 use super::{over, transport_name};
+use crate::mcp::Party;
 use crate::report::escape::own_markdown;
-use crate::rules::{Level, Party, Rule};
+use crate::rules::{Level, Rule};
 
 pub fn list_text(rules: &[&Rule]) -> String {
     let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0);

@@ -3,18 +3,18 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::jsonrpc::Payload;
+use crate::mcp::Party;
 use crate::rules::{self, Fault};
-use crate::transcript::{Direction, Event};
+use crate::transcript::Event;
 
 const HOSTILE: &str = "<script>]]>|```[a](b)\u{ffff}";
 
 fn entry(id: &str, status: Status, message: &str) -> Entry {
-    let said = |direction, bytes: &[u8]| {
-        Record::new(Timestamp::UNIX_EPOCH, direction, Event::Message(Payload::new(bytes.to_vec())))
-    };
+    let said =
+        |sender, bytes: &[u8]| Record::new(Timestamp::UNIX_EPOCH, sender, Event::Message(Payload::new(bytes.to_vec())));
     let records = [
-        said(Direction::ClientToServer, br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#),
-        said(Direction::ServerToClient, &[HOSTILE.as_bytes(), b"\x1b[2J caf\xe9"].concat()),
+        said(Party::Client, br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#),
+        said(Party::Server, &[HOSTILE.as_bytes(), b"\x1b[2J caf\xe9"].concat()),
     ];
     let is_broken = matches!(status, Status::Fail | Status::Warn);
     let faults = is_broken.then(|| Fault { message: message.into(), evidence: vec![0, 1] }).into_iter().collect();

@@ -11,8 +11,8 @@ use serde_json::{Number, Value};
 use super::{Lang, Phase, Timing, filter, notes, timings, warnings};
 use crate::capture::{Correlation, Entry};
 use crate::dissect::Capture;
+use crate::mcp::Party;
 use crate::sys::text;
-use crate::transcript::Direction;
 
 const VERSION: u32 = 1;
 
@@ -42,7 +42,8 @@ struct Summary {
 struct Message<'a> {
     line: Option<usize>,
     server: &'a str,
-    direction: Direction,
+    #[serde(rename = "direction")]
+    sender: Party,
     method: Option<&'a str>,
     id: &'a Value,
     kind: &'static str,
@@ -112,7 +113,7 @@ impl<'a> From<&'a Entry> for Message<'a> {
         Self {
             line: entry.line,
             server: &entry.server,
-            direction: entry.direction,
+            sender: entry.sender,
             method: entry.method.as_deref(),
             id: &entry.id,
             kind: entry.kind_name(),

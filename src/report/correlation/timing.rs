@@ -8,7 +8,7 @@ use super::Lang;
 use crate::capture::{Correlation, Entry};
 use crate::dissect::{Capture, Lookup, Stream};
 use crate::jsonrpc::Kind;
-use crate::transcript::Direction;
+use crate::mcp::Party;
 
 /// A step that ended longer ago than this was not done for the sake of the next one.
 const PROMPTLY: SignedDuration = SignedDuration::from_secs(1);
@@ -70,7 +70,7 @@ pub fn timings(correlation: &Correlation, capture: &Capture) -> Vec<Timing> {
         }
         Some(Timing { request, phases })
     };
-    let is_call = |entry: &Entry| entry.kind == Kind::Request && entry.direction == Direction::ClientToServer;
+    let is_call = |entry: &Entry| entry.kind == Kind::Request && entry.sender == Party::Client;
     correlation.entries.iter().enumerate().filter(|(_, entry)| is_call(entry)).filter_map(timing).collect()
 }
 

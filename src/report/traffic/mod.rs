@@ -15,8 +15,8 @@ pub use summary::Summary;
 pub use text::{Detail, Printer};
 
 use crate::jsonrpc::Kind;
-use crate::mcp::headers::named_member;
-use crate::transcript::{Call, Direction, Event, Record, pair};
+use crate::mcp::{Outcome, method};
+use crate::transcript::{Call, Event, Record, pair};
 
 /// One item of the log: a call, or something else that happened.
 #[derive(Clone, Copy, Debug)]
@@ -81,11 +81,11 @@ impl<'a> Exchange<'a> {
 
     /// The tool, prompt or resource that is asked for.
     pub fn subject(&self) -> Option<&'a str> {
-        self.request()?["params"][named_member(self.method()?)?].as_str()
+        self.request()?["params"][method::subject_member(self.method()?)?].as_str()
     }
 
     pub fn tool(&self) -> Option<&'a str> {
-        self.subject().filter(|_| self.method() == Some("tools/call"))
+        self.subject().filter(|_| self.method() == Some(method::TOOLS_CALL))
     }
 
     pub fn latency(&self) -> Option<SignedDuration> {
@@ -95,10 +95,12 @@ impl<'a> Exchange<'a> {
 
     pub fn status(&self) -> Status {
         match (self.request(), self.response()) {
-            (_, Some(response)) if !response["error"].is_null() => Status::Error,
-            (_, Some(response)) if response["result"]["isError"] == true => Status::ToolError,
-            (_, Some(response)) if response["result"]["resultType"] == "input_required" => Status::InputRequired,
-            (_, Some(_)) => Status::Ok,
+            (_, Some(response)) => match Outcome::of_response(response) {
+                Outcome::Success => Status::Ok,
+                Outcome::InputRequired => Status::InputRequired,
+                Outcome::ToolError => Status::ToolError,
+                Outcome::Error => Status::Error,
+            },
             (Some(request), None) if Kind::of(request) == Some(Kind::Request) => Status::Unanswered,
             (Some(_), None) => Status::Notification,
             (None, None) => match &self.record.event {
@@ -112,7 +114,7 @@ impl<'a> Exchange<'a> {
     /// A subscription is meant to stay open, so its want of an answer is no failure.
     pub fn has_failed(&self) -> bool {
         match self.status() {
-            Status::Unanswered => self.method() != Some("subscriptions/listen"),
+            Status::Unanswered => self.method() != Some(method::LISTEN),
             status => matches!(status, Status::ToolError | Status::Error | Status::Fault),
         }
     }
@@ -122,7 +124,7 @@ impl<'a> Exchange<'a> {
             "line": self.record.line,
             "timestamp": format!("{:.6}", self.record.at),
             "server": &*self.record.server,
-            "direction": self.record.direction,
+            "direction": self.record.sender,
             "method": self.method(),
             "tool": self.tool(),
             "status": self.status().as_str(),
@@ -183,7 +185,7 @@ fn is_aside(record: &Record) -> bool {
 }
 
 fn describe(record: &Record) -> String {
-    let sender = if record.direction == Direction::ClientToServer { "client" } else { "server" };
+    let sender = record.sender;
     match (&record.event, http_status(record).filter(|status| *status >= 300)) {
         (Event::Open { target, .. }, _) => format!("connected to {target}"),
         (Event::Message(payload), Some(status)) => format!("HTTP {status}: {}", payload.text()),

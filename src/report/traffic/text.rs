@@ -10,9 +10,8 @@ use serde_json::Value;
 
 use super::{Exchange, Status, describe, milliseconds};
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::headers::named_member;
+use crate::mcp::{Party, method};
 use crate::sys::text::{excerpt, printable};
-use crate::transcript::Direction;
 use crate::transcript::mask::view;
 
 pub(super) const BOLD: Style = Style::new().bold();
@@ -77,7 +76,7 @@ impl Printer {
         let id = id.map(|id| format!(" #{}", excerpt(&id.to_string(), 40))).unwrap_or_default();
         if let Some(request) = exchange.request() {
             let subject = exchange.subject().map(|name| format!(" {}", excerpt(name, 80))).unwrap_or_default();
-            let _ = write!(out, "{} {BOLD}{method}{subject}{BOLD:#}{DIM}{id}{DIM:#}", arrow(record.direction));
+            let _ = write!(out, "{} {BOLD}{method}{subject}{BOLD:#}{DIM}{id}{DIM:#}", arrow(record.sender));
             self.body(&mut out, request, || gist_of_request(&method, &request["params"]));
         } else {
             let _ = writeln!(out, "{DIM}{method}{id} (the request is not in the log){DIM:#}");
@@ -96,7 +95,7 @@ impl Printer {
             return out;
         };
         let latency = exchange.latency().map(|latency| format!(" {}", duration(latency))).unwrap_or_default();
-        let _ = write!(out, "{indent}{} {style}{word}{style:#}{latency}", arrow(response.record.direction));
+        let _ = write!(out, "{indent}{} {style}{word}{style:#}{latency}", arrow(response.record.sender));
         self.body(&mut out, response.message, || gist_of_response(response.message));
         out
     }
@@ -126,12 +125,12 @@ pub(super) fn duration(duration: SignedDuration) -> String {
     }
 }
 
-fn arrow(direction: Direction) -> char {
-    if direction == Direction::ClientToServer { '→' } else { '←' }
+fn arrow(sender: Party) -> char {
+    if sender == Party::Client { '→' } else { '←' }
 }
 
 fn gist_of_request(method: &str, params: &Value) -> String {
-    match named_member(method) {
+    match method::subject_member(method) {
         Some(_) => params["arguments"].to_string(),
         None => view::without_caller(params).to_string(),
     }

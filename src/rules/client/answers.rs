@@ -6,14 +6,14 @@ use super::retries::retries;
 use super::sent_after;
 use crate::rules::features::asks::input_requests;
 use crate::rules::features::outcome::says_any;
-use crate::rules::features::schema::{Compiled, Verdict};
 use crate::rules::features::shapes::{self, elements};
 use crate::rules::prelude::*;
 use crate::rules::shape::{self, Part};
+use crate::schema::{Compiled, Verdict};
 
-const ELICIT: &str = "elicitation/create";
-const SAMPLE: &str = "sampling/createMessage";
-const ROOTS: &str = "roots/list";
+const ELICIT: &str = method::ELICIT;
+const SAMPLE: &str = method::SAMPLE;
+const ROOTS: &str = method::ROOTS_LIST;
 
 pub const RULES: &[Rule] = &[
     Rule::must("elicitation/client-capability-declared", "client/elicitation#capabilities")
@@ -199,7 +199,7 @@ pub const RULES: &[Rule] = &[
                 let conversation = request.conversation();
                 if let Some((earlier, _)) = latest.insert(conversation.number, (request, uris.clone())).filter(|(_, before)| *before != uris) {
                     // The notification may trail the answer that showed the change.
-                    let announced = sent_after(conversation, earlier.at).any(|next| next.method == "notifications/roots/list_changed");
+                    let announced = sent_after(conversation, earlier.at).any(|next| next.method == method::ROOTS_CHANGED);
                     found.require(announced, (earlier, request), || "the roots changed with no notification");
                 }
             }

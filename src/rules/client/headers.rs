@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::sent_after;
 use crate::mcp::headers::{self, NAME, PARAM_PREFIX, ParamHeader};
 use crate::mcp::meta;
-use crate::rules::features::List;
 use crate::rules::features::outcome::says_any;
 use crate::rules::prelude::*;
 
@@ -56,7 +55,7 @@ pub const RULES: &[Rule] = &[
         .needs("a request that names a tool, prompt or resource")
         .yields_to(&["http/client-header-encoding"])
         .check(|view, found| {
-            let named = view.requests(Client).filter(|request| headers::named_member(request.method).is_some());
+            let named = view.requests(Client).filter(|request| method::subject_member(request.method).is_some());
             require_header(named, found, "Mcp-Name", Excuse::NameHeaderMissing, Excuse::NameHeaderWrong);
         })
         .trips(&["> 1 resources/read {uri:'a:b'} | -Mcp-Name", "> 1 tools/call {name:'a'} | Mcp-Name: b"])
@@ -86,7 +85,7 @@ pub const RULES: &[Rule] = &[
         .needs("a name or argument that needs encoding")
         .check(|view, found| {
             for request in view.requests(Client) {
-                let name = headers::named_member(request.method).and_then(|member| request.params()[member].as_str());
+                let name = method::subject_member(request.method).and_then(|member| request.params()[member].as_str());
                 let arguments = &request.params()["arguments"];
                 let params = request.mirrored_params().into_iter().filter_map(|param| Some((param.header(), param.text(arguments)?)));
                 for (header, value) in name.map(|name| (NAME.to_owned(), name.to_owned())).into_iter().chain(params) {
@@ -127,7 +126,7 @@ pub const RULES: &[Rule] = &[
         .needs("a call after a listing with an invalid x-mcp-header")
         .check(|view, found| {
             let fault_of = |tool: &Value| ParamHeader::find(&tool["inputSchema"]).1.into_iter().next();
-            if view.results("tools/list").flat_map(|(_, page)| List::TOOLS.entries(page)).any(|tool| fault_of(tool).is_some()) {
+            if view.results(method::TOOLS_LIST).flat_map(|(_, page)| List::TOOLS.entries(page)).any(|tool| fault_of(tool).is_some()) {
                 for (call, tool) in listed_calls(view) {
                     found.report(call, fault_of(tool).map(|fault| format!("{} was called, though {fault}", show(&tool["name"]))));
                 }
@@ -142,12 +141,12 @@ pub const RULES: &[Rule] = &[
         .says("After error -32020 about an Mcp-Param header, tools are listed again before the call is repeated.", "Fetch tools/list, then retry.")
         .needs("a call that was repeated after error -32020")
         .check(|view, found| {
-            for call in view.requests(Client).filter(|call| call.method == "tools/call" && call.code() == Some(Code::HEADER_MISMATCH)) {
+            for call in view.requests(Client).filter(|call| call.method == method::TOOLS_CALL && call.code() == Some(Code::HEADER_MISMATCH)) {
                 let is_about_params = call.has(Excuse::ParamHeaderMissing) || call.has(Excuse::ParamHeaderWrong) || says_any(call, &[PARAM_PREFIX]);
                 let Some(refusal) = call.response().filter(|_| is_about_params) else { continue };
-                let is_next_step = |next: &Msg| next.method == "tools/list" || (next.method == call.method && next.params()["name"] == call.params()["name"]);
+                let is_next_step = |next: &Msg| next.method == method::TOOLS_LIST || (next.method == call.method && next.params()["name"] == call.params()["name"]);
                 if let Some(next) = sent_after(call.conversation(), refusal.at).find(is_next_step) {
-                    found.require(next.method == "tools/list", (call, next), || "the call was repeated without listing the tools");
+                    found.require(next.method == method::TOOLS_LIST, (call, next), || "the call was repeated without listing the tools");
                 }
             }
         })
@@ -179,10 +178,10 @@ fn listed_calls(view: View<'_>) -> Vec<(Msg<'_>, &Value)> {
     for message in steps {
         let conversation = message.conversation().number;
         match (message.from, message.method, message.result()) {
-            (Server, "tools/list", Some(page)) => {
+            (Server, method::TOOLS_LIST, Some(page)) => {
                 known.extend(List::TOOLS.entries(page).iter().map(|tool| ((conversation, &tool["name"]), tool)))
             }
-            (Client, "tools/call", _) => {
+            (Client, method::TOOLS_CALL, _) => {
                 calls.extend(known.get(&(conversation, &message.params()["name"])).map(|tool| (message, *tool)))
             }
             _ => {}

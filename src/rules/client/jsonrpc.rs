@@ -37,7 +37,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for message in view
                 .sent(Client)
-                .filter(|message| message.kind != Some(Kind::Response) && message.method != "initialize")
+                .filter(|message| message.kind != Some(Kind::Response) && message.method != method::INITIALIZE)
             {
                 // In the stateless era, a rule of its own covers `_meta`.
                 let parts = [Part::Own, Part::InputResponses, Part::Meta];
@@ -207,7 +207,7 @@ pub const RULES: &[Rule] = &[
         .says("`initialize` is not part of a batch.", "Send it alone, and wait for its result.")
         .needs("an initialize request")
         .check(|view, found| {
-            for request in view.requests(Client).filter(|request| request.method == "initialize") {
+            for request in view.requests(Client).filter(|request| request.method == method::INITIALIZE) {
                 found.require(!request.in_batch, request, || "`initialize` was sent in an array");
             }
         })
@@ -226,7 +226,8 @@ pub const RULES: &[Rule] = &[
         .says("A ping gets an empty result.", "Answer ping with {}.")
         .needs("an answer to the server's ping")
         .check(|view, found| {
-            for ping in view.requests(Server).filter(|request| request.method == "ping" && request.response().is_some())
+            for ping in
+                view.requests(Server).filter(|request| request.method == method::PING && request.response().is_some())
             {
                 let is_empty = ping
                     .result()
@@ -245,7 +246,7 @@ fn require_answer(view: View<'_>, found: &mut Findings, request: Msg<'_>) {
     if request.response().is_some() {
         return found.pass();
     }
-    let may_take_long = matches!(request.method, "elicitation/create" | "sampling/createMessage" | "tasks/result");
+    let may_take_long = matches!(request.method, method::ELICIT | method::SAMPLE | method::TASKS_RESULT);
     let last = request.conversation().messages().rfind(|message| message.from == Client);
     let went_on = last.filter(|last| view.seconds_between(request.at, last.at) > ANSWER_SECONDS);
     if request.is_well_formed() && request.cancelled_at.is_none() && !may_take_long && went_on.is_some() {

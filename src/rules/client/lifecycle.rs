@@ -21,12 +21,12 @@ pub const RULES: &[Rule] = &[
         .needs("the start of a session")
         .check(|view, found| {
             for conversation in view.conversations() {
-                let is_excused = |message: &Msg| matches!(message.method, "ping" | "server/discover") || message.names_version();
+                let is_excused = |message: &Msg| matches!(message.method, method::PING | method::DISCOVER) || message.names_version();
                 let mut sent = conversation.messages().filter(|message| message.from == Client && !message.method.is_empty());
                 let Some(first) = sent.find(|message| !is_excused(message)) else { continue };
                 // Only a process is known to have had no earlier life that the log missed.
-                if first.method == "initialize" || (conversation.transport == Some(Stdio) && conversation.target.is_some()) {
-                    found.require(first.method == "initialize", first, || format!("the session opened with {}", first.name()));
+                if first.method == method::INITIALIZE || (conversation.transport == Some(Stdio) && conversation.target.is_some()) {
+                    found.require(first.method == method::INITIALIZE, first, || format!("the session opened with {}", first.name()));
                 }
             }
         })
@@ -38,7 +38,7 @@ pub const RULES: &[Rule] = &[
         .says("`initialize` has protocolVersion, capabilities, and clientInfo with name and version.", "Send all three, even if capabilities is {}.")
         .needs("an initialize request")
         .check(|view, found| {
-            for request in view.requests(Client).filter(|request| request.method == "initialize") {
+            for request in view.requests(Client).filter(|request| request.method == method::INITIALIZE) {
                 shapes::report(found, request, &request.name(), shapes::of_params(view, request), &[Part::Own, Part::Icon]);
             }
         })
@@ -52,7 +52,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for conversation in view.conversations() {
                 let Some(opened) = conversation.initialize().filter(|call| call.result().is_some()).and_then(Msg::response) else { continue };
-                let next = sent_after(conversation, opened.at).find(|next| next.kind == Some(Kind::Request) && next.method != "ping");
+                let next = sent_after(conversation, opened.at).find(|next| next.kind == Some(Kind::Request) && next.method != method::PING);
                 if conversation.initialized_at.is_some() || next.is_some() {
                     found.require(conversation.initialized_at.is_some(), (opened, next), || "the client went on without it");
                 }
@@ -69,7 +69,7 @@ pub const RULES: &[Rule] = &[
             for initialize in view.conversations().filter_map(Conversation::initialize) {
                 let Some(answer) = initialize.response() else { continue };
                 let mut meanwhile = sent_after(initialize.conversation(), initialize.at).take_while(|next| next.at < answer.at);
-                let early = meanwhile.find(|next| next.kind == Some(Kind::Request) && next.method != "ping");
+                let early = meanwhile.find(|next| next.kind == Some(Kind::Request) && next.method != method::PING);
                 found.report((initialize, early), early.map(|early| format!("{} did not wait for the result", early.name())));
             }
         })
@@ -123,9 +123,9 @@ pub const RULES: &[Rule] = &[
                 // The era of a server that was started before may be remembered.
                 if known.insert(conversation.server_number)
                     && let Some(first) = conversation.records().next().and_then(|(start, _)| next_request(conversation, start))
-                    && (first.names_version() || first.method == "server/discover")
+                    && (first.names_version() || first.method == method::DISCOVER)
                 {
-                    found.require(first.method == "server/discover", first, || format!("the first request was {}", first.name()));
+                    found.require(first.method == method::DISCOVER, first, || format!("the first request was {}", first.name()));
                 }
             }
         })
@@ -146,13 +146,13 @@ fn uses_declared(view: View<'_>, found: &mut Findings) {
     for message in view.sent(Client).filter(|message| message.kind != Some(Kind::Response)) {
         let server = message.server_capabilities();
         let (declared, path) = match message.method {
-            "tools/list" | "tools/call" => (server, "/tools"),
-            "prompts/list" | "prompts/get" => (server, "/prompts"),
-            "resources/list" | "resources/read" | "resources/templates/list" => (server, "/resources"),
-            "resources/subscribe" | "resources/unsubscribe" => (server, "/resources/subscribe"),
-            "logging/setLevel" => (server, "/logging"),
-            "completion/complete" if view.revision.has_streamable_http() => (server, "/completions"),
-            "notifications/roots/list_changed" => (message.client_capabilities(), "/roots/listChanged"),
+            method::TOOLS_LIST | method::TOOLS_CALL => (server, "/tools"),
+            method::PROMPTS_LIST | method::PROMPTS_GET => (server, "/prompts"),
+            method::RESOURCES_LIST | method::RESOURCES_READ | method::TEMPLATES_LIST => (server, "/resources"),
+            method::SUBSCRIBE | method::UNSUBSCRIBE => (server, "/resources/subscribe"),
+            method::SET_LOG_LEVEL => (server, "/logging"),
+            method::COMPLETE if view.revision.has_streamable_http() => (server, "/completions"),
+            method::ROOTS_CHANGED => (message.client_capabilities(), "/roots/listChanged"),
             _ => continue,
         };
         let Some(declared) = declared else { continue };
@@ -167,11 +167,11 @@ fn falls_back_on_any_error(view: View<'_>, found: &mut Findings) {
     let last_initialize: std::collections::HashMap<_, _> = view
         .every_revision()
         .requests(Client)
-        .filter(|request| request.method == "initialize")
+        .filter(|request| request.method == method::INITIALIZE)
         .map(|request| (&request.record.server, request.at))
         .collect();
-    let probes = view.requests(Client).filter(|request| request.method == "server/discover");
-    let refused = probes.filter(|probe| probe.code().is_some_and(|code| !code.marks_stateless_era()));
+    let probes = view.requests(Client).filter(|request| request.method == method::DISCOVER);
+    let refused = probes.filter(|probe| probe.code().is_some_and(|code| !era::is_stateless_code(code)));
     let (fell_back, gave_up): (Vec<_>, Vec<_>) =
         refused.partition(|probe| last_initialize.get(&probe.record.server).is_some_and(|at| *at > probe.at));
     let Some(model) = fell_back.first() else { return };

@@ -4,14 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::{is_open_at, next_request, sent_after};
 use crate::jsonrpc::number;
+use crate::mcp::Party;
 use crate::mcp::meta::PROGRESS_TOKEN;
-use crate::rules::Party;
-use crate::rules::features::List;
-use crate::rules::features::schema::holds_redaction;
 use crate::rules::prelude::*;
+use crate::transcript::marker::holds_redaction;
 
-const PROGRESS: &str = "notifications/progress";
-const CANCELLED: &str = "notifications/cancelled";
+const PROGRESS: &str = method::PROGRESS;
+const CANCELLED: &str = method::CANCELLED;
 /// Two messages this close may have crossed on the way.
 const CROSSING_SECONDS: f64 = 5.0;
 
@@ -142,7 +141,7 @@ pub const RULES: &[Rule] = &[
         .needs("a cancellation from the client")
         .check(|view, found| {
             for (note, request) in cancellations(view) {
-                request.inspect(|request| found.require(request.method != "initialize", (*request, note), || "`initialize` was cancelled"));
+                request.inspect(|request| found.require(request.method != method::INITIALIZE, (*request, note), || "`initialize` was cancelled"));
             }
         })
         .trips(&["@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; > notifications/cancelled {requestId:1}"])

@@ -40,9 +40,9 @@ pub const RULES: &[Rule] = &[
         .says("Errors -32020 to -32022 are not taken as the mark of an old server.", "Read the body of a 400 before falling back to `initialize`.")
         .needs("a request after an error of the stateless era")
         .check(|view, found| {
-            for (refused, next) in tried_again(view).filter(|(refused, _)| refused.code().is_some_and(Code::marks_stateless_era)) {
+            for (refused, next) in tried_again(view).filter(|(refused, _)| refused.code().is_some_and(era::is_stateless_code)) {
                 let is_offered = refused.error().is_some_and(|error| elements(&error["data"]["supported"]).contains(version_of(next)));
-                found.require(next.method != "initialize" || is_offered, (refused, next), || format!("it fell back after {}", refused.got()));
+                found.require(next.method != method::INITIALIZE || is_offered, (refused, next), || format!("it fell back after {}", refused.got()));
             }
         })
         .trips(&["@ bare ; > 1 server/discover ; < 1 error -32020 | 400 ; > 2 initialize {protocolVersion:'2025-11-25'}"])
@@ -122,7 +122,7 @@ fn tried_again(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, Msg<'_>)> {
 }
 
 fn version_of(request: Msg<'_>) -> &Value {
-    if request.method == "initialize" {
+    if request.method == method::INITIALIZE {
         &request.params()["protocolVersion"]
     } else {
         request.meta(meta::PROTOCOL_VERSION)

@@ -114,8 +114,9 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a request that the client gave up")
         .check(|view, found| {
-            for request in
-                view.requests(Client).filter(|request| request.method != "initialize" && request.response().is_none())
+            for request in view
+                .requests(Client)
+                .filter(|request| request.method != method::INITIALIZE && request.response().is_none())
             {
                 let hung_up = request.exchange().and_then(|exchange| exchange.abandoned_at);
                 let hung_up = hung_up.filter(|at| matches!(view.record(*at).event, Event::End { .. }));

@@ -110,7 +110,7 @@ pub const RULES: &[Rule] = &[
                 let refusal = lost.get(&server).copied().filter(|refusal| refusal.head_at(Server) < Some(exchange.at));
                 // Another session of the same server is no concern of this one.
                 if let Some(refusal) = refusal.filter(|refusal| session.is_none() || session == refusal.header(SESSION_ID)) {
-                    let is_fresh = posted.method == "initialize" && session.is_none();
+                    let is_fresh = posted.method == method::INITIALIZE && session.is_none();
                     found.require(is_fresh, (refusal, exchange), || format!("after the 404 it sent {}", posted.name()));
                     lost.remove(&server);
                 } else if exchange.status() == Some(404) && session.is_some() && posted.code() != Some(Code::METHOD_NOT_FOUND) {
@@ -211,7 +211,7 @@ fn after_handshake(view: View<'_>) -> impl Iterator<Item = Exchange<'_>> {
     view.exchanges().filter(|exchange| {
         let opened =
             exchange.conversation().initialize().filter(|call| call.result().is_some()).and_then(Msg::response);
-        let reopens = exchange.posted().is_some_and(|posted| posted.method == "initialize");
+        let reopens = exchange.posted().is_some_and(|posted| posted.method == method::INITIALIZE);
         opened.is_some_and(|opened| opened.at < exchange.at) && !reopens && is_mcp(*exchange)
     })
 }

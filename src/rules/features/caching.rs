@@ -1,6 +1,6 @@
 //! The hints that tell a client how long it may keep a result.
 
-use super::listing::{List, Listing};
+use super::listing::Listing;
 use super::shapes::{self, finished, subject};
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
@@ -57,7 +57,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn cacheable(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &Value)> {
-    let methods = List::ALL.map(|list| list.method).into_iter().chain(["server/discover", "resources/read"]);
+    let methods = List::ALL.map(|list| list.method).into_iter().chain([method::DISCOVER, method::RESOURCES_READ]);
     methods.flat_map(move |method| finished(view, method))
 }
 

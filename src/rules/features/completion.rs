@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::listing::{Catalog, List, server};
+use super::listing::{Catalog, server};
 use super::outcome::{admits_absence, declares, is_made_up, require_code};
 use super::shapes::{self, elements, finished};
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
 
-const COMPLETE: &str = "completion/complete";
+const COMPLETE: &str = method::COMPLETE;
 
 macro_rules! ten_times {
     ($text:expr) => {

@@ -13,7 +13,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a content block")
         .check(|view, found| {
-            for (method, member) in [("tools/call", "content"), ("prompts/get", "messages")] {
+            for (method, member) in [(method::TOOLS_CALL, "content"), (method::PROMPTS_GET, "messages")] {
                 for (call, _) in finished(view, method).filter(|(_, result)| !elements(&result[member]).is_empty()) {
                     shapes::report(found, call, &subject(call), shapes::of_result(view, call), &[Part::Block]);
                 }

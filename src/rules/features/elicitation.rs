@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use super::asks::{Ask, Retry, identity};
 use super::outcome::{failed, is_whole, succeeded, wants_input};
-use super::schema::{Compiled, Verdict, holds_redaction};
 use super::shapes::{self, elements, subject};
 use crate::rules::prelude::*;
 use crate::rules::shape::{self, Part};
 use crate::rules::view::is_loopback_url;
+use crate::schema::{Compiled, Verdict};
+use crate::transcript::marker::holds_redaction;
 
-const ELICIT: &str = "elicitation/create";
+const ELICIT: &str = method::ELICIT;
 const URL_MODE_SINCE: Revision = V2025_11_25;
 
 /// An example in which a tool first asks for a number.
@@ -97,10 +98,10 @@ pub const RULES: &[Rule] = &[
             "notifications/elicitation/complete names a URL elicitation that this client was given.",
             "Repeat the elicitationId, and notify only the session that got it.",
         )
-        .needs("notifications/elicitation/complete")
+        .needs(method::ELICITATION_COMPLETE)
         .check(|view, found| {
             let given: HashSet<_> = all_links(view).map(|(message, link)| (message.conversation().number, &link["elicitationId"])).collect();
-            for note in view.notifications(Server, "notifications/elicitation/complete") {
+            for note in view.notifications(Server, method::ELICITATION_COMPLETE) {
                 let id = &note.params()["elicitationId"];
                 let is_given = id.is_string() && given.contains(&(note.conversation().number, id));
                 if is_given || !id.is_string() || is_whole(note.conversation()) {
@@ -262,7 +263,7 @@ fn answered_forms(view: View<'_>) -> Vec<(Msg<'_>, &Value, &Value)> {
         let to_forms = retry.answers().filter(|(asked, _)| asked["method"] == ELICIT);
         answered.extend(to_forms.filter_map(|(asked, answer)| Some((retry.call, &asked["params"], answer?))));
     }
-    let calls: Vec<_> = view.calls("tools/call").collect();
+    let calls: Vec<_> = view.calls(method::TOOLS_CALL).collect();
     let mut latest = std::collections::HashMap::new();
     for ask in forms(view).filter(|ask| ask.message.from == Server) {
         let before = calls[..calls.partition_point(|call| call.at < ask.message.at)].iter().rev().take(MOST_CALLS_BACK);

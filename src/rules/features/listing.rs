@@ -2,50 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::shapes::{elements, finished};
+use super::shapes::finished;
 use crate::rules::prelude::*;
 
 /// A listing that goes on for this many pages with no new entry is taken not to end.
 pub const MOST_IDLE_PAGES: usize = 50;
-
-/// One of the four things that a server lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct List {
-    pub method: &'static str,
-    pub capability: &'static str,
-    /// The member of a page that holds the entries.
-    pub member: &'static str,
-    /// The member of an entry that identifies it.
-    pub key: &'static str,
-}
-
-impl List {
-    pub const TOOLS: Self = Self { method: "tools/list", capability: "tools", member: "tools", key: "name" };
-    pub const PROMPTS: Self = Self { method: "prompts/list", capability: "prompts", member: "prompts", key: "name" };
-    pub const RESOURCES: Self =
-        Self { method: "resources/list", capability: "resources", member: "resources", key: "uri" };
-    pub const TEMPLATES: Self = Self {
-        method: "resources/templates/list",
-        capability: "resources",
-        member: "resourceTemplates",
-        key: "uriTemplate",
-    };
-    pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
-    /// The one that each capability promises.
-    pub const OF_CAPABILITIES: [Self; 3] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES];
-
-    pub fn entries(self, page: &Value) -> &[Value] {
-        elements(&page[self.member])
-    }
-
-    pub fn names(self, page: &Value) -> impl Iterator<Item = &str> {
-        self.entries(page).iter().filter_map(move |entry| entry[self.key].as_str())
-    }
-
-    pub fn change_notification(self) -> String {
-        format!("notifications/{}/list_changed", self.capability)
-    }
-}
 
 /// A first page, and the pages that its cursors led to.
 pub struct Listing<'a> {
@@ -144,7 +105,7 @@ impl<'a> Catalog<'a> {
                 *known = known.filter(|known| *known == entry);
             }
         }
-        let (mut stale_from, change) = (HashMap::new(), list.change_notification());
+        let (mut stale_from, change) = (HashMap::new(), list.changed);
         for note in view.sent(Server).filter(|note| note.method == change) {
             if listed_at.get(&server(note)).is_some_and(|listed| *listed < note.at) {
                 stale_from.entry(server(note)).or_insert(note.at);

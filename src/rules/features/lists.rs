@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
-use super::listing::{List, Listing, server, successive};
+use super::listing::{Listing, server, successive};
 use super::outcome::{declares, is_whole};
 use super::shapes;
 use super::subscriptions::Subscription;
@@ -76,7 +76,7 @@ pub fn connection_independent(view: View<'_>, found: &mut Findings, list: List) 
 
 pub fn change_announced(view: View<'_>, found: &mut Findings, list: List) {
     let listings = Listing::complete(view, list);
-    let (change, subscriptions) = (list.change_notification(), Subscription::all(view));
+    let (change, subscriptions) = (list.changed, Subscription::all(view));
     let notes = view.sent(Server).filter(|note| note.method == change);
     let last_note: HashMap<_, _> = notes.map(|note| (note.conversation().number, note.at)).collect();
     let same_client = |listing: &Listing<'_>| {

@@ -8,8 +8,8 @@ use super::shapes;
 use crate::mcp::meta::{self, LOG_LEVEL, LOG_LEVELS};
 use crate::rules::prelude::*;
 
-const MESSAGE: &str = "notifications/message";
-const SET_LEVEL: &str = "logging/setLevel";
+const MESSAGE: &str = method::LOG_MESSAGE;
+const SET_LEVEL: &str = method::SET_LOG_LEVEL;
 
 pub const RULES: &[Rule] = &[
     Rule::must("logging/capability-declared", "server/utilities/logging#capabilities")
@@ -80,7 +80,7 @@ pub const RULES: &[Rule] = &[
             for log in logs(view).iter().filter(|log| log.breach() == Some(Breach::Unasked)) {
                 found.fault((log.note, log.requests.last().copied()), "a log message came for a request that set no log level");
             }
-            view.results("tools/call").filter(|(call, _)| call.meta(LOG_LEVEL).is_null()).for_each(|_| found.pass());
+            view.results(method::TOOLS_CALL).filter(|(call, _)| call.meta(LOG_LEVEL).is_null()).for_each(|_| found.pass());
         })
         .trips(&["> 1 tools/call ; < notifications/message {level:'error'} ; < 1 {}", "@ http ; > 1 tools/call ; < notifications/message ; < 1 {}"])
         .passes(&["> 1 tools/call ; > 2 tools/call {_meta:{'io.modelcontextprotocol/logLevel':'info'}} ; < notifications/message ; < 2 {} ; < 1 {}"]),
@@ -144,7 +144,7 @@ enum Breach {
 
 impl Log<'_> {
     fn breach(&self) -> Option<Breach> {
-        let is_listen = |request: &Msg<'_>| request.method == "subscriptions/listen";
+        let is_listen = |request: &Msg<'_>| request.method == method::LISTEN;
         let on_listen_stream = self.note.exchange().is_some() && self.requests.iter().any(is_listen);
         if on_listen_stream || !self.note.meta(meta::SUBSCRIPTION_ID).is_null() {
             return Some(Breach::InSubscription);

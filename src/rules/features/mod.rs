@@ -15,17 +15,17 @@ mod progress;
 mod prompts;
 mod resources;
 mod sampling;
-pub(super) mod schema;
 pub(super) mod shapes;
 mod subscriptions;
 mod syntax;
 mod tool_calls;
 mod tools;
 
-pub use listing::{List, MOST_IDLE_PAGES};
+pub use listing::MOST_IDLE_PAGES;
 pub use lists::NOTICE_DELAY;
 
 use super::Rule;
+use crate::mcp::method;
 
 pub const AREAS: &[&[Rule]] = &[
     tools::RULES,
@@ -50,5 +50,5 @@ pub const ABSENT: &str = "mcp-lab-absent";
 
 /// Whether a request may set a tool to work, and so take as long as it likes.
 pub fn may_run_tool(method: &str, params: &serde_json::Value) -> bool {
-    method == "tools/call" && params["name"].as_str().is_some_and(|name| !name.contains(ABSENT))
+    method == method::TOOLS_CALL && params["name"].as_str().is_some_and(|name| !name.contains(ABSENT))
 }

@@ -9,16 +9,16 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use super::asks::{Ask, Identity, Retry, identity, input_requests, waiting};
 use super::listing::server;
 use super::outcome::{failed, succeeded, wants_input};
-use super::schema::holds_redaction;
 use super::shapes::{self, subject};
 use crate::rules::prelude::*;
 use crate::rules::shape::{self, Part};
+use crate::transcript::marker::holds_redaction;
 
 const PAGE: &str = "basic/patterns/mrtr#server-requirements-basic-workflow";
 const WAITING: &str = "an input_required result";
 /// What a server may ask for, and the capability that each needs.
 const KINDS: [(&str, &str); 3] =
-    [("elicitation/create", "elicitation"), ("sampling/createMessage", "sampling"), ("roots/list", "roots")];
+    [(method::ELICIT, "elicitation"), (method::SAMPLE, "sampling"), (method::ROOTS_LIST, "roots")];
 
 /// An example in which a tool first asks for the client's roots.
 macro_rules! asked {
@@ -55,7 +55,7 @@ pub const RULES: &[Rule] = &[
         .needs(WAITING)
         .check(|view, found| {
             for call in waiting(view).filter(|call| shape::params(view.revision, call.method, &Value::Null).is_some()) {
-                let is_supported = matches!(call.method, "tools/call" | "prompts/get" | "resources/read");
+                let is_supported = matches!(call.method, method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ);
                 found.require(is_supported, call, || format!("{} got input_required", call.name()));
             }
         })

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::listing::{List, Listing, MOST_IDLE_PAGES, successive};
+use super::listing::{Listing, MOST_IDLE_PAGES, successive};
 use super::outcome::{declares, is_made_up, require_code};
-use super::schema::holds_redaction;
 use crate::rules::prelude::*;
+use crate::transcript::marker::holds_redaction;
 
 pub const RULES: &[Rule] = &[
     Rule::should("pagination/invalid-cursor", "server/utilities/pagination#error-handling")

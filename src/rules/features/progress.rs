@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::listing::server;
-use super::schema::holds_redaction;
 use super::shapes::{self, subject};
 use crate::jsonrpc::number;
 use crate::mcp::meta::PROGRESS_TOKEN;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
+use crate::transcript::marker::holds_redaction;
 
-const PROGRESS: &str = "notifications/progress";
+const PROGRESS: &str = method::PROGRESS;
 
 pub const RULES: &[Rule] = &[
     Rule::must("progress/notification-shape", "schema#progressnotification")
@@ -37,7 +37,7 @@ pub const RULES: &[Rule] = &[
                 let conversation = note.conversation();
                 // A log that begins midway may lack the request.
                 let has_start = conversation.has_start()
-                    || conversation.messages().next().is_some_and(|first| first.method == "server/discover")
+                    || conversation.messages().next().is_some_and(|first| first.method == method::DISCOVER)
                     || note.exchange().is_some_and(|exchange| exchange.posted().is_some());
                 if given.contains(&(server(note), token)) {
                     found.pass();

@@ -1,6 +1,6 @@
 //! Listing and getting prompts.
 
-use super::listing::{Catalog, List};
+use super::listing::Catalog;
 use super::outcome::{admits_absence, declares, is_made_up, require_code};
 use super::shapes::{self, elements, finished, subject};
 use super::{lists, syntax};
@@ -8,7 +8,7 @@ use crate::rules::prelude::*;
 use crate::rules::shape::Part;
 use crate::transcript::REDACTED;
 
-const GET: &str = "prompts/get";
+const GET: &str = method::PROMPTS_GET;
 
 pub const RULES: &[Rule] = &[
     Rule::must("prompts/capability-declared", "server/prompts#capabilities")

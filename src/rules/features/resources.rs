@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::listing::{self, Catalog, List};
+use super::listing::{self, Catalog};
 use super::outcome::{admits_absence, declares, is_made_up, is_whole, require_code, says_any, succeeded};
 use super::{lists, shapes, syntax};
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
 use crate::transcript::REDACTED;
 
-const READ: &str = "resources/read";
-const UPDATED: &str = "notifications/resources/updated";
+const READ: &str = method::RESOURCES_READ;
+const UPDATED: &str = method::RESOURCE_UPDATED;
 const MISSING: &str = "a read of a resource that does not exist";
 
 pub const RULES: &[Rule] = &[
@@ -136,14 +136,14 @@ pub const RULES: &[Rule] = &[
         .passes(&["> 1 resources/read {uri:'a:mcp-lab-absent'} ; < 1 error -32602 ; > 2 resources/read {uri:'a:folder'} ; < 2 {contents:[]}"]),
     Rule::must("resources/updated-shape", "schema#resourceupdatednotification")
         .says("notifications/resources/updated has a string uri.", "Name the resource that changed in params.uri.")
-        .needs("notifications/resources/updated")
+        .needs(method::RESOURCE_UPDATED)
         .check(|view, found| shapes::notifications(view, found, UPDATED))
         .trips(&["< notifications/resources/updated"])
         .passes(&["< notifications/resources/updated {uri:'a:b'}"]),
     Rule::should("resources/updated-only-subscribed", "schema#resourceupdatednotification")
         .until(V2025_11_25)
         .says("Only a client that subscribed hears of updates.", "Keep the subscriptions of each session, and check them.")
-        .needs("notifications/resources/updated")
+        .needs(method::RESOURCE_UPDATED)
         .check(updates_are_wanted)
         .trips(&[
             "< notifications/resources/updated {uri:'a:b'} ; > 1 resources/subscribe {uri:'a:b'}",
@@ -193,12 +193,12 @@ fn updates_are_wanted(view: View<'_>, found: &mut Findings) {
         let mut last_call = None;
         for message in conversation.messages() {
             match (message.from, message.method) {
-                (Client, "resources/subscribe") => _ = uris.insert(&message.params()["uri"]),
-                (Server, "resources/unsubscribe") if message.result().is_some() => {
+                (Client, method::SUBSCRIBE) => _ = uris.insert(&message.params()["uri"]),
+                (Server, method::UNSUBSCRIBE) if message.result().is_some() => {
                     may_be_under_way |= uris.remove(&message.params()["uri"]);
                     last_call = None;
                 }
-                (Client, "tools/call") => last_call = last_call.or(Some(message.at)),
+                (Client, method::TOOLS_CALL) => last_call = last_call.or(Some(message.at)),
                 (Server, UPDATED) => {
                     let is_later = last_call.is_some_and(|call| message.exchange().is_none_or(|own| own.at >= call));
                     found.require(!uris.is_empty() || (may_be_under_way && !is_later), message, || {

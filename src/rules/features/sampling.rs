@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::asks::Ask;
-use super::schema::holds_redaction;
 use super::shapes::{self, elements};
 use crate::rules::prelude::*;
 use crate::rules::shape::{self, Part};
+use crate::transcript::marker::holds_redaction;
 
-const SAMPLE: &str = "sampling/createMessage";
+const SAMPLE: &str = method::SAMPLE;
 
 pub const RULES: &[Rule] = &[
     Rule::must("sampling/request-shape", "schema#createmessagerequest")

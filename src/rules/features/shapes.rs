@@ -49,7 +49,7 @@ pub fn of_params(view: View<'_>, call: Msg<'_>) -> Vec<Fault> {
 
 /// The method, with the tool, prompt or resource that it names.
 pub fn subject(message: Msg<'_>) -> String {
-    let named = crate::mcp::headers::named_member(message.method).and_then(|member| message.params().get(member));
+    let named = crate::mcp::method::subject_member(message.method).and_then(|member| message.params().get(member));
     let method = message.request().unwrap_or(message).name();
     named.map_or_else(|| method.clone(), |name| format!("{method} of {}", show(name)))
 }

@@ -3,23 +3,23 @@
 use std::collections::{HashMap, HashSet};
 
 use super::outcome::is_before_any_era;
-use super::schema::holds_redaction;
 use super::shapes::{self, elements, finished};
 use crate::jsonrpc::number;
 use crate::mcp::meta::SUBSCRIPTION_ID;
 use crate::rules::either::is_notification;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
+use crate::transcript::marker::holds_redaction;
 
-const LISTEN: &str = "subscriptions/listen";
-const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+const LISTEN: &str = method::LISTEN;
+const ACKNOWLEDGED: &str = method::LISTEN_ACKNOWLEDGED;
 
 /// Each notification, the member of a filter that asks for it, and the capability that offers it.
 const KINDS: [(&str, &str, &str); 4] = [
-    ("notifications/tools/list_changed", "toolsListChanged", "/tools/listChanged"),
-    ("notifications/prompts/list_changed", "promptsListChanged", "/prompts/listChanged"),
-    ("notifications/resources/list_changed", "resourcesListChanged", "/resources/listChanged"),
-    ("notifications/resources/updated", "resourceSubscriptions", "/resources/subscribe"),
+    (method::TOOLS_CHANGED, "toolsListChanged", "/tools/listChanged"),
+    (method::PROMPTS_CHANGED, "promptsListChanged", "/prompts/listChanged"),
+    (method::RESOURCES_CHANGED, "resourcesListChanged", "/resources/listChanged"),
+    (method::RESOURCE_UPDATED, "resourceSubscriptions", "/resources/subscribe"),
 ];
 
 pub const RULES: &[Rule] = &[
@@ -119,7 +119,7 @@ pub const RULES: &[Rule] = &[
             let astray = view.sent(Server).filter(|note| !placed.contains(&note.at) && !is_before_any_era(*note));
             let astray: HashSet<_> = astray.map(kind).filter(|(_, kind)| kind.is_some()).collect();
             for Subscription { listen, notes } in all {
-                for note in notes.into_iter().filter(|note| note.method != "notifications/cancelled") {
+                for note in notes.into_iter().filter(|note| note.method != method::CANCELLED) {
                     if note.exchange().is_some() || !astray.contains(&kind(note)) {
                         found.report((listen, note), mistagged(&note.name(), note.meta(SUBSCRIPTION_ID), listen));
                     }
@@ -171,7 +171,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for subscription in Subscription::all(view).into_iter().filter(|one| one.acknowledgment().is_some()) {
                 let Subscription { listen, notes } = subscription;
-                let torn_down = notes.iter().find(|note| note.method == "notifications/cancelled").copied();
+                let torn_down = notes.iter().find(|note| note.method == method::CANCELLED).copied();
                 if listen.result().is_some() {
                     found.pass();
                 } else if listen.cancelled_at.is_none() && (torn_down.is_some() || matches!(listen.ending, Ending::Dropped(_) | Ending::Answered(_))) {
@@ -234,7 +234,7 @@ impl<'a> Subscription<'a> {
                 all.push(Self { listen: message, notes: Vec::new() });
                 continue;
             }
-            let is_teardown = message.method == "notifications/cancelled";
+            let is_teardown = message.method == method::CANCELLED;
             let tag = if is_teardown { &message.params()["requestId"] } else { message.meta(SUBSCRIPTION_ID) };
             let expects = |number: &usize| {
                 let listen = all[*number].listen;

@@ -3,17 +3,18 @@
 use std::collections::{HashMap, HashSet};
 
 use super::asks::identity;
-use super::listing::{Catalog, List};
+use super::listing::Catalog;
 use super::lists;
 use super::outcome::{admits_absence, declares, failed, is_made_up, succeeded, wants_input};
-use super::schema::{Compiled, Verdict, holds_redaction};
 use super::shapes::{self, elements, finished, subject};
 use super::tools::DIALECTS_SINCE;
 use crate::jsonrpc::number;
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
+use crate::schema::{Compiled, Verdict};
+use crate::transcript::marker::holds_redaction;
 
-const CALL: &str = "tools/call";
+const CALL: &str = method::TOOLS_CALL;
 
 pub const RULES: &[Rule] = &[
     Rule::should("tools/name-case-sensitive", "server/tools#tool-names")

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::listing::{self, List, Listing, server, successive};
-use super::schema::{self, Verdict};
+use super::listing::{self, Listing, server, successive};
 use super::{lists, shapes};
 use crate::mcp::headers::{AnnotationFault, ParamHeader};
 use crate::rules::prelude::*;
 use crate::rules::shape::Part;
+use crate::schema::{self, Verdict};
 use crate::transcript::REDACTED;
 
 pub const RULES: &[Rule] = &[
@@ -31,7 +31,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a result for tools/list")
         .check(|view, found| {
-            for (call, page) in shapes::finished(view, "tools/list") {
+            for (call, page) in shapes::finished(view, method::TOOLS_LIST) {
                 let mut faults = shapes::of_result(view, call);
                 // Where schemas have rules of their own, a schema that breaks those is not reported here too.
                 faults.retain(|fault| {

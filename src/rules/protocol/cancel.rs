@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::{Served, fence, own_fault};
+use crate::mcp::Party;
 use crate::rules::prelude::*;
 use crate::rules::shape;
 
-const CANCELLED: &str = "notifications/cancelled";
-const LISTEN: &str = "subscriptions/listen";
+const CANCELLED: &str = method::CANCELLED;
+const LISTEN: &str = method::LISTEN;
 
 pub const RULES: &[Rule] = &[
     Rule::must("cancel/notification-shape", "schema#cancellednotification")
@@ -131,11 +132,7 @@ fn named_id(note: Msg<'_>) -> Option<Id> {
 }
 
 /// A party's cancellations, each with the request of `owner` that it names.
-fn cancellations(
-    view: View<'_>,
-    by: crate::rules::Party,
-    owner: crate::rules::Party,
-) -> impl Iterator<Item = (Msg<'_>, Option<Msg<'_>>)> {
+fn cancellations(view: View<'_>, by: Party, owner: Party) -> impl Iterator<Item = (Msg<'_>, Option<Msg<'_>>)> {
     let requests = view.every_revision().requests(owner);
     let requests: HashMap<_, _> =
         requests.map(|request| ((request.conversation().number, request.id()), request)).collect();
@@ -153,7 +150,7 @@ fn survives<'a>(view: View<'a>, notes: impl Iterator<Item = Msg<'a>>, what: &str
             (_, Some(next)) => {
                 let is_refused =
                     next.record.probe.is_some() && next.ending != Ending::Unknown && served.has_twin_of(next);
-                if is_refused || matches!(next.ending, Ending::TimedOut(_)) && next.method != "tools/call" {
+                if is_refused || matches!(next.ending, Ending::TimedOut(_)) && next.method != method::TOOLS_CALL {
                     found.fault((note, next), format!("after {what} cancellation, {} got {}", next.name(), next.got()));
                 } else if next.response().is_some() {
                     found.pass();
@@ -168,7 +165,7 @@ fn listen_teardown(view: View<'_>, found: &mut Findings) {
     let key = |message: Msg<'_>, id: &Value| (message.conversation().number, id.to_string());
     let told: HashMap<_, _> =
         view.notifications(Server, CANCELLED).map(|it| (key(it, &it.params()["requestId"]), it)).collect();
-    let acknowledged = view.notifications(Server, "notifications/subscriptions/acknowledged");
+    let acknowledged = view.notifications(Server, method::LISTEN_ACKNOWLEDGED);
     let acknowledged: HashMap<_, _> =
         acknowledged.map(|it| (key(it, it.meta(crate::mcp::meta::SUBSCRIPTION_ID)), it)).collect();
     for call in view.calls(LISTEN).filter(|call| call.cancelled_at.is_none()) {

@@ -50,8 +50,8 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             for call in answered(view) {
                 let pointer = match call.method {
-                    "resources/subscribe" => "/resources/subscribe".to_owned(),
-                    "tools/list" | "prompts/list" | "resources/list" | "logging/setLevel" | "completion/complete" => {
+                    method::SUBSCRIBE => "/resources/subscribe".to_owned(),
+                    method::TOOLS_LIST | method::PROMPTS_LIST | method::RESOURCES_LIST | method::SET_LOG_LEVEL | method::COMPLETE => {
                         format!("/{}", feature_of(call.method))
                     }
                     _ => continue,
@@ -78,7 +78,7 @@ pub const RULES: &[Rule] = &[
             "completion/capability-declared",
         ])
         .check(|view, found| {
-            for call in answered(view).filter(|call| matches!(call.method, "tools/list" | "prompts/list" | "resources/list" | "completion/complete")) {
+            for call in answered(view).filter(|call| matches!(call.method, method::TOOLS_LIST | method::PROMPTS_LIST | method::RESOURCES_LIST | method::COMPLETE)) {
                 let feature = feature_of(call.method);
                 if call.server_capabilities().is_some_and(|capabilities| capabilities.get(feature).is_none()) {
                     found.require(call.code() == Some(Code::METHOD_NOT_FOUND), call, || {
@@ -131,7 +131,7 @@ fn feature_of(method: &str) -> &str {
 }
 
 fn client_features(view: View<'_>, found: &mut Findings) {
-    let asks = |method| matches!(method, "sampling/createMessage" | "roots/list" | "elicitation/create");
+    let asks = |method| matches!(method, method::SAMPLE | method::ROOTS_LIST | method::ELICIT);
     for request in view.requests(Server).filter(|request| asks(request.method)) {
         let (Some(declared), feature) = (request.client_capabilities(), feature_of(request.method)) else { continue };
         let problem = || format!("{} went to a client that did not declare `{feature}`", request.name());

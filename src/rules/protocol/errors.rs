@@ -87,14 +87,14 @@ fn avoid(view: View<'_>, found: &mut Findings, is_banned: fn(i64) -> bool) {
 }
 
 fn defined_meaning(view: View<'_>, found: &mut Findings) {
-    for (response, code) in coded(view).filter(|(_, code)| code.marks_stateless_era()) {
+    for (response, code) in coded(view).filter(|(_, code)| era::is_stateless_code(*code)) {
         let Some(call) = response.request().filter(|call| !call.is_guess()) else { continue };
         let problem = match code {
             Code::HEADER_MISMATCH if call.conversation().transport == Some(Stdio) => Some("stdio has no headers"),
             Code::HEADER_MISMATCH => {
                 // We know which headers a call needs only from its tool, and only if it names one.
-                let named = crate::mcp::headers::named_member(call.method).map(|member| &call.params()[member]);
-                let is_known = call.method != "tools/call" && named.is_none_or(Value::is_string);
+                let named = crate::mcp::method::subject_member(call.method).map(|member| &call.params()[member]);
+                let is_known = call.method != method::TOOLS_CALL && named.is_none_or(Value::is_string);
                 (call.is_fair() && call.exchange().is_some() && is_known).then_some("its headers were right")
             }
             Code::UNSUPPORTED_VERSION => {

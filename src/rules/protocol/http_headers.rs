@@ -133,7 +133,7 @@ pub const RULES: &[Rule] = &[
         .says("No `Mcp-Param-*` is owed for an argument that is null or absent.", "Demand the header only for a value.")
         .needs("a call that leaves a mirrored argument out")
         .check(|view, found| {
-            for call in settled(view).filter(|call| call.is_fair() && call.method == "tools/call") {
+            for call in settled(view).filter(|call| call.is_fair() && call.method == method::TOOLS_CALL) {
                 if call.mirrored_params().iter().any(|param| param.text(&call.params()["arguments"]).is_none()) {
                     let problem = || "a call with no value for a mirrored argument got error -32020";
                     found.require(call.code() != Some(Code::HEADER_MISMATCH), call, problem);

@@ -16,9 +16,9 @@ pub const RULES: &[Rule] = &[
         .says("One URL takes every message by POST.", "Route requests, notifications and responses to the same path.")
         .check(|view, found| {
             // A refused opening tells a client to try the old transport, or another path.
-            let is_opening = |method| matches!(method, "initialize" | "server/discover");
+            let is_opening = |method| method::is_opening(method);
             for (exchange, posted) in posts(view).filter(|(exchange, _)| exchange.is_fair()) {
-                let is_basic = matches!(posted.method, "notifications/initialized" | "ping");
+                let is_basic = matches!(posted.method, method::INITIALIZED | method::PING);
                 let is_unrouted = posted.response().is_none()
                     && !is_opening(posted.method)
                     && (exchange.status() == Some(405) || (exchange.status() == Some(404) && is_basic));
@@ -123,7 +123,7 @@ pub const RULES: &[Rule] = &[
         .check(|view, found| {
             let is_not_found = |call: Msg<'_>| call.code() == Some(Code::METHOD_NOT_FOUND);
             // For these, the code may be about the tool, prompt or resource that was named.
-            let names_thing = |call: Msg<'_>| crate::mcp::headers::named_member(call.method).is_some();
+            let names_thing = |call: Msg<'_>| crate::mcp::method::subject_member(call.method).is_some();
             for call in settled(view).filter(|call| call.is_fair() && !names_thing(*call)) {
                 if is_unknown_method(call) || is_not_found(call) {
                     let problem = || format!("{} got {}", call.name(), call.got());
@@ -157,8 +157,9 @@ pub fn foreign_origin(view: View<'_>, wants_403: bool, found: &mut Findings) {
         }
         let is_served = exchange.is_success() && exchange.posted().is_none_or(|posted| posted.error().is_none());
         // Other requests may be refused for reasons of their own.
-        let is_telling =
-            exchange.posted().is_some_and(|it| it.method != "initialize" && it.code() != Some(Code::METHOD_NOT_FOUND));
+        let is_telling = exchange
+            .posted()
+            .is_some_and(|it| it.method != method::INITIALIZE && it.code() != Some(Code::METHOD_NOT_FOUND));
         match exchange.status() {
             Some(403) => found.pass(),
             _ if !origin.ends_with(".invalid") => {}

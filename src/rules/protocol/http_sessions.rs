@@ -169,7 +169,7 @@ pub const RULES: &[Rule] = &[
 
 /// Each session id, with the `initialize` that got it.
 fn sessions(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &str)> {
-    let issued = view.results("initialize").map(|(call, _)| call);
+    let issued = view.results(method::INITIALIZE).map(|(call, _)| call);
     issued.filter_map(|call| Some((call, call.exchange()?.reply_header(SESSION_ID)?)))
 }
 

@@ -28,7 +28,7 @@ pub const RULES: &[Rule] = &[
                 view.exchanges().filter(|it| it.is_resumed()).map(|it| it.conversation().number).collect();
             for (exchange, call) in streams(view) {
                 let is_lost = !has_event_id(exchange)
-                    || (given_up.contains(&call.conversation().number) && call.method != "tools/call");
+                    || (given_up.contains(&call.conversation().number) && call.method != method::TOOLS_CALL);
                 match call.ending {
                     Ending::Answered(_) => found.pass(),
                     Ending::Dropped(_) if is_lost => {
@@ -111,7 +111,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a POST that is answered with a stream")
         .check(|view, found| {
-            for (exchange, call) in streams(view).filter(|(_, call)| call.method != "initialize") {
+            for (exchange, call) in streams(view).filter(|(_, call)| call.method != method::INITIALIZE) {
                 // An event that only sets `retry` may come first.
                 let first = exchange
                     .reply_records()
@@ -313,7 +313,7 @@ type Owners<'a> = HashMap<(usize, &'static str, String), Msg<'a>>;
 fn owners(view: View<'_>) -> Owners<'_> {
     let mut owners = Owners::new();
     for call in view.requests(Client) {
-        let subscription = if call.method == "subscriptions/listen" { &call.json["id"] } else { &Value::Null };
+        let subscription = if call.method == method::LISTEN { &call.json["id"] } else { &Value::Null };
         for (kind, tag) in
             [(meta::PROGRESS_TOKEN, call.meta(meta::PROGRESS_TOKEN)), (meta::SUBSCRIPTION_ID, subscription)]
         {
@@ -327,7 +327,7 @@ fn owners(view: View<'_>) -> Owners<'_> {
 fn tag(note: Msg<'_>) -> (&'static str, &Value) {
     match note.method {
         _ if note.kind != Some(Kind::Notification) => ("", &Value::Null),
-        "notifications/progress" => (meta::PROGRESS_TOKEN, &note.params()[meta::PROGRESS_TOKEN]),
+        method::PROGRESS => (meta::PROGRESS_TOKEN, &note.params()[meta::PROGRESS_TOKEN]),
         _ => (meta::SUBSCRIPTION_ID, note.meta(meta::SUBSCRIPTION_ID)),
     }
 }
@@ -381,8 +381,7 @@ fn no_broadcast(view: View<'_>, found: &mut Findings) {
     for message in view.sent(Server).filter(|message| message.kind != Some(Kind::Response)) {
         let Some(exchange) = message.exchange().filter(|exchange| !exchange.is_resumed()) else { continue };
         let has_session = message.conversation().session.is_some();
-        let is_unique =
-            (message.kind == Some(Kind::Request) && has_session) || message.method == "notifications/progress";
+        let is_unique = (message.kind == Some(Kind::Request) && has_session) || message.method == method::PROGRESS;
         let id = event_id(message.record).filter(|_| !is_unique);
         if !is_unique && id.is_none() && !(message.kind == Some(Kind::Request) && exchange.verb() == "GET") {
             continue;

@@ -85,7 +85,7 @@ pub const RULES: &[Rule] = &[
         .needs("a handshake")
         .check(|view, found| {
             view.conversations().filter(|it| it.initialized_at.is_some()).for_each(|_| found.pass());
-            for request in either::true_requests(view).filter(|request| request.method != "ping") {
+            for request in either::true_requests(view).filter(|request| request.method != method::PING) {
                 if request.conversation().initialized_at.is_some_and(|initialized| request.at < initialized) {
                     found.fault(request, format!("{} came before `notifications/initialized`", request.name()));
                 }
@@ -112,7 +112,7 @@ pub const RULES: &[Rule] = &[
         .needs("a ping")
         .yields_to(&["jsonrpc/id-accepted", "jsonrpc/result-object", "meta/accepted", "cancel/late-is-harmless", "cancel/invalid-ignored"])
         .check(|view, found| {
-            let pings = settled(view).filter(|call| call.method == "ping" && call.is_fair() && !call.in_batch);
+            let pings = settled(view).filter(|call| call.method == method::PING && call.is_fair() && !call.in_batch);
             for ping in pings.filter(|ping| provocation(*ping).is_none() && !matches!(ping.ending, Ending::Dropped(_))) {
                 let is_empty = |result: &Value| {
                     result.as_object().is_some_and(|it| it.keys().all(|key| key == "_meta" || key == "resultType"))
@@ -136,13 +136,13 @@ fn server(call: Msg<'_>) -> usize {
 
 /// Each `initialize` of any revision that got a version, with the versions asked for and given.
 fn negotiations(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &str, &str)> {
-    view.every_revision().results("initialize").filter_map(|(call, result)| {
+    view.every_revision().results(method::INITIALIZE).filter_map(|(call, result)| {
         Some((call, call.params()["protocolVersion"].as_str()?, result["protocolVersion"].as_str()?))
     })
 }
 
 fn initialize_result(view: View<'_>, found: &mut Findings) {
-    let calls = || settled(view.every_revision()).filter(|call| call.method == "initialize" && call.is_fair());
+    let calls = || settled(view.every_revision()).filter(|call| call.method == method::INITIALIZE && call.is_fair());
     let tried: HashSet<_> = calls().map(|call| call.params()["protocolVersion"].as_str()).collect();
     for call in calls() {
         let is_valid = shape::params(view.revision, call.method, call.params()).is_some_and(|it| it.is_empty());
@@ -166,7 +166,7 @@ fn initialize_result(view: View<'_>, found: &mut Findings) {
 }
 
 fn counteroffer(view: View<'_>, found: &mut Findings) {
-    for call in settled(view.every_revision()).filter(|call| call.method == "initialize") {
+    for call in settled(view.every_revision()).filter(|call| call.method == method::INITIALIZE) {
         let Some(asked) = call.params()["protocolVersion"].as_str() else { continue };
         let server = call.conversation().server();
         match call.result().map(|result| result["protocolVersion"].as_str()) {

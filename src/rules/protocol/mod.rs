@@ -87,7 +87,7 @@ fn with_only(view: View<'_>, excuse: Excuse) -> impl Iterator<Item = Msg<'_>> {
 /// A request that the same server answers alike every time.
 fn is_steady(call: Msg<'_>) -> bool {
     let is_list = call.method.ends_with("/list") && call.params().get("cursor").is_none();
-    is_list || matches!(call.method, "ping" | "server/discover" | "initialize")
+    is_list || matches!(call.method, method::PING | method::DISCOVER | method::INITIALIZE)
 }
 
 fn is_unknown_method(call: Msg<'_>) -> bool {
@@ -109,7 +109,7 @@ fn fence(input: Msg<'_>) -> Option<Msg<'_>> {
 /// The odd input just before a request that went unanswered, which is the likelier cause.
 fn provocation(request: Msg<'_>) -> Option<Msg<'_>> {
     let before = request.earlier().find(|earlier| earlier.from == Client)?;
-    let is_note = before.kind == Some(Kind::Notification) && before.method != "notifications/initialized";
+    let is_note = before.kind == Some(Kind::Notification) && before.method != method::INITIALIZED;
     let is_odd = is_note || before.in_batch || (before.kind != Some(Kind::Response) && !before.is_well_formed());
     (is_odd && request.ending.is_silence() && request.record.probe == before.record.probe).then_some(before)
 }

@@ -40,7 +40,7 @@ pub const RULES: &[Rule] = &[
         )
         .check(|view, found| {
             for (exchange, posted) in posts(view.every_revision()).filter(|(exchange, _)| exchange.is_fair()) {
-                if exchange.is_success() || posted.method == "initialize" {
+                if exchange.is_success() || posted.method == method::INITIALIZE {
                     let problem = || format!("the POST of {} got {}", posted.name(), status(exchange));
                     found.require(exchange.is_success(), exchange, problem);
                 }

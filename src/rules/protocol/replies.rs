@@ -135,7 +135,7 @@ pub const RULES: &[Rule] = &[
 
 fn answered(view: View<'_>, found: &mut Findings) {
     let calls = view.requests(Client).filter(|call| matches!(call.excuses(), [] | [Excuse::Strain]) && !call.in_batch);
-    for call in calls.filter(|call| call.method != "subscriptions/listen" || matches!(call.ending, Ending::Exited(_))) {
+    for call in calls.filter(|call| call.method != method::LISTEN || matches!(call.ending, Ending::Exited(_))) {
         let events = || call.exchange().into_iter().flat_map(Exchange::reply_records).map(|(_, record)| record);
         let can_resume = || events().any(|record| record.sse.as_ref().is_some_and(|fields| fields.id.is_some()));
         match call.ending {
@@ -189,7 +189,7 @@ fn is_turned_away(error: Msg<'_>) -> bool {
             || (is_stateless && matches!(excuse, VersionHeaderWrong | MethodHeaderMissing | MethodHeaderWrong))
             || matches!(excuse, NameHeaderMissing | NameHeaderWrong | ParamHeaderMissing | ParamHeaderWrong)
     };
-    let is_second_opening = error.method == "initialize" && error.conversation().server().speaks_handshake;
+    let is_second_opening = error.method == method::INITIALIZE && error.conversation().server().speaks_handshake;
     !error.excuses().iter().all(is_about_envelope)
         || error.request().is_some_and(|request| request.in_batch)
         || error.status().is_some_and(|status| matches!(status, 405..500) || (status == 400 && is_second_opening))

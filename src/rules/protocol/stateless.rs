@@ -8,13 +8,13 @@ use crate::rules::prelude::*;
 use crate::rules::{either, shape};
 
 pub const RULES: &[Rule] = &[
-    Rule::must("discover/implemented", "server/discover")
+    Rule::must("discover/implemented", method::DISCOVER)
         .since(V2026_07_28)
         .says("`server/discover` gets a result.", "Implement it, with `supportedVersions` and `capabilities`.")
         .needs("a `server/discover` request")
         .yields_to(&["jsonrpc/id-accepted", "meta/accepted", "meta/client-info-optional", "http/header-names-any-case", "http/modern-only-no-session", "http/modern-only-no-resume", "cancel/late-is-harmless", "cancel/invalid-ignored"])
         .check(|view, found| {
-            for call in settled(view).filter(|call| call.method == "server/discover" && call.is_fair()) {
+            for call in settled(view).filter(|call| call.method == method::DISCOVER && call.is_fair()) {
                 let is_valid = shape::params(view.revision, call.method, call.params()).is_some_and(|it| it.is_empty());
                 if is_valid && provocation(call).is_none() && !matches!(call.ending, Ending::Dropped(_)) {
                     found.require(call.result().is_some(), call, || format!("`server/discover` got {}", call.got()));
@@ -34,7 +34,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a result to `server/discover`")
         .check(|view, found| {
-            for (call, result) in view.results("server/discover") {
+            for (call, result) in view.results(method::DISCOVER) {
                 let fault = own_fault(shape::result(view.revision, call.method, result));
                 found.report(call, fault.map(|fault| format!("in the result of `server/discover`, {fault}")));
             }
@@ -63,7 +63,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("an `initialize` that a server with no handshake refuses")
         .check(|view, found| {
-            for call in view.requests(Client).filter(|call| call.method == "initialize") {
+            for call in view.requests(Client).filter(|call| call.method == method::INITIALIZE) {
                 if let Some(error) = call.error().filter(|_| call.conversation().server().is_stateless_only()) {
                     let problem = || format!("`initialize` got {}, which names no supported version", show(error));
                     found.require(error.to_string().contains(view.revision.as_str()), call, problem);
@@ -218,7 +218,7 @@ fn no_prior_request(view: View<'_>, found: &mut Findings) {
             misled.insert(connection);
         } else if call.is_fair() && misled.contains(&connection) && call.code() == Some(Code::UNSUPPORTED_VERSION) {
             found.fault(call, format!("{} was refused for the version that an earlier request named", call.name()));
-        } else if call.method == "server/discover" {
+        } else if call.method == method::DISCOVER {
             discovered.insert(connection);
         } else if call.is_fair() && is_steady(call) && !discovered.contains(&connection) && served.has_twin_of(call) {
             // One result shows that the connection needed no opening; what fails later has another cause.

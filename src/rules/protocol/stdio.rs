@@ -82,11 +82,11 @@ fn exit_on_eof(view: View<'_>, found: &mut Findings) {
         });
         let (Some(closed), Some((at, exit))) = (conversation.closed_at, exit) else { continue };
         // It may be finishing what it was asked to do.
-        let is_busy = conversation
-            .messages()
-            .any(|call| call.method == "tools/call" && call.response().is_none() && call.kind == Some(Kind::Request));
+        let is_busy = conversation.messages().any(|call| {
+            call.method == method::TOOLS_CALL && call.response().is_none() && call.kind == Some(Kind::Request)
+        });
         let is_broken = conversation.messages().any(|call| {
-            matches!(call.ending, Ending::TimedOut(_)) && call.is_fair() && call.method == "server/discover"
+            matches!(call.ending, Ending::TimedOut(_)) && call.is_fair() && call.method == method::DISCOVER
         });
         if !exit.killed {
             found.pass();

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData, Salvaged};
 use crate::jsonrpc::{Kind, Payload};
-use crate::mcp::{Revision, headers, meta};
-use crate::rules::Party;
+use crate::mcp::{Party, Revision, headers, meta, method};
 use crate::transcript::{Event, Record, TransportKind};
 
 impl<'a> Index<'a> {
@@ -69,7 +68,7 @@ impl<'a> Builder<'a> {
         conversation.records.push(at);
         let server = &mut self.index.servers[conversation.server_number];
         server.is_probed |= record.probe.is_some();
-        let from = Party::of(record.direction);
+        let from = record.sender;
         match (&record.event, from) {
             (Event::Open { transport, target }, _) => {
                 (conversation.transport, conversation.target) = (Some(*transport), Some(target.as_str()));
@@ -119,7 +118,7 @@ impl<'a> Builder<'a> {
 
     fn continue_exchange(&mut self, at: usize, record: &'a Record, number: usize) {
         let exchange = &mut self.index.exchanges[number];
-        if Party::of(record.direction) == Party::Client {
+        if record.sender == Party::Client {
             if matches!(record.event, Event::Limit(_) | Event::End { .. }) {
                 exchange.abandoned_at.get_or_insert(at);
             }
@@ -127,7 +126,8 @@ impl<'a> Builder<'a> {
         }
         exchange.replies.push(at);
         let conversation = &mut self.index.conversations[exchange.conversation];
-        let opens = exchange.messages.first().is_some_and(|first| self.index.messages[*first].method == "initialize");
+        let opens =
+            exchange.messages.first().is_some_and(|first| self.index.messages[*first].method == method::INITIALIZE);
         let head = record.http.as_ref().filter(|head| opens && matches!(head.status, Some(200..300)));
         if let Some(session) = head.and_then(|head| head.headers.get(headers::SESSION_ID)) {
             conversation.session = Some(session);
@@ -159,7 +159,7 @@ impl<'a> Builder<'a> {
                 number: self.index.messages.len(),
                 at,
                 record,
-                from: Party::of(record.direction),
+                from: record.sender,
                 json,
                 kind: kind_of(json),
                 method: json["method"].as_str().unwrap_or_default(),
@@ -176,8 +176,8 @@ impl<'a> Builder<'a> {
             };
             let (conversation, next) = (&mut self.index.conversations[number], self.index.messages.len());
             match (message.from, message.method) {
-                (Party::Client, "initialize") => conversation.initialize = Some(next),
-                (Party::Client, "notifications/initialized") => _ = conversation.initialized_at.get_or_insert(at),
+                (Party::Client, method::INITIALIZE) => conversation.initialize = Some(next),
+                (Party::Client, method::INITIALIZED) => _ = conversation.initialized_at.get_or_insert(at),
                 _ => {}
             }
             conversation.messages.push(next);
@@ -188,7 +188,7 @@ impl<'a> Builder<'a> {
 
     /// Error pages, metadata documents and events of other types are not the place for messages.
     fn holds_messages(&self, record: &Record, exchange: Option<usize>) -> bool {
-        let Some(exchange) = exchange.filter(|_| Party::of(record.direction) == Party::Server) else {
+        let Some(exchange) = exchange.filter(|_| record.sender == Party::Server) else {
             return true;
         };
         let exchange = self.index.handle(&self.index.exchanges[exchange]);
@@ -213,9 +213,9 @@ fn starts_anew(current: &ConversationData<'_>, record: &Record) -> bool {
     }
     let is_bounded = matches!(current.transport, Some(TransportKind::Stdio | TransportKind::Sse));
     let opens = |message: &Value| {
-        message["method"] == "initialize" || message["params"]["_meta"].get(meta::PROTOCOL_VERSION).is_some()
+        message["method"] == method::INITIALIZE || message["params"]["_meta"].get(meta::PROTOCOL_VERSION).is_some()
     };
-    let is_request = Party::of(record.direction) == Party::Client && record.messages().first().is_some_and(opens);
+    let is_request = record.sender == Party::Client && record.messages().first().is_some_and(opens);
     !is_bounded && current.initialize.is_some() && is_request
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Conversation, Ending, Index, Msg};
 use crate::jsonrpc::{Flaw, Kind};
-use crate::rules::Party;
+use crate::mcp::{Party, method};
 use crate::transcript::{Event, TransportKind};
 
 /// What a conversation's records say apart from its messages.
@@ -40,7 +40,7 @@ impl Events {
         for (at, record) in conversation.records() {
             let is_open = conversation.closed_at.is_none_or(|closed| at < closed);
             match &record.event {
-                Event::Timeout { id } => _ = events.timeouts.insert((Party::of(record.direction), id.to_string()), at),
+                Event::Timeout { id } => _ = events.timeouts.insert((record.sender, id.to_string()), at),
                 Event::Exit(exit) if !exit.killed && is_open => events.exit = Some(at),
                 Event::Limit(_) => events.is_blind = true,
                 Event::Message(payload) => events.is_blind |= payload.flaw() == Some(Flaw::BeyondLimits),
@@ -96,8 +96,7 @@ fn suspects(conversation: Conversation<'_>, exit: usize, endings: &[(usize, Endi
         return Vec::new();
     }
     let is_request = |input: Msg<'_>| input.kind == Some(Kind::Request) && input.is_well_formed();
-    let is_due =
-        |input: Msg<'_>| is_request(input) && input.cancelled_at.is_none() && input.method != "subscriptions/listen";
+    let is_due = |input: Msg<'_>| is_request(input) && input.cancelled_at.is_none() && input.method != method::LISTEN;
     let open = inputs.filter(|(_, input, ending)| {
         *ending == Ending::Unknown && (is_due(*input) || last_answered.is_none_or(|answered| input.at > answered))
     });

@@ -2,8 +2,7 @@
 
 use super::{Conversation, Excuse, Handle, InForce, Msg};
 use crate::jsonrpc::Payload;
-use crate::mcp::headers;
-use crate::rules::Party;
+use crate::mcp::{Party, headers};
 use crate::transcript::{Event, Http, Record};
 
 pub type Exchange<'a> = Handle<'a, ExchangeData>;

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
 use super::{Conversation, Ending, Exchange, Index, Msg};
 use crate::jsonrpc::{Code, Kind};
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::{Revision, meta};
-use crate::rules::{Party, probes};
+use crate::mcp::outcome::{is_rate_limit, is_unavailable};
+use crate::mcp::{Party, Revision, meta, method};
+use crate::rules::probes;
 use crate::transcript::{REDACTED, TransportKind};
 
 /// A server may check in any order, so a rule demands a certain refusal only where there is one excuse.
@@ -110,7 +109,7 @@ fn of_exchange(exchange: Exchange<'_>, deleted: Option<(usize, usize)>) -> Vec<E
         _ => true,
     };
     excuses.extend((!is_acceptable).then_some(Excuse::MediaType));
-    let opens = exchange.posted().is_some_and(|posted| posted.method == "initialize" || posted.names_version());
+    let opens = exchange.posted().is_some_and(|posted| posted.method == method::INITIALIZE || posted.names_version());
     if !opens && exchange.in_force.client.is_some_and(Revision::has_handshake) {
         excuses.extend(session_excuse(exchange, deleted));
         excuses.extend(version_header_excuse(exchange, conversation));
@@ -179,7 +178,7 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
     let opened_at = conversation.initialize().filter(|call| call.result().is_some());
     let is_open = opened_at.and_then(|call| call.ending.record()).is_some_and(|opened| opened < input.at);
     let is_wrong_era = match input.method {
-        "initialize" => is_stateless || is_open || follows_other_opening(input),
+        method::INITIALIZE => is_stateless || is_open || follows_other_opening(input),
         _ => input.names_version() && (!is_stateless || is_open),
     };
     if is_wrong_era {
@@ -189,9 +188,9 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Excuse> {
             excuses.extend(meta_excuses(input));
             excuses.extend(input.exchange().map(|exchange| header_excuses(input, exchange)).unwrap_or_default());
         }
-    } else if input.method != "initialize" {
+    } else if input.method != method::INITIALIZE {
         let is_ready = match input.method {
-            "notifications/initialized" => is_open,
+            method::INITIALIZED => is_open,
             _ => is_open && conversation.initialized_at.is_some_and(|ready| ready < input.at),
         };
         let start_is_known = conversation.has_start();
@@ -207,22 +206,6 @@ fn follows_other_opening(initialize: Msg<'_>) -> bool {
     is_refused
         && initialize.exchange.is_none()
         && first.is_some_and(|first| first != initialize && first.names_version())
-}
-
-/// What a gateway says while the server behind it is not up.
-pub fn is_unavailable(status: u16) -> bool {
-    matches!(status, 502..=504 | 520..=530)
-}
-
-/// No code is set aside for it, so the words decide. An error about the request itself may quote
-/// a tool's name, such as `get_rate_limit`.
-pub fn is_rate_limit(error: &Value) -> bool {
-    const WORDS: [&str; 6] =
-        ["rate limit", "too many requests", "too many concurrent", "server busy", "server is busy", "overloaded"];
-    let text = error["message"].as_str().unwrap_or_default().to_lowercase().replace(['-', '_'], " ");
-    let code = error["code"].as_i64().map(Code);
-    let is_about_request = matches!(code, Some(Code::INVALID_PARAMS | Code::METHOD_NOT_FOUND | Code::HEADER_MISMATCH));
-    code == Some(Code(429)) || (!is_about_request && WORDS.iter().any(|words| text.contains(words)))
 }
 
 fn meta_excuses(request: Msg<'_>) -> impl Iterator<Item = Excuse> {
@@ -256,7 +239,7 @@ fn header_excuses(request: Msg<'_>, exchange: Exchange<'_>) -> Vec<Excuse> {
         plain(headers::PROTOCOL_VERSION, version, Excuse::VersionHeaderMissing, Excuse::VersionHeaderWrong),
         plain(headers::METHOD, Some(request.method), Excuse::MethodHeaderMissing, Excuse::MethodHeaderWrong),
     ];
-    if let Some(name) = headers::named_member(request.method).and_then(|member| request.params()[member].as_str()) {
+    if let Some(name) = method::subject_member(request.method).and_then(|member| request.params()[member].as_str()) {
         excuses.push(encoded(headers::NAME, name, false, Excuse::NameHeaderMissing, Excuse::NameHeaderWrong));
     }
     let arguments = &request.params()["arguments"];
@@ -275,7 +258,7 @@ fn header_excuses(request: Msg<'_>, exchange: Exchange<'_>) -> Vec<Excuse> {
 impl Msg<'_> {
     /// For a stateless `tools/call`, the arguments that the listed tool wants mirrored in headers.
     pub fn mirrored_params(self) -> Vec<ParamHeader> {
-        let name = self.params()["name"].as_str().filter(|_| self.method == "tools/call");
+        let name = self.params()["name"].as_str().filter(|_| self.method == method::TOOLS_CALL);
         let tool = name.and_then(|name| *self.conversation().server().tools.get(name)?);
         tool.map(|tool| ParamHeader::find(&tool["inputSchema"]).0).unwrap_or_default()
     }

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::{Conversation, Exchange, Excuse, Handle, InForce};
 use crate::jsonrpc::{Code, Id, Kind};
-use crate::mcp::{Revision, meta};
-use crate::rules::Party;
+use crate::mcp::{Party, Revision, meta};
 use crate::rules::findings::show;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record};

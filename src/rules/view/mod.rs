@@ -21,16 +21,15 @@ pub use self::conversation::Conversation;
 use self::conversation::{ConversationData, ServerData};
 pub use self::exchange::Exchange;
 use self::exchange::ExchangeData;
-pub use self::excuse::{Excuse, is_loopback_url, is_rate_limit, is_unavailable};
+pub use self::excuse::{Excuse, is_loopback_url};
 use self::message::MessageData;
 pub use self::message::{Ending, Msg};
 pub use self::pairing::loose_id;
-pub use self::revisions::marks_stateless_era;
 use self::salvage::Salvaged;
 pub use self::salvage::{Salvage, salvage};
-use super::{Party, Rule};
+use super::Rule;
 use crate::jsonrpc::Kind;
-use crate::mcp::Revision;
+use crate::mcp::{Party, Revision};
 use crate::transcript::{Record, TransportKind};
 
 /// The traffic that one rule judges in one revision.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Ending, Index, MessageData};
 use crate::jsonrpc::{Code, Id, Kind};
-use crate::rules::Party;
+use crate::mcp::{Party, method};
 use crate::transcript::TransportKind;
 
 impl Index<'_> {
@@ -19,7 +19,7 @@ impl Index<'_> {
             self.find_endings(conversation);
             let accepted = |number: &&usize| {
                 let call = self.message(**number);
-                call.from == Party::Client && call.method == "initialize" && call.result().is_some()
+                call.from == Party::Client && call.method == method::INITIALIZE && call.result().is_some()
             };
             if let Some(initialize) = messages.iter().find(accepted).copied() {
                 self.conversations[conversation].initialize = Some(initialize);
@@ -31,7 +31,7 @@ impl Index<'_> {
         let mut open: HashMap<(Party, String), Vec<usize>> = HashMap::new();
         for &number in messages {
             let message = &self.messages[number];
-            if message.method == "notifications/cancelled" {
+            if message.method == method::CANCELLED {
                 let named = key(&message.json["params"]["requestId"]).map(|id| (message.from, id));
                 if let Some(request) = named.and_then(|named| open.get(&named)?.last().copied()) {
                     let at = message.at;
@@ -83,7 +83,7 @@ impl Index<'_> {
                 match message.kind {
                     _ if !message.is_well_formed() || message.in_batch => waiting.unreadable.push(number),
                     Some(Kind::Notification) => waiting.notifications.push(number),
-                    _ if message.cancelled_at.is_some() || message.method == "subscriptions/listen" => {}
+                    _ if message.cancelled_at.is_some() || message.method == method::LISTEN => {}
                     _ => waiting.requests.push(number),
                 }
             } else if let Some(request) = self.carried_request(message) {

@@ -1,11 +1,8 @@
 //! Works out which eras each server speaks, and the revision in force for each message.
 
-use serde_json::Value;
-
 use super::{Conversation, Ending, Exchange, InForce, Index, Msg};
-use crate::jsonrpc::{Code, Kind};
-use crate::mcp::{Revision, headers, meta};
-use crate::rules::Party;
+use crate::jsonrpc::Kind;
+use crate::mcp::{Party, Revision, era, headers, meta, method};
 use crate::transcript::TransportKind;
 
 const STATELESS: Option<Revision> = Some(Revision::NEWEST_STATELESS);
@@ -40,7 +37,7 @@ impl Index<'_> {
                 continue;
             }
             let server = call.conversation().server_number;
-            if call.method == "initialize" {
+            if call.method == method::INITIALIZE {
                 let accepted = call.result().is_some();
                 let named = call.result().and_then(|result| Revision::from_value(&result["protocolVersion"]));
                 let proper = Revision::from_value(&call.params()["protocolVersion"]).is_some();
@@ -71,8 +68,8 @@ impl Index<'_> {
             let server = &mut self.servers[self.conversations[response.conversation].server_number];
             let result = response.json.get("result").filter(|result| result.is_object());
             match (response.method, result) {
-                ("server/discover", Some(result)) => _ = server.discovered.get_or_insert(result),
-                ("tools/list", Some(result)) => {
+                (method::DISCOVER, Some(result)) => _ = server.discovered.get_or_insert(result),
+                (method::TOOLS_LIST, Some(result)) => {
                     for tool in result["tools"].as_array().into_iter().flatten() {
                         let known = server.tools.entry(tool["name"].as_str().unwrap_or_default()).or_insert(Some(tool));
                         *known = known.filter(|known| *known == tool);
@@ -91,20 +88,7 @@ impl Msg<'_> {
     }
 
     fn marks_stateless_era(self) -> bool {
-        self.response().is_some_and(|response| marks_stateless_era(response.json))
-    }
-}
-
-/// Whether only a server that speaks our stateless revision gives this response to a request of that era.
-pub fn marks_stateless_era(response: &Value) -> bool {
-    let ours = |versions: &Vec<Value>| versions.iter().filter_map(Revision::from_value).any(Revision::is_stateless);
-    let error = &response["error"];
-    match error["code"].as_i64().map(Code) {
-        Some(Code::UNSUPPORTED_VERSION) => error["data"]["supported"].as_array().is_none_or(ours),
-        Some(code) => code.marks_stateless_era(),
-        None => {
-            ["resultType", "supportedVersions", "capabilities"].iter().any(|it| response["result"].get(it).is_some())
-        }
+        self.response().is_some_and(|response| era::is_stateless_response(response.json))
     }
 }
 
@@ -153,7 +137,7 @@ impl Standing {
             return if self.opened_at.is_some() && !message.names_version() { self.handshake } else { latest };
         }
         let server = message.conversation().server();
-        if message.names_version() && message.method != "initialize" {
+        if message.names_version() && message.method != method::INITIALIZE {
             let after_handshake = self.opened_at.is_some_and(|opened| opened < message.at);
             let as_stateless = server.speaks_stateless && (!after_handshake || message.marks_stateless_era());
             // A server with both eras may go by the version header instead.
@@ -165,12 +149,12 @@ impl Standing {
             }
             return InForce { server: if as_stateless { STATELESS } else { self.handshake.server }, client: STATELESS };
         }
-        let client = if message.method == "initialize" { self.handshake.client } else { self.default.client };
+        let client = if message.method == method::INITIALIZE { self.handshake.client } else { self.default.client };
         if server.is_stateless_only() {
             return InForce { server: STATELESS, client };
         }
         // A server with both eras may read a request without the stateless envelope either way.
-        let is_unclear = self.default.server == STATELESS && message.method != "initialize";
+        let is_unclear = self.default.server == STATELESS && message.method != method::INITIALIZE;
         InForce { server: if is_unclear { None } else { self.handshake.server }, client }
     }
 

@@ -35,7 +35,7 @@ pub fn salvage(records: &[Record]) -> HashMap<usize, Salvaged> {
     let mut streams: HashMap<_, (Salvage, Vec<usize>)> = HashMap::new();
     let mut found: HashMap<_, Salvaged> = HashMap::new();
     for (at, record) in records.iter().enumerate().filter(|(_, record)| record.exchange.is_none()) {
-        let (stream, parts) = streams.entry((record.conversation(), record.direction)).or_default();
+        let (stream, parts) = streams.entry((record.conversation(), record.sender)).or_default();
         let line = match &record.event {
             Event::Message(line) if stream.takes_whole(line) => continue,
             Event::Message(line) | Event::Unfinished(line) => line,

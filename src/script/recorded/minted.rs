@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::mcp::Tool;
+use crate::mcp::{Tool, method};
 use crate::script::expect::Capture;
 use crate::script::script::{Action, Step};
 use crate::script::template::escape;
@@ -112,7 +112,7 @@ impl<'a> Minted<'a> {
 
     fn source(&self, action: &Action) -> Source {
         let name = match action {
-            Action::Request { method, params, .. } if method == "tools/call" => {
+            Action::Request { method, params, .. } if method == method::TOOLS_CALL => {
                 params["name"].as_str().unwrap_or_default()
             }
             _ => return Source::Reads,

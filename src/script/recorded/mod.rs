@@ -12,7 +12,7 @@ use super::script::{Action, Fails, Names, Script, Step};
 use super::snapshot::{self, Snapshot};
 use super::template::Variables;
 use crate::jsonrpc::{Code, Payload};
-use crate::mcp::{Revision, Tool, meta};
+use crate::mcp::{Revision, Tool, meta, method};
 use crate::transcript::Record;
 use crate::transcript::mask::{Masker, view};
 use crate::transcript::turns::{Stream, Turn, turns};
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
         }
 
         if !turn.is_request() {
-            if method != "notifications/initialized" {
+            if method != method::INITIALIZED {
                 self.drafts.push(Draft {
                     action: Action::Notify { method, params },
                     line,
@@ -217,7 +217,7 @@ impl<'a> Reader<'a> {
     /// Adds a `connect` step where a client begins. Says whether that is all there is to this turn.
     fn connect(&mut self, turn: &Turn<'a>, response: &Payload) -> bool {
         let (params, record) = (turn.params(), turn.request.record);
-        let (revision, capabilities) = if turn.method() == "initialize" {
+        let (revision, capabilities) = if turn.method() == method::INITIALIZE {
             let asked = Revision::from_value(&params["protocolVersion"]).filter(|asked| asked.has_handshake());
             (asked.or(Some(Revision::NEWEST_HANDSHAKE)), params.get("capabilities"))
         } else {
@@ -229,7 +229,7 @@ impl<'a> Reader<'a> {
         let is_stateless = |revision: Option<Revision>| revision.is_some_and(Revision::is_stateless);
         let goes_on = self.connected.is_some_and(|(current, on)| {
             is_stateless(current) == is_stateless(revision)
-                && turn.method() != "initialize"
+                && turn.method() != method::INITIALIZE
                 && (on.conversation() == record.conversation() || !turn.is_opening())
         });
         if goes_on {
@@ -259,7 +259,7 @@ fn failure_in(answer: &Value) -> Fails {
 }
 
 fn listed_tools(turns: &[Turn<'_>]) -> Option<Vec<Tool>> {
-    let lists = turns.iter().filter(|turn| turn.method() == "tools/list");
+    let lists = turns.iter().filter(|turn| turn.method() == method::TOOLS_LIST);
     let page = |turn: &Turn<'_>| match turn.answer()?.parse().0?.pointer_mut("/result/tools")?.take() {
         Value::Array(definitions) => Some(definitions),
         _ => None,

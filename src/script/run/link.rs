@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{RunError, Setup, Stop};
 use crate::client::{self, Client, OnProgress};
 use crate::jsonrpc::{has_room, weight};
-use crate::mcp::Revision;
+use crate::mcp::{Revision, method};
 use crate::script::questions::{Answer, Heard, Respondent};
 use crate::script::script::{Action, Raw, Step};
 use crate::script::template::{TemplateError, Variables};
@@ -130,7 +130,7 @@ impl<'a> Link<'a> {
             Action::Connect { .. } => Ok(self.client.server().opening.clone()),
             Action::Request { method, params, wants_progress } => {
                 let heard = self.heard.clone();
-                let note: OnProgress = Arc::new(move |params| lock(&heard).note("notifications/progress", params));
+                let note: OnProgress = Arc::new(move |params| lock(&heard).note(method::PROGRESS, params));
                 self.client.request_with_progress(method, params.clone(), wants_progress.then_some(note)).await
             }
             Action::Notify { method, params } => {

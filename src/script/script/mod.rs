@@ -12,8 +12,7 @@ pub use read::ScriptError;
 
 use super::expect::{Capture, Expectation};
 use super::questions::Answer;
-use crate::mcp::Revision;
-use crate::mcp::headers::named_member;
+use crate::mcp::{Revision, method};
 use crate::transcript::mask::Mask;
 
 const VERSION: u32 = 1;
@@ -129,8 +128,8 @@ impl Action {
             Self::Connect { .. } => "connect".into(),
             Self::Raw { .. } => "raw".into(),
             Self::Request { method, params, .. } | Self::Notify { method, params } => {
-                match named_member(method).and_then(|member| params[member].as_str()) {
-                    Some(tool) if method == "tools/call" => tool.to_owned(),
+                match method::subject_member(method).and_then(|member| params[member].as_str()) {
+                    Some(tool) if method == method::TOOLS_CALL => tool.to_owned(),
                     Some(subject) => format!("{method} {subject}"),
                     None => method.clone(),
                 }

@@ -13,7 +13,7 @@ use serde_saphyr::{Location, Spanned, UserMessageFormatter};
 
 use super::numbers::protect_long_integers;
 use super::{Action, Fails, Names, Raw, Script, Step, VERSION};
-use crate::mcp::Revision;
+use crate::mcp::{Revision, method};
 use crate::script::expect::{Capture, Expectation, Unusable, parse_path, parse_pattern};
 use crate::script::questions::{Answer, Topic};
 use crate::script::template::{RANDOM, TemplateError, Variables, is_name};
@@ -230,7 +230,7 @@ impl Reader {
             let arguments = self.members(Some(fields.arguments.take().unwrap_or_default()))?;
             let (params, wants_progress) = (json!({"name": tool, "arguments": arguments}), fields.progress.take());
             actions.push(Action::Request {
-                method: "tools/call".into(),
+                method: method::TOOLS_CALL.into(),
                 params,
                 wants_progress: wants_progress == Some(true),
             });

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::{Action, Fails, Names, Script, Step, VERSION, numbers};
+use crate::mcp::method;
 use crate::script::questions::Answer;
 use crate::transcript::marker::{self, REDACTED};
 
@@ -63,7 +64,7 @@ fn fields(step: &Step) -> Value {
             json!({"connect": without_nulls(json!({"revision": revision, "capabilities": capabilities}))})
         }
         Action::Request { method, params, wants_progress } => {
-            let is_plain_call = method == "tools/call"
+            let is_plain_call = method == method::TOOLS_CALL
                 && params["name"].is_string()
                 && (params["arguments"].is_object() || params.get("arguments").is_none())
                 && params.as_object().into_iter().flatten().all(|(key, _)| key == "name" || key == "arguments");

@@ -10,10 +10,11 @@ use http::{Response, header};
 use jiff::Timestamp;
 
 use crate::jsonrpc::Payload;
+use crate::mcp::Party;
 use crate::net::listener::Peer;
 use crate::server::Recording;
 use crate::sys::lock;
-use crate::transcript::{Direction, Event, Http, Record, Sse, TransportKind};
+use crate::transcript::{Event, Http, Record, Sse, TransportKind};
 use crate::transport::Tap;
 
 const MOST_REMEMBERED_CLIENTS: usize = 4096;
@@ -60,7 +61,7 @@ impl Clients {
         let (verb, headers) = (Some(head.method.to_string()), (&head.headers).into());
         let http = Http { verb, url: Some(url), headers, ..link.clone() };
         let exchange = Exchange { number: tap.next_exchange(), tap, link };
-        exchange.store(Direction::ClientToServer, event_of(body), Some(http), None);
+        exchange.store(Party::Client, event_of(body), Some(http), None);
         exchange
     }
 }
@@ -68,28 +69,23 @@ impl Clients {
 impl Exchange {
     pub fn reply<B>(&self, response: &Response<B>, body: Option<&Bytes>) {
         let (status, headers) = (Some(response.status().as_u16()), response.headers().into());
-        self.store(
-            Direction::ServerToClient,
-            event_of(body),
-            Some(Http { status, headers, ..self.link.clone() }),
-            None,
-        );
+        self.store(Party::Server, event_of(body), Some(Http { status, headers, ..self.link.clone() }), None);
     }
 
     pub fn stream_event(&self, data: Option<&Bytes>, sse: Sse) {
-        self.store(Direction::ServerToClient, event_of(data), None, Some(sse));
+        self.store(Party::Server, event_of(data), None, Some(sse));
     }
 
-    pub fn stream_closed(&self, by: Direction) {
+    pub fn stream_closed(&self, by: Party) {
         self.store(by, Event::End { error: None }, None, None);
     }
 
-    fn store(&self, direction: Direction, event: Event, http: Option<Http>, sse: Option<Sse>) {
+    fn store(&self, sender: Party, event: Event, http: Option<Http>, sse: Option<Sse>) {
         self.tap.store(Record {
             exchange: Some(self.number),
             http: http.map(Box::new),
             sse: sse.map(Box::new),
-            ..Record::new(Timestamp::now(), direction, event)
+            ..Record::new(Timestamp::now(), sender, event)
         });
     }
 }

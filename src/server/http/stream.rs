@@ -8,10 +8,10 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
 use super::recording::Exchange;
-use crate::mcp::Revision;
+use crate::mcp::{Party, Revision};
 use crate::net::listener::Body;
 use crate::server::Reply;
-use crate::transcript::{Direction, Sse};
+use crate::transcript::Sse;
 
 /// A comment this often keeps proxies from closing a quiet stream, and finds a client that is gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -88,7 +88,7 @@ impl Drop for Work {
     fn drop(&mut self) {
         if let Some(exchange) = &self.exchange {
             let cut_short = self.handler.is_some();
-            exchange.stream_closed(if cut_short { Direction::ClientToServer } else { Direction::ServerToClient });
+            exchange.stream_closed(if cut_short { Party::Client } else { Party::Server });
         }
     }
 }

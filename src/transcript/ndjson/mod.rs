@@ -13,7 +13,8 @@ pub use read::Transcript;
 pub use read::{Reader, parse_line};
 pub use write::Encoder;
 
-use super::{Direction, Exit, Http, Sse, TransportKind};
+use super::{Exit, Http, Sse, TransportKind};
+use crate::mcp::Party;
 
 const VERSION: u32 = 1;
 
@@ -24,7 +25,8 @@ struct Line<'a> {
     timestamp: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     server: Option<Cow<'a, str>>,
-    direction: Direction,
+    #[serde(rename = "direction")]
+    sender: Party,
     method: Option<Cow<'a, str>>,
     #[serde(borrow)]
     id: Option<&'a RawValue>,

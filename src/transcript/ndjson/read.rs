@@ -123,7 +123,7 @@ pub fn parse_line(bytes: &[u8], number: usize) -> Result<Option<Record>, ParseEr
         size: line.size,
         line: Some(number),
         logged_method: shared(line.method),
-        ..Record::new(at, line.direction, event)
+        ..Record::new(at, line.sender, event)
     }))
 }
 

@@ -5,16 +5,16 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::Payload;
-use crate::transcript::Direction::{ClientToServer as Up, ServerToClient as Down};
+use crate::mcp::Party::{Client as Up, Server as Down};
 use crate::transcript::{Event, Headers, Record};
 
-fn record(direction: Direction, event: Event) -> Record {
+fn record(sender: Party, event: Event) -> Record {
     let at: Timestamp = "2026-12-25T08:00:00.12Z".parse().unwrap();
-    Record { server: "rooms".into(), run: Some("r1".into()), connection: Some(1), ..Record::new(at, direction, event) }
+    Record { server: "rooms".into(), run: Some("r1".into()), connection: Some(1), ..Record::new(at, sender, event) }
 }
 
-fn message(direction: Direction, bytes: &[u8]) -> Record {
-    record(direction, Event::Message(Payload::new(bytes.to_vec())))
+fn message(sender: Party, bytes: &[u8]) -> Record {
+    record(sender, Event::Message(Payload::new(bytes.to_vec())))
 }
 
 fn write(records: &[Record]) -> String {

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Line, VERSION};
-use crate::transcript::{Direction, Event, Record};
+use crate::mcp::Party;
+use crate::transcript::{Event, Record};
 
 /// Requests that are never answered must not pile up in a server that runs for months.
 const MOST_OPEN_REQUESTS: usize = 10_000;
@@ -18,7 +19,7 @@ const MOST_OPEN_REQUESTS: usize = 10_000;
 /// Writes records in order. It remembers open requests, to name the method on each response.
 #[derive(Debug, Default)]
 pub struct Encoder {
-    open: HashMap<(Option<u64>, Direction, Box<str>), Arc<str>>,
+    open: HashMap<(Option<u64>, Party, Box<str>), Arc<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,7 +47,7 @@ impl Encoder {
         let mut line = Line {
             timestamp: format!("{:.6}", record.at).into(),
             server: Some(Cow::Borrowed(&*record.server)).filter(|name| !name.is_empty()),
-            direction: record.direction,
+            sender: record.sender,
             method: method.as_deref().map(Cow::Borrowed),
             id: envelope.id.or(awaited_id.as_deref()),
             message,
@@ -72,18 +73,18 @@ impl Encoder {
     }
 
     fn method_of(&mut self, record: &Record, envelope: &Envelope<'_>) -> Option<Arc<str>> {
-        let key = |direction, id: &RawValue| (record.connection, direction, id.get().into());
+        let key = |sender, id: &RawValue| (record.connection, sender, id.get().into());
         match (&envelope.method, envelope.id) {
             (Some(method), Some(id)) => {
                 if self.open.len() >= MOST_OPEN_REQUESTS {
                     self.open.clear();
                 }
-                self.open.insert(key(record.direction, id), method.clone());
+                self.open.insert(key(record.sender, id), method.clone());
                 Some(method.clone())
             }
             (Some(method), None) => Some(method.clone()),
             (None, id) => {
-                let asked = id.and_then(|id| self.open.remove(&key(record.direction.opposite(), id)));
+                let asked = id.and_then(|id| self.open.remove(&key(record.sender.other(), id)));
                 record.logged_method.clone().or(asked)
             }
         }

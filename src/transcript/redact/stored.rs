@@ -11,8 +11,9 @@ use super::scan::{self, Finding};
 use super::values::{self, is_short_word};
 use super::{Redactor, ShortWord, replace, settings, unnumbered};
 use crate::jsonrpc::{Kind, Payload};
+use crate::mcp::Party;
 use crate::transcript::marker::{self, REDACTED};
-use crate::transcript::{Direction, Event, Headers, Record};
+use crate::transcript::{Event, Headers, Record};
 
 /// How many short words are sought at a time.
 const MOST_SHORT_WORDS: usize = 64;
@@ -20,7 +21,7 @@ const MOST_SHORT_WORDS: usize = 64;
 impl Redactor {
     pub fn record(&mut self, record: &mut Record) {
         self.run.clone_from(&record.run);
-        self.is_clients_turn = record.direction == Direction::ClientToServer;
+        self.is_clients_turn = record.sender == Party::Client;
         self.let_short_words_go(record);
         let earlier_words = self.short_words.len();
         if let Some(http) = &mut record.http {
@@ -50,7 +51,7 @@ impl Redactor {
         if let Some(http) = &mut record.http {
             self.headers(&mut http.headers);
         }
-        if self.short_words.len() > earlier_words && record.direction == Direction::ClientToServer {
+        if self.short_words.len() > earlier_words && record.sender == Party::Client {
             let request = record.messages().iter().rfind(|message| Kind::of(message) == Some(Kind::Request));
             for short in &mut self.short_words[earlier_words..] {
                 short.request = request.map(|request| request["id"].clone());
@@ -128,7 +129,7 @@ impl Redactor {
         if self.short_words.is_empty() || record.payload().is_none() {
             return;
         }
-        if record.direction == Direction::ServerToClient {
+        if record.sender == Party::Server {
             let messages = record.payload().map(Payload::outlines).unwrap_or_default();
             for response in messages.iter().filter(|message| Kind::of(message) == Some(Kind::Response)) {
                 self.short_words.iter_mut().for_each(|short| _ = short.request.take_if(|id| *id == response["id"]));
@@ -136,7 +137,7 @@ impl Redactor {
         }
         let surplus = self.short_words.len().saturating_sub(MOST_SHORT_WORDS);
         let mut gone: Vec<_> = self.short_words.drain(..surplus).collect();
-        if record.direction == Direction::ClientToServer {
+        if record.sender == Party::Client {
             gone.extend(self.short_words.extract_if(.., |short| short.request.is_none()));
         }
         for short in gone.iter().filter(|short| !self.short_words.iter().any(|kept| kept.word == short.word)) {

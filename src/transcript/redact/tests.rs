@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::Payload;
-use crate::transcript::{Direction, Event, Http, Record};
+use crate::mcp::Party;
+use crate::transcript::{Event, Http, Record};
 
 const KEY: &str = "Zq81xKv4Tn7wHw62";
 
@@ -12,25 +13,25 @@ fn clean(text: &str) -> String {
     Redactor::default().text(text)
 }
 
-fn stored(redactor: &mut Redactor, direction: Direction, json: impl ToString) -> String {
-    let mut record = Record::new(Default::default(), direction, Event::Message(Payload::new(json.to_string())));
+fn stored(redactor: &mut Redactor, sender: Party, json: impl ToString) -> String {
+    let mut record = Record::new(Default::default(), sender, Event::Message(Payload::new(json.to_string())));
     redactor.record(&mut record);
     record.payload().unwrap().text().into_owned()
 }
 
 fn sent(redactor: &mut Redactor, id: u32, arguments: Value) -> String {
     let request = json!({"id": id, "method": "tools/call", "params": {"name": "login", "arguments": arguments}});
-    stored(redactor, Direction::ClientToServer, request)
+    stored(redactor, Party::Client, request)
 }
 
 fn answered(redactor: &mut Redactor, id: u32, text: &str) -> String {
-    stored(redactor, Direction::ServerToClient, json!({"id": id, "result": {"text": text}}))
+    stored(redactor, Party::Server, json!({"id": id, "result": {"text": text}}))
 }
 
 fn headers(redactor: &mut Redactor, pairs: &[(&str, &str)]) -> Vec<String> {
     let headers = Headers(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect());
     let http = Some(Box::new(Http { headers, ..Http::default() }));
-    let mut record = Record { http, ..Record::new(Default::default(), Direction::ClientToServer, Event::NoBody) };
+    let mut record = Record { http, ..Record::new(Default::default(), Party::Client, Event::NoBody) };
     redactor.record(&mut record);
     record.http.unwrap().headers.0.into_iter().map(|(_, value)| value).collect()
 }
@@ -210,8 +211,7 @@ fn the_markers_of_two_runs_never_share_a_number() {
     let mut redactor = Redactor::default();
     let texts = ["a", "b", "a"].map(|run| {
         let event = Event::Message(Payload::new(r#"["[REDACTED][1]","[REDACTED]"]"#));
-        let mut record =
-            Record { run: Some(run.into()), ..Record::new(Default::default(), Direction::ClientToServer, event) };
+        let mut record = Record { run: Some(run.into()), ..Record::new(Default::default(), Party::Client, event) };
         redactor.record(&mut record);
         record.payload().unwrap().text().into_owned()
     });
@@ -372,7 +372,7 @@ proptest! {
         let mut redactor = Redactor::default();
         redactor.add_secret("secret-1");
         for json in [json!({"a": noise, "token": noise, &noise: 1}), json!([1, noise]), json!(noise)] {
-            let clean = stored(&mut redactor, Direction::ServerToClient, json);
+            let clean = stored(&mut redactor, Party::Server, json);
             prop_assert!(serde_json::from_str::<Value>(&clean).is_ok() && !clean.contains("secret-1"), "{}", clean);
         }
         prop_assert!(!redactor.text(&noise).contains("secret-1"));

@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::{Facts, distinct, requests};
 use crate::dissect::{Exchange, Head, Protocol, Stream};
 use crate::jsonrpc::Kind;
+use crate::mcp::{Party, method};
 use crate::report::correlation::Lang;
 use crate::report::correlation::document::{Block, Cell, Section, Shape, Table};
 use crate::report::correlation::words::{code, plain, say};
-use crate::transcript::{Direction, REDACTED, Redactor};
+use crate::transcript::{REDACTED, Redactor};
 
 const MOST_ROWS: usize = 20;
 
@@ -227,19 +228,19 @@ fn mcp(facts: &Facts<'_>) -> Option<String> {
             .and_then(party)
             .map(|name| say!(lang, "The server calls itself {name}.", "El servidor se presenta como {name}.")),
     );
-    let asked = |direction| placed().filter(move |entry| entry.kind == Kind::Request && entry.direction == direction);
+    let asked = |sender| placed().filter(move |entry| entry.kind == Kind::Request && entry.sender == sender);
     let list = |names: Vec<&String>| Some(lang.list(names.into_iter().map(code))).filter(|list| !list.is_empty());
-    let methods = |direction| list(distinct(asked(direction).filter_map(|entry| entry.method.as_ref())));
+    let methods = |sender| list(distinct(asked(sender).filter_map(|entry| entry.method.as_ref())));
     text.extend(
-        methods(Direction::ClientToServer)
+        methods(Party::Client)
             .map(|methods| say!(lang, "The client requested {methods}.", "El cliente solicitó {methods}.")),
     );
-    let calls = asked(Direction::ClientToServer).filter(|entry| entry.method.as_deref() == Some("tools/call"));
+    let calls = asked(Party::Client).filter(|entry| entry.method.as_deref() == Some(method::TOOLS_CALL));
     text.extend(
         list(distinct(calls.filter_map(|entry| entry.subject.as_ref())))
             .map(|tools| say!(lang, "Tools called: {tools}.", "Herramientas invocadas: {tools}.")),
     );
-    text.extend(methods(Direction::ServerToClient).map(|methods| {
+    text.extend(methods(Party::Server).map(|methods| {
         say!(lang, "The server, in turn, requested {methods}.", "El servidor, a su vez, solicitó {methods}.")
     }));
     let errors =

@@ -6,10 +6,10 @@ use jiff::SignedDuration;
 
 use super::{Facts, diagrams, median, title};
 use crate::dissect::{Close, Flow};
+use crate::mcp::Party;
 use crate::report::correlation::document::{Block, Cell, Section, Shape, Table, Tone};
 use crate::report::correlation::words::{self, duration, milliseconds, say};
 use crate::report::correlation::{Lang, Phase, Timing};
-use crate::transcript::Direction;
 
 /// A first wait is taken for a cold start if it is this long, and [`COLD_RATIO`] times the usual.
 const COLD_START: SignedDuration = SignedDuration::from_secs(2);
@@ -97,7 +97,7 @@ fn slowest(facts: &Facts<'_>) -> Option<String> {
 fn connections(facts: &Facts<'_>) -> Option<String> {
     let lang = facts.lang;
     let mut sent = HashMap::<u32, usize>::new();
-    for (_, entry) in facts.placed().filter(|(_, entry)| entry.direction == Direction::ClientToServer) {
+    for (_, entry) in facts.placed().filter(|(_, entry)| entry.sender == Party::Client) {
         *sent.entry(entry.place.as_ref()?.stream).or_default() += 1;
     }
     let (messages, connections) = (sent.values().sum::<usize>(), lang.connections(sent.len()));
@@ -159,8 +159,8 @@ fn resets(facts: &Facts<'_>) -> Option<String> {
     let open_calls = facts.timings.iter().filter(|timing| timing.total().is_none());
     let waiting: HashSet<_> =
         open_calls.filter_map(|timing| Some(facts.entries[timing.request].place.as_ref()?.stream)).collect();
-    let by_side = |(direction, side): (Direction, &str)| {
-        let resets = facts.streams.iter().filter_map(|stream| match stream.flow(direction).close? {
+    let by_side = |(sender, side): (Party, &str)| {
+        let resets = facts.streams.iter().filter_map(|stream| match stream.flow(sender).close? {
             Close::Reset(moment) => Some((moment.frame, stream.number)),
             Close::Fin(_) => None,
         });
@@ -181,10 +181,7 @@ fn resets(facts: &Facts<'_>) -> Option<String> {
             "El {side} terminó {connections} con un reinicio (RST: {frames}). {effect}",
         ))
     };
-    let sides = [
-        (Direction::ClientToServer, lang.pick("client", "cliente")),
-        (Direction::ServerToClient, lang.pick("server", "servidor")),
-    ];
+    let sides = [(Party::Client, lang.pick("client", "cliente")), (Party::Server, lang.pick("server", "servidor"))];
     sides.into_iter().filter_map(by_side).reduce(|one, other| format!("{one} {other}"))
 }
 

@@ -6,10 +6,10 @@ use super::messages::outcome;
 use super::{Facts, server_name, title, tone};
 use crate::capture::Confidence;
 use crate::dissect::{Close, Moment, Stream};
+use crate::mcp::Party;
 use crate::report::correlation::document::{Arrow, Bar, Block, Section, Sequence, Step, Tone, Waterfall};
 use crate::report::correlation::words::say;
 use crate::report::correlation::{Lang, Timing};
-use crate::transcript::Direction;
 
 const MOST_MESSAGES: usize = 80;
 const MOST_CALLS: usize = 40;
@@ -67,7 +67,7 @@ fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
     let mut events = Vec::new();
     for &(moment, index) in messages.iter().take(MOST_MESSAGES) {
         let entry = &facts.entries[index];
-        let arrow = if entry.direction == Direction::ClientToServer { Arrow::ToServer } else { Arrow::ToClient };
+        let arrow = if entry.sender == Party::Client { Arrow::ToServer } else { Arrow::ToClient };
         let doubt = if entry.confidence == Confidence::Ambiguous { " (?)" } else { "" };
         events.push((moment, arrow, format!("#{} {}{doubt}", index + 1, outcome(entry, lang)), tone(entry)));
     }

@@ -4,11 +4,11 @@ use super::{Facts, title, tone};
 use crate::capture::{Confidence, Entry};
 use crate::jsonrpc::Kind;
 use crate::jsonrpc::Payload;
+use crate::mcp::Party;
 use crate::report::correlation::document::{Block, Cell, Section, Shape, Table, Tone};
 use crate::report::correlation::words::{self, plain, say};
 use crate::report::correlation::{Lang, filter};
 use crate::sys::text::excerpt;
-use crate::transcript::Direction;
 
 /// A log grows from run to run. Beyond this many, its absent messages would bury the others.
 const MOST_ABSENT: usize = 20;
@@ -228,5 +228,5 @@ fn id(entry: &Entry) -> String {
 }
 
 fn way(entry: &Entry) -> &'static str {
-    if entry.direction == Direction::ClientToServer { "C→S" } else { "S→C" }
+    if entry.sender == Party::Client { "C→S" } else { "S→C" }
 }

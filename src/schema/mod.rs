@@ -3,6 +3,7 @@
 //! A schema is the peer's text: nothing is fetched for it, and the work that it may cause is bounded.
 
 mod cost;
+pub mod generate;
 mod walk;
 
 use jsonschema::error::ValidationErrorKind as Kind;
@@ -12,7 +13,7 @@ use serde_json::{Map, Value, json};
 use self::walk::{Document, Target};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
-use crate::transcript::REDACTED;
+use crate::transcript::marker::{REDACTED, holds_redaction};
 
 const MOST_PATTERN_BYTES: usize = 1 << 20;
 const MOST_PATTERNS: usize = 100;
@@ -104,15 +105,6 @@ impl Compiled {
             Some([error, ..]) => Verdict::Invalid(explain(error)),
             _ => Verdict::Unknown("the value was redacted, or the validator would round it"),
         }
-    }
-}
-
-pub fn holds_redaction(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.contains(REDACTED),
-        Value::Array(items) => items.iter().any(holds_redaction),
-        Value::Object(members) => members.iter().any(|(name, value)| name.contains(REDACTED) || holds_redaction(value)),
-        _ => false,
     }
 }
 

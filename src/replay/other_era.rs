@@ -3,17 +3,23 @@
 use serde_json::{Map, Value, json};
 
 use super::cassette::{Cassette, Entry};
-use crate::mcp::{Revision, meta};
+use crate::mcp::{Revision, meta, method};
 use crate::transcript::mask::view;
 
 /// The methods whose stateless results must carry caching hints.
-const CACHEABLE: [&str; 6] =
-    ["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"];
+const CACHEABLE: [&str; 6] = [
+    method::DISCOVER,
+    method::TOOLS_LIST,
+    method::PROMPTS_LIST,
+    method::RESOURCES_LIST,
+    method::TEMPLATES_LIST,
+    method::RESOURCES_READ,
+];
 
 /// The result of an opening that the recording lacks, from the other one or from what was called.
 pub fn opening(cassette: &Cassette, method: &str, params: &Value) -> Value {
     let result_of = |entry: &Entry| entry.response()?.get_mut("result").map(Value::take);
-    let openings = cassette.entries.iter().filter(|entry| matches!(&*entry.method, "initialize" | "server/discover"));
+    let openings = cassette.entries.iter().filter(|entry| method::is_opening(&entry.method));
     let recorded = openings.filter_map(result_of).next().unwrap_or_default();
     let info_in = |result: &Value| result.get("serverInfo").or(result["_meta"].get(meta::SERVER_INFO)).cloned();
     let stateless = cassette.entries.iter().filter(|entry| entry.is_stateless);
@@ -28,7 +34,7 @@ pub fn opening(cassette: &Cassette, method: &str, params: &Value) -> Value {
         let offered = areas.filter(|area| matches!(*area, "tools" | "prompts" | "resources"));
         offered.map(|area| (area.to_owned(), json!({}))).collect::<Map<_, _>>().into()
     });
-    let mut result = if method == "initialize" {
+    let mut result = if method == method::INITIALIZE {
         let asked = Revision::from_value(&params["protocolVersion"]).filter(|asked| asked.has_handshake());
         let version = asked.unwrap_or(Revision::NEWEST_HANDSHAKE);
         json!({"protocolVersion": version, "capabilities": capabilities, "serverInfo": info})
@@ -61,8 +67,8 @@ pub fn dress(result: &mut Value, method: &str, is_for_stateless: bool) {
 /// Whether a server could have sent this to a stateless client in the middle of this request.
 pub fn suits_stateless(message: &Value, params: &Value) -> bool {
     match message["method"].as_str() {
-        Some("notifications/progress") => true,
-        Some("notifications/message") => params["_meta"].get(meta::LOG_LEVEL).is_some(),
+        Some(method::PROGRESS) => true,
+        Some(method::LOG_MESSAGE) => params["_meta"].get(meta::LOG_LEVEL).is_some(),
         _ => false,
     }
 }

@@ -1,0 +1,83 @@
+//! The name of each method, and what the specification says of it.
+//!
+//! A method stays a string, because a peer may send any.
+
+pub const INITIALIZE: &str = "initialize";
+pub const DISCOVER: &str = "server/discover";
+pub const PING: &str = "ping";
+pub const TOOLS_LIST: &str = "tools/list";
+pub const TOOLS_CALL: &str = "tools/call";
+pub const PROMPTS_LIST: &str = "prompts/list";
+pub const PROMPTS_GET: &str = "prompts/get";
+pub const RESOURCES_LIST: &str = "resources/list";
+pub const TEMPLATES_LIST: &str = "resources/templates/list";
+pub const RESOURCES_READ: &str = "resources/read";
+pub const SUBSCRIBE: &str = "resources/subscribe";
+pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub const COMPLETE: &str = "completion/complete";
+pub const SET_LOG_LEVEL: &str = "logging/setLevel";
+pub const LISTEN: &str = "subscriptions/listen";
+pub const TASKS_RESULT: &str = "tasks/result";
+
+// What a server asks of a client.
+pub const ELICIT: &str = "elicitation/create";
+pub const SAMPLE: &str = "sampling/createMessage";
+pub const ROOTS_LIST: &str = "roots/list";
+
+// Notifications.
+pub const INITIALIZED: &str = "notifications/initialized";
+pub const CANCELLED: &str = "notifications/cancelled";
+pub const PROGRESS: &str = "notifications/progress";
+pub const LOG_MESSAGE: &str = "notifications/message";
+pub const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+pub const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";
+pub const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
+pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
+pub const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
+pub const LISTEN_ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub const ELICITATION_COMPLETE: &str = "notifications/elicitation/complete";
+/// What the name of every notification about a task begins with.
+pub const TASK_NOTIFICATIONS: &str = "notifications/tasks/";
+
+/// The capability that a method needs, as a JSON pointer into the capabilities of the party that offers it.
+pub fn capability(method: &str) -> Option<&'static str> {
+    Some(match method {
+        TOOLS_LIST | TOOLS_CALL => "/tools",
+        TOOLS_CHANGED => "/tools/listChanged",
+        PROMPTS_LIST | PROMPTS_GET => "/prompts",
+        PROMPTS_CHANGED => "/prompts/listChanged",
+        RESOURCES_LIST | TEMPLATES_LIST | RESOURCES_READ => "/resources",
+        RESOURCES_CHANGED => "/resources/listChanged",
+        SUBSCRIBE | UNSUBSCRIBE | RESOURCE_UPDATED => "/resources/subscribe",
+        SET_LOG_LEVEL | LOG_MESSAGE => "/logging",
+        COMPLETE => "/completions",
+        ELICIT => "/elicitation",
+        SAMPLE => "/sampling",
+        ROOTS_LIST => "/roots",
+        ROOTS_CHANGED => "/roots/listChanged",
+        _ => return None,
+    })
+}
+
+/// The member of `params` that names the tool, prompt or resource to use. `Mcp-Name` mirrors it.
+/// Only these requests may be answered with `input_required`.
+pub fn subject_member(method: &str) -> Option<&'static str> {
+    match method {
+        TOOLS_CALL | PROMPTS_GET => Some("name"),
+        RESOURCES_READ => Some("uri"),
+        _ => None,
+    }
+}
+
+/// Whether it is the first request of a conversation, in either era.
+pub fn is_opening(method: &str) -> bool {
+    matches!(method, INITIALIZE | DISCOVER)
+}
+
+/// Whether a server asks it of a client, who may have to ask a person or a model.
+pub fn is_question(method: &str) -> bool {
+    matches!(method, ELICIT | SAMPLE | ROOTS_LIST)
+}
+
+/// The methods whose stateless results carry caching hints.
+pub const CACHEABLE: [&str; 6] = [TOOLS_LIST, PROMPTS_LIST, RESOURCES_LIST, TEMPLATES_LIST, DISCOVER, RESOURCES_READ];
