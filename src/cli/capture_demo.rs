@@ -21,7 +21,7 @@ use crate::capture::live::{self, Sniffer, Traffic};
 use crate::capture::{self, file};
 use crate::client::{self, Client, Delegate, Options};
 use crate::jsonrpc::parse_within_limits;
-use crate::mcp::{Revision, Tool, method};
+use crate::mcp::{List, Outcome, Revision, Tool, method};
 use crate::net::tls::TlsOptions;
 use crate::report::correlation::{self as report, Lang};
 use crate::sys::process::quote;
@@ -88,9 +88,9 @@ struct Server {
 }
 
 /// Tells the user why nothing seems to happen.
-struct Patience;
+struct WaitNotices;
 
-impl Delegate for Patience {
+impl Delegate for WaitNotices {
     fn waiting(&self, reason: &str) {
         output::note(reason);
     }
@@ -115,10 +115,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
     if args.wait {
         output::note("Start the capture in Wireshark, then press Enter.");
-        BufReader::new(tokio::io::stdin())
-            .read_until(b'\n', &mut Vec::new())
-            .await
-            .context("stdin could not be read")?;
+        let mut stdin = BufReader::new(tokio::io::stdin());
+        stdin.read_until(b'\n', &mut Vec::new()).await.context("stdin could not be read")?;
     }
     let mut sniffer = None;
     if let Some(path) = &args.pcap {
@@ -138,7 +136,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let key_log = key_log.filter(|path| path.is_file());
     if let Some(path) = &args.pcap {
         let capture = file::read(path, key_log.as_deref())?;
-        // From the file, for its line numbers.
+        // The log is read back from its file, which gives the records their line numbers.
         let is_ours = |record: &Record| records.first().is_some_and(|ours| ours.run == record.run);
         let log = correlate::read_log(&args.log, context, is_ours)?;
         let correlation = capture::correlate(&capture, &log);
@@ -177,7 +175,7 @@ async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Dura
         revision: Some(revision),
         timeout,
         start_timeout: timeout.max(Options::default().start_timeout),
-        delegate: Arc::new(Patience),
+        delegate: Arc::new(WaitNotices),
         ..Options::default()
     };
     let client = match Client::connect(&target, recorder, name, options(Revision::NEWEST_HANDSHAKE)).await {
@@ -190,9 +188,9 @@ async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Dura
     let server = client.server();
     let opening = if server.revision.has_handshake() { method::INITIALIZE } else { method::DISCOVER };
     let introduction = format!("{} {}, speaking {}", server.name, server.version, server.revision.as_str());
-    say(opening, &recorder.redact(&introduction))?;
+    show_step(opening, &recorder.redact(&introduction))?;
     if server.revision.has_handshake() {
-        say(method::INITIALIZED, "accepted")?;
+        show_step(method::INITIALIZED, "accepted")?;
     }
     let status = call_tools(&client, recorder).await;
     client.close().await;
@@ -207,12 +205,12 @@ fn is_refusal(error: &client::Error) -> bool {
 }
 
 async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Status> {
-    if client.server().capabilities.get("tools").is_none() {
+    if client.server().capabilities.get(List::TOOLS.capability).is_none() {
         output::note("The server offers no tools, so the conversation ends here.");
         return Ok(Status::Fine);
     }
     let tools = client.list_tools().await?;
-    say(method::TOOLS_LIST, &format!("{} tools", tools.len()))?;
+    show_step(method::TOOLS_LIST, &format!("{} tools", tools.len()))?;
 
     let mut status = Status::Fine;
     let mut call = async |name: &str, arguments: Value| {
@@ -221,25 +219,24 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
             other => other?,
         };
         let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
-        let summary = match result["isError"] == true {
-            true => {
-                status = Status::Findings;
-                format!("error: {}", recorder.redact(&text))
-            }
-            false => format!("{} bytes", result.to_string().len()),
-        };
-        say(&format!("tools/call {name}"), &summary).map(|()| text)
+        let mut summary = format!("{} bytes", result.to_string().len());
+        if Outcome::of_result(&result).is_failure() {
+            status = Status::Findings;
+            summary = format!("error: {}", recorder.redact(&text));
+        }
+        show_step(&format!("{} {name}", method::TOOLS_CALL), &summary).map(|()| text)
     };
     // The original reservation server marks none of its tools, so these two go by their names.
-    let reads =
-        |name| tools.iter().any(|it| it.name() == name && it.definition()["annotations"]["readOnlyHint"] != false);
-    if reads("list_rooms") && reads("check_availability") {
+    let may_read = |name| {
+        tools.iter().any(|tool| tool.name() == name && tool.definition()["annotations"]["readOnlyHint"] != false)
+    };
+    if may_read("list_rooms") && may_read("check_availability") {
         let rooms = parse_within_limits(&call("list_rooms", json!({})).await?).unwrap_or_default();
         let room = rooms[0]["room_id"].as_str().or(rooms["rooms"][0]["room_id"].as_str()).unwrap_or("room-001");
-        // The past is refused, and the server's day may be ahead of ours.
+        // A week ahead, since a date in the past is refused and the server's clock may be a day ahead of ours.
         let date = ZonedDateTime::now().date().saturating_add(7.days()).to_string();
-        call("check_availability", json!({"room_id": room, "date": date, "start_time": "10:00", "end_time": "11:00"}))
-            .await?;
+        let slot = json!({"room_id": room, "date": date, "start_time": "10:00", "end_time": "11:00"});
+        call("check_availability", slot).await?;
     } else {
         let is_harmless = |tool: &&Tool| tool.is_safe_to_probe() && tool.required_arguments().next().is_none();
         let harmless: Vec<&Tool> = tools.iter().filter(is_harmless).take(2).collect();
@@ -253,14 +250,14 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
     Ok(status)
 }
 
-fn say(message: &str, answer: &str) -> anyhow::Result<()> {
+fn show_step(message: &str, answer: &str) -> anyhow::Result<()> {
     output::print(&format!("  {:32} {}\n", text::excerpt(message, 60), text::excerpt(answer, 100)))
 }
 
 /// A name can resolve differently the second time, and a proxy takes the traffic elsewhere.
 fn warn_of_other_addresses(records: &[Record], traffic: &Traffic) {
     let mut reached = records.iter().filter_map(|record| record.http.as_ref()?.server_address);
-    if let Some(other) = reached.find(|it| !traffic.is_loopback() && !traffic.addresses.contains(&it.ip())) {
+    if let Some(other) = reached.find(|address| !traffic.is_loopback() && !traffic.addresses.contains(&address.ip())) {
         output::warn(format!(
             "the conversation went to {other}, which the capture filter leaves out; \
              run this again, or capture with the filter `tcp port {}`",

@@ -1,9 +1,8 @@
 //! `mcp-lab completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Status, output};
+use super::{Status, output};
 
 /// Print the script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -16,8 +15,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<Status> {
+pub fn run(args: &Args, mut cli: clap::Command) -> anyhow::Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "mcp-lab", &mut script);
-    output::print(&String::from_utf8_lossy(&script)).map(|()| Status::Fine)
+    clap_complete::generate(args.shell, &mut cli, "mcp-lab", &mut script);
+    output::print(&String::from_utf8_lossy(&script))?;
+    Ok(Status::Fine)
 }

@@ -8,11 +8,10 @@ use anyhow::{Context as _, anyhow};
 
 use super::file_guard::{DOTENV, FileGuard};
 use super::output;
-use super::transcripts::{Growth, TranscriptFile};
 use crate::config::{CREDENTIALS, Environment};
 use crate::reservations::DATA_FILES;
 use crate::sys::{files, lock};
-use crate::transcript::{Record, Redactor};
+use crate::transcript::Redactor;
 use crate::transport::{LogFile, Recorder};
 
 #[derive(Default)]
@@ -40,7 +39,7 @@ impl Context {
         lock(&self.files)
     }
 
-    /// The reservation files, which a server of ours reads and writes.
+    /// Keeps outputs off the reservation files, which a server of ours reads and writes.
     pub fn uses_data_folder(&self) -> anyhow::Result<()> {
         let folder = self.environment()?.data_folder();
         DATA_FILES.iter().try_for_each(|name| self.files().server_keeps(&folder.join(name)))
@@ -50,7 +49,7 @@ impl Context {
         lock(&output::REDACTOR)
     }
 
-    /// A server may inherit the user's other keys or be configured with them, and repeat one in an error.
+    /// Teaches the redactor the secrets in the environment. A server may inherit one, and repeat it in an error.
     pub fn learn_variables(&self) {
         // A broken `.env` is reported where a setting is needed.
         for (name, value) in self.environment().into_iter().flat_map(Environment::variables) {
@@ -71,7 +70,7 @@ impl Context {
         Ok(recorder)
     }
 
-    /// To be called with the cause when a transcript takes no more. The traffic goes on.
+    /// What to call, with the cause, when `log` can no longer be written. The command goes on, and fails at its end.
     pub fn on_loss(&self, log: &Path) -> impl Fn(&str) + Send + Sync + use<> {
         let (name, has_lost_records) = (log.display().to_string(), self.has_lost_records.clone());
         move |cause| {
@@ -82,12 +81,6 @@ impl Context {
 
     pub fn has_lost_records(&self) -> bool {
         self.has_lost_records.load(Relaxed)
-    }
-
-    /// Reads a whole transcript, for a command that will parse all of it.
-    pub fn read_transcript(&self, path: &Path) -> anyhow::Result<Vec<Record>> {
-        self.files().reads(path)?;
-        TranscriptFile::open(path, self)?.hold(Growth::PARSED)
     }
 }
 

@@ -78,16 +78,16 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     let is_piped = args.capture == Path::new("-");
     // Annotating reads the capture a second time.
-    let spooled = (is_piped && args.annotate.is_some()).then(spool_stdin).transpose();
-    let spooled = spooled.context("standard input could not be saved for --annotate")?;
-    let source = spooled.as_ref().map_or(&*args.capture, NamedTempFile::path);
+    let needs_copy = is_piped && args.annotate.is_some();
+    let copy = needs_copy.then(save_stdin).transpose().context("standard input could not be saved for --annotate")?;
+    let source = copy.as_ref().map_or(&*args.capture, NamedTempFile::path);
 
-    let (capture, named) = std::thread::scope(|scope| {
+    let (capture, named_log) = std::thread::scope(|scope| {
         let reading = args.log.as_deref().map(|path| scope.spawn(|| read_log(path, context, |_| true)));
         (file::read(source, args.keylog.as_deref()), reading.map(|thread| thread.join()))
     });
     let capture = capture?;
-    let log = match named {
+    let log = match named_log {
         Some(joined) => joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
         None => default_logs(&capture, context),
     };
@@ -106,7 +106,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     };
     output::deliver(&rendered, args.out.as_deref())?;
     if format != Format::Text || args.out.is_some() {
-        report::warnings(&correlation, &capture, args.lang).into_iter().for_each(output::warn);
+        for warning in report::warnings(&correlation, &capture, args.lang) {
+            output::warn(warning);
+        }
     }
 
     if let Some(path) = &args.annotate {
@@ -135,7 +137,10 @@ fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
         guard.reads_stdin()?;
     }
     let logs = args.log.as_deref().map_or_else(|| DEFAULT_LOGS.map(Path::new).to_vec(), |named| vec![named]);
-    logs.into_iter().chain([&*args.capture]).chain(args.keylog.as_deref()).try_for_each(|input| guard.reads(input))
+    for input in logs.into_iter().chain([&*args.capture]).chain(args.keylog.as_deref()) {
+        guard.reads(input)?;
+    }
+    Ok(())
 }
 
 pub fn read_log(path: &Path, context: &Context, is_wanted: impl Fn(&Record) -> bool) -> anyhow::Result<Log> {
@@ -164,7 +169,7 @@ fn default_logs(capture: &Capture, context: &Context) -> Log {
     Log::new(names, covering)
 }
 
-fn spool_stdin() -> io::Result<NamedTempFile> {
+fn save_stdin() -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new()?;
     io::copy(&mut io::stdin().lock(), &mut file)?;
     Ok(file)

@@ -4,11 +4,13 @@
 //! clashing pair comes second is refused, so that happens before any work is done.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use super::transcripts::is_transcript;
+use crate::sys::encoding;
 use crate::sys::paths::{self, Identity};
 
 pub const DOTENV: &str = ".env";
@@ -71,7 +73,7 @@ impl FileGuard {
     }
 
     fn claim(&mut self, path: &Path, purpose: Purpose) -> anyhow::Result<()> {
-        if let Some(output) = purpose.output() {
+        if let Purpose::Replaced(output) | Purpose::AddedTo(output) = purpose {
             ensure!(!path.is_dir(), "{output} needs a file, and {} is a folder", path.display());
         }
         self.add(paths::identities(path), Claim { path: path.to_owned(), purpose })
@@ -84,8 +86,8 @@ impl FileGuard {
                 continue;
             }
             for known in earlier.iter() {
-                known.leaves_alone(&claim)?;
-                claim.leaves_alone(known)?;
+                known.ensure_harmless_to(&claim)?;
+                claim.ensure_harmless_to(known)?;
             }
             earlier.push(claim.clone());
         }
@@ -93,9 +95,19 @@ impl FileGuard {
     }
 }
 
+/// Judged by the first line. A script may be JSON too, but names no time or direction there.
+pub fn is_transcript(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| encoding::reader(file).take(1 << 20).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let is_record =
+        |line: &str| line.starts_with('{') && (line.contains("\"timestamp\"") || line.contains("\"direction\""));
+    read.is_ok() && start.trim_start().lines().next().is_none_or(is_record)
+}
+
 impl Claim {
-    /// Both are claims to the same file.
-    fn leaves_alone(&self, other: &Self) -> anyhow::Result<()> {
+    /// Fails if this use of a file would harm the other use of it.
+    fn ensure_harmless_to(&self, other: &Self) -> anyhow::Result<()> {
         let (output, harm) = match (self.purpose, other.purpose) {
             (Purpose::Read | Purpose::GivenToServer, _) => return Ok(()),
             // A client and its server may share one transcript.
@@ -113,14 +125,5 @@ impl Claim {
             file += &format!(", the same file as {}", other.path.display());
         }
         bail!("{output} would {harm} {file}, {other_use}; choose another name")
-    }
-}
-
-impl Purpose {
-    fn output(self) -> Option<&'static str> {
-        match self {
-            Self::Replaced(output) | Self::AddedTo(output) => Some(output),
-            Self::Read | Self::GivenToServer => None,
-        }
     }
 }

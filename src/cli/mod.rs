@@ -17,20 +17,24 @@ mod output;
 mod record;
 mod replay;
 mod script;
+mod seconds;
 mod serve;
 mod session;
 mod signals;
+mod status;
 mod target;
 mod transcripts;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 
 use context::Context;
+use seconds::parse_seconds;
 use signals::Signals;
+use status::Status;
 
 /// Check, record, replay and explain Model Context Protocol (MCP) traffic.
 #[derive(Parser)]
@@ -68,60 +72,46 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command that ran has ended. One that could not run returns an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
-    Fine,
-    /// A MUST broken, a snapshot changed, a tool error.
-    Findings,
-    /// It has said itself why it could not do its job.
-    CouldNotRun,
-    /// A child's status passed on, or 128 plus a signal.
-    Code(u8),
-}
-
 /// Runs `mcp-lab` with this process's arguments, environment and standard streams.
 pub fn run() -> ExitCode {
     if !cfg!(windows) {
         return run_here();
     }
-    // There the main thread has only 1 MB of stack, too little for deep JSON.
+    // On Windows the main thread has only 1 MB of stack, too little for deep JSON.
     match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run_here) {
-        Ok(thread) => thread.join().unwrap_or(ExitCode::from(2)),
+        Ok(thread) => thread.join().unwrap_or(Status::CouldNotRun.into()),
         Err(_) => run_here(),
     }
 }
 
 fn run_here() -> ExitCode {
-    let command = Cli::parse().command;
     let context = Context::default();
-    let status = command.runtime().map_err(anyhow::Error::from).and_then(|runtime| {
-        let status = runtime.block_on(command.run(&context));
+    let status = match Cli::parse().command.run_to_end(&context) {
+        Ok(Status::Fine | Status::Code(0)) if context.has_lost_records() => {
+            output::error("the transcript lacks part of the traffic; make room for it and run this again");
+            Status::CouldNotRun
+        }
+        Ok(status) => status,
+        Err(error) => {
+            output::error(format!("{error:#}"));
+            Status::CouldNotRun
+        }
+    };
+    status.into()
+}
+
+impl Command {
+    fn run_to_end(self, context: &Context) -> anyhow::Result<Status> {
+        // Only the server gets threads. Each one's allocator takes 64 MB of address space, which `ulimit -v` counts.
+        let runtime = match self {
+            Self::Serve(_) => Runtime::new()?,
+            _ => Builder::new_current_thread().enable_all().build()?,
+        };
+        let status = runtime.block_on(self.run(context));
         // Shutting down drops every task, which kills the children that they hold. The wait is
         // bounded because a read of stdin cannot be cancelled.
         runtime.shutdown_timeout(Duration::from_millis(500));
         status
-    });
-    ExitCode::from(match status {
-        Ok(Status::Fine | Status::Code(0)) if context.has_lost_records() => {
-            output::error("the transcript lacks part of the traffic; make room for it and run this again");
-            2
-        }
-        Ok(Status::Fine) => 0,
-        Ok(Status::Findings) => 1,
-        Ok(Status::CouldNotRun) => 2,
-        Ok(Status::Code(code)) => code,
-        Err(error) => {
-            output::error(format!("{error:#}"));
-            2
-        }
-    })
-}
-
-impl Command {
-    /// Each thread costs 64 MB of address space for its allocator, which counts under `ulimit -v`.
-    fn runtime(&self) -> std::io::Result<Runtime> {
-        if matches!(self, Self::Serve(_)) { Runtime::new() } else { Builder::new_current_thread().enable_all().build() }
     }
 
     async fn run(self, context: &Context) -> anyhow::Result<Status> {
@@ -143,15 +133,7 @@ impl Command {
             Self::Chat(args) => start!(chat, args),
             Self::Serve(args) => start!(serve, args),
             Self::Data(args) => start!(data, args),
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, Cli::command()),
         }
     }
-}
-
-/// Reads a flag's value in seconds, such as `3` or `0,5`.
-fn parse_seconds(typed: &str) -> Result<Duration, &'static str> {
-    const A_WEEK: f64 = 7.0 * 86_400.0;
-    let seconds = typed.trim_end_matches('s').replace(',', ".").parse::<f64>().ok();
-    let seconds = seconds.filter(|seconds| (0.001..=A_WEEK).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds from 0.001 to 604800")
 }

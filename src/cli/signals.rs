@@ -3,9 +3,17 @@
 use std::cell::Cell;
 use std::io;
 
+#[cfg(unix)]
+use tokio::signal::unix::{self, SignalKind};
+#[cfg(windows)]
+use tokio::signal::windows;
 use tokio_util::sync::CancellationToken;
 
 use super::{Status, output};
+
+pub const INTERRUPT: u8 = 2;
+const HANG_UP: u8 = 1;
+const TERMINATE: u8 = 15;
 
 /// Which signals are handled on a command's behalf.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,47 +47,67 @@ pub async fn guard(signals: Signals, command: impl Future<Output = anyhow::Resul
     }
 }
 
-pub const HANG_UP: u8 = 1;
-pub const INTERRUPT: u8 = 2;
-pub const TERMINATE: u8 = 15;
-
 /// Hears the signals that ask a process to stop, from the moment it is made.
 #[cfg(unix)]
-pub struct Listener([tokio::signal::unix::Signal; 3]);
+pub struct Listener(Vec<(u8, unix::Signal)>);
 
 #[cfg(windows)]
-pub struct Listener(
-    (tokio::signal::windows::CtrlClose, tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
-);
+pub struct Listener(windows::CtrlClose, windows::CtrlC, windows::CtrlBreak);
 
+/// The signals to pass on to a server: a [`Listener`]'s, and on Unix the others that servers listen for.
+pub struct Forwarded(Listener);
+
+#[cfg(unix)]
 impl Listener {
-    #[cfg(unix)]
     pub fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        Self(Vec::new()).and([HANG_UP, INTERRUPT, TERMINATE].map(|number| SignalKind::from_raw(number.into())))
     }
 
-    #[cfg(windows)]
+    /// The signal's number.
+    pub async fn next(&mut self) -> u8 {
+        let waits = self.0.iter_mut().map(|(_, signal)| Box::pin(signal.recv()));
+        let index = futures_util::future::select_all(waits).await.1;
+        self.0[index].0
+    }
+
+    fn and(mut self, kinds: [SignalKind; 3]) -> io::Result<Self> {
+        for kind in kinds {
+            self.0.push((kind.as_raw_value() as u8, unix::signal(kind)?));
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(windows)]
+impl Listener {
     pub fn new() -> io::Result<Self> {
-        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-        Ok(Self((ctrl_close()?, ctrl_c()?, ctrl_break()?)))
+        Ok(Self(windows::ctrl_close()?, windows::ctrl_c()?, windows::ctrl_break()?))
     }
 
     /// The number that the signal has on Unix.
     pub async fn next(&mut self) -> u8 {
-        #[cfg(unix)]
-        let [hang_up, interrupt, terminate] = &mut self.0;
-        #[cfg(windows)]
-        let (hang_up, interrupt, terminate) = &mut self.0;
         tokio::select! {
-            _ = hang_up.recv() => HANG_UP,
-            _ = interrupt.recv() => INTERRUPT,
-            _ = terminate.recv() => TERMINATE,
+            _ = self.0.recv() => HANG_UP,
+            _ = self.1.recv() => INTERRUPT,
+            _ = self.2.recv() => TERMINATE,
         }
     }
 }
 
-/// Is cancelled by Ctrl-C and the like.
+impl Forwarded {
+    pub fn new() -> io::Result<Self> {
+        let listener = Listener::new()?;
+        #[cfg(unix)]
+        let listener = listener.and([SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()])?;
+        Ok(Self(listener))
+    }
+
+    pub async fn next(&mut self) -> u8 {
+        self.0.next().await
+    }
+}
+
+/// A token that is cancelled by Ctrl-C and the like.
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
     let (mut signals, shutdown) = (Listener::new()?, CancellationToken::new());
     let guard = shutdown.clone().drop_guard();
@@ -100,10 +128,11 @@ pub struct Interruption {
 }
 
 impl Interruption {
-    /// Runs the work, which `token` asks to clean up and end. `None` if a signal ended it at once.
+    /// Runs the work. A first signal cancels `token`, so that the work can clean up, and a second drops
+    /// the work. `None` if it was dropped.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> io::Result<Option<T>> {
         let mut signals = Listener::new()?;
-        let insisted = async {
+        let given_up = async {
             self.signal.set(Some(signals.next().await));
             if self.has_clean_up.get() {
                 output::note("Interrupted; the clean-up runs first. Ctrl-C again ends at once.");
@@ -113,49 +142,12 @@ impl Interruption {
         };
         Ok(tokio::select! {
             done = work => Some(done),
-            () = insisted => None,
+            () = given_up => None,
         })
     }
 
     /// How the command must end, if a signal came.
     pub fn status(&self) -> Option<Status> {
         self.signal.get().map(|signal| Status::Code(128 + signal))
-    }
-}
-
-/// The signals that ask a process to stop, and on Unix the others that servers listen for.
-pub struct Forwarded {
-    stopping: Listener,
-    #[cfg(unix)]
-    others: Vec<(u8, tokio::signal::unix::Signal)>,
-}
-
-#[cfg(unix)]
-impl Forwarded {
-    pub fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let kinds = [SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()];
-        let others = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
-        Ok(Self { stopping: Listener::new()?, others: others.collect::<io::Result<_>>()? })
-    }
-
-    pub async fn next(&mut self) -> u8 {
-        let others =
-            self.others.iter_mut().map(|(number, signal)| Box::pin(async { signal.recv().await.map(|()| *number) }));
-        tokio::select! {
-            number = self.stopping.next() => number,
-            (Some(number), ..) = futures_util::future::select_all(others) => number,
-        }
-    }
-}
-
-#[cfg(not(unix))]
-impl Forwarded {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self { stopping: Listener::new()? })
-    }
-
-    pub async fn next(&mut self) -> u8 {
-        self.stopping.next().await
     }
 }

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow, ensure};
 
+pub use super::file_guard::is_transcript;
 use super::{Context, output};
 use crate::jsonrpc::has_room;
-use crate::sys::encoding;
 use crate::transcript::select::{Run, SelectError, Selection};
 use crate::transcript::{Reader, Record};
 
@@ -35,7 +34,7 @@ pub struct TranscriptFile<'a> {
     redaction: Redaction,
     /// The one server to keep, and how the command's flags for narrowing begin.
     wanted: Option<(&'a str, &'a str)>,
-    /// A record of each server that was met.
+    /// The first record of each server, so that an error can list them if the wanted one never comes.
     servers: BTreeMap<Arc<str>, Record>,
 }
 
@@ -43,18 +42,19 @@ pub struct TranscriptFile<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Redaction {
     All,
-    /// For requests that are sent again. What our own recorder left in a line is sent as it stands, and is
-    /// hidden only in what comes of that.
+    /// Only the lines that another program wrote. For requests that are sent again, where a second
+    /// redaction of our own lines would change what is sent.
     OtherPrograms,
     /// For a command that redacts the few messages that it shows.
     None,
 }
 
-/// How many times their own size a command adds to the records that it holds.
+/// How much more memory a command needs to work on the records, as a multiple of their size.
 #[derive(Clone, Copy)]
 pub struct Growth(usize);
 
 impl Growth {
+    /// Every message is kept in parsed form.
     pub const PARSED: Self = Self(6);
     /// Only the requests are kept in parsed form.
     pub const OUTLINED: Self = Self(3);
@@ -97,12 +97,12 @@ impl<'a> TranscriptFile<'a> {
     pub fn one(self, selection: &'a Selection, prefix: &'a str) -> anyhow::Result<Vec<Record>> {
         let path = self.path;
         self.context.files().reads(path)?;
-        let records = self.of(selection, prefix).hold(Growth::OUTLINED)?;
+        let records = self.narrowed(selection, prefix).hold(Growth::OUTLINED)?;
         selection.one(records).map_err(|error| explain(path, &error, prefix))
     }
 
     /// Leaves out the servers that were not chosen.
-    pub fn of(self, selection: &'a Selection, prefix: &'a str) -> Self {
+    pub fn narrowed(self, selection: &'a Selection, prefix: &'a str) -> Self {
         Self { wanted: selection.server.as_deref().map(|server| (server, prefix)), ..self }
     }
 
@@ -121,7 +121,7 @@ impl<'a> TranscriptFile<'a> {
                 Redaction::None => {}
                 // The redactor still learns from it.
                 Redaction::OtherPrograms if record.run.is_some() => self.context.redactor().record(&mut record.clone()),
-                _ => self.context.redactor().record(&mut record),
+                Redaction::OtherPrograms | Redaction::All => self.context.redactor().record(&mut record),
             }
             return Ok(Some(record));
         }
@@ -147,8 +147,9 @@ impl<'a> TranscriptFile<'a> {
         while let Some(record) = self.next()? {
             let before = held;
             held += record.footprint();
+            let is_check_due = held / CHECKED_STEP > before / CHECKED_STEP;
             ensure!(
-                before / CHECKED_STEP == held / CHECKED_STEP || has_room(times * held),
+                !is_check_due || has_room(times * held),
                 "{} is too long for the memory that the system allows, from line {} on; cut it down",
                 self.path.display(),
                 record.line.unwrap_or_default()
@@ -159,7 +160,7 @@ impl<'a> TranscriptFile<'a> {
     }
 }
 
-/// `prefix` is how the command's flags for narrowing begin.
+/// Adds the way out. `prefix` is how the command's flags for narrowing begin.
 pub fn explain(path: &Path, error: &SelectError, prefix: &str) -> anyhow::Error {
     let way_out = match error {
         SelectError::Empty => "make a transcript with `mcp-lab record`".to_owned(),
@@ -169,14 +170,4 @@ pub fn explain(path: &Path, error: &SelectError, prefix: &str) -> anyhow::Error 
         }
     };
     anyhow!("{}: {error}\n{way_out}", path.display())
-}
-
-/// A script may be written as JSON too, but its first line names no time or direction.
-pub fn is_transcript(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = File::open(path).and_then(|file| encoding::reader(file).take(1 << 20).read_to_end(&mut start));
-    let start = String::from_utf8_lossy(&start);
-    let is_record =
-        |line: &str| line.starts_with('{') && (line.contains("\"timestamp\"") || line.contains("\"direction\""));
-    read.is_ok() && start.trim_start().lines().next().is_none_or(is_record)
 }

@@ -7,8 +7,9 @@ use anyhow::{Context as _, ensure};
 
 use super::{Args, repeat};
 use crate::cli::Context;
+use crate::cli::transcripts::{Growth, TranscriptFile};
 use crate::report::conformance::{Entry, Report};
-use crate::rules::{self, Check, Scope};
+use crate::rules::{self, Scope};
 use crate::sys::process::quote;
 use crate::sys::text;
 use crate::transcript::Record;
@@ -20,21 +21,18 @@ const TOO_THIN: &str = "answers no request in it but the opening";
 pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {
     let name = path.display().to_string();
     let selection = Selection { server: args.target.server.clone(), run: None };
-    let records = selection.filter(context.read_transcript(path)?).with_context(|| name.clone())?;
+    let records = TranscriptFile::open(path, context)?.hold(Growth::PARSED)?;
+    let records = selection.filter(records).with_context(|| name.clone())?;
     ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
     let revisions = args.only_revision().into_iter().collect();
     let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
-    let server = args.target.server.iter().map(|server| format!(" --server {}", quote(server)));
-    let source = format!("--log {}{}", quote(&name), server.collect::<String>());
-    let entry = |check: Check| {
+    let server = args.target.server.as_ref().map(|server| format!(" --server {}", quote(server)));
+    let source = format!("--log {}{}", quote(&name), server.unwrap_or_default());
+    let mut report = Report { target: text::excerpt(&name, 300), ..Report::default() };
+    for check in checks {
         let command = repeat(&check, &source);
-        Entry::new(check, &records, None, command)
-    };
-    let mut report = Report {
-        target: text::excerpt(&name, 300),
-        entries: checks.into_iter().map(entry).collect(),
-        ..Report::default()
-    };
+        report.entries.push(Entry::new(check, &records, None, command));
+    }
     // With --only, the rules that were asked for may well be those of the opening.
     let servers = has_answers(&records, !args.only.is_empty());
     if servers.values().any(|has_answers| *has_answers) {
@@ -47,12 +45,12 @@ pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Repo
     Ok(report)
 }
 
-/// For each server, whether it answered a request that shows something of its work.
+/// For each server, whether it answered any request, with or without the opening one.
 fn has_answers(records: &[Record], counts_openings: bool) -> BTreeMap<&str, bool> {
     let mut servers = BTreeMap::new();
     for turn in turns(records) {
-        let is_telling = counts_openings || !turn.is_opening();
-        *servers.entry(&*turn.request.record.server).or_default() |= is_telling && turn.response.is_some();
+        let counts = counts_openings || !turn.is_opening();
+        *servers.entry(&*turn.request.record.server).or_default() |= counts && turn.response.is_some();
     }
     servers
 }

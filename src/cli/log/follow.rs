@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context as _, bail, ensure};
 use jiff::Timestamp;
 
-use super::Args;
 use crate::cli::output::{self, Destination, Format};
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::report::traffic::{Filter, Follower, Printer};
@@ -17,15 +16,20 @@ use crate::transcript::{Record, Redactor, parse_line};
 
 const POLL_TIME: Duration = Duration::from_millis(100);
 
-pub fn follow(args: &Args, filter: &Filter, mut printer: Printer, redactor: Redactor) -> anyhow::Result<()> {
-    if !args.file.exists() {
-        output::note(format!("Waiting for {} to appear.", args.file.display()));
+pub fn follow(
+    path: &Path,
+    format: Format,
+    filter: &Filter,
+    mut printer: Printer,
+    redactor: Redactor,
+) -> anyhow::Result<()> {
+    if !path.exists() {
+        output::note(format!("Waiting for {} to appear.", path.display()));
     }
     let (mut tail, mut follower) = (Tail::new(redactor), Follower::default());
-    let format = args.format.unwrap_or_default();
     let mut stdout = Destination::open(None, format)?;
     loop {
-        let (records, is_at_end) = tail.read(&args.file).with_context(|| args.file.display().to_string())?;
+        let (records, is_at_end) = tail.read(path).with_context(|| path.display().to_string())?;
         // While catching up, an answer may lie just ahead, so no request counts as late.
         let now = if is_at_end { Timestamp::now() } else { Timestamp::MIN };
         let mut shown = String::new();
@@ -77,13 +81,16 @@ impl Tail {
         while let Some(line) = self.lines.pop() {
             self.line += 1;
             match parse_line(&line?, self.line) {
-                Ok(record) => records.extend(record),
+                Ok(Some(mut record)) => {
+                    self.redactor.record(&mut record);
+                    records.push(record);
+                }
+                Ok(None) => {}
                 Err(error) if error.is_cut => output::warn(format!("line {} is cut off and was skipped", self.line)),
                 Err(error) if self.line == 1 => bail!(error),
                 Err(error) => output::warn(error),
             }
         }
-        records.iter_mut().for_each(|record| self.redactor.record(record));
         Ok((records, count < Self::CHUNK))
     }
 }

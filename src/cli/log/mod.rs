@@ -72,12 +72,13 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let filter = args.filter(Timestamp::now(), &zone)?;
     if args.follow {
         let redactor = context.redactor().clone();
-        return follow::follow(&args, &filter, printer, redactor).map(|()| Status::Fine);
+        follow::follow(&args.file, args.format.unwrap_or_default(), &filter, printer, redactor)?;
+        return Ok(Status::Fine);
     }
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().reads(&args.file)?;
     let selection = args.narrow.selection();
-    let mut file = TranscriptFile::open(&args.file, context)?.of(&selection, "--");
+    let mut file = TranscriptFile::open(&args.file, context)?.narrowed(&selection, "--");
     // Which run is the last, and which day a time of day is on, shows only at the end of the log.
     let is_time_of_day = |typed: &String| time_of_day(typed).is_some();
     if selection.run.is_none() && !args.since.iter().chain(&args.until).any(is_time_of_day) {

@@ -1,0 +1,127 @@
+//! The flags of `mcp-lab conform`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::cli::parse_seconds;
+use crate::cli::session::SessionArgs;
+use crate::cli::target::TargetArgs;
+use crate::mcp::Revision;
+use crate::probe::Revisions;
+use crate::report::conformance::Format;
+use crate::rules::Check;
+use crate::sys::text;
+use crate::transport::Target;
+
+/// The default of `--timeout`.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Check a server, or a transcript, against the specification
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcp-lab conform --server builtin                      the built-in server, over stdio and HTTP
+  mcp-lab conform https://example.com/mcp --bearer-env TOKEN
+  mcp-lab conform --revision all -- python server.py
+  mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
+  mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml
+  mcp-lab conform --log logs/mcp_interactions.log       judges the client too
+  mcp-lab conform --explain http/notification-202
+
+Exit status: 0 no MUST broken, 1 findings, 2 could not run, could not finish or checked nothing.")]
+pub struct Args {
+    /// The server's URL
+    pub url: Option<String>,
+
+    /// The revision to check, or `all` [default: the newest of each era that the server speaks]
+    #[arg(long, value_name = "DATE|all", value_parser = parse_revisions)]
+    pub revision: Option<Revisions>,
+
+    /// Check only these rules: an id, an area such as `http`, or a pattern with `*`; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub only: Vec<String>,
+
+    /// Call no tool, not even a read-only one
+    #[arg(long, conflicts_with = "sessions")]
+    pub no_calls: bool,
+
+    /// How long one request may take
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    pub timeout: Duration,
+
+    /// How long the server may take to start or wake [default: 60 for a process, 90 for a host]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub start_timeout: Option<Duration>,
+
+    /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions"])]
+    pub log: Option<PathBuf>,
+
+    /// List the rules
+    #[arg(long, conflicts_with_all = ["url", "command", "log", "explain"])]
+    pub list: bool,
+
+    /// Say what a rule expects and how to keep it
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["url", "command", "log"])]
+    pub explain: Option<String>,
+
+    /// The form of the report [default: by the extension of --out, or else text]
+    #[arg(long, value_enum, help_heading = "Report")]
+    pub format: Option<Format>,
+
+    /// Write the report to a file
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    pub out: Option<PathBuf>,
+
+    /// List every check, with the reason for each skip
+    #[arg(long, short, help_heading = "Report")]
+    pub verbose: bool,
+
+    /// Append every exchange to this transcript
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    pub transcript: Option<PathBuf>,
+
+    /// Excuse the failures in this file, and fail on any of them that now passes
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    pub baseline: Option<PathBuf>,
+
+    /// Write this run's failures to a baseline, keeping the reasons and comments already in it
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    pub write_baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub sessions: SessionArgs,
+
+    /// Run the generic probes as well as the sessions
+    #[arg(long, requires = "sessions", help_heading = "Sessions")]
+    pub probes: bool,
+
+    #[command(flatten)]
+    pub target: TargetArgs,
+}
+
+impl Args {
+    pub fn start_timeout(&self, target: &Target) -> Duration {
+        self.start_timeout.unwrap_or(Duration::from_secs(if matches!(target, Target::Stdio(_)) { 60 } else { 90 }))
+    }
+
+    pub fn only_revision(&self) -> Option<Revision> {
+        match self.revision {
+            Some(Revisions::Only(revision)) => Some(revision),
+            _ => None,
+        }
+    }
+}
+
+/// The command that repeats one check. `source` holds the arguments that name the server or the log.
+pub fn repeat(check: &Check, source: &str) -> String {
+    let command = format!("mcp-lab conform --only {} --revision {} {source}", check.rule.id, check.revision);
+    text::printable(command.trim_end()).into_owned()
+}
+
+fn parse_revisions(typed: &str) -> Result<Revisions, String> {
+    if typed.eq_ignore_ascii_case("all") {
+        return Ok(Revisions::All);
+    }
+    typed.parse().map(Revisions::Only).map_err(|error| format!("{error}, or all"))
+}
