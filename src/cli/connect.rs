@@ -78,7 +78,9 @@ impl ConnectArgs {
         }
         context.redactor().learn_from_url(url.as_str());
         let tls = if url.scheme() == "https" { self.tls(context)? } else { TlsOptions::default() };
-        Ok(Endpoint::new(url, headers, tls))
+        let mut endpoint = Endpoint::new(url, headers, tls);
+        endpoint.how_to_log_in = "pass --bearer-env NAME or --header, or set MCP_AUTH_TOKEN for MCP_RESERVATIONS_URL";
+        Ok(endpoint)
     }
 
     /// The key log that was asked for, by flag or by variable.

@@ -11,7 +11,7 @@ use super::signals::{Forwarded, stop_on_signal};
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::config::CREDENTIALS;
-use crate::proxy::Scribe;
+use crate::proxy::RecordWriter;
 use crate::proxy::http::Proxy;
 use crate::proxy::stdio::Shim;
 use crate::sys::process::ProcessSpec;
@@ -67,13 +67,13 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         anyhow::Ok(recorder)
     };
     let on_loss = context.on_loss(&args.out);
-    let scribe = Scribe::start(move || on_loss("it takes no more data"));
+    let writer = RecordWriter::start(move || on_loss("it takes no more data"));
     match (named.target, &args.listen) {
         (Target::Stdio(process), None) => {
             let mut signals = Forwarded::new()?;
             warn_of_withheld(&process);
             let streams = standard_streams().context("the standard streams could not be opened")?;
-            let mut shim = Shim::start(&process, streams, (&recorder()?, name), scribe)?;
+            let mut shim = Shim::start(&process, streams, (&recorder()?, name), writer)?;
             let exit = loop {
                 tokio::select! {
                     status = shim.server.wait() => break Exit::from(status?),
@@ -100,11 +100,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
                 output::warn("anyone who can reach this address can use the server with your credentials");
             }
             let (tls, recorder) = (args.target.connect.tls(context)?, recorder()?);
-            let proxy = Proxy::new(upstream, &tls, (&recorder, name), scribe.clone(), |reason| output::warn(reason))?;
+            let proxy = Proxy::new(upstream, &tls, (&recorder, name), writer.clone(), |reason| output::warn(reason))?;
             let shutdown = stop_on_signal()?;
             output::note(format!("Point the client at {url} to record {shown}; Ctrl-C stops."));
             proxy.serve(listener, shutdown).await;
-            scribe.flush();
+            writer.flush();
             Ok(Status::Fine)
         }
         (Target::Stdio(_), Some(_)) => bail!("--listen goes with a URL; a command is recorded on stdio, without it"),

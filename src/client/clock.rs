@@ -1,6 +1,6 @@
 //! The time that counts against a server: it stands still while the delay is not the server's doing.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
@@ -13,11 +13,14 @@ const RECHECK: Duration = Duration::from_millis(50);
 pub struct Clock(Mutex<State>);
 
 struct State {
-    /// Up to `since`.
+    /// The time that had counted by `since`.
     elapsed: Duration,
     since: Instant,
     pauses: usize,
 }
+
+/// The clock stands still while one of these exists.
+struct Pause<'a>(&'a Clock);
 
 impl Clock {
     pub fn start() -> Self {
@@ -26,34 +29,38 @@ impl Clock {
 
     /// Holds back every timeout while `wait` runs.
     pub async fn paused<T>(&self, wait: impl Future<Output = T>) -> T {
-        struct Pause<'a>(&'a Clock);
-        impl Drop for Pause<'_> {
-            fn drop(&mut self) {
-                self.0.read(|pauses| *pauses -= 1);
-            }
-        }
-        self.read(|pauses| *pauses += 1);
+        self.up_to_date().pauses += 1;
         let _pause = Pause(self);
         wait.await
     }
 
+    /// Returns once this much time has counted.
     pub async fn run_out(&self, limit: Duration) {
-        let end = self.read(|_| {}) + limit;
-        sleep(limit).await;
-        while let Some(left) = end.checked_sub(self.read(|_| {})).filter(|left| !left.is_zero()) {
-            sleep(left.max(RECHECK)).await;
+        let end = self.up_to_date().elapsed + limit;
+        let mut left = limit;
+        loop {
+            sleep(left).await;
+            left = end.saturating_sub(self.up_to_date().elapsed);
+            if left.is_zero() {
+                return;
+            }
+            left = left.max(RECHECK);
         }
     }
 
-    /// The time so far. Then the number of pauses may change.
-    fn read(&self, change: impl FnOnce(&mut usize)) -> Duration {
-        let (state, now) = (&mut *lock(&self.0), Instant::now());
+    fn up_to_date(&self) -> MutexGuard<'_, State> {
+        let (mut state, now) = (lock(&self.0), Instant::now());
         let since = std::mem::replace(&mut state.since, now);
         if state.pauses == 0 {
             state.elapsed += now - since;
         }
-        change(&mut state.pauses);
-        state.elapsed
+        state
+    }
+}
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        self.0.up_to_date().pauses -= 1;
     }
 }
 
@@ -61,23 +68,14 @@ impl Clock {
 mod tests {
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn a_pause_holds_a_timeout_back_but_does_not_start_it_anew() {
-        let (clock, limit) = (Clock::start(), Duration::from_millis(50));
-        tokio::select! {
-            biased;
-            () = clock.paused(sleep(4 * limit)) => {}
-            () = clock.run_out(limit) => panic!("the clock ran during a pause"),
-        }
-        let ask_often = async {
-            for _ in 0..10_000 {
-                clock.paused(async {}).await;
-                sleep(limit / 10).await;
-            }
+        let (clock, began, seconds) = (Clock::start(), Instant::now(), Duration::from_secs);
+        let ask_after_20_seconds = async {
+            sleep(seconds(20)).await;
+            clock.paused(sleep(seconds(600))).await;
         };
-        tokio::select! {
-            () = ask_often => panic!("questions kept the request alive"),
-            () = clock.run_out(limit) => {}
-        }
+        tokio::join!(ask_after_20_seconds, clock.run_out(seconds(60)));
+        assert_eq!(began.elapsed(), seconds(660));
     }
 }

@@ -33,15 +33,13 @@ impl Delegate for Silent {}
 
 /// Puts a server's question to the delegate, if it is of a kind that the delegate declared.
 pub(super) async fn ask(delegate: &dyn Delegate, method: &str, params: &Value) -> Result<Value, ErrorObject> {
+    if method == method::PING {
+        return Ok(json!({}));
+    }
     let capabilities = delegate.capabilities();
-    let declared = match method {
-        method::PING => return Ok(json!({})),
-        method::ELICIT => &capabilities["elicitation"],
-        method::SAMPLE => &capabilities["sampling"],
-        method::ROOTS_LIST => &capabilities["roots"],
-        _ => &Value::Null,
-    };
-    let declared = declared.as_object().ok_or_else(|| ErrorObject::method_not_found(method))?;
+    let needed = method::capability(method).filter(|_| method::is_question(method));
+    let declared = needed.and_then(|needed| capabilities.pointer(needed)?.as_object());
+    let declared = declared.ok_or_else(|| ErrorObject::method_not_found(method))?;
     if method != method::ELICIT {
         return delegate.answer(method, params).await;
     }

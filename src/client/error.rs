@@ -3,9 +3,15 @@
 use std::time::Duration;
 
 use http::StatusCode;
+use tokio::time::timeout;
 
-use crate::jsonrpc::ErrorObject;
-use crate::transport::{Ending, HttpError};
+use crate::jsonrpc::{ErrorObject, Payload};
+use crate::mcp::Revision;
+use crate::sys::text;
+use crate::transport::{Arrival, Ending, HttpError, HttpReply, Link, LinkError, OldSseError};
+
+/// How long the body of a refusal is waited for. It only adds to the message.
+const REFUSAL_BODY_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -23,15 +29,46 @@ pub enum Error {
     Status { status: StatusCode, detail: String },
     #[error("no answer to {method} within {} s{detail}", after.as_secs_f32())]
     Timeout { method: String, after: Duration, detail: String },
-    /// The server broke the protocol.
-    #[error("{0}")]
-    Protocol(String),
-    /// It sent more than we take.
-    #[error("{0}")]
-    Limit(String),
+    #[error(transparent)]
+    Protocol(#[from] ProtocolError),
+    #[error(transparent)]
+    Limit(#[from] Limit),
     /// The connection had ended before this request, which was not sent.
     #[error("the connection to the server is closed")]
     Closed,
+}
+
+/// The server answered, in a way that leaves us no next step.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ProtocolError {
+    #[error("the server does not speak {0}")]
+    RevisionNotSpoken(Revision),
+    #[error("the server offers the protocol version {0}, and this release speaks {ours}", ours = Revision::ALL.map(Revision::as_str).join(", "))]
+    NoCommonRevision(String),
+    #[error("the server answered HTTP {status} with no JSON-RPC response{body}; check that the URL is an MCP endpoint")]
+    NoResponse { status: StatusCode, body: String },
+    #[error("the result of {method} has no `{member}` array")]
+    NoEntries { method: &'static str, member: &'static str },
+    #[error("the server needs `{method}`, which was not answered: {cause}")]
+    UnansweredQuestion { method: String, cause: ErrorObject },
+    #[error(transparent)]
+    OldSse(OldSseError),
+}
+
+/// The server sent more than we take.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Limit {
+    #[error("the server still asks for input after the limit of {0} rounds")]
+    Rounds(usize),
+    #[error("{method} did not end within the limit of {pages} pages and {} MiB", weight >> 20)]
+    Pages { method: &'static str, pages: usize, weight: usize },
+    #[error("the server passed the limit of {messages} messages or {} MiB that answer no request{noise}", weight >> 20)]
+    Flood { messages: usize, weight: usize, noise: String },
+    #[error(
+        "the server sent JSON beyond our limits: nested over 128 deep, too large for memory once parsed, \
+         or with a lone surrogate or a number too large"
+    )]
+    Json,
 }
 
 impl Error {
@@ -52,5 +89,48 @@ impl Error {
 
     pub(super) fn has_status(&self, codes: &[u16]) -> bool {
         matches!(self, Self::Status { status, .. } if codes.contains(&status.as_u16()))
+    }
+
+    /// For a reply whose status says no, and whose body has not been read.
+    pub(super) async fn of_refusal(link: &Link, mut reply: HttpReply) -> Self {
+        let body = match timeout(REFUSAL_BODY_WAIT, reply.next()).await {
+            Ok(Ok(body)) => body.map(Arrival::into_payload),
+            _ => None,
+        };
+        Self::of_status(link, &reply, body.as_ref())
+    }
+
+    pub(super) fn of_status(link: &Link, reply: &HttpReply, body: Option<&Payload>) -> Self {
+        let way_out = match (reply.status.as_u16(), reply.headers.get("location"), link.endpoint()) {
+            (401, _, Some(endpoint)) => format!("; it wants credentials: {}", endpoint.how_to_log_in),
+            (300..=399, Some(location), _) => {
+                format!("; it points to {}: use that URL if you trust it", text::excerpt(location, 200))
+            }
+            (404 | 405, ..) => "; check the URL, whose path is usually /mcp".into(),
+            _ => String::new(),
+        };
+        Self::Status { status: reply.status, detail: in_brackets(body) + &way_out }
+    }
+}
+
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Closed => Self::Closed,
+            LinkError::Ended(ending) => Self::Ended(ending),
+            LinkError::Http(error) => Self::Http(error),
+        }
+    }
+}
+
+/// What a body says, to follow its status in a message.
+pub(super) fn in_brackets(body: Option<&Payload>) -> String {
+    let Some(body) = body else { return String::new() };
+    let whole = body.text();
+    let message = body.json().and_then(|json| json["error"]["message"].as_str());
+    match message.unwrap_or(&whole).trim() {
+        "" => String::new(),
+        page if page.starts_with('<') => " (a web page)".into(),
+        words => format!(" ({})", text::excerpt(words, 160)),
     }
 }

@@ -4,132 +4,148 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::connection::{Connection, Outgoing};
-use super::wire::{self, Owned, Wire};
-use super::{Error, Options, ServerInfo, streamable};
-use crate::jsonrpc::{Code, Message};
+use super::connection::{Connection, OwnedConnection};
+use super::exchange::Outgoing;
+use super::{Error, Options, ProtocolError};
+use crate::jsonrpc::Message;
 use crate::mcp::{Revision, era, headers, meta, method};
-use crate::sys::{lock, process::ProcessSpec, text};
-use crate::transport::{Endpoint, HttpError, HttpLink, OldSseError, Recorder, Target};
+use crate::sys::{process::ProcessSpec, text};
+use crate::transcript::TransportKind;
+use crate::transport::{Endpoint, HttpError, HttpRequest, Link, OldSseError, Recorder, Target};
 
 /// How long `server/discover` has before `initialize` goes out as well. A late answer still counts.
-const PROBE_WAIT: Duration = Duration::from_secs(3);
+const DISCOVERY_WAIT: Duration = Duration::from_secs(3);
 /// How long the second of two openings may trail the first.
 const TRAILING_WAIT: Duration = Duration::from_secs(1);
 const ENDPOINT_EVENT_WAIT: Duration = Duration::from_secs(10);
 
+/// What the server said of itself. The text is the server's own: make it printable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServerInfo {
+    pub revision: Revision,
+    pub name: String,
+    pub version: String,
+    pub instructions: Option<String>,
+    pub capabilities: Value,
+    /// The whole result of `initialize` or `server/discover`.
+    pub opening: Value,
+}
+
 pub struct Opening<'a> {
-    pub recorder: &'a Recorder,
-    pub name: &'a str,
+    pub connection: &'a Arc<Connection>,
     pub options: &'a Options,
 }
 
 /// What `server/discover` showed.
-enum Probe {
+enum Discovered {
     Stateless(Box<ServerInfo>),
     /// Try `initialize` with this revision.
     Handshake(Revision),
 }
 
-impl Opening<'_> {
-    pub async fn open(&self, target: &Target) -> Result<(Owned, ServerInfo), Error> {
-        match target {
-            Target::Stdio(spec) => self.over_stdio(spec).await,
-            Target::Http(endpoint) => match (self.over_http(endpoint).await, endpoint.at_usual_path()) {
-                (Err(error), Some(usual)) if is_no_endpoint(&error) => self.over_http(&usual).await,
+type Opened = Result<(OwnedConnection, ServerInfo), Error>;
+
+pub async fn open(target: &Target, recorder: &Recorder, name: &str, options: &Options) -> Opened {
+    match target {
+        Target::Stdio(spec) => over_stdio(spec, recorder, name, options).await,
+        Target::Http(endpoint) => {
+            match (over_http(endpoint, recorder, name, options).await, endpoint.at_usual_path()) {
+                (Err(error), Some(usual)) if is_no_endpoint(&error) => over_http(&usual, recorder, name, options).await,
                 (opened, _) => opened,
-            },
-        }
-    }
-
-    async fn over_stdio(&self, spec: &ProcessSpec) -> Result<(Owned, ServerInfo), Error> {
-        let start = || wire::start_process(spec, self.recorder, self.name, self.options.delegate.clone());
-        let mut process = start()?;
-        let mut opened = self.negotiate(&process.0).await;
-        // Some servers die of a method that they do not know.
-        if process.0.ended.is_cancelled()
-            && opened.as_ref().is_err_and(|error| !error.is_limit())
-            && self.options.revision.is_none()
-        {
-            process = start()?;
-            opened = self.shake_hands(&process.0, Revision::NEWEST_HANDSHAKE).await;
-        }
-        match (opened, &process.0.wire) {
-            (Ok(server), _) => Ok((process, server)),
-            (Err(Error::Closed), Wire::Stdio(link)) => Err(link.ending().map_or(Error::Closed, Error::Ended)),
-            (Err(error), _) => Err(error),
-        }
-    }
-
-    async fn over_http(&self, endpoint: &Endpoint) -> Result<(Owned, ServerInfo), Error> {
-        let link = HttpLink::new(endpoint, self.recorder, self.name);
-        let streamable = Owned(Connection::new(Wire::Streamable(link), self.options.delegate.clone()));
-        let refused = match self.negotiate(&streamable.0).await {
-            Ok(server) => return Ok((streamable, server)),
-            Err(error) if error.has_status(&[400, 404, 405]) && !self.wants_stateless() => error,
-            Err(error) => return Err(error),
-        };
-        let old = wire::open_old_sse(endpoint, self.recorder, self.name, self.options.delegate.clone());
-        match timeout(ENDPOINT_EVENT_WAIT, old).await {
-            Ok(Ok(old)) => {
-                let server =
-                    self.shake_hands(&old.0, self.options.revision.unwrap_or(Revision::NEWEST_HANDSHAKE)).await?;
-                Ok((old, server))
             }
-            Ok(Err(foreign @ OldSseError::ForeignEndpoint(_))) => Err(Error::Protocol(foreign.to_string())),
-            _ => Err(refused),
         }
     }
+}
 
-    async fn negotiate(&self, connection: &Arc<Connection>) -> Result<ServerInfo, Error> {
-        let server = match self.options.revision {
-            Some(revision) if revision.has_handshake() => return self.shake_hands(connection, revision).await,
-            Some(revision) => match self.probe(connection).await? {
-                Probe::Stateless(server) => *server,
-                Probe::Handshake(_) => self.list_statelessly(connection).await.ok_or_else(|| {
-                    Error::Protocol(format!(
-                        "the server does not speak {revision}; leave --revision out to let it choose"
-                    ))
-                })?,
-            },
-            None => match self.detect(connection).await {
-                Err(refused) if matches!(refused, Error::Rpc(_)) || refused.has_status(&[400]) => {
-                    self.list_statelessly(connection).await.ok_or(refused)?
-                }
-                detected => detected?,
-            },
-        };
-        self.settle(connection, server).await
+async fn over_stdio(spec: &ProcessSpec, recorder: &Recorder, name: &str, options: &Options) -> Opened {
+    let start = || match Link::over_stdio(spec, recorder, name) {
+        Ok((link, incoming)) => Ok(Connection::start(link, Some(incoming), options.delegate.clone())),
+        Err(error) => Err(Error::CannotStart(error.to_string())),
+    };
+    let mut connection = start()?;
+    let mut opened = Opening { connection: &connection, options }.negotiate().await;
+    // Some servers die of a method that they do not know.
+    if connection.has_ended() && opened.as_ref().is_err_and(|error| !error.is_limit()) && options.revision.is_none() {
+        connection = start()?;
+        opened = Opening { connection: &connection, options }.shake_hands(Revision::NEWEST_HANDSHAKE).await;
+    }
+    match (opened, connection.link.process().and_then(|process| process.ending())) {
+        (Ok(server), _) => Ok((connection, server)),
+        (Err(Error::Closed), Some(ending)) => Err(Error::Ended(ending)),
+        (Err(error), _) => Err(error),
+    }
+}
+
+async fn over_http(endpoint: &Endpoint, recorder: &Recorder, name: &str, options: &Options) -> Opened {
+    let connection = Connection::start(Link::over_http(endpoint, recorder, name), None, options.delegate.clone());
+    let wants_stateless = options.revision.is_some_and(Revision::is_stateless);
+    let refused = match (Opening { connection: &connection, options }).negotiate().await {
+        Ok(server) => return Ok((connection, server)),
+        Err(error) if error.has_status(&[400, 404, 405]) && !wants_stateless => error,
+        Err(error) => return Err(error),
+    };
+    match timeout(ENDPOINT_EVENT_WAIT, Link::over_old_sse(endpoint, recorder, name, HttpRequest::get_stream())).await {
+        Ok(Ok((link, incoming))) => {
+            let connection = Connection::start(link, Some(incoming), options.delegate.clone());
+            let revision = options.revision.unwrap_or(Revision::NEWEST_HANDSHAKE);
+            let server = Opening { connection: &connection, options }.shake_hands(revision).await?;
+            Ok((connection, server))
+        }
+        Ok(Err(foreign @ OldSseError::ForeignEndpoint(_))) => Err(ProtocolError::OldSse(foreign).into()),
+        _ => Err(refused),
+    }
+}
+
+impl Opening<'_> {
+    /// The whole handshake. It also renews a session that the server has ended.
+    pub async fn shake_hands(&self, revision: Revision) -> Result<ServerInfo, Error> {
+        let server = self.initialize(revision).await?;
+        self.settle(server).await
     }
 
-    async fn detect(&self, connection: &Arc<Connection>) -> Result<ServerInfo, Error> {
-        let mut probe = pin!(self.probe(connection));
-        if let Ok(answer) = timeout(PROBE_WAIT, &mut probe).await {
+    async fn negotiate(&self) -> Result<ServerInfo, Error> {
+        let server = match self.options.revision {
+            Some(revision) if revision.has_handshake() => self.initialize(revision).await?,
+            Some(revision) => match self.discover().await? {
+                Discovered::Stateless(server) => *server,
+                Discovered::Handshake(_) => {
+                    self.list_statelessly().await.ok_or(ProtocolError::RevisionNotSpoken(revision))?
+                }
+            },
+            None => match self.try_both_eras().await {
+                Err(refused) if matches!(refused, Error::Rpc(_)) || refused.has_status(&[400]) => {
+                    self.list_statelessly().await.ok_or(refused)?
+                }
+                opened => opened?,
+            },
+        };
+        self.settle(server).await
+    }
+
+    async fn try_both_eras(&self) -> Result<ServerInfo, Error> {
+        let mut discovery = pin!(self.discover());
+        if let Ok(answer) = timeout(DISCOVERY_WAIT, &mut discovery).await {
             return match answer? {
-                Probe::Stateless(server) => Ok(*server),
-                Probe::Handshake(revision) => self.initialize(connection, revision).await,
+                Discovered::Stateless(server) => Ok(*server),
+                Discovered::Handshake(revision) => self.initialize(revision).await,
             };
         }
         let limit = self.options.start_timeout.as_secs();
         self.options.delegate.waiting(&format!("the server has not answered yet; waiting up to {limit} s"));
-        let mut initialize = pin!(self.initialize(connection, Revision::NEWEST_HANDSHAKE));
+        let mut initialize = pin!(self.initialize(Revision::NEWEST_HANDSHAKE));
         tokio::select! {
             biased;
-            answer = &mut probe => {
-                let Ok(Probe::Stateless(stateless)) = answer else { return initialize.await };
+            answer = &mut discovery => {
+                let Ok(Discovered::Stateless(stateless)) = answer else { return initialize.await };
                 let Ok(Ok(handshake)) = timeout(TRAILING_WAIT, initialize).await else { return Ok(*stateless) };
-                // It took both openings. A process may have tied itself to the later one.
-                let still_stateless = matches!(connection.wire, Wire::Stdio(_))
-                    && matches!(self.probe(connection).await, Ok(Probe::Stateless(_)));
-                let holds_no_session = matches!(connection.wire, Wire::Streamable(_)) && lock(&connection.state).session_id.is_none();
-                Ok(if still_stateless || holds_no_session { *stateless } else { handshake })
+                Ok(if self.is_still_stateless().await { *stateless } else { handshake })
             }
             answer = &mut initialize => {
                 let is_refused = matches!(answer, Err(Error::Rpc(_) | Error::Status { .. }));
-                if is_refused && let Ok(Ok(Probe::Stateless(server))) = timeout(self.options.timeout, probe).await {
+                if is_refused && let Ok(Ok(Discovered::Stateless(server))) = timeout(self.options.timeout, discovery).await {
                     return Ok(*server);
                 }
                 answer
@@ -137,24 +153,25 @@ impl Opening<'_> {
         }
     }
 
-    /// Fails only when `initialize` would be no use.
-    async fn probe(&self, connection: &Arc<Connection>) -> Result<Probe, Error> {
-        let revision = Revision::NEWEST_STATELESS;
-        let mut answer = self.ask_statelessly(connection, method::DISCOVER).await;
-        let offered = |answer: &Result<Value, Error>| match answer {
-            Ok(result) => result["supportedVersions"].as_array().cloned(),
-            Err(Error::Rpc(error)) if error.code == Code::UNSUPPORTED_VERSION => {
-                error.data.as_ref()?["supported"].as_array().cloned()
-            }
-            Err(_) => None,
-        };
-        if answer.is_err() && offered(&answer).is_some_and(|versions| versions.contains(&revision.as_str().into())) {
-            answer = self.ask_statelessly(connection, method::DISCOVER).await;
+    /// For a server that has taken both openings, and may have tied itself to the later one.
+    async fn is_still_stateless(&self) -> bool {
+        match self.connection.link.transport() {
+            TransportKind::Stdio => matches!(self.discover().await, Ok(Discovered::Stateless(_))),
+            _ => self.connection.link.session_id().is_none(),
         }
-        if let Some(versions) = offered(&answer) {
+    }
+
+    /// Fails only when `initialize` would be no use.
+    async fn discover(&self) -> Result<Discovered, Error> {
+        let ours = Value::from(Revision::NEWEST_STATELESS.as_str());
+        let mut answer = self.ask_statelessly(method::DISCOVER).await;
+        if answer.is_err() && offered_versions(&answer).is_some_and(|versions| versions.contains(&ours)) {
+            answer = self.ask_statelessly(method::DISCOVER).await;
+        }
+        if let Some(versions) = offered_versions(&answer) {
             return match versions.iter().filter_map(Revision::from_value).max() {
-                Some(newest) if newest.has_handshake() => Ok(Probe::Handshake(newest)),
-                Some(newest) => Ok(Probe::Stateless(Box::new(ServerInfo::new(newest, &answer?)))),
+                Some(newest) if newest.has_handshake() => Ok(Discovered::Handshake(newest)),
+                Some(newest) => Ok(Discovered::Stateless(Box::new(ServerInfo::new(newest, &answer?)))),
                 None => Err(no_common_revision(&Value::Array(versions))),
             };
         }
@@ -162,55 +179,67 @@ impl Opening<'_> {
             Err(Error::Rpc(error)) if era::is_stateless_code(error.code) => Err(error.into()),
             Err(error @ (Error::Ended(_) | Error::Closed | Error::Http(HttpError::Unreachable(_)))) => Err(error),
             Err(error) if error.has_status(&[401, 429]) || error.is_limit() => Err(error),
-            _ => Ok(Probe::Handshake(Revision::NEWEST_HANDSHAKE)),
+            _ => Ok(Discovered::Handshake(Revision::NEWEST_HANDSHAKE)),
         }
     }
 
     /// The last resort, for a stateless server that lacks `server/discover`.
-    async fn list_statelessly(&self, connection: &Arc<Connection>) -> Option<ServerInfo> {
-        let listed =
-            timeout(self.options.timeout, self.ask_statelessly(connection, method::TOOLS_LIST)).await.ok()?.ok()?;
-        // A lax server of the handshake era lists its tools too, but in its own era's form.
-        let is_stateless = listed.get("resultType").is_some();
-        let capabilities = serde_json::json!({"tools": {}});
-        is_stateless.then(|| ServerInfo { capabilities, ..ServerInfo::new(Revision::NEWEST_STATELESS, &listed) })
+    async fn list_statelessly(&self) -> Option<ServerInfo> {
+        let listed = timeout(self.options.timeout, self.ask_statelessly(method::TOOLS_LIST)).await.ok()?.ok()?;
+        // A lax server of the handshake era lists its tools too, but with no `resultType`.
+        listed.get("resultType")?;
+        Some(ServerInfo { capabilities: json!({"tools": {}}), ..ServerInfo::new(Revision::NEWEST_STATELESS, &listed) })
     }
 
-    async fn ask_statelessly(&self, connection: &Arc<Connection>, method: &str) -> Result<Value, Error> {
+    async fn ask_statelessly(&self, method: &str) -> Result<Value, Error> {
         let mut params = Value::Null;
         meta::add_envelope(&mut params, Revision::NEWEST_STATELESS.as_str(), &self.options.delegate.capabilities());
         let headers = headers::for_stateless_request(method, &params, &[]);
-        let request = Outgoing { headers, ..Outgoing::request(connection.next_id(), method, params) };
-        Ok(connection.exchange(request, self.options.start_timeout).await?.outcome?)
+        let request = Outgoing { headers, ..Outgoing::request(self.connection.next_id(), method, params) };
+        Ok(self.connection.exchange(request, self.options.start_timeout).await?.outcome?)
     }
 
-    /// The whole handshake. It also renews a session that the server has ended.
-    pub async fn shake_hands(&self, connection: &Arc<Connection>, revision: Revision) -> Result<ServerInfo, Error> {
-        let server = self.initialize(connection, revision).await?;
-        self.settle(connection, server).await
-    }
-
-    async fn initialize(&self, connection: &Arc<Connection>, revision: Revision) -> Result<ServerInfo, Error> {
+    async fn initialize(&self, revision: Revision) -> Result<ServerInfo, Error> {
         let params = meta::initialize_params(revision.as_str(), &self.options.delegate.capabilities());
-        let request = Outgoing::request(connection.next_id(), method::INITIALIZE, params);
-        let result = connection.exchange(request, self.options.start_timeout).await?.outcome?;
-        let agreed = Revision::from_value(&result["protocolVersion"]).filter(|agreed| agreed.has_handshake());
-        Ok(ServerInfo::new(agreed.ok_or_else(|| no_common_revision(&result["protocolVersion"]))?, &result))
+        let request = Outgoing::request(self.connection.next_id(), method::INITIALIZE, params);
+        let result = self.connection.exchange(request, self.options.start_timeout).await?.outcome?;
+        let agreed = era::handshake_revision(&result).ok_or_else(|| no_common_revision(&result["protocolVersion"]))?;
+        Ok(ServerInfo::new(agreed, &result))
     }
 
-    async fn settle(&self, connection: &Arc<Connection>, server: ServerInfo) -> Result<ServerInfo, Error> {
-        lock(&connection.state).revision = Some(server.revision);
+    async fn settle(&self, server: ServerInfo) -> Result<ServerInfo, Error> {
+        self.connection.link.set_revision(server.revision);
         if server.revision.has_handshake() {
-            connection.tell(&Message::notification(method::INITIALIZED, Value::Null)).await?;
-            if let (Wire::Streamable(link), true) = (&connection.wire, self.options.listen) {
-                streamable::listen(connection, link).await;
+            self.connection.tell(&Message::notification(method::INITIALIZED, Value::Null)).await?;
+            if self.options.listen && self.connection.link.transport() == TransportKind::Http {
+                self.connection.listen().await;
             }
         }
         Ok(server)
     }
+}
 
-    fn wants_stateless(&self) -> bool {
-        self.options.revision.is_some_and(Revision::is_stateless)
+impl ServerInfo {
+    /// From the result of `initialize` or `server/discover`.
+    fn new(revision: Revision, result: &Value) -> Self {
+        let identity = meta::server_info(result);
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        Self {
+            revision,
+            name: text(&identity["name"]).unwrap_or_default(),
+            version: text(&identity["version"]).unwrap_or_default(),
+            instructions: text(&result["instructions"]),
+            capabilities: result["capabilities"].clone(),
+            opening: result.clone(),
+        }
+    }
+}
+
+fn offered_versions(answer: &Result<Value, Error>) -> Option<Vec<Value>> {
+    match answer {
+        Ok(result) => era::offered_versions(&json!({"result": result})).cloned(),
+        Err(Error::Rpc(error)) => era::offered_versions(&json!({"error": error})).cloned(),
+        Err(_) => None,
     }
 }
 
@@ -219,9 +248,5 @@ fn is_no_endpoint(error: &Error) -> bool {
 }
 
 fn no_common_revision(offered: &Value) -> Error {
-    Error::Protocol(format!(
-        "the server offers the protocol version {}, and this release speaks {}",
-        text::excerpt(&offered.to_string(), 120),
-        Revision::ALL.map(Revision::as_str).join(", ")
-    ))
+    ProtocolError::NoCommonRevision(text::excerpt(&offered.to_string(), 120)).into()
 }

@@ -17,6 +17,11 @@ pub fn client_info() -> Value {
     json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// How a server introduces itself in a result of either era. Null if it does not.
+pub fn server_info(result: &Value) -> &Value {
+    result["_meta"].get(SERVER_INFO).unwrap_or(&result["serverInfo"])
+}
+
 /// The params of `initialize`.
 pub fn initialize_params(version: &str, capabilities: &Value) -> Value {
     json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": client_info()})

@@ -1,7 +1,7 @@
 //! Stands between a client and a server, and records what passes.
 
 pub mod http;
-mod scribe;
 pub mod stdio;
+mod writer;
 
-pub use scribe::Scribe;
+pub use writer::RecordWriter;

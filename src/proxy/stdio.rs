@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Scribe;
+use super::RecordWriter;
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party::{self, Client, Server};
@@ -25,7 +25,7 @@ const MOST_IDLE_POLLS: usize = 500;
 pub struct Shim {
     pub server: ProcessTree,
     tap: Tap,
-    scribe: Scribe,
+    writer: RecordWriter,
     outputs: [Pumping; 2],
 }
 
@@ -43,7 +43,7 @@ struct Pump {
     sender: Party,
     is_stderr: bool,
     tap: Tap,
-    scribe: Scribe,
+    writer: RecordWriter,
 }
 
 enum Lines {
@@ -62,7 +62,7 @@ impl Shim {
         process: &ProcessSpec,
         client: [File; 3],
         (recorder, name): (&Recorder, &str),
-        scribe: Scribe,
+        writer: RecordWriter,
     ) -> Result<Self, ShimError> {
         let (server, pipes) = process.spawn()?;
         let tap = recorder.open_process(name, process);
@@ -73,12 +73,12 @@ impl Shim {
             [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()];
         let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (client, theirs);
         let pump = |from: File, to: File, sender, is_stderr| {
-            Pump { from, to, sender, is_stderr, tap: tap.clone(), scribe: scribe.clone() }.start()
+            Pump { from, to, sender, is_stderr, tap: tap.clone(), writer: writer.clone() }.start()
         };
         pump(stdin, to_server?.into(), Client, false);
         let outputs =
             [pump(from_server?.into(), stdout, Server, false), pump(server_stderr?.into(), stderr, Server, true)];
-        Ok(Self { server, tap, scribe, outputs })
+        Ok(Self { server, tap, writer, outputs })
     }
 
     /// Once the server has exited, ends what it left running and passes on the rest of its output.
@@ -92,8 +92,8 @@ impl Shim {
     }
 
     pub fn finish(self, exit: Exit) {
-        self.scribe.write(&self.tap, Record::new(Timestamp::now(), Server, Event::Exit(exit)));
-        self.scribe.flush();
+        self.writer.write(&self.tap, Record::new(Timestamp::now(), Server, Event::Exit(exit)));
+        self.writer.flush();
     }
 }
 
@@ -111,23 +111,23 @@ impl Pump {
             false => Lines::Protocol(LineDecoder::new(MESSAGE_LIMIT)),
         };
         let mut buffer = vec![0; 64 << 10];
-        while let Ok(count @ 1..) = patiently(|| self.from.read(&mut buffer)) {
+        while let Ok(count @ 1..) = with_retries(|| self.from.read(&mut buffer)) {
             has_bytes_in_hand.store(true, Relaxed);
             self.record(&mut lines, &buffer[..count]);
             let is_passed = self.pass(&buffer[..count]);
             has_bytes_in_hand.store(false, Relaxed);
-            self.scribe.wake();
+            self.writer.wake();
             if !is_passed {
                 break;
             }
         }
         self.record(&mut lines, b"");
-        self.scribe.wake();
+        self.writer.wake();
     }
 
     fn pass(&mut self, mut bytes: &[u8]) -> bool {
         while !bytes.is_empty() {
-            let Ok(count @ 1..) = patiently(|| self.to.write(bytes)) else { return false };
+            let Ok(count @ 1..) = with_retries(|| self.to.write(bytes)) else { return false };
             bytes = &bytes[count..];
         }
         true
@@ -136,11 +136,15 @@ impl Pump {
     /// No bytes mean the end.
     fn record(&self, lines: &mut Lines, bytes: &[u8]) {
         match lines {
-            Lines::Stderr(lines) => {
-                lines.push(bytes, |_, kept| kept.into_iter().for_each(|line| self.queue(Event::Stderr(line))));
-            }
+            Lines::Stderr(lines) => lines.push(bytes, |_, kept| {
+                if let Some(line) = kept {
+                    self.queue(Event::Stderr(line));
+                }
+            }),
             Lines::Protocol(lines) if bytes.is_empty() => {
-                lines.finish().into_iter().for_each(|rest| self.queue(Event::Unfinished(Payload::new(rest))));
+                if let Some(rest) = lines.finish() {
+                    self.queue(Event::Unfinished(Payload::new(rest)));
+                }
                 self.queue(Event::End { error: None });
             }
             Lines::Protocol(lines) => {
@@ -156,12 +160,12 @@ impl Pump {
     }
 
     fn queue(&self, event: Event) {
-        self.scribe.queue(&self.tap, Record::new(Timestamp::now(), self.sender, event));
+        self.writer.queue(&self.tap, Record::new(Timestamp::now(), self.sender, event));
     }
 }
 
 /// A host may hand over pipes that it has made non-blocking.
-fn patiently(mut attempt: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
+fn with_retries(mut attempt: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
     loop {
         match attempt() {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}

@@ -1,16 +1,16 @@
-//! Turns one HTTP request and its reply into records, however the reply ends.
+//! Turns one HTTP request and its reply into records, however the reply ends. The client, the server
+//! and the proxy all record with it.
 
 use bytes::BytesMut;
-use http::Method;
+use http::{HeaderMap, Method};
 use hyper_util::client::legacy::connect::HttpInfo;
 use jiff::Timestamp;
-use url::Url;
 
 use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::EVENT_STREAM;
-use crate::transcript::{Event, Headers, Http, Record};
+use crate::transcript::{Event, Http, Record};
 
 /// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
 /// or `fail`. Dropping it before then records that the client hung up.
@@ -28,38 +28,39 @@ enum Body {
     Ended,
 }
 
+pub fn request_head(verb: &Method, url: &str, headers: &HeaderMap) -> Http {
+    Http { verb: Some(verb.to_string()), url: Some(url.to_owned()), headers: headers.into(), ..Http::default() }
+}
+
+pub fn reply_head(response: &reqwest::Response) -> Http {
+    let sockets = response.extensions().get::<HttpInfo>();
+    Http {
+        status: Some(response.status().as_u16()),
+        version: Some(format!("{:?}", response.version())),
+        headers: response.headers().into(),
+        client_address: sockets.map(HttpInfo::local_addr),
+        server_address: sockets.map(HttpInfo::remote_addr),
+        ..Http::default()
+    }
+}
+
 impl Exchange {
-    pub fn begin(
-        number: u64,
-        (verb, url, headers): (&Method, &Url, Headers),
-        body: Event,
-        store: impl Fn(Record) + Send + Sync + 'static,
-    ) -> Self {
-        let head = Http { verb: Some(verb.to_string()), url: Some(url.to_string()), headers, ..Http::default() };
+    /// Records the request. `store` takes this and each later record.
+    pub fn begin(number: u64, head: Http, body: Event, store: impl Fn(Record) + Send + Sync + 'static) -> Self {
         let mut exchange =
             Self { store: Box::new(store), number, head: Some(Box::new(head)), body: Body::Whole(BytesMut::new()) };
         exchange.record(Client, body, None);
         exchange
     }
 
-    /// Takes the reply's head, and gives its headers.
-    pub fn reply(&mut self, response: &reqwest::Response, was_redirected: bool) -> Headers {
-        let headers = Headers::from(response.headers());
-        let sockets = response.extensions().get::<HttpInfo>();
-        self.head = Some(Box::new(Http {
-            verb: None,
-            url: was_redirected.then(|| response.url().to_string()),
-            status: Some(response.status().as_u16()),
-            version: Some(format!("{:?}", response.version())),
-            headers: headers.clone(),
-            client_address: sockets.map(HttpInfo::local_addr),
-            server_address: sockets.map(HttpInfo::remote_addr),
-        }));
-        if headers.has_content_type(EVENT_STREAM) {
+    /// Takes the reply's head.
+    pub fn reply(&mut self, head: Http) {
+        let is_stream = head.headers.has_content_type(EVENT_STREAM);
+        self.head = Some(Box::new(head));
+        if is_stream {
             self.body = Body::Events(Box::new(SseDecoder::new(MESSAGE_LIMIT)));
             self.record(Server, Event::NoBody, None);
         }
-        headers
     }
 
     pub fn has_ended(&self) -> bool {
@@ -72,6 +73,12 @@ impl Exchange {
             Body::Events(decoder) => decoder.push(chunk),
             Body::Ended => {}
         }
+    }
+
+    /// As [`Self::push`], for a caller that has no use for the events.
+    pub fn pass(&mut self, chunk: &[u8]) {
+        self.push(chunk);
+        while let Ok(Some(_)) = self.pop_event() {}
     }
 
     pub fn pop_event(&mut self) -> Result<Option<SseEvent>, TooLong> {

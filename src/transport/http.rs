@@ -1,47 +1,48 @@
-//! HTTP exchanges with a server: any request, and its reply as one body or as events.
+//! One HTTP exchange with a server: any request, and its reply as one body or as events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
-use url::Url;
+use http::header::{ACCEPT, USER_AGENT};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use tokio::time::{sleep, timeout};
 
-use super::{Endpoint, Exchange, Recorder, Tap};
+use super::resumption::Position;
+use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, rate_limit, reply_head, request_head};
 use crate::framing::{SseEvent, TooLong};
 use crate::jsonrpc::Payload;
-use crate::mcp::headers::{ACCEPT_BOTH, EVENT_STREAM, JSON};
+use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID};
 use crate::net::client;
-use crate::transcript::{Event, Headers, TransportKind};
+use crate::transcript::{Event, Headers};
 
+/// How long a reply that we have no more use for is given to end. Seeing its end keeps the socket usable.
+const END_WAIT: Duration = Duration::from_millis(100);
+
+/// An endpoint, and the connection in the transcript that its exchanges belong to.
 #[derive(Clone)]
-pub struct HttpLink {
-    endpoint: Endpoint,
-    tap: Tap,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct HttpRequest {
-    pub verb: Method,
-    /// Another URL than the endpoint's. It must have the same scheme.
-    pub url: Option<Url>,
-    /// These win over the endpoint's own headers.
-    pub headers: HeaderMap,
-    pub body: Bytes,
-    /// Leave out the endpoint's own headers, which hold the credentials.
-    pub anonymous: bool,
-    /// Send `Mcp-Method` rather than `mcp-method`, which takes HTTP/1.1.
-    pub capitalized: bool,
+pub struct HttpChannel {
+    pub endpoint: Arc<Endpoint>,
+    pub tap: Tap,
 }
 
 /// A reply whose head has arrived. Dropping it before its end hangs up.
 pub struct HttpReply {
     pub status: StatusCode,
     pub headers: Headers,
+    /// The GET that continues this stream if it is cut, in an era that has resumption.
+    pub(super) resuming_get: Option<HttpRequest>,
+    channel: HttpChannel,
+    position: Position,
     response: reqwest::Response,
     exchange: Exchange,
+}
+
+/// A line, a whole body or an event.
+pub enum Arrival {
+    /// Bytes that a client takes for a message. They may be anything.
+    Message(Payload),
+    /// An event with no data, or with another name than `message`.
+    OtherEvent(SseEvent),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,79 +57,44 @@ pub enum HttpError {
     TooLong(#[from] TooLong),
 }
 
-impl HttpRequest {
-    /// A POST with the `Content-Type` and `Accept` that every revision asks for.
-    pub fn post(body: impl Into<Bytes>) -> Self {
-        let headers = [(CONTENT_TYPE, JSON), (ACCEPT, ACCEPT_BOTH)];
-        let headers = headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
-        Self { verb: Method::POST, headers, body: body.into(), ..Self::default() }
-    }
-
-    /// A GET that asks for an event stream.
-    pub fn get_stream() -> Self {
-        Self { headers: [(ACCEPT, HeaderValue::from_static(EVENT_STREAM))].into_iter().collect(), ..Self::default() }
-    }
-
-    pub fn delete() -> Self {
-        Self { verb: Method::DELETE, ..Self::default() }
-    }
-
-    /// Sets a header to text whose characters are bytes, as [`Headers`] holds them. A value
-    /// that HTTP cannot carry, such as one with a line break, is left out.
-    pub fn header(mut self, name: &'static str, value: &str) -> Self {
-        let bytes: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
-        if let Ok(value) = HeaderValue::from_bytes(bytes.as_deref().unwrap_or(value.as_bytes())) {
-            self.headers.insert(name, value);
-        }
-        self
-    }
-}
-
-impl HttpLink {
-    /// Begins a connection in the transcript. Nothing is sent yet.
-    pub fn new(endpoint: &Endpoint, recorder: &Recorder, server: &str) -> Self {
-        Self::of_kind(TransportKind::Http, endpoint, recorder, server)
-    }
-
-    pub(super) fn of_kind(kind: TransportKind, endpoint: &Endpoint, recorder: &Recorder, server: &str) -> Self {
-        Self { endpoint: endpoint.clone(), tap: recorder.open(server, kind, endpoint.url.as_str()) }
-    }
-
-    pub fn tap(&self) -> &Tap {
-        &self.tap
-    }
-
-    /// The same connection, with its exchanges marked as this probe's.
-    pub fn for_probe(&self, probe: &str) -> Self {
-        Self { endpoint: self.endpoint.clone(), tap: self.tap.for_probe(probe) }
-    }
-
+impl HttpChannel {
     /// Waits for the reply's head, with no time limit. Dropping the future hangs up.
-    pub async fn send(&self, request: HttpRequest) -> Result<HttpReply, HttpError> {
-        let client = self.endpoint.client(request.capitalized).map_err(|cause| HttpError::Unreachable(cause.into()))?;
-        let url = request.url.unwrap_or_else(|| self.endpoint.url.clone());
-        let with_credentials = !request.anonymous && url.origin() == self.endpoint.url.origin();
-        let mut headers = if with_credentials { self.endpoint.headers.clone() } else { HeaderMap::new() };
+    ///
+    /// Every HTTP request of a link passes here, so this is the place for whatever all of them need:
+    /// credentials, cookies and content codings.
+    pub async fn send(self, request: HttpRequest) -> Result<HttpReply, HttpError> {
+        let endpoint = &self.endpoint;
+        let client = endpoint.client(request.capitalized).map_err(|cause| HttpError::Unreachable(cause.into()))?;
+        let url = request.url.unwrap_or_else(|| endpoint.url.clone());
+        let with_credentials = !request.anonymous && url.origin() == endpoint.url.origin();
+        let mut headers = if with_credentials { endpoint.headers.clone() } else { HeaderMap::new() };
         headers.extend(request.headers);
-        // reqwest would add these two unseen.
+        // reqwest would add these two by itself, and the transcript would lack them.
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(client::USER_AGENT));
 
-        let mut sent = Headers::from(&headers);
+        let mut head = request_head(&request.verb, url.as_str(), &headers);
         if request.capitalized {
-            sent.0.iter_mut().for_each(|(name, _)| *name = capitalize(name));
+            for (name, _) in &mut head.headers.0 {
+                *name = capitalize(name);
+            }
         }
         let (tap, body) = (self.tap.clone(), Event::body(Payload::new(request.body.clone())));
-        let mut exchange = Exchange::begin(tap.next_exchange(), (&request.verb, &url, sent), body, move |record| {
-            tap.store(record);
-        });
+        let mut exchange = Exchange::begin(tap.next_exchange(), head, body, move |record| tap.store(record));
         let mut builder = client.request(request.verb, url.clone()).headers(headers);
         if !request.body.is_empty() {
             builder = builder.body(request.body);
         }
         let response = builder.send().await.map_err(|error| failure(&mut exchange, &error))?;
-        let headers = exchange.reply(&response, response.url().path() != url.path());
-        Ok(HttpReply { status: response.status(), headers, response, exchange })
+
+        let mut head = reply_head(&response);
+        if response.url().path() != url.path() {
+            head.url = Some(response.url().to_string());
+        }
+        let (status, headers) = (response.status(), head.headers.clone());
+        exchange.reply(head);
+        let position = Position::default();
+        Ok(HttpReply { status, headers, resuming_get: None, channel: self, position, response, exchange })
     }
 }
 
@@ -137,23 +103,74 @@ impl HttpReply {
         self.headers.has_content_type(EVENT_STREAM)
     }
 
-    /// How long to wait before trying again, if the request was turned away unprocessed by a
-    /// rate limit or by a host that is waking.
+    /// How long to wait before trying again, if the request was turned away unprocessed.
     pub fn asks_to_wait(&self) -> Option<Duration> {
-        let retry_after = self.headers.get("retry-after").and_then(|value| {
-            let until = || DateTimeParser::new().parse_timestamp(value).ok();
-            let seconds = value.trim().parse().ok();
-            seconds.map(Duration::from_secs).or_else(|| until()?.duration_since(Timestamp::now()).try_into().ok())
-        });
-        let is_waking = self.headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"));
-        let turned_away = self.status == StatusCode::TOO_MANY_REQUESTS
-            || (self.status == StatusCode::SERVICE_UNAVAILABLE && (is_waking || retry_after.is_some()));
-        turned_away.then(|| retry_after.unwrap_or(Duration::from_secs(2)).max(Duration::from_millis(200)))
+        rate_limit::asked_wait(self.status, &self.headers)
     }
 
-    /// The next event of a stream. Any other body comes as the data of a single event with no
-    /// fields, or as none if it is empty. Safe to cancel.
-    pub async fn next(&mut self) -> Result<Option<SseEvent>, HttpError> {
+    pub fn is_from_waking_host(&self) -> bool {
+        rate_limit::is_from_waking_host(&self.headers)
+    }
+
+    pub fn last_event_id(&self) -> Option<&str> {
+        self.position.last_event_id()
+    }
+
+    /// Whether it is now read from a GET, because the stream that it began on was cut.
+    pub fn was_resumed(&self) -> bool {
+        self.position.was_resumed()
+    }
+
+    /// The next event of a stream, or the whole of any other body unless that is empty. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Option<Arrival>, HttpError> {
+        let Some(event) = self.next_event().await? else { return Ok(None) };
+        self.position.advance(&event);
+        Ok(Some(if event.is_message() {
+            Arrival::Message(Payload::new(event.data))
+        } else {
+            Arrival::OtherEvent(event)
+        }))
+    }
+
+    /// As [`Self::next`], but a stream that ends or breaks after an event with an id is resumed.
+    /// If that fails, the first end or break is returned.
+    pub async fn next_resuming(&mut self, policy: Resumption) -> Result<Option<Arrival>, HttpError> {
+        loop {
+            let next = self.next().await;
+            let is_cut = matches!(next, Ok(None) | Err(HttpError::Broken(_)));
+            if !(is_cut && self.last_event_id().is_some() && self.reconnect(policy).await) {
+                return next;
+            }
+        }
+    }
+
+    /// Waits as long as the server has asked, and continues the stream on a GET. Says whether that worked.
+    pub async fn reconnect(&mut self, policy: Resumption) -> bool {
+        let Some(mut get) = self.resuming_get.clone() else { return false };
+        let Some(delay) = self.position.next_delay(policy) else { return false };
+        sleep(delay).await;
+        if let Some(id) = self.last_event_id() {
+            get = get.header(LAST_EVENT_ID, id);
+        }
+        // The reply to `initialize` belongs to a session that the link did not know of when it was sent.
+        if let Some(id) = self.headers.get(SESSION_ID) {
+            get = get.header(SESSION_ID, id);
+        }
+        let Ok(resumed) = self.channel.clone().send(get).await else { return false };
+        if !(resumed.status.is_success() && resumed.is_stream()) {
+            resumed.finish().await;
+            return false;
+        }
+        (self.response, self.exchange) = (resumed.response, resumed.exchange);
+        true
+    }
+
+    /// Gives the reply a moment to end, and hangs up if it does not.
+    pub async fn finish(mut self) {
+        let _ = timeout(END_WAIT, self.next()).await;
+    }
+
+    async fn next_event(&mut self) -> Result<Option<SseEvent>, HttpError> {
         let exchange = &mut self.exchange;
         while !exchange.has_ended() {
             if let Some(event) = exchange.pop_event()? {
@@ -165,6 +182,16 @@ impl HttpReply {
             }
         }
         Ok(None)
+    }
+}
+
+impl Arrival {
+    /// The bytes, whatever the event was called.
+    pub fn into_payload(self) -> Payload {
+        match self {
+            Self::Message(payload) => payload,
+            Self::OtherEvent(event) => Payload::new(event.data),
+        }
     }
 }
 

@@ -1,22 +1,28 @@
-//! Links that carry bytes to a server and back, and the tap that records them all.
+//! The [`Link`] that carries bytes to a server and back, and the tap that records them all.
 //!
-//! A link does not parse what it carries, so a probe can send anything and a fault in the
-//! answer survives. `client` puts the protocol on top.
+//! A link parses nothing and repairs nothing, so a probe can send any bytes and a fault in the answer
+//! survives. `client` is the policy on top that repairs and retries.
 
+mod child;
 mod exchange;
 mod http;
+mod link;
 mod log_file;
-mod old_sse;
+mod rate_limit;
+mod request;
+mod resumption;
 mod stderr;
-mod stdio;
 mod tap;
 mod target;
 
-pub use self::http::{HttpError, HttpLink, HttpReply, HttpRequest};
-pub use exchange::Exchange;
+pub use self::http::{Arrival, HttpError, HttpReply};
+pub use child::Ending;
+pub use exchange::{Exchange, reply_head, request_head};
+pub use link::{Incoming, Link, LinkError, OldSseError};
 pub use log_file::LogFile;
-pub use old_sse::{OldSseError, OldSseLink};
+pub use rate_limit::Retries;
+pub use request::HttpRequest;
+pub use resumption::Resumption;
 pub use stderr::StderrLines;
-pub use stdio::{Ending, FromChild, StdioLink};
 pub use tap::{Recorder, Tap};
 pub use target::{Endpoint, Target};

@@ -1,6 +1,8 @@
 //! How much of a server's stderr goes into the transcript.
 
-use crate::framing::LineDecoder;
+use bytes::Bytes;
+
+use crate::framing::{LineDecoder, TooLong};
 
 const LINE_LIMIT: usize = 64 << 10;
 /// A chatty server must not fill the disk through our log.
@@ -23,12 +25,19 @@ impl StderrLines {
     /// Calls `each` with every finished line, and with what to record for it. No bytes mean the end.
     pub fn push(&mut self, bytes: &[u8], mut each: impl FnMut(&str, Option<String>)) {
         self.lines.push(bytes);
-        while let Some(line) = self.lines.pop().or_else(|| bytes.is_empty().then(|| self.lines.finish().map(Ok))?) {
+        while let Some(line) = self.next_line(bytes.is_empty()) {
             let line = String::from_utf8_lossy(line.as_deref().unwrap_or(b"(a line too long to keep)"));
             let had_room = self.recorded <= MOST_RECORDED;
             self.recorded = self.recorded.saturating_add(line.len() + LINE_OVERHEAD);
             let kept = if self.recorded > MOST_RECORDED { "(the rest of stderr is not recorded)" } else { &line };
             each(&line, had_room.then(|| kept.to_owned()));
+        }
+    }
+
+    fn next_line(&mut self, has_ended: bool) -> Option<Result<Bytes, TooLong>> {
+        match self.lines.pop() {
+            None if has_ended => self.lines.finish().map(Ok),
+            line => line,
         }
     }
 }

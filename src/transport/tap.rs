@@ -132,6 +132,10 @@ impl Tap {
         Self { probe: Some(probe.into()), ..self.clone() }
     }
 
+    pub fn transport(&self) -> TransportKind {
+        self.transport
+    }
+
     pub fn next_exchange(&self) -> u64 {
         self.recorder.0.exchanges.fetch_add(1, Ordering::Relaxed)
     }
@@ -155,11 +159,13 @@ impl Tap {
             ..record
         };
         lock(&shared.redactor).record(&mut record);
-        // It would give away the length of a secret, and is of use only for what a capture shows anyway.
+        // The size on the wire gives away the length of a secret. Only `correlate` needs it, and only over HTTP.
         if self.transport == TransportKind::Stdio {
             record.size = None;
         }
-        store.sinks.iter_mut().for_each(|sink| sink(&record));
+        for sink in &mut store.sinks {
+            sink(&record);
+        }
         if let Some(memory) = &mut store.memory {
             memory.keep(record);
         }
@@ -176,15 +182,12 @@ impl Memory {
         self.parsed += record.payload().map_or(0, |payload| weight(payload.bytes()));
         let total = self.held + self.parsed;
         let is_due = before / CHECKED_STEP < total / CHECKED_STEP;
-        let reason = match total > MEMORY_LIMIT {
-            true => Some(format!("the run's traffic passed the limit of {} MiB in memory", MEMORY_LIMIT >> 20)),
-            false if is_due && !has_room(self.parsed + self.held / 2 + 4 * CHECKED_STEP) => {
-                Some("the run's traffic passed the limit of the memory that the system allows".into())
-            }
-            false => None,
-        };
-        if let Some(reason) = reason {
-            (record.event, self.is_full) = (Event::Limit(reason), true);
+        if total > MEMORY_LIMIT {
+            let limit = format!("the run's traffic passed the limit of {} MiB in memory", MEMORY_LIMIT >> 20);
+            (record.event, self.is_full) = (Event::Limit(limit), true);
+        } else if is_due && !has_room(self.parsed + self.held / 2 + 4 * CHECKED_STEP) {
+            let limit = "the run's traffic passed the limit of the memory that the system allows".into();
+            (record.event, self.is_full) = (Event::Limit(limit), true);
         }
         self.records.push(record);
     }

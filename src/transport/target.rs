@@ -23,6 +23,8 @@ pub struct Endpoint {
     pub url: Url,
     /// Sent to the URL's origin and nowhere else.
     pub headers: HeaderMap,
+    /// What to tell the user to do if the server wants credentials.
+    pub how_to_log_in: &'static str,
     tls: TlsOptions,
     /// The usual client and the capitalizing one, each built when first needed.
     clients: Arc<[OnceLock<Result<reqwest::Client, String>>; 2]>,
@@ -30,7 +32,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(url: Url, headers: HeaderMap, tls: TlsOptions) -> Self {
-        Self { url, headers, tls, clients: Arc::default() }
+        Self { url, headers, how_to_log_in: "give it a token", tls, clients: Arc::default() }
     }
 
     /// Where the server most likely is, if this is a bare host and none answered there.

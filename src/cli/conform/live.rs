@@ -13,7 +13,7 @@ use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN, Named, Server};
 use crate::cli::{Context, serve};
 use crate::mcp::{Party, meta};
-use crate::probe::{self, Options, Outcome, Revisions};
+use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Scope, Status};
 use crate::sys::process::quote;
@@ -71,7 +71,7 @@ impl Checker<'_> {
         recorder.keep_in_memory();
         let spinner = spinner();
         let is_probed = !self.sessions.are_named() || args.probes;
-        let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Outcome::default() };
+        let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
 
         let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
         let mut ran = Ran::default();
@@ -109,7 +109,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    async fn probe(&self, server: &Named, recorder: &Recorder, spinner: &ProgressBar) -> anyhow::Result<Outcome> {
+    async fn probe(&self, server: &Named, recorder: &Recorder, spinner: &ProgressBar) -> anyhow::Result<Probed> {
         let options = Options {
             revisions: self.args.revision.unwrap_or_default(),
             only: self.args.only.clone(),
@@ -118,8 +118,11 @@ impl Checker<'_> {
             start_timeout: self.args.start_timeout(&server.target),
         };
         let spinner = spinner.downgrade();
-        let progress =
-            move |doing: &str| spinner.upgrade().iter().for_each(|shown| shown.set_message(excerpt(doing, 70)));
+        let progress = move |doing: &str| {
+            if let Some(spinner) = spinner.upgrade() {
+                spinner.set_message(excerpt(doing, 70));
+            }
+        };
         let outcome = probe::run(&server.target, &server.name, recorder, &options, progress).await;
         outcome.with_context(|| self.report.target.clone())
     }
@@ -141,9 +144,7 @@ fn server_checks(records: &[Record], scope: Scope) -> Vec<Check> {
 /// Spares other people's servers the connection that would tell a deployment of ours for sure.
 fn has_our_name(records: &[Record]) -> bool {
     let mut results = records.iter().flat_map(Record::messages).map(|message| &message["result"]);
-    results.any(|result| {
-        result["_meta"].get(meta::SERVER_INFO).unwrap_or(&result["serverInfo"])["name"] == "meeting-room-reservations"
-    })
+    results.any(|result| meta::server_info(result)["name"] == "meeting-room-reservations")
 }
 
 /// It draws on stderr, and only if that is a terminal.

@@ -2,12 +2,15 @@ mod http;
 #[cfg(unix)]
 mod stdio;
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::Party;
+use crate::mcp::{Party, Revision};
+use crate::sys::lock;
 
 /// Fills every form with a name, and remembers why it was told to wait.
 #[derive(Default)]

@@ -53,15 +53,25 @@ async fn a_server_that_cannot_start_is_one_error_with_its_last_words() {
     assert_eq!(error.to_string(), "the server exited with status 0; the end of its stderr:\n  not a repository");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_silent_server_gets_both_openings_and_the_whole_time_to_start() {
+    let began = tokio::time::Instant::now();
+    let (client, recorder) = start("", Options::default()).await;
+    assert_eq!(client.err().unwrap().to_string(), "no answer to initialize within 90 s");
+    assert_eq!(methods(&recorder), ["server/discover", "initialize"]);
+    assert_eq!(began.elapsed().as_secs(), 3 + 90);
+}
+
 #[tokio::test]
 async fn a_silence_is_explained_by_what_was_sent_instead() {
-    let options = Options { timeout: Duration::from_millis(10), ..Options::default() };
-    let (client, recorder) = start("say 'listening...'; handshake", options).await;
+    let (client, recorder) = start("say 'listening...'; handshake", Options::default()).await;
     let client = client.unwrap();
+    tokio::time::pause();
     let error = client.request("ping", Value::Null).await.unwrap_err();
+    tokio::time::resume();
     assert_eq!(
         error.to_string(),
-        "no answer to ping within 0.01 s; it sent `listening...`, which is no JSON-RPC message"
+        "no answer to ping within 60 s; it sent `listening...`, which is no JSON-RPC message"
     );
     assert!(error.leaves_fate_unknown());
     client.close().await;

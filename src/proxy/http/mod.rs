@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use url::{Position, Url};
 
-use super::Scribe;
+use super::RecordWriter;
 use crate::framing::MESSAGE_LIMIT;
 use crate::net::listener::{Body, Listener, Peer};
 use crate::net::tls::TlsOptions;
@@ -51,14 +51,14 @@ impl Proxy {
         upstream: Endpoint,
         tls: &TlsOptions,
         (recorder, name): (&Recorder, &str),
-        scribe: Scribe,
+        writer: RecordWriter,
         on_failure: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, SetupError> {
         let builder = client::builder(&upstream.url, tls).map_err(|error| SetupError(error.to_string()))?;
         let client = builder.redirect(reqwest::redirect::Policy::none()).build();
         Ok(Self {
             client: client.map_err(|error| SetupError(client::describe(&error)))?,
-            connections: Connections::new(recorder, name, &upstream.url, scribe),
+            connections: Connections::new(recorder, name, &upstream.url, writer),
             upstream,
             on_failure: Box::new(on_failure),
         })
@@ -102,7 +102,9 @@ impl Proxy {
             Ok(reply) => self.relay(reply, recording, &our_origin),
             Err(error) => {
                 let cause = client::describe(&error);
-                recording.iter_mut().for_each(|recording| recording.exchange.fail(&cause));
+                if let Some(recording) = &mut recording {
+                    recording.exchange.fail(&cause);
+                }
                 let reason = format!("{} could not be reached: {cause}", self.upstream);
                 (self.on_failure)(&reason);
                 plain(StatusCode::BAD_GATEWAY, &reason)
@@ -111,7 +113,9 @@ impl Proxy {
     }
 
     fn relay(&self, reply: reqwest::Response, mut recording: Option<Recording>, our_origin: &str) -> Response<Body> {
-        recording.iter_mut().for_each(|recording| self.connections.reply(recording, &reply));
+        if let Some(recording) = &mut recording {
+            self.connections.reply(recording, &reply);
+        }
         let (status, mut headers) = (reply.status(), end_to_end(reply.headers().clone()));
         // A client that followed a redirect to the server itself would leave the recording.
         let location = headers.get(header::LOCATION).and_then(|location| Url::parse(location.to_str().ok()?).ok());
@@ -123,24 +127,7 @@ impl Proxy {
         let body = if reply.content_length() == Some(0) {
             Body::default()
         } else {
-            Body::stream(stream::try_unfold((reply, recording), async |(mut reply, mut recording)| {
-                match reply.chunk().await {
-                    Ok(Some(chunk)) => {
-                        recording.iter_mut().for_each(|recording| recording.push(&chunk));
-                        Ok(Some((chunk, (reply, recording))))
-                    }
-                    Ok(None) => {
-                        recording.and_then(|mut recording| recording.exchange.complete());
-                        Ok(None)
-                    }
-                    Err(error) => {
-                        recording.iter_mut().for_each(|recording| recording.exchange.fail(&client::describe(&error)));
-                        // What came before the break is written out only while the stream is waiting.
-                        tokio::task::yield_now().await;
-                        Err(io::Error::other(error))
-                    }
-                }
-            }))
+            Body::stream(stream::try_unfold((reply, recording), next_chunk))
         };
         let mut response = Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
@@ -174,6 +161,25 @@ impl Proxy {
         }
         url
     }
+}
+
+type Relay = (reqwest::Response, Option<Recording>);
+
+/// Reads and records the next piece of a reply.
+async fn next_chunk((mut reply, mut recording): Relay) -> io::Result<Option<(Bytes, Relay)>> {
+    let read = reply.chunk().await;
+    if let Some(recording) = &mut recording {
+        match &read {
+            Ok(Some(chunk)) => recording.push(chunk),
+            Ok(None) => drop(recording.exchange.complete()),
+            Err(error) => recording.exchange.fail(&client::describe(error)),
+        }
+    }
+    if read.is_err() {
+        // The listener writes out what came before the break only while this stream is waiting.
+        tokio::task::yield_now().await;
+    }
+    Ok(read.map_err(io::Error::other)?.map(|chunk| (chunk, (reply, recording))))
 }
 
 /// A body as far as it can be recorded, and the rest if it is longer.

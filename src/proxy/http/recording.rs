@@ -12,10 +12,10 @@ use crate::framing::{MESSAGE_LIMIT, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{METHOD, SESSION_ID};
 use crate::mcp::method;
-use crate::proxy::Scribe;
+use crate::proxy::RecordWriter;
 use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
-use crate::transport::{Exchange, Recorder, Tap};
+use crate::transport::{Exchange, Recorder, Tap, reply_head, request_head};
 
 const MOST_SESSIONS: usize = 10_000;
 
@@ -24,7 +24,7 @@ pub struct Connections {
     recorder: Recorder,
     name: String,
     endpoint: Url,
-    scribe: Scribe,
+    writer: RecordWriter,
     sessions: Mutex<HashMap<Vec<u8>, Tap>>,
     /// The latest client with a handshake, and the latest without.
     latest: Mutex<[Option<Tap>; 2]>,
@@ -34,14 +34,14 @@ pub struct Connections {
 pub struct Recording {
     tap: Tap,
     pub exchange: Exchange,
-    /// The server stops reading a body of known length at its last byte, and never sees its end.
+    /// What is left of a body of known length. Our listener stops reading one at its last byte, and never sees its end.
     length: Option<u64>,
 }
 
 impl Connections {
-    pub fn new(recorder: &Recorder, name: &str, endpoint: &Url, scribe: Scribe) -> Self {
+    pub fn new(recorder: &Recorder, name: &str, endpoint: &Url, writer: RecordWriter) -> Self {
         let (recorder, name, endpoint) = (recorder.clone(), name.to_owned(), endpoint.clone());
-        Self { recorder, name, endpoint, scribe, sessions: Mutex::default(), latest: Mutex::default() }
+        Self { recorder, name, endpoint, writer, sessions: Mutex::default(), latest: Mutex::default() }
     }
 
     /// Records a request. Its body is `None` if that is too long to hold.
@@ -49,19 +49,17 @@ impl Connections {
     pub fn begin(&self, verb: &Method, url: &Url, headers: &HeaderMap, body: Option<&Bytes>) -> Option<Recording> {
         let holds = |text: &str| body.is_some_and(|body| memmem::find(body, text.as_bytes()).is_some());
         let is_endpoint = [self.endpoint.path().trim_end_matches('/'), ""].contains(&url.path().trim_end_matches('/'));
-        let event = match body {
-            Some(body) => Event::body(Payload::new(body.clone())),
-            None => Event::Limit(TooLong { limit: MESSAGE_LIMIT }.to_string()),
-        };
-        let opens = is_endpoint
-            && (holds("initialize\"") || holds("discover\""))
-            && matches!(&event, Event::Message(payload) if payload.messages().iter().any(|message| {
-                matches!(message["method"].as_str(), Some(method::INITIALIZE | method::DISCOVER))
-            }));
-        let tap = (is_endpoint || holds("\"jsonrpc\"")).then(|| self.tap_for(headers, opens))?;
-        let (scribe, theirs) = (self.scribe.clone(), tap.clone());
-        let store = move |record| scribe.write(&theirs, record);
-        let exchange = Exchange::begin(tap.next_exchange(), (verb, url, headers.into()), event, store);
+        if !is_endpoint && !holds("\"jsonrpc\"") {
+            return None;
+        }
+        let payload = body.cloned().map(Payload::new);
+        // The search spares most bodies from being parsed.
+        let may_open = is_endpoint && (holds("initialize\"") || holds("discover\""));
+        let tap = self.tap_for(headers, may_open && payload.as_ref().is_some_and(has_opening));
+        let event = payload.map_or_else(|| Event::Limit(TooLong { limit: MESSAGE_LIMIT }.to_string()), Event::body);
+        let (writer, its_tap) = (self.writer.clone(), tap.clone());
+        let store = move |record| writer.write(&its_tap, record);
+        let exchange = Exchange::begin(tap.next_exchange(), request_head(verb, url.as_str(), headers), event, store);
         Some(Recording { tap, exchange, length: None })
     }
 
@@ -74,7 +72,7 @@ impl Connections {
             sessions.insert(id.as_bytes().to_vec(), recording.tap.clone());
         }
         recording.length = reply.content_length();
-        recording.exchange.reply(reply, false);
+        recording.exchange.reply(reply_head(reply));
         recording.push(b"");
     }
 
@@ -83,7 +81,9 @@ impl Connections {
             return tap;
         }
         let latest = &mut lock(&self.latest)[usize::from(headers.contains_key(METHOD))];
-        latest.take_if(|_| opens);
+        if opens {
+            *latest = None;
+        }
         latest
             .get_or_insert_with(|| self.recorder.open(&self.name, TransportKind::Http, self.endpoint.as_str()))
             .clone()
@@ -92,11 +92,14 @@ impl Connections {
 
 impl Recording {
     pub fn push(&mut self, chunk: &[u8]) {
-        self.exchange.push(chunk);
-        while let Ok(Some(_)) = self.exchange.pop_event() {}
+        self.exchange.pass(chunk);
         self.length = self.length.map(|left| left.saturating_sub(chunk.len() as u64));
         if self.length == Some(0) {
             self.exchange.complete();
         }
     }
+}
+
+fn has_opening(payload: &Payload) -> bool {
+    payload.messages().iter().any(|message| message["method"].as_str().is_some_and(method::is_opening))
 }

@@ -9,7 +9,8 @@ use http::request::Parts;
 use http::{HeaderMap, StatusCode};
 use url::Url;
 
-use super::Refusal;
+/// A request that is turned down before any message in it is read.
+pub struct Refusal(pub StatusCode, pub String);
 
 /// The default asks for no token, and admits no site but this machine's own.
 #[derive(Clone, Default)]

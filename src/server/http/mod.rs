@@ -22,7 +22,9 @@ use super::{Context, Handler, Options, Outbox, Reply};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::headers::{EVENT_STREAM, JSON, SESSION_ID, names_media_type};
 use crate::net::listener::{Body, Listener, Peer};
+use crate::transport::Exchange;
 pub use access::Access;
+use access::Refusal;
 use recording::Clients;
 use request_log::LogLine;
 use stream::Work;
@@ -63,9 +65,6 @@ struct Endpoint<H> {
     clients: Option<Clients>,
 }
 
-/// A request that is turned down before any message in it is read.
-struct Refusal(StatusCode, String);
-
 type Answer = Response<Content>;
 
 #[derive(Default)]
@@ -89,10 +88,11 @@ impl<H: Handler> Endpoint<H> {
         let mut log = self.http.request_log.map(|write| LogLine::begin(write, &head, peer));
         let origin = self.http.access.listed_origin(&head.headers).cloned();
         let route = self.route(&head, body).await.unwrap_or_else(|refusal| Route::Answered(refusal.into()));
-        let exchange =
-            self.clients.as_ref().filter(|_| head.uri.path().starts_with(MCP_PATH)).map(|clients| {
-                clients.begin(&head, peer, if let Route::Post(body) = &route { Some(body) } else { None })
-            });
+        let mut recorded = None;
+        if let Some(clients) = self.clients.as_ref().filter(|_| head.uri.path().starts_with(MCP_PATH)) {
+            let body = if let Route::Post(body) = &route { body.clone() } else { Bytes::new() };
+            recorded = Some(clients.begin(&head, peer, body));
+        }
         let mut answer = match route {
             // The request log names the method and the tool, and so needs the parsed message.
             Route::Post(body)
@@ -115,17 +115,11 @@ impl<H: Handler> Endpoint<H> {
             answer.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
             answer.headers_mut().insert(header::VARY, HeaderValue::from_static("origin"));
         }
-        if let Some(exchange) = &exchange {
-            exchange.reply(&answer, if let Content::Json(json) = answer.body() { Some(json) } else { None });
-        }
         if let Some(log) = &mut log {
             log.status = Some(answer.status());
         }
-        answer.map(|content| match content {
-            Content::Empty => Body::default(),
-            Content::Json(json) => Body::full(json),
-            Content::Events(work) => work.into_event_stream(exchange),
-        })
+        let exchange = recorded.map(|request| request.reply(&answer));
+        answer.map(|content| content.into_body(exchange))
     }
 
     async fn route(&self, head: &Parts, body: Incoming) -> Result<Route, Refusal> {
@@ -200,6 +194,21 @@ impl<H: Handler> Endpoint<H> {
                 Reply::new(json!({"status": "unavailable", "reason": reason}).to_string()).with_status(when_unavailable)
             }
         })
+    }
+}
+
+impl Content {
+    fn into_body(self, exchange: Option<Exchange>) -> Body {
+        let whole = match self {
+            Self::Events(work) => return work.into_event_stream(exchange),
+            Self::Json(json) => json,
+            Self::Empty => Bytes::new(),
+        };
+        if let Some(mut exchange) = exchange {
+            exchange.push(&whole);
+            exchange.complete();
+        }
+        if whole.is_empty() { Body::default() } else { Body::full(whole) }
     }
 }
 

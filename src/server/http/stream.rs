@@ -7,11 +7,10 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::recording::Exchange;
-use crate::mcp::{Party, Revision};
+use crate::mcp::Revision;
 use crate::net::listener::Body;
 use crate::server::Reply;
-use crate::transcript::Sse;
+use crate::transport::Exchange;
 
 /// A comment this often keeps proxies from closing a quiet stream, and finds a client that is gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -44,24 +43,25 @@ impl Work {
 
     pub fn into_event_stream(mut self, exchange: Option<Exchange>) -> Body {
         // This revision alone asks for a priming event.
-        let primed = self.revision == Some(Revision::V2025_11_25);
-        let id = primed.then(|| format!("{:032x}", fastrand::u128(..)));
-        let opening = id.as_ref().map_or(COMMENT, |id| format!("id: {id}\ndata:\n\n").into());
-        if let Some(exchange) = exchange.as_ref().filter(|_| primed) {
-            exchange.stream_event(None, Sse { id, ..Sse::default() });
-        }
+        let is_primed = self.revision == Some(Revision::V2025_11_25);
+        let opening = if is_primed { format!("id: {:032x}\ndata:\n\n", fastrand::u128(..)).into() } else { COMMENT };
         self.exchange = exchange;
+        self.record(&opening);
         let events = stream::unfold(self, |mut work| async {
             let Ok(message) = tokio::time::timeout(KEEP_ALIVE, work.next_message()).await else {
                 return Some((COMMENT, work));
             };
-            let message = message?;
-            if let Some(exchange) = &work.exchange {
-                exchange.stream_event(Some(&message), Sse { event: Some("message".into()), ..Sse::default() });
-            }
-            Some(([b"event: message\ndata: ", &message[..], b"\n\n"].concat().into(), work))
+            let event = [b"event: message\ndata: ", &message?[..], b"\n\n"].concat();
+            work.record(&event);
+            Some((event.into(), work))
         });
         Body::stream(stream::iter([opening]).chain(events).map(Ok))
+    }
+
+    fn record(&mut self, chunk: &[u8]) {
+        if let Some(exchange) = &mut self.exchange {
+            exchange.pass(chunk);
+        }
     }
 
     async fn next_message(&mut self) -> Option<Bytes> {
@@ -86,9 +86,9 @@ impl Work {
 
 impl Drop for Work {
     fn drop(&mut self) {
-        if let Some(exchange) = &self.exchange {
-            let cut_short = self.handler.is_some();
-            exchange.stream_closed(if cut_short { Party::Client } else { Party::Server });
+        // If the handler is still at work, the exchange records by itself that the client hung up.
+        if let (Some(exchange), None) = (&mut self.exchange, &self.handler) {
+            exchange.complete();
         }
     }
 }

@@ -1,0 +1,174 @@
+//! One request and its response, within a time limit.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::connection::Connection;
+use super::error::{ProtocolError, in_brackets};
+use super::{Error, OnProgress};
+use crate::jsonrpc::{Id, Message, Response};
+use crate::mcp::{headers, method};
+use crate::sys::lock;
+use crate::transcript::{Event, TransportKind};
+use crate::transport::{Arrival, HttpError, HttpReply, HttpRequest, Resumption};
+
+const RESUMPTION: Resumption = Resumption { delay: Duration::from_millis(500), most_idle: 3 };
+/// Some servers hold a GET's head back until they have an event to send.
+const LISTEN_HEAD_WAIT: Duration = Duration::from_millis(500);
+
+/// Bytes that are owed a response.
+#[derive(Default)]
+pub struct Outgoing {
+    pub id: Option<Id>,
+    pub method: String,
+    pub bytes: Bytes,
+    /// Used over Streamable HTTP only.
+    pub headers: HeaderMap,
+    /// The progress token is the request's id.
+    pub on_progress: Option<OnProgress>,
+}
+
+impl Outgoing {
+    pub fn request(id: Id, method: &str, params: Value) -> Self {
+        let bytes = Message::request(id.clone(), method, params).to_bytes();
+        Self { id: Some(id), method: method.to_owned(), bytes, ..Self::default() }
+    }
+}
+
+impl Connection {
+    /// Sends a request and waits for its response. Dropping the future cancels the request.
+    pub async fn exchange(self: &Arc<Self>, request: Outgoing, limit: Duration) -> Result<Response, Error> {
+        let replied = lock(&self.inbox).expect(request.id.clone(), request.on_progress.clone());
+        // Checked after the line above, so that an end at any moment either shows here or fails the waiter.
+        let mut open = OpenRequest { connection: self, request: &request, is_settled: self.has_ended() };
+        if open.is_settled {
+            return Err(Error::Closed);
+        }
+        let outcome = tokio::select! {
+            biased;
+            outcome = replied => outcome.unwrap_or(Err(Error::Closed)),
+            outcome = self.round_trip(&request) => outcome,
+            () = self.clock.run_out(limit) => return Err(self.give_up(&request, limit)),
+        };
+        open.is_settled = true;
+        outcome
+    }
+
+    /// Opens the GET stream, on which a server of the handshake era speaks unprompted.
+    pub async fn listen(self: &Arc<Self>) {
+        let (opened, is_open) = oneshot::channel::<()>();
+        let connection = self.clone();
+        self.spawn(async move {
+            let reply = connection.link.send(connection.link.in_session(HttpRequest::get_stream())).await;
+            drop(opened);
+            let Ok(Some(mut stream)) = reply else { return };
+            if !(stream.status.is_success() && stream.is_stream()) {
+                return stream.finish().await;
+            }
+            loop {
+                if let Ok(Some(arrival)) = stream.next().await {
+                    connection.receive(&arrival, |_| false);
+                } else if !stream.reconnect(RESUMPTION).await {
+                    return;
+                }
+            }
+        });
+        let _ = timeout(LISTEN_HEAD_WAIT, is_open).await;
+    }
+
+    /// Never returns if the response is to come on another stream. The inbox then gets it.
+    async fn round_trip(self: &Arc<Self>, request: &Outgoing) -> Result<Response, Error> {
+        let mut post = HttpRequest::post(request.bytes.clone());
+        if self.link.transport() != TransportKind::Http {
+            self.send_one_way(post).await?;
+            return pending().await;
+        }
+        let opens_session = request.method == method::INITIALIZE;
+        if !opens_session {
+            post = self.link.in_session(post);
+        }
+        post.headers.extend(request.headers.clone());
+        let had_session = post.headers.contains_key(headers::SESSION_ID);
+        let Some(reply) = self.send_patiently(post).await? else { return pending().await };
+        if matches!(reply.status.as_u16(), 401 | 403) || (had_session && reply.status == StatusCode::NOT_FOUND) {
+            return Err(Error::of_refusal(&self.link, reply).await);
+        }
+        if opens_session && reply.status.is_success() {
+            self.link.set_session_id(reply.headers.get(headers::SESSION_ID));
+        }
+        if reply.is_stream() { self.read_stream(reply, &request.id).await } else { self.read_body(reply).await }
+    }
+
+    async fn read_body(self: &Arc<Self>, mut reply: HttpReply) -> Result<Response, Error> {
+        let status = reply.status;
+        let body = reply.next().await?.map(Arrival::into_payload);
+        // A single body can only be about this request, whatever id it bears.
+        if let Some(body) = &body
+            && (status.is_success() || body.json().is_some_and(|json| json["error"].get("code").is_some()))
+            && let Some(response) = self.receive(&Arrival::Message(body.clone()), |_| true)
+        {
+            return Ok(response);
+        }
+        match status {
+            // Some servers accept a request and answer it on the GET stream.
+            StatusCode::ACCEPTED => pending().await,
+            _ if status.is_success() => {
+                Err(ProtocolError::NoResponse { status, body: in_brackets(body.as_ref()) }.into())
+            }
+            _ => Err(Error::of_status(&self.link, &reply, body.as_ref())),
+        }
+    }
+
+    async fn read_stream(self: &Arc<Self>, mut reply: HttpReply, id: &Option<Id>) -> Result<Response, Error> {
+        while let Some(arrival) = reply.next_resuming(RESUMPTION).await? {
+            if let Some(response) = self.receive(&arrival, |response| response.id.is_none() || response.id == *id) {
+                reply.finish().await;
+                return Ok(response);
+            }
+        }
+        Err(HttpError::Broken("the server closed the stream before its response".into()).into())
+    }
+
+    fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
+        self.link.record(Event::Timeout { id: request.id.clone().map(Value::from).unwrap_or_default() });
+        let mut detail = lock(&self.inbox).noise();
+        // A process that never gets through its opening has often said why.
+        if let Some(process) = self.link.process()
+            && self.link.revision().is_none()
+            && let tail = process.stderr_tail()
+            && !tail.is_empty()
+        {
+            detail += &format!("; the end of its stderr:\n{tail}");
+        }
+        Error::Timeout { method: request.method.clone(), after, detail }
+    }
+}
+
+/// Cancels its request when dropped, unless that was settled.
+struct OpenRequest<'a> {
+    connection: &'a Arc<Connection>,
+    request: &'a Outgoing,
+    is_settled: bool,
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        let (connection, link) = (self.connection, &self.connection.link);
+        let was_waiting = lock(&connection.inbox).forget(&self.request.id);
+        let is_opening = link.revision().is_none() || self.request.method == method::INITIALIZE;
+        if !was_waiting || self.is_settled || is_opening || link.cancels_by_hanging_up() {
+            return;
+        }
+        let (Some(id), Ok(runtime)) = (&self.request.id, tokio::runtime::Handle::try_current()) else { return };
+        let params = json!({"requestId": id, "reason": "The client stopped waiting"});
+        let (sender, cancellation) = (connection.clone(), Message::notification(method::CANCELLED, params));
+        connection.cancellations.spawn_on(async move { sender.tell(&cancellation).await }, &runtime);
+    }
+}

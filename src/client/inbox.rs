@@ -1,0 +1,102 @@
+//! The requests that wait for a response, and a count of what the server sends besides.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::Error;
+use super::error::Limit;
+use crate::jsonrpc::{Id, Payload, Response};
+use crate::sys::text;
+
+/// What a server may send between two requests of ours, besides answers. Past either, the stream is taken for endless.
+const MOST_UNASKED_MESSAGES: usize = 100_000;
+const MOST_UNASKED_WEIGHT: usize = 128 << 20;
+
+/// Gets the params of each `notifications/progress`.
+pub type OnProgress = Arc<dyn Fn(&Value) + Send + Sync>;
+
+#[derive(Default)]
+pub struct Inbox {
+    /// Keyed by `None` for raw bytes, whose error has no id.
+    waiting: HashMap<Option<Id>, Waiter>,
+    unasked_messages: usize,
+    unasked_weight: usize,
+    /// The first output that was no message, to explain a silence.
+    noise: Option<String>,
+}
+
+struct Waiter {
+    reply: oneshot::Sender<Result<Response, Error>>,
+    on_progress: Option<OnProgress>,
+}
+
+impl Inbox {
+    pub fn expect(
+        &mut self,
+        id: Option<Id>,
+        on_progress: Option<OnProgress>,
+    ) -> oneshot::Receiver<Result<Response, Error>> {
+        let (reply, replied) = oneshot::channel();
+        (self.unasked_messages, self.unasked_weight) = (0, 0);
+        self.waiting.insert(id, Waiter { reply, on_progress });
+        replied
+    }
+
+    /// Says whether it was still waiting.
+    pub fn forget(&mut self, id: &Option<Id>) -> bool {
+        self.waiting.remove(id).is_some()
+    }
+
+    /// Says whether a request was waiting for it.
+    pub fn deliver(&mut self, response: Response, is_opening: bool) -> bool {
+        // With one request open, a response whose id has changed type must be for it. So must an
+        // error with no id during the opening, when no notification has gone out that could have drawn it.
+        let only = self.waiting.keys().next().filter(|_| self.waiting.len() == 1);
+        let unquoted = |id: &Id| id.to_string().trim_matches('"').to_owned();
+        let meant = match (&response.id, only) {
+            (None, Some(only)) if is_opening => only.clone(),
+            (Some(id), Some(Some(only))) if unquoted(id) == unquoted(only) => Some(only.clone()),
+            (id, _) => id.clone(),
+        };
+        let Some(waiter) = self.waiting.remove(&meant) else { return false };
+        let _ = waiter.reply.send(Ok(response));
+        true
+    }
+
+    pub fn fail_all(&mut self, cause: &Error) {
+        for (_, waiter) in self.waiting.drain() {
+            let _ = waiter.reply.send(Err(cause.clone()));
+        }
+    }
+
+    /// A request's progress token is its id.
+    pub fn progress_listener(&self, token: &Value) -> Option<OnProgress> {
+        self.waiting.get(&Id::from_value(token))?.on_progress.clone()
+    }
+
+    /// Counts what answers no request, and says whether there has been too much.
+    pub fn count_unasked(&mut self, messages: usize, weight: usize) -> bool {
+        self.unasked_messages += messages;
+        self.unasked_weight += weight;
+        self.unasked_messages > MOST_UNASKED_MESSAGES || self.unasked_weight > MOST_UNASKED_WEIGHT
+    }
+
+    pub fn note_noise(&mut self, output: &Payload) {
+        self.noise.get_or_insert_with(|| text::excerpt(&output.text(), 120));
+    }
+
+    /// What the server sent that was no message, as the end of a sentence.
+    pub fn noise(&self) -> String {
+        match &self.noise {
+            Some(noise) => format!("; it sent `{noise}`, which is no JSON-RPC message"),
+            None => String::new(),
+        }
+    }
+}
+
+pub fn flood_limit(noise: String) -> Limit {
+    Limit::Flood { messages: MOST_UNASKED_MESSAGES, weight: MOST_UNASKED_WEIGHT, noise }
+}

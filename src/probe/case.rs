@@ -1,0 +1,159 @@
+//! What a case is, what it can pass on to later ones, and what every file of `cases` imports.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+pub use futures_util::future::join_all;
+pub use futures_util::join;
+pub use serde_json::{Value, json};
+
+use super::driver::{Asker, Offer, Reply, converse};
+pub use super::driver::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Pending, Request, Session, send_all};
+pub use crate::mcp::{List, Tool, headers, meta, method};
+pub use crate::rules::features::ABSENT;
+use crate::schema::generate::{self, Clues, Style};
+
+/// Some servers hold back a stream's head until they have an event, which is no fault.
+pub const HEAD_WAIT: Duration = Duration::from_secs(1);
+/// How many of the required arguments of a tool or prompt are left out, one at a time.
+pub const MOST_LEFT_OUT: usize = 4;
+/// How long the reply to unreadable input is watched for after a later request has been answered.
+/// Many servers drop such input, and each run on one would otherwise last a whole timeout.
+pub const UNREADABLE_WAIT: Duration = Duration::from_secs(2);
+
+type Sender = for<'a> fn(&'a Session, &'a Context) -> LocalBoxFuture<'a, ()>;
+
+pub struct Case {
+    /// Its label in the transcript.
+    label: &'static str,
+    applies: fn(&Session) -> bool,
+    send: Sender,
+}
+
+/// What the cases of one revision pass on to those that run later.
+#[derive(Default)]
+pub struct Context {
+    pub offer: RefCell<Rc<Offer>>,
+    pub tools: RefCell<Rc<CalledTools>>,
+    pub askers: RefCell<Vec<Asker>>,
+    /// The lists that are no longer as they first were.
+    pub changed_lists: RefCell<Vec<List>>,
+    pub subscriptions: RefCell<Subscriptions>,
+    /// What the cases that run alone leave to be finished beside the others.
+    pub follow_ups: RefCell<Vec<LocalBoxFuture<'static, ()>>>,
+}
+
+/// What calling the tools has shown.
+#[derive(Default)]
+pub struct CalledTools {
+    /// Those that answer quickly and briefly, so that they may be called again.
+    pub quick: Vec<Tool>,
+    /// The quickest of those that take a while, and how long it took.
+    pub slow: Option<(Tool, Duration)>,
+    pub clues: Clues,
+}
+
+#[derive(Default)]
+pub struct Subscriptions {
+    pub listens: Vec<Pending>,
+    /// The params of an accepted `resources/subscribe`.
+    pub resource: Option<Value>,
+    /// A request sent before them, through which the notifications since then are seen.
+    pub start: Option<Pending>,
+}
+
+impl Case {
+    pub const fn new(label: &'static str, send: Sender) -> Self {
+        Self { label, applies: |_| true, send }
+    }
+
+    pub const fn only_if(self, applies: fn(&Session) -> bool) -> Self {
+        Self { applies, ..self }
+    }
+
+    pub async fn run(&self, session: &Session, context: &Context) {
+        if (self.applies)(session) {
+            (self.send)(&session.labelled(self.label), context).await;
+        }
+    }
+}
+
+impl Context {
+    pub fn offer(&self) -> Rc<Offer> {
+        self.offer.borrow().clone()
+    }
+
+    pub fn tools(&self) -> Rc<CalledTools> {
+        self.tools.borrow().clone()
+    }
+
+    /// Sees a call through the server's questions, and remembers it if there were any.
+    pub async fn converse(&self, session: &Session, method: &'static str, params: Value) -> Reply {
+        let (reply, asker) = converse(session, method, params).await;
+        self.askers.borrow_mut().extend(asker);
+        reply
+    }
+
+    pub fn follow_up(&self, work: impl Future<Output = ()> + 'static) {
+        self.follow_ups.borrow_mut().push(Box::pin(work));
+    }
+
+    /// Sends input that may draw no reply, or end the process. Its reply is watched for while the other cases run.
+    pub async fn send_and_watch(&self, input: Request, wait: Duration) {
+        if let Some(mut pending) = input.send_fenced().await {
+            self.follow_up(async move {
+                pending.settle_or_time_out(wait).await;
+            });
+        }
+    }
+}
+
+/// The params of a call of this tool.
+pub fn call_params(tool: &Tool, style: Style, clues: &Clues) -> Value {
+    json!({"name": tool.name(), "arguments": generate::object(tool.input_schema(), style, clues)})
+}
+
+/// Asks for progress under a token of its own and, where the level goes with the request, for logs.
+pub fn with_progress_and_logs(session: &Session, mut params: Value, log_level: &str) -> Value {
+    // Never a request's id, so that a server which reports under that is noticed.
+    let number = session.run.next_id() + 1_000_000;
+    let token = if log_level == "debug" { json!(format!("señal {number}")) } else { json!(number) };
+    meta::add(&mut params, meta::PROGRESS_TOKEN, token);
+    if session.is_stateless() {
+        meta::add(&mut params, meta::LOG_LEVEL, log_level.into());
+    }
+    params
+}
+
+pub async fn set_log_level(session: &Session, level: &str) {
+    if session.has_handshake() && session.declares("logging") {
+        session.ask(method::SET_LOG_LEVEL, json!({"level": level})).await;
+    }
+}
+
+/// At most this many, from the whole length of the list. The user is told when that leaves some out.
+pub fn sample<'a, T>(session: &Session, entries: &'a [T], most: usize, what: &str) -> Vec<&'a T> {
+    if entries.len() > most {
+        session.run.gaps.note(format!("of {} {what}, the limit of {most} were tried", entries.len()));
+    }
+    spread(entries, most)
+}
+
+fn spread<T>(entries: &[T], most: usize) -> Vec<&T> {
+    let count = entries.len().min(most);
+    (0..count).map(|number| &entries[number * (entries.len() - 1) / (count - 1).max(1)]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_is_sampled_from_end_to_end() {
+        assert_eq!(spread(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], 4), [&0, &3, &6, &9]);
+        assert_eq!(spread(&[0, 1, 2], 4), [&0, &1, &2]);
+        assert_eq!((spread(&[0], 4), spread(&[0; 0], 4)), (vec![&0], vec![]));
+    }
+}

@@ -1,0 +1,16 @@
+//! Sends what is not JSON, or not JSON-RPC 2.0. The server should refuse each, and must live on.
+
+use crate::probe::case::*;
+
+pub const CASE: Case = Case::new("bad-input", |session, context| Box::pin(send(session, context)));
+
+async fn send(session: &Session, context: &Context) {
+    let inputs = [
+        session.bytes("this is not JSON"),
+        session.trivial().with("jsonrpc", "1.0"),
+        session.bytes(session.trivial().with("method", 7).message.to_string()),
+    ];
+    for input in inputs {
+        context.send_and_watch(input, UNREADABLE_WAIT.min(session.timeout())).await;
+    }
+}

@@ -1,0 +1,139 @@
+//! Calls the tools that say they are read-only, and no others: with likely arguments, unusual ones and wrong ones.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
+
+use crate::probe::case::*;
+use crate::probe::driver::Reply;
+use crate::schema::generate::{Clues, Style};
+
+pub const CASE: Case = Case::new("tool-calls", |session, context| Box::pin(send(session, context)));
+
+const MOST_TOOLS: usize = 50;
+/// How many options of an `enum` are tried, besides its last.
+const MOST_CHOICES: usize = 6;
+/// A tool that takes this long is not run again, except to be cancelled. Nor is one with a bulky result.
+const SLOW: Duration = Duration::from_millis(900);
+/// After this many calls with no reply, no more are made.
+const MOST_UNANSWERED: usize = 3;
+
+struct Calls<'a> {
+    session: &'a Session,
+    context: &'a Context,
+    clues: RefCell<Clues>,
+    unanswered: Cell<usize>,
+}
+
+async fn send(session: &Session, context: &Context) {
+    let mut safe = session.safe_tools();
+    safe.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
+    if safe.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && !session.run.options.no_calls {
+        session.run.gaps.note("no tool is marked `readOnlyHint` and free of `openWorldHint`, so none was called");
+    }
+    let calls = Calls { session, context, clues: RefCell::default(), unanswered: Cell::default() };
+
+    // What the tools that need nothing return is often what the others need.
+    let chosen = sample(session, &safe, MOST_TOOLS, "read-only tools");
+    let (simple, demanding): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|tool| needs_no_argument(tool));
+    let mut timed = calls.each(simple, Calls::first).await;
+    timed.extend(calls.each(demanding, Calls::first).await);
+    let (quick, slow): (Vec<_>, Vec<_>) = timed.iter().partition(|(_, took)| *took < SLOW);
+    let quick: Vec<Tool> = quick.into_iter().map(|(tool, _)| tool.clone()).collect();
+    let slow = slow.into_iter().min_by_key(|(_, took)| *took).cloned();
+
+    // From here on, a server that ignores the log level gives itself away.
+    set_log_level(session, "emergency").await;
+    calls.each(&quick, Calls::vary).await;
+    calls.each(timed.iter().map(|(tool, _)| tool), Calls::misuse).await;
+    context.tools.replace(CalledTools { quick, slow, clues: calls.clues.take() }.into());
+}
+
+pub fn needs_no_argument(tool: &Tool) -> bool {
+    tool.required_arguments().next().is_none()
+}
+
+/// A step gives `None` when its tool is not to be called again.
+impl Calls<'_> {
+    /// On a shared stream the tools take turns, so that it is clear which one logged, asked or was slow.
+    async fn each<'t, T>(
+        &self,
+        tools: impl IntoIterator<Item = &'t Tool>,
+        step: impl AsyncFn(&Self, &Tool) -> Option<T>,
+    ) -> Vec<T> {
+        let width = if self.session.is_http() { 4 } else { 1 };
+        let outcomes: Vec<_> = stream::iter(tools).map(|tool| step(self, tool)).buffered(width).collect().await;
+        outcomes.into_iter().flatten().collect()
+    }
+
+    /// Gives the tool with the time that it took.
+    async fn first(&self, tool: &Tool) -> Option<(Tool, Duration)> {
+        let began = Instant::now();
+        let (full, least) = (self.params(tool, Style::Full), self.params(tool, Style::Least));
+        let mut reply = self.call(with_progress_and_logs(self.session, full.clone(), "debug")).await?;
+        if reply.success().is_none() && reply.response.is_some() && !reply.is_rate_limited() && least != full {
+            reply = self.call(with_progress_and_logs(self.session, least, "debug")).await?;
+        }
+        if reply.is_bulky() || reply.is_rate_limited() || reply.is_beyond_limits {
+            return None;
+        }
+        if let Some(result) = reply.success() {
+            let as_text = || serde_json::from_str(result["content"][0]["text"].as_str()?).ok();
+            let content = result.get("structuredContent").cloned().or_else(as_text);
+            self.clues.borrow_mut().gather(&content.unwrap_or_default());
+        }
+        Some((tool.clone(), began.elapsed()))
+    }
+
+    async fn vary(&self, tool: &Tool) -> Option<()> {
+        let [full, awkward, least] = [Style::Full, Style::Awkward, Style::Least].map(|style| self.params(tool, style));
+        self.call(with_progress_and_logs(self.session, awkward.clone(), "emergency")).await?;
+        self.call(if least["arguments"] == json!({}) { json!({"name": tool.name()}) } else { least.clone() }).await?;
+        let mut sent = vec![full, awkward, least];
+        for style in [Style::Empty].into_iter().chain((1..MOST_CHOICES).map(Style::Choice)) {
+            let params = self.params(tool, style);
+            if !sent.contains(&params) {
+                sent.push(params.clone());
+                self.call(params).await?;
+            }
+        }
+        Some(())
+    }
+
+    /// Each required argument left out in turn, and one simple argument given as an object.
+    async fn misuse(&self, tool: &Tool) -> Option<()> {
+        let (proper, properties) = (self.params(tool, Style::Full), &tool.input_schema()["properties"]);
+        let needed = tool.required_arguments().filter(|name| properties[name].get("default").is_none());
+        for name in needed.take(MOST_LEFT_OUT) {
+            let mut lacking = proper.clone();
+            lacking["arguments"].as_object_mut()?.shift_remove(name);
+            self.call(lacking).await?;
+        }
+        let is_simple = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "number" | "boolean"));
+        let (name, _) = properties.as_object()?.iter().find(|(_, property)| is_simple(&property["type"]))?;
+        let mut mistyped = proper;
+        mistyped["arguments"][name] = json!({"not": "simple"});
+        self.call(mistyped).await?;
+        Some(())
+    }
+
+    /// `None` if it got no reply.
+    async fn call(&self, params: Value) -> Option<Reply> {
+        if self.unanswered.get() >= MOST_UNANSWERED {
+            self.session.run.gaps.note(format!("after {MOST_UNANSWERED} tool calls with no reply, no more were made"));
+            return None;
+        }
+        let reply = self.context.converse(self.session, method::TOOLS_CALL, params).await;
+        if reply.response.is_none() && !reply.is_beyond_limits && reply.status.is_none_or(|status| status < 400) {
+            self.unanswered.update(|count| count + 1);
+            return None;
+        }
+        Some(reply)
+    }
+
+    fn params(&self, tool: &Tool, style: Style) -> Value {
+        call_params(tool, style, &self.clues.borrow())
+    }
+}

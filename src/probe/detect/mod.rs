@@ -1,0 +1,240 @@
+//! Finds out which transport and era a server speaks. It runs no case.
+
+pub mod failure;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::driver::{INVENTED_VERSION, Reply, Run, Session};
+use super::error::RunError;
+use crate::jsonrpc::Code;
+use crate::mcp::outcome::is_unavailable;
+use crate::mcp::{Revision, meta, method};
+use crate::transport::HttpError;
+
+const STATELESS: Revision = Revision::NEWEST_STATELESS;
+/// The rules of the HTTP+SSE transport belong to this revision.
+pub const OLD_SSE_REVISION: Revision = Revision::V2024_11_05;
+
+pub enum Detected {
+    /// It answers `server/discover`. It may have a handshake too.
+    Stateless(Session),
+    /// It serves stateless requests, and refuses both `server/discover` and `initialize`.
+    StatelessWithoutDiscovery(Session),
+    /// `initialize` got a result.
+    Handshake(Tried),
+    /// `initialize` was refused for want of credentials.
+    WantsCredentials(Session),
+    /// It is an MCP server that cannot be opened. With no revision, the transcript must show which to judge by.
+    Broken { revision: Option<Revision>, reason: String },
+}
+
+/// A connection, and the reply to the request that was to open it.
+pub struct Tried {
+    pub session: Session,
+    pub reply: Reply,
+}
+
+pub async fn detect(run: &Arc<Run>) -> Result<Detected, RunError> {
+    let only = run.options.revisions.only();
+    let asked = only.filter(|only| only.has_handshake()).unwrap_or(Revision::NEWEST_HANDSHAKE);
+    (run.progress)("waiting for the server");
+    let mut handshake = None;
+    if only.is_none_or(Revision::is_stateless) {
+        let session = Session::connect(run, STATELESS).await?;
+        let reply;
+        (reply, handshake) = match session.is_stdio() {
+            true => discover_over_stdio(&session, asked).await,
+            false => (discover_over_http(&session).await, None),
+        };
+        run.heed_limits(&*session.connection().await);
+        end_if_abandoned(run)?;
+        if reply.is_stateless() {
+            return Ok(Detected::Stateless(session.adopt(&reply).await.unwrap_or(session)));
+        }
+        if let Some(failure @ HttpError::Unreachable(_)) = reply.failure {
+            return Err(RunError::Unreachable(failure));
+        }
+        if let Some(status) = reply.status.filter(|status| is_unavailable(*status) || *status == 429) {
+            return Err(RunError::Unavailable(status));
+        }
+    }
+    let tried = match handshake {
+        Some(tried) => tried,
+        None => initialize(run, asked).await?,
+    };
+    let detected = if tried.is_open() { Detected::Handshake(tried) } else { try_other_ways(tried).await? };
+    match detected {
+        Detected::Handshake(tried) if only == Some(STATELESS) => Err(failure::not_spoken(STATELESS, &tried.reply)),
+        detected => Ok(detected),
+    }
+}
+
+/// Tries a handshake on a new connection.
+pub async fn initialize(run: &Arc<Run>, asked: Revision) -> Result<Tried, RunError> {
+    let session = Session::connect(run, asked).await?;
+    let reply = session.initialize(asked.as_str()).send_first(&session.connection().await).await;
+    Ok(Tried { session, reply })
+}
+
+impl Tried {
+    pub fn is_open(&self) -> bool {
+        self.reply.result().is_some()
+    }
+}
+
+/// A server that turns out not to be stateless is asked to `initialize` in the same process, which is
+/// also how a silent server is told from a slow one. Gives the reply to `server/discover`, and that handshake.
+async fn discover_over_stdio(session: &Session, asked: Revision) -> (Reply, Option<Tried>) {
+    let (run, options, connection) = (&session.run, &session.run.options, session.connection().await);
+    let (began, mut discovery) = (Instant::now(), session.trivial().dispatch(&connection));
+    if discovery.settle(options.timeout).await && discovery.reply.response.is_some() {
+        run.first_start.get_or_init(|| began.elapsed());
+    }
+    if discovery.reply.is_stateless() || connection.is_dead() {
+        return (discovery.reply, None);
+    }
+    let older = session.in_revision(asked).await;
+    let mut handshake = older.initialize(asked.as_str()).dispatch(&connection);
+    let timeout = if connection.has_garbled() { options.timeout } else { options.start_timeout };
+    let is_settled = tokio::select! {
+        is_settled = handshake.settle(timeout) => is_settled,
+        () = discovery.settled() => handshake.settle(run.opening_timeout()).await,
+    };
+    run.first_start.get_or_init(|| if connection.inbox.has_delivered() { began.elapsed() } else { Duration::ZERO });
+    let is_refused = is_settled && handshake.reply.result().is_none();
+    discovery.settle(if is_refused { options.timeout } else { Duration::ZERO }).await;
+    if discovery.reply.is_stateless() || is_refused {
+        // It is unclear which opening the process has settled on, so it is not used again.
+        connection.give_up();
+        connection.close(options.timeout).await;
+        connection.link.set_revision(STATELESS);
+        return (discovery.reply, None);
+    }
+    if !is_settled {
+        handshake.time_out();
+    }
+    (discovery.reply, Some(Tried { session: older, reply: handshake.reply }))
+}
+
+/// A server that knows its headers in one spelling only is spoken to in that one, so that the rest is still checked.
+async fn discover_over_http(session: &Session) -> Reply {
+    let connection = session.connection().await;
+    let reply = session.trivial().send_first(&connection).await;
+    if reply.code() != Some(Code::HEADER_MISMATCH) {
+        return reply;
+    }
+    let reply = session.trivial().respelled().send_first(&connection).await;
+    session.run.capitalizes.store(reply.result().is_some(), Relaxed);
+    reply
+}
+
+/// For a server on which both usual openings have failed.
+async fn try_other_ways(Tried { session, reply }: Tried) -> Result<Detected, RunError> {
+    let (run, asked) = (&session.run, session.revision);
+    let only = run.options.revisions.only();
+    end_if_abandoned(run)?;
+    if let Some(failure) = reply.failure {
+        return Err(RunError::Unreachable(failure));
+    }
+    if matches!(reply.status, Some(401 | 403)) {
+        return Ok(Detected::WantsCredentials(session));
+    }
+    let connection = session.connection().await;
+    let own_ending = connection.ending();
+    connection.close(run.options.timeout).await;
+    // A server may word its "no such path" as an error with no id.
+    let is_wrong_path = |response: &Value| matches!(reply.status, Some(404 | 405)) && response["id"].is_null();
+    let is_answered = reply.response.as_deref().is_some_and(|response| !is_wrong_path(response));
+    if is_answered && let Some(stateless) = try_stateless_list(run).await? {
+        if only.is_some_and(Revision::has_handshake) {
+            return Err(RunError::NotSpoken { wanted: asked, offered: Some(STATELESS.to_string()) });
+        }
+        return Ok(Detected::StatelessWithoutDiscovery(stateless));
+    }
+    if is_answered && let Some(opened) = try_other_handshakes(run, asked).await? {
+        return Ok(Detected::Handshake(opened));
+    }
+    if matches!(reply.status, Some(400 | 404 | 405))
+        && let Some(detected) = try_old_sse(run, asked).await
+    {
+        return Ok(detected);
+    }
+    let broken = |revision| Ok(Detected::Broken { revision, reason: failure::handshake_failed(&reply) });
+    let lists_versions = reply.error().is_some_and(|error| error["data"]["supported"].is_array());
+    match (own_ending, reply.status, only) {
+        (Some(ending), ..) if ending.limit.is_some() || !failure::has_said_anything(run) => {
+            Err(RunError::Ended(ending))
+        }
+        (_, None, _) if !failure::has_said_anything(run) => Err(failure::silent(run, connection.ending())),
+        (_, Some(status), _) if !is_answered && !failure::looks_like_mcp(&reply) => {
+            Err(failure::not_mcp(run, status, &reply))
+        }
+        (.., Some(only)) if lists_versions => Err(failure::not_spoken(only, &reply)),
+        // Of responses that could not be read, only the transcript shows which era they belong to.
+        (_, None, _) if !is_answered => broken(only),
+        _ => broken(only.or(Some(asked))),
+    }
+}
+
+async fn try_stateless_list(run: &Arc<Run>) -> Result<Option<Session>, RunError> {
+    let session = Session::connect(run, STATELESS).await?;
+    let connection = session.connection().await;
+    for params in [Value::Null, json!({"_meta": {meta::PROTOCOL_VERSION: INVENTED_VERSION}})] {
+        let mut listing = session.request(method::TOOLS_LIST, params).dispatch(&connection);
+        listing.settle(session.timeout_on(&connection)).await;
+        if listing.reply.is_stateless() {
+            return Ok(Some(session));
+        }
+    }
+    connection.give_up();
+    connection.close(run.options.timeout).await;
+    Ok(None)
+}
+
+/// A server may refuse a revision instead of offering another, and a faulty one may refuse our id.
+async fn try_other_handshakes(run: &Arc<Run>, asked: Revision) -> Result<Option<Tried>, RunError> {
+    let may_choose = run.options.revisions.only().is_none();
+    let older = Revision::ALL.into_iter().rev().filter(|older| *older < asked && may_choose);
+    for revision in older.chain([asked]) {
+        let session = Session::connect(run, revision).await?;
+        let connection = session.connection().await;
+        let mut request = session.initialize(revision.as_str());
+        if revision == asked {
+            request = request.with("id", "open");
+        }
+        let tried = Tried { reply: request.send_first(&connection).await, session };
+        if tried.is_open() {
+            return Ok(Some(tried));
+        }
+        connection.close(run.options.timeout).await;
+    }
+    Ok(None)
+}
+
+/// `None` if a GET opens no stream.
+async fn try_old_sse(run: &Arc<Run>, asked: Revision) -> Option<Detected> {
+    run.is_old_sse.store(true, Relaxed);
+    let reason = match initialize(run, asked).await {
+        Ok(tried) if tried.is_open() => return Some(Detected::Handshake(tried)),
+        Ok(refused) => failure::handshake_failed(&refused.reply),
+        Err(error) if failure::has_opened_stream(run) => format!("the HTTP+SSE transport could not be opened: {error}"),
+        Err(_) => {
+            run.is_old_sse.store(false, Relaxed);
+            return None;
+        }
+    };
+    Some(Detected::Broken { revision: Some(OLD_SSE_REVISION), reason })
+}
+
+/// A limit that is met this early leaves nothing to report on.
+fn end_if_abandoned(run: &Run) -> Result<(), RunError> {
+    match run.gaps.incomplete() {
+        Some(reason) if run.gaps.is_abandoned() => Err(RunError::Abandoned(reason)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,31 @@
+//! Sends what a case gives it, and sees it through rate limits, crashes and hangs. It knows no case.
+
+mod connection;
+mod delivery;
+mod gaps;
+mod inbox;
+mod lists;
+mod opening;
+mod pace;
+mod pending;
+mod reply;
+mod request;
+mod retry;
+mod rounds;
+mod run;
+mod session;
+mod stand_in;
+mod tools;
+mod traffic;
+
+pub use delivery::send_all;
+pub use gaps::TOO_MUCH_TRAFFIC;
+pub use lists::{Listed, Offer, as_main_client};
+pub use pending::Pending;
+pub use reply::Reply;
+pub use request::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Request};
+pub use rounds::{Asker, converse};
+pub use run::Run;
+pub use session::Session;
+pub use stand_in::{FormAnswer, client_capabilities};
+pub use traffic::resembles_message;

@@ -1,0 +1,153 @@
+//! What all the connections of one run share.
+
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::timeout;
+
+use super::connection::Connection;
+use super::gaps::Gaps;
+use super::pace::Pace;
+use crate::mcp::Revision;
+use crate::net::url::is_loopback;
+use crate::probe::Options;
+use crate::probe::error::RunError;
+use crate::sys::lock;
+use crate::transcript::TransportKind;
+use crate::transport::{Endpoint, HttpRequest, Incoming, Link, Recorder, Target};
+
+/// The least time that a second process, or a new session, gets for its first reply.
+const SHORTEST_OPENING: Duration = Duration::from_secs(10);
+/// A later start gets this many times what the first took, since it shares the machine with it.
+const START_MARGIN: u32 = 3;
+/// Far from the ids that a server makes up, so that one of those is not taken for another request's.
+const FIRST_ID: i64 = 1001;
+
+/// Hears what is being done.
+pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub struct Run {
+    pub target: Target,
+    pub recorder: Recorder,
+    pub options: Options,
+    pub progress: Progress,
+    pub pace: Pace,
+    pub gaps: Gaps,
+    pub is_remote: bool,
+    /// The URL speaks the HTTP+SSE transport of 2024-11-05.
+    pub is_old_sse: AtomicBool,
+    /// The names of headers go out as `Mcp-Method` rather than `mcp-method`.
+    pub capitalizes: AtomicBool,
+    /// The first method for which the server wanted credentials that we lack.
+    pub denied_method: OnceLock<String>,
+    /// How long the first process took to start, or the host to wake. Zero if it never answered.
+    pub first_start: OnceLock<Duration>,
+    /// A tool call was left running, and may be holding up a server that does one thing at a time.
+    pub(super) has_slow_call: AtomicBool,
+    /// Crashes and hangs so far.
+    pub(super) breakdowns: AtomicUsize,
+    name: String,
+    /// Lines and events from the server so far.
+    arrivals: Arc<AtomicUsize>,
+    connections: Mutex<Vec<Arc<Connection>>>,
+    ids: AtomicI64,
+    done_once: Mutex<Vec<&'static str>>,
+}
+
+impl Run {
+    pub fn new(target: &Target, name: &str, recorder: &Recorder, options: &Options, progress: Progress) -> Self {
+        let is_remote = matches!(target, Target::Http(endpoint) if !is_loopback(&endpoint.url));
+        Self {
+            target: target.clone(),
+            recorder: recorder.clone(),
+            options: options.clone(),
+            progress,
+            pace: Pace::new(is_remote),
+            gaps: Gaps::new(recorder.clone()),
+            is_remote,
+            is_old_sse: false.into(),
+            capitalizes: false.into(),
+            denied_method: OnceLock::new(),
+            first_start: OnceLock::new(),
+            has_slow_call: false.into(),
+            breakdowns: 0.into(),
+            name: name.to_owned(),
+            arrivals: Arc::default(),
+            connections: Mutex::default(),
+            ids: FIRST_ID.into(),
+            done_once: Mutex::default(),
+        }
+    }
+
+    pub fn next_id(&self) -> i64 {
+        self.ids.fetch_add(1, Relaxed)
+    }
+
+    /// True only the first time that it is asked about this task, for what need not be done in each revision.
+    pub fn is_first_to(&self, task: &'static str) -> bool {
+        let mut done = lock(&self.done_once);
+        done.push(task);
+        done.iter().filter(|earlier| **earlier == task).count() == 1
+    }
+
+    pub fn transport(&self) -> TransportKind {
+        match self.target {
+            Target::Stdio(_) => TransportKind::Stdio,
+            Target::Http(_) if self.is_old_sse.load(Relaxed) => TransportKind::Sse,
+            Target::Http(_) => TransportKind::Http,
+        }
+    }
+
+    /// How long a server that is up gets for the first reply on a connection.
+    pub fn opening_timeout(&self) -> Duration {
+        self.options.timeout.max(SHORTEST_OPENING)
+    }
+
+    /// How long a process gets to start, or a host to wake. The first start shows what later ones need.
+    pub fn start_timeout(&self) -> Duration {
+        match self.first_start.get() {
+            Some(took) => self.options.start_timeout.min(*took * START_MARGIN + self.opening_timeout()),
+            None => self.options.start_timeout,
+        }
+    }
+
+    /// Ends the run if the connection has met a limit. A fresh one would only meet it again.
+    pub fn heed_limits(&self, connection: &Connection) {
+        if let Some(limit) = connection.broken_limit() {
+            self.gaps.abandon(format!("the server was given up: {limit}"));
+        }
+    }
+
+    pub async fn open_old_sse(&self, endpoint: &Endpoint, get: HttpRequest) -> Result<(Link, Incoming), RunError> {
+        let opening = Link::over_old_sse(endpoint, &self.recorder, &self.name, get);
+        Ok(timeout(self.options.timeout, opening).await.map_err(|_| RunError::NoEndpointEvent)??)
+    }
+
+    pub(super) async fn connect(&self, revision: Revision) -> Result<Arc<Connection>, RunError> {
+        let (link, incoming) = match &self.target {
+            Target::Stdio(process) => {
+                let (link, incoming) = Link::over_stdio(process, &self.recorder, &self.name)?;
+                (link, Some(incoming))
+            }
+            Target::Http(endpoint) if self.is_old_sse.load(Relaxed) => {
+                let (link, incoming) = self.open_old_sse(endpoint, HttpRequest::get_stream()).await?;
+                (link, Some(incoming))
+            }
+            Target::Http(endpoint) => (Link::over_http(endpoint, &self.recorder, &self.name), None),
+        };
+        link.set_revision(revision);
+        let connection = Arc::new(Connection::new(link, self.recorder.clone(), self.arrivals.clone()));
+        if let Some(incoming) = incoming {
+            connection.read(incoming);
+        }
+        lock(&self.connections).push(connection.clone());
+        Ok(connection)
+    }
+
+    pub async fn close_connections(&self, is_chosen: impl Fn(&Link) -> bool) {
+        let chosen: Vec<_> = lock(&self.connections).extract_if(.., |connection| is_chosen(&connection.link)).collect();
+        join_all(chosen.iter().map(|connection| connection.close(self.options.timeout))).await;
+    }
+}

@@ -1,0 +1,159 @@
+//! What a case holds: a client in one revision, and what has been learned of the server.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{OnceCell, RwLock};
+
+use super::connection::Connection;
+use super::tools::KnownTools;
+use super::{Reply, Run, client_capabilities};
+use crate::mcp::{List, Revision, Tool, era, headers, method};
+use crate::probe::error::RunError;
+use crate::sys::lock;
+use crate::transcript::TransportKind;
+
+/// Clones share the client.
+#[derive(Clone)]
+pub struct Session {
+    pub revision: Revision,
+    pub run: Arc<Run>,
+    /// The label in the transcript of what it sends.
+    pub label: &'static str,
+    pub(super) client: Arc<Client>,
+    pub(super) known: Arc<Known>,
+}
+
+/// One client of the server.
+pub struct Client {
+    pub capabilities: Value,
+    /// Held for writing by whatever must be the only thing under way.
+    pub turn: RwLock<()>,
+    /// It is replaced when it breaks.
+    pub connection: tokio::sync::Mutex<Arc<Connection>>,
+}
+
+/// What the clients of one revision share.
+#[derive(Default)]
+pub struct Known {
+    pub tools: Mutex<KnownTools>,
+    pub second_client: OnceCell<Option<Arc<Client>>>,
+    capabilities: OnceLock<Value>,
+    plain_method: OnceLock<&'static str>,
+}
+
+impl Session {
+    pub(super) const OPENING: &str = "opening";
+
+    /// A connection on which nothing has been said, for a client that declares all that the revision has.
+    pub async fn connect(run: &Arc<Run>, revision: Revision) -> Result<Self, RunError> {
+        Self::connect_declaring(run, revision, client_capabilities(revision)).await
+    }
+
+    pub async fn connect_declaring(run: &Arc<Run>, revision: Revision, capabilities: Value) -> Result<Self, RunError> {
+        let client = Client::new(run.connect(revision).await?, capabilities);
+        Ok(Self { revision, run: run.clone(), label: Self::OPENING, client, known: Arc::default() })
+    }
+
+    /// The same connection, for a try at another era.
+    pub async fn in_revision(&self, revision: Revision) -> Self {
+        let connection = self.connection().await;
+        connection.link.set_revision(revision);
+        let client = Client::new(connection, client_capabilities(revision));
+        Self { revision, client, known: Arc::default(), ..self.clone() }
+    }
+
+    /// Takes on what the result to `initialize` or `server/discover` says. `None` for a revision
+    /// that we do not know.
+    pub async fn adopt(&self, opened: &Reply) -> Option<Self> {
+        let result = opened.result().unwrap_or(&Value::Null);
+        let is_named = self.has_handshake() && result["protocolVersion"].is_string();
+        let revision = if is_named { era::handshake_revision(result) } else { Some(self.revision) };
+        let link = &self.connection().await.link;
+        link.set_revision(revision.unwrap_or(self.revision));
+        link.set_session_id(opened.headers.get(headers::SESSION_ID));
+        self.known.capabilities.get_or_init(|| result["capabilities"].clone());
+        Some(Self { revision: revision?, ..self.clone() })
+    }
+
+    /// The same client, with another label on what it sends.
+    pub fn labelled(&self, label: &'static str) -> Self {
+        (self.run.progress)(&format!("{}: {label}", self.revision));
+        Self { label, ..self.clone() }
+    }
+
+    /// The connection as it is, even if it has broken down.
+    pub async fn connection(&self) -> Arc<Connection> {
+        self.client.connection.lock().await.clone()
+    }
+
+    pub fn is_stateless(&self) -> bool {
+        self.revision.is_stateless()
+    }
+
+    pub fn has_handshake(&self) -> bool {
+        self.revision.has_handshake()
+    }
+
+    pub fn is_stdio(&self) -> bool {
+        self.run.transport() == TransportKind::Stdio
+    }
+
+    /// Streamable HTTP, and not the old HTTP+SSE transport.
+    pub fn is_http(&self) -> bool {
+        self.run.transport() == TransportKind::Http
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.run.options.timeout
+    }
+
+    /// How long a request may take, which is longer on a process that may still be starting.
+    pub fn timeout_on(&self, connection: &Connection) -> Duration {
+        if self.is_stdio() && !connection.inbox.has_delivered() { self.run.start_timeout() } else { self.timeout() }
+    }
+
+    /// What the server declared. Null if it did not.
+    pub fn capabilities(&self) -> &Value {
+        self.known.capabilities.get().unwrap_or(&Value::Null)
+    }
+
+    pub fn declares(&self, capability: &str) -> bool {
+        self.capabilities().get(capability).is_some()
+    }
+
+    pub fn announces_changes(&self, list: List) -> bool {
+        self.capabilities()[list.capability]["listChanged"] == true
+    }
+
+    /// A cheap request that every server of the revision must answer.
+    pub fn trivial_method(&self) -> &'static str {
+        if self.is_stateless() { method::DISCOVER } else { method::PING }
+    }
+
+    /// A request with no params that this server is known to serve, so that a variant of it has one fault only.
+    pub fn plain_method(&self) -> &'static str {
+        self.known.plain_method.get().copied().unwrap_or(self.trivial_method())
+    }
+
+    pub fn set_plain_method(&self, method: &'static str) {
+        self.known.plain_method.get_or_init(|| method);
+    }
+
+    /// Of the tools that this revision's listings have shown so far, those that may be called.
+    pub fn safe_tools(&self) -> Vec<Tool> {
+        if self.run.options.no_calls { Vec::new() } else { lock(&self.known.tools).safe() }
+    }
+
+    /// A `tools/call` that fails this test is never sent.
+    pub(super) fn may_call(&self, name: &str) -> bool {
+        !self.run.options.no_calls && !lock(&self.known.tools).is_barred(name)
+    }
+}
+
+impl Client {
+    fn new(connection: Arc<Connection>, capabilities: Value) -> Arc<Self> {
+        Arc::new(Self { capabilities, turn: RwLock::default(), connection: connection.into() })
+    }
+}

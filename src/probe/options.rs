@@ -1,0 +1,35 @@
+//! What to probe, and how long to wait.
+
+use std::time::Duration;
+
+use crate::mcp::Revision;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub revisions: Revisions,
+    /// Patterns of the rules that will be judged, or none for all. Cases that cannot bear on them are left out.
+    pub only: Vec<String>,
+    pub no_calls: bool,
+    /// How long one request may take.
+    pub timeout: Duration,
+    /// How long a process may take to start, or a host to wake.
+    pub start_timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Revisions {
+    /// The newest of each era that the server speaks.
+    #[default]
+    Newest,
+    All,
+    Only(Revision),
+}
+
+impl Revisions {
+    pub fn only(self) -> Option<Revision> {
+        match self {
+            Self::Only(revision) => Some(revision),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Runs the cases in each revision that the server speaks and the user wants.
+
+use std::sync::Arc;
+
+use futures_util::future::join;
+use serde_json::Value;
+
+use super::detect::{Detected, OLD_SSE_REVISION, Tried, detect, failure, initialize};
+use super::driver::{Run, Session};
+use super::error::RunError;
+use super::{Options, Revisions, cases};
+use crate::mcp::{Revision, method};
+use crate::transcript::TransportKind;
+use crate::transport::{Recorder, Target};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Probed {
+    /// The revisions to judge the transcript by, newest first.
+    pub revisions: Vec<Revision>,
+    /// Why some cases could not run, with the way out.
+    pub incomplete: Option<String>,
+    /// What went unchecked in a run that is complete all the same.
+    pub notes: Vec<String>,
+}
+
+/// Probes the server, which is logged as `name`. `progress` hears what is being done.
+pub async fn run(
+    target: &Target,
+    name: &str,
+    recorder: &Recorder,
+    options: &Options,
+    progress: impl Fn(&str) + Send + Sync + 'static,
+) -> Result<Probed, RunError> {
+    let progress = Arc::new(progress);
+    let probe = async |target: &Target| {
+        let run = Arc::new(Run::new(target, name, recorder, options, progress.clone()));
+        let probed = probe_what_is_spoken(&run).await;
+        run.close_connections(|_| true).await;
+        let mut revisions = probed?;
+        revisions.sort_unstable_by(|first, second| second.cmp(first));
+        Ok(Probed { revisions, incomplete: run.gaps.incomplete(), notes: run.gaps.notes() })
+    };
+    let outcome = probe(target).await;
+    if let (Err(RunError::NotMcp { .. }), Target::Http(endpoint)) = (&outcome, target)
+        && let Some(usual) = endpoint.at_usual_path()
+    {
+        return probe(&Target::Http(usual)).await;
+    }
+    outcome
+}
+
+/// Returns the revisions that there is something to judge in.
+async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError> {
+    match detect(run).await? {
+        Detected::Stateless(session) => probe_both_eras(&session).await,
+        Detected::StatelessWithoutDiscovery(session) => {
+            join(probe_revision(&session), cases::run_for_older_clients(&session)).await;
+            Ok(vec![session.revision])
+        }
+        Detected::Handshake(tried) => probe_handshake_era(tried).await,
+        Detected::WantsCredentials(session) => {
+            run.gaps.fall_short(wants_credentials(run, ""));
+            run.denied_method.get_or_init(|| method::INITIALIZE.to_owned());
+            cases::run_for_authorization(&session).await;
+            Ok(vec![run.options.revisions.only().unwrap_or(session.revision)])
+        }
+        Detected::Broken { revision, reason } => {
+            run.gaps.fall_short(reason);
+            Ok(revision.into_iter().collect())
+        }
+    }
+}
+
+async fn probe_both_eras(stateless: &Session) -> Result<Vec<Revision>, RunError> {
+    let run = &stateless.run;
+    let ((), beside) = join(probe_revision(stateless), probe_handshake_beside(stateless)).await;
+    run.close_connections(|_| true).await;
+    let mut probed = match beside? {
+        Some(probed) => probed,
+        // Some servers run only once at a time, so a process that died beside the first gets a second chance.
+        None => match initialize(run, Revision::NEWEST_HANDSHAKE).await? {
+            tried if tried.is_open() && run.options.revisions.only().is_none() => probe_handshake_era(tried).await?,
+            _ => Vec::new(),
+        },
+    };
+    probed.push(stateless.revision);
+    Ok(probed)
+}
+
+/// `None` if the process died without an answer.
+async fn probe_handshake_beside(stateless: &Session) -> Result<Option<Vec<Revision>>, RunError> {
+    let tried = initialize(&stateless.run, Revision::NEWEST_HANDSHAKE).await?;
+    if tried.is_open() && stateless.run.options.revisions.only().is_none() {
+        return Ok(Some(probe_handshake_era(tried).await?));
+    } else if tried.is_open() {
+        // The session is not probed, but it must be known in order to be ended.
+        tried.session.adopt(&tried.reply).await;
+    } else if tried.reply.response.is_none() && tried.session.connection().await.is_dead() {
+        return Ok(None);
+    } else {
+        cases::run_for_older_clients(stateless).await;
+    }
+    Ok(Some(Vec::new()))
+}
+
+async fn probe_handshake_era(first: Tried) -> Result<Vec<Revision>, RunError> {
+    let (run, asked) = (&first.session.run, first.session.revision);
+    let Some(session) = first.session.adopt(&first.reply).await else {
+        let offered = failure::offered(&first.reply).unwrap_or_default();
+        run.gaps
+            .fall_short(format!("the server offers revision {offered}, which mcp-lab does not know for a handshake"));
+        return Ok(vec![asked]);
+    };
+    if run.options.revisions.only().is_some_and(|only| only != session.revision) {
+        return Err(failure::not_spoken(asked, &first.reply));
+    }
+    let mut probed = vec![session.revision];
+    finish_handshake_and_probe(&session).await;
+    for older in further_revisions(run).filter(|older| *older != asked) {
+        run.close_connections(|link| !link.is_stateless()).await;
+        if probed.contains(&older) || run.gaps.is_abandoned() {
+            continue;
+        }
+        let Ok(tried) = initialize(run, older).await else { break };
+        let session = tried.session.adopt(&tried.reply).await;
+        if let Some(session) = session.filter(|session| tried.is_open() && session.revision == older) {
+            probed.push(older);
+            finish_handshake_and_probe(&session).await;
+        }
+    }
+    Ok(probed)
+}
+
+/// Those to ask for besides the newest handshake, newest first.
+fn further_revisions(run: &Run) -> impl Iterator<Item = Revision> {
+    Revision::ALL.into_iter().rev().filter(|revision| match run.options.revisions {
+        Revisions::All => revision.has_handshake(),
+        Revisions::Newest => *revision == OLD_SSE_REVISION && run.transport() == TransportKind::Sse,
+        Revisions::Only(_) => false,
+    })
+}
+
+async fn finish_handshake_and_probe(session: &Session) {
+    session.notification(method::INITIALIZED, Value::Null).send().await;
+    probe_revision(session).await;
+}
+
+async fn probe_revision(session: &Session) {
+    cases::run(session).await;
+    if let Some(method) = session.run.denied_method.get() {
+        session.run.gaps.fall_short(wants_credentials(&session.run, &format!(" for `{method}`")));
+    }
+    cases::run_for_authorization(session).await;
+}
+
+fn wants_credentials(run: &Run, what_for: &str) -> String {
+    match &run.target {
+        Target::Http(endpoint) if !endpoint.headers.is_empty() => {
+            format!("the server refused the credentials{what_for}; check the token or header that was given")
+        }
+        _ => format!("the server wants credentials{what_for}; pass a token with --bearer-env NAME, or use --header"),
+    }
+}

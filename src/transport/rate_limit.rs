@@ -1,0 +1,79 @@
+//! How long to wait for a server that limits our rate, or for a host that is waking.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use tokio::time::Instant;
+
+use crate::transcript::Headers;
+
+const USUAL_WAIT: Duration = Duration::from_secs(2);
+const SHORTEST_WAIT: Duration = Duration::from_millis(200);
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(8);
+
+/// The waits between the tries of one request.
+pub struct Retries {
+    began: Instant,
+    back_off: Duration,
+}
+
+impl Retries {
+    pub fn begin() -> Self {
+        Self { began: Instant::now(), back_off: FIRST_BACK_OFF }
+    }
+
+    /// The wait that the server asked for, or else one that doubles with each try.
+    /// `None` if it would end after the budget, which counts from the first try.
+    pub fn next_wait(&mut self, asked: Option<Duration>, budget: Duration) -> Option<Duration> {
+        let wait = asked.unwrap_or(self.back_off);
+        self.back_off = (self.back_off * 2).min(LONGEST_BACK_OFF);
+        (wait <= self.time_left(budget)).then_some(wait)
+    }
+
+    pub fn time_left(&self, budget: Duration) -> Duration {
+        budget.saturating_sub(self.began.elapsed())
+    }
+}
+
+/// `None` unless the head says that the request was turned away unprocessed, and may be sent again.
+pub fn asked_wait(status: StatusCode, headers: &Headers) -> Option<Duration> {
+    let retry_after = headers.get("retry-after").and_then(parse_retry_after);
+    let is_turned_away = match status {
+        StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::SERVICE_UNAVAILABLE => retry_after.is_some() || is_from_waking_host(headers),
+        _ => false,
+    };
+    is_turned_away.then(|| retry_after.unwrap_or(USUAL_WAIT).max(SHORTEST_WAIT))
+}
+
+/// Render's free tier says so while it starts a service.
+pub fn is_from_waking_host(headers: &Headers) -> bool {
+    headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"))
+}
+
+fn parse_retry_after(value: &str) -> Option<Duration> {
+    if let Ok(seconds) = value.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = DateTimeParser::new().parse_timestamp(value).ok()?;
+    date.duration_since(Timestamp::now()).try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn waits_double_until_the_budget_is_spent() {
+        let (mut retries, budget, mut waits) = (Retries::begin(), Duration::from_secs(30), Vec::new());
+        while let Some(wait) = retries.next_wait(None, budget) {
+            tokio::time::sleep(wait).await;
+            waits.push(wait.as_millis());
+        }
+        assert_eq!(waits, [250, 500, 1000, 2000, 4000, 8000, 8000]);
+        assert_eq!(retries.next_wait(Some(USUAL_WAIT), budget), Some(USUAL_WAIT));
+    }
+}
