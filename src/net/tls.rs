@@ -40,9 +40,10 @@ impl TlsOptions {
             builder.with_root_certificates(roots)
         } else {
             // On Windows extra roots need a chain engine of their own, which Wine cannot make.
-            let verifier = match self.extra_roots.is_empty() {
-                true => Verifier::new(provider()),
-                false => Verifier::new_with_extra_roots(extra_roots, provider()),
+            let verifier = if self.extra_roots.is_empty() {
+                Verifier::new(provider())
+            } else {
+                Verifier::new_with_extra_roots(extra_roots, provider())
             };
             // rustls calls every verifier but its own dangerous. This one is the system's.
             builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier?))
@@ -58,7 +59,7 @@ impl TlsOptions {
 /// Reads the certificates in a PEM file, or the one in a DER file.
 pub fn read_certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
     let bytes = std::fs::read(path)?;
-    // A DER certificate opens as a long sequence. Windows exports that form by default.
+    // These bytes begin a DER certificate, the form that Windows exports by default.
     if bytes.starts_with(&[0x30, 0x82]) {
         return Ok(vec![bytes.into()]);
     }

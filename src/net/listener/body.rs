@@ -5,65 +5,50 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use futures_util::stream::{BoxStream, Stream, StreamExt};
+use futures_util::stream::{Stream, TryStreamExt};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Either, Full, StreamBody};
 use hyper::body::{Frame, SizeHint};
 
-use super::connection::Busy;
+use super::activity::OpenRequest;
 
-/// The default is empty.
-#[derive(Default)]
 pub struct Body {
-    content: Content,
+    content: Either<Full<Bytes>, UnsyncBoxBody<Bytes, io::Error>>,
     /// Keeps the connection from counting as idle until the body is out.
-    pub(super) busy: Option<Busy>,
-}
-
-#[derive(Default)]
-enum Content {
-    #[default]
-    Empty,
-    Full(Bytes),
-    Stream(BoxStream<'static, io::Result<Bytes>>),
+    pub(super) request: Option<OpenRequest>,
 }
 
 impl Body {
     pub fn full(bytes: impl Into<Bytes>) -> Self {
-        let bytes = bytes.into();
-        Self { content: if bytes.is_empty() { Content::Empty } else { Content::Full(bytes) }, busy: None }
+        Self { content: Either::Left(Full::new(bytes.into())), request: None }
     }
 
     /// Each item is sent as it comes. An error breaks the reply off, and the stream is dropped
     /// when the client goes away.
     pub fn stream(stream: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Self {
-        Self { content: Content::Stream(stream.boxed()), busy: None }
+        Self { content: Either::Right(StreamBody::new(stream.map_ok(Frame::data)).boxed_unsync()), request: None }
+    }
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::full(Bytes::new())
     }
 }
 
 impl hyper::body::Body for Body {
     type Data = Bytes;
-    type Error = io::Error;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        match &mut self.content {
-            Content::Empty => Poll::Ready(None),
-            Content::Full(bytes) => {
-                let frame = Frame::data(std::mem::take(bytes));
-                self.content = Content::Empty;
-                Poll::Ready(Some(Ok(frame)))
-            }
-            Content::Stream(stream) => stream.poll_next_unpin(context).map_ok(Frame::data),
-        }
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        Pin::new(&mut self.content).poll_frame(cx)
     }
 
     fn is_end_stream(&self) -> bool {
-        matches!(self.content, Content::Empty)
+        self.content.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        match &self.content {
-            Content::Empty => SizeHint::with_exact(0),
-            Content::Full(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Content::Stream(_) => SizeHint::default(),
-        }
+        self.content.size_hint()
     }
 }

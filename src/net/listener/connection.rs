@@ -1,8 +1,9 @@
 //! The life of one connection.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,12 +15,12 @@ use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use super::activity::Activity;
 use super::socket::Socket;
-use super::{Body, Identity, Limits, Peer};
-use crate::sys::lock;
+use super::{Body, Identity};
 
 /// HTTP/1.1 checks this between reads, so a head of up to twice the size may get through.
 const HEAD_LIMIT: usize = 64 << 10;
@@ -35,20 +36,40 @@ pub struct Connection {
     pub shutdown: CancellationToken,
 }
 
-/// Stands for one request, from its head to the end of its reply.
-pub struct Busy(Arc<Mutex<Activity>>);
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub connections: usize,
+    /// From connecting to the end of the first request's head, TLS handshake included.
+    pub head_time: Duration,
+    /// From the end of one reply to the end of the next request's head.
+    pub idle_time: Duration,
+    /// How long the requests in hand may take once shutdown has begun.
+    pub drain_time: Duration,
+}
 
-/// One watchdog for both HTTP versions. Hyper's own covers neither HTTP/2 nor a client that
-/// stops inside the HTTP/2 preface.
-struct Activity {
-    open_requests: usize,
-    idle_time: Duration,
-    /// When the connection is closed, unless a request is open.
-    deadline: Instant,
+/// The two ends of the connection that a request came on.
+#[derive(Clone, Copy, Debug)]
+pub struct Peer {
+    pub client: SocketAddr,
+    pub server: SocketAddr,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            // With the refusals, this stays under the usual limit of 1,024 open files.
+            connections: 900,
+            head_time: Duration::from_secs(10),
+            // Longer than load balancers keep a connection, so that they are the ones to close it.
+            idle_time: Duration::from_secs(120),
+            // Hosts commonly send SIGKILL 30 s after SIGTERM.
+            drain_time: Duration::from_secs(25),
+        }
+    }
 }
 
 impl Connection {
-    pub async fn serve<S, F>(self, service: Arc<S>, _place: OwnedSemaphorePermit)
+    pub async fn serve<S, F>(self, service: Arc<S>, _permit: OwnedSemaphorePermit)
     where
         S: Fn(Request<Incoming>, Peer) -> F + Send + Sync + 'static,
         F: Future<Output = Response<Body>> + Send + 'static,
@@ -56,11 +77,11 @@ impl Connection {
         let Self { stream, peer, identity, limits, shutdown } = self;
         let socket = Socket::new(stream);
         let deadline = Instant::now() + limits.head_time;
-        let activity = Arc::new(Mutex::new(Activity { open_requests: 0, idle_time: limits.idle_time, deadline }));
+        let activity = Activity::new(deadline, limits.idle_time);
         let respond = |request| {
-            let busy = Busy::begin(&activity);
+            let open = activity.open_request();
             service(request, peer).map(|mut response| {
-                response.body_mut().busy = Some(busy);
+                response.body_mut().request = Some(open);
                 Ok(response)
             })
         };
@@ -79,7 +100,7 @@ impl Connection {
 async fn speak_http<F>(
     stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
     respond: impl Fn(Request<Incoming>) -> F,
-    activity: &Mutex<Activity>,
+    activity: &Activity,
     shutdown: &CancellationToken,
 ) where
     F: Future<Output = Result<Response<Body>, Infallible>> + Send + 'static,
@@ -92,38 +113,9 @@ async fn speak_http<F>(
         biased;
         _ = &mut connection => return,
         () = shutdown.cancelled() => {}
-        () = stays_idle(activity) => {}
+        () = activity.timed_out() => {}
     }
     connection.as_mut().graceful_shutdown();
-    while timeout(CLOSING_TIME, &mut connection).await.is_err() && lock(activity).open_requests > 0 {}
-}
-
-async fn stays_idle(activity: &Mutex<Activity>) {
-    loop {
-        let now = Instant::now();
-        let deadline = {
-            let activity = lock(activity);
-            let recheck = now + activity.idle_time;
-            if activity.open_requests > 0 { recheck } else { activity.deadline.min(recheck) }
-        };
-        if deadline <= now {
-            return;
-        }
-        sleep_until(deadline).await;
-    }
-}
-
-impl Busy {
-    fn begin(activity: &Arc<Mutex<Activity>>) -> Self {
-        lock(activity).open_requests += 1;
-        Self(activity.clone())
-    }
-}
-
-impl Drop for Busy {
-    fn drop(&mut self) {
-        let mut activity = lock(&self.0);
-        activity.open_requests -= 1;
-        activity.deadline = Instant::now() + activity.idle_time;
-    }
+    // A request in hand gets all the time that it needs.
+    while timeout(CLOSING_TIME, &mut connection).await.is_err() && activity.has_open_requests() {}
 }

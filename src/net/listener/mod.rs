@@ -1,5 +1,6 @@
 //! Accepts connections and serves HTTP/1.1 and HTTP/2 on them, with or without TLS.
 
+mod activity;
 mod body;
 mod connection;
 mod identity;
@@ -18,7 +19,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use body::Body;
-use connection::Connection;
+pub use connection::Peer;
+use connection::{Connection, Limits};
 pub use identity::Identity;
 
 /// How many connections over the limit are told so at one time. Further ones are just closed.
@@ -29,38 +31,6 @@ pub struct Listener {
     address: SocketAddr,
     identity: Option<Identity>,
     pub limits: Limits,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub connections: usize,
-    /// From connecting to the end of the first request's head, TLS handshake included.
-    pub head_time: Duration,
-    /// From the end of one reply to the end of the next request's head.
-    pub idle_time: Duration,
-    /// How long the requests in hand may take once shutdown has begun.
-    pub drain_time: Duration,
-}
-
-/// The two ends of the connection that a request came on.
-#[derive(Clone, Copy, Debug)]
-pub struct Peer {
-    pub client: SocketAddr,
-    pub server: SocketAddr,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            // With the refusals, this stays under the usual limit of 1,024 open files.
-            connections: 900,
-            head_time: Duration::from_secs(10),
-            // Longer than load balancers keep a connection, so that they are the ones to close it.
-            idle_time: Duration::from_secs(120),
-            // Hosts commonly send SIGKILL 30 s after SIGTERM.
-            drain_time: Duration::from_secs(25),
-        }
-    }
 }
 
 impl Listener {
@@ -99,7 +69,7 @@ impl Listener {
     {
         let Self { socket, address, identity, limits } = self;
         let service = Arc::new(service);
-        let places = Arc::new(Semaphore::new(limits.connections));
+        let permits = Arc::new(Semaphore::new(limits.connections));
         let refusals = Arc::new(Semaphore::new(MOST_REFUSALS));
         let tasks = TaskTracker::new();
         let abandon = CancellationToken::new();
@@ -112,11 +82,11 @@ impl Listener {
             let peer = Peer { client, server: stream.local_addr().unwrap_or(address) };
             let connection =
                 Connection { stream, peer, identity: identity.clone(), limits, shutdown: shutdown.child_token() };
-            if let Ok(place) = places.clone().try_acquire_owned() {
-                let served = connection.serve(service.clone(), place);
+            if let Ok(permit) = permits.clone().try_acquire_owned() {
+                let served = connection.serve(service.clone(), permit);
                 tasks.spawn(abandon.child_token().run_until_cancelled_owned(served));
-            } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-                let refused = connection.serve(Arc::new(move |_, _| async move { too_busy(limits) }), place);
+            } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
+                let refused = connection.serve(Arc::new(move |_, _| async move { too_busy(limits) }), permit);
                 tasks.spawn(tokio::time::timeout(limits.head_time, refused));
             }
         }

@@ -44,9 +44,9 @@ async fn a_throwaway_identity_serves_both_http_versions_to_a_client_that_trusts_
     assert!(client(&other_root).build().unwrap().get(&url).send().await.is_err());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_client_that_never_finishes_its_head_is_dropped() {
-    let (address, _) = start(None, Limits { head_time: Duration::from_millis(20), ..Limits::default() }).await;
+    let (address, _) = start(None, Limits::default()).await;
     for start in [&b""[..], b"GET / HTTP/1.1\r\nHost", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"] {
         assert!(!read_until_closed(send(address, start).await).await.contains("hello"));
     }
@@ -54,8 +54,11 @@ async fn a_client_that_never_finishes_its_head_is_dropped() {
 
 #[tokio::test]
 async fn an_idle_connection_is_closed() {
-    let (address, _) = start(None, Limits { idle_time: Duration::from_millis(20), ..Limits::default() }).await;
-    assert!(read_until_closed(send(address, GET).await).await.ends_with("hello"));
+    let (address, _) = start(None, Limits::default()).await;
+    let mut stream = send(address, GET).await;
+    stream.read_u8().await.unwrap();
+    tokio::time::pause();
+    assert!(read_until_closed(stream).await.ends_with("hello"));
 }
 
 #[tokio::test]
