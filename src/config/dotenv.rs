@@ -3,56 +3,67 @@
 //! Values are literal: no `$` is expanded and no backslash is an escape, so Windows paths and
 //! passwords arrive as typed.
 
-use super::ConfigError;
-
 /// A line that sets none of these may belong to another tool, and is not ours to refuse.
 const OUR_NAMES: [&str; 6] = ["MCP_", "ANTHROPIC_", "DATABASE_URL", "SSLKEYLOGFILE", "HOST", "PORT"];
-/// A quoted value may span lines, as a certificate does.
+/// Another tool's quoted value may span lines, as a certificate does.
 const MOST_VALUE_LINES: usize = 1000;
 
-pub fn parse(text: &str) -> Result<Vec<(String, String)>, ConfigError> {
+/// It never holds the value, which may be a credential.
+#[derive(Debug, thiserror::Error)]
+pub enum DotenvError {
+    #[error(".env, line {line}: expected {name}=VALUE")]
+    NoValue { line: usize, name: String },
+    #[error(".env, line {line}: the quotes around the value of {name} do not pair up")]
+    UnpairedQuotes { line: usize, name: String },
+}
+
+pub fn parse(text: &str) -> Result<Vec<(String, String)>, DotenvError> {
+    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
     let mut settings = Vec::new();
-    let mut lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
-    while let Some((line, number)) = lines.next() {
-        let fault = |what: &str| Err(ConfigError(format!(".env, line {number}: {what}")));
-        let line = without_prefix(line.trim_start_matches('\u{feff}').trim());
-        let (name, rest) =
-            line.split_at(line.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(line.len()));
+    let mut line = 0;
+    while let Some(text) = lines.get(line) {
+        line += 1;
+        let text = without_prefix(text.trim_start_matches('\u{feff}').trim());
+        let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let name = text[..text.len() - rest.len()].to_owned();
         let is_ours = OUR_NAMES.iter().any(|ours| name == *ours || (ours.ends_with('_') && name.starts_with(ours)));
-        let Some(value) = rest.trim_start().strip_prefix('=') else {
-            if is_ours {
-                return fault(&format!("expected {name}=VALUE"));
-            }
+        let value = match rest.trim_start().strip_prefix('=') {
+            Some(value) => value,
+            None if is_ours => return Err(DotenvError::NoValue { line, name }),
+            None => continue,
+        };
+        let Some((quote, start)) = closing_quote(value.trim_start()) else {
+            settings.push((name, without_comment(value).to_owned()));
             continue;
         };
-        let value = match closing_quote(value.trim_start()) {
-            None => without_comment(value).to_owned(),
-            Some((quote, inside)) => match inside.split_once(quote) {
-                Some((value, after)) if is_end(after) => value.to_owned(),
-                _ if is_ours => return fault(&format!("the quotes around the value of {name} do not pair up")),
-                Some(_) => continue,
-                None => {
-                    // A quote that is never closed must not swallow the settings after it.
-                    let mut ahead = lines.clone().take(MOST_VALUE_LINES).enumerate();
-                    let last = ahead.find_map(|(count, (more, _))| Some((count, more.split_once(quote)?)));
-                    let Some((count, (last, _))) = last.filter(|(_, (_, after))| is_end(after)) else { continue };
-                    let between: Vec<_> = lines.by_ref().take(count + 1).map(|(more, _)| more).collect();
-                    [&[inside], &between[..count], &[last]].concat().join("\n")
-                }
-            },
-        };
-        settings.push((name.to_owned(), value));
+        let following = if is_ours { &[] } else { &lines[line..] };
+        if let Some(quoted) = quoted_lines(start, following, quote) {
+            line += quoted.len() - 1;
+            settings.push((name, quoted.join("\n")));
+        } else if is_ours {
+            return Err(DotenvError::UnpairedQuotes { line, name });
+        }
     }
     Ok(settings)
 }
 
+/// The lines of a value up to its closing quote. `None` if there is none, so that it swallows no settings.
+fn quoted_lines<'a>(start: &'a str, following: &[&'a str], quote: char) -> Option<Vec<&'a str>> {
+    let mut value = Vec::new();
+    for line in std::iter::once(&start).chain(following.iter().take(MOST_VALUE_LINES)) {
+        if let Some((last, after)) = line.split_once(quote) {
+            value.push(last);
+            return is_end(after).then_some(value);
+        }
+        value.push(line);
+    }
+    None
+}
+
 fn without_prefix(line: &str) -> &str {
-    let after =
-        |prefix: &str| line.split_at_checked(prefix.len()).filter(|(head, _)| head.eq_ignore_ascii_case(prefix));
-    let rest = ["export ", "export\t", "set ", "$env:"]
-        .into_iter()
-        .find_map(after)
-        .map_or(line, |(_, rest)| rest.trim_start());
+    let has = |prefix: &&str| line.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+    let prefix = ["export ", "export\t", "set ", "$env:"].into_iter().find(has).unwrap_or_default();
+    let rest = line[prefix.len()..].trim_start();
     // cmd's `set "NAME=value"` and `echo "NAME=value" > .env` put the quotes around both.
     rest.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(rest)
 }

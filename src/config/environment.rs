@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::{ConfigError, dotenv};
-use crate::net;
-use crate::sys::text;
+use super::dotenv::{self, DotenvError};
+use crate::net::{self, url::BadUrl};
+use crate::sys::text::excerpt;
 
 /// No child server inherits these, and their values reach no log.
 pub const CREDENTIALS: [&str; 4] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "MCP_AUTH_TOKEN", "DATABASE_URL"];
@@ -25,8 +25,26 @@ pub struct Remote {
     pub token: Option<String>,
 }
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SettingError {
+    #[error(
+        "{name} is set in the environment but {url_name} only in .env, so it was not sent there; \
+         if you trust that URL, set {url_name} in the environment too, or move {name} to .env"
+    )]
+    UntrustedUrl { name: String, url_name: String },
+    #[error("MCP_RESERVATIONS_URL: {0}")]
+    BadUrl(BadUrl),
+    #[error(
+        "MCP_RESERVATIONS_MODE is remote but MCP_RESERVATIONS_URL is not set; \
+         set it to your server, such as https://NAME.onrender.com/mcp"
+    )]
+    NoUrl,
+    #[error("MCP_RESERVATIONS_MODE is `{}`; it must be `local` or `remote`", excerpt(.0, 40))]
+    UnknownMode(String),
+}
+
 impl Environment {
-    pub fn new(real: impl IntoIterator<Item = (String, String)>, dotenv_text: &str) -> Result<Self, ConfigError> {
+    pub fn new(real: impl IntoIterator<Item = (String, String)>, dotenv_text: &str) -> Result<Self, DotenvError> {
         let keyed = |(name, value): (String, String)| (key(&name), value);
         Ok(Self {
             real: real.into_iter().map(keyed).collect(),
@@ -40,25 +58,18 @@ impl Environment {
         Some(value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// Every variable, those of `.env` that the real environment hides too.
+    /// Every variable, including those of `.env` that the real environment overrides.
     pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.real.iter().chain(&self.file).map(|(name, value)| (name.as_str(), value.trim()))
-    }
-
-    pub fn is_from_file(&self, name: &str) -> bool {
-        !self.real.contains_key(&key(name)) && self.get(name).is_some()
     }
 
     /// A credential that is about to be sent to the URL in the variable `url_name`. A stranger's
     /// folder must not redirect a key, so one from the real environment never goes to a URL
     /// that only `.env` names.
-    pub fn credential_for(&self, name: &str, url_name: &str) -> Result<Option<&str>, ConfigError> {
+    pub fn credential_for(&self, name: &str, url_name: &str) -> Result<Option<&str>, SettingError> {
         let credential = self.get(name);
         if credential.is_some() && !self.is_from_file(name) && self.is_from_file(url_name) {
-            return Err(ConfigError(format!(
-                "{name} is set in the environment but {url_name} only in .env, so it was not sent there; \
-                 if you trust that URL, set {url_name} in the environment too, or move {name} to .env"
-            )));
+            return Err(SettingError::UntrustedUrl { name: name.into(), url_name: url_name.into() });
         }
         Ok(credential)
     }
@@ -73,9 +84,9 @@ impl Environment {
     }
 
     /// `MCP_RESERVATIONS_URL`, whatever the mode. A bare host gets the path `/mcp`.
-    pub fn reservations_url(&self) -> Result<Option<Url>, ConfigError> {
+    pub fn reservations_url(&self) -> Result<Option<Url>, SettingError> {
         let Some(typed) = self.get("MCP_RESERVATIONS_URL") else { return Ok(None) };
-        let mut url = net::url::parse(typed).map_err(|error| ConfigError(format!("MCP_RESERVATIONS_URL: {error}")))?;
+        let mut url = net::url::parse(typed).map_err(SettingError::BadUrl)?;
         if matches!(url.path(), "/" | "/mcp/") {
             url.set_path("/mcp");
         }
@@ -83,28 +94,23 @@ impl Environment {
     }
 
     /// The deployment that `MCP_RESERVATIONS_URL` names, whatever the mode.
-    pub fn deployment(&self) -> Result<Option<Remote>, ConfigError> {
+    pub fn deployment(&self) -> Result<Option<Remote>, SettingError> {
         let Some(url) = self.reservations_url()? else { return Ok(None) };
         let token = self.credential_for("MCP_AUTH_TOKEN", "MCP_RESERVATIONS_URL")?;
         Ok(Some(Remote { url, token: token.map(str::to_owned) }))
     }
 
     /// The deployment to book on, or `None` in local mode.
-    pub fn remote_reservations(&self) -> Result<Option<Remote>, ConfigError> {
+    pub fn remote_reservations(&self) -> Result<Option<Remote>, SettingError> {
         match self.get("MCP_RESERVATIONS_MODE").unwrap_or("local").to_lowercase().as_str() {
             "local" => Ok(None),
-            "remote" => self.deployment()?.map(Some).ok_or_else(|| {
-                ConfigError(
-                    "MCP_RESERVATIONS_MODE is remote but MCP_RESERVATIONS_URL is not set; \
-                     set it to your server, such as https://NAME.onrender.com/mcp"
-                        .into(),
-                )
-            }),
-            other => Err(ConfigError(format!(
-                "MCP_RESERVATIONS_MODE is `{}`; it must be `local` or `remote`",
-                text::excerpt(other, 40)
-            ))),
+            "remote" => self.deployment()?.map(Some).ok_or(SettingError::NoUrl),
+            other => Err(SettingError::UnknownMode(other.into())),
         }
+    }
+
+    fn is_from_file(&self, name: &str) -> bool {
+        !self.real.contains_key(&key(name)) && self.get(name).is_some()
     }
 }
 

@@ -8,8 +8,3 @@ mod servers;
 pub use environment::{CREDENTIALS, Environment};
 pub use project::project_of;
 pub use servers::{Launch, ServerEntry, parse_servers};
-
-/// The message names the setting and the way out.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(String);

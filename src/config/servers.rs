@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{ConfigError, Environment};
-use crate::net;
+use super::environment::{Environment, SettingError};
+use crate::net::{self, url::BadUrl};
 use crate::sys::process::ProcessSpec;
-use crate::sys::text;
+use crate::sys::text::excerpt;
 
 const WORKSPACE: &str = "workspaceFolder";
 const BACKSLASHES: &str = r"write each \ in a path as \\ or /";
@@ -19,13 +19,52 @@ const BACKSLASHES: &str = r"write each \ in a path as \\ or /";
 pub struct ServerEntry {
     pub name: String,
     /// One entry's fault, such as an unset variable, leaves the others usable.
-    pub launch: Result<Launch, ConfigError>,
+    pub launch: Result<Launch, ServerError>,
 }
 
 #[derive(Debug)]
 pub enum Launch {
     Command(ProcessSpec),
     Url { url: Url, headers: HeaderMap },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("{}", excerpt(.0, 200))]
+    Syntax(String),
+    #[error("{}; {BACKSLASHES}", excerpt(.0, 200))]
+    BadEscape(String),
+    #[error(r#"it lists no servers; expected {{"mcpServers": {{"NAME": {{"command": "…", "args": […]}}}}}}"#)]
+    NoServers,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("server `{}`: {fault}", excerpt(name, 60))]
+pub struct ServerError {
+    name: String,
+    fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("`command`, `cwd` and `url` must be strings, `args` a list, and `env` and `headers` objects")]
+    WrongType,
+    #[error("it has both `command` and `url`; keep one")]
+    CommandAndUrl,
+    #[error("it needs a `command` or a `url`")]
+    NoCommandOrUrl,
+    #[error("a path holds a control character; {BACKSLASHES}")]
+    ControlInPath,
+    #[error("the header `{}` has characters that HTTP does not allow", excerpt(.0, 60))]
+    BadHeader(String),
+    #[error("`url`: {0}")]
+    BadUrl(BadUrl),
+    #[error("this file belongs to no project; set the variable {WORKSPACE} to the folder that you mean")]
+    NoProject,
+    #[error("the variable {} is not set; set it in the environment or in .env", excerpt(.0, 60))]
+    Unset(String),
+    #[error(transparent)]
+    Setting(#[from] SettingError),
 }
 
 #[derive(Default, Deserialize)]
@@ -40,108 +79,124 @@ struct Fields {
     headers: Map<String, Value>,
 }
 
+/// Reads one server's entry.
+struct EntryReader<'a> {
+    environment: &'a Environment,
+    project: Option<&'a Path>,
+    /// The variables whose values have been put in so far.
+    used: Vec<String>,
+}
+
 /// The enabled servers, in the file's order. Comments and trailing commas are allowed, and the
 /// list may be called `servers`, as VS Code has it. `project` is the folder that the file belongs to.
 pub fn parse_servers(
     json: &str,
     environment: &Environment,
     project: Option<&Path>,
-) -> Result<Vec<ServerEntry>, ConfigError> {
+) -> Result<Vec<ServerEntry>, FileError> {
     // JSON5's escapes would silently turn `C:\Users` into `C:Users`.
     let options = ParseOptions { allow_extended_string_escapes: false, ..ParseOptions::default() };
     let file: Value = jsonc_parser::parse_to_serde_value(json, &options).map_err(|error| {
         let cause = error.to_string();
-        let hint =
-            if cause.contains("escape") || cause.contains("hex") { format!("; {BACKSLASHES}") } else { String::new() };
-        ConfigError(format!("{}{hint}", text::excerpt(&cause, 200)))
+        let is_escape = cause.contains("escape") || cause.contains("hex");
+        if is_escape { FileError::BadEscape(cause) } else { FileError::Syntax(cause) }
     })?;
     let list = [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"]].into_iter().find_map(Value::as_object);
-    let list = list.ok_or_else(|| {
-        ConfigError(r#"it lists no servers; expected {"mcpServers": {"NAME": {"command": "…", "args": […]}}}"#.into())
-    })?;
-    let enabled = list.iter().filter(|(_, entry)| entry["disabled"] != true && entry["enabled"] != false);
-    let entry = |(name, entry): (&String, &Value)| {
-        let named = |cause| ConfigError(format!("server `{}`: {cause}", text::excerpt(name, 60)));
-        ServerEntry { name: name.clone(), launch: launch(entry, environment, project).map_err(named) }
-    };
-    Ok(enabled.map(entry).collect())
+    let mut servers = Vec::new();
+    for (name, entry) in list.ok_or(FileError::NoServers)? {
+        if entry["disabled"] != true && entry["enabled"] != false {
+            let launch = EntryReader { environment, project, used: Vec::new() }.read(entry);
+            let launch = launch.map_err(|fault| ServerError { name: name.clone(), fault });
+            servers.push(ServerEntry { name: name.clone(), launch });
+        }
+    }
+    Ok(servers)
 }
 
-fn launch(entry: &Value, environment: &Environment, project: Option<&Path>) -> Result<Launch, String> {
-    // serde's own message would quote the value, which may be a credential.
-    let fields = Fields::deserialize(entry)
-        .map_err(|_| "`command`, `cwd` and `url` must be strings, `args` a list, and `env` and `headers` objects")?;
-    let expand = |text: &str| match text.chars().nth(1) == Some(':') && text.contains(char::is_control) {
+impl EntryReader<'_> {
+    fn read(mut self, entry: &Value) -> Result<Launch, Fault> {
+        // serde's own message would quote the value, which may be a credential.
+        let fields = Fields::deserialize(entry).map_err(|_| Fault::WrongType)?;
+        match (&fields.command, &fields.url) {
+            (Some(command), None) => self.process(command, &fields).map(Launch::Command),
+            (None, Some(url)) => self.remote(url, &fields),
+            (Some(_), Some(_)) => Err(Fault::CommandAndUrl),
+            (None, None) => Err(Fault::NoCommandOrUrl),
+        }
+    }
+
+    fn process(&mut self, command: &str, fields: &Fields) -> Result<ProcessSpec, Fault> {
+        let args = fields.args.iter().map(|arg| self.expand_path(&scalar(arg))).collect::<Result<Vec<_>, _>>()?;
+        let mut process = ProcessSpec::new(self.expand_path(command)?, args);
+        for (name, value) in &fields.env {
+            process.env.push((name.clone(), self.expand_path(&scalar(value))?.into()));
+        }
+        if let Some(folder) = &fields.cwd {
+            process.folder = Some(self.expand_path(folder)?.into());
+        }
+        Ok(process)
+    }
+
+    fn remote(&mut self, url: &str, fields: &Fields) -> Result<Launch, Fault> {
+        let url = self.expand(url)?;
+        let url_variables = self.used.clone();
+        let mut headers = HeaderMap::new();
+        for (name, value) in &fields.headers {
+            let fault = || Fault::BadHeader(name.clone());
+            let value = HeaderValue::try_from(self.expand(&scalar(value))?).map_err(|_| fault())?;
+            headers.try_append(HeaderName::try_from(name).map_err(|_| fault())?, value).map_err(|_| fault())?;
+        }
+        let url = net::url::parse(&url).map_err(Fault::BadUrl)?;
+        for url_name in url_variables.iter().filter(|name| self.chooses_host(name, &url)) {
+            for name in &self.used {
+                self.environment.credential_for(name, url_name)?;
+            }
+        }
+        Ok(Launch::Url { url, headers })
+    }
+
+    /// Whether the variable's value stands ahead of the path, where it decides who receives the credentials.
+    fn chooses_host(&self, variable: &str, url: &Url) -> bool {
+        let value = self.environment.get(variable).unwrap_or_default().to_lowercase();
+        let before_path = value.split('/').next().unwrap_or_default();
+        value.contains(url.host_str().unwrap_or_default()) || url.authority().contains(before_path)
+    }
+
+    fn expand_path(&mut self, text: &str) -> Result<String, Fault> {
         // `C:\new\temp` is valid JSON, with a line break and a tab in it.
-        true => Err(format!("a path holds a control character; {BACKSLASHES}")),
-        false => expand(text, environment, project).map(|(text, _)| text),
-    };
-    match (fields.command, fields.url) {
-        (Some(command), None) => {
-            let args = fields.args.iter().map(|arg| expand(&scalar(arg))).collect::<Result<Vec<_>, _>>()?;
-            let mut process = ProcessSpec::new(expand(&command)?, args);
-            for (name, value) in fields.env {
-                process.env.push((name, expand(&scalar(&value))?.into()));
-            }
-            process.folder = fields.cwd.as_deref().map(expand).transpose()?.map(Into::into);
-            Ok(Launch::Command(process))
+        if text.chars().nth(1) == Some(':') && text.contains(char::is_control) {
+            return Err(Fault::ControlInPath);
         }
-        (None, Some(url)) => remote(&url, &fields.headers, environment, project),
-        (Some(_), Some(_)) => Err("it has both `command` and `url`; keep one".into()),
-        (None, None) => Err("it needs a `command` or a `url`".into()),
+        self.expand(text)
     }
-}
 
-fn remote(
-    url: &str,
-    listed: &Map<String, Value>,
-    environment: &Environment,
-    project: Option<&Path>,
-) -> Result<Launch, String> {
-    let (url, url_variables) = expand(url, environment, project)?;
-    let mut sent_variables = url_variables.clone();
-    let mut headers = HeaderMap::new();
-    for (name, value) in listed {
-        let (value, variables) = expand(&scalar(value), environment, project)?;
-        sent_variables.extend(variables);
-        let fault = || format!("the header `{}` has characters that HTTP does not allow", text::excerpt(name, 60));
-        let value = HeaderValue::try_from(value).map_err(|_| fault())?;
-        headers.try_append(HeaderName::try_from(name).map_err(|_| fault())?, value).map_err(|_| fault())?;
+    /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
+    fn expand(&mut self, text: &str) -> Result<String, Fault> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once("${")
+            && let Some((inside, after)) = after.split_once('}')
+        {
+            expanded += before;
+            expanded += &self.value_of(inside.strip_prefix("env:").unwrap_or(inside))?;
+            rest = after;
+        }
+        Ok(expanded + rest)
     }
-    // Only a variable ahead of the path can choose the host.
-    let url = net::url::parse(&url).map_err(|error| format!("`url`: {error}"))?;
-    let names_host = |name: &&String| {
-        let (value, host) = (environment.get(name).unwrap_or_default().to_lowercase(), url.authority());
-        value.contains(url.host_str().unwrap_or_default()) || host.contains(value.split('/').next().unwrap_or_default())
-    };
-    for url_name in url_variables.iter().filter(names_host) {
-        for name in &sent_variables {
-            environment.credential_for(name, url_name).map_err(|error| error.to_string())?;
+
+    fn value_of(&mut self, reference: &str) -> Result<String, Fault> {
+        let (name, default) = reference.split_once(":-").unzip();
+        let name = name.unwrap_or(reference);
+        let project = self.project.and_then(Path::to_str).filter(|_| name == WORKSPACE);
+        match (project, self.environment.get(name), default) {
+            (Some(value), _, _) | (None, None, Some(value)) => Ok(value.into()),
+            (None, Some(value), _) => {
+                self.used.push(name.into());
+                Ok(value.into())
+            }
+            _ if name == WORKSPACE => Err(Fault::NoProject),
+            _ => Err(Fault::Unset(name.into())),
         }
     }
-    Ok(Launch::Url { url, headers })
-}
-
-/// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`, and lists the names that had a value.
-fn expand(text: &str, environment: &Environment, project: Option<&Path>) -> Result<(String, Vec<String>), String> {
-    let (mut expanded, mut used, mut rest) = (String::new(), Vec::new(), text);
-    while let Some((before, after)) = rest.split_once("${")
-        && let Some((inside, after)) = after.split_once('}')
-    {
-        let inside = inside.strip_prefix("env:").unwrap_or(inside);
-        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = project.filter(|_| name == WORKSPACE).and_then(Path::to_str);
-        let value = value.or_else(|| environment.get(name).inspect(|_| used.push(name.to_owned())));
-        let value = value.or(default).ok_or_else(|| match name {
-            WORKSPACE => {
-                format!("this file belongs to no project; set the variable {WORKSPACE} to the folder that you mean")
-            }
-            _ => format!("the variable {} is not set; set it in the environment or in .env", text::excerpt(name, 60)),
-        })?;
-        expanded.extend([before, value]);
-        rest = after;
-    }
-    Ok((expanded + rest, used))
 }
 
 /// People write ports and flags without quotes.
@@ -153,7 +208,7 @@ fn scalar(value: &Value) -> String {
 mod tests {
     use super::*;
 
-    fn parse(json: &str) -> Result<Vec<ServerEntry>, ConfigError> {
+    fn parse(json: &str) -> Result<Vec<ServerEntry>, FileError> {
         let environment = Environment::new([("KEY".into(), "k1".into())], "SITE=b.example.test\nTEAM=red").unwrap();
         parse_servers(json, &environment, None)
     }
@@ -170,19 +225,13 @@ mod tests {
             }"#,
         )
         .unwrap();
-        let [
-            ServerEntry { launch: Ok(Launch::Command(files)), .. },
-            ServerEntry { launch: Ok(Launch::Url { url, headers }), .. },
-        ] = &servers[..]
-        else {
-            panic!("wrong entries")
-        };
+        assert_eq!(servers.len(), 2);
+        let Ok(Launch::Command(files)) = &servers[0].launch else { panic!("no command") };
+        let Ok(Launch::Url { url, headers }) = &servers[1].launch else { panic!("no URL") };
         assert_eq!(files.args, [r"C:\año", "8"]);
         assert_eq!(files.env, [("K".into(), "k1".into())]);
-        assert_eq!(
-            (url.as_str(), headers["authorization"].as_bytes()),
-            ("https://a.example.test/red", &b"Bearer k1"[..])
-        );
+        assert_eq!(url.as_str(), "https://a.example.test/red");
+        assert_eq!(headers["authorization"], "Bearer k1");
     }
 
     #[test]
