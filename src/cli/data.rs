@@ -1,9 +1,9 @@
 //! `mcp-lab data`.
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 
 use super::{Context, Signals, Status, output};
-use crate::reservations::Store;
+use crate::reservations::{Store, StoreError};
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
@@ -65,7 +65,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     } else {
         let contents = source.export().await?;
         let copied = [count(contents.rooms.len(), "room"), count(contents.reservations.len(), "reservation")];
-        destination.import(contents, args.replace).await?;
+        match destination.import(contents, args.replace).await {
+            Err(error @ StoreError::NotEmpty(_)) => bail!("{error}; pass --replace to discard that"),
+            imported => imported?,
+        }
         copied.join(" and ")
     };
     output::print(&format!("Copied {copied} {route}.\n"))?;

@@ -94,21 +94,23 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let mut signals = signals::Listener::new()?;
     let shutdown = CancellationToken::new();
     // The first signal lets the requests in hand finish. A second does not wait for them.
-    let insisted = async {
+    let second_signal = async {
         signals.next().await;
         shutdown.cancel();
         signals.next().await
     };
     tokio::select! {
         served = serve(&args, context, shutdown.clone()) => served.map(|()| Status::Fine),
-        signal = insisted => Ok(Status::Code(128 + signal)),
+        signal = second_signal => Ok(Status::Code(128 + signal)),
     }
 }
 
 async fn serve(args: &Args, context: &Context, shutdown: CancellationToken) -> anyhow::Result<()> {
     context.files().adds_to("--log", args.log.as_deref())?;
     context.uses_data_folder()?;
-    args.tls_cert.iter().chain(&args.tls_key).try_for_each(|path| context.files().reads(path))?;
+    for path in args.tls_cert.iter().chain(&args.tls_key) {
+        context.files().reads(path)?;
+    }
     let environment = context.environment()?;
     let zone = time_zone(environment)?;
     let web = if args.http { Some(args.listen(environment).await?) } else { None };
@@ -144,7 +146,8 @@ impl Args {
         };
         let files = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
         let identity = files.map(|(certificate, key)| Identity::from_pem_files(certificate, key)).transpose()?;
-        let request_log = self.log_requests.then_some((|line| output::note(line)) as fn(&str));
+        let note: fn(&str) = |line| output::note(line);
+        let request_log = self.log_requests.then_some(note);
         let options = HttpOptions { access: self.access(environment)?, request_log, ..HttpOptions::default() };
         let listener = match Listener::bind((host, port), identity).await {
             Ok(listener) => listener,
@@ -202,10 +205,7 @@ async fn open_store(context: &Context) -> anyhow::Result<(Store, String)> {
 /// The zone that decides what lies in the past.
 pub fn time_zone(environment: &Environment) -> anyhow::Result<TimeZone> {
     let Some(name) = environment.get("MCP_TIMEZONE") else { return Ok(TimeZone::system()) };
-    TimeZone::get(name).map_err(|_| {
-        anyhow!(
-            "MCP_TIMEZONE is `{}`, which is no known time zone; use a name such as America/Guatemala",
-            excerpt(name, 60)
-        )
-    })
+    let advice = "use a name such as America/Guatemala";
+    TimeZone::get(name)
+        .map_err(|_| anyhow!("MCP_TIMEZONE is `{}`, which is no known time zone; {advice}", excerpt(name, 60)))
 }

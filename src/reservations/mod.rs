@@ -4,5 +4,5 @@ mod domain;
 mod store;
 mod tools;
 
-pub use store::{DATA_FILES, Store};
+pub use store::{DATA_FILES, Store, StoreError};
 pub use tools::Reservations;

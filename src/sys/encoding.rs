@@ -10,12 +10,12 @@ pub struct NotText {
     pub line: usize,
 }
 
-/// Drops a BOM, and gives what it marks as UTF-8. Other bytes pass unchecked.
+/// Drops a BOM, and converts the text after it to UTF-8. Without a BOM the bytes pass unchecked.
 pub fn reader<R: Read>(source: R) -> impl Read + use<R> {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
 
-/// No text holds a NUL. It is what PowerShell's `>>` leaves when it adds UTF-16 to a UTF-8 file.
+/// Refuses a NUL too, since that is what PowerShell's `>>` leaves when it adds UTF-16 to a UTF-8 file.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let mut decoded = Vec::with_capacity(bytes.len());
     reader(bytes).read_to_end(&mut decoded).expect("memory can be read");

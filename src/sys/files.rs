@@ -12,18 +12,9 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     encoding::decode(&fs::read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
-/// Replaces a file in one step, and returns once the change is on disk. The file keeps its
-/// permissions, and a symbolic link is followed rather than replaced.
-pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    write_atomically_if(path, contents, || Ok(()))
-}
-
-/// As [`write_atomically`], unless `last_check` fails just before the file is replaced.
-pub fn write_atomically_if(
-    path: &Path,
-    contents: &[u8],
-    last_check: impl FnOnce() -> io::Result<()>,
-) -> io::Result<()> {
+/// Replaces a file in one step, unless `last_check` fails just before, and returns once the change is on disk.
+/// The file keeps its permissions, and a symbolic link is followed rather than replaced.
+pub fn write_atomically(path: &Path, contents: &[u8], last_check: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     replace(path, contents, last_check, |draft| match fs::metadata(path) {
         Ok(existing) => draft.set_permissions(existing.permissions()),
         Err(_) => Ok(()),
@@ -37,6 +28,33 @@ pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
     create_folder_of(path)?;
     replace(path, contents, || Ok(()), make_private)
+}
+
+/// Deletes the temporary files that killed writers of this file left behind. No other writer may be at work.
+pub fn remove_drafts(path: &Path) -> io::Result<()> {
+    let path = real_path(path);
+    let prefix = draft_prefix(&path);
+    for entry in fs::read_dir(folder_of(&path))? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Opens a private file for appending and reading.
+pub fn open_private_append(path: &Path) -> io::Result<File> {
+    open_private(path, OpenOptions::new().read(true).append(true))
+}
+
+/// Creates or empties a private file.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    open_private(path, OpenOptions::new().write(true).truncate(true))
+}
+
+pub fn create_folder_of(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder_of(path))
 }
 
 fn replace(
@@ -65,29 +83,6 @@ fn replace(
     Ok(())
 }
 
-/// Deletes what killed writers of this file left behind. No other writer may be at work.
-pub fn remove_drafts(path: &Path) -> io::Result<()> {
-    let path = real_path(path);
-    let prefix = draft_prefix(&path);
-    for entry in fs::read_dir(folder_of(&path))? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with(&prefix) {
-            fs::remove_file(entry.path())?;
-        }
-    }
-    Ok(())
-}
-
-/// Opens a private file for appending and reading.
-pub fn open_private_append(path: &Path) -> io::Result<File> {
-    open_private(path, OpenOptions::new().read(true).append(true))
-}
-
-/// Creates or empties a private file.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    open_private(path, OpenOptions::new().write(true).truncate(true))
-}
-
 fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     create_folder_of(path)?;
     #[cfg(unix)]
@@ -100,15 +95,11 @@ fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
 /// On Windows a file has the rights of its folder.
 fn make_private(file: &File) -> io::Result<()> {
     if file.metadata()?.is_file() {
-        // It fails on another user's file and on a disk with no owners, where it is not ours to decide.
+        // This fails on another user's file and on a disk with no owners. Writing there is still allowed.
         #[cfg(unix)]
         let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
     }
     Ok(())
-}
-
-pub fn create_folder_of(path: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder_of(path))
 }
 
 fn draft_prefix(path: &Path) -> String {
@@ -123,8 +114,8 @@ mod tests {
     fn an_atomic_write_leaves_only_the_file() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("año.json");
-        write_atomically(&path, b"old").unwrap();
-        write_atomically(&path, b"new").unwrap();
+        write_atomically(&path, b"old", || Ok(())).unwrap();
+        write_atomically(&path, b"new", || Ok(())).unwrap();
         assert_eq!(read_text(&path).unwrap(), "new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
@@ -137,7 +128,17 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("logs/a.log");
         open_private_append(&path).unwrap();
-        write_atomically(&path, b"new").unwrap();
+        write_atomically(&path, b"new", || Ok(())).unwrap();
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_to_a_missing_file_leads_where_a_write_lands() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name| folder.path().join(name);
+        fs::create_dir(at("sub")).unwrap();
+        std::os::unix::fs::symlink("../new", at("sub/link")).unwrap();
+        assert_eq!(real_path(&at("sub/link")), real_path(&at("new")));
     }
 }

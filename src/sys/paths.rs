@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use same_file::Handle;
 
-/// How many symbolic links are followed in a row, as in Linux.
+/// How many symbolic links are followed in one path, as in Linux.
 const MOST_LINKS: usize = 40;
 
 /// Equal for the names of one file.
@@ -18,7 +18,7 @@ pub enum Identity {
     File(u64),
 }
 
-/// None for a device such as `/dev/null`, where nothing is kept that could be lost.
+/// Empty for a device such as `/dev/null`, which stores nothing that could be overwritten.
 pub fn identities(path: &Path) -> Vec<Identity> {
     let place = real_path(path);
     if is_device(path) || is_device(&place) {
@@ -42,10 +42,12 @@ impl Identity {
 pub fn absolute(path: &Path) -> PathBuf {
     let mut absolute = PathBuf::new();
     for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
-        match step {
-            Component::ParentDir if absolute.is_symlink() => absolute = real_path(&absolute.join(step)),
-            Component::ParentDir => _ = absolute.pop(),
-            _ => absolute.push(step),
+        if step != Component::ParentDir {
+            absolute.push(step);
+        } else if absolute.is_symlink() {
+            absolute = real_path(&absolute.join(step));
+        } else {
+            absolute.pop();
         }
     }
     absolute
@@ -53,23 +55,7 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// Where a write to this path lands, once its missing folders have been created.
 pub fn real_path(path: &Path) -> PathBuf {
-    let mut real = PathBuf::new();
-    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
-        if step == Component::ParentDir {
-            real.pop();
-            continue;
-        }
-        real.push(step);
-        // A link may lead to a file that does not exist yet.
-        for _ in 0..MOST_LINKS {
-            let Ok(target) = fs::read_link(&real) else { break };
-            real = folder_of(&real).join(target);
-        }
-        if let (Component::Normal(_), Ok(existing)) = (step, fs::canonicalize(&real)) {
-            real = existing;
-        }
-    }
-    real
+    follow_links(path, &mut 0)
 }
 
 pub fn is_device(path: &Path) -> bool {
@@ -78,4 +64,25 @@ pub fn is_device(path: &Path) -> bool {
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Unlike `fs::canonicalize`, it follows a link to a file that does not exist yet.
+fn follow_links(path: &Path, followed: &mut usize) -> PathBuf {
+    let mut real = PathBuf::new();
+    for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if step == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(step);
+        if let (Component::Normal(_), Ok(existing)) = (step, fs::canonicalize(&real)) {
+            real = existing;
+        } else if *followed < MOST_LINKS
+            && let Ok(target) = fs::read_link(&real)
+        {
+            *followed += 1;
+            real = follow_links(&folder_of(&real).join(target), followed);
+        }
+    }
+    real
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
+use itertools::Itertools;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
@@ -93,8 +94,12 @@ impl ProcessSpec {
 
     /// Windows looks for `.exe` files only, and `npx` is a `.cmd` file.
     pub fn locate(&self) -> OsString {
-        let found = cfg!(windows).then(|| which::which(&self.program).ok()).flatten();
-        found.map_or_else(|| self.program.clone(), Into::into)
+        if cfg!(windows)
+            && let Ok(found) = which::which(&self.program)
+        {
+            return found.into();
+        }
+        self.program.clone()
     }
 
     /// The program and its arguments.
@@ -103,27 +108,9 @@ impl ProcessSpec {
     }
 }
 
-/// Joins the group with a shell that ends it once its input closes, as that does if we are killed.
-///
-/// Linux's parent-death signal would reach only the child, and not the server that `npx` or `uvx` starts.
-#[cfg(unix)]
-fn start_watchdog(group: u32) -> Option<Child> {
-    const SCRIPT: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r line; kill -TERM 0; sleep 1; kill -KILL 0";
-    let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(group.try_into().ok()?);
-    // On a system with no shell, the server still sees its input close.
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
-}
-
-/// The system ends the job object when we end.
-#[cfg(not(unix))]
-fn start_watchdog(_: u32) -> Option<Child> {
-    None
-}
-
 /// The words as a person would type them. For display only.
 pub fn command_line(words: &[String]) -> String {
-    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+    words.iter().map(|word| quote(word)).join(" ")
 }
 
 /// Quotes a word so that this system's usual shell (sh or PowerShell) reads it as text.
@@ -133,15 +120,6 @@ pub fn quote(word: &str) -> String {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
-}
-
-fn how_to_get(program: &str) -> &'static str {
-    match program {
-        "npx" | "node" => "install Node.js from https://nodejs.org",
-        "uvx" | "uv" => "install uv from https://docs.astral.sh/uv",
-        _ if program.contains(' ') => "give the program and each argument as separate words",
-        _ => "check its spelling and that it is on PATH",
-    }
 }
 
 impl ProcessTree {
@@ -168,8 +146,9 @@ impl ProcessTree {
     }
 
     pub fn kill(&mut self) {
-        // Only once: the id of a group that is gone may be given to a stranger.
-        if !std::mem::replace(&mut self.killed, true) {
+        // Only once: the id of a group that is gone may be given to another program.
+        if !self.killed {
+            self.killed = true;
             let _ = self.child.start_kill();
         }
     }
@@ -187,6 +166,33 @@ pub fn signal_of(status: ExitStatus) -> Option<i32> {
     return std::os::unix::process::ExitStatusExt::signal(&status);
     #[cfg(not(unix))]
     return status.code().and(None);
+}
+
+/// Adds a shell to the process group. If we are killed, the shell's input closes and it kills the group.
+///
+/// Linux's parent-death signal would reach only the child, and not the server that `npx` or `uvx` starts.
+#[cfg(unix)]
+fn start_watchdog(group: u32) -> Option<Child> {
+    const SCRIPT: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r line; kill -TERM 0; sleep 1; kill -KILL 0";
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(group.try_into().ok()?);
+    // On a system with no shell, the server still sees its input close.
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+/// The system ends the job object when we end.
+#[cfg(not(unix))]
+fn start_watchdog(_: u32) -> Option<Child> {
+    None
+}
+
+fn how_to_get(program: &str) -> &'static str {
+    match program {
+        "npx" | "node" => "install Node.js from https://nodejs.org",
+        "uvx" | "uv" => "install uv from https://docs.astral.sh/uv",
+        _ if program.contains(' ') => "give the program and each argument as separate words",
+        _ => "check its spelling and that it is on PATH",
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     let mut safe = String::with_capacity(text.len() + 8);
     for c in text.replace("\r\n", "\n").chars() {
-        if steers(c) {
+        if controls_terminal(c) {
             safe.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
             safe.push(c);
@@ -20,12 +20,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 pub fn is_printable(text: &str) -> bool {
-    // In UTF-8 each character that steers begins with one of these. With no early exit, the test is vectorized.
-    let may_steer = |byte: u8| matches!(byte, ..b'\t' | 0x0b..b' ' | 0x7f | 0xc2 | 0xe2);
-    !text.bytes().fold(false, |found, byte| found | may_steer(byte)) || !text.contains(steers)
+    // In UTF-8 each such character begins with one of these bytes. `fold` has no early exit, so it is vectorized.
+    let is_suspect = |byte: u8| matches!(byte, ..b'\t' | 0x0b..b' ' | 0x7f | 0xc2 | 0xe2);
+    !text.bytes().fold(false, |found, byte| found | is_suspect(byte)) || !text.contains(controls_terminal)
 }
 
-fn steers(c: char) -> bool {
+fn controls_terminal(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

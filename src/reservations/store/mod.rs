@@ -1,20 +1,20 @@
 //! Where rooms and reservations are kept: JSON files, or PostgreSQL.
 
-mod contents;
+mod error;
 mod files;
+mod model;
 mod postgres;
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::civil::Date;
 
-use super::domain::{Booking, Reservation, Room, TimeOfDay, sample_rooms};
-pub use contents::Contents;
-use contents::Kept;
+use super::domain::{Booking, Reservation, Room, sample_rooms};
+pub use error::StoreError;
 pub use files::DATA_FILES;
 use files::Files;
+pub use model::{Attempt, Contents, Page, Query};
 use postgres::Postgres;
 
 /// Every operation is atomic, and a change is on disk before it returns. Any number of
@@ -24,60 +24,11 @@ pub enum Store {
     Postgres(Postgres),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("{}, line {line}: {reason}; the file is left as it is until it is mended", path.display())]
-    Damaged { path: PathBuf, line: usize, reason: String },
-    #[error("{} could not be {action}: {cause}", path.display())]
-    File { path: PathBuf, action: &'static str, cause: io::Error },
-    #[error(
-        "{} is gone, although state.json shows that bookings were made; put it back, or write [] in it to go on without them",
-        .0.display()
-    )]
-    Vanished(PathBuf),
-    #[error("DATABASE_URL {0}")]
-    BadUrl(String),
-    #[error("the database is unavailable: {0}")]
-    Unavailable(String),
-    #[error("the database refused: {0}")]
-    Refused(String),
-    #[error("the destination already holds {0}; pass --replace to discard that")]
-    NotEmpty(String),
-    #[error("{0} and {1} overlap, which the database forbids; cancel or move one of them")]
-    Overlap(String, String),
-}
-
-/// How a request to book has ended.
-#[derive(Debug, PartialEq)]
-pub enum Attempt {
-    Granted(Reservation),
-    /// The idempotency key belongs to this reservation, which may or may not be the same booking.
-    KeyUsed(Reservation),
-    /// The reservations in the way.
-    Taken(Vec<Reservation>),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Query {
-    pub date: Option<Date>,
-    pub room_id: Option<String>,
-    /// The [`Reservation::position`] of the last one already seen.
-    pub after: Option<(Date, TimeOfDay, String)>,
-    pub limit: usize,
-}
-
-#[derive(Debug, Default)]
-pub struct Page {
-    pub reservations: Vec<Reservation>,
-    /// How many match, on all pages.
-    pub total: usize,
-}
-
 macro_rules! on_either {
     ($self:ident . $method:ident ( $($argument:expr),* )) => {
         match $self {
             Self::Files(store) => store.$method($($argument),*).await,
-            // Boxed, or its size would be paid for by every request to the files too.
+            // Boxed, so that this large future does not enlarge every request to the files.
             Self::Postgres(store) => Box::pin(store.$method($($argument),*)).await,
         }
     };
@@ -95,7 +46,7 @@ impl Store {
         Postgres::new(url, files::rooms_in(folder)?.unwrap_or_else(sample_rooms)).map(Self::Postgres)
     }
 
-    /// The same allocation for as long as it is known that nothing has changed.
+    /// Gives the same `Arc` while the rooms are known to be unchanged, so that a caller can cache by it.
     pub async fn rooms(&self) -> Result<Arc<[Room]>, StoreError> {
         on_either!(self.rooms())
     }
@@ -131,7 +82,7 @@ impl Store {
         on_either!(self.export())
     }
 
-    /// Puts `contents` in place of what is there. Without `replace`, that must be nothing of value.
+    /// Puts `contents` in place of what is there. Without `replace`, it fails if any data would be lost.
     pub async fn import(&self, contents: Contents, replace: bool) -> Result<(), StoreError> {
         on_either!(self.import(contents, replace))
     }

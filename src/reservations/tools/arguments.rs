@@ -1,8 +1,10 @@
 //! Reads a tool's arguments. Each refusal names the field and the form that it should have.
 
+use itertools::Itertools;
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 
+use super::refusal::{Refusal, Result};
 use crate::reservations::domain::{Slot, TimeOfDay, parse_date};
 use crate::sys::text::{closest, excerpt};
 
@@ -12,39 +14,40 @@ pub const LIST_LIMIT: usize = 20;
 
 pub struct Arguments<'a>(&'a Map<String, Value>);
 
-type Read<T> = Result<T, String>;
-
 impl<'a> Arguments<'a> {
     /// An unknown name is refused: a misspelt filter would otherwise be dropped in silence.
-    pub fn new(given: &'a Map<String, Value>, schema: &Value) -> Read<Self> {
+    pub fn new(given: &'a Map<String, Value>, schema: &Value) -> Result<Self> {
         let known = || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
         if let Some(unknown) = given.keys().find(|name| !known().any(|known| known == *name)) {
             let unknown = excerpt(unknown, 40);
-            return Err(match (closest(&unknown, known()), known().collect::<Vec<_>>().join(", ")) {
-                (Some(meant), _) => format!("There is no argument {unknown}. Did you mean {meant}?"),
-                (None, all) if all.is_empty() => format!("There is no argument {unknown}. This tool takes none."),
-                (None, all) => format!("There is no argument {unknown}. The arguments are: {all}."),
-            });
+            let advice = match closest(&unknown, known()) {
+                Some(meant) => format!("Did you mean {meant}?"),
+                None if known().next().is_none() => "This tool takes none.".into(),
+                None => format!("The arguments are: {}.", known().join(", ")),
+            };
+            return Err(Refusal(format!("There is no argument {unknown}. {advice}")));
         }
         let arguments = Self(given);
         let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         match required.filter(|name| arguments.get(name).is_none()).collect::<Vec<_>>()[..] {
             [] => Ok(arguments),
             [name] => Err(missing(name)),
-            ref names => Err(format!("These arguments are required and may not be blank: {}.", names.join(", "))),
+            ref names => {
+                Err(Refusal(format!("These arguments are required and may not be blank: {}.", names.join(", "))))
+            }
         }
     }
 
-    pub fn required<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Read<Option<T>>) -> Read<T> {
+    pub fn required<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Result<Option<T>>) -> Result<T> {
         read(self, name)?.ok_or_else(|| missing(name))
     }
 
     /// Trimmed.
-    pub fn text(&self, name: &str) -> Read<Option<&'a str>> {
+    pub fn text(&self, name: &str) -> Result<Option<&'a str>> {
         self.get(name).map(|value| text(name, value)).transpose()
     }
 
-    pub fn texts(&self, name: &str) -> Read<Vec<&'a str>> {
+    pub fn texts(&self, name: &str) -> Result<Vec<&'a str>> {
         match self.get(name) {
             None => Ok(Vec::new()),
             Some(Value::Array(list)) if list.len() <= LIST_LIMIT => {
@@ -54,17 +57,17 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn date(&self, name: &str) -> Read<Option<Date>> {
+    pub fn date(&self, name: &str) -> Result<Option<Date>> {
         let form = "a real date in the form YYYY-MM-DD, such as 2099-12-15";
         self.parsed(name, form, |value| parse_date(value.as_str()?.trim()))
     }
 
-    pub fn time(&self, name: &str) -> Read<Option<TimeOfDay>> {
+    pub fn time(&self, name: &str) -> Result<Option<TimeOfDay>> {
         let form = "a 24-hour time in the form HH:MM, such as 09:00 or 14:30";
         self.parsed(name, form, |value| TimeOfDay::parse(value.as_str()?.trim()))
     }
 
-    pub fn count(&self, name: &str, most: u16) -> Read<Option<u16>> {
+    pub fn count(&self, name: &str, most: u16) -> Result<Option<u16>> {
         self.parsed(name, &format!("a whole number from 1 to {most}"), |value| {
             // JSON Schema counts 30.0 as an integer.
             let number = value.as_f64().filter(|number| number.fract() == 0.0)?;
@@ -73,12 +76,12 @@ impl<'a> Arguments<'a> {
     }
 
     /// From `date`, `start_time` and `end_time`.
-    pub fn slot(&self) -> Read<Slot> {
+    pub fn slot(&self) -> Result<Slot> {
         let date = self.required("date", Self::date)?;
         slot(date, self.required("start_time", Self::time)?, self.required("end_time", Self::time)?)
     }
 
-    fn parsed<T>(&self, name: &str, form: &str, parse: impl FnOnce(&Value) -> Option<T>) -> Read<Option<T>> {
+    fn parsed<T>(&self, name: &str, form: &str, parse: impl FnOnce(&Value) -> Option<T>) -> Result<Option<T>> {
         self.get(name).map(|value| parse(value).ok_or_else(|| wrong(name, form, value))).transpose()
     }
 
@@ -88,27 +91,28 @@ impl<'a> Arguments<'a> {
     }
 }
 
-pub fn slot(date: Date, start: TimeOfDay, end: TimeOfDay) -> Read<Slot> {
+pub fn slot(date: Date, start: TimeOfDay, end: TimeOfDay) -> Result<Slot> {
     Slot::new(date, start, end).ok_or_else(|| {
-        format!("start_time ({start}) must be earlier than end_time ({end}). A booking lies within one day, which ends at 24:00.")
+        let advice = "A booking lies within one day, which ends at 24:00.";
+        Refusal(format!("start_time ({start}) must be earlier than end_time ({end}). {advice}"))
     })
 }
 
-fn text<'a>(name: &str, value: &'a Value) -> Read<&'a str> {
+fn text<'a>(name: &str, value: &'a Value) -> Result<&'a str> {
     let text = value.as_str().ok_or_else(|| wrong(name, "a string", value))?.trim();
     if text.chars().nth(TEXT_LIMIT).is_some() {
-        return Err(format!("{name} may have at most {TEXT_LIMIT} characters."));
+        return Err(Refusal(format!("{name} may have at most {TEXT_LIMIT} characters.")));
     }
     if text.contains(char::is_control) {
-        return Err(format!("{name} must be one line, with no control characters."));
+        return Err(Refusal(format!("{name} must be one line, with no control characters.")));
     }
     Ok(text)
 }
 
-fn missing(name: &str) -> String {
-    format!("{name} is required and may not be blank.")
+fn missing(name: &str) -> Refusal {
+    Refusal(format!("{name} is required and may not be blank."))
 }
 
-fn wrong(name: &str, form: &str, given: &Value) -> String {
-    format!("{name} must be {form}, not {}.", excerpt(&given.to_string(), 40))
+fn wrong(name: &str, form: &str, given: &Value) -> Refusal {
+    Refusal(format!("{name} must be {form}, not {}.", excerpt(&given.to_string(), 40)))
 }

@@ -1,4 +1,4 @@
-//! What the three data files have in common, and the simplest of them.
+//! What the three data files have in common, and the reading of `rooms.json`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -12,10 +12,12 @@ use crate::sys::text::excerpt;
 pub trait Document: Sized {
     fn parse(text: &str) -> Result<Self, Damage>;
 
-    fn render(&self, style: Style) -> String;
+    fn render(&self) -> String;
 
     /// What a missing file stands for, unless it is an error.
-    fn when_missing() -> Option<Self>;
+    fn when_missing() -> Option<Self> {
+        None
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -44,22 +46,19 @@ pub struct Rooms(pub Arc<[Room]>);
 impl Document for Rooms {
     fn parse(text: &str) -> Result<Self, Damage> {
         let mut ids = HashSet::new();
-        let rooms = entries(text)?.into_iter().map(|entry| {
+        let mut rooms = Vec::new();
+        for entry in entries(text)? {
             let room: Room = parse_entry(text, entry)?;
             if !ids.insert(room.room_id.clone()) {
                 return Err(Damage::at(text, entry, format!("the id {:?} is used twice", room.room_id)));
             }
-            Ok(room)
-        });
-        rooms.collect::<Result<_, _>>().map(Self)
+            rooms.push(room);
+        }
+        Ok(Self(rooms.into()))
     }
 
-    fn render(&self, style: Style) -> String {
-        style.with_line_ends(format!("{:#}\n", serde_json::json!(self.0)))
-    }
-
-    fn when_missing() -> Option<Self> {
-        None
+    fn render(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self.0))
     }
 }
 
@@ -95,11 +94,9 @@ impl From<serde_json::Error> for Damage {
     fn from(error: serde_json::Error) -> Self {
         let message = error.to_string();
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
-        let mut reason = excerpt(reason, 200);
-        for (rust, json) in [("expected a sequence", "expected an array"), ("expected u32", "expected a whole number")]
-        {
-            reason = reason.replace(rust, json);
-        }
+        // serde names Rust's types, and the reader knows JSON's.
+        let reason = excerpt(reason, 200).replace("expected a sequence", "expected an array");
+        let reason = reason.replace("expected u32", "expected a whole number");
         Self { line: error.line().max(1), reason }
     }
 }
@@ -116,12 +113,9 @@ impl Style {
         Self { encoding, crlf: first_end == Some(&b'\r') }
     }
 
-    /// For JSON text whose lines end in LF, CRLF or both.
-    pub fn with_line_ends(self, text: String) -> String {
-        if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
-    }
-
+    /// The lines of `text` may end in LF, CRLF or both.
     pub fn encode(self, text: String) -> Vec<u8> {
+        let text = if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
         match self.encoding {
             Encoding::Utf8 => text.into_bytes(),
             Encoding::Utf8WithBom => ["\u{feff}", &text].concat().into_bytes(),

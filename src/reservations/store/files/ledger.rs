@@ -7,12 +7,12 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::document::{Damage, Document, Style, before, entries, parse_entry};
-use super::state::State;
+use super::document::{Damage, Document, before, entries, parse_entry};
 use crate::reservations::domain::{Booking, Reservation, Slot, TimeOfDay, parse_date};
-use crate::reservations::store::{Kept, Page, Query};
+use crate::reservations::store::model::{Page, Query, Stored};
 use crate::sys::text::excerpt;
 
+#[derive(Default)]
 pub struct Ledger {
     in_file_order: Vec<Arc<Entry>>,
     /// Each day is sorted by room, then by start.
@@ -62,13 +62,13 @@ impl Ledger {
         let mut page = Page::default();
         for (date, day) in self.days.range(query.date.unwrap_or(Date::MIN)..=query.date.unwrap_or(Date::MAX)) {
             let day = in_room(day, query.room_id.as_deref());
-            let room_left = query.limit - page.reservations.len();
+            let space_left = query.limit - page.reservations.len();
             page.total += day.len();
-            if room_left > 0 && after.is_none_or(|(first, ..)| first <= *date) {
-                let mut due: Vec<_> = day.iter().map(|entry| &entry.reservation).collect();
-                due.retain(|reservation| Some(reservation.position()) > after);
-                due.sort_by_key(|reservation| reservation.position());
-                page.reservations.extend(due.into_iter().take(room_left).cloned());
+            if space_left > 0 && after.is_none_or(|(first, ..)| first <= *date) {
+                let mut unseen: Vec<_> = day.iter().map(|entry| &entry.reservation).collect();
+                unseen.retain(|reservation| Some(reservation.position()) > after);
+                unseen.sort_by_key(|reservation| reservation.position());
+                page.reservations.extend(unseen.into_iter().take(space_left).cloned());
             }
         }
         page
@@ -87,38 +87,34 @@ impl Ledger {
 
     pub fn remove(&mut self, id: &str) {
         let Some(gone) = self.by_id.remove(id) else { return };
-        let day = self.days.get_mut(&gone.reservation.booking.slot.date);
-        for entries in day.into_iter().chain([&mut self.in_file_order]) {
-            entries.retain(|entry| !Arc::ptr_eq(entry, &gone));
+        self.in_file_order.retain(|entry| !Arc::ptr_eq(entry, &gone));
+        if let Some(day) = self.days.get_mut(&gone.reservation.booking.slot.date) {
+            day.retain(|entry| !Arc::ptr_eq(entry, &gone));
         }
     }
 
-    pub fn export(&self, state: &State) -> Vec<Kept> {
-        let keys: HashMap<_, _> = state.keys().collect();
-        let keep = |entry: &Arc<Entry>| {
+    /// `keys` has the idempotency key of each reservation id.
+    pub fn export(&self, keys: &HashMap<&str, &str>) -> Vec<Stored> {
+        let mut all = Vec::with_capacity(self.len());
+        for entry in &self.in_file_order {
             let mut extra: Map<_, _> = serde_json::from_str(&entry.text).unwrap_or_default();
             extra.retain(|name, _| !Reservation::MEMBERS.contains(&name.as_str()));
             let key = keys.get(entry.reservation.reservation_id.as_str()).map(|key| key.to_string());
-            Kept { reservation: entry.reservation.clone(), key, extra: extra.into_iter().collect() }
-        };
-        self.in_file_order.iter().map(keep).collect()
+            // Collecting frees the room that the removed members took.
+            all.push(Stored { reservation: entry.reservation.clone(), key, extra: extra.into_iter().collect() });
+        }
+        all
     }
 
-    pub fn start_over(&mut self, reservations: Vec<Kept>) {
+    pub fn start_over(&mut self, reservations: Vec<Stored>) {
         *self = Self::empty();
-        for kept in reservations {
-            self.add(kept.reservation, &kept.extra);
+        for stored in reservations {
+            self.add(stored.reservation, &stored.extra);
         }
     }
 
     fn empty() -> Self {
-        Self {
-            in_file_order: Vec::new(),
-            days: BTreeMap::new(),
-            by_id: HashMap::new(),
-            highest: 0,
-            indent: "  ".into(),
-        }
+        Self { indent: "  ".into(), ..Self::default() }
     }
 
     fn index(&mut self, entry: Entry) {
@@ -149,15 +145,15 @@ impl Document for Ledger {
         Ok(ledger)
     }
 
-    fn render(&self, style: Style) -> String {
-        let weight: usize = self.in_file_order.iter().map(|entry| entry.text.len() + self.indent.len() + 2).sum();
-        let mut text = String::with_capacity(weight + 4);
+    fn render(&self) -> String {
+        let length: usize = self.in_file_order.iter().map(|entry| entry.text.len() + self.indent.len() + 2).sum();
+        let mut text = String::with_capacity(length + 4);
         text.push('[');
         for (index, entry) in self.in_file_order.iter().enumerate() {
             text.extend([if index == 0 { "\n" } else { ",\n" }, &self.indent, &entry.text]);
         }
         text.push_str(if self.in_file_order.is_empty() { "]\n" } else { "\n]\n" });
-        style.with_line_ends(text)
+        text
     }
 
     fn when_missing() -> Option<Self> {

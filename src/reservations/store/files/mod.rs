@@ -31,10 +31,11 @@ pub const DATA_FILES: [&str; 3] = [ROOMS, RESERVATIONS, STATE];
 pub struct Files {
     /// Apart from the rest, so that listing rooms never waits for a write.
     rooms: Arc<RwLock<Watched<Rooms>>>,
-    books: Arc<RwLock<Books>>,
+    bookings: Arc<RwLock<Bookings>>,
 }
 
-struct Books {
+/// The two files that change together.
+struct Bookings {
     folder: PathBuf,
     ledger: Watched<Ledger>,
     state: Watched<State>,
@@ -48,17 +49,18 @@ pub fn rooms_in(folder: &Path) -> Result<Option<Vec<Room>>, StoreError> {
 
 impl Files {
     pub async fn open(folder: &Path) -> Result<Self, StoreError> {
-        let books = Books {
+        let bookings = Bookings {
             folder: folder.to_owned(),
             ledger: Watched::new(folder.join(RESERVATIONS)),
             state: Watched::new(folder.join(STATE)),
         };
-        let files = Self { rooms: Arc::new(Watched::new(folder.join(ROOMS)).into()), books: Arc::new(books.into()) };
+        let files =
+            Self { rooms: Arc::new(Watched::new(folder.join(ROOMS)).into()), bookings: Arc::new(bookings.into()) };
         let mut rooms = files.rooms.clone().write_owned().await;
-        exclusively(&files.books, move |books| {
-            let filled = books.fill(&mut rooms);
+        exclusively(&files.bookings, move |bookings| {
+            let prepared = bookings.prepare(&mut rooms);
             // A folder that cannot be written can still be read.
-            if rooms.is_missing() { filled } else { Ok(()) }
+            if rooms.is_missing() { prepared } else { Ok(()) }
         })
         .await?;
         files.check().await?;
@@ -84,46 +86,51 @@ impl Files {
 
     pub async fn create(&self, booking: Booking, key: Option<&str>) -> Result<Attempt, StoreError> {
         let key = key.map(str::to_owned);
-        exclusively(&self.books, |books| books.create(booking, key)).await
+        exclusively(&self.bookings, |bookings| bookings.create(booking, key)).await
     }
 
     pub async fn made_with(&self, key: &str) -> Result<Option<Reservation>, StoreError> {
         let key = key.to_owned();
-        self.with_books(move |books| Ok(books.state.refresh()?.made_with(&key, books.ledger.refresh()?))).await
+        self.with_bookings(move |bookings| Ok(bookings.state.refresh()?.made_with(&key, bookings.ledger.refresh()?)))
+            .await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Option<Reservation>, StoreError> {
         let id = id.to_owned();
-        exclusively(&self.books, move |books| books.cancel(&id)).await
+        exclusively(&self.bookings, move |bookings| bookings.cancel(&id)).await
     }
 
     pub async fn check(&self) -> Result<(), StoreError> {
         self.rooms().await?;
-        self.with_books(|books| books.ledger.refresh().and(books.state.refresh()).map(drop)).await
+        self.with_bookings(|bookings| bookings.ledger.refresh().and(bookings.state.refresh()).map(drop)).await
     }
 
     pub async fn export(&self) -> Result<Contents, StoreError> {
         let rooms = self.rooms().await?.to_vec();
-        self.with_books(|books| {
+        self.with_bookings(|bookings| {
             // Read in the opposite order to a writer's, so that the state is never behind.
-            let (ledger, state) = (books.ledger.reread()?, books.state.reread()?);
-            Ok(Contents { rooms, reservations: ledger.export(state), highest: state.highest_with(ledger) })
+            let (ledger, state) = (bookings.ledger.reread()?, bookings.state.reread()?);
+            Ok(Contents {
+                rooms,
+                reservations: ledger.export(&state.keys_by_id()),
+                highest: state.highest_with(ledger),
+            })
         })
         .await
     }
 
     pub async fn import(&self, contents: Contents, replace: bool) -> Result<(), StoreError> {
         let mut rooms = self.rooms.clone().write_owned().await;
-        exclusively(&self.books, move |books| {
-            let _lock = books.lock()?;
-            let (ledger, state) = (books.ledger.reread()?, books.state.reread()?);
+        exclusively(&self.bookings, move |bookings| {
+            let _lock = bookings.lock()?;
+            let (ledger, state) = (bookings.ledger.reread()?, bookings.state.reread()?);
             if !replace {
                 contents.check_nothing_is_lost(&rooms.reread()?.0, ledger.len())?;
             }
             let highest = state.highest_with(ledger).max(contents.highest);
-            books.state.change(|state| state.start_over(highest, &contents.reservations))?;
+            bookings.state.change(|state| state.start_over(highest, &contents.reservations))?;
             rooms.change(|rooms| rooms.0 = contents.rooms.into())?;
-            books.ledger.change(|ledger| ledger.start_over(contents.reservations))
+            bookings.ledger.change(|ledger| ledger.start_over(contents.reservations))
         })
         .await
     }
@@ -134,21 +141,21 @@ impl Files {
 
     /// Answers on the spot if the file is known not to have changed.
     async fn read<T: Send + 'static>(&self, look: impl FnOnce(&Ledger) -> T + Send + 'static) -> Result<T, StoreError> {
-        if let Some(ledger) = self.books.read().await.ledger.current() {
+        if let Some(ledger) = self.bookings.read().await.ledger.current() {
             return Ok(look(ledger));
         }
-        Box::pin(self.with_books(|books| books.ledger.refresh().map(look))).await
+        Box::pin(self.with_bookings(|bookings| bookings.ledger.refresh().map(look))).await
     }
 
-    async fn with_books<T: Send + 'static>(
+    async fn with_bookings<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Books) -> Result<T, StoreError> + Send + 'static,
+        work: impl FnOnce(&mut Bookings) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        exclusively(&self.books, |books| books.check_not_vanished().and_then(|()| work(books))).await
+        exclusively(&self.bookings, |bookings| bookings.check_not_vanished().and_then(|()| work(bookings))).await
     }
 }
 
-impl Books {
+impl Bookings {
     fn create(&mut self, booking: Booking, key: Option<String>) -> Result<Attempt, StoreError> {
         let _lock = self.lock()?;
         self.check_not_vanished()?;
@@ -163,7 +170,8 @@ impl Books {
         }
         let number = state.highest_with(ledger) + 1;
         let reservation = Reservation::numbered(number, booking);
-        self.state.change(|state| state.give(number, key.map(|key| (key, &*reservation.reservation_id)), ledger))?;
+        let key_and_id = key.map(|key| (key, reservation.reservation_id.clone()));
+        self.state.change(|state| state.advance_to(number, key_and_id, ledger))?;
         self.ledger.change(|ledger| ledger.add(reservation.clone(), &Default::default()))?;
         Ok(Attempt::Granted(reservation))
     }
@@ -178,7 +186,7 @@ impl Books {
     }
 
     /// Creates what is missing, and clears away what a killed writer left.
-    fn fill(&mut self, rooms: &mut Watched<Rooms>) -> Result<(), StoreError> {
+    fn prepare(&mut self, rooms: &mut Watched<Rooms>) -> Result<(), StoreError> {
         let _lock = self.lock()?;
         rooms.remove_drafts();
         self.ledger.remove_drafts();
@@ -189,7 +197,7 @@ impl Books {
         self.remember_highest()
     }
 
-    /// With the reservations gone, every taken slot would look free.
+    /// Fails if `reservations.json` was deleted, since every taken slot would then look free.
     fn check_not_vanished(&mut self) -> Result<(), StoreError> {
         if self.ledger.is_missing() && self.state.reread()?.highest() > 0 {
             return Err(StoreError::Vanished(self.folder.join(RESERVATIONS)));
@@ -197,13 +205,13 @@ impl Books {
         Ok(())
     }
 
-    /// The ids in a file from elsewhere are known only from that file, until this is done.
+    /// Copies the ledger's highest id to the state, so that an id added by hand is not given again once cancelled.
     fn remember_highest(&mut self) -> Result<(), StoreError> {
         let (ledger, is_missing) = (self.ledger.refresh()?, self.state.is_missing());
         let state = self.state.reread()?;
         let highest = state.highest_with(ledger);
         if is_missing || highest > state.highest() {
-            self.state.change(|state| state.give(highest, None, ledger))?;
+            self.state.change(|state| state.advance_to(highest, None, ledger))?;
         }
         Ok(())
     }

@@ -1,14 +1,14 @@
 //! `state.json`: what the array of reservations cannot hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::document::{Damage, Document, Style};
+use super::document::{Damage, Document};
 use super::ledger::Ledger;
 use crate::reservations::domain::Reservation;
-use crate::reservations::store::Kept;
+use crate::reservations::store::model::Stored;
 
 const VERSION: u32 = 1;
 
@@ -37,43 +37,44 @@ impl State {
         ledger.get(self.idempotency_keys.get(key)?).cloned()
     }
 
-    /// Pairs of reservation id and key.
-    pub fn keys(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.idempotency_keys.iter().map(|(key, id)| (id.as_str(), key.as_str()))
+    pub fn keys_by_id(&self) -> HashMap<&str, &str> {
+        self.idempotency_keys.iter().map(|(key, id)| (id.as_str(), key.as_str())).collect()
     }
 
-    /// Marks a number as given, with its key and id if it has a key, and forgets dead keys.
-    pub fn give(&mut self, number: u64, keyed: Option<(String, &str)>, ledger: &Ledger) {
+    /// Marks a number as used, remembers the new reservation's key, and forgets the keys of cancelled ones.
+    pub fn advance_to(&mut self, number: u64, key_and_id: Option<(String, String)>, ledger: &Ledger) {
         self.highest_id = number;
         self.idempotency_keys.retain(|_, id| ledger.get(id).is_some());
-        self.idempotency_keys.extend(keyed.map(|(key, id)| (key, id.to_owned())));
+        if let Some((key, id)) = key_and_id {
+            self.idempotency_keys.insert(key, id);
+        }
     }
 
-    pub fn start_over(&mut self, highest: u64, reservations: &[Kept]) {
-        let keyed = |kept: &Kept| Some((kept.key.clone()?, kept.reservation.reservation_id.clone()));
+    pub fn start_over(&mut self, highest: u64, reservations: &[Stored]) {
+        let key_and_id = |stored: &Stored| Some((stored.key.clone()?, stored.reservation.reservation_id.clone()));
         self.highest_id = highest;
-        self.idempotency_keys = reservations.iter().filter_map(keyed).collect();
+        self.idempotency_keys = reservations.iter().filter_map(key_and_id).collect();
     }
 }
 
 impl Document for State {
     fn parse(text: &str) -> Result<Self, Damage> {
-        let way_out = |damage: Damage| Damage {
+        let with_advice = |damage: Damage| Damage {
             reason: format!("{} (if deleted, it is rebuilt from the reservations)", damage.reason),
             ..damage
         };
-        let state: Self = serde_json::from_str(text).map_err(|error| way_out(error.into()))?;
+        let state: Self = serde_json::from_str(text).map_err(|error| with_advice(error.into()))?;
         if state.version > VERSION {
             return Err(Damage { line: 1, reason: format!("version {} needs a newer mcp-lab", state.version) });
         }
         if i64::try_from(state.highest_id).is_err() {
-            return Err(way_out(Damage { line: 1, reason: "highest_id is too large".into() }));
+            return Err(with_advice(Damage { line: 1, reason: "highest_id is too large".into() }));
         }
         Ok(state)
     }
 
-    fn render(&self, style: Style) -> String {
-        style.with_line_ends(serde_json::to_string_pretty(self).expect("the state has string keys only") + "\n")
+    fn render(&self) -> String {
+        serde_json::to_string_pretty(self).expect("the state has string keys only") + "\n"
     }
 
     fn when_missing() -> Option<Self> {

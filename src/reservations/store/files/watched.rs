@@ -60,7 +60,7 @@ impl<T: Document> Watched<T> {
         Ok(&self.loaded.insert(loaded).document)
     }
 
-    /// Trusts no metadata, as a writer must not. Bytes that have not changed are not parsed again.
+    /// Reads the file whatever its metadata says, as a writer must. Bytes that have not changed are not parsed again.
     pub fn reread(&mut self) -> Result<&T, StoreError> {
         let stale = self.loaded.take();
         Ok(&self.loaded.insert(self.load(stale)?).document)
@@ -71,12 +71,9 @@ impl<T: Document> Watched<T> {
     pub fn change(&mut self, edit: impl FnOnce(&mut T)) -> Result<(), StoreError> {
         let mut loaded = self.loaded.take().map_or_else(|| self.load(None), Ok)?;
         edit(&mut loaded.document);
-        let bytes = loaded.style.encode(loaded.document.render(loaded.style));
-        let untouched = || match self.stamp()? == loaded.stamp {
-            true => Ok(()),
-            false => Err(io::Error::other("somebody else changed it meanwhile; try again")),
-        };
-        files::write_atomically_if(&self.path, &bytes, untouched).map_err(|cause| self.failed("written", cause))?;
+        let bytes = loaded.style.encode(loaded.document.render());
+        files::write_atomically(&self.path, &bytes, || self.check_unchanged(&loaded))
+            .map_err(|cause| self.failed("written", cause))?;
         let stamp = self.stamp().unwrap_or_default();
         self.loaded = Some(Loaded { digest: Some(digest(&SHA256, &bytes)), stamp, settled: false, ..loaded });
         Ok(())
@@ -86,7 +83,7 @@ impl<T: Document> Watched<T> {
         if !self.is_missing() {
             return Ok(());
         }
-        files::write_atomically(&self.path, text.as_bytes()).map_err(|cause| self.failed("written", cause))
+        files::write_atomically(&self.path, text.as_bytes(), || Ok(())).map_err(|cause| self.failed("written", cause))
     }
 
     /// Only for the holder of the lock: another writer's draft looks the same as a dead one's.
@@ -113,6 +110,13 @@ impl<T: Document> Watched<T> {
                 .map_err(|Damage { line, reason }| StoreError::Damaged { path: self.path.clone(), line, reason })?,
         };
         Ok(Loaded { document, style, digest: Some(digest), stamp: Some(stamp), settled })
+    }
+
+    fn check_unchanged(&self, loaded: &Loaded<T>) -> io::Result<()> {
+        if self.stamp()? != loaded.stamp {
+            return Err(io::Error::other("somebody else changed it meanwhile; try again"));
+        }
+        Ok(())
     }
 
     fn stamp(&self) -> io::Result<Option<Stamp>> {

@@ -7,31 +7,35 @@ use std::path::Path;
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, ManagerConfig, Pool};
+use percent_encoding::percent_decode_str;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{Config, Error, NoTls};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::tls::{Connector, unverified_config};
+use super::tls::PreferTls;
 use crate::net::tls::{TlsOptions, read_certificates};
 use crate::reservations::store::StoreError;
 
 /// Small hosted databases allow some dozens of connections, for all instances together.
 const POOL_SIZE: usize = 8;
-/// Hosts add these to the URL of their pooler. Ours would refuse them, and needs none.
+/// Hosts add these to the URL of their pooler. Our driver would refuse them, and needs none.
 const FOR_OTHER_DRIVERS: [&str; 5] = ["pgbouncer", "supa", "connection_limit", "pool_timeout", "statement_cache_size"];
 
 pub fn pool(url: &str) -> Result<Pool, StoreError> {
     let (config, root) = parse(url)?;
-    let manager = if config.get_ssl_mode() == SslMode::Disable {
-        Manager::new(config, NoTls)
-    } else {
-        let mut options = TlsOptions::default();
-        if let Some(path) = root {
-            options.extra_roots = read_certificates(Path::new(&path))
-                .map_err(|error| StoreError::BadUrl(format!("names an sslrootcert that cannot be read: {error}")))?;
+    let no_tls = |error| StoreError::BadUrl(format!("needs TLS, but: {error}"));
+    let manager = match config.get_ssl_mode() {
+        SslMode::Disable => Manager::new(config, NoTls),
+        SslMode::Prefer => Manager::from_connect(config, PreferTls::new().map_err(no_tls)?, ManagerConfig::default()),
+        _ => {
+            let mut options = TlsOptions::default();
+            if let Some(path) = root {
+                options.extra_roots = read_certificates(Path::new(&path)).map_err(|error| {
+                    StoreError::BadUrl(format!("names an sslrootcert that cannot be read: {error}"))
+                })?;
+            }
+            Manager::new(config, MakeRustlsConnect::new(options.client_config().map_err(no_tls)?))
         }
-        let tls = if config.get_ssl_mode() == SslMode::Prefer { unverified_config() } else { options.client_config() };
-        let tls = tls.map_err(|error| StoreError::BadUrl(format!("needs TLS, but: {error}")))?;
-        Manager::from_connect(config, Connector::new(tls), ManagerConfig::default())
     };
     Pool::builder(manager).max_size(POOL_SIZE).build().map_err(|error| StoreError::Unavailable(error.to_string()))
 }
@@ -67,10 +71,7 @@ fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
                 return Err(StoreError::BadUrl("must have sslmode=disable, prefer, require or verify-full".into()));
             }
             Some(("sslrootcert", "system")) => mode = SslMode::Require,
-            Some(("sslrootcert", path)) => {
-                let escaped = format!("={}", path.replace('+', "%2B"));
-                root = url::form_urlencoded::parse(escaped.as_bytes()).next().map(|(_, path)| path.into_owned());
-            }
+            Some(("sslrootcert", path)) => root = Some(percent_decode_str(path).decode_utf8_lossy().into_owned()),
             Some((name, _)) if FOR_OTHER_DRIVERS.contains(&name) => {}
             _ => others.push(pair),
         }
@@ -81,7 +82,7 @@ fn parse(url: &str) -> Result<(Config, Option<String>), StoreError> {
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         return Err(StoreError::BadUrl("names no host, as in postgres://USER:PASSWORD@HOST/DATABASE".into()));
     }
-    // Whoever names an authority wants it checked.
+    // Naming a root certificate implies that the server must be verified against it.
     config.ssl_mode(if root.is_some() && mode == SslMode::Prefer { SslMode::Require } else { mode });
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(Duration::from_secs(5));

@@ -14,7 +14,7 @@ const MIGRATIONS: [&str; 1] = [include_str!("001_reservations.sql")];
 const LOCK: i64 = 0x6d_63_70_2d_6c_61_62;
 
 pub async fn run(client: &mut Client, first_rooms: &[Room]) -> Result<(), StoreError> {
-    let transaction = super::begin(client).await?;
+    let transaction = rows::begin(client).await?;
     transaction.query_typed("SELECT pg_advisory_xact_lock($1)", &[(&LOCK, Type::INT8)]).await?;
     // Looking first lets a role that may not create anything use tables that are already there.
     let exists = "SELECT FROM pg_tables WHERE schemaname = 'mcp_lab' AND tablename = 'migrations'";
@@ -24,18 +24,14 @@ pub async fn run(client: &mut Client, first_rooms: &[Room]) -> Result<(), StoreE
                           version bigint PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())";
         transaction.batch_execute(create).await?;
     }
-    let applied: i64 = transaction
-        .query_typed_one("SELECT coalesce(max(version), 0) FROM mcp_lab.migrations", &[])
-        .await?
-        .try_get(0)?;
-    if applied > MIGRATIONS.len() as i64 {
+    let applied = rows::number(&transaction, "SELECT coalesce(max(version), 0) FROM mcp_lab.migrations", &[]).await?;
+    if applied > MIGRATIONS.len() as u64 {
         return Err(StoreError::Refused(format!("its tables are at version {applied}, which needs a newer mcp-lab")));
     }
-    for (version, migration) in (1_i64..).zip(MIGRATIONS).filter(|(version, _)| *version > applied) {
+    for (version, migration) in (1_i64..).zip(MIGRATIONS).skip(applied as usize) {
         transaction.batch_execute(migration).await?;
-        transaction
-            .execute_typed("INSERT INTO mcp_lab.migrations (version) VALUES ($1)", &[(&version, Type::INT8)])
-            .await?;
+        let record = "INSERT INTO mcp_lab.migrations (version) VALUES ($1)";
+        transaction.execute_typed(record, &[(&version, Type::INT8)]).await?;
     }
     if applied == 0 {
         rows::replace_rooms(&transaction, first_rooms).await?;

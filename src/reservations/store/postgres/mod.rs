@@ -16,11 +16,11 @@ use jiff::civil::{Date, date};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, GenericClient, Transaction};
+use tokio_postgres::{Client, GenericClient, IsolationLevel, Transaction};
 
 use super::{Attempt, Contents, Page, Query, StoreError};
 use crate::reservations::domain::{Booking, Reservation, Room, TimeOfDay};
-use rows::{Parameters, columns};
+use rows::{Parameters, begin};
 
 const CALL_TIME: Duration = Duration::from_secs(10);
 /// The server waits this long for a first check before it serves.
@@ -64,21 +64,15 @@ impl Postgres {
             (&after_id, Type::TEXT),
             (&limit, Type::INT8),
         ];
-        let count = "SELECT count(*) FROM mcp_lab.reservations
-                     WHERE date BETWEEN $1 AND $2 AND ($3::text IS NULL OR room_id = $3)";
-        let page = concat!(
-            "SELECT ",
-            columns!(),
-            " FROM mcp_lab.reservations
-              WHERE date BETWEEN $1 AND $2 AND ($3::text IS NULL OR room_id = $3)
-                AND (date, start_time, reservation_id) > ($4, $5::time, $6)
-              ORDER BY date, start_time, reservation_id LIMIT $7"
+        let filter = "WHERE date BETWEEN $1 AND $2 AND ($3::text IS NULL OR room_id = $3)";
+        let count = format!("SELECT count(*) FROM mcp_lab.reservations {filter}");
+        let page = format!(
+            "{filter} AND (date, start_time, reservation_id) > ($4, $5::time, $6)
+             ORDER BY date, start_time, reservation_id LIMIT $7"
         );
         self.within(CALL_TIME, async |client| {
-            let count = client.query_typed_one(count, &parameters[..3]).await?;
-            let page = client.query_typed(page, parameters).await?;
-            let total = count.try_get::<_, i64>(0)?.try_into().unwrap_or_default();
-            Ok(Page { reservations: page.iter().map(rows::reservation).collect::<Result<_, _>>()?, total })
+            let total = rows::number(client, &count, &parameters[..3]).await? as usize;
+            Ok(Page { reservations: rows::reservations(client, &page, parameters).await?, total })
         })
         .await
     }
@@ -97,18 +91,17 @@ impl Postgres {
     }
 
     pub async fn made_with(&self, key: &str) -> Result<Option<Reservation>, StoreError> {
-        self.within(CALL_TIME, async |client| made_with(client, Some(key)).await).await
+        self.within(CALL_TIME, async |client| made_with(client, key).await).await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Option<Reservation>, StoreError> {
-        let delete = concat!("DELETE FROM mcp_lab.reservations WHERE reservation_id = $1 RETURNING ", columns!());
         self.within(CALL_TIME, async |client| {
             let transaction = begin(client).await?;
             // Every writer takes the counter first, so none can deadlock with another.
-            count_at_least(&transaction, 0).await?;
-            let cancelled = rows::reservations(&transaction, delete, &[(&id, Type::TEXT)]).await?.pop();
+            raise_counter(&transaction, 0).await?;
+            let cancelled = rows::delete_reservation(&transaction, id).await?;
             // A row that was inserted by hand may be ahead of the counter.
-            count_at_least(&transaction, cancelled.as_ref().and_then(Reservation::number).unwrap_or(0)).await?;
+            raise_counter(&transaction, cancelled.as_ref().and_then(Reservation::number).unwrap_or(0)).await?;
             transaction.commit().await?;
             Ok(cancelled)
         })
@@ -121,13 +114,12 @@ impl Postgres {
 
     pub async fn export(&self) -> Result<Contents, StoreError> {
         self.within(BULK_TIME, async |client| {
-            let isolation = tokio_postgres::IsolationLevel::RepeatableRead;
+            let isolation = IsolationLevel::RepeatableRead;
             let snapshot = client.build_transaction().isolation_level(isolation).read_only(true).start().await?;
-            let counted: i64 =
-                snapshot.query_typed_one("SELECT highest_id FROM mcp_lab.counter", &[]).await?.try_get(0)?;
+            let counted = rows::number(&snapshot, "SELECT highest_id FROM mcp_lab.counter", &[]).await?;
             let (rooms, reservations) = (rows::rooms(&snapshot).await?, rows::all_reservations(&snapshot).await?);
             let numbers = reservations.iter().filter_map(|kept| kept.reservation.number());
-            Ok(Contents { rooms, highest: numbers.fold(counted.unsigned_abs(), u64::max), reservations })
+            Ok(Contents { rooms, highest: numbers.fold(counted, u64::max), reservations })
         })
         .await
     }
@@ -136,12 +128,10 @@ impl Postgres {
         contents.check_no_overlap()?;
         self.within(BULK_TIME, async |client| {
             let transaction = begin(client).await?;
-            count_at_least(&transaction, contents.highest).await?;
+            raise_counter(&transaction, contents.highest).await?;
             if !replace {
-                let count: i64 =
-                    transaction.query_typed_one("SELECT count(*) FROM mcp_lab.reservations", &[]).await?.try_get(0)?;
-                contents
-                    .check_nothing_is_lost(&rows::rooms(&transaction).await?, count.try_into().unwrap_or(usize::MAX))?;
+                let count = rows::number(&transaction, "SELECT count(*) FROM mcp_lab.reservations", &[]).await?;
+                contents.check_nothing_is_lost(&rows::rooms(&transaction).await?, count as usize)?;
             }
             rows::replace_rooms(&transaction, &contents.rooms).await?;
             rows::replace_reservations(&transaction, &contents.reservations).await?;
@@ -176,19 +166,11 @@ impl Postgres {
         });
         let done = done.await.map_err(|_| late(time))?;
         if !matches!(done, Err(StoreError::Unavailable(_))) {
-            drop(lease.0.take());
+            // Dropped on its own, the connection returns to the pool.
+            lease.0 = None;
         }
         done
     }
-}
-
-/// An instance that freezes while it holds a lock must not stop the others for good. The
-/// isolation level is named because the database's default may be a stricter one.
-async fn begin(client: &mut Client) -> Result<Transaction<'_>, StoreError> {
-    let isolation = tokio_postgres::IsolationLevel::ReadCommitted;
-    let transaction = client.build_transaction().isolation_level(isolation).start().await?;
-    transaction.batch_execute("SET LOCAL idle_in_transaction_session_timeout = '15s'").await?;
-    Ok(transaction)
 }
 
 async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&str>) -> Result<Attempt, StoreError> {
@@ -199,8 +181,7 @@ async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&s
     let Booking { room_id, slot, reserved_by, title } = booking;
     let (start, end) = (slot.start.to_string(), slot.end.to_string());
     loop {
-        let number: i64 = transaction.query_typed_one(count, &[]).await?.try_get(0)?;
-        let new = Reservation::numbered(number.unsigned_abs(), booking.clone());
+        let new = Reservation::numbered(rows::number(transaction, count, &[]).await?, booking.clone());
         let row: Parameters<'_> = &[
             (&new.reservation_id, Type::TEXT),
             (room_id, Type::TEXT),
@@ -214,7 +195,9 @@ async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&s
         if transaction.execute_typed(insert, row).await? == 1 {
             return Ok(Attempt::Granted(new));
         }
-        if let Some(earlier) = made_with(transaction, key).await? {
+        if let Some(key) = key
+            && let Some(earlier) = made_with(transaction, key).await?
+        {
             return Ok(Attempt::KeyUsed(earlier));
         }
         let mut in_the_way = day(transaction, slot.date, Some(room_id)).await?;
@@ -225,41 +208,35 @@ async fn insert(transaction: &Transaction<'_>, booking: &Booking, key: Option<&s
         // So it is the id that is taken, by rows that were inserted by hand.
         let highest = "SELECT coalesce(max(substring(reservation_id FROM '^RES-([0-9]{1,18})$')::bigint), 0)
                        FROM mcp_lab.reservations";
-        let highest: i64 = transaction.query_typed_one(highest, &[]).await?.try_get(0)?;
-        count_at_least(transaction, highest.unsigned_abs()).await?;
+        raise_counter(transaction, rows::number(transaction, highest, &[]).await?).await?;
     }
 }
 
 /// Also locks the counter until the transaction ends.
-async fn count_at_least(transaction: &Transaction<'_>, number: u64) -> Result<(), StoreError> {
+async fn raise_counter(transaction: &Transaction<'_>, number: u64) -> Result<(), StoreError> {
     let raise = "UPDATE mcp_lab.counter SET highest_id = greatest(highest_id, $1)";
     transaction.execute_typed(raise, &[(&i64::try_from(number).unwrap_or(i64::MAX), Type::INT8)]).await?;
     Ok(())
 }
 
 async fn day(client: &impl GenericClient, date: Date, room_id: Option<&str>) -> Result<Vec<Reservation>, StoreError> {
-    macro_rules! on_the_day {
-        ($more:literal) => {
-            concat!("SELECT ", columns!(), " FROM mcp_lab.reservations WHERE date = $1 ", $more, " ORDER BY start_time")
-        };
-    }
-    match room_id {
-        Some(room_id) => {
-            rows::reservations(client, on_the_day!("AND room_id = $2"), &[(&date, Type::DATE), (&room_id, Type::TEXT)])
-                .await
-        }
-        None => rows::reservations(client, on_the_day!(""), &[(&date, Type::DATE)]).await,
-    }
+    let Some(room_id) = room_id else {
+        return rows::reservations(client, "WHERE date = $1 ORDER BY start_time", &[(&date, Type::DATE)]).await;
+    };
+    let in_room = "WHERE date = $1 AND room_id = $2 ORDER BY start_time";
+    rows::reservations(client, in_room, &[(&date, Type::DATE), (&room_id, Type::TEXT)]).await
 }
 
-async fn made_with(client: &impl GenericClient, key: Option<&str>) -> Result<Option<Reservation>, StoreError> {
-    let sql = concat!("SELECT ", columns!(), " FROM mcp_lab.reservations WHERE idempotency_key = $1");
-    Ok(if key.is_some() { rows::reservations(client, sql, &[(&key, Type::TEXT)]).await?.pop() } else { None })
+async fn made_with(client: &impl GenericClient, key: &str) -> Result<Option<Reservation>, StoreError> {
+    Ok(rows::reservations(client, "WHERE idempotency_key = $1", &[(&key, Type::TEXT)]).await?.pop())
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        drop(self.0.take().map(Object::take));
+        if let Some(connection) = self.0.take() {
+            // Taken out of the pool, it closes.
+            drop(Object::take(connection));
+        }
     }
 }
 

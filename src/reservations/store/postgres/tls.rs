@@ -1,4 +1,4 @@
-//! Connects with TLS as `sslmode` asks. Once a database has offered TLS, it is never spoken to without.
+//! Connects as `sslmode=prefer` asks. Once a database has offered TLS, it is never spoken to without.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,65 +12,40 @@ use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::SslMode;
-use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
-use tokio_postgres::{Client, Config, Error, Socket};
+use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::net::tls::provider;
 
-pub struct Connector(ConfigConnectImpl<Watching<MakeRustlsConnect>>);
-
-/// Notes that a handshake begins, which it does only when the database has offered TLS.
-#[derive(Clone)]
-struct Watching<T> {
-    inner: T,
-    was_offered: Arc<AtomicBool>,
+pub struct PreferTls {
+    inner: ConfigConnectImpl<MakeRustlsConnect>,
+    verifier: Arc<AnyCertificate>,
 }
 
-/// Takes any certificate, as libpq's `prefer` does. That keeps out those who listen, but not an impostor.
+/// Takes any certificate, as libpq's `prefer` does. That stops eavesdropping, but not an impostor.
 #[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
-
-pub fn unverified_config() -> Result<ClientConfig, rustls::Error> {
-    let verifier = Arc::new(AnyCertificate(provider().signature_verification_algorithms));
-    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+struct AnyCertificate {
+    algorithms: WebPkiSupportedAlgorithms,
+    tls_was_offered: AtomicBool,
 }
 
-impl Connector {
-    pub fn new(tls: ClientConfig) -> Self {
-        Self(ConfigConnectImpl { tls: Watching { inner: MakeRustlsConnect::new(tls), was_offered: Arc::default() } })
+impl PreferTls {
+    pub fn new() -> Result<Self, rustls::Error> {
+        let algorithms = provider().signature_verification_algorithms;
+        let verifier = Arc::new(AnyCertificate { algorithms, tls_was_offered: false.into() });
+        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+        let config = builder.dangerous().with_custom_certificate_verifier(verifier.clone()).with_no_client_auth();
+        Ok(Self { inner: ConfigConnectImpl { tls: MakeRustlsConnect::new(config) }, verifier })
     }
 }
 
-impl Connect for Connector {
+impl Connect for PreferTls {
     fn connect(&self, config: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         let mut config = config.clone();
-        if self.0.tls.was_offered.load(Relaxed) {
+        if self.verifier.tls_was_offered.load(Relaxed) {
             config.ssl_mode(SslMode::Require);
         }
-        self.0.connect(&config)
-    }
-}
-
-impl<T: MakeTlsConnect<Socket>> MakeTlsConnect<Socket> for Watching<T> {
-    type Stream = T::Stream;
-    type TlsConnect = Watching<T::TlsConnect>;
-    type Error = T::Error;
-
-    fn make_tls_connect(&mut self, domain: &str) -> Result<Self::TlsConnect, Self::Error> {
-        Ok(Watching { inner: self.inner.make_tls_connect(domain)?, was_offered: self.was_offered.clone() })
-    }
-}
-
-impl<T: TlsConnect<Socket>> TlsConnect<Socket> for Watching<T> {
-    type Stream = T::Stream;
-    type Error = T::Error;
-    type Future = T::Future;
-
-    fn connect(self, stream: Socket) -> Self::Future {
-        self.was_offered.store(true, Relaxed);
-        self.inner.connect(stream)
+        self.inner.connect(&config)
     }
 }
 
@@ -92,7 +67,7 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        unless_unreadable(certificate, verify_tls12_signature(message, certificate, signature, &self.0))
+        unless_unreadable(certificate, verify_tls12_signature(message, certificate, signature, &self.algorithms))
     }
 
     fn verify_tls13_signature(
@@ -101,11 +76,13 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        unless_unreadable(certificate, verify_tls13_signature(message, certificate, signature, &self.0))
+        unless_unreadable(certificate, verify_tls13_signature(message, certificate, signature, &self.algorithms))
     }
 
+    /// rustls asks this to write its first message, which it does only once the database has offered TLS.
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+        self.tls_was_offered.store(true, Relaxed);
+        self.algorithms.supported_schemes()
     }
 }
 

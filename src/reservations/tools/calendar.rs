@@ -1,20 +1,52 @@
-//! Looks for free time, in one room or in all.
+//! Which rooms are free, and when.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
+use jiff::Timestamp;
 use jiff::civil::Date;
-use serde_json::json;
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
 
 use super::arguments::{self, Arguments};
-use super::{Outcome, Reservations, USUAL_PER_PAGE, named};
+use super::definitions::USUAL_PER_PAGE;
+use super::refusal::{Refusal, Result, short_list};
 use crate::reservations::domain::{Room, Slot, TimeOfDay, schedule};
+use crate::reservations::store::Store;
 
 const MOST_OFFERS: usize = 3;
 /// How many days are searched for an offer, the wanted one included.
 const DAYS_SEARCHED: usize = 8;
 
-impl Reservations {
-    pub(super) async fn find_available_rooms(&self, arguments: &Arguments<'_>) -> Outcome {
+pub struct Calendar {
+    pub store: Store,
+    /// Decides what lies in the past.
+    pub zone: TimeZone,
+}
+
+impl Calendar {
+    pub async fn check_availability(&self, arguments: &Arguments<'_>) -> Result<Value> {
+        let (room_id, slot) = (arguments.required("room_id", Arguments::text)?, arguments.slot()?);
+        self.check_room(room_id).await?;
+        self.check_not_past(slot.date, slot.start)?;
+        let mut conflicts = self.store.day(slot.date, Some(room_id)).await?;
+        conflicts.retain(|other| other.booking.slot.overlaps(&slot));
+        let mut answer = json!({
+            "room_id": room_id,
+            "date": slot.date,
+            "start_time": slot.start,
+            "end_time": slot.end,
+            "available": conflicts.is_empty(),
+        });
+        if !conflicts.is_empty() {
+            conflicts.truncate(USUAL_PER_PAGE.into());
+            answer["conflicts"] = json!(conflicts);
+            answer["free_slots"] = json!(self.nearest_free(room_id, slot).await?);
+        }
+        Ok(answer)
+    }
+
+    pub async fn find_available_rooms(&self, arguments: &Arguments<'_>) -> Result<Value> {
         let (window, minutes) = self.wanted_time(arguments)?;
         let people = u32::from(arguments.count("min_capacity", u16::MAX)?.unwrap_or(0));
         let features = arguments.texts("features")?;
@@ -23,19 +55,19 @@ impl Reservations {
         let suits = |room: &&Room| room.capacity >= people && features.iter().all(|wanted| room.has_feature(wanted));
         let mut suitable: Vec<_> = rooms.iter().filter(suits).collect();
         suitable.sort_by_key(|room| room.capacity);
-        let mut taken: HashMap<String, Vec<Slot>> = HashMap::new();
-        for reservation in self.store.day(window.date, None).await? {
-            taken.entry(reservation.booking.room_id).or_default().push(reservation.booking.slot);
-        }
+        let day = self.store.day(window.date, None).await?;
+        let taken = day.into_iter().map(|other| (other.booking.room_id, other.booking.slot)).into_group_map();
 
-        let with_free_time = |room: &&Room| {
+        let mut found = Vec::new();
+        for room in &suitable {
             let mut free = schedule::gaps(window, taken.get(&room.room_id).into_iter().flatten().copied());
             free.retain(|gap| gap.minutes() >= minutes);
-            let mut entry = json!(room);
-            entry["free_slots"] = json!(free);
-            (!free.is_empty()).then_some(entry)
-        };
-        let found: Vec<_> = suitable.iter().filter_map(with_free_time).collect();
+            if !free.is_empty() {
+                let mut entry = json!(room);
+                entry["free_slots"] = json!(free);
+                found.push(entry);
+            }
+        }
         let shown = &found[..found.len().min(USUAL_PER_PAGE.into())];
         let mut answer = json!({"date": window.date, "rooms": shown});
         if suitable.is_empty() {
@@ -50,7 +82,7 @@ impl Reservations {
     }
 
     /// Slots as long as `wanted` on its day, or else on the first day after it that has any.
-    pub(super) async fn nearest_free(&self, room_id: &str, wanted: Slot) -> Outcome<Vec<Slot>> {
+    pub async fn nearest_free(&self, room_id: &str, wanted: Slot) -> Result<Vec<Slot>> {
         for date in std::iter::successors(Some(wanted.date), |date| date.tomorrow().ok()).take(DAYS_SEARCHED) {
             let Some(day) = Slot::new(date, self.earliest_on(date), TimeOfDay::END_OF_DAY) else { continue };
             let taken = self.store.day(date, Some(room_id)).await?.into_iter().map(|other| other.booking.slot);
@@ -63,16 +95,36 @@ impl Reservations {
         Ok(Vec::new())
     }
 
+    pub async fn check_room(&self, room_id: &str) -> Result<()> {
+        let rooms = self.store.rooms().await?;
+        if rooms.iter().any(|room| room.room_id == room_id) {
+            return Ok(());
+        }
+        let known = short_list(rooms.iter().map(|room| format!("{} ({})", room.room_id, room.name)));
+        Err(Refusal(format!("There is no room with room_id {room_id:?}. The rooms are: {known}.")))
+    }
+
+    pub fn check_not_past(&self, date: Date, start: TimeOfDay) -> Result<()> {
+        let now = self.zone.to_datetime(Timestamp::now());
+        let (today, time) = (now.date(), TimeOfDay::from(now.time()));
+        if (date, start) >= (today, time) {
+            return Ok(());
+        }
+        let field = if date < today { format!("date {date}") } else { format!("start_time {start} on {date}") };
+        let zone = self.zone.iana_name().unwrap_or("the server's time");
+        Err(Refusal(format!("{field} is in the past: it is now {today} {time} ({zone}).")))
+    }
+
     /// Where to look, and how many free minutes in a row are needed there.
-    fn wanted_time(&self, arguments: &Arguments<'_>) -> Outcome<(Slot, u16)> {
+    fn wanted_time(&self, arguments: &Arguments<'_>) -> Result<(Slot, u16)> {
         let date = arguments.required("date", Arguments::date)?;
         let (start, end) = (arguments.time("start_time")?, arguments.time("end_time")?);
         let duration = arguments.count("duration_minutes", TimeOfDay::END_OF_DAY.minutes())?;
         let (until, is_fixed) = match (start, end, duration) {
             (Some(start), None, Some(minutes)) => {
                 let too_long =
-                    || format!("duration_minutes ({minutes}) from {start} runs past 24:00, the end of the day.");
-                (start.plus(minutes).ok_or_else(too_long)?, true)
+                    format!("duration_minutes ({minutes}) from {start} runs past 24:00, the end of the day.");
+                (start.plus(minutes).ok_or(Refusal(too_long))?, true)
             }
             (Some(_), Some(end), None) => (end, true),
             _ => (end.unwrap_or(TimeOfDay::END_OF_DAY), false),
@@ -80,9 +132,9 @@ impl Reservations {
         let mut window = arguments::slot(date, start.unwrap_or(TimeOfDay::MIDNIGHT), until)?;
         let minutes = duration.unwrap_or(if is_fixed { window.minutes() } else { 1 });
         if minutes > window.minutes() {
-            return Err(format!("duration_minutes ({minutes}) does not fit in {window}.").into());
+            return Err(Refusal(format!("duration_minutes ({minutes}) does not fit in {window}.")));
         }
-        // A search goes on in what is left of its window. A fixed time cannot.
+        // If a window has begun, the rest of it is searched. A fixed time that has begun is refused.
         let rest = Slot::new(date, window.start.max(self.earliest_on(date)), window.end);
         if let Some(rest) = rest.filter(|_| !is_fixed) {
             window = rest;
@@ -92,18 +144,18 @@ impl Reservations {
         Ok((window, minutes))
     }
 
-    async fn offer_other_times(&self, rooms: &[&Room], wanted: Slot) -> Outcome<String> {
+    async fn offer_other_times(&self, rooms: &[&Room], wanted: Slot) -> Result<String> {
         let mut offers = Vec::new();
         for room in rooms.iter().take(MOST_OFFERS) {
             let free = self.nearest_free(&room.room_id, wanted).await?;
             offers.extend(free.iter().map(|slot| format!("{} {slot}", room.room_id)));
         }
-        Ok(format!("No suitable room is free then. Nearest free slots: {}.", named(offers.into_iter())))
+        Ok(format!("No suitable room is free then. Nearest free slots: {}.", short_list(offers.iter())))
     }
 
     /// The first time on a day that is not in the past.
     fn earliest_on(&self, date: Date) -> TimeOfDay {
-        let now = self.now();
+        let now = self.zone.to_datetime(Timestamp::now());
         match date.cmp(&now.date()) {
             std::cmp::Ordering::Less => TimeOfDay::END_OF_DAY,
             std::cmp::Ordering::Equal => now.time().into(),
@@ -117,6 +169,6 @@ fn what_rooms_offer(rooms: &[Room]) -> String {
     format!(
         "No room has that capacity and those features. The largest holds {}, and the features that exist are: {}.",
         rooms.iter().map(|room| room.capacity).max().unwrap_or(0),
-        features.into_iter().take(USUAL_PER_PAGE.into()).collect::<Vec<_>>().join(", "),
+        features.into_iter().take(USUAL_PER_PAGE.into()).join(", "),
     )
 }
