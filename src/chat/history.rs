@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::catalogue::api_safe;
-use super::outcome::Outcome;
+use super::tool_result::{Arguments, ToolResult, is_blank_text, text_block};
 
 /// A result longer than this, as JSON, may be why a request was refused.
 const BULKY: usize = 2_000;
@@ -25,7 +25,7 @@ pub struct ToolUse {
     pub id: String,
     pub name: String,
     /// `None` if the model wrote something other than a JSON object.
-    pub arguments: Option<Map<String, Value>>,
+    pub arguments: Option<Arguments>,
 }
 
 impl History {
@@ -34,7 +34,7 @@ impl History {
     }
 
     pub fn push_question(&mut self, text: &str) {
-        self.messages.push(json!({"role": "user", "content": [{"type": "text", "text": text}]}));
+        self.messages.push(json!({"role": "user", "content": [text_block(text)]}));
     }
 
     /// Adds a reply and, at once, a result for each of its calls that says it was not run. So the
@@ -44,10 +44,11 @@ impl History {
         if content.iter().all(is_thinking) {
             return Vec::new();
         }
-        let calls: Vec<_> = content.iter_mut().filter(|block| is_call(block)).map(|block| self.admit(block)).collect();
+        let calls: Vec<_> =
+            content.iter_mut().filter(|block| is_call(block)).map(|block| self.repair_call(block)).collect();
         self.messages.push(json!({"role": "assistant", "content": content}));
         if !calls.is_empty() {
-            let not_run = Outcome::error("Not run: the user interrupted the turn.");
+            let not_run = ToolResult::error("Not run: the user interrupted the turn.");
             let results: Vec<_> = calls.iter().map(|call| not_run.to_block(&call.id)).collect();
             self.messages.push(json!({"role": "user", "content": results}));
         }
@@ -57,13 +58,15 @@ impl History {
     /// Keeps what stands before the first call of a reply that was cut short.
     pub fn push_cut_reply(&mut self, mut content: Vec<Value>) {
         content.truncate(content.iter().position(is_call).unwrap_or(content.len()));
-        while content.pop_if(|block| is_thinking(block) || is_blank_text(block)).is_some() {}
+        while content.last().is_some_and(|block| is_thinking(block) || is_blank_text(block)) {
+            content.pop();
+        }
         self.push_reply(content);
     }
 
-    pub fn set_result(&mut self, id: &str, outcome: &Outcome) {
+    pub fn set_result(&mut self, id: &str, result: &ToolResult) {
         if let Some(block) = self.unanswered_blocks().find(|block| block["tool_use_id"] == id) {
-            *block = outcome.to_block(id);
+            *block = result.to_block(id);
         }
     }
 
@@ -73,8 +76,8 @@ impl History {
     }
 
     /// Replaces images and long texts in the results that the model has not seen. Says if there were any.
-    pub fn lighten_results(&mut self, why: &str) -> bool {
-        let note = json!([{"type": "text", "text": format!("[The tool ran, but its output was dropped: {why}]")}]);
+    pub fn drop_bulky_results(&mut self, why: &str) -> bool {
+        let note = json!([text_block(format!("[The tool ran, but its output was dropped: {why}]"))]);
         let has_image = |content: &Value| content.as_array().into_iter().flatten().any(|part| part["type"] == "image");
         let mut any = false;
         for content in self.unanswered_blocks().filter_map(|block| block.get_mut("content")) {
@@ -86,7 +89,7 @@ impl History {
         any
     }
 
-    /// The documented way out when the API disowns a thinking block. Says if there were any.
+    /// Removes all thinking blocks, as the API's documentation advises when it refuses one. Says if there were any.
     pub fn forget_thinking(&mut self) -> bool {
         let mut any = false;
         for content in self.messages.iter_mut().filter_map(|message| message["content"].as_array_mut()) {
@@ -101,8 +104,8 @@ impl History {
         tail.filter_map(|message| message["content"].as_array_mut()).flatten()
     }
 
-    /// Anthropic's calls pass unchanged. Other servers repeat ids, and a model can garble its input.
-    fn admit(&mut self, block: &mut Value) -> ToolUse {
+    /// Makes a call fit to be sent back. Servers other than Anthropic's repeat ids, and a model can garble its input.
+    fn repair_call(&mut self, block: &mut Value) -> ToolUse {
         let mut id = block["id"].as_str().unwrap_or_default().to_owned();
         while id.is_empty() || !self.call_ids.insert(id.clone()) {
             id = format!("{id}_{}", self.call_ids.len());
@@ -126,20 +129,12 @@ fn is_thinking(block: &Value) -> bool {
     block["type"] == "thinking" || block["type"] == "redacted_thinking"
 }
 
-fn is_blank_text(block: &Value) -> bool {
-    block["type"] == "text" && block["text"].as_str().is_none_or(|text| text.trim().is_empty())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn call(id: &str) -> Value {
         json!({"type": "tool_use", "id": id, "name": "t", "input": {}})
-    }
-
-    fn text(text: &str) -> Value {
-        json!({"type": "text", "text": text})
     }
 
     fn thinking() -> Value {
@@ -149,13 +144,13 @@ mod tests {
     #[test]
     fn calls_are_paired_from_the_start_and_ids_are_unique() {
         let mut history = History::default();
-        let calls = history.push_reply(vec![text(" \n"), call("a"), call("a")]);
+        let calls = history.push_reply(vec![text_block(" \n"), call("a"), call("a")]);
         assert_ne!(calls[0].id, calls[1].id);
-        history.set_result("a", &Outcome::error("done"));
+        history.set_result("a", &ToolResult::error("done"));
         history.withdraw_question();
         let [reply, results] = history.messages() else { panic!() };
         assert_eq!(reply["content"], json!([call("a"), call(&calls[1].id)]));
-        assert_eq!(results["content"][0]["content"], json!([text("done")]));
+        assert_eq!(results["content"][0]["content"], json!([text_block("done")]));
         assert_eq!(results["content"][1]["tool_use_id"], calls[1].id);
     }
 
@@ -164,20 +159,20 @@ mod tests {
         let mut history = History::default();
         history.push_cut_reply(vec![thinking(), call("a")]);
         assert!(history.messages().is_empty());
-        history.push_cut_reply(vec![thinking(), text("so"), thinking(), call("a"), text("late")]);
-        assert_eq!(history.messages(), [json!({"role": "assistant", "content": [thinking(), text("so")]})]);
+        history.push_cut_reply(vec![thinking(), text_block("so"), thinking(), call("a"), text_block("late")]);
+        assert_eq!(history.messages(), [json!({"role": "assistant", "content": [thinking(), text_block("so")]})]);
     }
 
     #[test]
-    fn only_unanswered_results_are_lightened() {
+    fn only_unanswered_results_are_dropped() {
         let mut history = History::default();
         for id in ["a", "b"] {
             history.push_reply(vec![call(id)]);
-            history.set_result(id, &Outcome::error("x".repeat(BULKY)));
+            history.set_result(id, &ToolResult::error("x".repeat(BULKY)));
         }
         let answered = history.messages()[..3].to_vec();
-        assert!(history.lighten_results("too long"));
-        assert!(!history.lighten_results("too long"));
+        assert!(history.drop_bulky_results("too long"));
+        assert!(!history.drop_bulky_results("too long"));
         assert_eq!(history.messages()[..3], answered);
     }
 }

@@ -3,32 +3,19 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
-
-use super::api::{Api, ApiError, Progress, Prompt, Reply, StopReason, Usage};
-use super::briefing::Briefing;
+use super::api::{Api, ApiError, Progress, Reply, StopReason, Usage};
 use super::catalogue::{Catalogue, Entry};
 use super::history::{History, ToolUse};
-use super::outcome::Outcome;
+use super::manager::Manager;
+use super::system_prompt::Surroundings;
+use super::tool_result::{Arguments, ToolResult, text_block};
 
 /// The most replies that one message from the user can lead to.
 pub const MOST_ROUNDS: usize = 25;
 
-pub type Arguments = Map<String, Value>;
-
-/// Where the tools are.
-pub trait Toolbox {
-    /// The tools on offer now, once every server has started or failed.
-    async fn catalogue(&self) -> Catalogue;
-    /// Refuses a call that must never be made, and completes the arguments of one that may.
-    fn vet(&self, entry: &Entry, arguments: &mut Arguments) -> Result<(), String>;
-    /// Dropping the future cancels the call.
-    async fn call(&self, entry: &Entry, arguments: &Arguments) -> Outcome;
-}
-
 /// The person in the conversation.
 pub trait User {
-    fn see(&self, event: Event<'_>);
+    fn show(&self, event: Event<'_>);
     async fn approve(&self, entry: &Entry, arguments: &Arguments) -> Approval;
 }
 
@@ -36,7 +23,7 @@ pub enum Event<'a> {
     Asking,
     Model(Progress<'a>),
     Calling(&'a Entry),
-    Called { name: &'a str, arguments: &'a Arguments, outcome: &'a Outcome, took: Option<Duration> },
+    Called { name: &'a str, arguments: &'a Arguments, result: &'a ToolResult, took: Option<Duration> },
     Warning(&'a str),
 }
 
@@ -70,7 +57,7 @@ pub enum TurnError {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Spending {
+pub struct TokenCount {
     pub requests: u64,
     earlier: Usage,
     /// The newest request, whose tokens are the size of the conversation.
@@ -79,11 +66,11 @@ pub struct Spending {
 
 pub struct Host {
     api: Api,
-    briefing: Briefing,
+    surroundings: Surroundings,
     conversation: Option<Conversation>,
-    /// By server and tool. These outlast a conversation.
+    /// The tools that the user has approved for good, as server and name. `clear` keeps them.
     always_allowed: HashSet<(String, String)>,
-    spending: Spending,
+    tokens: TokenCount,
 }
 
 /// The system prompt and the tools stay as they began: the API refuses a history if they change.
@@ -93,11 +80,11 @@ struct Conversation {
     history: History,
     /// The words of a reply that is still arriving, or that was interrupted.
     partial: String,
-    /// This turn's writes of unknown fate, by tool. Only the user can ask for one again.
+    /// This turn's writes that may or may not have been made. They are refused until the user's next message.
     in_doubt: Vec<(String, Arguments)>,
 }
 
-impl Spending {
+impl TokenCount {
     pub fn total(&self) -> Usage {
         self.earlier.plus(self.latest)
     }
@@ -108,16 +95,16 @@ impl Spending {
 }
 
 impl Host {
-    pub fn new(api: Api, briefing: Briefing) -> Self {
-        Self { api, briefing, conversation: None, always_allowed: HashSet::new(), spending: Spending::default() }
+    pub fn new(api: Api, surroundings: Surroundings) -> Self {
+        Self { api, surroundings, conversation: None, always_allowed: HashSet::new(), tokens: TokenCount::default() }
     }
 
     pub fn model(&self) -> &str {
         self.api.model()
     }
 
-    pub fn spending(&self) -> Spending {
-        self.spending
+    pub fn tokens(&self) -> TokenCount {
+        self.tokens
     }
 
     /// The tools of the conversation, once it has begun.
@@ -127,19 +114,19 @@ impl Host {
 
     pub fn clear(&mut self) {
         self.conversation = None;
-        self.spending.close_request();
+        self.tokens.close_request();
     }
 
     /// Runs one turn. After an error, or if the future is dropped, the conversation can go on.
-    pub async fn ask(&mut self, question: &str, tools: &impl Toolbox, user: &impl User) -> Result<(), TurnError> {
+    pub async fn ask(&mut self, question: &str, tools: &Manager, user: &impl User) -> Result<(), TurnError> {
         let conversation = match &mut self.conversation {
             Some(conversation) => conversation,
-            none => none.insert(Conversation::begin(&self.briefing, tools.catalogue().await, user)),
+            none => none.insert(Conversation::begin(&self.surroundings, tools.catalogue().await, user)),
         };
-        conversation.settle();
+        conversation.end_last_turn();
         conversation.history.push_question(question);
         for _ in 0..MOST_ROUNDS {
-            let Reply { content, stop } = conversation.reply(&self.api, &mut self.spending, user).await?;
+            let Reply { content, stop } = conversation.reply(&self.api, &mut self.tokens, user).await?;
             let history = &mut conversation.history;
             let cut = match &stop {
                 StopReason::Finished | StopReason::Paused => None,
@@ -168,52 +155,53 @@ impl Host {
 }
 
 impl Conversation {
-    fn begin(briefing: &Briefing, catalogue: Catalogue, user: &impl User) -> Self {
-        catalogue.warnings.iter().for_each(|warning| user.see(Event::Warning(warning)));
-        let system = briefing.system_prompt(jiff::Timestamp::now(), &catalogue.instructions);
+    fn begin(surroundings: &Surroundings, catalogue: Catalogue, user: &impl User) -> Self {
+        for warning in &catalogue.warnings {
+            user.show(Event::Warning(warning));
+        }
+        let system = surroundings.system_prompt(jiff::Timestamp::now(), &catalogue.instructions);
         Self { system, catalogue, history: History::default(), partial: String::new(), in_doubt: Vec::new() }
     }
 
-    /// Tidies up after the last turn. Words that the user saw before interrupting stay, since the
-    /// next message often speaks of them.
-    fn settle(&mut self) {
-        self.history.push_reply(vec![json!({"type": "text", "text": std::mem::take(&mut self.partial)})]);
+    /// Keeps the words that the user saw before interrupting, since the next message often speaks of them.
+    fn end_last_turn(&mut self) {
+        self.history.push_reply(vec![text_block(std::mem::take(&mut self.partial))]);
         self.history.withdraw_question();
         self.in_doubt.clear();
     }
 
-    async fn reply(&mut self, api: &Api, spending: &mut Spending, user: &impl User) -> Result<Reply, ApiError> {
+    async fn reply(&mut self, api: &Api, tokens: &mut TokenCount, user: &impl User) -> Result<Reply, ApiError> {
         loop {
-            user.see(Event::Asking);
-            let tools = self.catalogue.definitions();
-            let prompt = Prompt { system: &self.system, tools, messages: self.history.messages() };
+            user.show(Event::Asking);
+            let request = api.request(&self.system, &self.catalogue.definitions(), self.history.messages());
             let mut counted = false;
             let mut watch = |progress: Progress<'_>| {
                 match progress {
                     Progress::Text(text) => self.partial.push_str(text),
                     Progress::Usage(usage) => {
-                        if !std::mem::replace(&mut counted, true) {
-                            spending.close_request();
-                            spending.requests += 1;
+                        if !counted {
+                            counted = true;
+                            tokens.close_request();
+                            tokens.requests += 1;
                         }
-                        spending.latest = usage;
+                        tokens.latest = usage;
                     }
                     _ => {}
                 }
-                user.see(Event::Model(progress));
+                user.show(Event::Model(progress));
             };
-            let reply = api.send(prompt, &mut watch).await;
+            let reply = api.send(request, &mut watch).await;
             self.partial.clear();
-            match reply.as_ref().err().and_then(|error| self.mend(error)) {
-                Some(mended) => user.see(Event::Warning(&mended)),
+            match reply.as_ref().err().and_then(|error| self.remove_refused(error)) {
+                Some(removed) => user.show(Event::Warning(&removed)),
                 None => return reply,
             }
         }
     }
 
-    /// Takes out what the API refused, and says what that was. Each mend removes something for
+    /// Takes out what the API refused, and says what that was. Each time something goes for
     /// good, so asking again cannot go on for ever.
-    fn mend(&mut self, error: &ApiError) -> Option<String> {
+    fn remove_refused(&mut self, error: &ApiError) -> Option<String> {
         if let Some(position) = error.refused_tool() {
             let entry = self.catalogue.remove(position)?;
             self.history.forget_thinking();
@@ -228,20 +216,20 @@ impl Conversation {
             ApiError::Invalid(message) if message.contains("image") || message.contains("tool_result") => message,
             _ => return None,
         };
-        self.history.lighten_results(why).then(|| format!("a tool's output was kept from the model: {why}"))
+        self.history.drop_bulky_results(why).then(|| format!("a tool's output was kept from the model: {why}"))
     }
 
     async fn run(
         &mut self,
         call: ToolUse,
         always_allowed: &mut HashSet<(String, String)>,
-        tools: &impl Toolbox,
+        tools: &Manager,
         user: &impl User,
     ) -> Result<(), TurnError> {
         let mut refuse = |name: &str, arguments: &Arguments, why: &str| {
-            let outcome = Outcome::error(format!("Not run: {why}."));
-            self.history.set_result(&call.id, &outcome);
-            user.see(Event::Called { name, arguments, outcome: &outcome, took: None });
+            let result = ToolResult::error(format!("Not run: {why}."));
+            self.history.set_result(&call.id, &result);
+            user.show(Event::Called { name, arguments, result: &result, took: None });
             Ok(())
         };
         let Some(entry) = self.catalogue.by_api_name(&call.name) else {
@@ -251,8 +239,8 @@ impl Conversation {
         let Some(mut arguments) = call.arguments.map(|arguments| entry.restore_names(arguments)) else {
             return refuse(&name, &Arguments::new(), "its arguments were not a JSON object");
         };
-        if let Err(why) = tools.vet(entry, &mut arguments) {
-            return refuse(&name, &arguments, &why);
+        if let Err(why) = tools.guard(entry, &mut arguments) {
+            return refuse(&name, &arguments, &why.to_string());
         }
         if self.in_doubt.iter().any(|(tool, sent)| *tool == call.name && *sent == arguments) {
             return refuse(&name, &arguments, "the same call may have taken effect already; tell the user");
@@ -261,23 +249,22 @@ impl Conversation {
         if !entry.tool.is_read_only() && !always_allowed.contains(&key) {
             match user.approve(entry, &arguments).await {
                 Approval::Yes => {}
-                Approval::Always => drop(always_allowed.insert(key)),
+                Approval::Always => {
+                    always_allowed.insert(key);
+                }
                 Approval::No => return refuse(&name, &arguments, "the user declined"),
                 Approval::Interrupt => return Err(TurnError::Interrupted),
             }
         }
-        self.history.set_result(&call.id, &Outcome::in_doubt("the user interrupted the call"));
-        user.see(Event::Calling(entry));
+        // This result stays in the history if the future is dropped during the call.
+        self.history.set_result(&call.id, &ToolResult::in_doubt("the user interrupted the call"));
+        user.show(Event::Calling(entry));
         let started = Instant::now();
-        let outcome = tools.call(entry, &arguments).await;
-        self.history.set_result(&call.id, &outcome);
-        user.see(Event::Called {
-            name: &name,
-            arguments: &arguments,
-            outcome: &outcome,
-            took: Some(started.elapsed()),
-        });
-        if outcome.is_in_doubt {
+        let result = tools.call(entry, &arguments).await;
+        self.history.set_result(&call.id, &result);
+        let took = Some(started.elapsed());
+        user.show(Event::Called { name: &name, arguments: &arguments, result: &result, took });
+        if result.is_in_doubt {
             self.in_doubt.push((call.name, arguments));
         }
         Ok(())

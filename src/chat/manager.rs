@@ -7,10 +7,9 @@ use futures_util::future::join_all;
 use tokio::sync::mpsc;
 
 use super::catalogue::{Catalogue, Entry};
-use super::host::{Arguments, Toolbox};
-use super::outcome::Outcome;
 use super::server::{Notice, Question, Role, Server, ServerSpec, State};
-use super::workspace::vet_foreign_write;
+use super::tool_result::{Arguments, ToolResult};
+use super::workspace::{Forbidden, guard_foreign_write};
 use crate::client::Error;
 use crate::transport::Recorder;
 
@@ -38,33 +37,34 @@ impl Manager {
     }
 
     /// Waits for the server of this name to start or fail. With any other name, waits for all.
-    pub async fn settle(&self, name: &str) {
+    pub async fn wait_for(&self, name: &str) {
         let named = self.named(name);
         for server in named.map_or(&self.servers[..], std::slice::from_ref) {
-            server.settled().await;
+            server.wait_for_start().await;
         }
     }
 
     /// The tools of the servers that have started by now.
     pub fn catalogue_so_far(&self) -> Catalogue {
-        let started: Vec<_> = self
-            .servers()
-            .filter_map(|(spec, state)| match state {
-                State::Started { client, tools } => Some((spec.name.as_str(), client, tools)),
-                _ => None,
-            })
-            .collect();
-        let tools = started.iter().flat_map(|(name, _, tools)| tools.iter().map(|tool| (*name, tool)));
-        let mut catalogue = Catalogue::new(tools);
-        for (name, client, _) in started {
-            catalogue.instructions.extend(client.server().instructions.clone().map(|text| (name.to_owned(), text)));
+        let (mut all_tools, mut instructions) = (Vec::new(), Vec::new());
+        let states: Vec<_> = self.servers().collect();
+        for (spec, state) in &states {
+            let State::Started { client, tools } = state else { continue };
+            all_tools.extend(tools.iter().map(|tool| (spec.name.as_str(), tool)));
+            if let Some(text) = &client.server().instructions {
+                instructions.push((spec.name.clone(), text.clone()));
+            }
         }
+        let mut catalogue = Catalogue::new(all_tools);
+        catalogue.instructions = instructions;
         catalogue
     }
 
     /// Tries the failed servers again, and has the others list their tools anew.
     pub fn refresh(&self) {
-        self.servers.iter().for_each(Server::refresh);
+        for server in &self.servers {
+            server.refresh();
+        }
     }
 
     /// A server that is still starting is killed with the runtime instead.
@@ -77,52 +77,53 @@ impl Manager {
         join_all(self.servers().map(close)).await;
     }
 
-    fn named(&self, name: &str) -> Option<&Arc<Server>> {
-        self.servers.iter().find(|server| server.spec.name == name)
-    }
-}
-
-impl Toolbox for Manager {
-    async fn catalogue(&self) -> Catalogue {
+    /// The tools on offer, once every server has started or failed.
+    pub async fn catalogue(&self) -> Catalogue {
         for server in &self.servers {
-            server.settled().await;
+            server.wait_for_start().await;
             if server.has_changed_tools() {
                 server.refresh();
-                server.settled().await;
+                server.wait_for_start().await;
             }
         }
         self.catalogue_so_far()
     }
 
-    fn vet(&self, entry: &Entry, arguments: &mut Arguments) -> Result<(), String> {
+    /// Refuses a call that must never be made, and completes the arguments of one that may.
+    pub fn guard(&self, entry: &Entry, arguments: &mut Arguments) -> Result<(), Forbidden> {
         match self.named(&entry.server).map(|server| &server.spec.role) {
-            Some(Role::Git(workspace)) => workspace.vet_git(arguments),
+            Some(Role::Git(workspace)) => workspace.guard_git(arguments),
             _ if entry.tool.is_read_only() => Ok(()),
-            Some(Role::Filesystem(workspace)) => workspace.vet_write(arguments),
-            _ => vet_foreign_write(entry.tool.name(), arguments),
+            Some(Role::Filesystem(workspace)) => workspace.guard_write(arguments),
+            _ => guard_foreign_write(entry.tool.name(), arguments),
         }
     }
 
-    async fn call(&self, entry: &Entry, arguments: &Arguments) -> Outcome {
-        let Some(server) = self.named(&entry.server) else { return Outcome::error("There is no such server.") };
+    /// After a broken connection the call is sent once more, if that is safe. Dropping the future cancels it.
+    pub async fn call(&self, entry: &Entry, arguments: &Arguments) -> ToolResult {
+        let Some(server) = self.named(&entry.server) else { return ToolResult::error("There is no such server.") };
         let is_write = !entry.tool.is_read_only();
         let mut may_repeat = true;
         loop {
             let client = match server.client().await {
                 Ok(client) => client,
-                Err(why) => return Outcome::error(format!("Not run: the server could not be started: {why}")),
+                Err(why) => return ToolResult::error(format!("Not run: the server could not be started: {why}")),
             };
             let on_progress = Some(server.on_progress(entry.full_name()));
             match client.call_tool(entry.tool.name(), arguments.clone().into(), on_progress).await {
-                Ok(result) => return Outcome::from_result(&result),
+                Ok(result) => return ToolResult::from_result(&result),
                 Err(error) if is_write && error.leaves_fate_unknown() => {
-                    return Outcome::in_doubt(&server.explain(&error));
+                    return ToolResult::in_doubt(&server.explain(&error));
                 }
                 Err(error @ (Error::Closed | Error::Ended(_) | Error::Http(_))) if may_repeat && !error.is_limit() => {
                     may_repeat = false;
                 }
-                Err(error) => return Outcome::error(server.explain(&error)),
+                Err(error) => return ToolResult::error(server.explain(&error)),
             }
         }
+    }
+
+    fn named(&self, name: &str) -> Option<&Arc<Server>> {
+        self.servers.iter().find(|server| server.spec.name == name)
     }
 }

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::form::Form;
-use super::workspace::Workspace;
+use super::workspace::{GitError, Workspace};
 use crate::client::{self, Client, Delegate, OnProgress, Options};
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::{Tool, method};
+use crate::mcp::{List, Tool, meta, method};
 use crate::transport::{Recorder, Target};
 
 pub struct ServerSpec {
-    /// What its tools' names begin with.
+    /// The prefix of its tools' names.
     pub name: String,
     pub log_name: String,
     /// The error says why it cannot even be tried.
@@ -24,7 +24,7 @@ pub struct ServerSpec {
     pub role: Role,
 }
 
-/// Decides which guards stand before a server.
+/// Decides which guards check the calls to a server.
 pub enum Role {
     Filesystem(Workspace),
     Git(Workspace),
@@ -34,7 +34,7 @@ pub enum Role {
 #[derive(Clone)]
 pub enum State {
     Starting,
-    /// It did start. The client knows whether it has ended since.
+    /// It may have ended since, which the client knows.
     Started {
         client: Arc<Client>,
         tools: Arc<[Tool]>,
@@ -44,10 +44,10 @@ pub enum State {
 
 pub struct Notice {
     pub server: String,
-    pub news: News,
+    pub kind: NoticeKind,
 }
 
-pub enum News {
+pub enum NoticeKind {
     Ready,
     Failed(String),
     Restarting,
@@ -68,13 +68,23 @@ pub struct Question {
 pub struct Server {
     pub spec: ServerSpec,
     state: watch::Sender<State>,
-    voice: Arc<Voice>,
+    relay: Arc<Relay>,
     recorder: Recorder,
     timeout: Duration,
 }
 
-/// Passes on what the server says unasked.
-struct Voice {
+#[derive(Debug, thiserror::Error)]
+enum StartError {
+    #[error("{0}")]
+    NoTarget(String),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Client(#[from] client::Error),
+}
+
+/// Passes the server's notifications and questions on to the chat.
+struct Relay {
     server: String,
     is_remote: bool,
     notices: mpsc::Sender<Notice>,
@@ -92,9 +102,9 @@ impl Server {
         questions: mpsc::Sender<Question>,
     ) -> Arc<Self> {
         let is_remote = matches!(spec.target, Ok(Target::Http(_)));
-        let voice = Voice { server: spec.name.clone(), is_remote, notices, questions, tools_changed: false.into() };
+        let relay = Relay { server: spec.name.clone(), is_remote, notices, questions, tools_changed: false.into() };
         let state = watch::Sender::new(State::Starting);
-        let server = Arc::new(Self { spec, state, voice: voice.into(), recorder, timeout });
+        let server = Arc::new(Self { spec, state, relay: relay.into(), recorder, timeout });
         server.open_in_background(None);
         server
     }
@@ -104,7 +114,7 @@ impl Server {
     }
 
     /// Waits until it has started or failed.
-    pub async fn settled(&self) -> State {
+    pub async fn wait_for_start(&self) -> State {
         drop(self.state.subscribe().wait_for(|state| !matches!(state, State::Starting)).await);
         self.state()
     }
@@ -116,11 +126,11 @@ impl Server {
             State::Started { client, .. } if !client.is_closed() => return Ok(client),
             State::Starting => {}
             _ => {
-                self.voice.tell(News::Restarting);
+                self.relay.send(NoticeKind::Restarting);
                 self.open_in_background(None);
             }
         }
-        match self.settled().await {
+        match self.wait_for_start().await {
             State::Started { client, .. } => Ok(client),
             State::Failed(why) => Err(why),
             State::Starting => Err("it is starting again".into()),
@@ -137,17 +147,24 @@ impl Server {
     }
 
     pub fn has_changed_tools(&self) -> bool {
-        self.voice.tools_changed.load(Ordering::Relaxed)
+        self.relay.tools_changed.load(Ordering::Relaxed)
     }
 
     pub fn on_progress(&self, tool: String) -> OnProgress {
-        let voice = self.voice.clone();
+        let relay = self.relay.clone();
         Arc::new(move |params| {
-            let share = params["progress"].as_f64().zip(params["total"].as_f64().filter(|total| *total > 0.0));
-            let share = share.map(|(done, total)| format!(" {:.0}%", done / total * 100.0)).unwrap_or_default();
+            let share = match (params["progress"].as_f64(), params["total"].as_f64()) {
+                (Some(done), Some(total)) if total > 0.0 => format!(" {:.0}%", done / total * 100.0),
+                _ => String::new(),
+            };
             let message = params["message"].as_str().unwrap_or_default();
-            voice.tell(News::Progress(format!("{tool}{share} {message}")));
+            relay.send(NoticeKind::Progress(format!("{tool}{share} {message}")));
         })
+    }
+
+    /// An error can quote the server's stderr, and so its credentials.
+    pub fn explain(&self, error: &impl std::error::Error) -> String {
+        self.recorder.redact(&error.to_string())
     }
 
     /// A task does it, so that Ctrl-C on the turn that waits for the server does not undo its start.
@@ -155,62 +172,58 @@ impl Server {
         self.state.send_replace(State::Starting);
         let server = self.clone();
         tokio::spawn(async move {
-            let (state, news) = match server.open(live).await {
-                Ok(state) => (state, News::Ready),
-                Err(why) => (State::Failed(why.clone()), News::Failed(why)),
+            let opened = server.open(live).await.map_err(|error| server.explain(&error));
+            let (state, kind) = match opened {
+                Ok(state) => (state, NoticeKind::Ready),
+                Err(why) => (State::Failed(why.clone()), NoticeKind::Failed(why)),
             };
-            // Whoever wakes for the state finds the news there already, and the reverse.
+            // Sent under the lock, so that nobody sees the state without the notice, or the notice without the state.
             server.state.send_modify(|current| {
                 *current = state;
-                server.voice.tell(news);
+                server.relay.send(kind);
             });
         });
     }
 
-    async fn open(&self, live: Option<Arc<Client>>) -> Result<State, String> {
+    async fn open(&self, live: Option<Arc<Client>>) -> Result<State, StartError> {
         let client = match live {
             Some(client) => client,
             None => self.connect().await?.into(),
         };
-        self.voice.tools_changed.store(false, Ordering::Relaxed);
+        self.relay.tools_changed.store(false, Ordering::Relaxed);
         let tools = match client.list_tools().await {
             Ok(tools) => tools,
             // It may offer only prompts or resources.
-            Err(client::Error::Rpc(_)) if client.server().capabilities.get("tools").is_none() => Vec::new(),
-            Err(error) => return Err(self.explain(&error)),
+            Err(client::Error::Rpc(_)) if client.server().capabilities.get(List::TOOLS.capability).is_none() => {
+                Vec::new()
+            }
+            Err(error) => return Err(error.into()),
         };
         Ok(State::Started { client, tools: tools.into() })
     }
 
-    async fn connect(&self) -> Result<Client, String> {
-        let target = self.spec.target.as_ref()?;
-        // Without `uvx` that is the first thing to install, and starting it says so.
+    async fn connect(&self) -> Result<Client, StartError> {
+        let target = self.spec.target.as_ref().map_err(|why| StartError::NoTarget(why.clone()))?;
+        // If `uvx` is missing, report that rather than any trouble with Git.
         if let (Role::Git(workspace), Target::Stdio(process)) = (&self.spec.role, target)
             && which::which(&process.program).is_ok()
         {
             workspace.ensure_repository(process).await?;
         }
         let options =
-            Options { timeout: self.timeout, listen: true, delegate: self.voice.clone(), ..Options::default() };
-        Client::connect(target, &self.recorder, &self.spec.log_name, options)
-            .await
-            .map_err(|error| self.explain(&error))
-    }
-
-    /// An error can quote the server's stderr, and so its credentials.
-    pub fn explain(&self, error: &client::Error) -> String {
-        self.recorder.redact(&error.to_string())
+            Options { timeout: self.timeout, listen: true, delegate: self.relay.clone(), ..Options::default() };
+        Ok(Client::connect(target, &self.recorder, &self.spec.log_name, options).await?)
     }
 }
 
-impl Voice {
-    /// A server that floods us loses its news rather than filling memory.
-    fn tell(&self, news: News) {
-        drop(self.notices.try_send(Notice { server: self.server.clone(), news }));
+impl Relay {
+    /// A server that floods us loses its notices rather than filling memory.
+    fn send(&self, kind: NoticeKind) {
+        drop(self.notices.try_send(Notice { server: self.server.clone(), kind }));
     }
 }
 
-impl Delegate for Voice {
+impl Delegate for Relay {
     /// Not `roots`: the Filesystem server would let the answer replace the folder it is confined to.
     fn capabilities(&self) -> Value {
         json!({"elicitation": {"form": {}}})
@@ -226,24 +239,23 @@ impl Delegate for Voice {
     }
 
     fn notified(&self, method: &str, params: &Value) {
-        let is_serious =
-            matches!(params["level"].as_str(), Some("warning" | "error" | "critical" | "alert" | "emergency"));
+        let mut serious_levels = meta::LOG_LEVELS.into_iter().skip_while(|level| *level != "warning");
         match method {
             method::TOOLS_CHANGED if !self.tools_changed.swap(true, Ordering::Relaxed) => {
-                self.tell(News::ToolsChanged);
+                self.send(NoticeKind::ToolsChanged);
             }
-            method::LOG_MESSAGE if is_serious => {
+            method::LOG_MESSAGE if serious_levels.any(|level| params["level"] == level) => {
                 let data = &params["data"];
-                self.tell(News::Warning(data.as_str().map_or_else(|| data.to_string(), str::to_owned)));
+                self.send(NoticeKind::Warning(data.as_str().map_or_else(|| data.to_string(), str::to_owned)));
             }
             _ => {}
         }
     }
 
-    /// A local server takes seconds to start as a rule, which is no news.
+    /// It is usual for a local server to take seconds to start, so only a remote one is reported.
     fn waiting(&self, reason: &str) {
         if self.is_remote {
-            self.tell(News::Waiting(reason.to_owned()));
+            self.send(NoticeKind::Waiting(reason.to_owned()));
         }
     }
 }

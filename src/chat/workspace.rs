@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
-use super::host::Arguments;
+use super::tool_result::Arguments;
+use crate::sys::paths::real_path;
 use crate::sys::process::{ProcessSpec, SpawnError};
 use crate::sys::text::excerpt;
 
@@ -32,6 +33,37 @@ pub struct Workspace {
     root: PathBuf,
 }
 
+/// Why a guard refuses a call.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Forbidden {
+    #[error("that path is outside the workspace")]
+    Outside,
+    #[error("nothing under .git may be changed, since Git runs the commands that it finds there")]
+    GitFolder,
+    #[error("the name HEAD is reserved at the top of the workspace")]
+    Head,
+    #[error("the workspace itself cannot be moved")]
+    MovesRoot,
+    #[error("repo_path must be the workspace, {}", .0.display())]
+    OtherRepository(PathBuf),
+    #[error("the workspace is no longer a Git repository; start the chat again")]
+    NoRepository,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("`git` was not found; install Git from https://git-scm.com")]
+    NotFound,
+    #[error(transparent)]
+    NotStarted(SpawnError),
+    #[error("`git {command}` failed: {}", excerpt(stderr, 300))]
+    Failed { command: String, stderr: String },
+    #[error("the workspace's .git points at another repository; remove it")]
+    PointsElsewhere,
+    #[error("Git takes the workspace for a part of {0}")]
+    InsideAnother(String),
+}
+
 impl Workspace {
     pub fn create(folder: &Path) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
@@ -54,15 +86,17 @@ impl Workspace {
         let mut process = ProcessSpec::new("uvx", [GIT_PACKAGE, "--repository"]);
         process.args.push(self.root.clone().into());
         process.hidden.extend(GIT_LOCATIONS.map(str::to_owned));
-        process.env.extend(self.root.parent().map(|parent| ("GIT_CEILING_DIRECTORIES".into(), parent.into())));
+        if let Some(parent) = self.root.parent() {
+            process.env.push(("GIT_CEILING_DIRECTORIES".into(), parent.into()));
+        }
         process
     }
 
     /// Makes the workspace the root of a repository, which the Git server cannot do. Git runs in
     /// the environment of `server`.
-    pub(super) async fn ensure_repository(&self, server: &ProcessSpec) -> Result<(), String> {
+    pub(super) async fn ensure_repository(&self, server: &ProcessSpec) -> Result<(), GitError> {
         if self.root.join(".git").symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-            return Err("the workspace's .git points at another repository; remove it".into());
+            return Err(GitError::PointsElsewhere);
         }
         if self.check_repository(server).await.is_err() {
             self.git(server, &["init", "--quiet"]).await?;
@@ -72,34 +106,34 @@ impl Workspace {
     }
 
     /// Refuses a write that would let the model choose what Git runs.
-    pub(super) fn vet_write(&self, arguments: &Arguments) -> Result<(), String> {
-        let root = real(&self.root);
+    pub(super) fn guard_write(&self, arguments: &Arguments) -> Result<(), Forbidden> {
+        let root = real_path(&self.root);
         for typed in paths_in(arguments) {
             let path = self.resolve(typed);
             // The server would refuse a path outside too, but may read an odd spelling differently.
-            let inside = path.strip_prefix(&root).map_err(|_| "that path is outside the workspace")?;
+            let inside = path.strip_prefix(&root).map_err(|_| Forbidden::Outside)?;
             refuse_git_folder(typed, inside)?;
             // With a HEAD beside `objects` and `refs`, some Git libraries take the folder itself
             // for the repository, and obey its `config`.
             if plain_name(&inside.to_string_lossy()) == "head" {
-                return Err("the name HEAD is reserved at the top of the workspace".into());
+                return Err(Forbidden::Head);
             }
             if inside.as_os_str().is_empty() && !arguments.contains_key("path") {
-                return Err("the workspace itself cannot be moved".into());
+                return Err(Forbidden::MovesRoot);
             }
         }
         Ok(())
     }
 
-    /// Holds Git to the workspace's own repository. A folder inside it could be dressed up as
-    /// another, with a configuration of the model's choosing.
-    pub(super) fn vet_git(&self, arguments: &mut Arguments) -> Result<(), String> {
+    /// Holds Git to the workspace's own repository. The model could make a folder inside it look like
+    /// another repository, with a configuration that it has written.
+    pub(super) fn guard_git(&self, arguments: &mut Arguments) -> Result<(), Forbidden> {
         let typed = arguments.get("repo_path").and_then(Value::as_str).unwrap_or(".");
-        if self.resolve(typed) != real(&self.root) {
-            return Err(format!("repo_path must be the workspace, {}", self.root.display()));
+        if self.resolve(typed) != real_path(&self.root) {
+            return Err(Forbidden::OtherRepository(self.root.clone()));
         }
         if !self.root.join(".git").join("HEAD").is_file() {
-            return Err("the workspace is no longer a Git repository; start the chat again".into());
+            return Err(Forbidden::NoRepository);
         }
         arguments.insert("repo_path".into(), self.root.to_string_lossy().into());
         Ok(())
@@ -107,57 +141,66 @@ impl Workspace {
 
     /// As the Filesystem server does it: `~` first, then `..`, then links.
     fn resolve(&self, typed: &str) -> PathBuf {
-        let at_home = typed.strip_prefix("~/").or((typed == "~").then_some(""));
-        let at_home = at_home.and_then(|rest| Some(std::env::home_dir()?.join(rest.trim_start_matches('/'))));
+        let whole = match (typed.strip_prefix('~'), std::env::home_dir()) {
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
+                home.join(rest.trim_start_matches('/'))
+            }
+            _ => self.root.join(typed),
+        };
         let mut path = PathBuf::new();
-        for component in at_home.unwrap_or_else(|| self.root.join(typed)).components() {
-            match component {
-                Component::ParentDir => drop(path.pop()),
-                other => path.push(other),
+        for component in whole.components() {
+            if component == Component::ParentDir {
+                path.pop();
+            } else {
+                path.push(component);
             }
         }
-        real(&path)
+        real_path(&path)
     }
 
-    async fn check_repository(&self, server: &ProcessSpec) -> Result<(), String> {
+    async fn check_repository(&self, server: &ProcessSpec) -> Result<(), GitError> {
         let top = self.git(server, &["rev-parse", "--show-toplevel"]).await?;
-        let is_root = real(Path::new(top.trim_end_matches(['\r', '\n']))) == real(&self.root);
-        if is_root { Ok(()) } else { Err(format!("Git takes the workspace for a part of {}", top.trim())) }
+        let is_root = real_path(Path::new(top.trim_end_matches(['\r', '\n']))) == real_path(&self.root);
+        if is_root { Ok(()) } else { Err(GitError::InsideAnother(top.trim().into())) }
     }
 
-    async fn git(&self, server: &ProcessSpec, args: &[&str]) -> Result<String, String> {
+    async fn git(&self, server: &ProcessSpec, args: &[&str]) -> Result<String, GitError> {
         let mut process = ProcessSpec { program: "git".into(), ..server.clone() };
         process.args = vec!["-C".into(), self.root.clone().into()];
         process.args.extend(args.iter().map(Into::into));
         let (mut tree, mut pipes) = process.spawn().map_err(|error| match error {
-            SpawnError::NotFound { .. } => "`git` was not found; install Git from https://git-scm.com".to_owned(),
-            other => other.to_string(),
+            SpawnError::NotFound { .. } => GitError::NotFound,
+            other => GitError::NotStarted(other),
         })?;
-        let (mut said, mut complained) = (Vec::new(), Vec::new());
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let (status, ..) =
-            tokio::join!(tree.wait(), pipes.stdout.read_to_end(&mut said), pipes.stderr.read_to_end(&mut complained));
+            tokio::join!(tree.wait(), pipes.stdout.read_to_end(&mut stdout), pipes.stderr.read_to_end(&mut stderr));
         if status.is_ok_and(|status| status.success()) {
-            return Ok(String::from_utf8_lossy(&said).into_owned());
+            return Ok(String::from_utf8_lossy(&stdout).into_owned());
         }
-        Err(format!("`git {}` failed: {}", args.join(" "), excerpt(&String::from_utf8_lossy(&complained), 300)))
+        Err(GitError::Failed { command: args.join(" "), stderr: String::from_utf8_lossy(&stderr).into() })
     }
 }
 
 /// For a Filesystem server that the user configured, whose folders we do not know.
-pub(super) fn vet_foreign_write(tool: &str, arguments: &Arguments) -> Result<(), String> {
-    let mut paths = paths_in(arguments).filter(|_| WRITING_TOOLS.contains(&tool));
-    paths.try_for_each(|typed| refuse_git_folder(typed, &real(Path::new(typed))))
+pub(super) fn guard_foreign_write(tool: &str, arguments: &Arguments) -> Result<(), Forbidden> {
+    if WRITING_TOOLS.contains(&tool) {
+        for typed in paths_in(arguments) {
+            refuse_git_folder(typed, &real_path(Path::new(typed)))?;
+        }
+    }
+    Ok(())
 }
 
 fn paths_in(arguments: &Arguments) -> impl Iterator<Item = &str> {
     PATH_ARGUMENTS.into_iter().filter_map(|name| arguments.get(name)?.as_str())
 }
 
-fn refuse_git_folder(typed: &str, resolved: &Path) -> Result<(), String> {
+fn refuse_git_folder(typed: &str, resolved: &Path) -> Result<(), Forbidden> {
     // GIT~1 is the short name that Windows gives to `.git`.
     let has_git = |path: &str| path.split(['/', '\\']).any(|name| matches!(&*plain_name(name), ".git" | "git~1"));
     if has_git(typed) || has_git(&resolved.to_string_lossy()) {
-        return Err("nothing under .git may be changed, since Git runs the commands that it finds there".into());
+        return Err(Forbidden::GitFolder);
     }
     Ok(())
 }
@@ -165,21 +208,10 @@ fn refuse_git_folder(typed: &str, resolved: &Path) -> Result<(), String> {
 /// A file name without what some system ignores: case, trailing dots and spaces, an NTFS stream,
 /// the invisible characters of HFS+, and the quotes that the Filesystem server strips.
 fn plain_name(name: &str) -> String {
-    let ignored = |c: &char| matches!(c, '"' | '\'' | '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let name: String = name.chars().take_while(|c| *c != ':').filter(|c| !ignored(c)).collect();
+    let invisible = ['\u{200c}'..='\u{200f}', '\u{202a}'..='\u{202e}', '\u{206a}'..='\u{206f}'];
+    let is_ignored = |c: &char| "\"'\u{feff}".contains(*c) || invisible.iter().any(|range| range.contains(c));
+    let name: String = name.chars().take_while(|c| *c != ':').filter(|c| !is_ignored(c)).collect();
     name.trim().trim_end_matches(['.', ' ']).to_lowercase()
-}
-
-/// Follows the links in as much of the path as exists, and a last link whose target does not.
-fn real(path: &Path) -> PathBuf {
-    let mut path = path.to_owned();
-    for _ in 0..8 {
-        let Some((Ok(target), folder)) = path.parent().map(|folder| (path.read_link(), folder)) else { break };
-        path = folder.join(target);
-    }
-    let existing =
-        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    existing.map_or_else(|| path.clone(), |(start, rest)| start.components().chain(rest.components()).collect())
 }
 
 #[cfg(test)]
@@ -208,10 +240,10 @@ mod tests {
         let more = [".git\\config", ".git::$INDEX_ALLOCATION/x", ".g\u{200c}it/x", "sub/.git/config", "HEAD", "../x"];
         for path in spellings.into_iter().chain(more).chain(absolute.to_str()) {
             for name in PATH_ARGUMENTS {
-                assert!(workspace.vet_write(&arguments(json!({name: path}))).is_err(), "{name} {path}");
+                assert!(workspace.guard_write(&arguments(json!({name: path}))).is_err(), "{name} {path}");
             }
         }
-        assert!(workspace.vet_write(&arguments(json!({"source": ".", "destination": "x"}))).is_err());
+        assert!(workspace.guard_write(&arguments(json!({"source": ".", "destination": "x"}))).is_err());
     }
 
     #[test]
@@ -219,7 +251,7 @@ mod tests {
         let (_folder, workspace) = workspace();
         let absolute = workspace.root.join("año/README.md");
         for path in [".", ".gitignore", ".github/ci.yml", "a.git", "docs/HEAD", absolute.to_str().unwrap()] {
-            assert_eq!(workspace.vet_write(&arguments(json!({"path": path, "content": ".git/config"}))), Ok(()));
+            assert_eq!(workspace.guard_write(&arguments(json!({"path": path, "content": ".git/config"}))), Ok(()));
         }
     }
 
@@ -229,8 +261,9 @@ mod tests {
         let (_folder, workspace) = workspace();
         std::os::unix::fs::symlink(".git", workspace.root.join("door")).unwrap();
         std::os::unix::fs::symlink(".git/hooks/pre-commit", workspace.root.join("dangling")).unwrap();
-        for path in ["door/hooks/new", "dangling"] {
-            assert!(workspace.vet_write(&arguments(json!({"path": path}))).is_err(), "{path}");
+        std::os::unix::fs::symlink("door/hooks/pre-push", workspace.root.join("chained")).unwrap();
+        for path in ["door/hooks/new", "dangling", "chained"] {
+            assert!(workspace.guard_write(&arguments(json!({"path": path}))).is_err(), "{path}");
         }
     }
 
@@ -238,20 +271,20 @@ mod tests {
     fn git_is_held_to_the_workspace() {
         let (_folder, workspace) = workspace();
         for mut given in [arguments(json!({})), arguments(json!({"repo_path": "."}))] {
-            workspace.vet_git(&mut given).unwrap();
+            workspace.guard_git(&mut given).unwrap();
             assert_eq!(given["repo_path"], workspace.root.to_str().unwrap());
         }
         for path in ["..", "sub", ".git"] {
-            assert!(workspace.vet_git(&mut arguments(json!({"repo_path": path}))).is_err(), "{path}");
+            assert!(workspace.guard_git(&mut arguments(json!({"repo_path": path}))).is_err(), "{path}");
         }
         std::fs::remove_dir_all(workspace.root.join(".git")).unwrap();
-        assert!(workspace.vet_git(&mut arguments(json!({}))).is_err());
+        assert!(workspace.guard_git(&mut arguments(json!({}))).is_err());
     }
 
     #[test]
     fn a_configured_server_is_guarded_by_its_tools_names() {
         let given = arguments(json!({"path": "project/.git/config"}));
-        assert!(vet_foreign_write("write_file", &given).is_err());
-        assert_eq!(vet_foreign_write("search", &given), Ok(()));
+        assert!(guard_foreign_write("write_file", &given).is_err());
+        assert_eq!(guard_foreign_write("search", &given), Ok(()));
     }
 }

@@ -1,4 +1,4 @@
-//! What can go wrong with a request, each as one line that names the way out.
+//! What can go wrong with a request, each as one line with advice.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ pub enum ApiError {
     MalformedKey,
     #[error("the API refused the key ({0}); check ANTHROPIC_API_KEY and start the chat again")]
     BadKey(String),
-    #[error("the model `{0}` is retired or unknown; choose another with --model or ANTHROPIC_MODEL")]
+    #[error("the model `{0}` is retired or unknown")]
     UnknownModel(String),
     #[error("the account is out of credit or at its spending limit ({0}); see Billing at platform.claude.com")]
     NoCredit(String),
@@ -49,7 +49,7 @@ impl ApiError {
         match status.as_u16() {
             401 => Self::BadKey(message),
             402 => Self::NoCredit(message),
-            // A spending cap is a 429 too, but names no time to wait.
+            // A spending cap can be a 429 too. Unlike a rate limit, it comes with no `retry-after`.
             400 | 403 | 429 if is_about_money && wait.is_none() => Self::NoCredit(message),
             403 => Self::Denied(message),
             404 | 410 if says(&["model"]) => Self::UnknownModel(model.to_owned()),

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use url::Url;
@@ -43,25 +42,6 @@ pub enum Credential {
     AuthToken(String),
 }
 
-/// What the model is to continue.
-#[derive(Serialize)]
-pub struct Prompt<'a> {
-    pub system: &'a str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tools: Vec<&'a Value>,
-    pub messages: &'a [Value],
-}
-
-#[derive(Serialize)]
-struct Request<'a> {
-    model: &'a str,
-    max_tokens: u32,
-    stream: bool,
-    cache_control: Value,
-    #[serde(flatten)]
-    prompt: Prompt<'a>,
-}
-
 impl Api {
     /// `http` must follow no redirect to another origin, which would take the key there.
     pub fn new(http: reqwest::Client, base: &Url, credential: &Credential, model: String) -> Result<Self, ApiError> {
@@ -81,11 +61,19 @@ impl Api {
         &self.model
     }
 
-    /// Asks for one reply. Dropping the future abandons it.
-    pub async fn send(&self, prompt: Prompt<'_>, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
-        let cache_control = json!({"type": "ephemeral"});
-        let request = Request { model: &self.model, max_tokens: MAX_TOKENS, stream: true, cache_control, prompt };
-        let body = Bytes::from(serde_json::to_vec(&request).expect("strings and JSON values always serialise"));
+    pub fn request(&self, system: &str, tools: &[&Value], messages: &[Value]) -> Bytes {
+        let mut request = json!({"model": self.model, "max_tokens": MAX_TOKENS, "stream": true});
+        request["cache_control"] = json!({"type": "ephemeral"});
+        request["system"] = system.into();
+        if !tools.is_empty() {
+            request["tools"] = json!(tools);
+        }
+        request["messages"] = messages.into();
+        request.to_string().into()
+    }
+
+    /// Sends a [`Self::request`] and reads its reply. Dropping the future abandons it.
+    pub async fn send(&self, body: Bytes, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
         let mut retries = 0;
         loop {
             let (error, wait) = match self.post(body.clone()).await {
@@ -94,10 +82,10 @@ impl Api {
                     let wait = retry::after_reply(response.status(), response.headers(), retries);
                     (self.refusal(response).await, wait)
                 }
-                Err(error @ ApiError::Silent(_)) => (error, None),
                 Err(error) => (error, retry::backoff(retries)),
             };
-            let Some(wait) = wait.filter(|_| !matches!(error, ApiError::NoCredit(_))) else { return Err(error) };
+            let may_pass = !matches!(error, ApiError::NoCredit(_) | ApiError::Silent(_));
+            let Some(wait) = wait.filter(|_| may_pass) else { return Err(error) };
             watch(Progress::Retrying { error: &error, wait });
             tokio::time::sleep(wait).await;
             retries += 1;

@@ -16,10 +16,12 @@ pub fn after_reply(status: StatusCode, headers: &HeaderMap, retries: u32) -> Opt
         Some("false") => false,
         _ => matches!(status.as_u16(), 408 | 409 | 429 | 500..),
     };
-    let usual = backoff(retries).filter(|_| worth_it)?;
-    Some(asked_wait(headers).unwrap_or(usual)).filter(|wait| *wait <= LONGEST_WAIT)
+    let usual = backoff(retries)?;
+    let wait = asked_wait(headers).unwrap_or(usual);
+    (worth_it && wait <= LONGEST_WAIT).then_some(wait)
 }
 
+/// 0.5 s and then 1 s, each less up to a quarter at random.
 pub fn backoff(retries: u32) -> Option<Duration> {
     (retries < MOST_RETRIES).then(|| Duration::from_millis(500 << retries).mul_f64(1.0 - fastrand::f64() / 4.0))
 }

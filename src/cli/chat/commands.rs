@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
+use itertools::Itertools;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::completion::COMMANDS;
 use super::screen::{BOLD, ERROR_EXCERPT, FAINT};
-use super::{Chat, LOG};
-use crate::chat::{Arguments, Catalogue, Entry, Host, State, Toolbox};
+use super::state::{Chat, LOG};
+use crate::chat::{Arguments, Catalogue, Entry, Host, State};
 use crate::cli::call::parse_arguments;
 use crate::jsonrpc::parse_within_limits;
 use crate::report::traffic::{self, Detail, Filter, Printer, Summary};
@@ -16,23 +18,6 @@ use crate::sys::text::closest;
 
 /// How many exchanges `/log` shows unless told.
 const LOG_LENGTH: usize = 20;
-
-pub struct Command {
-    pub name: &'static str,
-    arguments: &'static str,
-    purpose: &'static str,
-}
-
-pub const COMMANDS: [Command; 8] = [
-    Command { name: "/tools", arguments: "[SERVER|TOOL]", purpose: "list the tools, or show one's arguments" },
-    Command { name: "/servers", arguments: "", purpose: "show how each server is doing" },
-    Command { name: "/call", arguments: "TOOL [key=text|key:=json]…", purpose: "call a tool yourself" },
-    Command { name: "/log", arguments: "[N|all] [full] [SERVER]", purpose: "show the latest MCP exchanges" },
-    Command { name: "/usage", arguments: "", purpose: "count the tokens and the calls so far" },
-    Command { name: "/clear", arguments: "", purpose: "start a new conversation; retry failed servers" },
-    Command { name: "/help", arguments: "", purpose: "show this list" },
-    Command { name: "/exit", arguments: "", purpose: "leave, as salir, exit and Ctrl-D do" },
-];
 
 /// The command and the rest of its line. A message may begin with a path, such as `/etc/hosts`.
 pub fn split(line: &str) -> Option<(&str, &str)> {
@@ -53,13 +38,15 @@ impl Chat {
             "/log" => self.log(rest)?,
             "/usage" => self.usage(host.as_deref()),
             "/clear" => {
-                host.into_iter().for_each(Host::clear);
+                if let Some(host) = host {
+                    host.clear();
+                }
                 self.has_begun.set(false);
                 self.manager.refresh();
                 "The context is cleared.\n".into()
             }
             "/help" | "/?" | "/" | "/ayuda" => help(),
-            _ => bail!("there is no command {name}; {}", suggest(name, COMMANDS.map(|command| command.name), "/help")),
+            _ => bail!("there is no command {name}; {}", suggest(name, COMMANDS.map(|(name, ..)| name), "/help")),
         };
         self.screen.print(&result);
         Ok(())
@@ -74,32 +61,36 @@ impl Chat {
             }
         };
         let entries = catalogue.entries().iter().filter(|entry| wanted.is_empty() || entry.server == wanted);
-        let entries: Vec<_> = entries.map(|entry| (self.screen.brief(&entry.full_name(), 200), entry)).collect();
+        let entries: Vec<_> = entries.map(|entry| (self.screen.excerpt(&entry.full_name(), 200), entry)).collect();
         if entries.is_empty() && !wanted.is_empty() {
             return Ok(self.describe_tool(find(&catalogue, wanted)?));
         }
-        catalogue.warnings.iter().for_each(|warning| self.screen.warn(warning));
+        for warning in &catalogue.warnings {
+            self.screen.warn(warning);
+        }
         let Some(column) = entries.iter().map(|(name, _)| name.chars().count().min(40)).max() else {
             return Ok("There are no tools; /servers says why.\n".into());
         };
         let room = self.screen.width().saturating_sub(column + 4).max(20);
-        let line = |(name, entry): &(String, &Entry)| {
+        let mut text = String::new();
+        for (name, entry) in entries {
             let mark = if entry.tool.is_read_only() { ' ' } else { '*' };
-            format!("{mark} {name:column$}  {FAINT}{}{FAINT:#}\n", self.screen.brief(entry.tool.description(), room))
-        };
-        Ok(entries.iter().map(line).collect::<String>() + &format!("{FAINT}* may change something{FAINT:#}\n"))
+            let description = self.screen.excerpt(entry.tool.description(), room);
+            text += &format!("{mark} {name:column$}  {FAINT}{description}{FAINT:#}\n");
+        }
+        Ok(format!("{text}{FAINT}* may change something{FAINT:#}\n"))
     }
 
     fn describe_tool(&self, entry: &Entry) -> String {
         let effect = if entry.tool.is_read_only() { "read-only" } else { "may change something" };
-        let name = self.screen.brief(&entry.full_name(), 200);
+        let name = self.screen.excerpt(&entry.full_name(), 200);
         let mut text = format!("{BOLD}{name}{BOLD:#} ({effect}; the model calls it {})\n", entry.api_name);
-        text += &self.screen.paragraph(entry.tool.description(), 0);
+        text += &self.screen.paragraph(entry.tool.description());
         for (name, property) in entry.tool.input_schema()["properties"].as_object().into_iter().flatten() {
             let need = if entry.tool.required_arguments().any(|required| required == name) { "" } else { ", optional" };
             let kind = property["type"].as_str().unwrap_or("JSON");
             let line = format!("{name} ({kind}{need}) {}", property["description"].as_str().unwrap_or_default());
-            text += &self.screen.paragraph(&format!("  {}", self.screen.brief(&line, 400)), 0);
+            text += &self.screen.paragraph(&format!("  {}", self.screen.excerpt(&line, 400)));
         }
         text
     }
@@ -113,11 +104,11 @@ impl Chat {
                 State::Started { client, .. } if client.is_closed() => "stopped; its next call starts it again".into(),
                 State::Started { client, tools } => {
                     let server = client.server();
-                    let identity = self.screen.brief(&format!("{} {}", server.name, server.version), 80);
+                    let identity = self.screen.excerpt(&format!("{} {}", server.name, server.version), 80);
                     format!("ready, {} tools, MCP {}, {identity}", tools.len(), server.revision)
                 }
             };
-            text += &format!("{BOLD}{}{BOLD:#}: {}\n", self.screen.brief(&spec.name, 80), self.screen.clean(&state));
+            text += &format!("{BOLD}{}{BOLD:#}: {}\n", self.screen.excerpt(&spec.name, 80), self.screen.clean(&state));
             if let Ok(target) = &spec.target {
                 text +=
                     &format!("  {FAINT}{}{FAINT:#}\n", self.screen.clean(&self.recorder.redact(&target.to_string())));
@@ -139,22 +130,24 @@ impl Chat {
             parse_arguments(&words(rest)?, Some(&entry.tool))?
         };
         let mut arguments = if let Value::Object(arguments) = arguments { arguments } else { Arguments::new() };
-        self.manager.vet(entry, &mut arguments).map_err(|why| anyhow!("not run: {why}"))?;
-        self.screen.busy(&entry.full_name());
+        self.manager.guard(entry, &mut arguments).map_err(|why| anyhow!("not run: {why}"))?;
+        self.screen.spin(&entry.full_name());
         let started = Instant::now();
-        let outcome = self.manager.call(entry, &arguments).await;
-        self.screen.tool_line(&entry.full_name(), &arguments, &outcome, Some(started.elapsed()));
-        let text = outcome.text();
-        // The tool's line holds a short error whole.
-        if outcome.is_error && text.len() <= ERROR_EXCERPT {
+        let result = self.manager.call(entry, &arguments).await;
+        self.screen.tool_line(&entry.full_name(), &arguments, &result, Some(started.elapsed()));
+        let mut text = result.text();
+        // A short error has been shown whole on the tool's line.
+        if result.is_error && text.len() <= ERROR_EXCERPT {
             return Ok(String::new());
         }
         // Compact JSON is laid out for a person, unless parsing would change it.
-        let json = self.screen.is_interactive().then(|| parse_within_limits(&text)).flatten();
-        let laid_out = json
-            .filter(|json| serde_json::to_string(json).is_ok_and(|again| again == text))
-            .map(|json| format!("{json:#}"));
-        Ok(format!("{}\n", self.screen.clean(laid_out.as_deref().unwrap_or(&text).trim_end())))
+        if self.screen.is_interactive()
+            && let Some(json) = parse_within_limits(&text)
+            && serde_json::to_string(&json).is_ok_and(|again| again == text)
+        {
+            text = format!("{json:#}");
+        }
+        Ok(format!("{}\n", self.screen.clean(text.trim_end())))
     }
 
     fn log(&self, options: &str) -> anyhow::Result<String> {
@@ -179,34 +172,34 @@ impl Chat {
     }
 
     fn usage(&self, host: Option<&Host>) -> String {
-        let spending = host.map(Host::spending).unwrap_or_default();
-        let total = spending.total();
-        let tokens = format!(
+        let tokens = host.map(Host::tokens).unwrap_or_default();
+        let total = tokens.total();
+        let text = format!(
             "Model requests: {}\nInput tokens:   {} ({} read from the cache, {} written to it)\n\
              Output tokens:  {}\nContext:        {} tokens\n",
-            spending.requests,
+            tokens.requests,
             total.input(),
             total.cache_read,
             total.cache_written,
             total.output,
-            spending.latest.input().saturating_add(spending.latest.output),
+            tokens.latest.input().saturating_add(tokens.latest.output),
         );
         let records = self.recent.records();
-        format!("{tokens}\n{}", Summary::of(&traffic::exchanges(&records, &Filter::default())).to_text())
+        format!("{text}\n{}", Summary::of(&traffic::exchanges(&records, &Filter::default())).to_text())
     }
 }
 
 fn help() -> String {
-    let line = |Command { name, arguments, purpose }: &Command| {
-        format!("{BOLD}{name}{BOLD:#} {arguments:room$} {purpose}\n", room = 32 - name.len())
-    };
+    let mut text = String::new();
+    for (name, arguments, purpose) in COMMANDS {
+        text += &format!("{BOLD}{name}{BOLD:#} {arguments:room$} {purpose}\n", room = 32 - name.len());
+    }
     let keys = "Anything else goes to the model. Tab completes, Up and Ctrl-R recall,\n\
         Alt-Enter adds a line, and Ctrl-C stops a reply or a tool.";
-    format!("{}\n{keys}\n", COMMANDS.iter().map(line).collect::<String>())
+    format!("{text}\n{keys}\n")
 }
 
 fn find<'a>(catalogue: &'a Catalogue, name: &str) -> anyhow::Result<&'a Entry> {
-    let full_names = |entries: &[&Entry]| entries.iter().map(|entry| entry.full_name()).collect::<Vec<_>>();
     match catalogue.matching(name)[..] {
         [entry] => Ok(entry),
         [] => {
@@ -214,7 +207,7 @@ fn find<'a>(catalogue: &'a Catalogue, name: &str) -> anyhow::Result<&'a Entry> {
             let known = catalogue.entries().iter().map(|entry| entry.tool.name());
             bail!("there is no tool {name}; {}", suggest(bare, known, "/tools"))
         }
-        ref several => bail!("say which: {}", full_names(several).join(" or ")),
+        ref several => bail!("say which: {}", several.iter().map(|entry| entry.full_name()).join(" or ")),
     }
 }
 
@@ -232,8 +225,10 @@ fn words(mut line: &str) -> anyhow::Result<Vec<String>> {
     let mut words = Vec::new();
     while !line.is_empty() {
         let word = first_word(line).0;
-        let opens_quoted = word.starts_with(['"', '\'']);
-        let (key, value) = line.split_at(word.find('=').filter(|_| !opens_quoted).map_or(0, |at| at + 1));
+        let (key, value) = match word.find('=') {
+            Some(sign) if !word.starts_with(['"', '\'']) => line.split_at(sign + 1),
+            _ => ("", line),
+        };
         let (value, rest) = match value.chars().next() {
             Some('[' | '{' | '"') if key.ends_with(":=") => {
                 let mut values = serde_json::Deserializer::from_str(value).into_iter::<IgnoredAny>();

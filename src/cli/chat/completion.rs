@@ -4,10 +4,21 @@ use std::sync::{Arc, Mutex};
 
 use rustyline::completion::Completer;
 
-use super::commands::COMMANDS;
 use crate::chat::Catalogue;
 use crate::sys::lock;
 use crate::sys::text::excerpt;
+
+/// The name, the arguments and the purpose of each command.
+pub const COMMANDS: [(&str, &str, &str); 8] = [
+    ("/tools", "[SERVER|TOOL]", "list the tools, or show one's arguments"),
+    ("/servers", "", "show how each server is doing"),
+    ("/call", "TOOL [key=text|key:=json]…", "call a tool yourself"),
+    ("/log", "[N|all] [full] [SERVER]", "show the latest MCP exchanges"),
+    ("/usage", "", "count the tokens and the calls so far"),
+    ("/clear", "", "start a new conversation; retry failed servers"),
+    ("/help", "", "show this list"),
+    ("/exit", "", "leave, as salir, exit and Ctrl-D do"),
+];
 
 /// Clones share the tools, which arrive while a line is being typed.
 #[derive(Clone, Default)]
@@ -24,7 +35,7 @@ impl Completions {
         let start = typed.len() - word.len();
         let catalogue = lock(&self.0);
         let mut found: Vec<String> = match typed[..start].split_whitespace().collect::<Vec<_>>()[..] {
-            [] if word.is_empty() || word.starts_with('/') => COMMANDS.iter().map(|c| format!("{} ", c.name)).collect(),
+            [] if word.is_empty() || word.starts_with('/') => COMMANDS.map(|(name, ..)| format!("{name} ")).into(),
             ["/call", tool, ..] => {
                 let schemas =
                     catalogue.matching(tool).into_iter().map(|entry| &entry.tool.input_schema()["properties"]);
@@ -38,7 +49,7 @@ impl Completions {
                 if fits { full } else { entries.map(|entry| format!("{} ", entry.tool.name())).collect() }
             }
         };
-        // A name with control characters would reach the terminal as it is.
+        // The editor prints a candidate unescaped, so one with control characters is left out.
         found.retain(|candidate| candidate.starts_with(word) && excerpt(candidate, usize::MAX) == candidate.trim());
         (start, found)
     }

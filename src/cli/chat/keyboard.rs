@@ -1,6 +1,6 @@
 //! Lines of input: edited on a terminal, or plain from a pipe. Reading blocks, so it has a thread.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
@@ -9,7 +9,7 @@ use anstyle::AnsiColor;
 use nix::sys::termios;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
-use rustyline::{CompletionType, Config, Editor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
+use rustyline::{Behavior, CompletionType, Config, Editor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::oneshot;
 
 use super::completion::Completions;
@@ -39,7 +39,7 @@ pub enum Input {
     Line(String),
     Interrupt,
     End,
-    Failed(String),
+    Failed(io::Error),
 }
 
 /// What a line is for.
@@ -47,7 +47,7 @@ pub enum Input {
 pub enum Purpose {
     /// A message or command, which is remembered.
     Message,
-    /// An answer, which keys pressed before the question must not give.
+    /// An answer to a question. Keys that were pressed before the question are discarded.
     Answer,
 }
 
@@ -73,8 +73,10 @@ impl Keyboard {
         let (requests, received) = mpsc::channel::<Request>();
         if !io::stdin().is_terminal() {
             std::thread::spawn(move || {
-                let mut lines = PipedLines::new(io::stdin().lock());
-                received.into_iter().for_each(|request| drop(request.reply.send((lines.next(), None))));
+                let mut lines = piped_lines(io::stdin().lock());
+                for request in received {
+                    drop(request.reply.send((lines.next().unwrap_or(Input::End), None)));
+                }
             });
             return Ok((Self { requests }, None));
         }
@@ -82,7 +84,7 @@ impl Keyboard {
         let printer = editor.editor.create_external_printer().ok().map(|printer| Box::new(printer) as Box<_>);
         let terminal = Terminal {
             #[cfg(unix)]
-            settings: printer.as_ref().and_then(|_| stop_echo()),
+            settings: if printer.is_some() { stop_echo() } else { None },
             printer,
             width: editor.width(),
         };
@@ -103,14 +105,15 @@ impl Keyboard {
     }
 }
 
-/// Keys pressed during a reply then wait for the prompt instead of scribbling on the reply. The
-/// editor shows what is typed by itself. Gives the settings as they were.
+/// Keeps keys that are pressed during a reply from showing in it. The editor echoes what is typed by
+/// itself. Gives the settings to put back.
 #[cfg(unix)]
 fn stop_echo() -> Option<termios::Termios> {
     let settings = termios::tcgetattr(io::stdin()).ok()?;
     let mut quiet = settings.clone();
     quiet.local_flags.remove(termios::LocalFlags::ECHO);
-    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &quiet).ok().map(|()| settings)
+    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &quiet).ok()?;
+    Some(settings)
 }
 
 #[cfg(unix)]
@@ -124,16 +127,13 @@ impl Drop for Terminal {
 
 impl LineEditor {
     fn new(history: &Path, completions: Completions, redactor: Redactor) -> rustyline::Result<Self> {
+        // With stdout redirected, the prompt must still reach the person.
+        let behavior = if io::stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
         let config = Config::builder()
             .completion_type(CompletionType::List)
             .completion_show_all_if_ambiguous(true)
             .history_ignore_space(true)
-            // With stdout redirected, the prompt must still reach the person.
-            .behavior(if io::stdout().is_terminal() {
-                rustyline::Behavior::Stdio
-            } else {
-                rustyline::Behavior::PreferTerm
-            })
+            .behavior(behavior)
             .max_history_size(HISTORY_LENGTH)?;
         let mut editor = Editor::with_config(config.build())?;
         editor.set_helper(Some(completions));
@@ -163,49 +163,29 @@ impl LineEditor {
             }
             Err(ReadlineError::Interrupted) => Input::Interrupt,
             Err(ReadlineError::Eof) => Input::End,
-            Err(error) => Input::Failed(error.to_string()),
+            Err(error) => Input::Failed(io::Error::other(error)),
         }
     }
 }
 
-/// UTF-8 is read a line at a time, so that a program can converse through the pipe. UTF-16 comes
-/// from a file that PowerShell wrote, and is read whole.
-struct PipedLines<'a> {
-    source: Box<dyn BufRead + 'a>,
-    number: usize,
+/// Reads a line at a time, so that a program can converse through the pipe.
+fn piped_lines<'a>(mut source: impl BufRead + 'a) -> impl Iterator<Item = Input> {
+    // Only UTF-16, which PowerShell writes, goes through the decoder: it would wait for three bytes to look for a BOM.
+    let is_utf16 = matches!(source.fill_buf(), Ok([0xff, 0xfe, ..] | [0xfe, 0xff, ..]));
+    let mut source: Box<dyn BufRead + 'a> =
+        if is_utf16 { Box::new(io::BufReader::new(encoding::reader(source))) } else { Box::new(source) };
+    (1..).map(move |number| read_line(&mut source, number).unwrap_or_else(Input::Failed))
 }
 
-impl<'a> PipedLines<'a> {
-    fn new(source: impl BufRead + 'a) -> Self {
-        Self { source: Box::new(source), number: 0 }
-    }
-
-    fn next(&mut self) -> Input {
-        self.read().unwrap_or_else(|error| Input::Failed(error.to_string()))
-    }
-
-    fn take_within_limit(&mut self, read: impl FnOnce(&mut dyn BufRead) -> io::Result<usize>) -> io::Result<usize> {
-        let mut limited = self.source.by_ref().take(PIPED_LIMIT);
-        let length = read(&mut limited)?;
-        if limited.limit() == 0 {
-            return Err(io::Error::other(format!("a line is longer than the limit of {} MB", PIPED_LIMIT >> 20)));
+fn read_line(source: impl BufRead, number: usize) -> io::Result<Input> {
+    let mut line = Vec::new();
+    match source.take(PIPED_LIMIT).read_until(b'\n', &mut line)? as u64 {
+        0 => Ok(Input::End),
+        PIPED_LIMIT => Err(io::Error::other(format!("a line is longer than the limit of {} MB", PIPED_LIMIT >> 20))),
+        _ => {
+            let line = String::from_utf8(line).map_err(|_| io::Error::other(NotText { line: number }))?;
+            Ok(Input::Line(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
         }
-        Ok(length)
-    }
-
-    fn read(&mut self) -> io::Result<Input> {
-        if self.number == 0 && matches!(self.source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            let mut all = Vec::new();
-            self.take_within_limit(|source| source.read_to_end(&mut all))?;
-            self.source = Box::new(io::Cursor::new(encoding::decode(&all).map_err(io::Error::other)?));
-        }
-        self.number += 1;
-        let mut line = Vec::new();
-        if self.take_within_limit(|source| source.read_until(b'\n', &mut line))? == 0 {
-            return Ok(Input::End);
-        }
-        let line = String::from_utf8(line).map_err(|_| io::Error::other(NotText { line: self.number }))?;
-        Ok(Input::Line(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
     }
 }
 
@@ -215,8 +195,8 @@ mod tests {
 
     #[test]
     fn an_endless_line_meets_the_limit() {
-        let input = PipedLines::new(io::BufReader::new(io::repeat(b'x'))).next();
-        assert!(matches!(input, Input::Failed(why) if why.contains("32 MB")));
+        let input = piped_lines(io::BufReader::new(io::repeat(b'x'))).next();
+        assert!(matches!(input, Some(Input::Failed(why)) if why.to_string().contains("32 MB")));
     }
 
     #[test]
@@ -224,8 +204,7 @@ mod tests {
         let text = "\u{feff}mañana\r\n/help";
         let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes(), &utf16] {
-            let mut lines = PipedLines::new(bytes);
-            let read = format!("{:?}", [lines.next(), lines.next(), lines.next()]);
+            let read = format!("{:?}", Vec::from_iter(piped_lines(bytes).take(3)));
             assert_eq!(read, r#"[Line("mañana"), Line("/help"), End]"#);
         }
     }

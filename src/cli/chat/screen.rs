@@ -3,25 +3,28 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::answer::{Answer, Secrets};
+use super::answer::Answer;
 use super::keyboard::{Input, Keyboard, Purpose, Terminal};
 use super::markdown::wrap;
 use crate::chat::api::Progress;
-use crate::chat::{Approval, Arguments, Entry, Event, Outcome, User, yes_or_no};
+use crate::chat::{Approval, Arguments, Entry, Event, ToolResult, User, yes_or_no};
 use crate::cli::output;
-use crate::sys::text::excerpt;
+use crate::sys::text::{excerpt, printable};
+use crate::transcript::Redactor;
 
 pub const BOLD: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default().bold();
-const WARY: Style = AnsiColor::Yellow.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 /// How many characters of a tool's error its line shows.
 pub const ERROR_EXCERPT: usize = 200;
@@ -30,13 +33,14 @@ const USUAL_WIDTH: usize = 80;
 pub struct Screen {
     /// Held for a whole question, so that two never interleave.
     keyboard: tokio::sync::Mutex<Keyboard>,
-    secrets: Secrets,
+    /// Only the credentials that the user gave are hidden: a call that is to be approved must be shown whole.
+    redactor: Rc<Redactor>,
     approve_all: bool,
     state: RefCell<State>,
 }
 
-/// The turn to ask questions.
-pub struct Asking<'a> {
+/// Holds the keyboard for one or more prompts.
+pub struct Prompter<'a> {
     screen: &'a Screen,
     keyboard: tokio::sync::MutexGuard<'a, Keyboard>,
 }
@@ -52,10 +56,10 @@ struct State {
 }
 
 impl Screen {
-    pub fn new(keyboard: Keyboard, terminal: Option<Terminal>, secrets: Secrets, approve_all: bool) -> Self {
+    pub fn new(keyboard: Keyboard, terminal: Option<Terminal>, redactor: Redactor, approve_all: bool) -> Self {
         let width = terminal.as_ref().and_then(|terminal| terminal.width).unwrap_or(USUAL_WIDTH);
         let state = State { terminal, width, answer: None, deferred: String::new(), spinner: None, editing: false };
-        Self { keyboard: keyboard.into(), secrets, approve_all, state: state.into() }
+        Self { keyboard: keyboard.into(), redactor: redactor.into(), approve_all, state: state.into() }
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -70,57 +74,59 @@ impl Screen {
         self.state.borrow().width
     }
 
-    pub async fn take_keyboard(&self) -> Asking<'_> {
-        Asking { screen: self, keyboard: self.keyboard.lock().await }
+    pub async fn take_keyboard(&self) -> Prompter<'_> {
+        Prompter { screen: self, keyboard: self.keyboard.lock().await }
     }
 
     /// Outside text, made fit to print.
     pub fn clean(&self, text: &str) -> String {
-        self.secrets.clean(text)
+        printable(&self.redactor.given_secrets(text)).into_owned()
     }
 
     /// As [`Self::clean`], on one line of at most `most` characters.
-    pub fn brief(&self, text: &str, most: usize) -> String {
-        excerpt(&self.secrets.hide(text), most)
+    pub fn excerpt(&self, text: &str, most: usize) -> String {
+        excerpt(&self.redactor.given_secrets(text), most)
     }
 
-    /// The result of a command, in which outside text is clean already.
+    /// Prints the result of a command. The caller has cleaned any outside text in it.
     pub fn print(&self, result: &str) {
-        self.rest();
+        self.end_output();
         to_stdout(result);
     }
 
-    /// As [`Self::clean`], in whole lines that fit a terminal. The first begins at `column`.
-    pub fn paragraph(&self, text: &str, column: usize) -> String {
-        let text = self.clean(text);
-        if self.is_interactive() { wrap(&text, column, self.width()) } else { text + "\n" }
+    /// As [`Self::clean`], in whole lines that fit a terminal.
+    pub fn paragraph(&self, text: &str) -> String {
+        self.wrap(self.clean(text))
     }
 
     pub fn note(&self, message: impl Display) {
-        self.aside(&format!("{FAINT}{}{FAINT:#}\n", self.paragraph(&message.to_string(), 0).trim_end()));
+        self.eprint(&format!("{FAINT}{}{FAINT:#}\n", self.paragraph(&message.to_string()).trim_end()));
     }
 
     pub fn warn(&self, message: impl Display) {
-        self.labelled(WARY, "warning: ", &message.to_string());
+        self.labelled(WARNING, "warning: ", &message.to_string());
     }
 
     pub fn error(&self, message: impl Display) {
-        self.rest();
+        self.end_output();
         self.labelled(BAD, "error: ", &message.to_string());
     }
 
     pub fn interrupted(&self) {
-        self.rest();
+        self.end_output();
         self.note("interrupted");
     }
 
-    /// Styled lines for stderr, in which outside text is clean already.
-    pub fn aside(&self, lines: &str) {
+    /// Prints styled lines on stderr. The caller has cleaned any outside text in them.
+    pub fn eprint(&self, lines: &str) {
         let state = &mut *self.state.borrow_mut();
         let printer = state.terminal.as_mut().and_then(|terminal| terminal.printer.as_mut());
         if state.answer.is_some() {
             state.deferred += lines;
-        } else if let Some(printer) = printer.filter(|_| state.editing && io::stderr().is_terminal()) {
+        } else if let Some(printer) = printer
+            && state.editing
+            && io::stderr().is_terminal()
+        {
             let plain = || anstream::adapter::strip_str(lines).to_string();
             drop(printer.print(if wants_styles(&io::stderr()) { lines.to_owned() } else { plain() }));
         } else {
@@ -130,9 +136,9 @@ impl Screen {
     }
 
     /// Shows what is being waited for, until something else is printed.
-    pub fn busy(&self, activity: &str) {
+    pub fn spin(&self, activity: &str) {
         self.end_answer();
-        let activity = self.brief(activity, self.width().saturating_sub(12));
+        let activity = self.excerpt(activity, self.width().saturating_sub(12));
         let state = &mut *self.state.borrow_mut();
         if state.editing {
             return;
@@ -148,37 +154,41 @@ impl Screen {
     }
 
     /// Changes the words of a wait that is being shown.
-    pub fn still_busy(&self, activity: &str) {
+    pub fn update_spinner(&self, activity: &str) {
         if self.state.borrow().spinner.is_some() {
-            self.busy(activity);
+            self.spin(activity);
         }
     }
 
     /// Ends the answer or the wait, and leaves the cursor at the start of a line.
-    pub fn rest(&self) {
+    pub fn end_output(&self) {
         self.stop_spinner();
         self.end_answer();
     }
 
-    pub fn tool_line(&self, name: &str, arguments: &Arguments, outcome: &Outcome, took: Option<Duration>) {
-        self.rest();
-        let name = self.brief(name, 100);
+    pub fn tool_line(&self, name: &str, arguments: &Arguments, result: &ToolResult, took: Option<Duration>) {
+        self.end_output();
+        let name = self.excerpt(name, 100);
         let took = match took {
             Some(took) if took.as_secs() > 0 => format!(" {:.1} s", took.as_secs_f64()),
             Some(took) => format!(" {} ms", took.as_millis()),
             None => String::new(),
         };
         let room = self.width().saturating_sub(name.chars().count() + took.len() + 5).max(20);
-        let pairs: Vec<_> = arguments.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        self.aside(&if outcome.is_error {
-            format!("{BAD}×{BAD:#} {name}{took}: {}\n", self.brief(&outcome.text(), ERROR_EXCERPT))
+        let pairs = arguments.iter().map(|(name, value)| format!("{name}={value}")).join(", ");
+        self.eprint(&if result.is_error {
+            format!("{BAD}×{BAD:#} {name}{took}: {}\n", self.excerpt(&result.text(), ERROR_EXCERPT))
         } else {
-            format!("{GOOD}●{GOOD:#} {name}{FAINT}({}){FAINT:#}{took}\n", self.brief(&pairs.join(", "), room))
+            format!("{GOOD}●{GOOD:#} {name}{FAINT}({}){FAINT:#}{took}\n", self.excerpt(&pairs, room))
         });
     }
 
     fn labelled(&self, style: Style, label: &str, message: &str) {
-        self.aside(&format!("{style}{label}{style:#}{}", self.paragraph(message, label.len())));
+        self.eprint(&self.wrap(format!("{style}{label}{style:#}{}", self.clean(message))));
+    }
+
+    fn wrap(&self, text: String) -> String {
+        if self.is_interactive() { wrap(&text, self.width()) } else { text + "\n" }
     }
 
     fn stream(&self, text: &str) {
@@ -189,7 +199,7 @@ impl Screen {
         self.stop_spinner();
         let mut state = self.state.borrow_mut();
         let width = (io::stdout().is_terminal() && wants_styles(&io::stdout())).then_some(state.width);
-        to_stdout(&state.answer.get_or_insert_with(|| Answer::new(self.secrets.clone(), width)).push(text));
+        to_stdout(&state.answer.get_or_insert_with(|| Answer::new(self.redactor.clone(), width)).push(text));
     }
 
     fn stop_spinner(&self) {
@@ -202,14 +212,15 @@ impl Screen {
         let Some(answer) = self.state.borrow_mut().answer.take() else { return };
         to_stdout(&answer.finish());
         let deferred = std::mem::take(&mut self.state.borrow_mut().deferred);
-        self.aside(&deferred);
+        self.eprint(&deferred);
     }
 
     /// Every argument whole. Each line of a long text is marked, so that it cannot pose as ours.
     fn describe_call(&self, entry: &Entry, arguments: &Arguments) -> String {
-        let mut lines = format!("{WARY}?{WARY:#} {BOLD}{}{BOLD:#}\n", self.brief(&entry.full_name(), usize::MAX));
+        let mut lines =
+            format!("{WARNING}?{WARNING:#} {BOLD}{}{BOLD:#}\n", self.excerpt(&entry.full_name(), usize::MAX));
         for (name, value) in arguments {
-            let name = self.brief(name, usize::MAX);
+            let name = self.excerpt(name, usize::MAX);
             let text = match value {
                 Value::String(text) if text.contains('\n') => text.clone(),
                 other if other.to_string().len() > 60 => format!("{other:#}"),
@@ -226,9 +237,9 @@ impl Screen {
     }
 }
 
-impl Asking<'_> {
+impl Prompter<'_> {
     pub async fn read(&mut self, prompt: &str, purpose: Purpose) -> Input {
-        self.screen.rest();
+        self.screen.end_output();
         self.screen.state.borrow_mut().editing = self.screen.is_interactive();
         let (input, width) = self.keyboard.read(prompt, purpose).await;
         let mut state = self.screen.state.borrow_mut();
@@ -239,23 +250,23 @@ impl Asking<'_> {
 }
 
 impl User for Screen {
-    fn see(&self, event: Event<'_>) {
+    fn show(&self, event: Event<'_>) {
         match event {
-            Event::Asking => self.busy("waiting for the model"),
-            Event::Model(Progress::Thinking) => self.busy("thinking"),
+            Event::Asking => self.spin("waiting for the model"),
+            Event::Model(Progress::Thinking) => self.spin("thinking"),
             Event::Model(Progress::Text(text)) => self.stream(text),
-            Event::Model(Progress::Calling(name)) => self.busy(&format!("preparing {name}")),
+            Event::Model(Progress::Calling(name)) => self.spin(&format!("preparing {name}")),
             Event::Model(Progress::Usage(_)) => {}
             Event::Model(Progress::Retrying { error, wait }) => {
                 self.note(format!("{}; trying again in {:.1} s", error.cause(), wait.as_secs_f64()));
             }
             Event::Calling(entry) => {
-                self.rest();
-                self.busy(&entry.full_name());
+                self.end_output();
+                self.spin(&entry.full_name());
             }
-            Event::Called { name, arguments, outcome, took } => {
-                self.tool_line(name, arguments, outcome, took);
-                if outcome.is_oversized() {
+            Event::Called { name, arguments, result, took } => {
+                self.tool_line(name, arguments, result, took);
+                if result.is_oversized() {
                     self.note("  the result is too long, so the model gets only its start");
                 }
             }
@@ -267,15 +278,15 @@ impl User for Screen {
         if self.approve_all {
             return Approval::Yes;
         }
-        let mut asking = self.take_keyboard().await;
-        self.rest();
-        self.aside(&self.describe_call(entry, arguments));
+        let mut prompter = self.take_keyboard().await;
+        self.end_output();
+        self.eprint(&self.describe_call(entry, arguments));
         if !self.is_interactive() {
             self.note("  declined, since piped input cannot be asked; --yes allows such calls");
             return Approval::No;
         }
         loop {
-            let Input::Line(line) = asking.read("  Run it? [y]es, [n]o, [a]lways: ", Purpose::Answer).await else {
+            let Input::Line(line) = prompter.read("  Run it? [y]es, [n]o, [a]lways: ", Purpose::Answer).await else {
                 return Approval::Interrupt;
             };
             match yes_or_no(&line) {
@@ -290,7 +301,7 @@ impl User for Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.rest();
+        self.end_output();
     }
 }
 
@@ -298,7 +309,7 @@ fn wants_styles(stream: &impl anstream::stream::RawStream) -> bool {
     anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
 }
 
-/// With stdout gone there is still a turn to finish, and servers to close.
+/// An error is ignored: with stdout gone there is still a turn to finish, and servers to close.
 fn to_stdout(text: &str) {
     drop(output::print(text));
 }

@@ -1,12 +1,13 @@
-//! Turns flags and settings into the servers and the host.
+//! The flags, and how they and the settings become the servers and the host.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 
-use super::Args;
 use crate::chat::api::{Api, Credential, DEFAULT_BASE_URL, DEFAULT_MODEL};
-use crate::chat::{Briefing, Host, Place, Role, ServerSpec, Workspace};
+use crate::chat::{Host, Place, Role, ServerSpec, Surroundings, Workspace};
+use crate::cli::connect::ConnectArgs;
 use crate::cli::target::read_config;
 use crate::cli::{Context, output};
 use crate::net;
@@ -15,6 +16,40 @@ use crate::transport::Target;
 
 const WORKSPACE: [&str; 2] = ["sandbox", "chatbot_workspace"];
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+
+/// Chat with Claude, which works through MCP servers
+///
+/// Without --config the servers are the room reservations, and the official Filesystem and Git
+/// servers in sandbox/chatbot_workspace. The key is read from ANTHROPIC_API_KEY, in the
+/// environment or in .env. Every MCP exchange is added to logs/mcp_interactions.log.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Use exactly the servers in this `mcpServers` JSON file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// The model [default: ANTHROPIC_MODEL, or claude-haiku-5-5]
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+
+    /// Run tools that change things without asking
+    #[arg(long, short)]
+    pub yes: bool,
+
+    /// How long a tool may take
+    #[arg(long, value_name = "SECONDS", default_value = "90", value_parser = crate::cli::parse_seconds)]
+    pub timeout: Duration,
+
+    #[command(flatten, next_help_heading = "Servers at a URL")]
+    connect: ConnectArgs,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-lab chat                        then type: reserva una sala para mañana a las 3
+  mcp-lab chat --config mcp.json      chat with your own servers
+  echo \"create a README and commit it\" | mcp-lab chat --yes";
 
 pub fn servers(args: &Args, context: &Context) -> anyhow::Result<(Vec<ServerSpec>, Place)> {
     let here = Place::Folder(std::env::current_dir().context("the current folder could not be read")?);
@@ -41,7 +76,7 @@ pub fn servers(args: &Args, context: &Context) -> anyhow::Result<(Vec<ServerSpec
 }
 
 /// `None` when there is no key.
-pub fn host(args: &Args, briefing: Briefing, context: &Context) -> anyhow::Result<Option<Host>> {
+pub fn host(args: &Args, surroundings: Surroundings, context: &Context) -> anyhow::Result<Option<Host>> {
     let environment = context.environment()?;
     let credential = match environment.credential_for("ANTHROPIC_API_KEY", BASE_URL)? {
         Some(key) => {
@@ -63,7 +98,7 @@ pub fn host(args: &Args, briefing: Briefing, context: &Context) -> anyhow::Resul
     let tls = TlsOptions { key_log: None, ..args.connect.tls(context)? };
     let http = net::client::builder(&base, &tls)?.build().context("the HTTP client could not be set up")?;
     let model = args.model.as_deref().or(environment.get("ANTHROPIC_MODEL")).unwrap_or(DEFAULT_MODEL);
-    Ok(Some(Host::new(Api::new(http, &base, &credential, model.to_owned())?, briefing)))
+    Ok(Some(Host::new(Api::new(http, &base, &credential, model.to_owned())?, surroundings)))
 }
 
 fn configured(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Vec<ServerSpec>> {

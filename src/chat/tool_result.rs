@@ -1,31 +1,31 @@
-//! What a tool gave, in the form that the API takes.
+//! A tool's result, in the form that the API takes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use serde_json::{Value, json};
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+
+use crate::mcp::Outcome;
 
 /// The most characters of one result that the model is given.
 pub const TEXT_LIMIT: usize = 50_000;
 /// The API's limit for one image, in base64. We hold all the images of a result to it.
 const IMAGE_LIMIT: usize = 10_000_000;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    parts: Vec<Part>,
+pub type Arguments = Map<String, Value>;
+
+#[derive(Debug)]
+pub struct ToolResult {
+    /// The API's blocks of text and images.
+    blocks: Vec<Value>,
     pub is_error: bool,
     /// It was a write, and nobody knows whether the server made it.
     pub is_in_doubt: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Part {
-    Text(String),
-    Image { media_type: &'static str, data: String },
-}
-
-impl Outcome {
+impl ToolResult {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { parts: vec![Part::Text(message.into())], is_error: true, is_in_doubt: false }
+        Self { blocks: vec![text_block(message)], is_error: true, is_in_doubt: false }
     }
 
     pub fn in_doubt(why: &str) -> Self {
@@ -35,30 +35,30 @@ impl Outcome {
 
     /// Reads the result of `tools/call`.
     pub fn from_result(result: &Value) -> Self {
-        let is_error = result["isError"] == true;
+        let is_error = Outcome::of_result(result).is_failure();
         // The API takes no image in an error.
         let mut image_room = if is_error { 0 } else { IMAGE_LIMIT };
-        let blocks = result["content"].as_array().into_iter().flatten();
-        let mut parts: Vec<_> = blocks.map(|block| read_block(block, &mut image_room)).collect();
-        parts.retain(|part| part.text().is_none_or(|text| !text.trim().is_empty()));
+        let content = result["content"].as_array().into_iter().flatten();
+        let mut blocks: Vec<_> = content.map(|block| convert(block, &mut image_room)).collect();
+        blocks.retain(|block| !is_blank_text(block));
         // Servers repeat structured content as text, so it is needed only when there is nothing else.
-        if parts.is_empty() {
-            parts.push(Part::Text(match &result["structuredContent"] {
+        if blocks.is_empty() {
+            blocks.push(text_block(match &result["structuredContent"] {
                 Value::Null if is_error => "[The tool failed and gave no reason.]".into(),
                 Value::Null => "[No output.]".into(),
                 structured => structured.to_string(),
             }));
         }
-        Self { parts, is_error, is_in_doubt: false }
+        Self { blocks, is_error, is_in_doubt: false }
     }
 
     /// The whole result, for a person to read.
     pub fn text(&self) -> String {
-        let describe = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Image { media_type, data } => format!("[{media_type}, {} bytes]", data.len() / 4 * 3),
+        let describe = |block: &Value| match &block["source"] {
+            Value::Null => string(block, "text").to_owned(),
+            image => format!("[{}, {} bytes]", string(image, "media_type"), string(image, "data").len() / 4 * 3),
         };
-        self.parts.iter().map(describe).collect::<Vec<_>>().join("\n")
+        self.blocks.iter().map(describe).join("\n")
     }
 
     /// Whether the model gets only the start of it.
@@ -69,65 +69,53 @@ impl Outcome {
     pub(super) fn to_block(&self, id: &str) -> Value {
         let mut room = TEXT_LIMIT;
         let mut content = Vec::new();
-        for part in &self.parts {
-            match part {
-                Part::Text(text) => {
-                    let kept: String = text.chars().take(room).collect();
-                    room -= kept.chars().count();
-                    if !kept.trim().is_empty() {
-                        content.push(json!({"type": "text", "text": kept}));
-                    }
-                }
-                Part::Image { media_type, data } => content.push(
-                    json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}),
-                ),
-            }
+        for block in &self.blocks {
+            let kept: String = string(block, "text").chars().take(room).collect();
+            room -= kept.chars().count();
+            content.push(if block["type"] == "text" { text_block(kept) } else { block.clone() });
         }
+        content.retain(|block| !is_blank_text(block));
         if self.is_oversized() {
-            let total = self.characters();
-            let note =
-                format!("[Cut: these are the first {TEXT_LIMIT} of {total} characters. Ask for a smaller part.]");
-            content.push(json!({"type": "text", "text": note}));
+            let share = format!("the first {TEXT_LIMIT} of {} characters", self.characters());
+            content.push(text_block(format!("[Cut: these are {share}. Ask for a smaller part.]")));
         }
         json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": self.is_error})
     }
 
     fn characters(&self) -> usize {
-        self.parts.iter().filter_map(Part::text).map(|text| text.chars().count()).sum()
+        self.blocks.iter().map(|block| string(block, "text").chars().count()).sum()
     }
 }
 
-impl Part {
-    fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => Some(text),
-            Self::Image { .. } => None,
-        }
-    }
+pub fn text_block(text: impl Into<String>) -> Value {
+    json!({"type": "text", "text": text.into()})
 }
 
-fn read_block(block: &Value, image_room: &mut usize) -> Part {
-    let field = |of: &Value, name: &str| of[name].as_str().unwrap_or_default().to_owned();
+/// The API refuses such a block.
+pub fn is_blank_text(block: &Value) -> bool {
+    block["type"] == "text" && string(block, "text").trim().is_empty()
+}
+
+/// From one of MCP's content blocks to one of the API's.
+fn convert(block: &Value, image_room: &mut usize) -> Value {
     let resource = &block["resource"];
-    let mut binary = |of: &Value, name: &str| {
-        image(of[name].as_str().unwrap_or_default(), image_room).unwrap_or_else(|| {
-            let kind = of["mimeType"].as_str().unwrap_or("binary");
-            Part::Text(format!("[Left out: {kind} data. Only JPEG, PNG, GIF and WebP images up to 10 MB pass.]"))
-        })
-    };
-    match block["type"].as_str().unwrap_or_default() {
-        "text" => Part::Text(field(block, "text")),
-        "image" | "audio" => binary(block, "data"),
+    let (binary, member) = match string(block, "type") {
+        "text" => return text_block(string(block, "text")),
         "resource" if resource["text"].is_string() => {
-            Part::Text(format!("[Resource {}]\n{}", field(resource, "uri"), field(resource, "text")))
+            return text_block(format!("[Resource {}]\n{}", string(resource, "uri"), string(resource, "text")));
         }
-        "resource" => binary(resource, "blob"),
-        _ => Part::Text(block.to_string()),
-    }
+        "resource" => (resource, "blob"),
+        "image" | "audio" => (block, "data"),
+        _ => return text_block(block.to_string()),
+    };
+    image_block(string(binary, member), image_room).unwrap_or_else(|| {
+        let kind = binary["mimeType"].as_str().unwrap_or("binary");
+        text_block(format!("[Left out: {kind} data. Only JPEG, PNG, GIF and WebP images up to 10 MB pass.]"))
+    })
 }
 
 /// The bytes decide the type: the API refuses an image that is not what it claims to be.
-fn image(data: &str, room: &mut usize) -> Option<Part> {
+fn image_block(data: &str, room: &mut usize) -> Option<Value> {
     let left = room.checked_sub(data.len())?;
     let data: String = data.split_ascii_whitespace().collect();
     let media_type = match BASE64.decode(&data).ok()?[..] {
@@ -138,7 +126,11 @@ fn image(data: &str, room: &mut usize) -> Option<Part> {
         _ => return None,
     };
     *room = left;
-    Some(Part::Image { media_type, data })
+    Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
+}
+
+fn string<'a>(object: &'a Value, member: &str) -> &'a str {
+    object[member].as_str().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -146,7 +138,7 @@ mod tests {
     use super::*;
 
     fn content(result: Value) -> Value {
-        Outcome::from_result(&result).to_block("id")["content"].take()
+        ToolResult::from_result(&result).to_block("id")["content"].take()
     }
 
     #[test]
