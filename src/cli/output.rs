@@ -8,18 +8,18 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use anstream::ColorChoice;
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use anyhow::{Context as _, anyhow};
 use clap::ValueEnum;
 
-use crate::report::verbatim;
+pub use crate::report::kit::escape::json;
+use crate::report::kit::{Block, Tone, html, markdown};
 use crate::sys::{files, lock, text};
 use crate::transcript::Redactor;
 
 /// What this run knows to be secret. Nothing reaches stderr or a transcript but through it.
 pub static REDACTOR: LazyLock<Arc<Mutex<Redactor>>> = LazyLock::new(Arc::default);
 
-/// For the commands whose report is plain text. Markdown and HTML show that text as it is.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]
@@ -29,7 +29,9 @@ pub enum Format {
     Html,
 }
 
-/// Where a result goes. Styles reach only a terminal that wants them. The caller has made outside text printable.
+/// Takes terminal text or JSON, piece by piece. Markdown and HTML show the text as it is, under a title.
+///
+/// Styles reach only a terminal that wants them. The caller has made outside text printable.
 pub struct Destination<'a> {
     file: Option<(&'a Path, File)>,
     format: Format,
@@ -54,14 +56,16 @@ pub fn choose_format<F: ValueEnum + Default>(named: Option<F>, out: Option<&Path
 
 impl<'a> Destination<'a> {
     /// `out`, or else stdout.
-    pub fn open(out: Option<&'a Path>, format: Format) -> anyhow::Result<Self> {
+    pub fn open(out: Option<&'a Path>, format: Format, title: &str) -> anyhow::Result<Self> {
         let create = |path| files::create_private(path).map(|file| (path, file)).with_context(|| unwritable(path));
         // Opened anew, a file that the shell appends to would be emptied.
         let out = out.filter(|path| *path != "/dev/stdout");
         let mut destination = Self { file: out.map(create).transpose()?, format };
-        if format == Format::Html {
-            destination.put(verbatim::HTML_START)?;
-        }
+        destination.put(&match format {
+            Format::Text | Format::Json => String::new(),
+            Format::Markdown => markdown::listing_start(title),
+            Format::Html => html::listing_start(title),
+        })?;
         Ok(destination)
     }
 
@@ -69,15 +73,18 @@ impl<'a> Destination<'a> {
     pub fn write(&mut self, text: &str) -> anyhow::Result<bool> {
         match self.format {
             Format::Text | Format::Json => self.put(text),
-            Format::Markdown => self.put(&verbatim::markdown(&without_styles(text))),
-            Format::Html => self.put(&verbatim::html(&without_styles(text))),
+            Format::Markdown => self.put(&markdown::listing_lines(&without_styles(text))),
+            Format::Html => self.put(&html::listing_lines(&without_styles(text))),
         }
     }
 
-    pub fn finish(mut self) -> anyhow::Result<()> {
-        if self.format == Format::Html {
-            self.put(verbatim::HTML_END)?;
-        }
+    /// `after` follows the text in Markdown and HTML.
+    pub fn finish(mut self, after: &[Block]) -> anyhow::Result<()> {
+        self.put(&match self.format {
+            Format::Text | Format::Json => String::new(),
+            Format::Markdown => markdown::listing_end(after),
+            Format::Html => html::listing_end(after),
+        })?;
         Ok(())
     }
 
@@ -103,10 +110,11 @@ pub fn deliver(result: &str, out: Option<&Path>) -> anyhow::Result<()> {
     deliver_as(Format::Text, result, out)
 }
 
+/// Writes terminal text or JSON as a [`Destination`] does.
 pub fn deliver_as(format: Format, result: &str, out: Option<&Path>) -> anyhow::Result<()> {
-    let mut destination = Destination::open(out, format)?;
+    let mut destination = Destination::open(out, format, "MCP result")?;
     destination.write(result)?;
-    destination.finish()
+    destination.finish(&[])
 }
 
 pub fn print(result: &str) -> anyhow::Result<()> {
@@ -121,22 +129,17 @@ fn without_styles(text: &str) -> Cow<'_, str> {
     if text::is_printable(text) { text.into() } else { anstream::adapter::strip_str(text).to_string().into() }
 }
 
-/// Indented JSON with a final newline, and with nothing in it that could steer a terminal.
-pub fn json(value: &serde_json::Value) -> String {
-    text::printable(&format!("{value:#}\n")).into_owned()
-}
-
 /// Progress or a hint.
 pub fn note(message: impl Display) {
     to_stderr("", Style::new(), &message);
 }
 
 pub fn warn(message: impl Display) {
-    to_stderr("warning: ", AnsiColor::Yellow.on_default().bold(), &message);
+    to_stderr("warning: ", Tone::Doubt.strong(), &message);
 }
 
 pub fn error(message: impl Display) {
-    to_stderr("error: ", AnsiColor::Red.on_default().bold(), &message);
+    to_stderr("error: ", Tone::Bad.strong(), &message);
 }
 
 fn to_stderr(label: &str, style: Style, message: &dyn Display) {

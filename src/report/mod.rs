@@ -1,7 +1,6 @@
-//! What the commands print: a model for each report, and a file for each format.
+//! What the commands print: a module for each report, and the kit that they are all built with.
 
 pub mod conformance;
 pub mod correlation;
-pub mod escape;
+pub mod kit;
 pub mod traffic;
-pub mod verbatim;

@@ -15,7 +15,7 @@ use args::{DEFAULT_TIMEOUT, repeat};
 use super::signals::Interruption;
 use super::{Context, Signals, Status, output};
 use crate::probe::baseline::Baseline;
-use crate::report::conformance::{Format, Verdict};
+use crate::report::conformance::{self, Format, Verdict};
 use crate::rules::{self, Check};
 use crate::script::Snapshot;
 use crate::sys::{files, text};
@@ -49,14 +49,14 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     report.stale = baseline.stale(&checks).into_iter().cloned().collect();
     for entry in &mut report.entries {
-        entry.excuse = baseline.excuse(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
+        entry.known = baseline.excuse(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
     }
 
-    // Such as that a snapshot was written.
+    // A step that passed may still have news, such as that its snapshot was written.
     for step in report.steps.iter().filter(|step| step.status == rules::Status::Pass && !step.message.is_empty()) {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
-    output::deliver(&report.render(format, args.verbose), args.out.as_deref())?;
+    output::deliver(&conformance::render(&report, format, args.verbose), args.out.as_deref())?;
     if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
     }
@@ -74,9 +74,11 @@ fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
     guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
     // A shell's `*` takes in the snapshots too, and each is claimed with its script.
     let sessions = args.sessions.sessions.iter().filter(|path| !Snapshot::is_one(path));
-    args.log.iter().chain(sessions).try_for_each(|input| guard.reads(input))?;
+    for input in args.log.iter().chain(sessions) {
+        guard.reads(input)?;
+    }
     match (&args.baseline, &args.write_baseline) {
-        // Writing a baseline brings it up to date, and loses nothing that still holds.
+        // One file may be both, since writing a baseline keeps every entry that still holds.
         (Some(read), Some(written)) if same_file::is_same_file(read, written).unwrap_or(false) => Ok(()),
         (Some(read), _) => guard.reads(read),
         (None, _) => Ok(()),

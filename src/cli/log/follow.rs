@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use crate::cli::output::{self, Destination, Format};
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
-use crate::report::traffic::{Filter, Follower, Printer};
+use crate::report::traffic::{Filter, Follower, Printer, TITLE};
 use crate::sys::text::printable;
 use crate::transcript::{Record, Redactor, parse_line};
 
@@ -27,7 +27,7 @@ pub fn follow(
         output::note(format!("Waiting for {} to appear.", path.display()));
     }
     let (mut tail, mut follower) = (Tail::new(redactor), Follower::default());
-    let mut stdout = Destination::open(None, format)?;
+    let mut stdout = Destination::open(None, format, TITLE)?;
     loop {
         let (records, is_at_end) = tail.read(path).with_context(|| path.display().to_string())?;
         // While catching up, an answer may lie just ahead, so no request counts as late.

@@ -12,7 +12,8 @@ use jiff::{Span, Timestamp};
 use super::output::{self, Destination, Format};
 use super::transcripts::{Growth, NarrowArgs, TranscriptFile, explain};
 use super::{Context, Signals, Status};
-use crate::report::traffic::{Detail, Exchange, Filter, InOrder, Printer, Summary};
+use crate::report::kit::Block;
+use crate::report::traffic::{Detail, Exchange, Filter, InOrder, Printer, Summary, TITLE};
 use crate::sys::text::printable;
 use crate::transcript::Record;
 
@@ -97,44 +98,62 @@ fn show(
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
 ) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
+    let mut destination = Destination::open(args.out.as_deref(), format, TITLE)?;
+    let (mut in_order, mut summary, mut is_empty) = (InOrder::new(), Summary::default(), true);
+    // JSON is laid out by hand, since a long log is never held whole.
     let is_json = format == Format::Json;
-    let indented = |value: serde_json::Value, indent| printable(&format!("{value:#}")).replace('\n', indent);
-    let mut destination = Destination::open(args.out.as_deref(), format)?;
-    let (mut in_order, mut summary, mut count) = (InOrder::new(), Summary::default(), 0);
     let mut text = String::from(if is_json { "{\n  \"version\": 1,\n  \"exchanges\": [" } else { "" });
     let mut is_last = false;
     while !is_last {
-        let (mut piece, mut size) = (Vec::new(), 0);
-        while !is_last && piece.len() < in_order.piece_length() && size < PIECE_SIZE {
-            let record = next()?;
-            (is_last, size) = (record.is_none(), size + record.as_ref().map_or(0, Record::footprint));
-            piece.extend(record);
-        }
+        let piece;
+        (piece, is_last) = read_piece(&mut next, in_order.piece_length())?;
         let render = |exchange: &Exchange<'_>| {
             summary.add(exchange);
-            let shown = || if is_json { indented(exchange.to_json(), "\n    ") } else { printer.lines(exchange) };
+            let shown = || if is_json { indented(&exchange.to_json(), "\n    ") } else { printer.lines(exchange) };
             (!args.summary).then(|| (exchange.record.at, shown()))
         };
-        for (at, shown) in in_order.push(piece, is_last, filter, render).collect::<Vec<_>>() {
-            text += &if is_json { format!("{}\n    ", if count == 0 { "" } else { "," }) } else { printer.heading(at) };
+        for (at, shown) in in_order.push(piece, is_last, filter, render) {
+            if is_json {
+                text += if is_empty { "\n    " } else { ",\n    " };
+            } else {
+                text += &printer.heading(at);
+            }
             text += &shown;
-            count += 1;
+            is_empty = false;
         }
         if !destination.write(&std::mem::take(&mut text))? {
             return Ok(Status::Fine);
         }
     }
-    let (gap, table) = (if count == 0 { "" } else { "\n" }, summary.to_text());
+    let table = summary.to_table();
     if is_json {
-        let (gap, tools) = (gap.replace('\n', "\n  "), indented(summary.to_json(), "\n  "));
+        let (gap, tools) = (if is_empty { "" } else { "\n  " }, indented(&summary.to_json(), "\n  "));
         destination.write(&format!("{gap}],\n  \"tools\": {tools}\n}}\n"))?;
-    } else if !table.is_empty() {
-        destination.write(&format!("{gap}{table}"))?;
-    } else if count == 0 {
+    } else if table.is_none() && is_empty {
         output::note(format!("{} holds nothing of that kind.", args.file.display()));
+    } else if table.is_some() && format == Format::Text {
+        destination.write(&format!("{}{}", if is_empty { "" } else { "\n" }, summary.to_text()))?;
     }
-    destination.finish()?;
+    destination.finish(table.map(Block::Table).as_slice())?;
     Ok(Status::Fine)
+}
+
+/// Up to `length` records, and whether the log ends with them.
+fn read_piece(
+    mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
+    length: usize,
+) -> anyhow::Result<(Vec<Record>, bool)> {
+    let (mut piece, mut size) = (Vec::new(), 0);
+    while piece.len() < length && size < PIECE_SIZE {
+        let Some(record) = next()? else { return Ok((piece, true)) };
+        size += record.footprint();
+        piece.push(record);
+    }
+    Ok((piece, false))
+}
+
+fn indented(value: &serde_json::Value, line_break: &str) -> String {
+    printable(&format!("{value:#}")).replace('\n', line_break)
 }
 
 impl Args {

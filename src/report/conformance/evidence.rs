@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::mcp::Party;
+use crate::mcp::{Party, headers};
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Http, Record};
 
@@ -12,8 +12,8 @@ const MOST_RECORDS: usize = 6;
 const MOST_CHARACTERS: usize = 600;
 
 /// Headers that some rule is about. The others would only be noise.
-const TELLING_HEADERS: [&str; 7] =
-    ["origin", "content-type", "last-event-id", "www-authenticate", "location", "allow", "x-accel-buffering"];
+const RELEVANT_HEADERS: [&str; 7] =
+    ["origin", "content-type", headers::LAST_EVENT_ID, "www-authenticate", "location", "allow", "x-accel-buffering"];
 
 #[derive(Debug, Serialize)]
 pub struct Quote {
@@ -42,8 +42,8 @@ fn head(http: &Http) -> String {
     };
     for (name, value) in &http.headers.0 {
         let lower = name.to_ascii_lowercase();
-        let is_routine = http.verb.is_some() && lower == "content-type" && value == crate::mcp::headers::JSON;
-        if (lower.starts_with("mcp-") || TELLING_HEADERS.contains(&lower.as_str())) && !is_routine {
+        let is_routine = http.verb.is_some() && lower == "content-type" && value == headers::JSON;
+        if (lower.starts_with("mcp-") || RELEVANT_HEADERS.contains(&lower.as_str())) && !is_routine {
             line += &format!(" | {name}: {value}");
         }
     }
@@ -54,8 +54,8 @@ fn body(record: &Record) -> Option<String> {
     let event_id = record.sse.as_ref().and_then(|fields| fields.id.as_ref()).map(|id| format!("(event {id}) "));
     Some(match &record.event {
         Event::Message(payload) if payload.bytes().trim_ascii().is_empty() => "(an empty line)".into(),
-        Event::Message(payload) => event_id.unwrap_or_default() + &spell(payload.bytes()),
-        Event::Unfinished(payload) => format!("(never ended) {}", spell(payload.bytes())),
+        Event::Message(payload) => event_id.unwrap_or_default() + &start_as_text(payload.bytes()),
+        Event::Unfinished(payload) => format!("(never ended) {}", start_as_text(payload.bytes())),
         Event::NoBody => event_id? + "(no data)",
         Event::Open { target, .. } => format!("(connects to {target})"),
         Event::End { error: None } => "(closes the stream)".into(),
@@ -67,8 +67,8 @@ fn body(record: &Record) -> Option<String> {
     })
 }
 
-/// The start of the bytes as text, with what is not UTF-8 as `\xe9`.
-fn spell(bytes: &[u8]) -> String {
+/// The start of the bytes as text, with what is not UTF-8 written as `\xe9`.
+fn start_as_text(bytes: &[u8]) -> String {
     let start = &bytes[..bytes.len().min(MOST_CHARACTERS * 4 + 4)];
     start.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Entry, Report, Step, Verdict, status_name};
-use crate::sys::text::printable;
+use super::model::{Entry, Report, Step, Verdict, label};
+use crate::report::kit::escape;
 
 pub fn render(report: &Report) -> String {
     let stale = report.stale.iter().map(|known| json!({"id": known.id, "revision": known.revision}));
-    let document = json!({
+    escape::json(&json!({
         "version": 1,
         "target": report.target,
         "revisions": report.revisions(),
@@ -22,8 +22,7 @@ pub fn render(report: &Report) -> String {
         "checks": report.entries.iter().map(check).collect::<Value>(),
         "steps": report.steps.iter().map(step).collect::<Value>(),
         "stale": stale.collect::<Value>(),
-    });
-    printable(&format!("{document:#}\n")).into_owned()
+    }))
 }
 
 fn check(entry: &Entry) -> Value {
@@ -32,7 +31,7 @@ fn check(entry: &Entry) -> Value {
         "id": rule.id,
         "revision": check.revision,
         "level": rule.level.to_string(),
-        "status": status_name(check.status),
+        "status": label(check.status).0,
         "message": check.message,
         "party": rule.party.to_string(),
         "transport": entry.transport,
@@ -45,7 +44,7 @@ fn check(entry: &Entry) -> Value {
         fields["fix"] = rule.fix.into();
         fields["spec"] = rule.link().into();
         fields["command"] = entry.command.as_str().into();
-        fields["excuse"] = json!(entry.excuse);
+        fields["excuse"] = json!(entry.known);
     }
     fields
 }
@@ -57,7 +56,7 @@ fn step(step: &Step) -> Value {
         "file": step.file,
         "line": step.line,
         "transport": step.transport,
-        "status": status_name(step.status),
+        "status": label(step.status).0,
         "message": step.message,
         "differences": step.differences,
     })

@@ -2,18 +2,19 @@
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Entry, Report, Step, Verdict, stale_message};
+use super::model::{Entry, Report, Step, Verdict, stale_message};
+use crate::report::kit::escape::xml;
 use crate::rules::Status;
 
 pub fn render(report: &Report) -> String {
     let mut document = quick_junit::Report::new(xml(&report.target));
     let mut add = |title: &str, cases: Vec<TestCase>| {
-        let mut suite = TestSuite::new(xml(title));
-        for mut case in cases {
-            case.set_classname(xml(title));
-            suite.add_test_case(case);
-        }
-        if !suite.test_cases.is_empty() {
+        if !cases.is_empty() {
+            let mut suite = TestSuite::new(xml(title));
+            for mut case in cases {
+                case.set_classname(xml(title));
+                suite.add_test_case(case);
+            }
             document.add_test_suite(suite);
         }
     };
@@ -36,7 +37,7 @@ pub fn render(report: &Report) -> String {
 
 fn check(entry: &Entry) -> TestCase {
     let (check, rule) = (&entry.check, entry.check.rule);
-    if let Some(reason) = &entry.excuse {
+    if let Some(reason) = &entry.known {
         return case(rule.id, Status::Skip, &format!("known: {reason}"), "");
     }
     let mut details: String = entry.evidence.iter().map(|quote| format!("{quote}\n")).collect();
@@ -64,9 +65,4 @@ fn case(name: &str, status: Status, message: &str, details: &str) -> TestCase {
         case.set_system_out(xml(&format!("warning: {message}\n{details}")));
     }
     case
-}
-
-/// Control characters are gone already. XML forbids these two as well.
-fn xml(text: &str) -> String {
-    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::text::{BOLD, field};
-use super::{over, transport_name};
+use super::model::{over, transport_name};
+use super::text::field;
 use crate::mcp::Party;
-use crate::report::escape::own_markdown;
+use crate::report::kit::style::BOLD;
+use crate::report::kit::{Block, Document, Role, Shape, Table, Text, markdown};
 use crate::rules::{Level, Rule};
 
 pub fn list_text(rules: &[&Rule]) -> String {
@@ -38,44 +39,50 @@ pub fn explain(rule: &Rule) -> String {
     for (name, value) in [("binds", &*binds), ("expected", rule.expected), ("fix", rule.fix), ("spec", &rule.link())] {
         out += &field(name, value);
     }
-    out + &rule.unjudgeable.map(|reason| field("skipped", &format!("always: {reason}"))).unwrap_or_default()
+    if let Some(reason) = rule.unjudgeable {
+        out += &field("skipped", &format!("always: {reason}"));
+    }
+    out
 }
 
 pub fn list_markdown(rules: &[&Rule]) -> String {
-    let count = |party, level| rules.iter().filter(|rule| (rule.party, rule.level) == (party, level)).count();
-    let mut out = "# Rules\n\nWritten by `mcp-lab conform --list --format markdown`. `mcp-lab conform --explain RULE` adds each rule's fix.\n\n\
-                   | Binds | MUST | SHOULD |\n|---|--:|--:|\n"
-        .to_owned();
-    for party in [Party::Server, Party::Client] {
-        out += &format!("| {party} | {} | {} |\n", count(party, Level::Must), count(party, Level::Should));
-    }
-    let unjudged: String = rules
-        .iter()
-        .filter_map(|rule| {
-            Some(format!("| `{}` | {} {} | {} |\n", rule.id, rule.party, rule.level, own_markdown(rule.unjudgeable?)))
-        })
-        .collect();
+    let mut document = Document::new("Rules");
+    document.lead.push(Block::prose(
+        "Written by `mcp-lab conform --list --format markdown`. `mcp-lab conform --explain RULE` adds each rule's fix.",
+    ));
+    let count =
+        |party, level| rules.iter().filter(|rule| (rule.party, rule.level) == (party, level)).count().to_string();
+    let counts =
+        |party: Party| [party.to_string(), count(party, Level::Must), count(party, Level::Should)].map(Text::from);
+    let columns = [("Binds", Shape::Word), ("MUST", Shape::Number), ("SHOULD", Shape::Number)];
+    document.lead.push(Block::Table(Table::new(columns, [Party::Server, Party::Client].map(counts))));
+
+    let unjudged = |rule: &&Rule| Some([Text::code(rule.id), binds(rule), Text::marked(rule.unjudgeable?)]);
+    let columns = ["Rule", "Binds", "Reason"].map(|heading| (heading, Shape::Prose));
+    let unjudged = Table::new(columns, rules.iter().filter_map(unjudged));
     if !unjudged.is_empty() {
-        out += "\n## Not judged\n\nNo transcript can settle these soundly, so they are always skipped.\n\n| Rule | Binds | Reason |\n|---|---|---|\n";
-        out += &unjudged;
+        let why = Block::prose("No transcript can settle these soundly, so they are always skipped.");
+        document.add(Role::Chapter, "Not judged", vec![why, Block::Table(unjudged)]);
     }
+
     let mut sorted = rules.to_vec();
     sorted.sort_by_key(|rule| (rule.area(), rule.party == Party::Client));
+    let columns = ["Rule", "Binds", "When", "Expected"].map(|heading| (heading, Shape::Prose));
     for area in sorted.chunk_by(|a, b| a.area() == b.area()) {
-        out += &format!("\n## {}\n\n| Rule | Binds | When | Expected |\n|---|---|---|---|\n", area[0].area());
-        for rule in area {
-            let transport = rule.transport.map(|kind| format!(", {}", transport_name(kind))).unwrap_or_default();
-            let name = format!("[`{}`]({})", rule.id, rule.link());
-            out += &format!(
-                "| {name} | {} {} | {}{transport} | {} |\n",
-                rule.party,
-                rule.level,
-                span(rule),
-                own_markdown(rule.expected)
-            );
-        }
+        let table = Table::new(columns, area.iter().copied().map(row));
+        document.add(Role::Chapter, area[0].area(), vec![Block::Table(table)]);
     }
-    out
+    markdown::render(&document)
+}
+
+fn row(rule: &Rule) -> [Text; 4] {
+    let transport = rule.transport.map(|kind| format!(", {}", transport_name(kind))).unwrap_or_default();
+    let when = Text::from(span(rule) + &transport);
+    [Text::code(rule.id).linked(&rule.link()), binds(rule), when, Text::marked(rule.expected)]
+}
+
+fn binds(rule: &Rule) -> Text {
+    format!("{} {}", rule.party, rule.level).into()
 }
 
 fn span(rule: &Rule) -> String {

@@ -3,9 +3,11 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::jsonrpc::Payload;
-use crate::mcp::Party;
-use crate::rules::{self, Fault};
-use crate::transcript::Event;
+use crate::mcp::{Party, Revision};
+use crate::probe::baseline::Known;
+use crate::rules::{self, Check, Fault, Status};
+use crate::transcript::mask::Difference;
+use crate::transcript::{Event, Record, TransportKind};
 
 const HOSTILE: &str = "<script>]]>|```[a](b)\u{ffff}";
 
@@ -52,7 +54,7 @@ fn with_everything() -> Report {
     };
     let entries = vec![
         entry("jsonrpc/client-version-field", Status::Pass, ""),
-        Entry { excuse: Some(HOSTILE.into()), ..entry("jsonrpc/version-field", Status::Fail, "it lacks it") },
+        Entry { known: Some(HOSTILE.into()), ..entry("jsonrpc/version-field", Status::Fail, "it lacks it") },
         entry("ping/empty-result", Status::Fail, HOSTILE),
         entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
     ];
@@ -62,13 +64,13 @@ fn with_everything() -> Report {
 
 #[test]
 fn each_format_keeps_outside_text_as_text() {
-    let render = |format| strip_str(&with_everything().render(format, true)).to_string();
+    let render = |format| strip_str(&render(&with_everything(), format, true)).to_string();
     insta::assert_snapshot!("text", render(Format::Text));
     insta::assert_snapshot!("json", render(Format::Json));
     insta::assert_snapshot!("junit", render(Format::Junit));
     insta::assert_snapshot!("markdown", render(Format::Markdown));
     let html = render(Format::Html);
-    assert!(html.contains("ping/empty-result") && html.contains("script&#62;") && !html.contains("<script"));
+    assert!(html.contains("ping/empty-result") && html.contains("script&gt;") && !html.contains("<script"));
     assert!(html.contains("Answer <code>ping</code> with"));
 }
 
@@ -81,14 +83,14 @@ fn a_thin_or_broken_off_run_never_reads_as_clean() {
 
     let locked_out = Report { incomplete: Some("it wants credentials".into()), ..passes(50) };
     assert!(locked_out.conclusion().starts_with("Incomplete: it wants credentials"));
-    assert!(locked_out.render(Format::Junit, false).contains(r#"errors="1""#));
+    assert!(render(&locked_out, Format::Junit, false).contains(r#"errors="1""#));
 }
 
 #[test]
 fn a_rule_that_is_broken_in_two_places_is_one_finding() {
     let over_http = Entry { transport: Some(TransportKind::Http), ..entry("ping/empty-result", Status::Fail, "two") };
     let report = of(vec![entry("ping/empty-result", Status::Fail, "one"), over_http]);
-    let text = strip_str(&report.render(Format::Text, false)).to_string();
+    let text = strip_str(&render(&report, Format::Text, false)).to_string();
     assert!(
         text.contains("2 times, in 2025-11-25 over stdio and 2025-11-25 over HTTP") && text.contains("also:     two")
     );
@@ -97,10 +99,10 @@ fn a_rule_that_is_broken_in_two_places_is_one_finding() {
 
 #[test]
 fn warnings_and_known_failures_do_not_fail_a_run() {
-    let known = Entry { excuse: Some(String::new()), ..entry("ping/empty-result", Status::Fail, "no") };
+    let known = Entry { known: Some(String::new()), ..entry("ping/empty-result", Status::Fail, "no") };
     let report = of(vec![known, entry("jsonrpc/version-field", Status::Warn, "odd")]);
     assert_eq!(report.verdict(), Verdict::Clean);
-    assert!(report.render(Format::Junit, false).contains(r#"failures="0""#));
+    assert!(render(&report, Format::Junit, false).contains(r#"failures="0""#));
 }
 
 #[test]

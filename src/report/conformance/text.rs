@@ -1,15 +1,12 @@
-//! The report for a terminal, with styles that are stripped elsewhere.
+//! The report for a terminal. Like a compiler's, it ends with the verdict, where the reader's eye is.
 
-use anstyle::{AnsiColor, Style};
-
-use super::{Finding, Report, Step, Verdict, stale_message, status_name};
+use super::model::{Finding, Report, Step, label, stale_message};
+use crate::report::kit::Tone;
+use crate::report::kit::style::{BOLD, DIM, RED, YELLOW};
 use crate::rules::Status;
 
-pub(super) const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
-const RED: Style = AnsiColor::Red.on_default().bold();
-const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
-const GREEN: Style = AnsiColor::Green.on_default().bold();
+const FAILED: anstyle::Style = RED.bold();
+const NOTED: anstyle::Style = YELLOW.bold();
 
 pub fn render(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
@@ -17,7 +14,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let (failures, others): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is(Status::Fail));
     out.extend(failures.into_iter().map(finding));
     out.extend(report.failed_steps().map(failed_step));
-    out.extend(report.stale.iter().map(|known| format!("{RED}stale{RED:#}: {}\n\n", stale_message(known))));
+    out.extend(report.stale.iter().map(|known| format!("{FAILED}stale{FAILED:#}: {}\n\n", stale_message(known))));
     out.extend(others.into_iter().map(finding));
     if verbose {
         out += &every_check(report);
@@ -26,12 +23,8 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let summary = report.summary();
     let width = summary.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
     out.extend(summary.iter().map(|(title, tally)| format!("  {title:width$}  {tally}\n")));
-    out.extend(report.unchecked().iter().map(|note| format!("  {YELLOW}note{YELLOW:#}: {note}\n")));
-    let style = match report.verdict() {
-        Verdict::Clean => GREEN,
-        Verdict::Findings => RED,
-        Verdict::Incomplete => YELLOW,
-    };
+    out.extend(report.unchecked().iter().map(|note| format!("  {NOTED}note{NOTED:#}: {note}\n")));
+    let style = report.verdict().tone().strong();
     out += &format!("{style}{}{style:#}\n", report.conclusion());
     if !verbose && report.total().skipped > 0 {
         out += &format!("{DIM}A check is skipped when its trigger was not seen; --verbose gives each reason.{DIM:#}\n");
@@ -41,60 +34,52 @@ pub fn render(report: &Report, verbose: bool) -> String {
 
 fn finding(finding: &Finding<'_>) -> String {
     let (entry, rule) = (finding.first, finding.first.check.rule);
-    let style = if entry.excuse.is_some() { DIM } else { style_of(entry.check.status) };
-    let mut out = format!("{style}{}[{}]{style:#}: {}\n", entry.label(), rule.id, entry.check.message);
+    let (label, tone) = entry.label();
+    let style = tone.strong();
+    let mut out = format!("{style}{label}[{}]{style:#}: {}\n", rule.id, entry.check.message);
     out += &format!("  {DIM}{}{DIM:#}\n", finding.extent());
-    if let Some(reason) = &entry.excuse {
+    if let Some(reason) = &entry.known {
         return out + &field("reason", reason) + "\n";
     }
     out.extend(entry.evidence.iter().map(|quote| format!("  {quote}\n")));
     out.extend(finding.further_faults().into_iter().map(|message| field("also", message)));
-    for (name, value) in
-        [("expected", rule.expected), ("fix", rule.fix), ("spec", &rule.link()), ("repeat", &entry.command)]
-    {
+    let link = rule.link();
+    for (name, value) in [("expected", rule.expected), ("fix", rule.fix), ("spec", &link), ("repeat", &entry.command)] {
         out += &field(name, value);
     }
     out + "\n"
 }
 
 fn failed_step(step: &Step) -> String {
-    let mut out = format!("{RED}fail[{}]{RED:#}: {}\n  --> {}\n", step.title(), step.message, step.place());
+    let mut out = format!("{FAILED}fail[{}]{FAILED:#}: {}\n  --> {}\n", step.title(), step.message, step.place());
     out.extend(step.difference_lines().iter().map(|line| format!("  {line}\n")));
     out + "\n"
 }
 
 fn every_check(report: &Report) -> String {
-    let line = |status, label: &str, name: &str, message: &str| {
-        let style = style_of(status);
-        format!("  {style}{label:5}{style:#} {name}{}{message}\n", if message.is_empty() { "" } else { ": " })
-    };
     let mut out = String::new();
     for (title, entries) in report.sections() {
         out += &format!("{BOLD}{title}{BOLD:#}\n");
-        out.extend(
-            entries
-                .iter()
-                .map(|entry| line(entry.check.status, entry.label(), entry.check.rule.id, &entry.check.message)),
-        );
+        for entry in entries {
+            // A known failure keeps the colour of a failure here.
+            let (word, tone) = (entry.label().0, label(entry.check.status).1);
+            out += &check_line((word, tone), entry.check.rule.id, &entry.check.message);
+        }
         out.push('\n');
     }
     for (title, steps) in report.sessions() {
         out += &format!("{BOLD}{title}{BOLD:#}\n");
-        out.extend(steps.iter().map(|step| line(step.status, status_name(step.status), &step.name, &step.message)));
+        out.extend(steps.iter().map(|step| check_line(label(step.status), &step.name, &step.message)));
         out.push('\n');
     }
     out
 }
 
-pub(super) fn field(name: &str, value: &str) -> String {
-    format!("  {BOLD}{:9}{BOLD:#} {value}\n", format!("{name}:"))
+fn check_line((label, tone): (&str, Tone), name: &str, message: &str) -> String {
+    let (style, colon) = (tone.strong(), if message.is_empty() { "" } else { ": " });
+    format!("  {style}{label:5}{style:#} {name}{colon}{message}\n")
 }
 
-fn style_of(status: Status) -> Style {
-    match status {
-        Status::Fail => RED,
-        Status::Warn => YELLOW,
-        Status::Pass => GREEN,
-        Status::Skip => DIM,
-    }
+pub fn field(name: &str, value: &str) -> String {
+    format!("  {BOLD}{:9}{BOLD:#} {value}\n", format!("{name}:"))
 }

@@ -8,10 +8,13 @@ use serde::{Serialize, Serializer};
 use serde_json::value::to_raw_value;
 use serde_json::{Number, Value};
 
-use super::{Lang, Phase, Timing, filter, notes, timings, warnings};
+use super::content::{notes, warnings};
+use super::timing::{Timing, timings};
+use super::words::filter;
 use crate::capture::{Correlation, Entry};
 use crate::dissect::Capture;
 use crate::mcp::Party;
+use crate::report::kit::{Lang, Phase};
 use crate::sys::text;
 
 const VERSION: u32 = 1;
@@ -94,7 +97,7 @@ pub fn json(correlation: &Correlation, capture: &Capture, lang: Lang) -> String 
     if let Cow::Owned(safe) = text::printable(&json) { safe } else { json }
 }
 
-/// Indenting every member would double a long report, and a line for each item suits `grep`.
+/// Writes each item on one line. Indenting every member would double a long report, and lines suit `grep`.
 fn one_a_line<'a, T, Shown, S>(items: &&'a [T], out: S) -> Result<S::Ok, S::Error>
 where
     Shown: From<&'a T> + Serialize,

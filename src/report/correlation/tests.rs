@@ -1,14 +1,18 @@
 //! The report, from captures built for the purpose.
 
 use anstream::adapter::strip_str;
+use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::json;
 
+use super::timing::{Timing, timings};
+use super::words::filter;
 use super::*;
 use crate::capture::{Log, correlate};
 use crate::dissect::Warning;
 use crate::dissect::tests::encrypted::Lab;
 use crate::dissect::tests::wire::{Wire, dns, read};
 use crate::dissect::tests::{DOWN, PING, PONG, UP, ok, post};
+use crate::report::kit::Phase;
 
 type Render = fn(&Correlation, &Capture, &str, Lang) -> String;
 
@@ -78,18 +82,20 @@ fn a_handshake_counts_once_and_tls_is_explained() {
         lab.ping(&mut link);
     }
     let capture = read(lab.wire.pcap(), Some(&lab.keys()));
-    let handshakes: Vec<_> =
-        timings(&correlate(&capture, &Log::default()), &capture).iter().map(|it| it.of(Phase::Tls).is_some()).collect();
+    let handshakes: Vec<_> = timings(&correlate(&capture, &Log::default()), &capture)
+        .iter()
+        .map(|call| call.of(Phase::Tls).is_some())
+        .collect();
     assert_eq!(handshakes, [true, false, false]);
-    let (opened, sealed) = (prose(&capture), prose(&lab.wire.read()));
-    for report in [&opened, &sealed] {
+    let (decrypted, encrypted) = (prose(&capture), prose(&lab.wire.read()));
+    for report in [&decrypted, &encrypted] {
         assert!(
             report.contains("in frame 5, chooses TLS 1.3 with the cipher suite TLS_AES_128_GCM_SHA256"),
             "{report}"
         );
     }
-    assert!(opened.contains("3 messages over 1 connection") && !opened.contains("cold start"), "{opened}");
-    assert!(sealed.contains("Nothing was decrypted") && sealed.contains("--keylog"), "{sealed}");
+    assert!(decrypted.contains("3 messages over 1 connection") && !decrypted.contains("cold start"), "{decrypted}");
+    assert!(encrypted.contains("Nothing was decrypted") && encrypted.contains("--keylog"), "{encrypted}");
 }
 
 #[test]
@@ -117,23 +123,12 @@ fn text_from_the_wire_stays_text() {
     assert!(!report(&capture, text, Lang::En).contains("\u{1b}[2J"));
     assert!(!report(&capture, html, Lang::En).contains("<img"));
     let markdown = report(&capture, markdown, Lang::En);
-    let mut fence = None;
-    for line in markdown.lines() {
-        match fence {
-            None if line.starts_with("```") => {
-                fence = Some((line.trim_end_matches(char::is_alphabetic), line.ends_with("mermaid")))
-            }
-            Some((closing, _)) if line == closing => fence = None,
-            Some((_, is_diagram)) => {
-                assert!(!is_diagram || !["<", "%%", "`"].iter().any(|it| line.contains(it)), "{line}")
-            }
-            None => {
-                let outside_code: String = line.split('`').step_by(2).collect();
-                assert!(!outside_code.replace("\\<", "").replace("\\[", "").contains(['<', '[']), "{line}");
-            }
-        }
+    let is_markup = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }));
+    assert!(!Parser::new(&markdown).any(is_markup), "{markdown}");
+    for rest in markdown.split("```mermaid").skip(1) {
+        let diagram = rest.split_once("\n```\n").unwrap().0;
+        assert!(!["<", "%%", "`"].iter().any(|syntax| diagram.contains(syntax)), "{diagram}");
     }
-    assert_eq!(fence, None);
 }
 
 #[test]
@@ -158,8 +153,7 @@ fn credentials_reach_no_report() {
 fn a_key_in_the_path_reaches_no_report_even_if_it_is_made_of_words() {
     let mut wire = Wire::default();
     let mut tcp = wire.connect(50_000);
-    let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
-    wire.send(&mut tcp, UP, post(ping).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
+    wire.send(&mut tcp, UP, post(PING).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
     wire.send(&mut tcp, DOWN, ok(PONG));
     let report = report(&wire.read(), text, Lang::En);
     assert!(!report.contains("horse") && report.contains("/s/[REDACTED]/mcp"), "{report}");

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Lang;
 use crate::capture::{Correlation, Entry};
-use crate::dissect::{Capture, Lookup, Stream};
+use crate::dissect::{Capture, Lookup, Moment, Stream};
 use crate::jsonrpc::Kind;
 use crate::mcp::Party;
+use crate::report::kit::Phase;
 
 /// A step that ended longer ago than this was not done for the sake of the next one.
-const PROMPTLY: SignedDuration = SignedDuration::from_secs(1);
+const LONGEST_GAP: SignedDuration = SignedDuration::from_secs(1);
 /// How many lookups before a connection are searched for its own.
 const RECENT_LOOKUPS: usize = 64;
 
@@ -24,19 +24,17 @@ pub struct Timing {
     pub phases: Vec<(Phase, Timestamp, Timestamp)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Dns,
-    Tcp,
-    Tls,
-    Sending,
-    Waiting,
-    Receiving,
+/// A DNS lookup whose question and answer are both in the capture.
+struct Answered<'a> {
+    lookup: &'a Lookup,
+    query: Moment,
+    answer: Moment,
 }
 
 /// For the requests that are in the capture, in the order of the entries. A connection's set-up
 /// counts towards the first message on it.
 pub fn timings(correlation: &Correlation, capture: &Capture) -> Vec<Timing> {
+    // For each stream, the time and the index of its first message.
     let mut openers = HashMap::new();
     for (index, entry) in correlation.entries.iter().enumerate() {
         if let Some(place) = &entry.place {
@@ -45,15 +43,17 @@ pub fn timings(correlation: &Correlation, capture: &Capture) -> Vec<Timing> {
         }
     }
     let lookups = lookups_by_stream(capture);
-    let timing = |(request, entry): (usize, &Entry)| {
-        let place = entry.place.as_ref()?;
-        let stream = capture.stream(place.stream)?;
+    let mut timings = Vec::new();
+    let is_call = |entry: &Entry| entry.kind == Kind::Request && entry.sender == Party::Client;
+    for (request, entry) in correlation.entries.iter().enumerate().filter(|(_, entry)| is_call(entry)) {
+        let Some(place) = &entry.place else { continue };
+        let Some(stream) = capture.stream(place.stream) else { continue };
         let head = place.exchange.and_then(|exchange| stream.exchanges.get(exchange)?.request.as_ref());
         let sent = head.map_or(place.span.first, |head| head.first.at.min(place.span.first));
         let mut phases = Vec::new();
         if openers[&place.stream].1 == request && place.exchange.unwrap_or(0) == 0 {
             phases = set_up(stream, lookups.get(&stream.number).copied());
-            if phases.last().is_some_and(|&(_, _, ready)| sent.duration_since(ready) > PROMPTLY) {
+            if phases.last().is_some_and(|&(_, _, ready)| sent.duration_since(ready) > LONGEST_GAP) {
                 phases.clear();
             }
         }
@@ -62,16 +62,16 @@ pub fn timings(correlation: &Correlation, capture: &Capture) -> Vec<Timing> {
             phases.push((Phase::Waiting, place.span.last, reply.span.first));
             phases.push((Phase::Receiving, reply.span.first, reply.span.last));
         }
+        // Frames can be out of order, and no phase may begin before the last has ended.
         let mut reached = Timestamp::MIN;
         for (_, start, end) in &mut phases {
             *start = reached.max(*start);
             *end = (*start).max(*end);
             reached = *end;
         }
-        Some(Timing { request, phases })
-    };
-    let is_call = |entry: &Entry| entry.kind == Kind::Request && entry.sender == Party::Client;
-    correlation.entries.iter().enumerate().filter(|(_, entry)| is_call(entry)).filter_map(timing).collect()
+        timings.push(Timing { request, phases });
+    }
+    timings
 }
 
 impl Timing {
@@ -99,21 +99,6 @@ impl Timing {
     }
 }
 
-impl Phase {
-    pub const ALL: [Self; 6] = [Self::Dns, Self::Tcp, Self::Tls, Self::Sending, Self::Waiting, Self::Receiving];
-
-    pub fn name(self, lang: Lang) -> &'static str {
-        match self {
-            Self::Dns => "DNS",
-            Self::Tcp => "TCP",
-            Self::Tls => "TLS",
-            Self::Sending => lang.pick("Sending", "Envío"),
-            Self::Waiting => lang.pick("Waiting", "Espera"),
-            Self::Receiving => lang.pick("Receiving", "Recepción"),
-        }
-    }
-}
-
 fn set_up(stream: &Stream, lookup: Option<(Timestamp, Timestamp)>) -> Vec<(Phase, Timestamp, Timestamp)> {
     let tcp = stream.syn.zip(stream.syn_ack).map(|(syn, answer)| (syn.at, answer.at));
     let tls = stream.tls.as_ref().and_then(|tls| Some((tls.client_hello?.at, tls.finished?.at)));
@@ -123,27 +108,29 @@ fn set_up(stream: &Stream, lookup: Option<(Timestamp, Timestamp)>) -> Vec<(Phase
 
 /// From the first question to the last answer, for each stream that followed a lookup of its server.
 fn lookups_by_stream(capture: &Capture) -> HashMap<u32, (Timestamp, Timestamp)> {
-    let timed = capture.lookups.iter().filter_map(|lookup| Some((lookup.query?, lookup.answer?, lookup)));
-    let mut lookups: Vec<(_, _, &Lookup)> = timed.collect();
-    lookups.sort_by_key(|(_, answer, _)| answer.frame);
-    let mut used = HashSet::new();
-    let period = |stream: &Stream| {
-        let syn = stream.syn?;
-        let before = &lookups[..lookups.partition_point(|(_, answer, _)| answer.frame < syn.frame)];
-        let recent = before
-            .iter()
-            .rev()
-            .take(RECENT_LOOKUPS)
-            .filter(|(_, answer, _)| syn.at.duration_since(answer.at) <= PROMPTLY && !used.contains(&answer.frame));
-        let name = stream.tls.as_ref().and_then(|tls| tls.server_name.as_ref());
-        let own = recent.clone().find(|(.., lookup)| {
-            lookup.addresses.contains(&stream.server.ip()) && name.is_none_or(|name| *name == lookup.name)
-        })?;
+    let all = capture.lookups.iter();
+    let mut lookups: Vec<_> =
+        all.filter_map(|lookup| Some(Answered { lookup, query: lookup.query?, answer: lookup.answer? })).collect();
+    lookups.sort_by_key(|found| found.answer.frame);
+    let (mut periods, mut used) = (HashMap::new(), HashSet::new());
+    for stream in &capture.streams {
+        let Some(syn) = stream.syn else { continue };
+        let before = &lookups[..lookups.partition_point(|found| found.answer.frame < syn.frame)];
+        let mut recent = (before.iter().rev().take(RECENT_LOOKUPS)).filter(|found| {
+            syn.at.duration_since(found.answer.at) <= LONGEST_GAP && !used.contains(&found.answer.frame)
+        });
+        let Some(own) = recent.clone().find(|found| leads_to(found.lookup, stream)) else { continue };
         // Clients ask for both kinds of address, and wait for both answers.
-        let twin =
-            recent.clone().find(|(.., lookup)| lookup.name == own.2.name && lookup.kind != own.2.kind).unwrap_or(own);
-        used.extend([own.1.frame, twin.1.frame]);
-        Some((stream.number, (own.0.at.min(twin.0.at), own.1.at.max(twin.1.at))))
-    };
-    capture.streams.iter().filter_map(period).collect()
+        let is_twin = |other: &Lookup| other.name == own.lookup.name && other.kind != own.lookup.kind;
+        let twin = recent.find(|found| is_twin(found.lookup)).unwrap_or(own);
+        used.extend([own.answer.frame, twin.answer.frame]);
+        periods.insert(stream.number, (own.query.at.min(twin.query.at), own.answer.at.max(twin.answer.at)));
+    }
+    periods
+}
+
+/// Whether the lookup gave the stream's server, for the name that TLS asked for if there is one.
+pub fn leads_to(lookup: &Lookup, stream: &Stream) -> bool {
+    let name = stream.tls.as_ref().and_then(|tls| tls.server_name.as_ref());
+    lookup.addresses.contains(&stream.server.ip()) && name.is_none_or(|name| *name == lookup.name)
 }

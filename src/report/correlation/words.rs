@@ -1,4 +1,4 @@
-//! The report's two languages, and how it writes numbers.
+//! How the report writes counts, lists, times and outside text, in either language.
 //!
 //! In the report's text, backticks mark what is set as code.
 
@@ -8,36 +8,24 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::capture::{Confidence, Entry};
 use crate::jsonrpc::Kind;
+use crate::report::kit::Lang;
 use crate::sys::text::excerpt;
 
 /// The longest name from the wire or the log that is shown.
 const LONGEST_NAME: usize = 80;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Lang {
-    /// English
-    #[default]
-    En,
-    /// Spanish
-    Es,
-}
-
 /// Formats the English or the Spanish sentence. They stand together so that neither is forgotten.
 macro_rules! say {
-    ($lang:expr, $english:literal, $spanish:literal $(,)?) => {
+    ($lang:expr, $english:literal, $spanish:literal $(, $name:ident = $value:expr)* $(,)?) => {
         match $lang {
-            $crate::report::correlation::Lang::En => format!($english),
-            $crate::report::correlation::Lang::Es => format!($spanish),
+            $crate::report::kit::Lang::En => format!($english $(, $name = $value)*),
+            $crate::report::kit::Lang::Es => format!($spanish $(, $name = $value)*),
         }
     };
 }
 pub(super) use say;
 
 impl Lang {
-    pub(super) fn pick<T>(self, english: T, spanish: T) -> T {
-        if self == Self::En { english } else { spanish }
-    }
-
     /// Each noun is given in the singular and the plural, as `frame/frames`.
     pub(super) fn count(self, number: impl TryInto<u64>, english: &str, spanish: &str) -> String {
         let (number, forms) = (number.try_into().unwrap_or_default(), self.pick(english, spanish));
@@ -71,6 +59,10 @@ impl Lang {
         }
     }
 
+    pub(super) fn list_if_any(self, items: impl IntoIterator<Item = impl Display>) -> Option<String> {
+        Some(self.list(items)).filter(|list| !list.is_empty())
+    }
+
     pub(super) fn kind(self, entry: &Entry) -> &'static str {
         let spanish = match entry.kind {
             _ if entry.synchronization => "sincronización",
@@ -97,8 +89,22 @@ pub fn plain(text: &str) -> String {
     excerpt(text, LONGEST_NAME).replace('`', "\\u0060")
 }
 
+/// Outside text, marked as code.
 pub fn code(text: impl Display) -> String {
-    format!("`{}`", plain(&text.to_string()))
+    backticked(&plain(&text.to_string()))
+}
+
+/// Marks as code a text that has been through [`plain`].
+pub fn backticked(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("`{text}`") }
+}
+
+/// As [`code`], but a long path keeps its end, which says most.
+pub fn path(name: &str) -> String {
+    match name.char_indices().nth_back(70) {
+        Some((cut, _)) => code(format_args!("…{}", &name[cut..])),
+        None => code(name),
+    }
 }
 
 pub fn milliseconds(duration: SignedDuration) -> String {
@@ -128,12 +134,23 @@ pub fn date(at: Timestamp) -> String {
 
 /// Ascending numbers, with three or more in a row written as a range.
 pub fn runs(numbers: &[u32], through: &str) -> Vec<String> {
-    let runs = numbers.chunk_by(|one, next| one.checked_add(1) == Some(*next));
-    runs.flat_map(|run| match run {
-        [first, _, .., last] => vec![format!("{first}{through}{last}")],
-        _ => run.iter().map(u32::to_string).collect(),
-    })
-    .collect()
+    let mut runs = Vec::new();
+    for run in numbers.chunk_by(|one, next| one.checked_add(1) == Some(*next)) {
+        match run {
+            [first, _, .., last] => runs.push(format!("{first}{through}{last}")),
+            _ => runs.extend(run.iter().map(u32::to_string)),
+        }
+    }
+    runs
+}
+
+/// The Wireshark display filter that selects these frames, given in ascending order.
+pub fn filter(frames: &[u32]) -> String {
+    match frames {
+        [] => String::new(),
+        [frame] => format!("frame.number == {frame}"),
+        _ => format!("frame.number in {{{}}}", runs(frames, "..").join(", ")),
+    }
 }
 
 /// Short enough for a table's cell. The display filter beside it has them all.

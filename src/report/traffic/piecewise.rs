@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Exchange, Filter, Status, exchanges};
+use super::exchange::{Exchange, Filter, Status, exchanges};
 use crate::transcript::{Event, Record};
 
 /// A request that has waited this long is shown, and shown again when its answer comes.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(2);
+const LATE_AFTER: SignedDuration = SignedDuration::from_secs(2);
 const MOST_WAITING: usize = 1000;
 
 #[derive(Debug, Default)]
@@ -35,9 +35,11 @@ impl Follower {
         for exchange in exchanges(&records, &Filter::default()) {
             let mut is_ready = true;
             if let Some(record) = open_request(&exchange) {
-                let is_late = now.duration_since(record.at) >= PATIENCE;
+                let is_late = now.duration_since(record.at) >= LATE_AFTER;
                 is_ready = is_late && !shown.contains(&record.line);
-                self.shown.extend(is_late.then_some(record.line));
+                if is_late {
+                    self.shown.insert(record.line);
+                }
                 self.waiting.push(record);
             }
             if is_ready && filter.keeps(&exchange) {
@@ -65,18 +67,20 @@ impl<T> InOrder<T> {
         is_last: bool,
         filter: &Filter,
         mut render: impl FnMut(&Exchange<'_>) -> Option<T>,
-    ) -> impl Iterator<Item = T> {
+    ) -> Vec<T> {
         let mut records = std::mem::take(&mut self.waiting);
         records.extend(new);
         for exchange in exchanges(&records, &Filter::default()) {
             if let Some(open) = open_request(&exchange).filter(|_| !is_last) {
                 self.waiting.push(open);
-            } else if let Some(rendered) = filter.keeps(&exchange).then(|| render(&exchange)).flatten() {
+            } else if filter.keeps(&exchange)
+                && let Some(rendered) = render(&exchange)
+            {
                 self.ready.entry(exchange.record.line).or_default().push(rendered);
             }
         }
         let later = self.waiting.first().map(|open| self.ready.split_off(&open.line)).unwrap_or_default();
-        std::mem::replace(&mut self.ready, later).into_values().flatten()
+        std::mem::replace(&mut self.ready, later).into_values().flatten().collect()
     }
 }
 

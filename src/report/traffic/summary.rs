@@ -1,15 +1,14 @@
 //! Calls, failures and latencies for each tool.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use unicode_width::UnicodeWidthStr;
 
-use super::text::{BOLD, RED, duration};
-use super::{Exchange, milliseconds};
+use super::exchange::{Exchange, milliseconds};
+use super::text::duration;
+use crate::report::kit::{Shape, Table, Text, Tone, terminal};
 use crate::sys::text::excerpt;
 
 #[derive(Debug, Default)]
@@ -28,7 +27,9 @@ struct Row {
 impl Summary {
     pub fn of(exchanges: &[Exchange<'_>]) -> Self {
         let mut summary = Self::default();
-        exchanges.iter().for_each(|exchange| summary.add(exchange));
+        for exchange in exchanges {
+            summary.add(exchange);
+        }
         summary
     }
 
@@ -40,35 +41,23 @@ impl Summary {
         row.latencies.extend(exchange.latency());
     }
 
-    /// A table, or nothing if no tool was called.
+    /// `None` if no tool was called.
+    pub fn to_table(&self) -> Option<Table> {
+        let mut columns =
+            ["server", "tool", "calls", "errors", "median", "p95", "max"].map(|name| (name, Shape::Number));
+        (columns[0].1, columns[1].1) = (Shape::Word, Shape::Word);
+        let mut rows = Vec::new();
+        for ((server, tool), row) in &self.rows {
+            let [server, tool, calls] = [excerpt(server, 24), excerpt(tool, 48), row.calls.to_string()].map(Text::from);
+            let errors = Text::from(row.errors.to_string()).toned(if row.errors > 0 { Tone::Bad } else { Tone::Plain });
+            let [median, p95, max] = row.percentiles().map(|latency| latency.map_or("-".into(), duration).into());
+            rows.push([server, tool, calls, errors, median, p95, max]);
+        }
+        (!rows.is_empty()).then(|| Table::new(columns, rows))
+    }
+
     pub fn to_text(&self) -> String {
-        if self.rows.is_empty() {
-            return String::new();
-        }
-        let mut table = vec![["server", "tool", "calls", "errors", "median", "p95", "max"].map(String::from)];
-        table.extend(self.rows.iter().map(|((server, tool), row)| {
-            let [median, p95, max] = row.percentiles().map(|latency| latency.map_or("-".into(), duration));
-            [excerpt(server, 24), excerpt(tool, 48), row.calls.to_string(), row.errors.to_string(), median, p95, max]
-        }));
-        let widths: [usize; 7] = std::array::from_fn(|at| table.iter().map(|row| row[at].width()).max().unwrap_or(0));
-        let mut out = String::new();
-        for (index, row) in table.iter().enumerate() {
-            for (column, (cell, width)) in row.iter().zip(widths).enumerate() {
-                let style = match (index, column) {
-                    (0, _) => BOLD,
-                    (_, 3) if cell != "0" => RED,
-                    _ => anstyle::Style::new(),
-                };
-                let padding = " ".repeat(width - cell.width());
-                let _ = match column {
-                    0 => write!(out, "{style}{cell}{style:#}{padding}"),
-                    1 => write!(out, "  {style}{cell}{style:#}{padding}"),
-                    _ => write!(out, "  {padding}{style}{cell}{style:#}"),
-                };
-            }
-            out.push('\n');
-        }
-        out
+        self.to_table().map(|table| terminal::table(&table, 0)).unwrap_or_default()
     }
 
     pub fn to_json(&self) -> Value {
@@ -82,7 +71,7 @@ impl Summary {
 }
 
 impl Row {
-    /// The median, the 95th and the longest. They go by nearest rank, so each was seen.
+    /// The median, the 95th and the longest. Each is a latency that was measured, not an average of two.
     fn percentiles(&self) -> [Option<SignedDuration>; 3] {
         let mut sorted = self.latencies.clone();
         sorted.sort();

@@ -1,7 +1,10 @@
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
+use super::exchange::Status;
 use super::*;
-use crate::transcript::Transcript;
+use crate::mcp::Outcome;
+use crate::transcript::{Record, Transcript};
 
 const LOG: &str = r#"
 {"timestamp":"2026-12-25T08:00:00Z","server":"rooms","direction":"CLIENT_TO_SERVER","message":{"id":1,"method":"tools/call","params":{"name":"book","arguments":{"room":1}}}}
@@ -57,10 +60,10 @@ fn a_follower_shows_a_slow_request_once_and_then_its_answer() {
         follower.push(new.to_vec(), now, &Filter::default(), |exchange| shown.push(exchange.status()));
         shown
     };
-    assert_eq!(push(&records[..3], 0), [Status::ToolError]);
+    assert_eq!(push(&records[..3], 0), [Status::Answered(Outcome::ToolError)]);
     assert_eq!(push(&[], 5), [Status::Unanswered]);
     assert_eq!(push(&[], 6), []);
-    assert_eq!(push(&records[4..5], 7), [Status::Ok]);
+    assert_eq!(push(&records[4..5], 7), [Status::Answered(Outcome::Success)]);
 }
 
 #[test]

@@ -1,25 +1,17 @@
 //! Exchanges as terminal text.
 
-use std::fmt::Write;
-
-use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Exchange, Status, describe, milliseconds};
+use super::exchange::{Exchange, Status, describe, milliseconds};
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::{Party, method};
+use crate::mcp::{List, Outcome, Party, method};
+use crate::report::kit::style::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
 use crate::sys::text::{excerpt, printable};
 use crate::transcript::mask::view;
-
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-pub(super) const RED: Style = AnsiColor::Red.on_default();
-pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// How much of a message a brief line shows.
 const BRIEF: usize = 100;
@@ -52,67 +44,56 @@ impl Printer {
     /// A line that names the day, unless the last one did.
     pub fn heading(&mut self, at: Timestamp) -> String {
         let at = at.to_zoned_datetime(self.zone.clone());
-        match self.day.replace(at.date()) == Some(at.date()) {
-            true => String::new(),
-            false => format!("{BOLD}{}{BOLD:#}\n", at.strftime("%Y-%m-%d (UTC%:z)")),
-        }
+        let is_new_day = self.day.replace(at.date()) != Some(at.date());
+        if is_new_day { format!("{BOLD}{}{BOLD:#}\n", at.strftime("%Y-%m-%d (UTC%:z)")) } else { String::new() }
     }
 
     /// The lines of one exchange, each ended by a newline.
     pub fn lines(&self, exchange: &Exchange<'_>) -> String {
-        let mut out = String::new();
         let record = exchange.record;
         let at = record.at.to_zoned_datetime(self.zone.clone());
         let server = if record.server.is_empty() { String::new() } else { excerpt(&record.server, 24) + " " };
-        let _ = write!(out, "{DIM}{}{DIM:#} {CYAN}{server}{CYAN:#}", at.strftime("%H:%M:%S%.3f"));
+        let mut out = format!("{DIM}{}{DIM:#} {CYAN}{server}{CYAN:#}", at.strftime("%H:%M:%S%.3f"));
         let Some(call) = exchange.call else {
             let style = if exchange.has_failed() { RED } else { DIM };
             let most = if self.detail == Detail::Full { usize::MAX } else { 2 * BRIEF };
-            let _ = writeln!(out, "{style}· {}{style:#}", excerpt(&describe(record), most));
-            return out;
+            return format!("{out}{style}· {}{style:#}\n", excerpt(&describe(record), most));
         };
         let method = excerpt(exchange.method().unwrap_or("?"), 60);
         let id = exchange.request().or(exchange.response()).and_then(|message| message.get("id"));
         let id = id.map(|id| format!(" #{}", excerpt(&id.to_string(), 40))).unwrap_or_default();
         if let Some(request) = exchange.request() {
             let subject = exchange.subject().map(|name| format!(" {}", excerpt(name, 80))).unwrap_or_default();
-            let _ = write!(out, "{} {BOLD}{method}{subject}{BOLD:#}{DIM}{id}{DIM:#}", arrow(record.sender));
-            self.body(&mut out, request, || gist_of_request(&method, &request["params"]));
+            out += &format!("{} {BOLD}{method}{subject}{BOLD:#}{DIM}{id}{DIM:#}", arrow(record.sender));
+            out += &self.body(request, || gist_of_request(&method, &request["params"]));
         } else {
-            let _ = writeln!(out, "{DIM}{method}{id} (the request is not in the log){DIM:#}");
+            out += &format!("{DIM}{method}{id} (the request is not in the log){DIM:#}\n");
         }
         let indent = " ".repeat(13 + server.chars().count());
         let (style, word) = match exchange.status() {
-            Status::Notification => return out,
+            Status::Answered(Outcome::Success) => (GREEN, "ok"),
+            Status::Answered(Outcome::InputRequired) => (YELLOW, "input required"),
+            Status::Answered(Outcome::ToolError) => (RED, "tool error"),
+            Status::Answered(Outcome::Error) => (RED, "error"),
             Status::Unanswered => (YELLOW, "no answer"),
-            Status::InputRequired => (YELLOW, "input required"),
-            Status::ToolError => (RED, "tool error"),
-            Status::Error => (RED, "error"),
-            _ => (GREEN, "ok"),
+            Status::Notification | Status::Note | Status::Fault => return out,
         };
         let Some(response) = call.response else {
-            let _ = writeln!(out, "{indent}  {style}{word}{style:#}");
-            return out;
+            return format!("{out}{indent}  {style}{word}{style:#}\n");
         };
         let latency = exchange.latency().map(|latency| format!(" {}", duration(latency))).unwrap_or_default();
-        let _ = write!(out, "{indent}{} {style}{word}{style:#}{latency}", arrow(response.record.sender));
-        self.body(&mut out, response.message, || gist_of_response(response.message));
-        out
+        out += &format!("{indent}{} {style}{word}{style:#}{latency}", arrow(response.record.sender));
+        out + &self.body(response.message, || gist_of_response(response.message))
     }
 
-    fn body(&self, out: &mut String, message: &Value, gist: impl FnOnce() -> String) {
+    /// What follows a message's heading, up to the end of its last line.
+    fn body(&self, message: &Value, gist: impl FnOnce() -> String) -> String {
         if self.detail == Detail::Full {
-            out.push('\n');
-            for line in printable(&format!("{message:#}")).lines() {
-                let _ = writeln!(out, "    {line}");
-            }
-            return;
+            return format!("\n    {}\n", printable(&format!("{message:#}")).replace('\n', "\n    "));
         }
         match excerpt(&gist(), BRIEF).as_str() {
-            "" | "{}" | "null" => out.push('\n'),
-            gist => {
-                let _ = writeln!(out, "  {DIM}{gist}{DIM:#}");
-            }
+            "" | "{}" | "null" => "\n".to_owned(),
+            gist => format!("  {DIM}{gist}{DIM:#}\n"),
         }
     }
 }
@@ -137,16 +118,15 @@ fn gist_of_request(method: &str, params: &Value) -> String {
 }
 
 fn gist_of_response(response: &Value) -> String {
-    if !response["error"].is_null() {
+    if Outcome::of_response(response) == Outcome::Error {
         return ErrorObject::lenient(&response["error"]).to_string();
     }
     let result = &response["result"];
-    if let Some(tools) = result["tools"].as_array() {
-        let names: Vec<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
-        return format!("{} listed: {}", tools.len(), names.join(", "));
+    if let Some(tools) = result[List::TOOLS.member].as_array() {
+        return format!("{} listed: {}", tools.len(), List::TOOLS.names(result).join(", "));
     }
     if let Some(text) = result["content"][0]["text"].as_str() {
-        return text.split_whitespace().take(BRIEF).collect::<Vec<_>>().join(" ");
+        return text.split_whitespace().take(BRIEF).join(" ");
     }
     let mut result = result.clone();
     view::remove_envelope(&mut result);

@@ -38,7 +38,7 @@ fn the_html_needs_no_other_file() {
 #[test]
 fn the_extension_of_out_chooses_the_format() {
     let (lab, case) = (Lab::new(), Case::demo());
-    for (name, start) in [("a/r.HTML", "<!DOCTYPE"), ("r.md", "# MCP"), ("r.json", "{"), ("r.txt", "MCP traffic")] {
+    for (name, start) in [("a/r.HTML", "<!doctype"), ("r.md", "# MCP"), ("r.json", "{"), ("r.txt", "MCP traffic")] {
         assert_eq!(case.report(&lab, &["--out", name]), "");
         assert!(lab.read(name).starts_with(start) && !lab.read(name).contains('\u{1b}'), "{name}");
     }

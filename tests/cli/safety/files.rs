@@ -164,5 +164,7 @@ fn a_servers_text_stays_text_in_html_and_markdown() {
     run_words(&lab, "log log --full --out r.html").exits(0);
     assert!(lab.read("r.html").contains("script") && !lab.read("r.html").contains("<script"));
     run_words(&lab, "log log --full --out r.md").exits(0);
-    assert!(lab.read("r.md").lines().all(|line| line.is_empty() || line.starts_with("    ")));
+    let markdown = lab.read("r.md");
+    let not_quoted: Vec<_> = markdown.lines().filter(|line| !line.is_empty() && !line.starts_with("    ")).collect();
+    assert!(matches!(not_quoted[..], ["# MCP traffic", _, _, row] if row.contains("| a | 1 | 0 |")), "{markdown}");
 }

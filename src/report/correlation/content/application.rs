@@ -1,16 +1,16 @@
 //! HTTP, and MCP on top of it.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Facts, distinct, requests};
+use super::facts::{Facts, requests};
 use crate::dissect::{Exchange, Head, Protocol, Stream};
 use crate::jsonrpc::Kind;
-use crate::mcp::{Party, method};
-use crate::report::correlation::Lang;
-use crate::report::correlation::document::{Block, Cell, Section, Shape, Table};
+use crate::mcp::{Party, headers, meta, method};
 use crate::report::correlation::words::{code, plain, say};
+use crate::report::kit::{Block, Lang, Section, Shape, Table, Text};
 use crate::transcript::{REDACTED, Redactor};
 
 const MOST_ROWS: usize = 20;
@@ -28,9 +28,9 @@ const HARMLESS: [&str; 19] = [
     "date",
     "host",
     "keep-alive",
-    "mcp-method",
-    "mcp-name",
-    "mcp-protocol-version",
+    headers::METHOD,
+    headers::NAME,
+    headers::PROTOCOL_VERSION,
     "server",
     "transfer-encoding",
     "user-agent",
@@ -38,16 +38,24 @@ const HARMLESS: [&str; 19] = [
     "via",
 ];
 
+/// What the exchanges in one row of the table have in common. A part that was not captured is empty or 0.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Pattern<'a> {
+    verb: &'a str,
+    path: &'a str,
+    status: u16,
+    media_type: &'a str,
+}
+
 pub fn section(facts: &Facts<'_>, stream: &Stream) -> Section {
     let mut blocks = match stream.protocol.filter(|_| !stream.exchanges.is_empty()) {
         Some(protocol) => http(facts, stream, protocol),
-        None => vec![Block::Paragraph(say!(
-            facts.lang,
+        None => vec![Block::prose(facts.lang.pick(
             "The HTTP in these connections cannot be read. MCP sends each of the client's messages in a POST. The server answers a request with JSON or a stream of events, and a notification with an empty `202 Accepted`, which is why some frames have no line in the log. Whatever this report says of the messages' content comes from the log.",
             "El HTTP de estas conexiones no se puede leer. MCP envía cada mensaje del cliente en un POST. El servidor responde a una solicitud con JSON o con un flujo de eventos, y a una notificación con un `202 Accepted` vacío; por eso algunas tramas no tienen línea en el registro. Lo que este informe dice del contenido de los mensajes proviene del registro.",
         ))],
     };
-    blocks.extend(mcp(facts).map(Block::Paragraph));
+    blocks.extend(mcp(facts).map(Block::prose));
     facts.section("Application layer", "Capa de aplicación", blocks)
 }
 
@@ -79,9 +87,8 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
             " El servidor envió {messages} como eventos SSE, donde la respuesta queda abierta y cada mensaje es una línea `data:`. Wireshark no los muestra como JSON.",
         );
     }
-    let encodings = distinct(exchanges().filter_map(|exchange| exchange.response.as_ref()?.header("content-encoding")));
-    if !encodings.is_empty() {
-        let encodings = lang.list(encodings.into_iter().map(code));
+    let encodings = exchanges().filter_map(|exchange| exchange.response.as_ref()?.header("content-encoding"));
+    if let Some(encodings) = lang.list_if_any(encodings.unique().map(code)) {
         text +=
             &say!(lang, " Replies were compressed with {encodings}.", " Hubo respuestas comprimidas con {encodings}.");
     }
@@ -91,24 +98,40 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
             " No hay TLS, así que nada queda oculto: cualquiera en el camino puede leer las cabeceras y el JSON.",
         );
     }
-    let mut counts = BTreeMap::<_, usize>::new();
-    exchanges().for_each(|exchange| *counts.entry(shape(exchange)).or_default() += 1);
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let row = |((verb, path, code, media_type), count): ((&str, &str, u16, &str), usize)| {
-        let shown = |text: String| if text.trim().is_empty() { "?".to_owned() } else { super::code(text) };
-        let reply = if code == 0 { "?".to_owned() } else { status(code) };
-        let media_type = if media_type.is_empty() { String::new() } else { super::code(media_type) };
-        [
-            shown(format!("{verb} {}", without_keys(path))),
-            reply,
-            media_type,
-            count.to_string(),
-            meaning(verb, code, lang).to_owned(),
-        ]
-        .map(Cell::from)
-        .into()
-    };
+    let mut blocks = vec![Block::prose(text), Block::Table(table(facts))];
+    if facts.streams.iter().flat_map(|stream| requests(stream)).any(|head| head.header(headers::SESSION_ID).is_some()) {
+        blocks.push(Block::prose(lang.pick(
+            "The client repeats the server's `Mcp-Session-Id` header in its requests. That header, not the TCP connection, ties them into one session.",
+            "El cliente repite en sus solicitudes la cabecera `Mcp-Session-Id` que le dio el servidor. Esa cabecera, y no la conexión TCP, las une en una sesión.",
+        )));
+    }
+    if let Some(request) = requests(stream).next() {
+        let frame = request.last.frame;
+        blocks.push(Block::prose(say!(
+            lang,
+            "The headers of the request in frame {frame}, without any value that could be a credential:",
+            "Las cabeceras de la solicitud de la trama {frame}, sin los valores que podrían ser credenciales:",
+        )));
+        blocks.push(Block::Facts(header_rows(request)));
+    }
+    blocks
+}
+
+/// A row for each pattern of exchange, the commonest first.
+fn table(facts: &Facts<'_>) -> Table {
+    let counts = facts.streams.iter().flat_map(|stream| &stream.exchanges).counts_by(pattern);
+    let commonest = counts.into_iter().map(|(pattern, count)| (Reverse(count), pattern)).k_smallest(MOST_ROWS);
+    let mut rows = Vec::new();
+    for (Reverse(count), pattern) in commonest {
+        let request = plain(&format!("{} {}", pattern.verb, without_keys(pattern.path)));
+        rows.push([
+            if request.is_empty() { "?".into() } else { Text::code(&request) },
+            if pattern.status == 0 { "?".into() } else { status(pattern.status).into() },
+            Text::code(&plain(pattern.media_type)),
+            count.to_string().into(),
+            meaning(pattern.verb, pattern.status, facts.lang).into(),
+        ]);
+    }
     let columns = [
         ("Request", "Solicitud", Shape::Prose),
         ("Status", "Estado", Shape::Word),
@@ -116,41 +139,20 @@ fn http(facts: &Facts<'_>, stream: &Stream, protocol: Protocol) -> Vec<Block> {
         ("Count", "Total", Shape::Number),
         ("Meaning", "Significado", Shape::Prose),
     ];
-    let table = Table::new(lang, &columns, counts.into_iter().take(MOST_ROWS).map(row).collect());
-    let mut blocks = vec![Block::Paragraph(text), Block::Table(table.without_empty_columns())];
-    if exchanges().filter_map(|exchange| exchange.request.as_ref()).any(|head| head.header("mcp-session-id").is_some())
-    {
-        blocks.push(Block::Paragraph(say!(
-            lang,
-            "The client repeats the server's `Mcp-Session-Id` header in its requests. That header, not the TCP connection, ties them into one session.",
-            "El cliente repite en sus solicitudes la cabecera `Mcp-Session-Id` que le dio el servidor. Esa cabecera, y no la conexión TCP, las une en una sesión.",
-        )));
-    }
-    if let Some(request) = requests(stream).next() {
-        let frame = request.last.frame;
-        blocks.push(Block::Paragraph(say!(
-            lang,
-            "The headers of the request in frame {frame}, without any value that could be a credential:",
-            "Las cabeceras de la solicitud de la trama {frame}, sin los valores que podrían ser credenciales:",
-        )));
-        blocks.push(Block::Facts(headers(request)));
-    }
-    blocks
+    facts.table(columns, rows).without_empty_columns()
 }
 
-/// The query is left out: it may hold a token or a session.
-fn shape(exchange: &Exchange) -> (&str, &str, u16, &str) {
+fn pattern(exchange: &Exchange) -> Pattern<'_> {
     let (request, response) = (exchange.request.as_ref(), exchange.response.as_ref());
-    let path =
-        request.and_then(|head| head.target.split('?').next()).map(|path| path.rsplit('@').next().unwrap_or(path));
-    let media_type = response.and_then(|head| head.header("content-type")?.split(';').next());
-    let status = response.map_or(0, |head| head.status);
-    (
-        request.map_or("", |head| &head.verb),
-        path.unwrap_or_default(),
-        status,
-        media_type.filter(|_| status != 202).unwrap_or_default(),
-    )
+    // The query, and a user's name and password, are left out: they may hold a token or a session.
+    let path = request.and_then(|head| head.target.split('?').next()?.rsplit('@').next());
+    let with_body = response.filter(|head| head.status != 202);
+    Pattern {
+        verb: request.map_or("", |head| &head.verb),
+        path: path.unwrap_or_default(),
+        status: response.map_or(0, |head| head.status),
+        media_type: with_body.and_then(|head| head.header("content-type")?.split(';').next()).unwrap_or_default(),
+    }
 }
 
 /// Some services put the user's key in the path. The report can do without a long segment, so it hides more than a log.
@@ -182,12 +184,12 @@ fn meaning(verb: &str, status: u16, lang: Lang) -> &'static str {
     }
 }
 
-fn headers(head: &Head) -> Vec<(String, String)> {
+fn header_rows(head: &Head) -> Vec<(Text, Text)> {
     let mut headers = head.headers();
     Redactor::default().headers(&mut headers);
     let row = |(name, value): (String, String)| {
         let is_shown = HARMLESS.iter().any(|harmless| name.eq_ignore_ascii_case(harmless)) || value.ends_with(REDACTED);
-        (plain(&name), code(if is_shown { &value } else { REDACTED }))
+        (plain(&name).into(), Text::code(&plain(if is_shown { &value } else { REDACTED })))
     };
     headers.0.into_iter().take(MOST_ROWS).map(row).collect()
 }
@@ -196,57 +198,56 @@ fn mcp(facts: &Facts<'_>) -> Option<String> {
     let lang = facts.lang;
     let placed = || facts.placed().map(|(_, entry)| entry);
     placed().next()?;
-    // The opening says who the parties are; in the stateless revision, every request does.
-    let telling = placed().take(8).chain(placed().filter(|entry| entry.synchronization).take(8));
-    let telling = facts.correlation.payloads(&telling.collect::<Vec<_>>(), facts.capture);
-    let find = |pointers: &[&str]| {
-        pointers.iter().find_map(|pointer| telling.iter().find_map(|it| it.json()?.pointer(pointer)))
-    };
-    let party = |info: &Value| {
-        Some(code(format!("{} {}", info["name"].as_str()?, info["version"].as_str().unwrap_or_default())))
-    };
-    let revision = find(&["/result/protocolVersion", "/params/_meta/io.modelcontextprotocol~1protocolVersion"]);
-    let client = find(&["/params/clientInfo", "/params/_meta/io.modelcontextprotocol~1clientInfo"]);
-    let server = find(&["/result/serverInfo", "/result/_meta/io.modelcontextprotocol~1serverInfo"]);
+    // The opening says who the parties are. In the stateless revision, the `_meta` of any message may.
+    let openings: Vec<_> = placed().take(8).chain(placed().filter(|entry| entry.synchronization).take(8)).collect();
+    let payloads = facts.correlation.payloads(&openings, facts.capture);
+    let parts = |part: &'static str| payloads.iter().filter_map(move |payload| payload.json()?.get(part));
+    let member = |part, name| parts(part).find_map(|part| part.get(name));
+    let in_meta = |part, key| parts(part).find_map(|part| part["_meta"].get(key));
+    let revision = member("result", "protocolVersion").or(in_meta("params", meta::PROTOCOL_VERSION));
+    let client = member("params", "clientInfo").or(in_meta("params", meta::CLIENT_INFO));
+    let server = member("result", "serverInfo").or(in_meta("result", meta::SERVER_INFO));
     let mut text = vec![say!(
         lang,
         "Each MCP message is a JSON-RPC 2.0 object, and the `id` pairs a response with its request.",
         "Cada mensaje MCP es un objeto JSON-RPC 2.0, y el `id` empareja cada respuesta con su solicitud.",
     )];
-    text.extend(
-        revision.and_then(Value::as_str).map(code).map(|revision| {
-            say!(lang, "The sides speak revision {revision}.", "Las partes usan la revisión {revision}.")
-        }),
-    );
-    text.extend(
-        client
-            .and_then(party)
-            .map(|name| say!(lang, "The client calls itself {name}.", "El cliente se presenta como {name}.")),
-    );
-    text.extend(
-        server
-            .and_then(party)
-            .map(|name| say!(lang, "The server calls itself {name}.", "El servidor se presenta como {name}.")),
-    );
+    if let Some(revision) = revision.and_then(Value::as_str).map(code) {
+        text.push(say!(lang, "The sides speak revision {revision}.", "Las partes usan la revisión {revision}."));
+    }
+    if let Some(name) = client.and_then(name_and_version) {
+        text.push(say!(lang, "The client calls itself {name}.", "El cliente se presenta como {name}."));
+    }
+    if let Some(name) = server.and_then(name_and_version) {
+        text.push(say!(lang, "The server calls itself {name}.", "El servidor se presenta como {name}."));
+    }
     let asked = |sender| placed().filter(move |entry| entry.kind == Kind::Request && entry.sender == sender);
-    let list = |names: Vec<&String>| Some(lang.list(names.into_iter().map(code))).filter(|list| !list.is_empty());
-    let methods = |sender| list(distinct(asked(sender).filter_map(|entry| entry.method.as_ref())));
-    text.extend(
-        methods(Party::Client)
-            .map(|methods| say!(lang, "The client requested {methods}.", "El cliente solicitó {methods}.")),
-    );
+    let methods = |sender| lang.list_if_any(asked(sender).filter_map(|entry| entry.method.as_ref()).unique().map(code));
+    if let Some(methods) = methods(Party::Client) {
+        text.push(say!(lang, "The client requested {methods}.", "El cliente solicitó {methods}."));
+    }
     let calls = asked(Party::Client).filter(|entry| entry.method.as_deref() == Some(method::TOOLS_CALL));
-    text.extend(
-        list(distinct(calls.filter_map(|entry| entry.subject.as_ref())))
-            .map(|tools| say!(lang, "Tools called: {tools}.", "Herramientas invocadas: {tools}.")),
-    );
-    text.extend(methods(Party::Server).map(|methods| {
-        say!(lang, "The server, in turn, requested {methods}.", "El servidor, a su vez, solicitó {methods}.")
-    }));
-    let errors =
-        lang.list(facts.placed().filter(|(_, entry)| entry.is_error).map(|(index, _)| format!("#{}", index + 1)));
-    text.extend((!errors.is_empty()).then(|| {
-        say!(lang, "Responses that report an error: {errors}.", "Respuestas que informan de un error: {errors}.")
-    }));
+    if let Some(tools) = lang.list_if_any(calls.filter_map(|entry| entry.subject.as_ref()).unique().map(code)) {
+        text.push(say!(lang, "Tools called: {tools}.", "Herramientas invocadas: {tools}."));
+    }
+    if let Some(methods) = methods(Party::Server) {
+        text.push(say!(
+            lang,
+            "The server, in turn, requested {methods}.",
+            "El servidor, a su vez, solicitó {methods}."
+        ));
+    }
+    let errors = facts.placed().filter(|(_, entry)| entry.is_error).map(|(index, _)| format!("#{}", index + 1));
+    if let Some(errors) = lang.list_if_any(errors) {
+        text.push(say!(
+            lang,
+            "Responses that report an error: {errors}.",
+            "Respuestas que informan de un error: {errors}."
+        ));
+    }
     Some(text.join(" "))
+}
+
+fn name_and_version(info: &Value) -> Option<String> {
+    Some(code(format!("{} {}", info["name"].as_str()?, info["version"].as_str().unwrap_or_default())))
 }

@@ -1,34 +1,35 @@
 //! The table of where the time went, and remarks on what stands out.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::net::IpAddr;
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 
-use super::{Facts, diagrams, median, title};
-use crate::dissect::{Close, Flow};
+use super::diagrams;
+use super::facts::{Facts, failed_syn, median, title};
+use crate::dissect::{Close, Flow, Stream};
 use crate::mcp::Party;
-use crate::report::correlation::document::{Block, Cell, Section, Shape, Table, Tone};
-use crate::report::correlation::words::{self, duration, milliseconds, say};
-use crate::report::correlation::{Lang, Phase, Timing};
+use crate::report::correlation::timing::Timing;
+use crate::report::correlation::words::{self, backticked, duration, milliseconds, say};
+use crate::report::kit::{Block, Lang, Phase, Section, Shape, Text, Tone};
 
 /// A first wait is taken for a cold start if it is this long, and [`COLD_RATIO`] times the usual.
 const COLD_START: SignedDuration = SignedDuration::from_secs(2);
 const COLD_RATIO: i32 = 10;
 
 pub fn timing(facts: &Facts<'_>) -> Section {
-    let lang = facts.lang;
-    let mut columns = vec![("#", "#", Shape::Number), ("Call", "Llamada", Shape::Prose)];
-    columns.extend(Phase::ALL.map(|phase| (phase.name(Lang::En), phase.name(Lang::Es), Shape::Number)));
-    columns.extend([("Client", "Cliente", Shape::Number), ("Total", "Total", Shape::Number)]);
-    let rows: Vec<_> = facts.timings.iter().map(|timing| row(facts, timing)).collect();
-    let mut blocks = Vec::new();
-    if !rows.is_empty() {
-        blocks.push(Block::Table(Table::new(lang, &columns, rows).without_empty_columns()));
-        blocks.push(Block::Paragraph(say!(
-            lang,
-            "Milliseconds, by the capture's clock. A lookup or handshake counts towards the call that it was made for. Waiting runs from the request's last frame to the response's first: a round trip plus the server's work. Client is the client's own time between those steps.",
-            "Milisegundos, según el reloj de la captura. Cada consulta DNS o negociación se suma a la llamada que la motivó. La espera va de la última trama de la solicitud a la primera de la respuesta: un viaje de ida y vuelta más el trabajo del servidor. Cliente es el tiempo propio del cliente entre esos pasos.",
-        )));
+    let [dns, tcp, tls, sending, waiting, receiving] =
+        Phase::ALL.map(|phase| (phase.name(Lang::En), phase.name(Lang::Es), Shape::Number));
+    let (number, call) = (("#", "#", Shape::Number), ("Call", "Llamada", Shape::Prose));
+    let (client, total) = (("Client", "Cliente", Shape::Number), ("Total", "Total", Shape::Number));
+    let columns = [number, call, dns, tcp, tls, sending, waiting, receiving, client, total];
+    let table = facts.table(columns, facts.timings.iter().map(|timing| row(facts, timing)));
+    let mut blocks = table.without_empty_columns().with_legend(facts.lang.pick(
+        "Milliseconds, by the capture's clock. A lookup or handshake counts towards the call that it was made for. Waiting runs from the request's last frame to the response's first: a round trip plus the server's work. Client is the client's own time between those steps.",
+        "Milisegundos, según el reloj de la captura. Cada consulta DNS o negociación se suma a la llamada que la motivó. La espera va de la última trama de la solicitud a la primera de la respuesta: un viaje de ida y vuelta más el trabajo del servidor. Cliente es el tiempo propio del cliente entre esos pasos.",
+    ));
+    if !blocks.is_empty() {
         blocks.push(Block::Waterfall(diagrams::waterfall(facts)));
     }
     facts.section("Where the time went", "En qué se fue el tiempo", blocks)
@@ -36,33 +37,35 @@ pub fn timing(facts: &Facts<'_>) -> Section {
 
 pub fn remarks(facts: &Facts<'_>) -> Section {
     let remarks = [cold_start, slowest, connections, losses, resets, failed_attempts, unanswered];
-    let remarks: Vec<_> = remarks.iter().filter_map(|remark| remark(facts)).collect();
-    let has_any = facts.placed().next().is_some() && !remarks.is_empty();
-    facts.section("Remarks", "Observaciones", has_any.then_some(Block::List(remarks)).into_iter().collect())
+    let mut blocks = Vec::new();
+    if facts.placed().next().is_some() {
+        blocks.push(Block::List(remarks.iter().filter_map(|remark| remark(facts)).map(Text::marked).collect()));
+    }
+    facts.section("Remarks", "Observaciones", blocks)
 }
 
-fn row(facts: &Facts<'_>, timing: &Timing) -> Vec<Cell> {
-    let phases = Phase::ALL.map(|phase| timing.of(phase));
-    let mut cells =
-        vec![(timing.request + 1).to_string().into(), format!("`{}`", title(&facts.entries[timing.request])).into()];
-    let spent = phases.into_iter().chain([Some(timing.between_phases()).filter(|own| !own.is_zero())]);
-    cells.extend(spent.map(|time| Cell::from(time.map(milliseconds).unwrap_or_default())));
-    let missing = || Tone::Faint.cell(facts.lang.pick("no response", "sin respuesta"));
-    cells.push(timing.total().map_or_else(missing, |total| milliseconds(total).into()));
-    cells
+fn row(facts: &Facts<'_>, timing: &Timing) -> [Text; 10] {
+    let cell = |time: Option<SignedDuration>| Text::from(time.map(milliseconds).unwrap_or_default());
+    let [dns, tcp, tls, sending, waiting, receiving] = Phase::ALL.map(|phase| cell(timing.of(phase)));
+    let client = cell(Some(timing.between_phases()).filter(|own| !own.is_zero()));
+    let missing = || Text::from(facts.lang.pick("no response", "sin respuesta")).toned(Tone::Faint);
+    let total = timing.total().map_or_else(missing, |total| milliseconds(total).into());
+    let (number, call) = ((timing.request + 1).to_string(), title(&facts.entries[timing.request]));
+    [number.into(), Text::code(&call), dns, tcp, tls, sending, waiting, receiving, client, total]
 }
 
 fn call(facts: &Facts<'_>, timing: &Timing) -> String {
-    format!("#{} `{}`", timing.request + 1, title(&facts.entries[timing.request]))
+    format!("#{} {}", timing.request + 1, backticked(&title(&facts.entries[timing.request])))
 }
 
 fn cold_start(facts: &Facts<'_>) -> Option<String> {
-    // A tool may be slow by nature, and the opening of a conversation is not.
-    let (first, later) =
-        facts.timings.split_first().filter(|(first, _)| facts.entries[first.request].subject.is_none())?;
+    let (first, later) = facts.timings.split_first()?;
     let usual = median(later.iter().filter_map(|timing| timing.of(Phase::Waiting)))?;
-    let wait =
-        first.of(Phase::Waiting).filter(|&wait| wait >= COLD_START && wait >= usual.saturating_mul(COLD_RATIO))?;
+    let wait = first.of(Phase::Waiting)?;
+    // A tool may be slow by nature, and the opening of a conversation is not.
+    if facts.entries[first.request].subject.is_some() || wait < COLD_START.max(usual.saturating_mul(COLD_RATIO)) {
+        return None;
+    }
     let (call, wait, usual) = (call(facts, first), duration(wait), duration(usual));
     Some(say!(
         facts.lang,
@@ -96,15 +99,14 @@ fn slowest(facts: &Facts<'_>) -> Option<String> {
 
 fn connections(facts: &Facts<'_>) -> Option<String> {
     let lang = facts.lang;
-    let mut sent = HashMap::<u32, usize>::new();
-    for (_, entry) in facts.placed().filter(|(_, entry)| entry.sender == Party::Client) {
-        *sent.entry(entry.place.as_ref()?.stream).or_default() += 1;
-    }
-    let (messages, connections) = (sent.values().sum::<usize>(), lang.connections(sent.len()));
+    let sent = facts.entries.iter().filter(|entry| entry.sender == Party::Client);
+    let streams = sent.filter_map(|entry| Some(entry.place.as_ref()?.stream));
+    let (messages, stream_count) = (streams.clone().count(), streams.unique().count());
+    let connections = lang.connections(stream_count);
     if messages < 3 {
         return None;
     }
-    if messages > sent.len() {
+    if messages > stream_count {
         return Some(say!(
             lang,
             "The client sent its {messages} messages over {connections}, so not every message paid for a handshake.",
@@ -126,86 +128,80 @@ fn losses(facts: &Facts<'_>) -> Option<String> {
     let lang = facts.lang;
     let frames = |pick: fn(&Flow) -> &[u32]| {
         let flows = facts.streams.iter().flat_map(|stream| [&stream.from_client, &stream.from_server]);
-        let mut frames: Vec<_> = flows.flat_map(pick).copied().collect();
-        frames.sort_unstable();
+        let frames: Vec<_> = flows.flat_map(pick).copied().sorted_unstable().collect();
         (!frames.is_empty()).then(|| (lang.frames(frames.len()), lang.list(words::runs(&frames, "–"))))
     };
-    let repeated = frames(|flow| &flow.retransmissions).map(|(count, list)| {
-        say!(
+    let mut text = Vec::new();
+    if let Some((count, list)) = frames(|flow| &flow.retransmissions) {
+        text.push(say!(
             lang,
             "Retransmissions: {count} repeated bytes that the capture already had ({list}).",
-            "Retransmisiones: hay {count} con bytes que la captura ya tenía ({list}).",
-        )
-    });
-    let late = frames(|flow| &flow.late).map(|(count, list)| {
-        say!(
+            "Retransmisiones: hay {count} con bytes que la captura ya tenía ({list})."
+        ));
+    }
+    if let Some((count, list)) = frames(|flow| &flow.late) {
+        text.push(say!(
             lang,
             "Out of order: {count} filled a hole, having been overtaken, or lost and sent again ({list}). TCP holds back what follows a hole until it is filled.",
             "Fuera de orden: hay {count} que llenaron un hueco, por llegar tarde o por reenviarse tras una pérdida ({list}). TCP retiene lo que sigue a un hueco hasta llenarlo.",
-        )
-    });
-    let found = [repeated, late].into_iter().flatten().reduce(|one, other| format!("{one} {other}"));
-    Some(found.unwrap_or_else(|| {
-        say!(
-            lang,
-            "No data was retransmitted or arrived out of order.",
-            "No hubo datos retransmitidos ni fuera de orden."
-        )
-    }))
+        ));
+    }
+    let none = lang
+        .pick("No data was retransmitted or arrived out of order.", "No hubo datos retransmitidos ni fuera de orden.");
+    Some(if text.is_empty() { none.to_owned() } else { text.join(" ") })
 }
 
 fn resets(facts: &Facts<'_>) -> Option<String> {
+    let sides = [Party::Client, Party::Server].into_iter().filter_map(|sender| resets_by(facts, sender));
+    sides.reduce(|one, other| format!("{one} {other}"))
+}
+
+fn resets_by(facts: &Facts<'_>, sender: Party) -> Option<String> {
     let lang = facts.lang;
+    let (mut frames, mut streams) = (Vec::new(), HashSet::new());
+    for stream in &facts.streams {
+        if let Some(Close::Reset(moment)) = stream.flow(sender).close {
+            frames.push(moment.frame);
+            streams.insert(stream.number);
+        }
+    }
+    if frames.is_empty() {
+        return None;
+    }
     let open_calls = facts.timings.iter().filter(|timing| timing.total().is_none());
-    let waiting: HashSet<_> =
-        open_calls.filter_map(|timing| Some(facts.entries[timing.request].place.as_ref()?.stream)).collect();
-    let by_side = |(sender, side): (Party, &str)| {
-        let resets = facts.streams.iter().filter_map(|stream| match stream.flow(sender).close? {
-            Close::Reset(moment) => Some((moment.frame, stream.number)),
-            Close::Fin(_) => None,
-        });
-        resets.clone().next()?;
-        let (connections, frames) =
-            (lang.connections(resets.clone().count()), lang.list(resets.clone().map(|(frame, _)| frame)));
-        let effect = if resets.clone().any(|(_, stream)| waiting.contains(&stream)) {
-            lang.pick("A call was left without its response.", "Una llamada se quedó sin respuesta.")
-        } else {
-            lang.pick(
-                "No call was cut off: a program that closes a socket with unread data sends one.",
-                "No se interrumpió ninguna llamada: lo envía un programa que cierra un socket con datos sin leer.",
-            )
-        };
-        Some(say!(
-            lang,
-            "The {side} ended {connections} with a reset (RST: {frames}). {effect}",
-            "El {side} terminó {connections} con un reinicio (RST: {frames}). {effect}",
-        ))
+    let mut places = open_calls.filter_map(|timing| facts.entries[timing.request].place.as_ref());
+    let effect = if places.any(|place| streams.contains(&place.stream)) {
+        lang.pick("A call was left without its response.", "Una llamada se quedó sin respuesta.")
+    } else {
+        lang.pick(
+            "No call was cut off: a program that closes a socket with unread data sends one.",
+            "No se interrumpió ninguna llamada: lo envía un programa que cierra un socket con datos sin leer.",
+        )
     };
-    let sides = [(Party::Client, lang.pick("client", "cliente")), (Party::Server, lang.pick("server", "servidor"))];
-    sides.into_iter().filter_map(by_side).reduce(|one, other| format!("{one} {other}"))
+    let side = if sender == Party::Client { lang.pick("client", "cliente") } else { lang.pick("server", "servidor") };
+    let (connections, frames) = (lang.connections(frames.len()), lang.list(frames));
+    Some(say!(
+        lang,
+        "The {side} ended {connections} with a reset (RST: {frames}). {effect}",
+        "El {side} terminó {connections} con un reinicio (RST: {frames}). {effect}"
+    ))
 }
 
 fn failed_attempts(facts: &Facts<'_>) -> Option<String> {
     let server = facts.example()?.server;
-    let is_server =
-        |address: std::net::IpAddr| address == server.ip() || (address.is_loopback() && server.ip().is_loopback());
-    let failed = facts.capture.streams.iter().filter(|stream| {
-        stream.syn_ack.is_none()
-            && stream.from_client.bytes == 0
-            && stream.server.port() == server.port()
-            && is_server(stream.server.ip())
-    });
-    let frames: Vec<_> = failed.filter_map(|stream| Some(stream.syn?.frame)).collect();
-    let frames = Some(facts.lang.list(frames)).filter(|frames| !frames.is_empty())?;
+    let is_host = |address: IpAddr| address == server.ip() || (address.is_loopback() && server.ip().is_loopback());
+    let is_to_server = |stream: &&Stream| stream.server.port() == server.port() && is_host(stream.server.ip());
+    let failed = facts.capture.streams.iter().filter(is_to_server).filter_map(failed_syn);
+    let frames = facts.lang.list_if_any(failed.map(|syn| syn.frame))?;
     Some(say!(
         facts.lang,
         "The server's port refused or ignored an attempt to connect (SYN in frame {frames}).",
-        "El puerto del servidor rechazó o ignoró un intento de conexión (SYN en la trama {frames}).",
+        "El puerto del servidor rechazó o ignoró un intento de conexión (SYN en la trama {frames})."
     ))
 }
 
 fn unanswered(facts: &Facts<'_>) -> Option<String> {
     let calls = facts.timings.iter().filter(|timing| timing.total().is_none()).map(|timing| call(facts, timing));
-    let calls = Some(facts.lang.list(calls)).filter(|calls| !calls.is_empty())?;
+    let calls = facts.lang.list_if_any(calls)?;
     Some(say!(facts.lang, "The capture holds no response to {calls}.", "La captura no contiene respuesta a {calls}."))
 }

@@ -2,14 +2,15 @@
 
 use jiff::SignedDuration;
 
-use super::messages::outcome;
-use super::{Facts, server_name, title, tone};
+use super::application::status;
+use super::facts::{Facts, server_name, title, tone};
+use super::messages::label;
 use crate::capture::Confidence;
 use crate::dissect::{Close, Moment, Stream};
 use crate::mcp::Party;
-use crate::report::correlation::document::{Arrow, Bar, Block, Section, Sequence, Step, Tone, Waterfall};
-use crate::report::correlation::words::say;
-use crate::report::correlation::{Lang, Timing};
+use crate::report::correlation::timing::Timing;
+use crate::report::correlation::words::{duration, say};
+use crate::report::kit::{Arrow, Bar, Block, Lang, Section, Sequence, Step, Tone, Waterfall};
 
 const MOST_MESSAGES: usize = 80;
 const MOST_CALLS: usize = 40;
@@ -43,6 +44,7 @@ pub fn waterfall(facts: &Facts<'_>) -> Waterfall {
             start: along(timing.start()),
             end: along(timing.end()),
             phases: timing.phases.iter().map(|&(phase, start, end)| (phase, along(start), along(end))).collect(),
+            total: timing.total().map_or("?".into(), duration),
         });
     }
     let mut caption = match timings.len() {
@@ -63,15 +65,18 @@ fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
     let mut messages: Vec<_> =
         facts.placed().filter_map(|(index, entry)| Some((entry.place.as_ref()?.span.end()?, index))).collect();
     messages.sort_unstable();
+    // The frame of the first message that is not drawn.
     let horizon = messages.get(MOST_MESSAGES).map_or(u32::MAX, |(moment, _)| moment.frame);
     let mut events = Vec::new();
     for &(moment, index) in messages.iter().take(MOST_MESSAGES) {
         let entry = &facts.entries[index];
         let arrow = if entry.sender == Party::Client { Arrow::ToServer } else { Arrow::ToClient };
         let doubt = if entry.confidence == Confidence::Ambiguous { " (?)" } else { "" };
-        events.push((moment, arrow, format!("#{} {}{doubt}", index + 1, outcome(entry, lang)), tone(entry)));
+        events.push((moment, arrow, format!("#{} {}{doubt}", index + 1, label(entry, lang)), tone(entry)));
     }
-    events.first()?;
+    if events.is_empty() {
+        return None;
+    }
     let mut context = Vec::new();
     for stream in facts.streams.iter().filter(|stream| stream.first.frame < horizon) {
         context.extend(if stream.number == example.number { in_detail(stream, lang) } else { in_brief(stream, lang) });
@@ -82,13 +87,10 @@ fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
     events.splice(..0, context.into_iter().take(2 * MOST_MESSAGES));
     events.sort_by_key(|(moment, ..)| moment.frame);
     let (origin, _) = facts.capture.period?;
-    let step = |(moment, arrow, label, tone): Event| Step {
-        frame: moment.frame,
-        at: moment.at.duration_since(origin),
-        arrow,
-        label,
-        tone,
-    };
+    let mut steps = Vec::new();
+    for (Moment { frame, at }, arrow, label, tone) in events {
+        steps.push(Step { frame, at: at.duration_since(origin), arrow, label, tone });
+    }
     let mut caption = say!(
         lang,
         "Each message stands at its last frame. The handshakes of one connection are drawn in full, and acknowledgements are left out.",
@@ -98,12 +100,9 @@ fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
         caption +=
             &say!(lang, " Later messages ({all}) are not drawn.", " No se dibujan los mensajes posteriores ({all}).");
     }
-    Some(Sequence {
-        client: format!("{} {}", lang.pick("Client", "Cliente"), example.client.ip()),
-        server: format!("{} {}", lang.pick("Server", "Servidor"), server_name(example)),
-        steps: events.into_iter().map(step).collect(),
-        caption,
-    })
+    let client = format!("{} {}", lang.pick("Client", "Cliente"), example.client.ip());
+    let server = format!("{} {}", lang.pick("Server", "Servidor"), server_name(example));
+    Some(Sequence { client, server, steps, caption })
 }
 
 fn in_detail(stream: &Stream, lang: Lang) -> Vec<Event> {
@@ -118,15 +117,13 @@ fn in_detail(stream: &Stream, lang: Lang) -> Vec<Event> {
         steps.push((tls.finished, Arrow::Both, lang.pick("TLS handshake finished", "Fin de la negociación TLS")));
     }
     for (flow, arrow) in [(&stream.from_client, Arrow::ToServer), (&stream.from_server, Arrow::ToClient)] {
-        steps.extend(flow.close.map(|close| match close {
-            Close::Fin(moment) => (Some(moment), arrow, "TCP FIN"),
-            Close::Reset(moment) => (Some(moment), arrow, "TCP RST"),
-        }));
+        match flow.close {
+            Some(Close::Fin(moment)) => steps.push((Some(moment), arrow, "TCP FIN")),
+            Some(Close::Reset(moment)) => steps.push((Some(moment), arrow, "TCP RST")),
+            None => {}
+        }
     }
-    steps
-        .into_iter()
-        .filter_map(|(moment, arrow, label)| Some((moment?, arrow, label.to_owned(), Tone::Faint)))
-        .collect()
+    steps.into_iter().filter_map(|(moment, arrow, label)| Some((moment?, arrow, label.into(), Tone::Faint))).collect()
 }
 
 fn in_brief(stream: &Stream, lang: Lang) -> Vec<Event> {
@@ -136,14 +133,16 @@ fn in_brief(stream: &Stream, lang: Lang) -> Vec<Event> {
 }
 
 /// The HTTP that has no line in a log.
-fn bodiless(stream: &Stream) -> impl Iterator<Item = Event> {
-    stream.exchanges.iter().flat_map(|exchange| {
+fn bodiless(stream: &Stream) -> Vec<Event> {
+    let mut events = Vec::new();
+    for exchange in &stream.exchanges {
         let request = exchange.request.as_ref().filter(|head| matches!(&*head.verb, "GET" | "DELETE"));
-        let response = exchange.response.as_ref().filter(|head| head.status != 200 || request.is_some());
-        let request = request.map(|head| (head.last, Arrow::ToServer, format!("HTTP {}", head.verb), Tone::Faint));
-        let response = response.map(|head| {
-            (head.last, Arrow::ToClient, format!("HTTP {}", super::application::status(head.status)), Tone::Faint)
-        });
-        request.into_iter().chain(response)
-    })
+        if let Some(head) = request {
+            events.push((head.last, Arrow::ToServer, format!("HTTP {}", head.verb), Tone::Faint));
+        }
+        if let Some(head) = exchange.response.as_ref().filter(|head| head.status != 200 || request.is_some()) {
+            events.push((head.last, Arrow::ToClient, format!("HTTP {}", status(head.status)), Tone::Faint));
+        }
+    }
+    events
 }

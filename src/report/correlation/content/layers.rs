@@ -2,10 +2,13 @@
 
 use std::net::IpAddr;
 
-use super::{Facts, distinct};
+use itertools::Itertools;
+
+use super::facts::Facts;
 use crate::dissect::{Link, Stream};
-use crate::report::correlation::document::{Block, Section};
+use crate::report::correlation::timing::leads_to;
 use crate::report::correlation::words::{code, duration, say};
+use crate::report::kit::{Block, Section};
 
 pub fn link(facts: &Facts<'_>, stream: &Stream) -> Section {
     let lang = facts.lang;
@@ -38,14 +41,12 @@ pub fn link(facts: &Facts<'_>, stream: &Stream) -> Section {
             "Una etiqueta 802.1Q las asigna a la VLAN {vlan}."
         ));
     }
-    if !facts.capture.file.interfaces.is_empty() {
-        let names = lang.list(facts.capture.file.interfaces.iter().map(code));
+    if let Some(names) = lang.list_if_any(facts.capture.file.interfaces.iter().map(code)) {
         text.push(say!(lang, "Captured on {names}.", "Capturado en {names}."));
     }
-    let mut blocks = vec![Block::Paragraph(text.join(" "))];
+    let mut blocks = vec![Block::prose(text.join(" "))];
     if stream.server.ip().is_loopback() {
-        blocks.push(Block::Paragraph(say!(
-            lang,
+        blocks.push(Block::prose(lang.pick(
             "Client and server are on one computer, so no frame crossed a cable or the air: the system handed each packet back to itself.",
             "Cliente y servidor están en el mismo equipo, así que ninguna trama pasó por un cable ni por el aire: el sistema se entregó cada paquete a sí mismo.",
         )));
@@ -63,7 +64,7 @@ pub fn link(facts: &Facts<'_>, stream: &Stream) -> Section {
                 " El servidor está detrás de un enrutador, así que `{server}` es la dirección de la puerta de enlace, no la del servidor.",
             );
         }
-        blocks.push(Block::Paragraph(text));
+        blocks.push(Block::prose(text));
     }
     facts.section("Link layer", "Capa de enlace", blocks)
 }
@@ -82,7 +83,7 @@ pub fn network(facts: &Facts<'_>, stream: &Stream) -> Section {
             " La dirección del cliente es privada, así que de camino a Internet un enrutador la sustituye por una pública (NAT).",
         );
     }
-    let mut blocks = vec![Block::Paragraph(text)];
+    let mut blocks = vec![Block::prose(text)];
     if let (Some(sent), Some(received)) = (stream.from_client.ttl, stream.from_server.ttl) {
         let field = if server.is_ipv4() { "TTL" } else { lang.pick("hop limit", "límite de saltos") };
         let (initial, routers) = hops(received);
@@ -91,13 +92,13 @@ pub fn network(facts: &Facts<'_>, stream: &Stream) -> Section {
             _ => lang.count(routers, "router/routers", "enrutador/enrutadores"),
         };
         let negation = if routers == 0 { "no " } else { "" };
-        blocks.push(Block::Paragraph(say!(
+        blocks.push(Block::prose(say!(
             lang,
             "The client's packets have a {field} of {sent}, and the server's {received}. Each router subtracts one: if the server started from {initial}, as is usual, its packets had crossed {path} when they were captured.",
             "Los paquetes del cliente tienen un {field} de {sent}, y los del servidor de {received}. Cada enrutador resta uno: si el servidor partió de {initial}, como es habitual, sus paquetes {negation}habían cruzado {path} al ser capturados.",
         )));
     }
-    blocks.extend(dns(facts, server).map(Block::Paragraph));
+    blocks.extend(dns(facts, stream).map(Block::prose));
     facts.section("Network layer", "Capa de red", blocks)
 }
 
@@ -105,20 +106,15 @@ pub fn ip_version(stream: &Stream) -> &'static str {
     if stream.server.is_ipv4() { "IPv4" } else { "IPv6" }
 }
 
-fn dns(facts: &Facts<'_>, server: IpAddr) -> Option<String> {
+fn dns(facts: &Facts<'_>, stream: &Stream) -> Option<String> {
     let lang = facts.lang;
-    let name = facts.example()?.tls.as_ref().and_then(|tls| tls.server_name.as_ref());
-    let mut lookups = facts
-        .capture
-        .lookups
-        .iter()
-        .filter(|lookup| lookup.addresses.contains(&server) && name.is_none_or(|name| *name == lookup.name));
+    let mut lookups = facts.capture.lookups.iter().filter(|lookup| leads_to(lookup, stream));
     let Some(lookup) = lookups.next() else {
-        return (!server.is_loopback()).then(|| say!(
-            lang,
+        let why = lang.pick(
             "The capture holds no DNS lookup of the server. The address was given directly or cached, or the lookup was encrypted, filtered out or made before the capture began.",
             "La captura no contiene ninguna consulta DNS del servidor. La dirección se indicó directamente o estaba en caché, o la consulta iba cifrada, se filtró o fue anterior a la captura.",
-        ));
+        );
+        return (!stream.server.ip().is_loopback()).then(|| why.to_owned());
     };
     let (name, kind, resolver, answer) = (code(&lookup.name), lookup.kind, lookup.resolver.ip(), lookup.answer?);
     let (addresses, frame) = (lang.list(lookup.addresses.iter().map(code)), answer.frame);
@@ -135,8 +131,7 @@ fn dns(facts: &Facts<'_>, server: IpAddr) -> Option<String> {
         "The address came from DNS, an application protocol on UDP port 53. The client asked `{resolver}` for the {kind} record of {name}, and frame {frame} answered {addresses}{asked}.",
         "La dirección se obtuvo por DNS, un protocolo de aplicación sobre el puerto UDP 53. El cliente pidió a `{resolver}` el registro {kind} de {name}, y la trama {frame} respondió {addresses}{asked}.",
     );
-    if !lookup.aliases.is_empty() {
-        let aliases = lang.list(distinct(&lookup.aliases).into_iter().map(code));
+    if let Some(aliases) = lang.list_if_any(lookup.aliases.iter().unique().map(code)) {
         text += &say!(
             lang,
             " The name is an alias (CNAME) that leads through {aliases}.",
@@ -149,7 +144,7 @@ fn dns(facts: &Facts<'_>, server: IpAddr) -> Option<String> {
     Some(text)
 }
 
-/// The usual starting value next above a TTL, and how far below it the TTL is.
+/// The value that a TTL most likely started from, and how many routers it has then crossed.
 fn hops(ttl: u8) -> (u8, u8) {
     let initial = [64, 128].into_iter().find(|&initial| ttl <= initial).unwrap_or(255);
     (initial, initial - ttl)

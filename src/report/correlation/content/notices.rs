@@ -1,24 +1,22 @@
 //! Warnings about the input, each with its way out, and notes on the alignment.
 
-use super::path;
+use std::collections::HashMap;
+
 use crate::capture::{Correlation, Note};
 use crate::dissect::{Capture, Warning};
 use crate::framing::MESSAGE_LIMIT;
-use crate::report::correlation::Lang;
-use crate::report::correlation::words::{code, date, duration, say};
+use crate::report::correlation::words::{code, date, duration, path, say};
+use crate::report::kit::Lang;
 
 /// Of warnings or notes that differ only in their stream or line.
 const MOST_ALIKE: usize = 5;
 
 pub fn warnings(correlation: &Correlation, capture: &Capture, lang: Lang) -> Vec<String> {
-    // Browsers speak QUIC all day, and other programs' traffic may be unreadable: once the
-    // conversation is found, neither is a fault.
+    let is_unreadable = |other: &Warning| matches!(other, Warning::MonitorMode { .. } | Warning::UnknownLink { .. });
     let matters = |warning: &&Warning| match warning {
+        // Once the conversation is found, these are only other programs' traffic.
         Warning::Quic { .. } | Warning::UnknownLink { .. } => correlation.streams.is_empty(),
-        Warning::NoCandidates => !capture
-            .warnings
-            .iter()
-            .any(|other| matches!(other, Warning::MonitorMode { .. } | Warning::UnknownLink { .. })),
+        Warning::NoCandidates => !capture.warnings.iter().any(is_unreadable),
         _ => true,
     };
     few_of_each(capture.warnings.iter().filter(matters), lang, |item| warning(item, capture, lang))
@@ -29,7 +27,7 @@ pub fn notes(correlation: &Correlation, lang: Lang) -> Vec<String> {
 }
 
 fn few_of_each<'a, T: 'a>(items: impl Iterator<Item = &'a T>, lang: Lang, word: impl Fn(&T) -> String) -> Vec<String> {
-    let mut counts = std::collections::HashMap::new();
+    let mut counts = HashMap::new();
     let mut left_out = 0;
     let mut sentences = Vec::new();
     for item in items {
@@ -37,10 +35,9 @@ fn few_of_each<'a, T: 'a>(items: impl Iterator<Item = &'a T>, lang: Lang, word: 
         *count += 1;
         if *count <= MOST_ALIKE { sentences.push(word(item)) } else { left_out += 1 }
     }
-    sentences.extend(
-        (left_out > 0)
-            .then(|| say!(lang, "More of the same kinds: {left_out}.", "Otros avisos del mismo tipo: {left_out}.")),
-    );
+    if left_out > 0 {
+        sentences.push(say!(lang, "More of the same kinds: {left_out}.", "Otros avisos del mismo tipo: {left_out}."));
+    }
     sentences
 }
 
@@ -51,38 +48,30 @@ fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
             "The file is cut off or damaged after frame {after_frame}; this report covers what comes before. Stop a capture before you copy its file.",
             "El archivo está cortado o dañado después de la trama {after_frame}; este informe cubre lo anterior. Detenga la captura antes de copiar su archivo.",
         ),
-        Warning::SnapLength { bytes, frames } => {
-            let frames = lang.frames(frames);
-            say!(
-                lang,
-                "A snap length of {bytes} bytes cut {frames} short, and what was cut cannot be read or decrypted. Capture again with no limit on the packet size (`-s 0`).",
-                "Un límite de {bytes} bytes por paquete recortó {frames}, y lo recortado no se puede leer ni descifrar. Capture de nuevo sin límite de tamaño (`-s 0`).",
-            )
-        }
-        Warning::MonitorMode { frames } => {
-            let frames = lang.frames(frames);
-            say!(
-                lang,
-                "The capture holds raw 802.11 ({frames}), taken in monitor mode, where Wi-Fi encryption hides even the IP headers. Turn monitor mode off, and capture on the computer that runs the client.",
-                "La captura contiene 802.11 sin procesar ({frames}), tomado en modo monitor, donde el cifrado de Wi-Fi oculta hasta las cabeceras IP. Desactive el modo monitor y capture en el equipo que ejecuta el cliente.",
-            )
-        }
-        Warning::UnknownLink { link_type, frames } => {
-            let frames = lang.frames(frames);
-            say!(
-                lang,
-                "Link type {link_type} ({frames}) cannot be read. Capture on an Ethernet, Wi-Fi, VPN or loopback interface.",
-                "El tipo de enlace {link_type} ({frames}) no se puede leer. Capture en una interfaz Ethernet, Wi-Fi, VPN o de loopback.",
-            )
-        }
-        Warning::Quic { frames } => {
-            let frames = lang.frames(frames);
-            say!(
-                lang,
-                "The capture holds QUIC ({frames}), which carries HTTP/3 and is not read. If that is the MCP client's, turn HTTP/3 off in it, or use `mcp-lab capture-demo`, which speaks TCP.",
-                "La captura contiene QUIC ({frames}), que transporta HTTP/3 y no se analiza. Si es del cliente MCP, desactive HTTP/3 en él o use `mcp-lab capture-demo`, que usa TCP.",
-            )
-        }
+        Warning::SnapLength { bytes, frames } => say!(
+            lang,
+            "A snap length of {bytes} bytes cut {frames} short, and what was cut cannot be read or decrypted. Capture again with no limit on the packet size (`-s 0`).",
+            "Un límite de {bytes} bytes por paquete recortó {frames}, y lo recortado no se puede leer ni descifrar. Capture de nuevo sin límite de tamaño (`-s 0`).",
+            frames = lang.frames(frames),
+        ),
+        Warning::MonitorMode { frames } => say!(
+            lang,
+            "The capture holds raw 802.11 ({frames}), taken in monitor mode, where Wi-Fi encryption hides even the IP headers. Turn monitor mode off, and capture on the computer that runs the client.",
+            "La captura contiene 802.11 sin procesar ({frames}), tomado en modo monitor, donde el cifrado de Wi-Fi oculta hasta las cabeceras IP. Desactive el modo monitor y capture en el equipo que ejecuta el cliente.",
+            frames = lang.frames(frames),
+        ),
+        Warning::UnknownLink { link_type, frames } => say!(
+            lang,
+            "Link type {link_type} ({frames}) cannot be read. Capture on an Ethernet, Wi-Fi, VPN or loopback interface.",
+            "El tipo de enlace {link_type} ({frames}) no se puede leer. Capture en una interfaz Ethernet, Wi-Fi, VPN o de loopback.",
+            frames = lang.frames(frames),
+        ),
+        Warning::Quic { frames } => say!(
+            lang,
+            "The capture holds QUIC ({frames}), which carries HTTP/3 and is not read. If that is the MCP client's, turn HTTP/3 off in it, or use `mcp-lab capture-demo`, which speaks TCP.",
+            "La captura contiene QUIC ({frames}), que transporta HTTP/3 y no se analiza. Si es del cliente MCP, desactive HTTP/3 en él o use `mcp-lab capture-demo`, que usa TCP.",
+            frames = lang.frames(frames),
+        ),
         Warning::NoCandidates => {
             let names = lang.list(capture.file.interfaces.iter().map(code));
             let names = if names.is_empty() { names } else { format!(" ({names})") };
@@ -97,30 +86,24 @@ fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
             "The key log holds no TLS secrets. It must be the file that the client wrote while `SSLKEYLOGFILE` was set; a certificate or a private key is of no use.",
             "El archivo de claves no contiene secretos TLS. Debe ser el que escribió el cliente con `SSLKEYLOGFILE` definida; un certificado o una clave privada no sirven.",
         ),
-        Warning::ForeignKeyLog { handshakes } => {
-            let connections = lang.connections(handshakes);
-            say!(
-                lang,
-                "The key log is from another run: it has no secrets for the TLS in this capture ({connections}). Keys are new for every connection, so set `SSLKEYLOGFILE` and capture in the same run.",
-                "El archivo de claves es de otra ejecución: no tiene secretos para el TLS de esta captura ({connections}). Las claves cambian en cada conexión, así que defina `SSLKEYLOGFILE` y capture en la misma ejecución.",
-            )
-        }
-        Warning::KeysWithoutHandshake { streams } => {
-            let connections = lang.connections(streams);
-            say!(
-                lang,
-                "The keys cannot be used for {connections} whose TLS handshake is not whole in the capture. Start the capture before the client, and keep whole packets.",
-                "Las claves no sirven para {connections} cuya negociación TLS no está completa en la captura. Inicie la captura antes que el cliente y guarde los paquetes enteros.",
-            )
-        }
-        Warning::WrongKeys { streams } => {
-            let connections = lang.connections(streams);
-            say!(
-                lang,
-                "The key log names {connections} that its secrets do not decrypt. It is incomplete or was edited: use the file as the client wrote it.",
-                "El archivo de claves nombra {connections} que sus secretos no descifran. Está incompleto o fue editado: use el archivo tal como lo escribió el cliente.",
-            )
-        }
+        Warning::ForeignKeyLog { handshakes } => say!(
+            lang,
+            "The key log is from another run: it has no secrets for the TLS in this capture ({connections}). Keys are new for every connection, so set `SSLKEYLOGFILE` and capture in the same run.",
+            "El archivo de claves es de otra ejecución: no tiene secretos para el TLS de esta captura ({connections}). Las claves cambian en cada conexión, así que defina `SSLKEYLOGFILE` y capture en la misma ejecución.",
+            connections = lang.connections(handshakes),
+        ),
+        Warning::KeysWithoutHandshake { streams } => say!(
+            lang,
+            "The keys cannot be used for {connections} whose TLS handshake is not whole in the capture. Start the capture before the client, and keep whole packets.",
+            "Las claves no sirven para {connections} cuya negociación TLS no está completa en la captura. Inicie la captura antes que el cliente y guarde los paquetes enteros.",
+            connections = lang.connections(streams),
+        ),
+        Warning::WrongKeys { streams } => say!(
+            lang,
+            "The key log names {connections} that its secrets do not decrypt. It is incomplete or was edited: use the file as the client wrote it.",
+            "El archivo de claves nombra {connections} que sus secretos no descifran. Está incompleto o fue editado: use el archivo tal como lo escribió el cliente.",
+            connections = lang.connections(streams),
+        ),
         Warning::UnsupportedCipher { cipher } => say!(
             lang,
             "The cipher suite `{cipher}` cannot be decrypted; AES-GCM and ChaCha20-Poly1305 can. Give `--log` to place the messages without reading them.",
@@ -131,14 +114,12 @@ fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
             "Part of TCP stream {stream} is not in the capture, so a message may be missing. A capture filter or a larger buffer (`-B`) keeps the capture program from dropping packets.",
             "Parte del flujo TCP {stream} no está en la captura, por lo que puede faltar algún mensaje. Un filtro de captura o un búfer mayor (`-B`) evita que el programa de captura descarte paquetes.",
         ),
-        Warning::TooLarge { stream } => {
-            let limit = MESSAGE_LIMIT >> 20;
-            say!(
-                lang,
-                "A body in TCP stream {stream} was skipped: it is over the limit of {limit} MiB for a message, or inflates beyond the limit for a capture. Wireshark's Follow Stream shows it.",
-                "Se omitió un cuerpo del flujo TCP {stream}: supera el límite de {limit} MiB por mensaje, o al descomprimirse excede el límite por captura. La opción Seguir flujo de Wireshark lo muestra.",
-            )
-        }
+        Warning::TooLarge { stream } => say!(
+            lang,
+            "A body in TCP stream {stream} was skipped: it is over the limit of {limit} MiB for a message, or inflates beyond the limit for a capture. Wireshark's Follow Stream shows it.",
+            "Se omitió un cuerpo del flujo TCP {stream}: supera el límite de {limit} MiB por mensaje, o al descomprimirse excede el límite por captura. La opción Seguir flujo de Wireshark lo muestra.",
+            limit = MESSAGE_LIMIT >> 20,
+        ),
         Warning::Undecodable { stream } => say!(
             lang,
             "A body in TCP stream {stream} could not be decompressed: it is damaged, or not gzip, deflate, brotli or zstd. Have the client send `Accept-Encoding: identity`.",
@@ -148,27 +129,22 @@ fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
 }
 
 fn note(note: &Note, lang: Lang) -> String {
-    let relation = |offset: jiff::SignedDuration| match offset.is_negative() {
-        true => lang.pick("behind", "atrasado"),
-        false => lang.pick("ahead of", "adelantado"),
+    let relation = |offset: jiff::SignedDuration| {
+        if offset.is_negative() { lang.pick("behind", "atrasado") } else { lang.pick("ahead of", "adelantado") }
     };
     match note {
-        Note::DefaultLog { name } => {
-            let name = path(name);
-            say!(
-                lang,
-                "No log was named, so {name} was used: it covers the capture's time.",
-                "No se indicó un registro, así que se usó {name}: cubre el periodo de la captura.",
-            )
-        }
-        Note::NeedsLogOrKeys { streams } => {
-            let connections = lang.connections(*streams);
-            say!(
-                lang,
-                "The content of {connections} cannot be read. Give the client's log with `--log` to place its messages, or its TLS keys with `--keylog` to read them.",
-                "No se puede leer el contenido de {connections}. Indique el registro del cliente con `--log` para ubicar sus mensajes, o sus claves TLS con `--keylog` para leerlos.",
-            )
-        }
+        Note::DefaultLog { name } => say!(
+            lang,
+            "No log was named, so {name} was used: it covers the capture's time.",
+            "No se indicó un registro, así que se usó {name}: cubre el periodo de la captura.",
+            name = path(name),
+        ),
+        Note::NeedsLogOrKeys { streams } => say!(
+            lang,
+            "The content of {connections} cannot be read. Give the client's log with `--log` to place its messages, or its TLS keys with `--keylog` to read them.",
+            "No se puede leer el contenido de {connections}. Indique el registro del cliente con `--log` para ubicar sus mensajes, o sus claves TLS con `--keylog` para leerlos.",
+            connections = lang.connections(*streams),
+        ),
         Note::EmptyLog => say!(lang, "The log holds no message.", "El registro no contiene ningún mensaje."),
         Note::ForeignLog { log, capture } => {
             let period = |&(start, end)| format!("{} – {}", date(start), date(end));
@@ -180,67 +156,57 @@ fn note(note: &Note, lang: Lang) -> String {
                 "El registro no corresponde a esta captura: ninguno de sus mensajes encaja, con ningún desfase de reloj. El registro cubre {log}, y la captura {capture}. Use el registro de la ejecución capturada.",
             )
         }
-        Note::ClockOffset { offset } => {
-            let (amount, relation) = (duration(*offset), relation(*offset));
-            say!(
-                lang,
-                "The log's clock is {amount} {relation} the capture's. The match allows for that.",
-                "El reloj del registro va {amount} {relation} respecto al de la captura. La correlación lo tiene en cuenta.",
-            )
-        }
-        Note::TimeZoneSlip { offset } => {
-            let (amount, relation) = (duration(*offset), relation(*offset));
-            say!(
-                lang,
-                "The log's clock is {amount} {relation} the capture's, as when local time is written as UTC. The match allows for that.",
-                "El reloj del registro va {amount} {relation} respecto al de la captura, como cuando se escribe la hora local como si fuera UTC. La correlación lo tiene en cuenta.",
-            )
-        }
-        Note::ServerAbsent { server, messages, stdio } => {
-            let (server, messages) = (code(server), lang.messages(*messages));
-            if *stdio {
-                say!(
-                    lang,
-                    "The server {server} ({messages}) is a local process. It speaks over pipes, which no capture shows.",
-                    "El servidor {server} ({messages}) es un proceso local. Se comunica por tuberías, que ninguna captura muestra.",
-                )
-            } else {
-                say!(
-                    lang,
-                    "The server {server} ({messages}) is not in the capture. It may be a local process, or on another interface.",
-                    "El servidor {server} ({messages}) no aparece en la captura. Puede ser un proceso local o estar en otra interfaz.",
-                )
-            }
-        }
-        Note::OutsideCapture { messages } => {
-            let messages = lang.messages(*messages);
-            say!(
-                lang,
-                "The log has {messages} from before the capture began or after it ended.",
-                "El registro tiene {messages} de antes del inicio de la captura o de después de su fin.",
-            )
-        }
-        Note::NotFound { messages } => {
-            let messages = lang.messages(*messages);
-            say!(
-                lang,
-                "The capture lacks {messages} logged while it ran: never sent, or lost by the capture.",
-                "La captura no contiene {messages} del mismo periodo del registro: no hubo envío, o la captura perdió esas tramas.",
-            )
-        }
+        Note::ClockOffset { offset } => say!(
+            lang,
+            "The log's clock is {amount} {relation} the capture's. The match allows for that.",
+            "El reloj del registro va {amount} {relation} respecto al de la captura. La correlación lo tiene en cuenta.",
+            amount = duration(*offset),
+            relation = relation(*offset),
+        ),
+        Note::TimeZoneSlip { offset } => say!(
+            lang,
+            "The log's clock is {amount} {relation} the capture's, as when local time is written as UTC. The match allows for that.",
+            "El reloj del registro va {amount} {relation} respecto al de la captura, como cuando se escribe la hora local como si fuera UTC. La correlación lo tiene en cuenta.",
+            amount = duration(*offset),
+            relation = relation(*offset),
+        ),
+        Note::ServerAbsent { server, messages, stdio: true } => say!(
+            lang,
+            "The server {server} ({messages}) is a local process. It speaks over pipes, which no capture shows.",
+            "El servidor {server} ({messages}) es un proceso local. Se comunica por tuberías, que ninguna captura muestra.",
+            server = code(server),
+            messages = lang.messages(*messages),
+        ),
+        Note::ServerAbsent { server, messages, stdio: false } => say!(
+            lang,
+            "The server {server} ({messages}) is not in the capture. It may be a local process, or on another interface.",
+            "El servidor {server} ({messages}) no aparece en la captura. Puede ser un proceso local o estar en otra interfaz.",
+            server = code(server),
+            messages = lang.messages(*messages),
+        ),
+        Note::OutsideCapture { messages } => say!(
+            lang,
+            "The log has {messages} from before the capture began or after it ended.",
+            "El registro tiene {messages} de antes del inicio de la captura o de después de su fin.",
+            messages = lang.messages(*messages),
+        ),
+        Note::NotFound { messages } => say!(
+            lang,
+            "The capture lacks {messages} logged while it ran: never sent, or lost by the capture.",
+            "La captura no contiene {messages} del mismo periodo del registro: no hubo envío, o la captura perdió esas tramas.",
+            messages = lang.messages(*messages),
+        ),
         Note::DiffersFromWire { line } => say!(
             lang,
             "Line {line} of the log differs from the JSON on the wire.",
             "La línea {line} del registro difiere del JSON que viajó por la red.",
         ),
-        Note::WireOnly { messages } => {
-            let messages = lang.messages(*messages);
-            say!(
-                lang,
-                "The capture has {messages} that the log lacks, listed last.",
-                "La captura tiene {messages} sin línea en el registro, al final de la tabla.",
-            )
-        }
+        Note::WireOnly { messages } => say!(
+            lang,
+            "The capture has {messages} that the log lacks, listed last.",
+            "La captura tiene {messages} sin línea en el registro, al final de la tabla.",
+            messages = lang.messages(*messages),
+        ),
         Note::Inferred { messages, ambiguous } => {
             let messages = lang.messages(*messages);
             let doubt = match ambiguous {

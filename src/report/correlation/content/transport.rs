@@ -1,26 +1,25 @@
 //! TCP, and the TLS on top of it.
 
-use super::{Facts, distinct, median, server_name};
+use itertools::Itertools;
+
+use super::facts::{Facts, median, server_name};
 use crate::dissect::{Close, Flow, Stream, Tls, TlsVersion};
-use crate::report::correlation::Lang;
-use crate::report::correlation::document::{Block, Cell, Section, Shape, Table};
 use crate::report::correlation::words::{code, duration, say};
+use crate::report::kit::{Block, Lang, Section, Shape, Text};
 
 const MOST_ROWS: usize = 30;
 
 pub fn tcp(facts: &Facts<'_>, stream: &Stream) -> Section {
     let lang = facts.lang;
-    let (connections, port) = (
-        lang.connections(facts.streams.len()),
-        lang.list(distinct(facts.streams.iter().map(|stream| stream.server.port()))),
-    );
-    let mut blocks = vec![Block::Paragraph(say!(
+    let connections = lang.connections(facts.streams.len());
+    let port = lang.list(facts.streams.iter().map(|stream| stream.server.port()).unique());
+    let mut blocks = vec![Block::prose(say!(
         lang,
         "TCP turns the packets into a reliable, ordered stream of bytes: it numbers the bytes, acknowledges them, and sends again what is lost. The client used {connections} to port {port}, choosing a temporary port for its own end.",
         "TCP convierte los paquetes en un flujo de bytes fiable y ordenado: numera los bytes, confirma su recepción y reenvía lo que se pierde. El cliente usó {connections} al puerto {port} y eligió un puerto temporal para su extremo.",
     ))];
-    blocks.push(Block::Paragraph(handshake(facts, stream)));
-    blocks.extend(segments(facts).map(Block::Paragraph));
+    blocks.push(Block::prose(handshake(facts, stream)));
+    blocks.extend(segments(facts).map(Block::prose));
     blocks.extend(table(facts, false));
     facts.section("Transport layer", "Capa de transporte", blocks)
 }
@@ -32,9 +31,9 @@ pub fn candidates(facts: &Facts<'_>) -> Section {
 
 pub fn tls(facts: &Facts<'_>, stream: &Stream) -> Section {
     let lang = facts.lang;
-    let blocks = stream.tls.as_deref().map(|tls| {
-        let hidden = say!(
-            lang,
+    let mut blocks = Vec::new();
+    if let Some(tls) = &stream.tls {
+        let hidden = lang.pick(
             "Encryption hides everything above TLS: the URL's path, the HTTP headers and statuses, any credentials, and the JSON. It does not hide the addresses and ports, the server's name in the ClientHello, or the size, direction and time of each record.",
             "El cifrado oculta todo lo que va sobre TLS: la ruta de la URL, las cabeceras y los estados HTTP, las credenciales y el JSON. No oculta las direcciones y los puertos, el nombre del servidor en el ClientHello, ni el tamaño, el sentido y el instante de cada registro TLS.",
         );
@@ -49,9 +48,9 @@ pub fn tls(facts: &Facts<'_>, stream: &Stream) -> Section {
                 "Aquí no se descifró nada; Wireshark muestra estos registros como Application Data.",
             )
         };
-        vec![Block::Paragraph(negotiation(facts, tls)), Block::Paragraph(format!("{hidden} {reading}"))]
-    });
-    facts.section("Encryption: TLS", "Cifrado: TLS", blocks.unwrap_or_default())
+        blocks = vec![Block::prose(negotiation(facts, tls)), Block::prose(format!("{hidden} {reading}"))];
+    }
+    facts.section("Encryption: TLS", "Cifrado: TLS", blocks)
 }
 
 fn handshake(facts: &Facts<'_>, stream: &Stream) -> String {
@@ -94,12 +93,13 @@ fn offer(flow: &Flow, lang: Lang) -> Option<String> {
         say!(lang, "an MSS of {mss} bytes", "un MSS de {mss} bytes"),
         say!(lang, "a window of {window}", "una ventana de {window}"),
     ];
-    parts.extend(
-        flow.window_scale
-            .map(|shift| 1 << shift.min(14))
-            .map(|factor: u32| say!(lang, "window scaling by {factor}", "escala de ventana ×{factor}")),
-    );
-    parts.extend(flow.sack.then(|| "SACK".to_owned()));
+    if let Some(shift) = flow.window_scale {
+        let factor = 1u32 << shift.min(14);
+        parts.push(say!(lang, "window scaling by {factor}", "escala de ventana ×{factor}"));
+    }
+    if flow.sack {
+        parts.push("SACK".to_owned());
+    }
     Some(lang.list(parts))
 }
 
@@ -134,28 +134,6 @@ fn segments(facts: &Facts<'_>) -> Option<String> {
 
 fn table(facts: &Facts<'_>, with_servers: bool) -> Vec<Block> {
     let lang = facts.lang;
-    let row = |stream: &&Stream| {
-        let opening = [stream.syn, stream.syn_ack, stream.established].into_iter().flatten();
-        let ends = [("C", &stream.from_client), ("S", &stream.from_server)].into_iter().filter_map(|(side, flow)| {
-            Some(match flow.close? {
-                Close::Fin(moment) => (moment.frame, format!("FIN {side} {}", moment.frame)),
-                Close::Reset(moment) => (moment.frame, format!("RST {side} {}", moment.frame)),
-            })
-        });
-        let mut ends: Vec<_> = ends.collect();
-        ends.sort();
-        let cells = [
-            format!("`tcp.stream == {}`", stream.number),
-            if with_servers { format!("`{}` {}", server_name(stream), stream.server.port()) } else { String::new() },
-            stream.client.port().to_string(),
-            opening.map(|moment| moment.frame.to_string()).collect::<Vec<_>>().join(", "),
-            (stream.from_client.packets + stream.from_server.packets).to_string(),
-            stream.from_client.bytes.to_string(),
-            stream.from_server.bytes.to_string(),
-            ends.into_iter().map(|(_, end)| end).collect::<Vec<_>>().join(", "),
-        ];
-        cells.map(Cell::from).into()
-    };
     let columns = [
         ("Connection", "Conexión", Shape::Filter),
         ("Server", "Servidor", Shape::Prose),
@@ -166,12 +144,35 @@ fn table(facts: &Facts<'_>, with_servers: bool) -> Vec<Block> {
         ("Bytes S→C", "Bytes S→C", Shape::Number),
         ("Closed in frames", "Cierre (tramas)", Shape::Word),
     ];
-    let rows: Vec<_> = facts.streams.iter().take(MOST_ROWS).map(row).collect();
-    let table = (!rows.is_empty()).then(|| Block::Table(Table::new(lang, &columns, rows).without_empty_columns()));
-    let more = facts.streams.len().checked_sub(MOST_ROWS).filter(|&more| more > 0);
-    let more = more
-        .map(|more| Block::Paragraph(say!(lang, "Connections not listed: {more}.", "Conexiones no listadas: {more}.")));
-    table.into_iter().chain(more).collect()
+    let table = facts.table(columns, facts.streams.iter().take(MOST_ROWS).map(|stream| row(stream, with_servers)));
+    let mut blocks = if table.is_empty() { Vec::new() } else { vec![Block::Table(table.without_empty_columns())] };
+    if let more @ 1.. = facts.streams.len().saturating_sub(MOST_ROWS) {
+        blocks.push(Block::prose(say!(lang, "Connections not listed: {more}.", "Conexiones no listadas: {more}.")));
+    }
+    blocks
+}
+
+fn row(stream: &Stream, with_server: bool) -> [Text; 8] {
+    let opening = [stream.syn, stream.syn_ack, stream.established].into_iter().flatten();
+    let mut ends = Vec::new();
+    for (side, flow) in [("C", &stream.from_client), ("S", &stream.from_server)] {
+        match flow.close {
+            Some(Close::Fin(moment)) => ends.push((moment.frame, "FIN", side)),
+            Some(Close::Reset(moment)) => ends.push((moment.frame, "RST", side)),
+            None => {}
+        }
+    }
+    let server = Text::code(&server_name(stream)).and(&format!(" {}", stream.server.port()));
+    [
+        Text::code(&format!("tcp.stream == {}", stream.number)),
+        if with_server { server } else { Text::default() },
+        stream.client.port().to_string().into(),
+        opening.map(|moment| moment.frame).join(", ").into(),
+        (stream.from_client.packets + stream.from_server.packets).to_string().into(),
+        stream.from_client.bytes.to_string().into(),
+        stream.from_server.bytes.to_string().into(),
+        ends.iter().sorted().map(|(frame, flag, side)| format!("{flag} {side} {frame}")).join(", ").into(),
+    ]
 }
 
 fn negotiation(facts: &Facts<'_>, tls: &Tls) -> String {
@@ -191,15 +192,13 @@ fn negotiation(facts: &Facts<'_>, tls: &Tls) -> String {
     };
     let (first, second) = (hello.frame, answer.frame);
     let name = tls.server_name.as_ref().map(code).map(|name| say!(lang, "names {name} (SNI)", "nombra a {name} (SNI)"));
-    let offered = Some(lang.list(tls.offered_alpn.iter().map(code))).filter(|offered| !offered.is_empty());
+    let offered = lang.list_if_any(tls.offered_alpn.iter().map(code));
     let offered = offered.map(|offered| say!(lang, "offers {offered} (ALPN)", "ofrece {offered} (ALPN)"));
-    text.push(match lang.list(name.into_iter().chain(offered)) {
-        said if said.is_empty() => {
-            say!(lang, "The ClientHello is in frame {first}.", "El ClientHello está en la trama {first}.")
-        }
-        said => {
+    text.push(match lang.list_if_any(name.into_iter().chain(offered)) {
+        Some(said) => {
             say!(lang, "The ClientHello, in frame {first}, {said}.", "El ClientHello, en la trama {first}, {said}.")
         }
+        None => say!(lang, "The ClientHello is in frame {first}.", "El ClientHello está en la trama {first}."),
     });
     if tls.retried {
         text.push(say!(
@@ -220,12 +219,9 @@ fn negotiation(facts: &Facts<'_>, tls: &Tls) -> String {
             "El ServerHello está en la trama {second}; su elección de versión y cifrado no se capturó.",
         ),
     });
-    text.extend(
-        tls.alpn
-            .as_ref()
-            .map(code)
-            .map(|chosen| say!(lang, "The sides agree on {chosen}.", "Las partes acuerdan {chosen}.")),
-    );
+    if let Some(chosen) = tls.alpn.as_ref().map(code) {
+        text.push(say!(lang, "The sides agree on {chosen}.", "Las partes acuerdan {chosen}."));
+    }
     if tls.version == Some(TlsVersion::V1_3) {
         text.push(say!(
             lang,
@@ -233,25 +229,24 @@ fn negotiation(facts: &Facts<'_>, tls: &Tls) -> String {
             "En esta versión el resto de la negociación, incluido el certificado, ya va cifrado.",
         ));
     }
-    text.extend(tls.finished.map(|end| {
+    if let Some(end) = tls.finished {
         let (frame, time) = (end.frame, duration(end.at.duration_since(hello.at)));
-        say!(
+        text.push(say!(
             lang,
             "The handshake ends in frame {frame}, after {time}.",
             "La negociación termina en la trama {frame}, tras {time}."
-        )
-    }));
-    let known = facts.sessions().filter(|tls| tls.cipher.is_some());
-    text.extend(match (known.clone().filter(|tls| tls.resumed).count(), known.count()) {
-        (0, ..=1) => None,
-        (0, all) => {
-            Some(say!(lang, "All {all} handshakes were full ones.", "Las {all} negociaciones fueron completas."))
-        }
-        (resumed, all) => Some(say!(
+        ));
+    }
+    let known = facts.streams.iter().filter_map(|stream| stream.tls.as_ref()).filter(|tls| tls.cipher.is_some());
+    let (resumed, all) = (known.clone().filter(|tls| tls.resumed).count(), known.count());
+    if resumed > 0 {
+        text.push(say!(
             lang,
             "Handshakes that resumed an earlier session, and so needed no certificate: {resumed} of {all}.",
-            "Negociaciones que reanudaron una sesión anterior, sin necesidad de certificado: {resumed} de {all}.",
-        )),
-    });
+            "Negociaciones que reanudaron una sesión anterior, sin necesidad de certificado: {resumed} de {all}."
+        ));
+    } else if all > 1 {
+        text.push(say!(lang, "All {all} handshakes were full ones.", "Las {all} negociaciones fueron completas."));
+    }
     text.join(" ")
 }

@@ -1,15 +1,11 @@
-//! The sequence diagram and the waterfall. Their colours come from the page's style sheet.
+//! The drawings as SVG. Their colours come from the page's style sheet.
 
-use jiff::SignedDuration;
-
-use super::html::{class, escaped};
-use crate::report::correlation::document::{Arrow, Sequence, Step, Waterfall};
-use crate::report::correlation::words::duration;
-use crate::report::correlation::{Lang, Phase};
+use super::{Arrow, Lang, Phase, Sequence, Step, Waterfall, escape};
 use crate::sys::text::excerpt;
 
 const WIDTH: f64 = 900.0;
 const ROW: f64 = 26.0;
+// Where along the width the two lifelines and the bars lie.
 const CLIENT: f64 = 270.0;
 const SERVER: f64 = 770.0;
 const BARS: std::ops::Range<f64> = 280.0..820.0;
@@ -30,10 +26,8 @@ pub fn waterfall(chart: &Waterfall, lang: Lang) -> String {
     let x = |time: f64| BARS.start + (BARS.end - BARS.start) * time / length;
     let (top, bottom) = (54.0, 54.0 + 22.0 * chart.calls.len() as f64);
     let mut body = String::new();
-    let used = Phase::ALL
-        .into_iter()
-        .filter(|&phase| chart.calls.iter().flat_map(|call| &call.phases).any(|part| part.0 == phase));
-    for (index, phase) in used.enumerate() {
+    let is_used = |phase: &Phase| chart.calls.iter().flat_map(|call| &call.phases).any(|(used, ..)| used == phase);
+    for (index, phase) in Phase::ALL.into_iter().filter(is_used).enumerate() {
         let left = BARS.start + 95.0 * index as f64;
         body += &(bar(left, 12.0, 6.0, phase) + &text(left + 17.0, 17.0, "", phase.name(lang)));
     }
@@ -47,22 +41,16 @@ pub fn waterfall(chart: &Waterfall, lang: Lang) -> String {
         let y = top + 22.0 * index as f64 + 4.0;
         body += &text(0.0, y + 11.0, "", &excerpt(&call.label, 42));
         body += &format!("<path class=\"thread\" d=\"M{:.1} {}H{:.1}\"/>", x(call.start), y + 6.0, x(call.end));
-        body.extend(
-            call.phases
-                .iter()
-                .filter(|(_, start, end)| end > start)
-                .map(|&(phase, start, end)| bar(x(start), (x(end) - x(start)).max(1.0), y, phase)),
-        );
-        let total = SignedDuration::try_from_secs_f64((call.end - call.start) / 1000.0).unwrap_or_default();
-        let is_answered = call.phases.iter().any(|part| part.0 == Phase::Receiving);
-        body +=
-            &text(x(call.end) + 7.0, y + 11.0, "faint", &if is_answered { duration(total) } else { "?".to_owned() });
+        for &(phase, start, end) in call.phases.iter().filter(|(_, start, end)| end > start) {
+            body += &bar(x(start), (x(end) - x(start)).max(1.0), y, phase);
+        }
+        body += &text(x(call.end) + 7.0, y + 11.0, "faint", &call.total);
     }
     drawing("chart", bottom + 4.0, &body)
 }
 
 fn step(step: &Step) -> String {
-    let (tone, y) = (class(step.tone), ROW - 6.0);
+    let (tone, y) = (step.tone.class(), ROW - 6.0);
     let mut body = format!("<path class=\"lifeline\" d=\"M{CLIENT} 0V{ROW}M{SERVER} 0V{ROW}\"/>");
     body += &text(50.0, y, "end", &step.frame.to_string());
     body += &text(130.0, y, "end faint", &format!("{:.3}", step.at.as_secs_f64()));
@@ -82,7 +70,7 @@ fn drawing(class: &str, height: f64, body: &str) -> String {
 }
 
 fn text(x: f64, y: f64, class: &str, text: &str) -> String {
-    format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{y}\">{}</text>", escaped(text))
+    format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{y}\">{}</text>", escape::html(text))
 }
 
 fn bar(x: f64, width: f64, y: f64, phase: Phase) -> String {

@@ -1,0 +1,93 @@
+//! The report as a document, for Markdown and HTML.
+
+use super::model::{Entry, Finding, Report, Step, label, stale_message};
+use crate::report::kit::{Block, Document, Role, Shape, Table, Text, Tone};
+
+const CHECK_COLUMNS: [(&str, Shape); 3] = [("Status", Shape::Word), ("Check", Shape::Prose), ("Note", Shape::Prose)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// For a comment on a pull request, whose length is limited: no link for each check, and no
+    /// evidence for a known failure.
+    Brief,
+    Full,
+}
+
+pub fn build(report: &Report, detail: Detail) -> Document {
+    let mut document = Document::new(Text::from("MCP conformance of ").and_code(&report.target));
+    document.lead.push(Block::Verdict(Text::from(report.conclusion()).toned(report.verdict().tone())));
+    document.lead.push(Block::Table(summary(report)));
+    for note in report.unchecked() {
+        document.lead.push(Block::Notice("Note", Text::marked(note)));
+    }
+    for step in report.failed_steps() {
+        document.add(Role::Finding("fail", Tone::Bad), step.title(), failed_step(step));
+    }
+    for known in &report.stale {
+        let message = Block::Paragraph(stale_message(known).into());
+        document.add(Role::Finding("stale", Tone::Bad), Text::code(&known.id), vec![message]);
+    }
+    for found in report.findings() {
+        let (label, tone) = found.first.label();
+        document.add(Role::Finding(label, tone), Text::code(found.first.check.rule.id), finding(&found, detail));
+    }
+    for (title, entries) in report.sections() {
+        let table = Table::new(CHECK_COLUMNS, entries.iter().map(|entry| check_row(entry, detail)));
+        document.add(Role::Folded, format!("Every check of {title}"), vec![Block::Table(table)]);
+    }
+    for (title, steps) in report.sessions() {
+        let row = |step: &Step| [tag(label(step.status)), Text::from(&step.name), Text::from(&step.message)];
+        let table = Table::new(CHECK_COLUMNS, steps.iter().map(row));
+        document.add(Role::Folded, format!("Every step of {title}"), vec![Block::Table(table)]);
+    }
+    document
+}
+
+fn summary(report: &Report) -> Table {
+    let mut columns = ["", "Passed", "Failed", "Warned", "Known", "Skipped"].map(|heading| (heading, Shape::Number));
+    columns[0].1 = Shape::Prose;
+    let mut rows = Vec::new();
+    for (title, tally) in report.summary() {
+        let counts = [tally.passed, tally.failed, tally.warned, tally.known, tally.skipped];
+        let [passed, failed, warned, known, skipped] = counts.map(|count| count.to_string());
+        rows.push([title, passed, failed, warned, known, skipped].map(Text::from));
+    }
+    Table::new(columns, rows)
+}
+
+fn failed_step(step: &Step) -> Vec<Block> {
+    let mut blocks = vec![Block::Paragraph(Text::from(&step.message).and(" (").and_code(&step.place()).and(")"))];
+    if !step.differences.is_empty() {
+        blocks.push(Block::Evidence(step.difference_lines()));
+    }
+    blocks
+}
+
+fn finding(finding: &Finding<'_>, detail: Detail) -> Vec<Block> {
+    let (entry, rule) = (finding.first, finding.first.check.rule);
+    let mut blocks =
+        vec![Block::Paragraph(Text::marked(&entry.check.message).and(&format!(" ({})", finding.extent())))];
+    let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
+    if entry.known.is_none() || detail == Detail::Full {
+        blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));
+        facts.extend(finding.further_faults().into_iter().map(|message| ("Also", Text::marked(message))));
+        facts.extend([
+            ("Expected", Text::marked(rule.expected)),
+            ("Fix", Text::marked(rule.fix)),
+            ("Spec", Text::from(rule.link()).linked(&rule.link())),
+            ("Repeat", Text::code(&entry.command)),
+        ]);
+    }
+    blocks.push(Block::Facts(facts.into_iter().map(|(name, value)| (name.into(), value)).collect()));
+    blocks
+}
+
+fn check_row(entry: &Entry, detail: Detail) -> [Text; 3] {
+    let id = Text::code(entry.check.rule.id);
+    let id = if detail == Detail::Full { id.linked(&entry.check.rule.link()) } else { id };
+    [tag(entry.label()), id, Text::marked(&entry.check.message)]
+}
+
+fn tag((label, tone): (&str, Tone)) -> Text {
+    Text::from(label).toned(tone)
+}

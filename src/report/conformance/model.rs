@@ -1,0 +1,317 @@
+//! What a conformance run found. All text in it is printable.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::evidence::{self, Quote};
+use crate::mcp::Revision;
+use crate::probe::baseline::Known;
+use crate::report::kit::Tone;
+use crate::rules::{Check, Status};
+use crate::script;
+use crate::sys::text::{excerpt, printable};
+use crate::transcript::mask::Difference;
+use crate::transcript::{Record, TransportKind};
+
+/// With fewer verdicts than this in a revision, finding nothing says little.
+const FEWEST_CHECKS_TO_PASS: usize = 20;
+const MOST_FURTHER_FAULTS: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub target: String,
+    pub entries: Vec<Entry>,
+    pub steps: Vec<Step>,
+    /// Baseline entries for what now passes.
+    pub stale: Vec<Known>,
+    /// Why the run could not check all that it was asked to.
+    pub incomplete: Option<String>,
+    /// What the probes left unchecked, such as the part of a list that is past a limit.
+    pub notes: Vec<String>,
+}
+
+/// One rule's verdict in one revision over one transport.
+#[derive(Debug)]
+pub struct Entry {
+    pub check: Check,
+    /// `None` for a log, which may hold several or name none.
+    pub transport: Option<TransportKind>,
+    /// What was sent and what came back, for the first fault.
+    pub evidence: Vec<Quote>,
+    /// The command that repeats just this check.
+    pub command: String,
+    /// The reason that the baseline gives, if it lists this failure.
+    pub known: Option<String>,
+}
+
+/// One step of a scripted session.
+#[derive(Debug)]
+pub struct Step {
+    pub session: String,
+    pub name: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub transport: Option<TransportKind>,
+    pub status: Status,
+    pub message: String,
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Clean,
+    Findings,
+    Incomplete,
+}
+
+/// The entries of one broken rule in all revisions and transports, so that it is shown once.
+pub struct Finding<'a> {
+    pub first: &'a Entry,
+    all: Vec<&'a Entry>,
+}
+
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+    pub warned: usize,
+    #[serde(rename = "excused")]
+    pub known: usize,
+    pub skipped: usize,
+}
+
+impl Report {
+    pub fn verdict(&self) -> Verdict {
+        let total = self.total();
+        if total.failed > 0 || !self.stale.is_empty() {
+            Verdict::Findings
+        } else if self.incomplete.is_some() || total.judged() == 0 {
+            Verdict::Incomplete
+        } else {
+            Verdict::Clean
+        }
+    }
+
+    /// The verdict in a sentence. It never reads as clean when little was checked.
+    pub fn conclusion(&self) -> String {
+        let (total, found) = (self.total(), self.found());
+        let extent = format!("{} judged, {} skipped", counted(total.judged(), "check"), total.skipped);
+        let is_thin = self.summary().iter().any(|(_, tally)| tally.judged() < FEWEST_CHECKS_TO_PASS);
+        match (self.verdict(), &self.incomplete) {
+            (_, Some(reason)) => format!("Incomplete: {reason}. So far {found} ({extent})."),
+            (Verdict::Incomplete, None) => {
+                format!("Nothing was checked: all {} were skipped.", counted(total.skipped, "check"))
+            }
+            (Verdict::Findings, None) => format!("Failed: {found} ({extent})."),
+            (Verdict::Clean, None) if is_thin && self.steps.is_empty() => {
+                format!("Little was checked: {found}, but only {extent}.")
+            }
+            (Verdict::Clean, None) => format!("Passed: {found} ({extent})."),
+        }
+    }
+
+    /// What went unchecked, by the probes or by the rules.
+    pub fn unchecked(&self) -> Vec<&str> {
+        let left_out = self.entries.iter().filter_map(|entry| entry.check.left_out.as_ref());
+        self.notes.iter().chain(left_out).map(String::as_str).unique().collect()
+    }
+
+    /// Newest first.
+    pub fn revisions(&self) -> Vec<Revision> {
+        let was_checked = |revision: &Revision| self.entries.iter().any(|entry| entry.check.revision == *revision);
+        Revision::ALL.into_iter().rev().filter(was_checked).collect()
+    }
+
+    /// Failures, then warnings, then what the baseline knows.
+    pub fn findings(&self) -> Vec<Finding<'_>> {
+        let mut findings: Vec<Finding<'_>> = Vec::new();
+        for entry in self.entries.iter().filter(|entry| matches!(entry.check.status, Status::Fail | Status::Warn)) {
+            let is_same = |other: &Entry| other.check.rule.id == entry.check.rule.id && other.known == entry.known;
+            match findings.iter_mut().find(|finding| is_same(finding.first)) {
+                Some(finding) => finding.all.push(entry),
+                None => findings.push(Finding { first: entry, all: vec![entry] }),
+            }
+        }
+        findings.sort_by_key(|finding| (finding.first.known.is_some(), finding.first.check.status));
+        findings
+    }
+
+    pub fn failed_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.status == Status::Fail)
+    }
+
+    /// The entries of each revision and transport, under a title.
+    pub fn sections(&self) -> Vec<(String, &[Entry])> {
+        let same = |a: &Entry, b: &Entry| (a.check.revision, a.transport) == (b.check.revision, b.transport);
+        self.entries.chunk_by(same).map(|entries| (entries[0].place(), entries)).collect()
+    }
+
+    pub fn sessions(&self) -> Vec<(String, &[Step])> {
+        let same = |a: &Step, b: &Step| (&a.session, &a.file, a.transport) == (&b.session, &b.file, b.transport);
+        let title = |step: &Step| format!("session {}{}", step.session, over(step.transport));
+        self.steps.chunk_by(same).map(|steps| (title(&steps[0]), steps)).collect()
+    }
+
+    /// A line for each section and session.
+    pub fn summary(&self) -> Vec<(String, Tally)> {
+        let sections = self.sections().into_iter().map(|(title, entries)| (title, Tally::of(entries, &[])));
+        sections.chain(self.sessions().into_iter().map(|(title, steps)| (title, Tally::of(&[], steps)))).collect()
+    }
+
+    pub fn total(&self) -> Tally {
+        Tally::of(&self.entries, &self.steps)
+    }
+
+    /// Such as "2 failures, 1 warning".
+    fn found(&self) -> String {
+        let broken = |status| self.findings().iter().filter(|finding| finding.is(status)).count();
+        let failures = [
+            (broken(Status::Fail), "failure"),
+            (self.failed_steps().count(), "failed step"),
+            (self.stale.len(), "stale excuse"),
+        ];
+        let mut found =
+            failures.iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(*count, what)).join(", ");
+        if found.is_empty() {
+            found += if self.total().known > 0 { "no new failures" } else { "no failures" };
+        }
+        match broken(Status::Warn) {
+            0 => found,
+            warnings => format!("{found}, {}", counted(warnings, "warning")),
+        }
+    }
+}
+
+impl Verdict {
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Clean => Tone::Good,
+            Self::Findings => Tone::Bad,
+            Self::Incomplete => Tone::Doubt,
+        }
+    }
+}
+
+impl Entry {
+    /// `records` are those that the check judged.
+    pub fn new(check: Check, records: &[Record], transport: Option<TransportKind>, command: String) -> Self {
+        let cited = check.faults.first().map(|fault| fault.evidence.as_slice()).unwrap_or_default();
+        Self { evidence: evidence::quote(cited, records), check, transport, command, known: None }
+    }
+
+    fn place(&self) -> String {
+        format!("{}{}", self.check.revision, over(self.transport))
+    }
+
+    pub fn label(&self) -> (&'static str, Tone) {
+        if self.known.is_some() { ("known", Tone::Faint) } else { label(self.check.status) }
+    }
+}
+
+impl Step {
+    pub fn new(outcome: script::Outcome, transport: Option<TransportKind>) -> Self {
+        Self {
+            session: excerpt(&outcome.session, 200),
+            name: excerpt(&outcome.step, 200),
+            file: excerpt(&outcome.file, 400),
+            line: outcome.line,
+            transport,
+            status: match outcome.verdict {
+                script::Verdict::Pass => Status::Pass,
+                script::Verdict::Fail => Status::Fail,
+                script::Verdict::Skip | script::Verdict::Withheld => Status::Skip,
+            },
+            message: outcome.message,
+            differences: outcome.differences,
+        }
+    }
+
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}: {}{}", self.session, self.name, over(self.transport))
+    }
+
+    pub fn difference_lines(&self) -> Vec<String> {
+        self.differences.iter().map(|difference| printable(&difference.to_string()).into_owned()).collect()
+    }
+}
+
+impl Finding<'_> {
+    pub fn is(&self, status: Status) -> bool {
+        self.first.check.status == status && self.first.known.is_none()
+    }
+
+    /// Such as "MUST, 3 times, in 2025-11-25 over stdio".
+    pub fn extent(&self) -> String {
+        let (rule, count) = (self.first.check.rule, self.all.iter().map(|entry| entry.check.count).sum::<usize>());
+        let times = if count > 1 { format!(", {count} times") } else { String::new() };
+        let places = self.all.iter().map(|entry| entry.place()).join(" and ");
+        format!("{} {}{times}, in {places}", rule.party, rule.level)
+    }
+
+    /// The other ways in which the rule was broken.
+    pub fn further_faults(&self) -> Vec<&str> {
+        let messages = self.all.iter().flat_map(|entry| &entry.check.faults).map(|fault| fault.message.as_str());
+        messages.unique().skip(1).take(MOST_FURTHER_FAULTS).collect()
+    }
+}
+
+impl Tally {
+    fn of(entries: &[Entry], steps: &[Step]) -> Self {
+        let new = entries.iter().filter(|entry| entry.known.is_none()).map(|entry| entry.check.status);
+        let statuses = new.chain(steps.iter().map(|step| step.status));
+        let count = |wanted| statuses.clone().filter(|status| *status == wanted).count();
+        let [passed, failed, warned, skipped] = [Status::Pass, Status::Fail, Status::Warn, Status::Skip].map(count);
+        Self { passed, failed, warned, skipped, known: entries.iter().filter(|entry| entry.known.is_some()).count() }
+    }
+
+    fn judged(self) -> usize {
+        self.passed + self.failed + self.warned + self.known
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)?;
+        for (count, what) in [(self.warned, "warned"), (self.known, "known"), (self.skipped, "skipped")] {
+            if count > 0 {
+                write!(f, ", {count} {what}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn stale_message(known: &Known) -> String {
+    let revision = known.revision.map(|revision| format!(" in {revision}")).unwrap_or_default();
+    format!("{} now passes{revision}; take it out of the baseline, or run with --write-baseline", known.id)
+}
+
+pub fn label(status: Status) -> (&'static str, Tone) {
+    match status {
+        Status::Pass => ("pass", Tone::Good),
+        Status::Fail => ("fail", Tone::Bad),
+        Status::Warn => ("warn", Tone::Doubt),
+        Status::Skip => ("skip", Tone::Faint),
+    }
+}
+
+pub fn transport_name(transport: TransportKind) -> &'static str {
+    match transport {
+        TransportKind::Stdio => "stdio",
+        TransportKind::Http => "HTTP",
+        TransportKind::Sse => "HTTP+SSE",
+    }
+}
+
+pub fn over(transport: Option<TransportKind>) -> String {
+    transport.map(|transport| format!(" over {}", transport_name(transport))).unwrap_or_default()
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

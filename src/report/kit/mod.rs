@@ -1,0 +1,24 @@
+//! What every report is built with.
+//!
+//! A report fills a [`Document`], and [`terminal`], [`markdown`] or [`html`] writes it. Only they
+//! know any markup. They escape every word of a document, so a report may put outside text anywhere.
+
+mod diagram;
+mod document;
+pub mod escape;
+pub mod html;
+mod lang;
+pub mod markdown;
+mod mermaid;
+pub mod style;
+mod svg;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use diagram::{Arrow, Bar, Phase, Sequence, Step, Waterfall};
+pub use document::{Block, Document, Role, Section, Shape, Table};
+pub use lang::Lang;
+pub use style::Tone;
+pub use text::Text;

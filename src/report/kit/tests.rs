@@ -1,0 +1,71 @@
+use anstream::adapter::strip_str;
+use proptest::prelude::*;
+use pulldown_cmark::{Event, Options, Parser};
+
+use super::*;
+
+/// The text in every place that takes one, as words and as code.
+fn document(outside: &str) -> Document {
+    let (words, code) = (|| Text::from(outside), || Text::code(outside).and_code(outside).and(outside));
+    let step = Step { frame: 1, at: Default::default(), arrow: Arrow::Both, label: outside.into(), tone: Tone::Plain };
+    let bar = Bar { label: outside.into(), start: 0.0, end: 1.0, phases: Vec::new(), total: outside.into() };
+    let (client, server, caption) = (outside.into(), outside.into(), String::from(outside));
+    let blocks = vec![
+        Block::prose(outside),
+        Block::Notice("Note", words().linked(&format!("https://{outside}>"))),
+        Block::List(vec![words(), code()]),
+        Block::Table(Table::new([("A", Shape::Prose), ("B", Shape::Word)], [[words(), code()]])),
+        Block::Facts(vec![("Name".into(), code())]),
+        Block::Evidence(vec![outside.into()]),
+        Block::Json(code(), outside.into()),
+        Block::Sequence(Sequence { client, server, steps: vec![step], caption: caption.clone() }),
+        Block::Waterfall(Waterfall { calls: vec![bar], caption }),
+    ];
+    let mut document = Document { subtitle: words(), ..Document::new(code()) };
+    document.add(Role::Finding("fail", Tone::Bad), words(), blocks);
+    document
+}
+
+/// What a reader of Markdown finds besides words and code.
+fn markup(markdown: &str) -> Vec<String> {
+    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    events.filter(|event| !matches!(event, Event::Text(_) | Event::Code(_))).map(|event| format!("{event:?}")).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn outside_text_adds_no_markup(
+        outside in r#"[-+#>`*|1]([-+#>`*_|~\\ .)\t\n\r]|```|<img>|\[a\]\(b\)|<https://a>|%%|\x1b\[2J){0,8}"#
+    ) {
+        let (hostile, harmless) = (document(&outside), document("a"));
+        prop_assert_eq!(markup(&markdown::render(&hostile)), markup(&markdown::render(&harmless)));
+        prop_assert!(!html::render(&hostile).contains("<img") && !html::render(&hostile).contains("<a href=\"http"));
+        for render in [terminal::render, markdown::render, html::render] {
+            prop_assert!(!render(&hostile).contains("\x1b[2J"));
+        }
+    }
+}
+
+#[test]
+fn markup_is_escaped_only_where_it_would_act() {
+    assert_eq!(
+        escape::markdown("- <b>|[a](http://x)\n# list_rooms _a_ 1.5", true),
+        r"\- \<b\>\|\[a\](http\://x) \# list_rooms \_a\_ 1.5"
+    );
+    assert_eq!(escape::markdown_code("`a` || b"), "`` `a` || b ``");
+    assert_eq!(escape::markdown_block("json", "```\n\x1b"), "````json\n```\n\\u001b\n````\n");
+    assert_eq!(escape::html("<a b=\"&\">"), "&lt;a b=&quot;&amp;&quot;&gt;");
+    assert_eq!(escape::mermaid("%%a;<"), "#37;#37;a#59;#60;");
+    assert_eq!(["use `a_*` or *", "a ` b"].map(|sentence| Text::marked(sentence).bare()), ["use a_* or *", "a ` b"]);
+}
+
+#[test]
+fn a_finding_reads_well_in_a_terminal() {
+    let mut document = Document::new("Title");
+    let evidence = Block::Evidence(vec!["sent".into(), "got".into()]);
+    document.add(Role::Finding("crash", Tone::Bad), Text::code("search"), vec![Block::prose("It died."), evidence]);
+    let shown = strip_str(&terminal::render(&document)).to_string();
+    assert_eq!(shown, "Title\n\ncrash[search]\n  It died.\n\n  sent\n  got\n");
+}
