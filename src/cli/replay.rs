@@ -10,9 +10,10 @@ use super::signals::stop_on_signal;
 use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
 use crate::framing::MESSAGE_LIMIT;
-use crate::replay::{Cassette, Mock};
+use crate::replay::{Cassette, Miss, Mock};
 use crate::server::http::{HttpOptions, MCP_PATH};
 use crate::server::{self, Options};
+use crate::sys::text::excerpt;
 
 pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
@@ -51,7 +52,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let cassette = Cassette::new(&records, args.ignore, context.redactor().clone());
     drop(records);
     ensure!(cassette.has_answers(), "{} holds no request that was answered", args.file.display());
-    let mock = Mock::new(cassette, args.delays, |miss| output::warn(miss));
+    let mock = Mock::new(cassette, args.delays, warn_of_miss);
     let options = Options { message_limit: MESSAGE_LIMIT, shutdown: stop_on_signal()?, recording: None };
     if let Some(address) = &args.listen {
         let mut listener = listen(address).await?;
@@ -70,4 +71,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     output::error(format!("requests with no match: {misses}; recorded requests left unused: {}", unused.len()));
     Ok(Status::Findings)
+}
+
+fn warn_of_miss(miss: &Miss) {
+    let Some(path) = miss.hidden_at.as_ref().map(|path| excerpt(path, 200)) else { return output::warn(miss) };
+    output::warn(format!("{miss}\n  --ignore '{path}' gives the answers in their recorded order, whatever the value"));
 }

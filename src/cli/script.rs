@@ -1,6 +1,6 @@
 //! `mcp-lab script`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
@@ -8,8 +8,18 @@ use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
 use crate::script::{Recorded, Script, Snapshot};
 use crate::sys::files;
+use crate::transcript::Record;
 
 pub const SIGNALS: Signals = Signals::Default;
+
+const HEADING: &str = "\
+# Run with: mcp-lab conform --session FILE TARGET
+# Each answer is compared with the snapshot beside this file; --update accepts a change.
+# A step can also say what must hold:
+#   expect:
+#     $.result.content[0].text: {contains: some words}
+# Steps under a top-level `cleanup:` run last, after a failure too.
+";
 
 /// Turn a transcript into a script that you can edit and run with `conform --session`
 ///
@@ -46,14 +56,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().replaces("the snapshot", args.out.as_deref().map(Snapshot::path_for).as_deref())?;
-    let recorded = Recorded::new(&args.narrow.read_one(&args.file, context)?);
-    ensure!(
-        recorded.has_requests(),
-        "{} holds no request that was answered, other than an opening",
-        args.file.display()
-    );
+    let recorded = to_script(&args.file, &args.narrow.read_one(&args.file, context)?)?;
     let text = match format {
-        Format::Yaml => recorded.script.to_yaml().context("the script could not be put as YAML")?,
+        Format::Yaml => {
+            HEADING.to_owned() + &recorded.script.to_yaml().context("the script could not be put as YAML")?
+        }
         Format::Json => output::json(&recorded.script.to_json()),
     };
     let script = Script::parse(&text, "the new script", "").context("this transcript cannot be made into a script")?;
@@ -69,4 +76,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     recorded.snapshot().write(&snapshot)?;
     output::note(format!("Wrote {} and {}.", path.display(), snapshot.display()));
     Ok(Status::Fine)
+}
+
+/// Fails for a transcript that would test nothing.
+pub fn to_script(file: &Path, records: &[Record]) -> anyhow::Result<Recorded> {
+    let recorded = Recorded::new(records);
+    ensure!(recorded.has_requests(), "{} holds no request that was answered, other than an opening", file.display());
+    Ok(recorded)
 }

@@ -1,18 +1,21 @@
-//! The part of `mcp-lab conform` that runs scripted sessions.
+//! The part of `mcp-lab conform` that runs scripts and sends recordings again.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
+use super::script::to_script;
 use super::transcripts::{Redaction, TranscriptFile, is_transcript};
 use crate::client::{self, Client};
 use crate::config::CREDENTIALS;
 use crate::mcp::Revision;
 use crate::net::url::looks_like_url;
-use crate::script::{self, Outcome, Recorded, Session, Snapshot, Updating, Verdict, builtin};
+use crate::script::{
+    self, Remedy, RunError, Scenario, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
+};
 use crate::sys::files;
 use crate::transcript::select::{Run, Selection};
 use crate::transport::{Recorder, Target};
@@ -41,14 +44,14 @@ pub struct SessionArgs {
     from_run: Option<Run>,
 }
 
-/// The sessions that the user named, read and found sound.
+/// The scenarios that the user named, read and checked.
 pub struct Sessions {
-    named: Vec<Session>,
+    named: Vec<Scenario>,
     allows_writes: bool,
     updating: Updating,
 }
 
-/// The server that sessions run against.
+/// The server that scenarios run against.
 pub struct Setup<'a> {
     pub target: &'a Target,
     /// Its name in the transcript.
@@ -63,12 +66,12 @@ pub struct Setup<'a> {
     pub interrupted: &'a CancellationToken,
 }
 
-/// How the sessions went, and what they did not check.
+/// How the scenarios went, and what they did not check.
 #[derive(Default)]
 pub struct Ran {
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<StepResult>,
     pub notes: Vec<String>,
-    /// Why a pass would say too much.
+    /// Why the run cannot count as a pass, though nothing failed.
     pub incomplete: Option<String>,
 }
 
@@ -94,15 +97,12 @@ impl SessionArgs {
         Ok(Sessions { named, allows_writes: self.allow_writes, updating })
     }
 
-    fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Session> {
+    fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
         let name = path.display();
         if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
-            let recorded = Recorded::new(
-                &TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms).one(&selection, "--from-")?,
-            );
-            ensure!(recorded.has_requests(), "{name} holds no request that was answered, other than an opening");
-            return Ok(Session::of_recording(path, recorded));
+            let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
+            return Ok(Scenario::of_recording(path, to_script(path, &transcript.one(&selection, "--from-")?)?));
         }
         context.files().reads(path)?;
         context.files().replaces("the snapshot", Some(&Snapshot::path_for(path)))?;
@@ -110,8 +110,8 @@ impl SessionArgs {
         if text.is_err() && looks_like_url(&path.to_string_lossy()) {
             bail!("`{name}` was taken for a session; put the server's URL before --session");
         }
-        let mut session = Session::of_script(path, &text.with_context(|| format!("{name} could not be read"))?)?;
-        for (variable, line) in &session.script.environment {
+        let mut scenario = Scenario::of_script(path, &text.with_context(|| format!("{name} could not be read"))?)?;
+        for (variable, line) in &scenario.script.environment {
             let bare = variable.strip_prefix("env.").unwrap_or(variable);
             let is_ours = CREDENTIALS.iter().any(|ours| ours.eq_ignore_ascii_case(bare));
             ensure!(!is_ours, "{name}, line {line}: {bare} is mcp-lab's own credential, and no script may send it");
@@ -120,9 +120,9 @@ impl SessionArgs {
                 format!("{name}, line {line}: {bare} is not set; set it in the environment or in .env")
             })?;
             context.redactor().learn(bare, value);
-            session.environment.push((variable.clone(), value.into()));
+            scenario.environment.push((variable.clone(), value.into()));
         }
-        Ok(session)
+        Ok(scenario)
     }
 }
 
@@ -131,7 +131,7 @@ impl Sessions {
         !self.named.is_empty()
     }
 
-    /// Runs the named sessions. With none, it runs as much of the built-in suite as the server is fit for.
+    /// Runs the named scenarios. With none, it runs as much of the built-in suite as the server is fit for.
     pub async fn run(&self, setup: &Setup<'_>) -> anyhow::Result<Ran> {
         let &Setup { target, server, recorder, revision, timeout, start_timeout, is_scratch, interrupted } = setup;
         let options = client::Options { revision, timeout, start_timeout, ..client::Options::default() };
@@ -144,27 +144,30 @@ impl Sessions {
         let (updating, interrupted) = (self.updating, interrupted.clone());
         let setup = script::Setup { target, server, recorder, options, allows_writes, updating, interrupted };
         let mut ran = Ran::default();
-        for session in self.named.iter().chain(&default).take_while(|_| !setup.interrupted.is_cancelled()) {
-            let outcomes = Box::pin(script::run(session, &setup)).await?;
-            ran.add(session, outcomes, setup.interrupted.is_cancelled());
+        for scenario in self.named.iter().chain(&default).take_while(|_| !setup.interrupted.is_cancelled()) {
+            let mut results = Box::pin(script::run(scenario, &setup)).await.map_err(with_flag)?;
+            for result in &mut results {
+                complete_message(result, updating);
+            }
+            ran.add(scenario, results, setup.interrupted.is_cancelled());
         }
         Ok(ran)
     }
 }
 
 impl Ran {
-    fn add(&mut self, session: &Session, outcomes: Vec<Outcome>, was_interrupted: bool) {
-        let with = |verdict| outcomes.iter().filter(move |outcome| outcome.verdict == verdict);
+    fn add(&mut self, scenario: &Scenario, results: Vec<StepResult>, was_interrupted: bool) {
+        let with = |verdict| results.iter().filter(move |result| result.verdict == verdict);
         // A failure or an interruption explains the skips after it. Others would go unnoticed.
         if !was_interrupted && with(Verdict::Fail).next().is_none() {
-            self.notes.extend(
-                with(Verdict::Skip).map(|it| format!("{}: {} was skipped: {}", it.session, it.step, it.message)),
-            );
+            for StepResult { session, step, message, .. } in with(Verdict::Skip) {
+                self.notes.push(format!("{session}: {step} was skipped: {message}"));
+            }
         }
-        if session.left_out > 0 {
+        if scenario.left_out > 0 {
             self.notes.push(format!(
                 "{}: requests not sent again, as they subscribe, are malformed or had no answer: {}",
-                session.script.name, session.left_out
+                scenario.script.name, scenario.left_out
             ));
         }
         if let Some(first) = with(Verdict::Withheld).next() {
@@ -173,14 +176,38 @@ impl Ran {
             self.incomplete = Some(format!(
                 "the step `{}` of {}{others} was skipped: it holds a hidden value, which is never sent. A script takes \
                  such a value from ${{env.NAME}}, and `mcp-lab script` makes one from a transcript",
-                first.step, session.file
+                first.step, scenario.file
             ));
         }
-        self.outcomes.extend(outcomes);
+        self.outcomes.extend(results);
     }
 }
 
-/// The program that ours succeeds has the same name, but not all of its tools.
+/// Adds the flag that is the way out.
+fn with_flag(error: RunError) -> anyhow::Error {
+    match error {
+        RunError::Writes { .. } => {
+            anyhow!("{error}\nadd --allow-writes if it may change this server; none of them was called")
+        }
+        RunError::Snapshot(SnapshotError::Damaged(..)) => anyhow!("{error}; mend it, or replace it with --update"),
+        other => other.into(),
+    }
+}
+
+fn complete_message(result: &mut StepResult, updating: Updating) {
+    result.message += match (result.remedy, updating) {
+        (None, _) => "",
+        (Some(Remedy::AllowWrites), _) => "; add --allow-writes",
+        (Some(Remedy::UpdateSnapshot), Updating::Nothing) => "; --update accepts it, but not under CI",
+        (Some(Remedy::UpdateSnapshot), _) => "; --update accepts it",
+    };
+    if result.difference_count > result.differences.len() {
+        result.message +=
+            &format!(" (the first {} of {} differences)", result.differences.len(), result.difference_count);
+    }
+}
+
+/// Whether a URL serves our reservation server. Another program has the same name, but not all of its tools.
 async fn is_our_deployment(setup: &Setup<'_>, options: &client::Options) -> bool {
     let Target::Http(_) = setup.target else { return false };
     let Ok(client) = Client::connect(setup.target, setup.recorder, setup.server, options.clone()).await else {

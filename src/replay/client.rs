@@ -21,7 +21,9 @@ const MOST_HELD: usize = 1000;
 #[derive(Default)]
 pub struct Client {
     pub cursor: Mutex<Cursor>,
+    /// Who waits for the response to each request of the server's.
     questions: Mutex<HashMap<Id, oneshot::Sender<Value>>>,
+    /// The stream for messages that belong to no request, and the messages that wait for one.
     standalone: Mutex<(Option<Outbox>, Vec<Bytes>)>,
     /// By the entry that each one plays: its stream, and the id that this client gave it.
     subscriptions: Mutex<HashMap<usize, (Outbox, Value)>>,
@@ -42,7 +44,9 @@ impl Client {
             *request.get_mut("id")? = id.clone().into();
             questions.insert(id, sender);
         }
-        outbox.send(request.to_string().into()).await.then_some(())?;
+        if !outbox.send(request.to_string().into()).await {
+            return None;
+        }
         tokio::select! {
             biased;
             answer = answer => answer.ok(),
@@ -50,7 +54,7 @@ impl Client {
         }
     }
 
-    pub fn hear(&self, response: Value) {
+    pub fn accept_response(&self, response: Value) {
         if let Some(waiting) = Id::of(&response).and_then(|id| lock(&self.questions).remove(&id)) {
             let _ = waiting.send(response);
         }
@@ -82,7 +86,9 @@ impl Client {
             outbox.send(message.to_string().into()).await;
             return;
         }
-        message.get_mut("params").into_iter().for_each(|params| view::remove_meta(params, &[meta::SUBSCRIPTION_ID]));
+        if let Some(params) = message.get_mut("params") {
+            view::remove_meta(params, &[meta::SUBSCRIPTION_ID]);
+        }
         let message = Bytes::from(message.to_string());
         if let Some(outbox) = self.standalone()
             && outbox.send(message.clone()).await
@@ -90,7 +96,9 @@ impl Client {
             return;
         }
         let held = &mut lock(&self.standalone).1;
-        held.extend((held.len() < MOST_HELD).then_some(message));
+        if held.len() < MOST_HELD {
+            held.push(message);
+        }
     }
 }
 

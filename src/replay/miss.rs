@@ -2,16 +2,18 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::entry::{Entry, SideMessage};
+use crate::jsonrpc::{Code, ErrorObject};
 use crate::sys::text::excerpt;
-use crate::transcript::Redactor;
 use crate::transcript::mask::{self, Difference, view};
+use crate::transcript::{Redactor, redact_as_text};
 
 /// How many differences a miss shows.
 const MOST_SHOWN: usize = 10;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Miss {
     pub label: String,
     /// The most alike of the recorded requests with that method: its label and line.
@@ -22,20 +24,26 @@ pub struct Miss {
 }
 
 impl Miss {
-    /// The client answered the server's question otherwise than in the recording, during the request
-    /// with this label and line.
-    pub fn of_answer((label, line): (&str, Option<usize>), recorded: &Value, given: &Value) -> Option<Self> {
-        let outcome = |response: &Value| match response.get("result") {
-            Some(result) => view::essence(result),
-            None => serde_json::json!({"error": true}),
-        };
-        let (recorded, given) = (outcome(recorded), outcome(given));
-        (!mask::is_match(&recorded, &given)).then(|| Self {
-            label: format!("the client's answer to a question during {label}"),
-            nearest: Some(("the answer given".into(), line)),
-            hidden_at: None,
+    /// The rest of an entry holds only if the client answers the server's question as the recorded client did.
+    pub fn check_answer(entry: &Entry, question: &SideMessage, given: &Value) -> Result<(), Box<Self>> {
+        let Some(recorded) = &question.answer else { return Ok(()) };
+        let essence = |response: &Value| response.get("result").map_or(json!({"error": true}), view::essence);
+        let (recorded, given) = (essence(recorded), essence(given));
+        if mask::is_match(&recorded, &given) {
+            return Ok(());
+        }
+        Err(Box::new(Self {
+            label: format!("the client's answer to a question during {}", entry.label),
+            nearest: Some(("the answer given".into(), entry.line)),
             differences: mask::differences(&recorded, &without_secrets(&given)),
-        })
+            hidden_at: None,
+        }))
+    }
+
+    /// What the client is told.
+    pub fn to_error(&self) -> ErrorObject {
+        let code = if self.nearest.is_some() { Code::INVALID_PARAMS } else { Code::METHOD_NOT_FOUND };
+        ErrorObject::new(code, format!("mcp-lab replay: nothing recorded matches {}", self.label))
     }
 }
 
@@ -47,12 +55,11 @@ impl fmt::Display for Miss {
         if let Some(path) = &self.hidden_at {
             let path = excerpt(path, 200);
             write!(f, "\n  {path} is hidden in the recording, and this value cannot be told to be that one")?;
-            write!(f, "\n  --ignore '{path}' gives the answers in their recorded order, whatever the value")?;
         }
         self.differences.iter().take(MOST_SHOWN).try_for_each(|difference| write!(f, "\n  {difference}"))
     }
 }
 
 pub fn without_secrets(value: &Value) -> Value {
-    serde_json::from_str(&Redactor::default().text(&value.to_string())).unwrap_or_default()
+    redact_as_text(value, |json| Redactor::default().text(json))
 }

@@ -2,28 +2,29 @@
 
 mod cassette;
 mod client;
+mod entry;
 mod miss;
 mod other_era;
 mod play;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use http::{HeaderValue, StatusCode};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-pub use cassette::{Cassette, Entry};
-use cassette::{Cue, Cursor, is_stateless};
+pub use cassette::Cassette;
+use cassette::Cursor;
 use client::Client;
+use entry::{Entry, SideMessage};
 pub use miss::Miss;
-use play::Play;
+use play::{Play, Played, keep_delay};
 
 use crate::jsonrpc::{Kind, Message};
 use crate::mcp::headers::SESSION_ID;
-use crate::mcp::method;
+use crate::mcp::{era, method};
 use crate::server::{Context, Handler, Received, Reply};
 use crate::sys::lock;
 
@@ -35,7 +36,6 @@ pub struct Mock {
     keeps_delays: bool,
     on_miss: Box<dyn Fn(&Miss) + Send + Sync>,
     misses: AtomicUsize,
-    used: Vec<AtomicBool>,
     /// The one client of stdio. Over HTTP, all those that send no session id.
     anonymous: Arc<Client>,
     sessions: Mutex<BTreeMap<u64, Arc<Client>>>,
@@ -43,15 +43,8 @@ pub struct Mock {
 
 impl Mock {
     pub fn new(cassette: Cassette, keeps_delays: bool, on_miss: impl Fn(&Miss) + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self {
-            used: cassette.entries.iter().map(|_| AtomicBool::new(false)).collect(),
-            cassette,
-            keeps_delays,
-            on_miss: Box::new(on_miss),
-            misses: 0.into(),
-            anonymous: Arc::default(),
-            sessions: Mutex::default(),
-        })
+        let (misses, anonymous, sessions) = Default::default();
+        Arc::new(Self { cassette, keeps_delays, on_miss: Box::new(on_miss), misses, anonymous, sessions })
     }
 
     pub fn misses(&self) -> usize {
@@ -60,17 +53,13 @@ impl Mock {
 
     /// The recorded requests that no client has asked for.
     pub fn unused(&self) -> Vec<&Entry> {
-        let entries = self.cassette.entries.iter().zip(&self.used);
-        entries.filter(|(entry, used)| entry.is_expected && !used.load(Relaxed)).map(|(entry, _)| entry).collect()
+        self.cassette.entries.iter().filter(|entry| entry.is_expected && !entry.is_used.load(Relaxed)).collect()
     }
 
-    fn take(&self, method: &str, params: &Value, cursor: &mut Cursor) -> Option<usize> {
-        self.cassette.take(method, params, cursor).inspect(|entry| self.used[*entry].store(true, Relaxed))
-    }
-
-    fn report(&self, miss: &Miss) {
+    fn refuse(&self, miss: &Miss) -> Played {
         self.misses.fetch_add(1, Relaxed);
         (self.on_miss)(miss);
+        Played::of(json!({"error": miss.to_error()}))
     }
 
     fn client(&self, context: &Context) -> Arc<Client> {
@@ -86,30 +75,16 @@ impl Mock {
         }
         (id, sessions.entry(id).or_default().clone())
     }
-
-    async fn follow_up(&self, client: Arc<Client>, cues: Vec<Cue>, began: Instant, is_stateless: bool) {
-        let keeps_delays = self.keeps_delays;
-        let announce = async move {
-            for cue in cues {
-                let delay = if keeps_delays { cue.delay.saturating_sub(began.elapsed()) } else { Duration::ZERO };
-                if !delay.is_zero() {
-                    tokio::time::sleep(delay).await;
-                }
-                client.announce(cue.message, cue.stream, is_stateless).await;
-            }
-        };
-        if keeps_delays { drop(tokio::spawn(announce)) } else { announce.await }
-    }
 }
 
 impl Handler for Arc<Mock> {
     const HAS_GET_STREAM: bool = true;
 
     async fn handle(&self, received: Received, context: &Context) -> Option<Reply> {
-        let began = Instant::now();
+        let began = self.keeps_delays.then(Instant::now);
         let mut client = self.client(context);
         if Kind::of(&received.json) == Some(Kind::Response) {
-            client.hear(received.json);
+            client.accept_response(received.json);
             return None;
         }
         let (id, method, params) = match Message::from_value(received.json) {
@@ -133,17 +108,23 @@ impl Handler for Arc<Mock> {
             (session_id, client) = (Some(HeaderValue::from(id)), session);
         }
 
-        let play = Play { mock: self, client: &client, context, id: &id, method: &method, params: &params, began };
-        let played = play.run().await;
+        let cassette = &self.cassette;
+        let play = Play { cassette, client: &client, context, id: &id, method: &method, params: &params, began };
+        let played = play.run().await.unwrap_or_else(|miss| self.refuse(&miss));
         let mut reply = played.response.map(|response| Reply {
             session_id,
-            ..Reply::new(addressed(response, id).to_string()).with_status(played.status)
+            ..Reply::new(with_id(response, id).to_string()).with_status(played.status)
         });
         // On stdio the response must be on its way before what followed it.
         if let Some(reply) = reply.take_if(|_| is_stdio && !received.batched) {
             context.outbox.send(reply.json).await;
         }
-        self.follow_up(client, played.later, began, is_stateless(&params)).await;
+        let follow_up = send_later(client, played.later, began, era::is_stateless_request(&params));
+        if self.keeps_delays {
+            tokio::spawn(follow_up);
+        } else {
+            follow_up.await;
+        }
         reply
     }
 
@@ -153,7 +134,14 @@ impl Handler for Arc<Mock> {
     }
 }
 
-fn addressed(response: Value, id: Value) -> Value {
+async fn send_later(client: Arc<Client>, messages: Vec<SideMessage>, began: Option<Instant>, is_stateless: bool) {
+    for side in messages {
+        keep_delay(began, side.delay).await;
+        client.announce(side.message, side.stream, is_stateless).await;
+    }
+}
+
+fn with_id(response: Value, id: Value) -> Value {
     let mut members = Map::from_iter([("jsonrpc".into(), "2.0".into()), ("id".into(), id)]);
     if let Value::Object(recorded) = response {
         members.extend(recorded.into_iter().filter(|(key, _)| key != "id"));

@@ -1,18 +1,18 @@
 //! Plays the entry that answers one message.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::cassette::{Cue, Entry, is_stateless};
+use super::cassette::Cassette;
 use super::client::{Client, set_meta};
+use super::entry::{Entry, SideMessage};
 use super::miss::Miss;
-use super::{Mock, other_era};
+use super::other_era;
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::{era, meta, method};
+use crate::mcp::{era, meta, method, outcome};
 use crate::server::Context;
 use crate::sys::lock;
 use crate::transcript::turns::Stream;
@@ -22,109 +22,117 @@ const OUR_STATE: &str = "mcp-lab-replay:";
 const MOST_ROUNDS: usize = 32;
 
 pub struct Play<'a> {
-    pub mock: &'a Mock,
-    pub client: &'a Arc<Client>,
+    pub cassette: &'a Cassette,
+    pub client: &'a Client,
     pub context: &'a Context,
+    /// Null for a notification.
     pub id: &'a Value,
     pub method: &'a str,
     pub params: &'a Value,
-    pub began: Instant,
+    /// When the message came, if the recorded delays are kept.
+    pub began: Option<Instant>,
 }
 
-/// A response without its id, and what follows it.
+#[derive(Default)]
 pub struct Played {
+    /// Without its id.
     pub response: Option<Value>,
     pub status: StatusCode,
-    pub later: Vec<Cue>,
+    /// What the server sent after the response.
+    pub later: Vec<SideMessage>,
 }
 
 impl Play<'_> {
-    pub async fn run(&self) -> Played {
-        match self.answer().await {
-            Ok(played) => played,
-            Err(miss) => {
-                let code = if miss.nearest.is_some() { Code::INVALID_PARAMS } else { Code::METHOD_NOT_FOUND };
-                let error = ErrorObject::new(code, format!("mcp-lab replay: nothing recorded matches {}", miss.label));
-                self.mock.report(&miss);
-                Played::of(json!({"error": error}))
-            }
-        }
-    }
-
-    async fn answer(&self) -> Result<Played, Box<Miss>> {
+    pub async fn run(&self) -> Result<Played, Box<Miss>> {
         let state = self.params["requestState"].as_str().and_then(|state| state.strip_prefix(OUR_STATE));
-        if let Some(entry) = state.and_then(|index| self.mock.cassette.entries.get(index.parse::<usize>().ok()?)) {
-            for (name, cue) in questions(entry) {
-                check(entry, cue, &json!({"result": self.params["inputResponses"][name]}))?;
+        if let Some(entry) = state.and_then(|index| self.cassette.entries.get(index.parse::<usize>().ok()?)) {
+            for (name, question) in entry.questions() {
+                Miss::check_answer(entry, question, &json!({"result": self.params["inputResponses"][name]}))?;
             }
             return self.play(entry).await;
         }
         let mut params = self.params.clone();
         for _ in 0..MOST_ROUNDS {
-            let Some(index) = self.mock.take(self.method, &params, &mut lock(&self.client.cursor)) else { break };
-            let entry = &self.mock.cassette.entries[index];
-            if self.is_stateless() && questions(entry).next().is_some() {
+            let Some(index) = self.cassette.take(self.method, &params, &mut lock(&self.client.cursor)) else { break };
+            let entry = &self.cassette.entries[index];
+            if self.is_stateless() && entry.questions().next().is_some() {
                 return Ok(Played::of(input_required(index, entry)));
             }
             let is_subscription = self.method == method::LISTEN;
             let _subscribed = is_subscription.then(|| self.client.subscribe(index, &self.context.outbox, self.id));
             let played = self.play(entry).await?;
             let result = played.response.as_ref().map_or(&Value::Null, |response| &response["result"]);
-            if self.is_stateless() || result["resultType"] != "input_required" {
+            if self.is_stateless() || !outcome::needs_input(result) {
                 return Ok(played);
             }
-            let Some(retry) = self.ask_in_person(result).await else { break };
+            let Some(retry) = self.ask_by_requests(result).await else { break };
             params = retry;
         }
-        self.improvise().ok_or_else(|| self.mock.cassette.miss(self.method, &params).into())
+        // With nothing recorded, the messages that keep a connection going get what any server would say.
+        match self.method {
+            _ if self.id.is_null() => Ok(Played::default()),
+            method::INITIALIZE | method::DISCOVER => {
+                Ok(Played::of(json!({"result": other_era::opening(&self.cassette.entries, self.method, self.params)})))
+            }
+            method::PING if !self.is_stateless() => Ok(Played::of(json!({"result": {}}))),
+            _ => Err(self.cassette.miss(self.method, &params).into()),
+        }
     }
 
     async fn play(&self, entry: &Entry) -> Result<Played, Box<Miss>> {
-        let (later, during): (Vec<_>, Vec<_>) = entry.cues.iter().partition(|cue| cue.follows_response);
-        for cue in during {
-            self.pause(cue.delay).await;
-            self.send(entry, cue).await?;
+        for side in entry.side_messages.iter().filter(|side| !side.follows_response) {
+            keep_delay(self.began, side.delay).await;
+            self.send(entry, side).await?;
         }
-        let mut played = Played { later: later.into_iter().cloned().collect(), ..Played::of(Value::Null) };
-        played.response = entry.response();
+        let mut response = entry.response();
         if entry.is_refusal && self.method == method::DISCOVER {
-            played.status = StatusCode::BAD_REQUEST;
-            played.response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));
+            response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));
         }
-        // However an acknowledged subscription ended, it did so when its client was done.
-        let is_subscribed = self.method == method::LISTEN && !entry.cues.is_empty();
-        if is_subscribed || (played.response.is_none() && !self.id.is_null()) {
+        // A recorded subscription ended when its client was done, so this one lasts until our client is.
+        let is_subscribed = self.method == method::LISTEN && !entry.side_messages.is_empty();
+        if is_subscribed || (response.is_none() && !self.id.is_null()) {
             self.context.closing.cancelled().await;
         }
-        self.pause(entry.delay).await;
-        let Some(response) = &mut played.response else { return Ok(played) };
-        set_meta(response, "result", meta::SUBSCRIPTION_ID, self.id);
-        if let Some(result) = response.get_mut("result").filter(|_| entry.is_stateless != self.is_stateless()) {
-            other_era::dress(result, self.method, self.is_stateless());
+        keep_delay(self.began, entry.delay).await;
+        let mut status = StatusCode::OK;
+        if let Some(response) = &mut response {
+            set_meta(response, "result", meta::SUBSCRIPTION_ID, self.id);
+            if let Some(result) = response.get_mut("result").filter(|_| entry.is_stateless != self.is_stateless()) {
+                other_era::convert_result(result, self.method, self.is_stateless());
+            }
+            status = self.status(entry, response["error"]["code"].as_i64().map(Code));
         }
-        if let Some(code) = response["error"]["code"].as_i64().filter(|_| self.is_stateless() && !entry.is_refusal) {
-            played.status = status_of(Code(code), entry);
-        } else if entry.is_refusal && self.is_stateless() {
-            played.status = StatusCode::BAD_REQUEST;
-        }
-        Ok(played)
+        let later = entry.side_messages.iter().filter(|side| side.follows_response).cloned().collect();
+        Ok(Played { response, status, later })
     }
 
-    async fn send(&self, entry: &Entry, cue: &Cue) -> Result<(), Box<Miss>> {
-        let mut message = cue.message.clone();
+    /// A stateless error gets the recorded HTTP status, or else the one that the revision asks for.
+    fn status(&self, entry: &Entry, error: Option<Code>) -> StatusCode {
+        if entry.is_refusal && (self.is_stateless() || self.method == method::DISCOVER) {
+            return StatusCode::BAD_REQUEST;
+        }
+        let Some(code) = error.filter(|_| self.is_stateless()) else { return StatusCode::OK };
+        match entry.status.filter(|_| entry.is_stateless).and_then(|status| StatusCode::from_u16(status).ok()) {
+            Some(recorded) => recorded,
+            None if era::is_stateless_code(code) => StatusCode::BAD_REQUEST,
+            None if code == Code::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
+            None => StatusCode::OK,
+        }
+    }
+
+    async fn send(&self, entry: &Entry, side: &SideMessage) -> Result<(), Box<Miss>> {
+        let mut message = side.message.clone();
         if self.is_stateless() && !entry.is_stateless && !other_era::suits_stateless(&message, self.params) {
             return Ok(());
         }
-        let outbox =
-            if cue.stream == Stream::Reply { Some(self.context.outbox.clone()) } else { self.client.standalone() };
-        if let Some(outbox) = outbox.filter(|_| cue.answer.is_some() && !self.id.is_null()) {
-            return match self.client.ask(message, &outbox, self.context).await {
-                Some(answer) => check(entry, cue, &answer),
-                None => Ok(()),
-            };
+        let is_in_reply = side.stream == Stream::Reply;
+        let outbox = if is_in_reply { Some(self.context.outbox.clone()) } else { self.client.standalone() };
+        if let Some(outbox) = outbox.filter(|_| side.answer.is_some() && !self.id.is_null()) {
+            let answer = self.client.ask(message, &outbox, self.context).await;
+            return answer.map_or(Ok(()), |answer| Miss::check_answer(entry, side, &answer));
         }
-        if cue.stream != Stream::Reply {
-            self.client.announce(message, cue.stream, self.is_stateless()).await;
+        if !is_in_reply {
+            self.client.announce(message, side.stream, self.is_stateless()).await;
             return Ok(());
         }
         if let Some(token) = message.get_mut("params").and_then(|params| params.get_mut(meta::PROGRESS_TOKEN)) {
@@ -138,81 +146,50 @@ impl Play<'_> {
 
     /// Puts the questions of an `input_required` result to a client of the handshake era, and
     /// gives the params with which a stateless one would have come back.
-    async fn ask_in_person(&self, result: &Value) -> Option<Value> {
+    async fn ask_by_requests(&self, result: &Value) -> Option<Value> {
         let mut answers = Map::new();
         for (name, question) in result["inputRequests"].as_object().into_iter().flatten() {
             let mut request = json!({"jsonrpc": "2.0", "id": null, "method": question["method"]});
-            question.get("params").into_iter().for_each(|params| request["params"] = params.clone());
+            if let Some(params) = question.get("params") {
+                request["params"] = params.clone();
+            }
             let response = self.client.ask(request, &self.context.outbox, self.context).await?;
             answers.insert(name.clone(), response["result"].clone());
         }
         let mut retry = self.params.as_object()?.clone();
         retry.insert("inputResponses".into(), answers.into());
-        retry.extend(result.get("requestState").map(|state| ("requestState".into(), state.clone())));
+        if let Some(state) = result.get("requestState") {
+            retry.insert("requestState".into(), state.clone());
+        }
         Some(retry.into())
     }
 
-    /// What any server would say to the messages that keep a connection going.
-    fn improvise(&self) -> Option<Played> {
-        Some(match self.method {
-            _ if self.id.is_null() => Played { response: None, ..Played::of(Value::Null) },
-            method::INITIALIZE | method::DISCOVER => {
-                Played::of(json!({"result": other_era::opening(&self.mock.cassette, self.method, self.params)}))
-            }
-            method::PING if !self.is_stateless() => Played::of(json!({"result": {}})),
-            _ => return None,
-        })
-    }
-
-    async fn pause(&self, delay: Duration) {
-        if self.mock.keeps_delays {
-            tokio::time::sleep(delay.saturating_sub(self.began.elapsed())).await;
-        }
-    }
-
     fn is_stateless(&self) -> bool {
-        is_stateless(self.params)
+        era::is_stateless_request(self.params)
     }
 }
 
 impl Played {
-    fn of(response: Value) -> Self {
-        Self { response: Some(response), status: StatusCode::OK, later: Vec::new() }
+    pub fn of(response: Value) -> Self {
+        Self { response: Some(response), ..Self::default() }
     }
 }
 
-/// What a handshake server asked before it answered, each under a name.
-fn questions(entry: &Entry) -> impl Iterator<Item = (String, &Cue)> {
-    let asked = entry.cues.iter().filter(|cue| cue.answer.is_some() && cue.stream == Stream::Reply);
-    asked
-        .filter(|cue| cue.message["method"] != method::PING)
-        .zip(1..)
-        .map(|(cue, number)| (format!("question-{number}"), cue))
+/// Waits until `delay` has passed since `began`, if delays are kept.
+pub async fn keep_delay(began: Option<Instant>, delay: Duration) {
+    if let Some(began) = began {
+        tokio::time::sleep(delay.saturating_sub(began.elapsed())).await;
+    }
 }
 
+/// The questions of a handshake server, as a response to a stateless client.
 fn input_required(index: usize, entry: &Entry) -> Value {
-    let requests = questions(entry).map(|(name, cue)| {
-        let members = cue.message.as_object().into_iter().flatten();
-        let kept = members.filter(|(key, _)| matches!(key.as_str(), "method" | "params"));
-        (name, kept.map(|(key, value)| (key.clone(), value.clone())).collect())
-    });
-    let requests: Map<_, _> = requests.collect();
-    json!({"result": {"resultType": "input_required", "inputRequests": requests, "requestState": format!("{OUR_STATE}{index}")}})
-}
-
-/// The rest of an entry holds only for the answer that was given when it was recorded.
-fn check(entry: &Entry, question: &Cue, given: &Value) -> Result<(), Box<Miss>> {
-    let miss =
-        question.answer.as_ref().and_then(|recorded| Miss::of_answer((&entry.label, entry.line), recorded, given));
-    miss.map_or(Ok(()), |miss| Err(miss.into()))
-}
-
-/// The HTTP status of a stateless error: the recorded one, or else the one that the revision asks for.
-fn status_of(code: Code, entry: &Entry) -> StatusCode {
-    match entry.status.filter(|_| entry.is_stateless).and_then(|status| StatusCode::from_u16(status).ok()) {
-        Some(recorded) => recorded,
-        None if era::is_stateless_code(code) => StatusCode::BAD_REQUEST,
-        None if code == Code::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
-        None => StatusCode::OK,
+    let mut requests = Map::new();
+    for (name, question) in entry.questions() {
+        let mut request = question.message.as_object().cloned().unwrap_or_default();
+        request.retain(|key, _| key == "method" || key == "params");
+        requests.insert(name, request.into());
     }
+    let state = format!("{OUR_STATE}{index}");
+    json!({"result": {"resultType": "input_required", "inputRequests": requests, "requestState": state}})
 }

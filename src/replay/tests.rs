@@ -1,4 +1,3 @@
-use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 
 use super::*;
@@ -85,6 +84,12 @@ async fn a_stateless_client_can_run_the_sequence_again() {
     }
 }
 
+#[tokio::test]
+async fn a_request_is_stateless_even_if_its_version_is_no_string() {
+    let params = json!({"name": "list", "_meta": {meta::PROTOCOL_VERSION: 2026}});
+    assert_eq!(Caller::new(BOOKING, false).request("tools/call", params).await["result"]["resultType"], "complete");
+}
+
 #[test]
 fn a_miss_names_the_nearest_request_and_no_secret() {
     let cassette = Cassette::new(&sketch(BOOKING), Vec::new(), Default::default());
@@ -121,10 +126,8 @@ async fn questions_are_put_in_the_form_of_the_callers_era() {
             let question = caller.request("tools/call", json!({"name": "a"})).await;
             assert_eq!(question["params"]["message"], "sure?");
             let last = caller.send(json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action}})).await;
-            assert_eq!(
-                (last["result"] == json!({"done": true}), caller.mock.misses() == 0),
-                (is_recorded, is_recorded)
-            );
+            assert_eq!(last["result"] == json!({"done": true}), is_recorded);
+            assert_eq!(caller.mock.misses() == 0, is_recorded);
 
             let mut caller = Caller::new(recording, true);
             let round = caller.request("tools/call", json!({"name": "a"})).await["result"].take();

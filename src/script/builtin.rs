@@ -1,6 +1,7 @@
 //! The reservation server's own suite, from `conformance/`.
 
-use super::{Baseline, Script, Session};
+use super::model::Script;
+use super::scenario::{Baseline, Scenario};
 
 macro_rules! embedded {
     ($name:literal) => {
@@ -16,21 +17,17 @@ macro_rules! embedded {
 const SUITE: [(&str, &str, &str); 4] =
     [embedded!("read-only"), embedded!("booking"), embedded!("overlaps"), embedded!("bad-input")];
 
-pub fn all() -> Vec<Session> {
-    SUITE.into_iter().map(session).collect()
+pub fn all() -> Vec<Scenario> {
+    SUITE.into_iter().map(scenario).collect()
 }
 
-pub fn read_only() -> Vec<Session> {
-    vec![session(SUITE[0])]
+pub fn read_only() -> Vec<Scenario> {
+    vec![scenario(SUITE[0])]
 }
 
-fn session((name, script, snapshot): (&str, &str, &str)) -> Session {
+fn scenario((name, script, snapshot): (&str, &str, &str)) -> Scenario {
     let file = format!("conformance/{name}.yaml");
-    Session {
-        script: Script::parse(script, &file, name).expect("the built-in scripts are valid"),
-        baseline: Baseline::BuiltIn(serde_json::from_str(snapshot).expect("the built-in snapshots are valid")),
-        file,
-        environment: Vec::new(),
-        left_out: 0,
-    }
+    let script = Script::parse(script, &file, name).expect("the built-in scripts are valid");
+    let baseline = Baseline::BuiltIn(serde_json::from_str(snapshot).expect("the built-in snapshots are valid"));
+    Scenario { file, script, baseline, environment: Vec::new(), left_out: 0 }
 }

@@ -2,18 +2,19 @@
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::template::{TemplateError, Variables, quote_for_path};
-use crate::jsonrpc::number;
+use crate::jsonrpc::number::{compare, is_integer};
 use crate::sys::text::{closest, excerpt};
 use crate::transcript::mask::{self, Difference, Mask, view};
 
 const OPERATORS: [&str; 10] =
     ["equals", "not", "contains", "matches", "exists", "count", "length", "type", "at_least", "at_most"];
-const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+const TYPES: &str = "string, number, integer, boolean, array, object, null";
 
 /// Both parts may hold variables.
 #[derive(Clone, Debug)]
@@ -33,120 +34,109 @@ pub struct Capture {
     pub line: Option<usize>,
 }
 
+/// What is wrong with a template, a path, a pattern or an operator.
 #[derive(Debug, thiserror::Error)]
-pub enum Unusable {
+pub enum ExpressionError {
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error("{0}")]
-    Syntax(String),
+    #[error(
+        "this is not a JSONPath such as $.result.content[0].text; it begins with `$`, \
+         and a name with a `-`, `/` or space goes in ['brackets']"
+    )]
+    Path,
+    #[error("this is not a regular expression ({0})")]
+    Pattern(String),
+    #[error("`{operator}` takes {takes}")]
+    Operand { operator: String, takes: &'static str },
+    #[error("`{}` is not an operator; {}", excerpt(.0, 40), suggest_operator(.0))]
+    Operator(String),
 }
+
+/// What was wanted, in words, and how what was found differs.
+type Unmet = (String, Vec<Difference>);
 
 enum Test {
     Exists(bool),
     Count(u64),
-    /// Must hold for each thing found, and something must be found.
-    Each(String, Box<dyn Fn(&Value) -> bool>),
     Equals(Value),
+    /// What is wanted in words, and the condition. It must hold for each thing found, and something must be found.
+    Each(String, Box<dyn Fn(&Value) -> bool>),
 }
 
 impl Expectation {
-    /// Finds what is wrong with the expectation itself.
-    pub fn vet(&self, variables: &Variables) -> Result<(), Unusable> {
-        parse_path(&self.path, variables).and(self.tests(variables)).map(drop)
-    }
-
-    /// `None` if it holds. Otherwise says what was wanted, beside what was found.
-    pub fn check(&self, answer: &Value, variables: &Variables) -> Result<Option<(String, Vec<Difference>)>, Unusable> {
+    /// `None` if it holds.
+    pub fn check(&self, answer: &Value, variables: &Variables) -> Result<Option<Unmet>, ExpressionError> {
         let found = parse_path(&self.path, variables)?.query(answer).all();
-        let shown = self.path.as_str();
-        let unmet = |wanted: String, actual: Option<&Value>| {
-            let difference = Difference { path: shown.to_owned(), expected: None, actual: actual.cloned() };
-            Some((format!("{shown} should {wanted}"), actual.map(|_| difference).into_iter().collect()))
-        };
-        for test in self.tests(variables)? {
-            let failure = match test {
-                Test::Exists(false) => found.first().and_then(|one| unmet("not exist".into(), Some(one))),
-                Test::Count(count) if found.len() as u64 == count => None,
-                Test::Count(count) => unmet(format!("find {count}, and finds {}", found.len()), None),
-                _ if found.is_empty() => Some((format!("{shown} finds nothing{}", hint(shown, answer)), Vec::new())),
-                Test::Exists(true) => None,
-                Test::Each(wanted, holds) => {
-                    found.iter().find(|one| !holds(one)).and_then(|one| unmet(wanted, Some(one)))
-                }
-                Test::Equals(wanted) => found.iter().find(|one| !mask::is_match(&wanted, one)).map(|one| {
-                    let mut differences = mask::differences(&wanted, one);
-                    differences.iter_mut().for_each(|inner| inner.path.replace_range(..1, shown));
-                    (format!("{shown} has another value"), differences)
-                }),
-            };
-            if failure.is_some() {
-                return Ok(failure);
+        let tests = match self.wanted.as_object().filter(|operators| !operators.is_empty()) {
+            Some(operators) => {
+                operators.iter().map(|(name, operand)| parse_test(name, operand, variables)).try_collect()?
             }
-        }
-        Ok(None)
+            None => vec![Test::Equals(variables.fill(&self.wanted)?)],
+        };
+        Ok(tests.iter().find_map(|test| self.apply(test, &found, answer)))
     }
 
-    fn tests(&self, variables: &Variables) -> Result<Vec<Test>, Unusable> {
-        match self.wanted.as_object().filter(|operators| !operators.is_empty()) {
-            Some(operators) => operators.iter().map(|(name, operand)| test(name, operand, variables)).collect(),
-            None => Ok(vec![Test::Equals(variables.fill(&self.wanted)?)]),
-        }
+    fn apply(&self, test: &Test, found: &[&Value], answer: &Value) -> Option<Unmet> {
+        let path = &self.path;
+        let shown =
+            |actual: &Value| vec![Difference { path: path.clone(), expected: None, actual: Some(actual.clone()) }];
+        Some(match test {
+            Test::Exists(false) => (format!("{path} should not exist"), shown(found.first()?)),
+            Test::Count(count) if found.len() as u64 == *count => return None,
+            Test::Count(count) => (format!("{path} should find {count}, and finds {}", found.len()), Vec::new()),
+            _ if found.is_empty() => (format!("{path} finds nothing{}", hint(path, answer)), Vec::new()),
+            Test::Exists(true) => return None,
+            Test::Each(wanted, holds) => {
+                (format!("{path} should {wanted}"), shown(found.iter().find(|one| !holds(one))?))
+            }
+            Test::Equals(wanted) => {
+                let mut differences =
+                    found.iter().map(|one| mask::differences(wanted, one)).find(|all| !all.is_empty())?;
+                for difference in &mut differences {
+                    difference.path.replace_range(.."$".len(), path);
+                }
+                (format!("{path} has another value"), differences)
+            }
+        })
     }
 }
 
 impl Capture {
-    /// The mask that hides what this captures.
-    pub fn mask(&self, variables: &Variables) -> Result<Mask, Unusable> {
-        let pattern = self.pattern.as_deref().map(|pattern| parse_pattern(pattern, variables)).transpose()?;
-        Ok(Mask { path: Some(parse_path(&self.path, variables)?), pattern, name: Some(self.name.clone()) })
+    /// The mask that finds the value, and hides it.
+    pub fn mask(&self, variables: &Variables) -> Result<Mask, ExpressionError> {
+        parse_mask(Some(&self.path), self.pattern.as_deref(), Some(&self.name), variables)
+    }
+
+    pub fn explain_absence(&self, answer: &Value) -> String {
+        let more = if self.pattern.is_some() { " that fits the pattern".into() } else { hint(&self.path, answer) };
+        format!("`{}` was not captured: {} finds nothing{more}", self.name, self.path)
     }
 }
 
-/// The first value that a capture's mask finds.
-pub fn find(mask: &Mask, answer: &Value) -> Option<Value> {
-    mask.path.as_ref()?.query(answer).into_iter().find_map(|value| match &mask.pattern {
-        Some(pattern) => {
-            let found = pattern.captures(value.as_str()?)?;
-            Some(found.get(1).or(found.get(0))?.as_str().into())
-        }
-        None => Some(value.clone()).filter(|value| !value.is_null()),
-    })
+pub fn parse_mask(
+    path: Option<&str>,
+    pattern: Option<&str>,
+    name: Option<&str>,
+    variables: &Variables,
+) -> Result<Mask, ExpressionError> {
+    let path = path.map(|path| parse_path(path, variables)).transpose()?;
+    let pattern = pattern.map(|pattern| parse_pattern(pattern, variables)).transpose()?;
+    Ok(Mask { path, pattern, name: name.map(str::to_owned) })
 }
 
-pub fn parse_path(template: &str, variables: &Variables) -> Result<JsonPath, Unusable> {
-    JsonPath::parse(&variables.fill_text(template, quote_for_path)?).map_err(|_| {
-        let rule = "it begins with `$`, and a name with a `-`, `/` or space goes in ['brackets']";
-        Unusable::Syntax(format!("this is not a JSONPath such as $.result.content[0].text; {rule}"))
-    })
+fn parse_path(template: &str, variables: &Variables) -> Result<JsonPath, ExpressionError> {
+    JsonPath::parse(&variables.fill_text(template, quote_for_path)?).or(Err(ExpressionError::Path))
 }
 
-pub fn parse_pattern(template: &str, variables: &Variables) -> Result<Regex, Unusable> {
+fn parse_pattern(template: &str, variables: &Variables) -> Result<Regex, ExpressionError> {
     Regex::new(&variables.fill_text(template, regex::escape)?).map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
-        Unusable::Syntax(format!("this is not a regular expression ({cause})"))
+        let drawing = error.to_string();
+        ExpressionError::Pattern(drawing.lines().next_back().unwrap_or_default().trim_start_matches("error: ").into())
     })
 }
 
-/// Names the members at the deepest point that a path still reaches.
-pub fn hint(path: &str, answer: &Value) -> String {
-    let reached = path.rmatch_indices(['.', '[']).find_map(|(at, _)| {
-        let start = path.get(..at)?;
-        Some((start, JsonPath::parse(start).ok()?.query(answer).first()?))
-    });
-    match reached {
-        Some((start, Value::Object(members))) => {
-            format!(
-                "; {start} has: {}",
-                excerpt(&members.keys().map(String::as_str).collect::<Vec<_>>().join(", "), 200)
-            )
-        }
-        _ => String::new(),
-    }
-}
-
-fn test(operator: &str, template: &Value, variables: &Variables) -> Result<Test, Unusable> {
-    let takes = |what: &str| Unusable::Syntax(format!("`{operator}` takes {what}"));
+fn parse_test(operator: &str, template: &Value, variables: &Variables) -> Result<Test, ExpressionError> {
+    let takes = |takes| ExpressionError::Operand { operator: operator.to_owned(), takes };
     let operand = variables.fill(template)?;
     let shown = excerpt(&operand.to_string(), 200);
     let each = |wanted: &str, holds: Box<dyn Fn(&Value) -> bool>| Test::Each(format!("{wanted} {shown}"), holds);
@@ -155,36 +145,40 @@ fn test(operator: &str, template: &Value, variables: &Variables) -> Result<Test,
         "not" => each("not be", Box::new(move |value| !mask::is_match(&operand, value))),
         "contains" => each("contain", Box::new(move |value| contains(value, &operand))),
         "matches" => {
-            let pattern = parse_pattern(template.as_str().ok_or_else(|| takes("a regular expression"))?, variables)?;
+            let pattern = parse_pattern(template.as_str().ok_or(takes("a regular expression"))?, variables)?;
             each("match", Box::new(move |value| pattern.is_match(&view::text_of(value))))
         }
-        "exists" => Test::Exists(operand.as_bool().ok_or_else(|| takes("true or false"))?),
-        "count" => Test::Count(operand.as_u64().ok_or_else(|| takes("a whole number"))?),
+        "exists" => Test::Exists(operand.as_bool().ok_or(takes("true or false"))?),
+        "count" => Test::Count(operand.as_u64().ok_or(takes("a whole number"))?),
         "length" => {
-            let wanted = operand.as_u64().ok_or_else(|| takes("a whole number"))?;
+            let wanted = operand.as_u64().ok_or(takes("a whole number"))?;
             each("have the length", Box::new(move |value| length(value).is_some_and(|length| length as u64 == wanted)))
         }
         "type" => {
-            let name = view::text_of(&operand);
-            let name = TYPES.into_iter().find(|known| *known == name).ok_or_else(|| takes(&TYPES.join(", ")))?;
+            let name = TYPES.split(", ").find(|name| *name == view::text_of(&operand)).ok_or(takes(TYPES))?;
             each("be of the type", Box::new(move |value| has_type(value, name)))
         }
-        "at_least" | "at_most" => {
-            operand.as_number().ok_or_else(|| takes("a number"))?;
-            let (wanted, beyond) = match operator {
-                "at_least" => ("be at least", Ordering::Less),
-                _ => ("be at most", Ordering::Greater),
-            };
-            each(wanted, Box::new(move |value| number::compare(value, &operand).is_some_and(|order| order != beyond)))
-        }
-        _ => {
-            let way_out = closest(operator, OPERATORS).map_or_else(
-                || format!("to compare with an object write `equals: {{…}}`, or use one of {}", OPERATORS.join(", ")),
-                |meant| format!("did you mean `{meant}`?"),
-            );
-            return Err(Unusable::Syntax(format!("`{}` is not an operator; {way_out}", excerpt(operator, 40))));
-        }
+        "at_least" | "at_most" if !operand.is_number() => return Err(takes("a number")),
+        "at_least" => each("be at least", Box::new(move |value| compare(value, &operand).is_some_and(Ordering::is_ge))),
+        "at_most" => each("be at most", Box::new(move |value| compare(value, &operand).is_some_and(Ordering::is_le))),
+        _ => return Err(ExpressionError::Operator(operator.to_owned())),
     })
+}
+
+fn suggest_operator(unknown: &str) -> String {
+    match closest(unknown, OPERATORS) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("to compare with an object write `equals: {{…}}`, or use one of {}", OPERATORS.join(", ")),
+    }
+}
+
+/// Names the members at the deepest point that a path still reaches.
+fn hint(path: &str, answer: &Value) -> String {
+    let mut starts = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
+    match starts.find_map(|start| Some((start, JsonPath::parse(start).ok()?.query(answer).first()?))) {
+        Some((start, Value::Object(members))) => format!("; {start} has: {}", excerpt(&members.keys().join(", "), 200)),
+        _ => String::new(),
+    }
 }
 
 fn contains(whole: &Value, part: &Value) -> bool {
@@ -211,7 +205,7 @@ fn length(value: &Value) -> Option<usize> {
 fn has_type(value: &Value, name: &str) -> bool {
     match value {
         Value::String(_) => name == "string",
-        Value::Number(number) => name == "number" || (name == "integer" && number::is_integer(number)),
+        Value::Number(number) => name == "number" || (name == "integer" && is_integer(number)),
         Value::Bool(_) => name == "boolean",
         Value::Array(_) => name == "array",
         Value::Object(_) => name == "object",

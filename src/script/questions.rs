@@ -27,28 +27,27 @@ pub struct Answer {
     pub result: Value,
 }
 
-pub struct Respondent {
+/// Answers for the client.
+#[derive(Clone)]
+pub struct ScriptedAnswers {
     pub capabilities: Value,
     /// For questions that no step answers. These are never used up.
     pub standing: Vec<Answer>,
-    pub step: Arc<Mutex<Heard>>,
+    pub heard: Arc<Mutex<Heard>>,
 }
 
-/// The state of one step.
+/// What the server has said during the current step.
 #[derive(Debug, Default)]
 pub struct Heard {
-    /// The step's answers that have not been asked for yet.
-    pub answers: Vec<Answer>,
+    pub unused_answers: Vec<Answer>,
     pub questions: Vec<Value>,
     pub unanswered: Option<Topic>,
     pub notifications: Vec<Value>,
 }
 
 impl Topic {
-    const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
-
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|topic| topic.name() == name)
+        [Self::Elicitation, Self::Sampling, Self::Roots].into_iter().find(|topic| topic.name() == name)
     }
 
     pub fn of_method(method: &str) -> Option<Self> {
@@ -76,27 +75,27 @@ impl Heard {
     }
 }
 
-impl Respondent {
+impl ScriptedAnswers {
     fn choose(&self, method: &str, params: &Value) -> Option<Value> {
         let topic = Topic::of_method(method)?;
-        let mut step = lock(&self.step);
-        let own = step.answers.iter().position(|answer| answer.topic == topic).map(|at| step.answers.remove(at));
-        // A standing answer is for questions that come at no fixed moment, so they are no part of a step.
-        if let Some(standing) = self.standing.iter().find(|answer| own.is_none() && answer.topic == topic) {
-            return Some(standing.result.clone());
+        let mut heard = lock(&self.heard);
+        let own = heard.unused_answers.iter().position(|answer| answer.topic == topic);
+        if own.is_none() {
+            // Standing answers are for questions that come at no fixed moment, so those are not noted.
+            match self.standing.iter().find(|answer| answer.topic == topic) {
+                Some(standing) => return Some(standing.result.clone()),
+                None if topic == Topic::Roots => return Some(json!({"roots": []})),
+                None => heard.unanswered = heard.unanswered.or(Some(topic)),
+            }
         }
-        if own.is_none() && topic == Topic::Roots {
-            return Some(json!({"roots": []}));
+        if heard.questions.len() < MOST_HEARD {
+            heard.questions.push(question(method, params));
         }
-        if step.questions.len() < MOST_HEARD {
-            step.questions.push(question(method, params));
-        }
-        step.unanswered = step.unanswered.or(own.is_none().then_some(topic));
-        Some(own?.result)
+        Some(heard.unused_answers.remove(own?).result)
     }
 }
 
-impl Delegate for Respondent {
+impl Delegate for ScriptedAnswers {
     fn capabilities(&self) -> Value {
         self.capabilities.clone()
     }
@@ -110,7 +109,7 @@ impl Delegate for Respondent {
     }
 
     fn notified(&self, method: &str, params: &Value) {
-        lock(&self.step).note(method, params);
+        lock(&self.heard).note(method, params);
     }
 }
 

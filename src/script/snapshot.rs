@@ -1,6 +1,6 @@
-//! The masked answers of a session, as they are kept beside its script.
+//! The masked answers of a run, as they are kept beside the script.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -32,19 +32,24 @@ pub enum Updating {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the snapshot {} {reason}", path.display())]
-pub struct SnapshotError {
-    path: PathBuf,
-    reason: String,
-}
-
-impl Default for Snapshot {
-    fn default() -> Self {
-        Self { version: VERSION, steps: Map::new() }
-    }
+pub enum SnapshotError {
+    #[error("the snapshot {0} could not be read: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("the snapshot {0} is too large for the memory that the system allows")]
+    TooLarge(PathBuf),
+    #[error("the snapshot {0} has format version {1} and this release reads up to {VERSION}; upgrade mcp-lab")]
+    NewerVersion(PathBuf, u32),
+    #[error("the snapshot {0} is damaged ({1})")]
+    Damaged(PathBuf, serde_json::Error),
+    #[error("the snapshot {0} could not be written: {1}")]
+    Unwritable(PathBuf, io::Error),
 }
 
 impl Snapshot {
+    pub fn new(steps: Map<String, Value>) -> Self {
+        Self { version: VERSION, steps }
+    }
+
     pub fn path_for(script: &Path) -> PathBuf {
         script.with_extension(ENDING)
     }
@@ -60,32 +65,28 @@ impl Snapshot {
             version: u32,
         }
 
-        let fault = |reason| SnapshotError { path: path.to_owned(), reason };
         let text = match files::read_text(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            read => read.map_err(|error| fault(format!("could not be read: {error}")))?,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::new(Map::new())),
+            read => read.map_err(|error| SnapshotError::Unreadable(path.into(), error))?,
         };
         if !has_room(weight(text.as_bytes())) {
-            return Err(fault("is too large for the memory that the system allows".into()));
+            return Err(SnapshotError::TooLarge(path.into()));
         }
-        let version = serde_json::from_str(&text).ok().map(|Versioned { version }| version);
-        if let Some(version) = version.filter(|version| *version > VERSION) {
-            return Err(fault(format!(
-                "has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab"
-            )));
+        if let Ok(Versioned { version }) = serde_json::from_str(&text)
+            && version > VERSION
+        {
+            return Err(SnapshotError::NewerVersion(path.into(), version));
         }
         match serde_json::from_str(&text) {
-            Err(_) if updating == Updating::Everything => Ok(Self::default()),
-            parsed => {
-                parsed.map_err(|error| fault(format!("is damaged ({error}); mend it, or replace it with --update")))
-            }
+            Err(_) if updating == Updating::Everything => Ok(Self::new(Map::new())),
+            parsed => parsed.map_err(|error| SnapshotError::Damaged(path.into(), error)),
         }
     }
 
     pub fn write(&self, path: &Path) -> Result<(), SnapshotError> {
         let text = serde_json::to_string_pretty(self).expect("a snapshot has string keys only") + "\n";
         files::write_private(path, printable(&text).as_bytes())
-            .map_err(|error| SnapshotError { path: path.to_owned(), reason: format!("could not be written: {error}") })
+            .map_err(|error| SnapshotError::Unwritable(path.into(), error))
     }
 }
 

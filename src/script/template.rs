@@ -32,13 +32,13 @@ impl Variables {
         let hex = |digits: usize| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
         let id = (0..12).map(|_| fastrand::lowercase()).collect::<String>();
         let uuid = format!("{}-{}-4{}-a{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
-        // Far enough ahead, and from enough days, that nobody else has plans for it.
+        // So far ahead, and one of so many days, that a booking on it meets no other.
         let date = format!("{}-{:02}-{:02}", fastrand::u16(2200..3000), fastrand::u8(1..=12), fastrand::u8(2..=27));
         Self(RANDOM.into_iter().map(str::to_owned).zip([id, uuid, date].map(Value::from)).collect())
     }
 
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name)
+    pub fn get(&self, name: &str) -> Result<&Value, TemplateError> {
+        self.0.get(name).ok_or_else(|| TemplateError::Unset(name.to_owned()))
     }
 
     pub fn set(&mut self, name: &str, value: Value) {
@@ -49,9 +49,9 @@ impl Variables {
     pub fn fill(&self, template: &Value) -> Result<Value, TemplateError> {
         Ok(match template {
             Value::String(text) => match pieces(text)?[..] {
-                [Piece::Variable { name, form: None }] => self.value(name)?.clone(),
+                [Piece::Variable { name, form: None }] => self.get(name)?.clone(),
                 [Piece::Variable { name, form: Some("number") }] => {
-                    let number = view::text_of(self.value(name)?).parse();
+                    let number = view::text_of(self.get(name)?).parse();
                     Value::Number(number.map_err(|_| TemplateError::NotNumber(name.to_owned()))?)
                 }
                 _ => self.fill_text(text, str::to_owned)?.into(),
@@ -65,17 +65,13 @@ impl Variables {
         })
     }
 
-    /// `quote` makes a value plain text in the language of the template.
+    /// `quote` escapes each value for the template's own syntax, such as a regular expression.
     pub fn fill_text(&self, template: &str, quote: fn(&str) -> String) -> Result<String, TemplateError> {
         let fill = |piece: &Piece<'_>| match piece {
             Piece::Text(text) => Ok((*text).to_owned()),
-            Piece::Variable { name, .. } => Ok(quote(&view::text_of(self.value(name)?))),
+            Piece::Variable { name, .. } => Ok(quote(&view::text_of(self.get(name)?))),
         };
         pieces(template)?.iter().map(fill).collect()
-    }
-
-    fn value(&self, name: &str) -> Result<&Value, TemplateError> {
-        self.get(name).ok_or_else(|| TemplateError::Unset(name.to_owned()))
     }
 }
 
@@ -110,11 +106,11 @@ fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>, TemplateError> {
         if !name.split('.').all(is_name) || !matches!(form, None | Some("text" | "number")) {
             return Err(TemplateError::Malformed);
         }
-        pieces.extend((!before.is_empty()).then_some(Piece::Text(before)));
-        pieces.push(Piece::Variable { name, form });
+        pieces.extend([Piece::Text(before), Piece::Variable { name, form }]);
         text = rest;
     }
-    pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+    pieces.push(Piece::Text(text));
+    pieces.retain(|piece| !matches!(piece, Piece::Text("")));
     Ok(pieces)
 }
 

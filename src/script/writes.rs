@@ -1,22 +1,32 @@
-//! Keeps a session from changing a server unless the user has allowed it.
+//! Finds the tools that a step calls, so that it cannot change a server unless the user has allowed it.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::model::Action;
 use crate::jsonrpc::Payload;
 use crate::mcp::method;
 
 /// Stands for a call whose tool cannot be told, and which is therefore never read-only.
 const UNKNOWN: &str = "(unnamed)";
 
-/// The tool that a message calls.
-pub fn tool_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {
-    (method == method::TOOLS_CALL).then(|| params["name"].as_str().unwrap_or(UNKNOWN))
+pub fn tools_called(action: &Action) -> BTreeSet<String> {
+    match action {
+        Action::Request { method, params, .. } | Action::Notify { method, params } => {
+            tool_of(method, params).into_iter().collect()
+        }
+        Action::Raw { bytes, .. } => tools_in(bytes.as_bytes()),
+        Action::Connect { .. } => BTreeSet::new(),
+    }
+}
+
+fn tool_of(method: &str, params: &Value) -> Option<String> {
+    (method == method::TOOLS_CALL).then(|| params["name"].as_str().unwrap_or(UNKNOWN).to_owned())
 }
 
 /// The tools that raw bytes may call. Broken JSON counts too, since a lenient server may still act on it.
-pub fn tools_in(bytes: &[u8]) -> BTreeSet<String> {
+fn tools_in(bytes: &[u8]) -> BTreeSet<String> {
     let whole = Payload::new(bytes.to_vec());
     let parts = match whole.json() {
         Some(_) => vec![whole],
@@ -24,11 +34,13 @@ pub fn tools_in(bytes: &[u8]) -> BTreeSet<String> {
     };
     let mut tools = BTreeSet::new();
     for part in parts {
-        let calls =
-            part.messages().iter().filter_map(|message| tool_of(message["method"].as_str()?, &message["params"]));
-        let calls: Vec<_> = calls.map(str::to_owned).collect();
+        let messages = part.messages().iter();
+        let calls: Vec<_> =
+            messages.filter_map(|message| tool_of(message["method"].as_str()?, &message["params"])).collect();
         let mentions = part.text().replace('\\', "").matches(method::TOOLS_CALL).count();
-        tools.extend((mentions > calls.len()).then(|| UNKNOWN.to_owned()));
+        if mentions > calls.len() {
+            tools.insert(UNKNOWN.to_owned());
+        }
         tools.extend(calls);
     }
     tools

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use memchr::memmem;
+use serde_json::Value;
 
 pub const REDACTED: &str = "[REDACTED]";
 /// A regular expression for a marker with a number.
@@ -14,8 +15,6 @@ pub const NUMBERED: &str = r"\[REDACTED\]\[[0-9]+\]";
 pub fn numbered(number: u64) -> String {
     format!("{REDACTED}[{number}]")
 }
-
-use serde_json::Value;
 
 /// The place of each marker.
 pub fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
@@ -30,6 +29,10 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 /// Each marker that has a number.
 pub fn numbered_in(text: &str) -> impl Iterator<Item = &str> {
     find(text.as_bytes()).filter(|span| span.len() > REDACTED.len()).map(|span| &text[span])
+}
+
+pub fn has_numbered(text: &str) -> bool {
+    numbered_in(text).next().is_some()
 }
 
 /// Whether the whole text is one marker.

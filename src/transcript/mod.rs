@@ -15,4 +15,4 @@ pub use ndjson::Transcript;
 pub use ndjson::{Encoder, Reader, parse_line};
 pub use pairing::{Call, Located, OpenRequests, pair};
 pub use record::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
-pub use redact::Redactor;
+pub use redact::{Redactor, redact_as_text};

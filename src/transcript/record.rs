@@ -20,14 +20,14 @@ pub struct Record {
     pub server: Arc<str>,
     /// Tells apart the runs of mcp-lab that share a file. Other programs' logs have none.
     pub run: Option<Arc<str>>,
-    /// One child process, or one client's dealings with a URL, whatever sockets those take.
+    /// One child process, or all of one client's traffic with a URL, over however many sockets.
     pub connection: Option<u64>,
     /// One HTTP request and its reply.
     pub exchange: Option<u64>,
     /// Who acted: the sender of a message, the side that closed a stream or gave up waiting.
     pub sender: Party,
     pub event: Event,
-    /// The head of an HTTP request or reply. It rides on that side's first record in the exchange.
+    /// The head of an HTTP request or reply. Only that side's first record in the exchange has it.
     pub http: Option<Box<Http>>,
     /// The other fields of the server-sent event that brought this.
     pub sse: Option<Box<Sse>>,
@@ -87,7 +87,7 @@ pub struct Exit {
     pub code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<i32>,
-    /// The client ended it; it did not leave by itself.
+    /// The client ended it; it did not exit by itself.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub killed: bool,
 }
@@ -171,7 +171,7 @@ impl Record {
         OVERHEAD + content + headers.chain(fields).sum::<usize>()
     }
 
-    /// Equal for the records of one connection, in a file with many runs and servers too.
+    /// Identifies the record's connection, even in a file with several runs and servers.
     pub fn conversation(&self) -> (Option<&str>, &str, Option<u64>) {
         (self.run.as_deref(), &self.server, self.connection)
     }

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::*;
 use crate::transcript::turns::sketch;
 
@@ -68,7 +70,7 @@ fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
         .replace("META", r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}"#),
     ));
     let yaml = recorded.script.to_yaml().unwrap();
-    insta::assert_snapshot!(&yaml[yaml.find("version").unwrap()..], @r#"
+    insta::assert_snapshot!(yaml, @r#"
     version: 1
     steps:
       - connect:
@@ -114,7 +116,7 @@ fn an_id_in_prose_is_found_again_beside_other_fresh_values() {
     {
         let script = calls(&[("go", json!({}), text(recorded)), ("use", json!({"id": "TK-1"}), json!({}))]).script;
         let mask = script.steps[1].captures[0].mask(&Variables::default()).unwrap();
-        assert_eq!(crate::script::expect::find(&mask, &json!({"result": text(live)})), Some("TK-22".into()));
+        assert_eq!(mask.first_in(&json!({"result": text(live)})), Some("TK-22".into()));
     }
 }
 

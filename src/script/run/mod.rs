@@ -1,133 +1,94 @@
-//! Runs a session against a server.
+//! Runs a scenario against a server.
 
-mod judge;
-mod link;
+mod baseline;
+mod result;
+mod sender;
 
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use super::expect::{self, Unusable};
-use super::script::{Fails, Step};
-use super::snapshot::{SnapshotError, Updating};
-use super::template::{TemplateError, Variables};
-use super::{Baseline, Outcome, Session, Verdict};
-use crate::client;
+use super::model::{Fails, Step};
+use super::scenario::Scenario;
+use super::template::Variables;
 use crate::jsonrpc::ErrorObject;
+use crate::mcp::Outcome;
 use crate::sys::text::{excerpt, printable};
-use crate::transcript::REDACTED;
-use crate::transcript::mask::{Difference, Mask, view};
-use crate::transport::{Recorder, Target};
-use judge::{Judge, without_secrets};
-use link::{Link, Reply};
+use crate::transcript::mask::{Mask, view};
+use crate::transcript::{REDACTED, redact_as_text};
+use baseline::{BaselineCheck, Compared, redact_as_member};
+use result::{Detail, Stop};
+pub use result::{Remedy, RunError, StepResult, Verdict};
+pub use sender::Setup;
+use sender::{Reply, StepSender};
 
 /// How many differences one step reports.
 const MOST_DIFFERENCES: usize = 50;
 /// How long a step may go on after an interruption, so that the clean-up does not overtake it.
 const GRACE: Duration = Duration::from_secs(3);
-const INTERRUPTED: &str = "the run was interrupted";
 
-pub struct Setup<'a> {
-    pub target: &'a Target,
-    /// The server's name in the transcript.
-    pub server: &'a str,
-    pub recorder: &'a Recorder,
-    /// A `connect` step's own revision wins over the one in here.
-    pub options: client::Options,
-    pub allows_writes: bool,
-    pub updating: Updating,
-    /// Ends the steps. The clean-up still runs.
-    pub interrupted: CancellationToken,
-}
+/// One result for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
+/// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
+pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResult>, RunError> {
+    let mut variables = Variables::with_random();
+    for (name, value) in &scenario.environment {
+        variables.set(name, value.clone());
+    }
+    for (name, template) in &scenario.script.variables {
+        variables.set(name, variables.fill(template)?);
+    }
+    let baseline = BaselineCheck::new(scenario, setup, &variables)?;
+    let opening = setup.interrupted.run_until_cancelled(StepSender::open(scenario, setup, &variables));
+    let Some(sender) = opening.await.transpose()? else { return Ok(Vec::new()) };
+    let mut runner = Runner { scenario, setup, variables, sender, baseline, results: Vec::new(), to_write: Vec::new() };
 
-/// Why a session could not be run at all.
-#[derive(Debug, thiserror::Error)]
-pub enum RunError {
-    #[error(transparent)]
-    Connect(#[from] client::Error),
-    #[error(
-        "{file} calls tools that the server does not mark as read-only: {tools}\n\
-         add --allow-writes if it may change this server; none of them was called"
-    )]
-    Writes { file: String, tools: String },
-    #[error(transparent)]
-    Snapshot(#[from] SnapshotError),
-    #[error("in `vars`: {0}")]
-    Variable(#[from] TemplateError),
-}
+    let mut has_failed = false;
+    for step in &scenario.script.steps {
+        let ended = if setup.interrupted.is_cancelled() {
+            Err(Stop::Interrupted)
+        } else if has_failed && (!scenario.is_recording() || runner.sender.client.is_closed()) {
+            Err(Stop::AfterFailure)
+        } else {
+            runner.step_unless_interrupted(step).await
+        };
+        has_failed |= matches!(ended, Err(Stop::Failed(_)));
+        runner.add_result(step, ended);
+    }
+    for step in &scenario.script.cleanup {
+        let ended = runner.step(step).await;
+        // With no value captured, what it would undo was never done.
+        if !matches!(ended, Err(Stop::Unset(_))) {
+            runner.add_result(step, ended);
+        }
+    }
+    runner.sender.client.close().await;
 
-/// How a step ended, if not well.
-#[derive(Debug)]
-enum Stop {
-    Failed {
-        message: String,
-        line: Option<usize>,
-        differences: Vec<Difference>,
-    },
-    /// It needs a variable that an earlier step did not capture.
-    Unset(String),
-    Redacted,
-    Interrupted,
+    let Runner { baseline, mut results, to_write, .. } = runner;
+    // A snapshot never holds half of a run.
+    let is_whole = !setup.interrupted.is_cancelled() && results.iter().all(|result| result.verdict != Verdict::Fail);
+    if is_whole && let Some(path) = baseline.save(!to_write.is_empty())? {
+        for index in to_write {
+            results[index].message = format!("its answer was written to {}", path.display());
+        }
+    }
+    Ok(results)
 }
 
 struct Runner<'a> {
-    session: &'a Session,
+    scenario: &'a Scenario,
     setup: &'a Setup<'a>,
     variables: Variables,
-    link: Link<'a>,
-    judge: Judge<'a>,
-}
-
-/// One outcome for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
-/// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
-pub async fn run(session: &Session, setup: &Setup<'_>) -> Result<Vec<Outcome>, RunError> {
-    let script = &session.script;
-    let mut variables = Variables::with_random();
-    session.environment.iter().for_each(|(name, value)| variables.set(name, value.clone()));
-    for (name, template) in &script.variables {
-        variables.set(name, variables.fill(template)?);
-    }
-    let judge = Judge::new(session, setup, &variables)?;
-    let Some(link) = setup.interrupted.run_until_cancelled(Link::open(session, setup, &variables)).await.transpose()?
-    else {
-        return Ok(Vec::new());
-    };
-    let mut runner = Runner { session, setup, variables, link, judge };
-
-    let mut outcomes = Vec::new();
-    let mut has_failed = false;
-    for step in &script.steps {
-        if setup.interrupted.is_cancelled() {
-            outcomes.push(runner.stopped(step, Stop::Interrupted));
-            continue;
-        }
-        if has_failed && (!matches!(session.baseline, Baseline::Recording(_)) || runner.link.is_closed()) {
-            outcomes.push(runner.outcome(step, Verdict::Skip, "an earlier step failed"));
-            continue;
-        }
-        let ended = runner.step_unless_interrupted(step).await;
-        has_failed |= matches!(ended, Err(Stop::Failed { .. }));
-        outcomes.push(ended.unwrap_or_else(|stop| runner.stopped(step, stop)));
-    }
-    for step in &script.cleanup {
-        match runner.step(step).await {
-            // What it would undo was never done.
-            Err(Stop::Unset(_)) => {}
-            ended => outcomes.push(ended.unwrap_or_else(|stop| runner.stopped(step, stop))),
-        }
-    }
-    runner.link.close().await;
-    if !setup.interrupted.is_cancelled() {
-        runner.judge.finish(script, &mut outcomes)?;
-    }
-    Ok(outcomes)
+    sender: StepSender<'a>,
+    baseline: BaselineCheck<'a>,
+    results: Vec<StepResult>,
+    /// The results of the steps whose answers are to go into the snapshot.
+    to_write: Vec<usize>,
 }
 
 impl Runner<'_> {
     /// A step that captures a value runs to its end, since the clean-up may need that value.
-    async fn step_unless_interrupted(&mut self, step: &Step) -> Result<Outcome, Stop> {
-        let interrupted = self.setup.interrupted.clone();
+    async fn step_unless_interrupted(&mut self, step: &Step) -> Result<Compared, Stop> {
+        let interrupted = &self.setup.interrupted;
         let given_up = async {
             interrupted.cancelled().await;
             tokio::time::sleep(GRACE).await;
@@ -138,147 +99,110 @@ impl Runner<'_> {
         }
     }
 
-    async fn step(&mut self, step: &Step) -> Result<Outcome, Stop> {
-        let Reply { mut answer, params, heard } = self.link.perform(step, &self.variables).await?;
-        // Captures come first, so that clean-up has them whatever fails below.
+    async fn step(&mut self, step: &Step) -> Result<Compared, Stop> {
+        let Reply { mut answer, sent_params, heard } = self.sender.perform(step, &self.variables).await?;
         answer["notifications"] = heard.notifications.into();
-        let (masks, missing) = self.capture(step, &answer)?;
-        if let Some(topic) = heard.unanswered {
-            return Err(Stop::failed(format!(
-                "the server asked for {}, and the step has no answer to it",
-                topic.name()
-            )));
+        // Captures come first, so that the clean-up has them whatever fails below.
+        let (masks, not_captured) = self.capture(step, &answer)?;
+        if let Some(topic) = heard.unanswered.map(|topic| topic.name()) {
+            return Err(Stop::failed(format!("the server asked for {topic}, and the step has no answer to it")));
         }
         // Against a recording, the comparison says all this and more.
-        if !matches!(self.session.baseline, Baseline::Recording(_)) {
-            check_failure(step.fails, &answer)?;
-            if let Some(unused) = heard.answers.first() {
+        if !self.scenario.is_recording() {
+            check_fails(step.fails, &answer)?;
+            if let Some(unused) = heard.unused_answers.first() {
                 return Err(Stop::failed(format!("the server did not ask for {}", unused.topic.name())));
             }
-            missing.map_or(Ok(()), Err)?;
+            if let Some(detail) = not_captured {
+                return Err(Stop::Failed(detail));
+            }
         }
         for expectation in &step.expectations {
             if let Some((message, differences)) = expectation.check(&answer, &self.variables)? {
-                return Err(Stop::Failed { message, line: expectation.line, differences });
+                return Err(Stop::Failed(Detail { message, remedy: None, line: expectation.line, differences }));
             }
         }
-        answer.as_object_mut().and_then(|members| members.shift_remove("notifications"));
+        if let Some(members) = answer.as_object_mut() {
+            members.shift_remove("notifications");
+        }
         self.setup.recorder.redact_value(&mut answer);
-        let masks: Vec<_> = masks.iter().chain(&step.masks).chain(&self.session.script.masks).collect();
-        let (verdict, message, differences) = self.judge.compare(step, answer, &params, &masks);
-        Ok(self.with_differences(self.outcome(step, verdict, message), differences))
+        Ok(self.baseline.compare(step, answer, &sent_params, &masks))
     }
 
-    /// The masks that hide the captured values, and the failure of the first capture that found nothing.
-    fn capture(&mut self, step: &Step, answer: &Value) -> Result<(Vec<Mask>, Option<Stop>), Stop> {
-        let (mut masks, mut missing) = (Vec::new(), None);
+    /// Gives the masks that hide the captured values, and the failure of the first capture that found nothing.
+    fn capture(&mut self, step: &Step, answer: &Value) -> Result<(Vec<Mask>, Option<Detail>), Stop> {
+        let (mut masks, mut failure) = (Vec::new(), None);
         for capture in &step.captures {
             let mask = capture.mask(&self.variables)?;
-            match expect::find(&mask, answer) {
-                Some(value) => self.variables.set(&capture.name, value),
-                None if capture.is_optional || missing.is_some() => {}
-                None => {
-                    let (name, path) = (&capture.name, &capture.path);
-                    let hint = if capture.pattern.is_some() {
-                        " that fits the pattern".into()
-                    } else {
-                        expect::hint(path, answer)
-                    };
-                    let message = format!("`{name}` was not captured: {path} finds nothing{hint}");
-                    missing = Some(Stop::Failed { message, line: capture.line, differences: Vec::new() });
-                }
+            if let Some(value) = mask.first_in(answer) {
+                self.variables.set(&capture.name, value);
+            } else if !capture.is_optional && failure.is_none() {
+                failure = Some(Detail { line: capture.line, ..Detail::new(capture.explain_absence(answer)) });
             }
             masks.push(mask);
         }
-        Ok((masks, missing))
+        Ok((masks, failure))
     }
 
-    fn stopped(&self, step: &Step, stop: Stop) -> Outcome {
-        match stop {
-            Stop::Failed { message, line, differences } => {
-                let outcome = Outcome { line: line.or(step.line), ..self.outcome(step, Verdict::Fail, &message) };
-                self.with_differences(outcome, differences)
+    /// It is redacted at once, while the redactor still seeks the short secrets of this step's request.
+    fn add_result(&mut self, step: &Step, ended: Result<Compared, Stop>) {
+        let (verdict, detail) = match ended {
+            Ok(Compared::Same) => (Verdict::Pass, Detail::default()),
+            Ok(Compared::ToWrite) => {
+                self.to_write.push(self.results.len());
+                (
+                    Verdict::Pass,
+                    Detail::new("its answer was not written to the snapshot, since another step did not pass"),
+                )
             }
-            Stop::Unset(name) => {
-                self.outcome(step, Verdict::Skip, &format!("it needs `{name}`, which was not captured"))
+            Ok(Compared::Differs(detail)) | Err(Stop::Failed(detail)) => (Verdict::Fail, detail),
+            Err(Stop::Unset(name)) => {
+                (Verdict::Skip, Detail::new(format!("it needs `{name}`, which was not captured")))
             }
-            Stop::Redacted => {
-                let message = format!(
-                    "it holds a {REDACTED} value, which is never sent; a script can take it from ${{env.NAME}}"
-                );
-                self.outcome(step, Verdict::Withheld, &message)
+            Err(Stop::Interrupted) => (Verdict::Skip, Detail::new("the run was interrupted")),
+            Err(Stop::AfterFailure) => (Verdict::Skip, Detail::new("an earlier step failed")),
+            Err(Stop::HiddenValue) => {
+                let way_out = "a script can take it from ${env.NAME}";
+                (Verdict::Withheld, Detail::new(format!("it holds a {REDACTED} value, which is never sent; {way_out}")))
             }
-            Stop::Interrupted => self.outcome(step, Verdict::Skip, INTERRUPTED),
-        }
-    }
-
-    fn outcome(&self, step: &Step, verdict: Verdict, message: &str) -> Outcome {
-        Outcome {
-            session: excerpt(&self.session.script.name, 120),
-            step: excerpt(&self.setup.recorder.redact(&step.name), 120),
-            file: self.session.file.clone(),
-            line: step.line,
-            verdict,
-            message: printable(&self.setup.recorder.redact(message)).into_owned(),
-            differences: Vec::new(),
-        }
-    }
-
-    fn with_differences(&self, mut outcome: Outcome, mut differences: Vec<Difference>) -> Outcome {
-        if differences.len() > MOST_DIFFERENCES {
-            outcome.message += &format!(" (the first {MOST_DIFFERENCES} of {} differences)", differences.len());
-            differences.truncate(MOST_DIFFERENCES);
-        }
+        };
+        let Detail { message, remedy, line, mut differences } = detail;
+        let redact = |text: &str| self.setup.recorder.redact(text);
+        let difference_count = differences.len();
+        differences.truncate(MOST_DIFFERENCES);
         for difference in &mut differences {
             for side in difference.expected.iter_mut().chain(&mut difference.actual) {
-                *side = without_secrets(&difference.path, side.take(), |member| {
-                    let clean = self.setup.recorder.redact(&member.to_string());
-                    *member = serde_json::from_str(&clean).unwrap_or_default();
-                });
+                *side =
+                    redact_as_member(&difference.path, side.take(), |member| *member = redact_as_text(member, redact));
             }
         }
-        Outcome { differences, ..outcome }
+        self.results.push(StepResult {
+            session: excerpt(&self.scenario.script.name, 120),
+            step: excerpt(&redact(&step.name), 120),
+            file: self.scenario.file.clone(),
+            line: line.or(step.line),
+            verdict,
+            message: printable(&redact(&message)).into_owned(),
+            remedy,
+            differences,
+            difference_count,
+        });
     }
 }
 
-fn check_failure(wanted: Fails, answer: &Value) -> Result<(), Stop> {
-    let error = answer.get("error").map(ErrorObject::lenient);
-    let refusal = match &error {
-        Some(error) => Some(error.to_string()),
-        None => {
-            (answer["result"]["isError"] == true).then(|| view::text_of(&answer["result"]["content"][0]["text"]).into())
-        }
+fn check_fails(wanted: Fails, answer: &Value) -> Result<(), Stop> {
+    let refusal = match Outcome::of_response(answer) {
+        Outcome::Error => Some(ErrorObject::lenient(&answer["error"]).to_string()),
+        Outcome::ToolError => Some(view::text_of(&answer["result"]["content"][0]["text"]).into_owned()),
+        Outcome::Success | Outcome::InputRequired => None,
     };
+    let code = answer.get("error").map(|error| ErrorObject::lenient(error).code.0);
     let message = match (wanted, refusal.map(|words| excerpt(&words, 300))) {
         (Fails::No, None) | (Fails::Yes, Some(_)) | (Fails::Maybe, _) => return Ok(()),
-        (Fails::WithCode(code), _) if error.is_some_and(|error| error.code.0 == code) => return Ok(()),
+        (Fails::WithCode(wanted), _) if code == Some(wanted) => return Ok(()),
         (Fails::No, Some(words)) => format!("the server refused: {words} (if it should, add `fails: true`)"),
         (Fails::WithCode(code), Some(words)) => format!("it should fail with error {code}, and failed with: {words}"),
         (_, None) => "it should fail, and succeeded".into(),
     };
     Err(Stop::failed(message))
-}
-
-impl Stop {
-    fn failed(message: impl ToString) -> Self {
-        Self::Failed { message: message.to_string(), line: None, differences: Vec::new() }
-    }
-}
-
-impl From<TemplateError> for Stop {
-    fn from(error: TemplateError) -> Self {
-        match error {
-            TemplateError::Unset(name) => Self::Unset(name),
-            other => Self::failed(other),
-        }
-    }
-}
-
-impl From<Unusable> for Stop {
-    fn from(error: Unusable) -> Self {
-        match error {
-            Unusable::Template(error) => error.into(),
-            other => Self::failed(other),
-        }
-    }
 }

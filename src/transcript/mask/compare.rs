@@ -1,5 +1,6 @@
 //! Says where two JSON values differ.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
@@ -9,8 +10,9 @@ use jiff::civil::DateTime;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::view::{last_name, member_path};
-use super::{Masker, PLACEHOLDER, TIMESTAMP};
+use super::masker::Masker;
+use super::volatile::{PLACEHOLDER, TIMESTAMP};
+use super::walk::{last_name, member_path};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::marker::{self, REDACTED};
@@ -59,7 +61,7 @@ impl Comparison {
         Self { seen: seen.into(), compares_answers: true, ..Self::default() }
     }
 
-    /// A client may send anything in place of a hidden value.
+    /// Here a hidden value matches anything, since a client may send what it likes in its place.
     pub fn of_requests(seen: Arc<HashSet<String>>) -> Self {
         Self { seen, ..Self::default() }
     }
@@ -73,15 +75,17 @@ impl Comparison {
 
     /// Whether two values that were not masked are equal. Only then are their pairs kept.
     pub fn accepts(&mut self, expected: &Value, actual: &Value) -> bool {
-        let Some(accepted) = self.attempt(expected, actual) else { return false };
-        *self = accepted;
-        true
+        let mut attempt = self.clone();
+        let is_equal = attempt.is_match(expected, actual);
+        if is_equal {
+            *self = attempt;
+        }
+        is_equal
     }
 
-    /// What this would be once it had accepted the two, if it would.
-    pub fn attempt(&self, expected: &Value, actual: &Value) -> Option<Self> {
-        let mut attempt = self.clone();
-        attempt.differences(expected, actual, &Masker::default()).is_empty().then_some(attempt)
+    /// As [`Self::accepts`], but it keeps the pairs that it makes either way.
+    pub fn is_match(&mut self, expected: &Value, actual: &Value) -> bool {
+        self.differences(expected, actual, &Masker::default()).is_empty()
     }
 
     /// Pairs the two, unless either is paired with another.
@@ -147,64 +151,57 @@ impl Walk<'_> {
     fn texts(&mut self, path: &str, old: &str, new: &str) -> bool {
         if old.contains(REDACTED) {
             let (old, new) = (unnumbered(old), unnumbered(new));
-            let is_free = marker::is_one(&old) && !is_suspect_name(last_name(path)) && last_name(path) != "text";
-            let is_paired = |(hidden, found)| self.pair_hidden(hidden, found, is_free);
-            return in_place_of_markers(&old, &new).is_some_and(|found| found.into_iter().all(is_paired));
+            // Under a name that is no credential's, the user chose to hide the value, and it may be anything.
+            let is_users_choice =
+                marker::is_one(&old) && !is_suspect_name(last_name(path)) && last_name(path) != "text";
+            let Some(pairs) = in_place_of_markers(&old, &new) else { return false };
+            return pairs.into_iter().all(|(hidden, found)| self.pair_hidden(hidden, found, is_users_choice));
         }
         // What was masked in one run may look like a credential in the next.
         if new.contains(REDACTED) {
             let (old, new) = (unnumbered(old), unnumbered(new));
-            let is_masked = |(_, found): (&str, &str)| found.starts_with('<') && found.ends_with('>');
-            return in_place_of_markers(&new, &old).is_some_and(|found| found.into_iter().all(is_masked));
+            return in_place_of_markers(&new, &old)
+                .is_some_and(|pairs| pairs.iter().all(|(_, found)| is_masked(found)));
         }
         if !new.contains('<') {
             return old == new;
         }
-        // The server may mint the very id that its text has always given as an example.
-        let original =
-            |found: &regex::Captures<'_>| self.masker.originals.get(&found[0]).map_or(&found[0], |it| it).to_owned();
+        // An id that the text has always given as an example is masked once the server gives it out.
+        let original = |found: &regex::Captures<'_>| self.masker.original(&found[0]).unwrap_or(&found[0]).to_owned();
         if !PLACEHOLDER.is_match(old) && PLACEHOLDER.replace_all(new, original) == old {
             return true;
         }
-        unnumbered(old) == unnumbered(new)
-            && PLACEHOLDER
-                .find_iter(old)
-                .zip(PLACEHOLDER.find_iter(new))
-                .all(|(a, b)| self.pair(a.as_str(), b.as_str()))
+        let mut pairs = PLACEHOLDER.find_iter(old).zip(PLACEHOLDER.find_iter(new));
+        unnumbered(old) == unnumbered(new) && pairs.all(|(old, new)| self.pair_placeholders(old.as_str(), new.as_str()))
     }
 
-    /// `is_free` is for a value that `--redact` may have hidden, which can be anything.
-    fn pair_hidden(&mut self, hidden: &str, found: &str, is_free: bool) -> bool {
-        let seen = &self.pairs.seen;
-        // A bare marker tells nothing, and a placeholder has lost its number here.
-        if hidden == REDACTED || found == REDACTED || (found.starts_with('<') && found.ends_with('>')) {
+    /// Whether `found` may be the value that a marker hides.
+    fn pair_hidden(&mut self, hidden: &str, found: &str, may_be_anything: bool) -> bool {
+        // With no number, a marker or a placeholder has no identity to pair.
+        if hidden == REDACTED || found == REDACTED || is_masked(found) {
             return true;
         }
+        let seen = &self.pairs.seen;
         if seen.contains(hidden) && (seen.contains(found) || !marker::is_one(found)) {
             return hidden == found;
         }
-        let fits = is_free || !self.pairs.compares_answers || marker::is_one(found) || could_be_secret(found);
+        let fits = may_be_anything || !self.pairs.compares_answers || marker::is_one(found) || could_be_secret(found);
         fits && !found.is_empty() && self.pairs.pair_off(hidden, found)
     }
 
-    fn pair(&mut self, expected: &str, actual: &str) -> bool {
-        let Some(value) = self.masker.originals.get(actual) else {
+    fn pair_placeholders(&mut self, expected: &str, actual: &str) -> bool {
+        let Some(value) = self.masker.original(actual) else {
             // The server wrote this itself, and it only looks like a placeholder.
             return expected == actual;
         };
         // Two readings of a coarse clock are equal in one run and a tick apart in the next.
-        let is_coarse = actual.trim_start_matches('<').starts_with(TIMESTAMP) && is_coarse(value);
-        if let Some(earlier) = self.pairs.actual_of.get(expected) {
-            let is_near =
-                |earlier: &String| seconds(earlier).zip(seconds(value)).is_none_or(|(a, b)| (a - b).abs() <= 1.0);
-            return earlier == actual || (is_coarse && self.masker.originals.get(earlier).is_some_and(is_near));
+        if actual.trim_start_matches('<').starts_with(TIMESTAMP) && is_coarse(value) {
+            if let Some(earlier) = self.pairs.actual_of.get(expected) {
+                return earlier == actual || self.masker.original(earlier).is_some_and(|time| are_near(time, value));
+            }
+            self.pairs.expected_of.remove(actual);
         }
-        if self.pairs.expected_of.contains_key(actual) && !is_coarse {
-            return false;
-        }
-        self.pairs.actual_of.insert(expected.to_owned(), actual.to_owned());
-        self.pairs.expected_of.insert(actual.to_owned(), expected.to_owned());
-        true
+        self.pairs.pair_off(expected, actual)
     }
 }
 
@@ -241,8 +238,14 @@ impl fmt::Display for Difference {
     }
 }
 
-fn unnumbered(text: &str) -> std::borrow::Cow<'_, str> {
+/// The text with `<id:>` in place of `<id:1>`, and `<:>` in place of `<masked>`.
+fn unnumbered(text: &str) -> Cow<'_, str> {
     PLACEHOLDER.replace_all(text, "<$1:>")
+}
+
+/// Whether an [`unnumbered`] text is a placeholder, or several joined into one word.
+fn is_masked(text: &str) -> bool {
+    text.starts_with('<') && text.ends_with(":>") && !text.contains(char::is_whitespace)
 }
 
 /// The value as text, with the numbers of its placeholders and markers left out.
@@ -257,7 +260,7 @@ fn in_place_of_markers<'a>(template: &'a str, text: &'a str) -> Option<Vec<(&'a 
     let mut rest = rest.strip_suffix(&template[markers.last()?.end..])?;
     let mut found = Vec::new();
     for pair in markers.windows(2) {
-        // What follows a marker may also be found inside the one that stands in its place.
+        // If the text has a marker here too, the search for what follows must not end inside it.
         let skipped = marker::find(rest.as_bytes()).next().filter(|span| span.start == 0).map_or(0, |span| span.end);
         let between = &template[pair[0].end..pair[1].start];
         let length = skipped + rest[skipped..].find(between)?;
@@ -272,6 +275,10 @@ fn in_place_of_markers<'a>(template: &'a str, text: &'a str) -> Option<Vec<(&'a 
 fn is_coarse(time: &str) -> bool {
     let fraction = time.split_once(['.', ',']).map_or("", |(_, fraction)| fraction);
     fraction.bytes().take_while(u8::is_ascii_digit).count() <= 3 && !time.parse::<f64>().is_ok_and(|count| count > 1e14)
+}
+
+fn are_near(one: &str, other: &str) -> bool {
+    seconds(one).zip(seconds(other)).is_none_or(|(one, other)| (one - other).abs() <= 1.0)
 }
 
 fn seconds(time: &str) -> Option<f64> {

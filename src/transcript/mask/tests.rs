@@ -1,4 +1,5 @@
-use serde_json::json;
+use serde_json::{Value, json};
+use serde_json_path::JsonPath;
 
 use super::*;
 
@@ -41,7 +42,7 @@ fn what_the_client_chose_stays_visible() {
 #[test]
 fn masks_go_by_path_or_pattern() {
     let answer = json!({"a": "RES-0007 is not RES-00071", "id": "RES-0007", "ms": 3, "took": "took 12 ms"});
-    let took = Mask { pattern: Some(pattern("took ([0-9]+)")), ..Mask::default() };
+    let took = Mask { pattern: "took ([0-9]+)".parse().ok(), ..Mask::default() };
     assert_eq!(
         masked(answer, &[&by_path("$.id", Some("booking")), &by_path("$.ms", None), &took]),
         json!({"a": "<booking:1> is not RES-00071", "id": "<booking:1>", "ms": "<masked>", "took": "took <masked> ms"})
@@ -85,6 +86,14 @@ fn a_redacted_value_matches_anything() {
     assert!(is_match(&json!({"k": "[REDACTED]", "u": "a=[REDACTED]&b"}), &json!({"k": [1], "u": "a=xyz&b"})));
     assert!(!is_match(&json!("a=[REDACTED]&b"), &json!("a=xyz&c")));
     assert!(!is_match(&json!("ab[REDACTED]bc"), &json!("abc")));
+}
+
+#[test]
+fn a_hidden_value_matches_a_placeholder_but_no_other_text_in_angle_brackets() {
+    let accepts = |old, new| Comparison::of_answers([].into()).accepts(&json!({"token": old}), &json!({"token": new}));
+    for (text, is_masked) in [("<uuid:1>", true), ("<masked>.<id:2>", true), ("<nil>", false), ("<b>gone</b>", false)] {
+        assert_eq!([accepts("[REDACTED][1]", text), accepts(text, "[REDACTED][1]")], [is_masked; 2], "{text}");
+    }
 }
 
 #[test]

@@ -1,11 +1,12 @@
-//! What counts in a request and in an answer, whoever sent it and in whichever era.
+//! Reduces requests and answers to what can be compared between clients, runs and eras.
 
 use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
+use super::walk;
 use crate::jsonrpc::{number, parse_within_limits};
-use crate::mcp::meta;
+use crate::mcp::{List, meta};
 
 /// JSON is read to a depth of 128, and an unfolded answer must be read back from its snapshot.
 const MOST_DEPTH: usize = 120;
@@ -21,10 +22,6 @@ const CALLER_KEYS: [&str; 7] = [
     "baggage",
 ];
 
-/// The member of each list result, and what names its entries.
-const LISTS: [(&str, &str); 4] =
-    [("tools", "name"), ("prompts", "name"), ("resources", "uri"), ("resourceTemplates", "uriTemplate")];
-
 /// Params without the keys that describe the caller.
 pub fn without_caller(params: &Value) -> Value {
     let mut params = params.clone();
@@ -34,24 +31,19 @@ pub fn without_caller(params: &Value) -> Value {
 
 /// Params in a form that is equal for requests which ask the same: sorted, and with `{}` as absent.
 pub fn essence(params: &Value) -> Value {
-    fn reduce(value: &mut Value) {
-        match value {
-            Value::Object(members) => {
-                members.values_mut().for_each(reduce);
-                members.retain(|_, member| !member.as_object().is_some_and(Map::is_empty));
-                members.sort_keys();
-            }
-            Value::Array(items) => items.iter_mut().for_each(reduce),
-            Value::Number(written) if !number::is_integer(written) => {
-                if let Ok(canonical) = number::canonical(written).parse() {
-                    *written = canonical;
-                }
-            }
-            _ => {}
-        }
-    }
     let mut params = if params.is_null() { json!({}) } else { without_caller(params) };
-    reduce(&mut params);
+    walk::each_mut(&mut params, |_, part| match part {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.as_object().is_some_and(Map::is_empty));
+            members.sort_keys();
+        }
+        Value::Number(written) if !number::is_integer(written) => {
+            if let Ok(canonical) = number::canonical(written).parse() {
+                *written = canonical;
+            }
+        }
+        _ => {}
+    });
     params
 }
 
@@ -71,11 +63,17 @@ pub fn steady(result: &mut Value) {
     if let Some(info) = result.get_mut("serverInfo").and_then(Value::as_object_mut) {
         info.shift_remove("version");
     }
-    for (list, name) in LISTS {
-        if let Some(entries) = result.get_mut(list).and_then(Value::as_array_mut) {
-            entries.sort_by(|a, b| a[name].as_str().cmp(&b[name].as_str()));
+    for list in List::ALL {
+        if let Some(entries) = result.get_mut(list.member).and_then(Value::as_array_mut) {
+            entries.sort_by(|a, b| a[list.key].as_str().cmp(&b[list.key].as_str()));
         }
     }
+}
+
+/// Whether an answer is an opening or a list of tools. Those give examples such as `RES-0001`,
+/// which a fresh server may later give out as real ids.
+pub fn is_documentation(answer: &Value) -> bool {
+    answer["result"]["tools"].is_array() || answer["result"]["capabilities"].is_object()
 }
 
 /// Parses each `text` that holds a JSON object or array, so that paths and masks reach into it.
@@ -89,9 +87,8 @@ pub fn unfold(value: &mut Value) {
             Value::Array(items) => items.iter_mut().for_each(|item| walk(item, depth + 1)),
             Value::Object(members) => {
                 for (key, member) in members {
-                    let json =
-                        member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']));
-                    match json.and_then(parse_within_limits).filter(|parsed| depth + depth_of(parsed) < MOST_DEPTH) {
+                    let parsed = json_text(key, member).and_then(parse_within_limits);
+                    match parsed.filter(|parsed| depth + depth_of(parsed) < MOST_DEPTH) {
                         Some(parsed) => *member = parsed,
                         None => walk(member, depth + 1),
                     }
@@ -103,35 +100,14 @@ pub fn unfold(value: &mut Value) {
     walk(value, 0);
 }
 
+/// The text of a member that [`unfold`] tries to parse.
+pub fn json_text<'a>(key: &str, member: &'a Value) -> Option<&'a str> {
+    member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']))
+}
+
 /// A string as it is, and anything else as JSON.
 pub fn text_of(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
-}
-
-/// Visits each string and number, with the name of the nearest member above it.
-pub fn each_scalar<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-    fn walk<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-        match value {
-            Value::Array(items) => items.iter().for_each(|item| walk(key, item, visit)),
-            Value::Object(members) => members.iter().for_each(|(key, member)| walk(key, member, visit)),
-            Value::String(_) | Value::Number(_) => visit(key, value),
-            Value::Null | Value::Bool(_) => {}
-        }
-    }
-    walk("", value, visit);
-}
-
-/// The JSONPath of a member of the object at `path`.
-pub fn member_path(path: &str, key: &str) -> String {
-    let is_plain = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_plain { format!("{path}.{key}") } else { format!("{path}[{}]", Value::from(key)) }
-}
-
-/// The name of the last member in a JSONPath.
-pub fn last_name(path: &str) -> &str {
-    let mut steps = path.rsplit(['.', '[']).map(|step| step.trim_matches(['"', '\'', ']']));
-    steps.find(|step| step.contains(char::is_alphabetic)).unwrap_or_default()
 }
 
 /// Removes `_meta` keys, and `_meta` itself if nothing else is in it.

@@ -41,7 +41,8 @@ impl Escapes {
         decoded.into()
     }
 
-    /// Turns places in the decoded text, which are in order and apart, into places in `text`. None cuts an escape.
+    /// Turns places in the decoded text, which are in order and apart, into places in `text`
+    /// that hold whole escapes.
     pub fn locate<'a>(self, text: &[u8], spans: impl Iterator<Item = &'a mut Range<usize>>) {
         let mut escapes = self.find(text).peekable();
         // By how much the original is ahead of the decoded text.
@@ -69,21 +70,18 @@ impl Escapes {
         let mut from = 0;
         std::iter::from_fn(move || {
             loop {
-                let start = from
-                    + match self {
-                        Self::Json => memchr::memchr(b'\\', &text[from..])?,
-                        Self::Url => memchr::memchr2(b'%', b'+', &text[from..])?,
-                    };
-                let escape = match self {
-                    Self::Json => json_escape(text, start),
-                    Self::Url => url_escape(text, start),
-                };
+                let start = from + self.next_sign(&text[from..])?;
+                let escape = if self == Self::Json { json_escape(text, start) } else { url_escape(text, start) };
                 from = escape.as_ref().map_or(start + 1, |escape| escape.span.end);
                 if escape.is_some() {
                     return escape;
                 }
             }
         })
+    }
+
+    fn next_sign(self, text: &[u8]) -> Option<usize> {
+        if self == Self::Json { memchr::memchr(b'\\', text) } else { memchr::memchr2(b'%', b'+', text) }
     }
 }
 

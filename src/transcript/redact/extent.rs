@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::values::scheme_length;
 
-/// Bounds each look around, so that a text of many names takes linear time.
+/// How far a search goes to either side of a name, so that a text of many names takes linear time.
 pub const NEARBY: usize = 256;
 
 /// Where the first byte that `ends` accepts is, looking at no more than `most`.
@@ -21,7 +21,7 @@ pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-.%[]".contains(&byte)
 }
 
-/// What is inside the quotes that open here. Empty if they rather close a string, as in `print("Password: " + p)`.
+/// What is inside the quotes that open here. Empty if the quote closes a string instead, as in `print("Password: " + p)`.
 pub fn quoted(text: &[u8], start: usize) -> Option<Range<usize>> {
     let quote = *text.get(start).filter(|byte| b"\"'`".contains(byte))?;
     let mut end = start + 1;

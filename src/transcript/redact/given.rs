@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::known::Reach;
 use super::names::Suspicion;
 use super::values::{self, is_short_word};
-use super::{Redactor, randomness, settings, with_previous};
+use super::{Redactor, randomness, settings};
 
 impl Redactor {
     /// Hides this value wherever it turns up.
@@ -26,20 +26,22 @@ impl Redactor {
             self.give(&finding.value);
         }
         if suspicion >= Suspicion::Sure {
-            settings::parts_of(value).iter().for_each(|part| self.give(part));
+            for part in settings::parts_of(value) {
+                self.give(&part);
+            }
         }
     }
 
     pub fn learn_from_url(&mut self, url: &str) {
         self.learn("", url);
-        // A UUID there may as well be the id of an account, which the messages then speak of.
+        // A UUID there may be the id of an account, which the messages must be able to show.
         for key in settings::in_path(url).into_iter().map(|span| &url[span]).filter(|key| !randomness::is_uuid(key)) {
             self.give(key.as_bytes());
         }
     }
 
     pub fn learn_from_command(&mut self, words: &[String]) {
-        for (previous, word) in with_previous(words) {
+        for (previous, word) in settings::with_previous(words) {
             match settings::in_word(&self.names, previous, word) {
                 Some(secret) => self.give(word[secret].as_bytes()),
                 None if word.starts_with("http") => self.learn_from_url(word),
@@ -48,15 +50,16 @@ impl Redactor {
         }
     }
 
-    /// A value that only may be a credential is kept from errors, but not from the result that was asked for.
+    /// A doubtful credential does not count as given: errors hide it, but the result that was asked for does not.
     pub fn learn_from_arguments(&mut self, arguments: &Value) {
-        for finding in self.scanner().scan(arguments.to_string().as_bytes(), Suspicion::None) {
+        for finding in self.find(&arguments.to_string()) {
             let is_given = finding.suspicion >= Suspicion::Code && !is_short_word(&finding.value);
             self.known.add(&finding.value, Reach::of(&finding.value), is_given);
         }
     }
 
-    /// For a server that strangers reach, who could blank out its log by offering its words as passwords.
+    /// Stops seeking the secrets seen in traffic. Otherwise a stranger could blank out a public server's log
+    /// by sending its own words as passwords.
     pub fn distrust_traffic(&mut self) {
         self.distrusts_traffic = true;
     }

@@ -27,18 +27,19 @@ pub struct Scalar {
 #[derive(Clone, Copy, Default)]
 struct Container {
     is_object: bool,
-    /// That of the name which the container stands under.
+    /// From the name that the container stands under.
     inherited: Suspicion,
-    /// That of the next value.
+    /// For the next value.
     next: Suspicion,
     /// Where it opens.
     start: usize,
     has_entry: bool,
     role: Role,
-    /// That of the latest member.
+    /// The role of the latest member.
     member_role: Role,
 }
 
+/// What a member's name says about its value, other than a suspicion.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Role {
     #[default]
@@ -94,12 +95,11 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
                 b'"' => {
                     let span = at + 1..string_end(self.text, at + 1);
                     let after = self.text.len().min(span.end + 1);
-                    is_whole_value =
-                        !(self.current.is_object && self.text[after..].trim_ascii_start().starts_with(b":"));
-                    if is_whole_value {
-                        self.string(span)
+                    if self.current.is_object && self.text[after..].trim_ascii_start().starts_with(b":") {
+                        is_whole_value = false;
+                        self.name(span);
                     } else {
-                        self.name(span)
+                        self.string(span);
                     }
                     after
                 }
@@ -146,6 +146,7 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
         let decoded = Escapes::Json.decode(&self.text[span.clone()]);
         let name = str::from_utf8(&decoded).unwrap_or_default();
         let Container { inherited, role, .. } = self.current;
+        // A member inherits less suspicion than the object that it is in, as `x` does in `{"credentials": {"x": …}}`.
         let from_above = match (name, inherited) {
             ("value" | "Value" | "valor", _) => {
                 inherited.max(self.label(&["name", "Name", "key", "Key", "nombre", "field", "selector"]))
@@ -210,7 +211,10 @@ impl<V: FnMut(Scalar)> Walker<'_, V> {
         loop {
             // A container inside it ends the search.
             let quote = at + text.get(at..)?.iter().position(|byte| b"\"{}[".contains(byte))?;
-            let end = Some(quote).filter(|quote| text[*quote] == b'"').map(|quote| string_end(text, quote + 1))?;
+            if text[quote] != b'"' {
+                return None;
+            }
+            let end = string_end(text, quote + 1);
             let string = str::from_utf8(&text[quote + 1..end]).unwrap_or_default();
             if names.contains(&name) && text[at..quote].trim_ascii() == b":" {
                 return Some((name, string));

@@ -10,10 +10,11 @@ use super::values::{is_common_word, is_plain};
 const SHORTEST: usize = 4;
 /// A longer one is not remembered.
 const LONGEST: usize = 16 << 10;
-/// An excerpt that ends this far into a secret gives too much of it away.
+/// The start of a secret is hidden too, if an excerpt shows this much of it.
 const SHORTEST_CUT: usize = 8;
 /// What the secrets seen in traffic may take, since a peer controls it. Past it the older half is forgotten.
 const MOST_BYTES: usize = 8 << 20;
+/// What a secret takes besides its bytes.
 const OVERHEAD: usize = 128;
 const FILTER_BITS: u32 = 19;
 
@@ -30,7 +31,7 @@ pub enum Reach {
 pub struct Known {
     /// A URL may spell a space as `+`, so the keys and the text that is searched have spaces for both.
     secrets: BTreeMap<Box<[u8]>, Secret>,
-    /// A bit for how each secret begins, so that most places in a text need no look-up.
+    /// A filter with a bit for the hash of each secret's first bytes, so that most places in a text need no look-up.
     starts: Vec<u64>,
     seen_bytes: usize,
     clock: u64,
@@ -127,7 +128,9 @@ impl Known {
         while let Some(start) = spaced[at..].first_chunk() {
             let (word, bit) = filter_bit(*start);
             let length = if self.starts[word] & bit == 0 { None } else { self.length_at(&spaced, at, search) };
-            places.extend(length.map(|length| at..at + length));
+            if let Some(length) = length {
+                places.push(at..at + length);
+            }
             at += length.unwrap_or(1);
         }
         places
@@ -141,13 +144,15 @@ impl Known {
         starts.filter(|start| text.ends_with(start)).map(<[u8]>::len).max().unwrap_or(0)
     }
 
-    /// The longest secret that starts here. Those that begin the text sort just before it.
+    /// The length of the longest secret that starts here. A secret that begins the text sorts shortly before
+    /// the text, so the search goes backwards from there.
     fn length_at(&self, text: &[u8], at: usize, search: Search) -> Option<usize> {
         let is_sought = |known: &Secret| known.reach >= search.least_reach && (known.is_given || !search.only_given);
         let ahead = &text[at..text.len().min(at + LONGEST)];
         let mut most = ahead.len();
         while most >= SHORTEST {
-            let Some((secret, known)) = self.last_up_to(&ahead[..most]) else { break };
+            let up_to = (Bound::Unbounded, Bound::Included(&ahead[..most]));
+            let Some((secret, known)) = self.secrets.range::<[u8], _>(up_to).next_back() else { break };
             let shared = shared_length(secret, ahead);
             let fits = known.reach == Reach::Anywhere || stands_alone(text, at..at + shared);
             if is_sought(known) && ((shared == secret.len() && fits) || is_cut_at(ahead, shared)) {
@@ -158,11 +163,6 @@ impl Known {
         // One that is cut short may also sort after the text.
         let (secret, known) = self.secrets.range::<[u8], _>((Bound::Excluded(ahead), Bound::Unbounded)).next()?;
         Some(shared_length(secret, ahead)).filter(|shared| is_sought(known) && is_cut_at(ahead, *shared))
-    }
-
-    fn last_up_to(&self, text: &[u8]) -> Option<(&[u8], &Secret)> {
-        let (secret, known) = self.secrets.range::<[u8], _>((Bound::Unbounded, Bound::Included(text))).next_back()?;
-        Some((secret, known))
     }
 
     fn note_start(&mut self, secret: &[u8]) {

@@ -5,6 +5,7 @@
 
 mod escapes;
 mod extent;
+mod finding;
 mod given;
 mod json;
 mod known;
@@ -16,7 +17,6 @@ mod settings;
 mod stored;
 mod values;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -24,9 +24,10 @@ use serde_json::Value;
 use super::Headers;
 use super::marker::REDACTED;
 use crate::mcp::headers::{self, SESSION_ID};
+use finding::{Finding, merged, unnumbered};
 use known::Known;
 use names::{Names, Place, Suspicion};
-use scan::{Finding, Scanner};
+use scan::Scanner;
 pub use values::could_be_secret;
 
 #[derive(Clone, Default)]
@@ -37,12 +38,12 @@ pub struct Redactor {
     distrusts_traffic: bool,
     /// Whether the latest record is a message from a client.
     is_clients_turn: bool,
-    /// That of the latest record.
+    /// The run of the latest record.
     run: Option<Arc<str>>,
 }
 
 /// A password such as `rosa` or `1234`, or plain words that a server gave under a credential's name.
-/// It is sought only until its request is answered: after that the same word is far more likely to be plain data.
+/// It is sought only until its request is answered, because after that the same word is most likely plain data.
 #[derive(Clone)]
 struct ShortWord {
     word: Vec<u8>,
@@ -50,10 +51,10 @@ struct ShortWord {
     request: Option<Value>,
 }
 
-/// What is shown. The markers have no numbers.
+/// Redacts what is shown to the user. These markers have no numbers.
 impl Redactor {
     pub fn text(&self, text: &str) -> String {
-        unnumbered(text, self.scanner().scan(text.as_bytes(), Suspicion::None))
+        unnumbered(text, self.find(text))
     }
 
     /// Hides the secrets that the user gave and nothing else, for a result that must otherwise stay whole.
@@ -68,10 +69,11 @@ impl Redactor {
 
     /// The URL of a server, or its path.
     pub fn url(&self, url: &str) -> String {
-        let mut findings = self.scanner().scan(url.as_bytes(), Suspicion::None);
-        findings
-            .extend(settings::in_path(url).into_iter().map(|span| Finding::at(url.as_bytes(), span, Suspicion::Sure)));
-        unnumbered(url, scan::merged(findings))
+        let mut findings = self.find(url);
+        for span in settings::in_path(url) {
+            findings.push(Finding::at(url.as_bytes(), span, Suspicion::Sure));
+        }
+        unnumbered(url, merged(findings))
     }
 
     /// The words of a command, before they are quoted for a shell.
@@ -81,24 +83,28 @@ impl Redactor {
             None if word.starts_with("http") => self.url(word),
             None => self.text(word),
         };
-        with_previous(words).map(clean).collect()
+        settings::with_previous(words).map(clean).collect()
     }
 
     pub fn headers(&self, headers: &mut Headers) {
         for (name, value) in &mut headers.0 {
-            // The rules tell sessions apart by it, and some servers make it a signed token.
+            // A session id may look like a token, but it stays, because the rules tell sessions apart by it.
             if name.eq_ignore_ascii_case(SESSION_ID) && self.names.judge(name, Place::Setting) < Suspicion::Named {
                 *value = self.given_secrets(value);
                 continue;
             }
             let suspicion = settings::judge_header(&self.names, name);
-            let encoded = headers::decode(value.as_bytes()).filter(|_| value.starts_with("=?"));
-            *value = match encoded {
+            let decoded = headers::decode(value.as_bytes()).filter(|_| value.starts_with("=?"));
+            *value = match decoded {
                 Some(decoded) if self.scanner().scan(decoded.as_bytes(), suspicion).is_empty() => continue,
                 Some(_) => REDACTED.to_owned(),
                 None => unnumbered(value, self.scanner().scan(value.as_bytes(), suspicion)),
             };
         }
+    }
+
+    fn find(&self, text: &str) -> Vec<Finding> {
+        self.scanner().scan(text.as_bytes(), Suspicion::None)
     }
 
     fn scanner(&self) -> Scanner<'_> {
@@ -111,28 +117,9 @@ pub fn is_suspect_name(name: &str) -> bool {
     Names::default().judge(name, Place::Member) > Suspicion::None
 }
 
-fn with_previous(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
-    let words = words.iter().map(String::as_str);
-    std::iter::once("").chain(words.clone()).zip(words)
-}
-
-fn unnumbered(text: &str, findings: Vec<Finding>) -> String {
-    String::from_utf8_lossy(&replace(text.as_bytes(), findings, |_| REDACTED.to_owned())).into_owned()
-}
-
-/// The findings are in order and apart. Borrowed if nothing changes.
-fn replace(text: &[u8], findings: Vec<Finding>, mut marker_for: impl FnMut(&[u8]) -> String) -> Cow<'_, [u8]> {
-    if findings.is_empty() {
-        return text.into();
-    }
-    let (mut clean, mut copied) = (Vec::with_capacity(text.len()), 0);
-    for Finding { span, value, quote, .. } in findings {
-        clean.extend_from_slice(&text[copied..span.start]);
-        clean.extend_from_slice(format!("{quote}{}{quote}", marker_for(&value)).as_bytes());
-        copied = span.end;
-    }
-    clean.extend_from_slice(&text[copied..]);
-    if clean == text { text.into() } else { clean.into() }
+/// Applies a redaction of text to a value. Gives null, which shows nothing, if the result is not JSON.
+pub fn redact_as_text(value: &Value, redact: impl FnOnce(&str) -> String) -> Value {
+    serde_json::from_str(&redact(&value.to_string())).unwrap_or_default()
 }
 
 #[cfg(test)]

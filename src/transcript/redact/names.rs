@@ -33,7 +33,8 @@ const LONGEST: usize = 80;
 
 #[derive(Clone, Debug, Default)]
 pub struct Names {
-    /// The user's own, with no punctuation.
+    /// The letters of the names that the user gave. Digits are dropped, as in the built-in names, so `pin1` hides
+    /// `pin2` too: it is safer to hide too much.
     added: Vec<String>,
 }
 
@@ -42,7 +43,7 @@ impl Names {
         self.added.push(words_of(name).replace(' ', ""));
     }
 
-    /// The highest that any word of a description earns, as in `Password input field`.
+    /// The highest suspicion of any word in a description, as in `Password input field`.
     pub fn judge_words_of(&self, description: &str) -> Suspicion {
         let words = description.split(' ').take(8).map(|word| self.judge(word, Place::Member));
         words.chain([self.judge(description, Place::Member)]).max().unwrap_or_default()
@@ -117,8 +118,8 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
     }
     let (Some(&first), Some(&last)) = (words.first(), words.last()) else { return Suspicion::None };
     let is_switch = matches!(first, "no" | "is" | "has" | "use" | "require" | "requires" | "show" | "allow" | "max");
-    let is_about_it = describes(last) && !(is_password(first) && is_owner(last));
-    if words.len() > 1 && (is_switch || is_about_it || describes_in_spanish(first)) {
+    let is_fact_about_secret = describes(last) && !(is_password(first) && is_owner(last));
+    if words.len() > 1 && (is_switch || is_fact_about_secret || describes_in_spanish(first)) {
         return Suspicion::None;
     }
     let mut highest = Suspicion::None;
@@ -139,7 +140,7 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
     highest
 }
 
-/// Whether it has three letters of a word that [`credential`] knows. Few names do, and this is quick to see.
+/// A quick test that rules out most names: whether it has three letters of a word that [`credential`] knows.
 fn has_stem(name: &str) -> bool {
     let mut window = [0; 3];
     name.bytes().any(|byte| {
@@ -219,7 +220,7 @@ fn is_listed(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
-/// What may follow a credential's name and leave it one.
+/// A word that may follow a credential's name without changing its meaning, as in `api_key_value`.
 fn is_qualifier(word: &str) -> bool {
     is_listed(
         word,
@@ -267,7 +268,7 @@ fn is_kind_in_spanish(word: &str) -> bool {
     is_listed(word, "api acceso secreta secreto privada maestra sesion autenticacion autorizacion refresco")
 }
 
-/// Whose password it is, or which.
+/// A word that says whose password it is, or which, as in `db_pass`.
 fn is_owner(word: &str) -> bool {
     is_listed(
         word,

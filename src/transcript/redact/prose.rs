@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::escapes::{Escapes, has_percent_escape};
 use super::extent::{self, NEARBY, until};
+use super::finding::Finding;
 use super::names::{Names, Place, Suspicion, speaks_of_password};
 use super::randomness::looks_random;
 use super::values::{is_common_word, is_digits, is_source_code, secret_part};
@@ -15,21 +16,15 @@ const MOST_WORDS: usize = 3;
 const MOST_BETWEEN: usize = 2;
 const LONGEST_URL: usize = 2048;
 
-/// A credential's place, and its value once decoded.
-pub struct Named {
-    pub span: Range<usize>,
-    pub value: Vec<u8>,
-    pub suspicion: Suspicion,
-}
-
 struct Finder<'a> {
     text: &'a [u8],
     names: &'a Names,
-    found: Vec<Named>,
-    /// The end of the last value that was found, or that may not be read again.
-    passed: usize,
-    /// How much more may be read twice. A value that is no secret may hold further names, and each has a value.
-    patience: usize,
+    found: Vec<Finding>,
+    /// Names before this place are skipped: they are inside a secret, or the budget has run out.
+    skip_until: usize,
+    /// How many more bytes of values may be read. A value may hold further names, so with no limit
+    /// the time would be quadratic.
+    budget: usize,
 }
 
 struct Name {
@@ -39,12 +34,12 @@ struct Name {
     lead: Option<u8>,
 }
 
-/// Those whose names are in `span`.
-pub fn find(text: &[u8], span: Range<usize>, names: &Names) -> Vec<Named> {
-    let mut finder = Finder { text, names, found: Vec::new(), passed: 0, patience: 8 * span.len() + LONGEST_URL };
+/// The credentials whose names are in `span`.
+pub fn find(text: &[u8], span: Range<usize>, names: &Names) -> Vec<Finding> {
+    let mut finder = Finder { text, names, found: Vec::new(), skip_until: 0, budget: 8 * span.len() + LONGEST_URL };
     for at in memchr::memchr3_iter(b'=', b':', b'-', &text[span.clone()]).map(|at| span.start + at) {
         match &text[at..] {
-            _ if at < finder.passed => {}
+            _ if at < finder.skip_until => {}
             [b':', b'/', b'/', ..] => finder.url(at + 3),
             [b'-', b'-', letter, ..] if letter.is_ascii_alphabetic() => finder.option(at),
             [b'-', ..] | [b':', b':', ..] | [b'=', b'=', ..] => {}
@@ -58,7 +53,7 @@ pub fn find(text: &[u8], span: Range<usize>, names: &Names) -> Vec<Named> {
 }
 
 impl Finder<'_> {
-    /// The login and the path. What follows them is found as assignments.
+    /// The login and the path of a URL. Its query is found by [`Self::assignment`].
     fn url(&mut self, start: usize) {
         let most = memchr::memmem::find(&self.text[start..self.text.len().min(start + LONGEST_URL)], b"://");
         let end = until(self.text, start, most.unwrap_or(LONGEST_URL), |byte| {
@@ -66,7 +61,7 @@ impl Finder<'_> {
         });
         let Ok(url) = str::from_utf8(&self.text[start..end]) else { return };
         let authority = url.split(['/', '?', '#']).next().unwrap_or_default();
-        // People paste a password with `/` or `#` in it as it is. What follows the colon is then no port.
+        // A password with an unescaped `/` or `#` cuts the authority short, and its start then reads as a bad port.
         let has_bad_port =
             !authority.contains(['@', '[']) && authority.split_once(':').is_some_and(|(_, port)| !is_digits(port));
         let login = if has_bad_port && !url.contains("/@") { url } else { authority };
@@ -91,8 +86,10 @@ impl Finder<'_> {
             return;
         }
         let suspicion = self.judge(start..end, Place::Setting);
+        if suspicion == Suspicion::None {
+            return;
+        }
         match extent::quoted(self.text, end + 1) {
-            _ if suspicion == Suspicion::None => false,
             Some(value) => self.consider(value, suspicion),
             // A usage text has `--password PASSWORD`.
             None => self.consider(extent::word(self.text, end + 1, b""), at_most(suspicion, Suspicion::Code)),
@@ -122,7 +119,7 @@ impl Finder<'_> {
             None if is_tight => self.after_equals(&name, start),
             None => self.after_space(&name, self.text[sign], start),
         };
-        if !is_found && name.suspicion >= Suspicion::Sure && start >= self.passed && name.lead != Some(b'&') {
+        if !is_found && name.suspicion >= Suspicion::Sure && start >= self.skip_until && name.lead != Some(b'&') {
             self.random_values(start, name.suspicion);
         }
     }
@@ -149,12 +146,12 @@ impl Finder<'_> {
         self.consider(value, if is_code { Suspicion::None } else { name.suspicion })
     }
 
-    /// The word after `: ` or ` = ` may be the first of a sentence, a type or a variable, so it must look the part.
+    /// The word after `: ` or ` = ` may be the first of a sentence, a type or a variable, so it must look like a secret.
     fn after_space(&mut self, name: &Name, sign: u8, start: usize) -> bool {
-        if extent::scheme_at(self.text, start) > 0 {
-            return self.consider(extent::word(self.text, start, b""), name.suspicion);
-        }
         let span = extent::word(self.text, start, b"");
+        if extent::scheme_at(self.text, start) > 0 {
+            return self.consider(span, name.suspicion);
+        }
         let word = self.lossy(span.start..span.end.min(start + NEARBY));
         if name.text.to_lowercase().ends_with("cookie") && word.contains('=') {
             return self.consider(self.line(start), name.suspicion);
@@ -170,7 +167,7 @@ impl Finder<'_> {
         self.consider(span, suspicion)
     }
 
-    /// After a type or a scheme that we do not know, or in a list.
+    /// Finds random values a few words after their name: behind a type or an unknown scheme, or in a list.
     fn random_values(&mut self, start: usize, suspicion: Suspicion) {
         let mut others = 0;
         for token in extent::tokens(self.text, start) {
@@ -187,11 +184,11 @@ impl Finder<'_> {
         }
     }
 
-    /// Says whether it is a secret, or was one.
+    /// Notes the value if it is a secret. Says whether it is one, or is hidden already.
     fn consider(&mut self, span: Range<usize>, suspicion: Suspicion) -> bool {
-        self.patience = self.patience.saturating_sub(span.len());
-        if self.patience == 0 {
-            self.passed = self.passed.max(span.end);
+        self.budget = self.budget.saturating_sub(span.len());
+        if self.budget == 0 {
+            self.skip_until = self.skip_until.max(span.end);
         }
         let scheme = extent::scheme_at(self.text, span.start).min(span.len());
         let (scheme, written) = self.text[span.clone()].split_at(scheme);
@@ -209,12 +206,13 @@ impl Finder<'_> {
         if secret_part(&String::from_utf8_lossy(&[scheme, &value].concat()), suspicion).is_none() {
             return false;
         }
-        self.passed = self.passed.max(span.end);
-        self.found.push(Named { span: span.start + scheme.len()..span.end, value: value.into_owned(), suspicion });
+        self.skip_until = self.skip_until.max(span.end);
+        let span = span.start + scheme.len()..span.end;
+        self.found.push(Finding { span, value: value.into_owned(), suspicion, quote: String::new() });
         true
     }
 
-    /// `None` unless it may be a credential's.
+    /// The name before a `=` or `:`, if it may be a credential's.
     fn name_before(&self, sign: usize) -> Option<Name> {
         let closers = self.text[..sign].iter().rev().take(8).take_while(|byte| b" \t\"']*".contains(byte)).count();
         let is_quoted = self.text[sign - closers..sign].iter().any(|byte| b"\"'".contains(byte));
@@ -224,18 +222,19 @@ impl Finder<'_> {
             return None;
         }
         let lead = span.start.checked_sub(1).map(|at| self.text[at]);
-        let mut best = (self.judge(span.clone(), if is_quoted { Place::Member } else { Place::Setting }), span.clone());
+        let mut highest = self.judge(span.clone(), if is_quoted { Place::Member } else { Place::Setting });
+        let mut name = span.clone();
         for _ in 1..MOST_WORDS {
             if self.text[sign] != b':' || !self.text[..span.start].ends_with(b" ") {
                 break;
             }
             span.start = extent::name_before(self.text, span.start - 1).start;
             let suspicion = self.judge(span.clone(), Place::Member);
-            if suspicion > best.0 {
-                best = (suspicion, span.clone());
+            if suspicion > highest {
+                (highest, name) = (suspicion, span.clone());
             }
         }
-        (best.0 > Suspicion::None).then(|| Name { text: self.lossy(best.1), suspicion: best.0, lead })
+        (highest > Suspicion::None).then(|| Name { text: self.lossy(name), suspicion: highest, lead })
     }
 
     fn judge(&self, name: Range<usize>, place: Place) -> Suspicion {
@@ -254,7 +253,7 @@ impl Finder<'_> {
     }
 }
 
-/// What the user has named is hidden wherever it stands.
+/// No limit applies to a name that the user gave.
 fn at_most(suspicion: Suspicion, limit: Suspicion) -> Suspicion {
     if suspicion == Suspicion::Named { suspicion } else { suspicion.min(limit) }
 }

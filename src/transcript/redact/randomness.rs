@@ -1,15 +1,14 @@
 //! Tells a value that a machine made up from one that a person would write.
 
-use std::ops::AddAssign;
-
 /// A shorter value is too little to go by, and makes a poor credential.
 const SHORTEST: usize = 12;
 
-/// How much of a text is made of words, and how much of anything else.
-#[derive(Clone, Copy, Default)]
-struct Texture {
+/// Points for the runs of a text that read as words, and for those that do not.
+#[derive(Default)]
+struct Score {
     words: usize,
     noise: usize,
+    /// How many runs are digits.
     numbers: usize,
 }
 
@@ -18,20 +17,21 @@ pub fn looks_random(value: &str) -> bool {
     if value.len() < SHORTEST || !is_token || is_uuid(value) || is_public_address(value) {
         return false;
     }
-    let mut whole = Texture::default();
+    let (mut words, mut noise) = (0, 0);
     for piece in value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
-        let texture = Texture::of(piece);
-        let has_digit = texture.numbers > 0;
+        let score = Score::of(piece);
+        let has_digit = score.numbers > 0;
         let is_hex = piece.iter().all(u8::is_ascii_hexdigit) && !piece.iter().all(u8::is_ascii_digit);
-        let is_mixed = texture.numbers >= 2 && (piece.len() >= 20 || (piece.len() >= SHORTEST && texture.words <= 4));
+        let is_mixed = score.numbers >= 2 && (piece.len() >= 20 || (piece.len() >= SHORTEST && score.words <= 4));
         let is_one_long_run =
             piece.len() >= 24 && !has_digit && runs(piece).count() == 1 && 4 * vowels(piece) < piece.len() + 4;
         if (is_hex && piece.len() >= 16) || is_mixed || is_one_long_run {
             return true;
         }
-        whole += texture;
+        words += score.words;
+        noise += score.noise;
     }
-    (whole.noise >= 6 && 2 * whole.noise >= whole.words) || (whole.noise == 5 && whole.words <= 6)
+    (noise >= 6 && 2 * noise >= words) || (noise == 5 && words <= 6)
 }
 
 pub fn is_uuid(value: &str) -> bool {
@@ -55,29 +55,21 @@ fn is_public_address(value: &str) -> bool {
         || (value.len() == 42 && value.starts_with("0x"))
 }
 
-impl Texture {
-    /// Of letters and digits with nothing between them. Two runs, as in `sha256`, are never noise.
+impl Score {
+    /// `piece` is letters and digits only. Two runs, as in `sha256`, are never noise.
     fn of(piece: &[u8]) -> Self {
-        let (mut texture, count) = (Self::default(), runs(piece).count());
+        let (mut score, count) = (Self::default(), runs(piece).count());
         for run in runs(piece) {
             if run[0].is_ascii_digit() {
-                texture.numbers += 1;
-                texture.noise += count.saturating_sub(2).min(2);
+                score.numbers += 1;
+                score.noise += count.saturating_sub(2).min(2);
             } else if is_pronounceable(run) {
-                texture.words += run.len() - 2;
+                score.words += run.len() - 2;
             } else if count >= 3 {
-                texture.noise += run.len().min(2);
+                score.noise += run.len().min(2);
             }
         }
-        texture
-    }
-}
-
-impl AddAssign for Texture {
-    fn add_assign(&mut self, other: Self) {
-        self.words += other.words;
-        self.noise += other.noise;
-        self.numbers += other.numbers;
+        score
     }
 }
 
@@ -115,11 +107,8 @@ mod tests {
         let base64 = format!("{SMALL}{}-_", SMALL[10..].to_uppercase());
         let mut random = fastrand::Rng::with_seed(1);
         for (alphabet, length) in [(&SMALL[..16], 16), (SMALL, 24), (&base64[..62], 16), (&base64, 22), (&base64, 43)] {
-            let mut token = || {
-                (0..length)
-                    .filter_map(|_| random.choice(alphabet.as_bytes()).copied().map(char::from))
-                    .collect::<String>()
-            };
+            let mut token =
+                || (0..length).map(|_| alphabet.as_bytes()[random.usize(..alphabet.len())] as char).collect::<String>();
             let missed = (0..2000).filter(|_| !looks_random(&token())).count();
             assert!(missed <= 20, "{missed} of 2000 tokens of {length} characters from {alphabet}");
         }

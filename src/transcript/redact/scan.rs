@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::escapes::{Escapes, has_percent_escape};
+use super::finding::{Finding, merged};
 use super::json::{self, Scalar};
 use super::known::{Known, Reach, Search};
 use super::names::{Names, Suspicion};
@@ -16,16 +17,6 @@ const MOST_DECODINGS: usize = 3;
 /// A shorter number equals a secret too often by chance.
 const SHORTEST_NUMBER: usize = 6;
 
-pub struct Finding {
-    pub span: Range<usize>,
-    /// Decoded.
-    pub value: Vec<u8>,
-    /// What gave it away. `None` for a secret that was known.
-    pub suspicion: Suspicion,
-    /// For a number, the quotation mark that keeps the JSON valid around its marker.
-    pub quote: String,
-}
-
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     known: &'a Known,
@@ -34,6 +25,7 @@ pub struct Scanner<'a> {
     only_given: bool,
     nesting: usize,
     decodings: usize,
+    /// The text is a member's name, or a value that the protocol defines.
     is_vocabulary: bool,
 }
 
@@ -46,7 +38,7 @@ impl<'a> Scanner<'a> {
         Self { only_given: true, ..self }
     }
 
-    /// In order and apart. `suspicion` is that of the name which the text stands under.
+    /// The findings are in order and apart. `suspicion` comes from the name that the text stands under.
     pub fn scan(self, text: &[u8], suspicion: Suspicion) -> Vec<Finding> {
         if suspicion > Suspicion::None && !self.only_given {
             let lossy = String::from_utf8_lossy(text);
@@ -62,27 +54,27 @@ impl<'a> Scanner<'a> {
         }
         self.prose(text, at..text.len(), &mut findings);
 
-        // In a message, the walk has seen all that can be replaced with the JSON left valid.
+        // A secret that spans several values of a message is not sought, since hiding it would break the JSON.
         let is_json = matches!(&regions[..], [only] if only.len() == text.trim_ascii().len());
         if !is_json || self.nesting > 0 {
-            let known = self.known.find(text, self.search()).into_iter();
-            let known =
-                known.filter(|span| span_around(&regions, span.start).is_none_or(|region| region.end < span.end));
-            findings.extend(known.map(|span| Finding::at(text, span, Suspicion::None)));
+            for span in self.known.find(text, self.search()) {
+                if span_around(&regions, span.start).is_none_or(|region| region.end < span.end) {
+                    findings.push(Finding::at(text, span, Suspicion::None));
+                }
+            }
         }
         let mut findings = merged(findings);
-        if !is_json {
-            // Without its escapes, what has been understood already would be read wrongly.
-            let named = findings.iter().filter(|finding| finding.suspicion > Suspicion::None);
-            let named: Vec<_> = named.map(|finding| finding.span.start.saturating_sub(1)..finding.span.end).collect();
-            let is_news = |finding: &Finding| {
-                let is_known = finding.suspicion == Suspicion::None;
-                let is_inside = |spans| {
-                    span_around(spans, finding.span.start).is_some_and(|span| !is_known || finding.span.end <= span.end)
-                };
-                !is_inside(&regions) && !is_inside(&named)
-            };
-            findings.extend(self.under_escapes(text).into_iter().filter(is_news));
+        if is_json {
+            return findings;
+        }
+        // JSON and named values have been read with their escapes, and would be misread without them.
+        let named = findings.iter().filter(|finding| finding.suspicion > Suspicion::None);
+        let named: Vec<_> = named.map(|finding| finding.span.start.saturating_sub(1)..finding.span.end).collect();
+        for finding in self.under_escapes(text) {
+            let covers = |span: &Range<usize>| finding.suspicion > Suspicion::None || finding.span.end <= span.end;
+            if ![&regions, &named].iter().any(|spans| span_around(spans, finding.span.start).is_some_and(covers)) {
+                findings.push(finding);
+            }
         }
         merged(findings)
     }
@@ -113,12 +105,9 @@ impl<'a> Scanner<'a> {
         if self.only_given || span.is_empty() {
             return;
         }
-        let shifted = |inner: Range<usize>| span.start + inner.start..span.start + inner.end;
-        for prose::Named { span, value, suspicion } in prose::find(text, span.clone(), self.names) {
-            findings.push(Finding { span, value, suspicion, quote: String::new() });
-        }
+        findings.extend(prose::find(text, span.clone(), self.names));
         for place in values::well_known(&text[span.clone()]) {
-            findings.push(Finding::at(text, shifted(place), Suspicion::Sure));
+            findings.push(Finding::at(text, span.start + place.start..span.start + place.end, Suspicion::Sure));
         }
     }
 
@@ -163,26 +152,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-impl Finding {
-    pub fn at(text: &[u8], span: Range<usize>, suspicion: Suspicion) -> Self {
-        Self { value: text[span.clone()].to_vec(), span, suspicion, quote: String::new() }
-    }
-}
-
 /// Of spans that are in order, the one that begins before this place and goes on past it.
 fn span_around(spans: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
     spans[..spans.partition_point(|span| span.start < at)].last().filter(|span| at < span.end)
-}
-
-/// Findings that overlap become one, with the value of the first and longest.
-pub fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|finding| (finding.span.start, std::cmp::Reverse(finding.span.end)));
-    findings.dedup_by(|later, earlier| {
-        let overlaps = later.span.start < earlier.span.end;
-        if overlaps {
-            earlier.span.end = earlier.span.end.max(later.span.end);
-        }
-        overlaps
-    });
-    findings
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 
 use super::names::{Names, Place, Suspicion};
 use super::randomness::{is_uuid, looks_random};
@@ -12,6 +12,11 @@ use crate::mcp::headers::PARAM_PREFIX;
 
 /// A shorter segment of a path is a name, however odd.
 const SHORTEST_KEY_IN_PATH: usize = 16;
+
+/// Each word of a command, after the word before it.
+pub fn with_previous(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::once("").chain(words.iter().map(String::as_str)).tuple_windows()
+}
 
 /// The secret in a word of a command. The shell has already said where the word ends, so it may hold spaces.
 pub fn in_word(names: &Names, previous: &str, word: &str) -> Option<Range<usize>> {
@@ -44,7 +49,7 @@ pub fn in_word(names: &Names, previous: &str, word: &str) -> Option<Range<usize>
     None
 }
 
-/// The segments of a server's own URL that look made up. Some services put the user's key there.
+/// The segments of a server's own URL that look random. Some services put the user's key there.
 pub fn in_path(url: &str) -> Vec<Range<usize>> {
     let before_query = url.split(['?', '#']).next().unwrap_or_default();
     let (mut places, mut start) = (Vec::new(), 0);
@@ -72,7 +77,7 @@ pub fn parts_of(value: &str) -> Vec<Vec<u8>> {
     if let Some((scheme, encoded)) = value.split_once(' ')
         && scheme.eq_ignore_ascii_case("basic")
     {
-        let login = STANDARD.decode(encoded).unwrap_or_default();
+        let login = BASE64_STANDARD.decode(encoded).unwrap_or_default();
         return login.splitn(2, |byte| *byte == b':').skip(1).map(<[u8]>::to_vec).collect();
     }
     let cookies = value.split([';', ',']).filter_map(|cookie| Some(cookie.split_once('=')?.1.trim()));

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::finding::{Finding, merged, replace, unnumbered};
 use super::known::Reach;
 use super::names::Suspicion;
-use super::scan::{self, Finding};
 use super::values::{self, is_short_word};
-use super::{Redactor, ShortWord, replace, settings, unnumbered};
+use super::{Redactor, ShortWord, settings};
 use crate::jsonrpc::{Kind, Payload};
 use crate::mcp::Party;
 use crate::transcript::marker::{self, REDACTED};
@@ -22,7 +22,7 @@ impl Redactor {
     pub fn record(&mut self, record: &mut Record) {
         self.run.clone_from(&record.run);
         self.is_clients_turn = record.sender == Party::Client;
-        self.let_short_words_go(record);
+        self.expire_short_words(record);
         let earlier_words = self.short_words.len();
         if let Some(http) = &mut record.http {
             self.remember_headers(&http.headers);
@@ -66,15 +66,15 @@ impl Redactor {
         }
     }
 
-    /// The markers of the values that this redactor has seen itself, and did not find hidden already.
+    /// The markers of the secrets that this redactor has read in plain text.
     pub fn markers_of_seen_values(&self) -> HashSet<String> {
         self.known.numbers(|secret| marker::find(secret).next().is_none()).map(marker::numbered).collect()
     }
 
-    /// The value with each of those in it replaced by its marker, and all else as it was.
+    /// The value with a marker in place of each secret that already has a number. Nothing else is hidden.
     pub fn mark_seen_values(&self, value: &Value) -> Value {
         let json = value.to_string();
-        let mut findings = self.scanner().scan(json.as_bytes(), Suspicion::None);
+        let mut findings = self.find(&json);
         findings.retain(|finding| self.known.known_number_of(&finding.value).is_some());
         let marker_for = |secret: &[u8]| marker::numbered(self.known.known_number_of(secret).unwrap_or_default());
         serde_json::from_slice(&replace(json.as_bytes(), findings, marker_for)).unwrap_or_else(|_| value.clone())
@@ -87,17 +87,17 @@ impl Redactor {
             let value = [self.run.as_deref().unwrap_or_default().as_bytes(), &bytes[span.clone()]].concat();
             findings.push(Finding { value, ..Finding::at(bytes, span, Suspicion::None) });
         }
-        replace(bytes, scan::merged(findings), |secret| marker::numbered(self.known.number_of(secret)))
+        replace(bytes, merged(findings), |secret| marker::numbered(self.known.number_of(secret)))
     }
 
     fn find_and_remember(&mut self, text: &[u8], suspicion: Suspicion) -> Vec<Finding> {
         let findings = self.scanner().scan(text, suspicion);
-        let mut has_news = false;
+        let mut has_new_secret = false;
         for finding in findings.iter().filter(|finding| finding.suspicion > Suspicion::None) {
-            has_news |= self.remember(&finding.value);
+            has_new_secret |= self.remember(&finding.value);
         }
         // The same text may repeat a new secret where it has no name.
-        if has_news { self.scanner().scan(text, suspicion) } else { findings }
+        if has_new_secret { self.scanner().scan(text, suspicion) } else { findings }
     }
 
     fn remember_headers(&mut self, headers: &Headers) {
@@ -107,7 +107,9 @@ impl Redactor {
                 self.find_and_remember(value.as_bytes(), suspicion);
             }
             if suspicion >= Suspicion::Sure {
-                settings::parts_of(value).iter().for_each(|part| _ = self.remember(part));
+                for part in settings::parts_of(value) {
+                    self.remember(&part);
+                }
             }
         }
     }
@@ -117,7 +119,7 @@ impl Redactor {
         let reach = if self.distrusts_traffic { Reach::Nowhere } else { Reach::of(secret) };
         let is_new = self.known.add(secret, reach, false);
         let is_doubtful = !self.is_clients_turn && values::is_plain(&String::from_utf8_lossy(secret));
-        // One that is sought for good stays so.
+        // A secret that is already sought for the whole run must not expire.
         let is_lasting = !is_new && !self.short_words.iter().any(|short| short.word == secret);
         if reach == Reach::Word && !is_lasting && (is_short_word(secret) || is_doubtful) {
             self.short_words.push(ShortWord { word: secret.to_vec(), request: None });
@@ -125,14 +127,13 @@ impl Redactor {
         is_new
     }
 
-    fn let_short_words_go(&mut self, record: &Record) {
-        if self.short_words.is_empty() || record.payload().is_none() {
-            return;
-        }
+    fn expire_short_words(&mut self, record: &Record) {
+        let Some(payload) = record.payload().filter(|_| !self.short_words.is_empty()) else { return };
         if record.sender == Party::Server {
-            let messages = record.payload().map(Payload::outlines).unwrap_or_default();
-            for response in messages.iter().filter(|message| Kind::of(message) == Some(Kind::Response)) {
-                self.short_words.iter_mut().for_each(|short| _ = short.request.take_if(|id| *id == response["id"]));
+            for response in payload.outlines().iter().filter(|message| Kind::of(message) == Some(Kind::Response)) {
+                for short in &mut self.short_words {
+                    short.request.take_if(|id| *id == response["id"]);
+                }
             }
         }
         let surplus = self.short_words.len().saturating_sub(MOST_SHORT_WORDS);

@@ -192,6 +192,8 @@ fn a_name_of_the_users_hides_numbers_and_objects_but_no_schema() {
     assert_eq!(hidden, r#"[{"reservedBy":"[REDACTED]"},{"reserved_by":{"name":"[REDACTED]"}}]"#);
     let schema = r#"{"properties":{"reserved_by":{"type":"string"}}}"#;
     assert_eq!(redactor.text(schema), schema);
+    redactor.add_name("address1");
+    assert_eq!(redactor.text(r#"{"address2":"Main St"}"#), r#"{"address2":"[REDACTED]"}"#);
 }
 
 #[test]

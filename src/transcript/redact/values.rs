@@ -12,7 +12,11 @@ use crate::transcript::marker::REDACTED;
 /// No well-known credential is shorter.
 pub const SHORTEST_WELL_KNOWN: usize = 20;
 
-/// The credentials that show what they are. The group that takes part is the secret.
+/// Values under a credential's name that are a setting, or say that there is none.
+const NO_SECRET: [&str; 12] =
+    ["true", "false", "yes", "no", "null", "none", "undefined", "oauth2", "bearer", "include", "omit", "same-origin"];
+
+/// The credentials that have a form of their own. Whichever group matches is the secret.
 static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"\b(?<if_random>sk-[\w-]{20,})",
@@ -20,7 +24,7 @@ static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{16,})",
         r"\b((?:[sr]k_live_|sk_test_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{20,})",
         r"\b((?:hf|npm)_[[:alnum:]]{30,})",
-        // Base64 spells this prefix sooner or later.
+        // Long Base64 holds this prefix by chance, so it must begin a word.
         r"(?:^|[^\w+/])(AIza[\w-]{35})",
         r"[0-9]{8}:(AA[\w-]{30,})",
         r"(?:hooks\.slack\.com/services/\w+/\w+|/api/webhooks/[0-9]+)/([\w-]{16,})",
@@ -79,7 +83,7 @@ pub fn well_known(text: &[u8]) -> Vec<Range<usize>> {
     places
 }
 
-/// As `os.getenv("KEY")` or `self.api_key`, and among a call's arguments, as `user_password`.
+/// As `os.getenv("KEY")` or `self.api_key`. Among a call's arguments, a bare `user_password` is code too.
 pub fn is_source_code(word: &str, is_argument: bool) -> bool {
     let end = word.find(|c: char| !(c.is_ascii_alphanumeric() || "_.".contains(c))).unwrap_or(word.len());
     let (name, rest) = word.split_at(end);
@@ -94,7 +98,7 @@ pub fn is_source_code(word: &str, is_argument: bool) -> bool {
     }
 }
 
-/// Lower-case letters with a digit or a sign, as in `hunter2`. A code such as `MAT-101` has none of the first.
+/// Lower-case letters with a digit or a sign, as in `hunter2`. A code such as `MAT-101` is all capitals.
 fn looks_like_password(value: &str) -> bool {
     let word = value.split_whitespace().next().unwrap_or_default();
     word.chars().count() >= 6
@@ -110,7 +114,7 @@ fn looks_like_cookies(value: &str) -> bool {
     value.split_once('=').is_some_and(|(name, rest)| !name.is_empty() && !rest.is_empty() && !name.contains([' ', '/']))
 }
 
-/// Letters or digits, but not both: what a message may well say for another reason.
+/// Only letters or only digits, so that a message may well hold the same text for another reason.
 pub fn is_plain(value: &str) -> bool {
     let is_made_of = |is_kind: fn(char) -> bool| value.chars().all(|c| is_kind(c) || "_-. ".contains(c));
     (is_made_of(char::is_alphabetic) || is_made_of(char::is_numeric)) && !looks_random(value)
@@ -140,25 +144,10 @@ fn is_stand_in(value: &str) -> bool {
         || value.starts_with("$(")
         || value.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
         || value.chars().all(|c| "*•.…".contains(c))
-        || [
-            "true",
-            "false",
-            "yes",
-            "no",
-            "null",
-            "none",
-            "undefined",
-            "oauth2",
-            "bearer",
-            "include",
-            "omit",
-            "same-origin",
-        ]
-        .iter()
-        .any(|word| value.eq_ignore_ascii_case(word))
+        || NO_SECRET.iter().any(|word| value.eq_ignore_ascii_case(word))
 }
 
-/// Passwords that hide nothing from anyone, and that messages use as ordinary words.
+/// Default passwords and the like, which messages also use as ordinary words.
 pub fn is_common_word(value: &str) -> bool {
     const COMMON: &str = "password contraseña secret token test testing dummy example sample changeme default local
         localhost admin root user guest demo postgres mysql redis ollama string object array number text list tools

@@ -1,10 +1,10 @@
-//! `record`, `replay`, sessions, `diff` and `log`.
+//! `record`, `replay`, scripts, `diff` and `log`.
 
 mod official;
 mod reading;
 mod record;
 mod replay;
-mod sessions;
+mod scripts;
 
 use serde_json::{Value, json};
 

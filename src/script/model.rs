@@ -1,21 +1,13 @@
-//! A scripted session. `docs/regression.md` describes its YAML form.
-
-mod numbers;
-mod read;
-mod write;
+//! A script: its steps, and what each sends and demands.
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
-
-pub use read::ScriptError;
+use serde_json::Value;
 
 use super::expect::{Capture, Expectation};
 use super::questions::Answer;
 use crate::mcp::{Revision, method};
 use crate::transcript::mask::Mask;
-
-const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub struct Script {
@@ -44,27 +36,13 @@ pub struct Step {
     pub has_snapshot: bool,
 }
 
-/// Params and text may hold variables.
+/// Params and text may hold variables. `Connect` begins a new connection, and its answer is the server's opening.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// Begins a new connection. Its answer is the server's opening.
-    Connect {
-        revision: Option<Revision>,
-        capabilities: Option<Value>,
-    },
-    Request {
-        method: String,
-        params: Value,
-        wants_progress: bool,
-    },
-    Notify {
-        method: String,
-        params: Value,
-    },
-    Raw {
-        bytes: Raw,
-        wants_reply: bool,
-    },
+    Connect { revision: Option<Revision>, capabilities: Option<Value> },
+    Request { method: String, params: Value, wants_progress: bool },
+    Notify { method: String, params: Value },
+    Raw { bytes: Raw, wants_reply: bool },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,11 +68,7 @@ impl Script {
     /// What a client must declare to be asked the questions that the script answers.
     pub fn capabilities(&self) -> Value {
         let answers = self.answers.iter().chain(self.all_steps().flat_map(|step| &step.answers));
-        let mut capabilities = json!({});
-        for answer in answers {
-            capabilities[answer.topic.name()] = answer.topic.capability();
-        }
-        capabilities
+        answers.map(|answer| (answer.topic.name(), answer.topic.capability())).collect()
     }
 }
 
@@ -138,18 +112,29 @@ impl Action {
     }
 }
 
-/// Names steps after what they do: `list_rooms`, then `list_rooms (2)`.
+impl Raw {
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+/// Tells apart the things that would have the same name.
 #[derive(Default)]
 pub struct Names(HashMap<String, usize>);
 
 impl Names {
-    pub fn next(&mut self, action: &Action) -> String {
-        let label = action.label();
-        let count = self.0.entry(label.clone()).or_default();
+    /// The name as it is the first time, and after that with a suffix made from the count.
+    pub fn unique(&mut self, name: String, suffix: fn(usize) -> String) -> String {
+        let count = self.0.entry(name.clone()).or_default();
         *count += 1;
-        if *count == 1 { label } else { format!("{label} ({count})") }
+        if *count == 1 { name } else { name + &suffix(*count) }
+    }
+
+    /// `list_rooms`, then `list_rooms (2)`.
+    pub fn for_step(&mut self, action: &Action) -> String {
+        self.unique(action.label(), |count| format!(" ({count})"))
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,8 +1,10 @@
-use super::*;
+use serde_json::json;
+
+use crate::script::Script;
 
 fn fault(yaml: &str) -> String {
     let error = Script::parse(yaml, "a.yaml", "a").unwrap_err();
-    format!("{}: {}", error.line, error.reason)
+    format!("{}: {}", error.line, error.mistake)
 }
 
 #[test]
@@ -17,6 +19,15 @@ fn words_and_postcodes_stay_text() {
         script.steps.iter().map(|step| (&*step.name, step.line)).collect::<Vec<_>>(),
         [("a", Some(2)), ("a (2)", Some(4))]
     );
+}
+
+#[test]
+fn a_long_integer_keeps_its_digits_and_the_same_digits_as_text_stay_text() {
+    let digits = "7".repeat(50);
+    let yaml = "steps:\n  - call: añadir\n    arguments: {a: &n N, b: *n, c: 'N', d: !!str N, e: x N, N: [-N]}";
+    let script = Script::parse(&yaml.replace('N', &digits), "a.yaml", "a").unwrap();
+    let json = r#"{"a":N,"b":N,"c":"N","d":"N","e":"x N","N":[-N]}"#;
+    assert_eq!(script.steps[0].action.params()["arguments"].to_string(), json.replace('N', &digits));
 }
 
 #[test]

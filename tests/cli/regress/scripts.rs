@@ -66,7 +66,7 @@ fn an_update_keeps_the_answer_of_a_step_that_was_not_sent_whatever_its_name() {
 }
 
 #[test]
-fn writes_need_leave_and_clean_up_follows_a_failure() {
+fn writes_must_be_allowed_and_clean_up_follows_a_failure() {
     let lab = Lab::new();
     lab.write("book.yaml", BOOK.replace("title: Plan\n", "title: Other\n"));
     let refused = run_words(&lab, "conform --session book.yaml --transcript sent -- LAB serve");

@@ -1,0 +1,93 @@
+//! How a step, or a whole run, ends.
+
+use crate::client;
+use crate::script::expect::ExpressionError;
+use crate::script::snapshot::SnapshotError;
+use crate::script::template::TemplateError;
+use crate::transcript::mask::Difference;
+
+#[derive(Debug)]
+pub struct StepResult {
+    /// The script's name.
+    pub session: String,
+    pub step: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub verdict: Verdict,
+    /// Printable, and free of credentials.
+    pub message: String,
+    pub remedy: Option<Remedy>,
+    /// The first of them, if there are many.
+    pub differences: Vec<Difference>,
+    pub difference_count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Skip,
+    /// Not sent, because it holds a hidden value. What it would check is unchecked.
+    Withheld,
+}
+
+/// What the user could allow, so that a failed step would pass.
+#[derive(Clone, Copy, Debug)]
+pub enum Remedy {
+    AllowWrites,
+    UpdateSnapshot,
+}
+
+/// Why a scenario could not be run at all.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Connect(#[from] client::Error),
+    #[error("{file} calls tools that the server does not mark as read-only: {tools}")]
+    Writes { file: String, tools: String },
+    #[error(transparent)]
+    Snapshot(#[from] SnapshotError),
+    #[error("in `vars`: {0}")]
+    Variable(#[from] TemplateError),
+}
+
+/// Why a step did not get as far as the comparison with its baseline.
+pub enum Stop {
+    Failed(Detail),
+    /// It needs this variable, which an earlier step did not capture.
+    Unset(String),
+    HiddenValue,
+    Interrupted,
+    AfterFailure,
+}
+
+/// What there is to say about a step, before it is redacted.
+#[derive(Default)]
+pub struct Detail {
+    pub message: String,
+    pub remedy: Option<Remedy>,
+    /// If it is about a line inside the step.
+    pub line: Option<usize>,
+    pub differences: Vec<Difference>,
+}
+
+impl Detail {
+    pub fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), ..Self::default() }
+    }
+}
+
+impl Stop {
+    pub fn failed(message: impl ToString) -> Self {
+        Self::Failed(Detail::new(message))
+    }
+}
+
+impl<E: Into<ExpressionError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        match error.into() {
+            ExpressionError::Template(TemplateError::Unset(name)) => Self::Unset(name),
+            other => Self::failed(other),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What is run against a server: a script, and the answers that it should get.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::model::Script;
+use super::recorded::Recorded;
+use super::snapshot::Snapshot;
+use super::yaml::ScriptError;
+
+#[derive(Debug)]
+pub struct Scenario {
+    /// The file that the steps' lines are in, as a report shows it.
+    pub file: String,
+    pub script: Script,
+    pub baseline: Baseline,
+    /// The values of the `${env.NAME}` that the script uses, by their names there.
+    pub environment: Vec<(String, Value)>,
+    /// How many requests of a recording are not sent again.
+    pub left_out: usize,
+}
+
+/// What the answers are compared with.
+#[derive(Debug)]
+pub enum Baseline {
+    /// A snapshot, which is written if it is missing.
+    File(PathBuf),
+    BuiltIn(Snapshot),
+    Recording(Snapshot),
+}
+
+impl Scenario {
+    pub fn of_script(path: &Path, text: &str) -> Result<Self, ScriptError> {
+        let file = path.display().to_string();
+        let script = Script::parse(text, &file, &stem(path))?;
+        let baseline = Baseline::File(Snapshot::path_for(path));
+        Ok(Self { file, script, baseline, environment: Vec::new(), left_out: 0 })
+    }
+
+    pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
+        let baseline = Baseline::Recording(recorded.snapshot());
+        let script = Script { name: stem(path), ..recorded.script };
+        Self {
+            file: path.display().to_string(),
+            script,
+            baseline,
+            environment: Vec::new(),
+            left_out: recorded.left_out,
+        }
+    }
+
+    pub fn is_recording(&self) -> bool {
+        matches!(self.baseline, Baseline::Recording(_))
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

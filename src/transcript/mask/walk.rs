@@ -1,0 +1,85 @@
+//! Walks over a JSON value, and the paths of its parts.
+
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+/// The way from the root of a value to one of its parts.
+pub struct Place<'a>(Vec<Step<'a>>);
+
+enum Step<'a> {
+    Index(usize),
+    Member(&'a str),
+}
+
+impl<'a> Place<'a> {
+    /// The name of the nearest member above it, or an empty text.
+    pub fn name(&self) -> &'a str {
+        let nearest =
+            self.0.iter().rev().find_map(|step| if let Step::Member(name) = step { Some(*name) } else { None });
+        nearest.unwrap_or_default()
+    }
+
+    /// As a JSONPath that begins with `root`.
+    pub fn path(&self, root: &str) -> String {
+        self.0.iter().fold(root.to_owned(), |path, step| match step {
+            Step::Index(index) => format!("{path}[{index}]"),
+            Step::Member(name) => member_path(&path, name),
+        })
+    }
+
+    pub fn pointer(&self) -> String {
+        let steps = self.0.iter().map(|step| match step {
+            Step::Index(index) => format!("/{index}"),
+            Step::Member(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+        });
+        steps.collect()
+    }
+}
+
+/// Visits each string and number.
+pub fn each_scalar<'a>(value: &'a Value, mut visit: impl FnMut(&Place<'a>, &'a Value)) {
+    fn walk<'a>(place: &mut Place<'a>, value: &'a Value, visit: &mut impl FnMut(&Place<'a>, &'a Value)) {
+        if value.is_string() || value.is_number() {
+            return visit(place, value);
+        }
+        let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (Step::Index(index), item));
+        let members = value.as_object().into_iter().flatten().map(|(name, member)| (Step::Member(name), member));
+        for (step, part) in items.chain(members) {
+            place.0.push(step);
+            walk(place, part, visit);
+            place.0.pop();
+        }
+    }
+    walk(&mut Place(Vec::new()), value, &mut visit);
+}
+
+/// Visits every part, and a container after its contents, with the name of the nearest member above it.
+pub fn each_mut(value: &mut Value, mut visit: impl FnMut(&str, &mut Value)) {
+    fn walk(name: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut Value)) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| walk(name, item, visit)),
+            Value::Object(members) => members.iter_mut().for_each(|(name, member)| walk(name, member, visit)),
+            _ => {}
+        }
+        visit(name, value);
+    }
+    walk("", value, &mut visit);
+}
+
+/// The JSON pointer of each part that the path finds. Unlike a JSONPath, a pointer can be used to change the part.
+pub fn pointers(path: &JsonPath, value: &Value) -> Vec<String> {
+    path.query_located(value).locations().map(|location| location.to_json_pointer()).collect()
+}
+
+/// The JSONPath of a member of the object at `path`.
+pub fn member_path(path: &str, name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_plain { format!("{path}.{name}") } else { format!("{path}[{}]", Value::from(name)) }
+}
+
+/// The name of the last member in a JSONPath.
+pub fn last_name(path: &str) -> &str {
+    let mut steps = path.rsplit(['.', '[']).map(|step| step.trim_matches(['"', '\'', ']']));
+    steps.find(|step| step.contains(char::is_alphabetic)).unwrap_or_default()
+}
