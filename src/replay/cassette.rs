@@ -55,15 +55,13 @@ struct Group {
 impl Cassette {
     /// What the `ignored` paths find in a request's params plays no part in matching.
     pub fn new(records: &[Record], ignored: Vec<JsonPath>, redactor: Redactor) -> Self {
-        let statuses: HashMap<_, _> = records
-            .iter()
-            .filter_map(|record| Some(((record.conversation(), record.exchange?), record.http.as_ref()?.status?)))
-            .collect();
+        let exchange_of = |record| Some((Record::conversation(record), record.exchange?));
+        let statuses: HashMap<_, _> =
+            records.iter().filter_map(|record| exchange_of(record).zip(record.http.as_ref()?.status)).collect();
         let mut cassette =
             Self { seen: redactor.markers_of_seen_values().into(), ignored, redactor, ..Self::default() };
         for (index, turn) in turns(records).iter().enumerate() {
-            let record = turn.request.record;
-            let status = record.exchange.and_then(|exchange| statuses.get(&(record.conversation(), exchange)));
+            let status = exchange_of(turn.request.record).and_then(|exchange| statuses.get(&exchange));
             cassette.entries.push(Entry::new(turn, status.copied()));
             // Any other request with no answer was cut off, or refused by HTTP and sent again.
             let is_left_open = turn.is_abandoned || turn.is_subscription() || turn.method() == method::DISCOVER;

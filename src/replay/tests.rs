@@ -25,7 +25,10 @@ struct Caller {
 
 impl Caller {
     fn new(recording: &str, is_stateless: bool) -> Self {
-        let mock = Mock::new(Cassette::new(&sketch(recording), Vec::new(), Default::default()), false, |_| {});
+        Self::of(Mock::new(cassette(recording), false, |_| {}), is_stateless)
+    }
+
+    fn of(mock: Arc<Mock>, is_stateless: bool) -> Self {
         let ((to, input), (output, from)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
         let handler = mock.clone();
         tokio::spawn(async move { stdio::serve(handler, input, output, &Options::default()).await });
@@ -51,6 +54,10 @@ impl Caller {
     async fn count(&mut self) -> Value {
         self.request("tools/call", json!({"name": "list"})).await["result"]["n"].clone()
     }
+}
+
+fn cassette(recording: &str) -> Cassette {
+    Cassette::new(&sketch(recording), Vec::new(), Default::default())
 }
 
 fn book() -> Value {
@@ -90,9 +97,18 @@ async fn a_request_is_stateless_even_if_its_version_is_no_string() {
     assert_eq!(Caller::new(BOOKING, false).request("tools/call", params).await["result"]["resultType"], "complete");
 }
 
+#[tokio::test(start_paused = true)]
+async fn recorded_delays_are_kept_on_request() {
+    let (mut caller, began) = (Caller::of(Mock::new(cassette(BOOKING), true, |_| {}), false), Instant::now());
+    assert_eq!(caller.request("tools/call", book()).await["result"]["ok"], true);
+    assert_eq!(began.elapsed().as_secs(), 2);
+    assert_eq!(caller.next().await["method"], "notifications/resources/list_changed");
+    assert_eq!(began.elapsed().as_secs(), 3);
+}
+
 #[test]
 fn a_miss_names_the_nearest_request_and_no_secret() {
-    let cassette = Cassette::new(&sketch(BOOKING), Vec::new(), Default::default());
+    let cassette = cassette(BOOKING);
     let params = json!({"name": "book", "arguments": {"room": "b", "password": "hunter2", "api_key": "hunter3"}});
     assert_eq!(cassette.take("tools/call", &params, &mut Cursor::default()), None);
     insta::assert_snapshot!(cassette.miss("tools/call", &params), @r#"

@@ -15,7 +15,7 @@ use crate::jsonrpc::ErrorObject;
 use crate::mcp::Outcome;
 use crate::sys::text::{excerpt, printable};
 use crate::transcript::mask::{Mask, view};
-use crate::transcript::{REDACTED, redact_as_text};
+use crate::transcript::redact_as_text;
 use baseline::{BaselineCheck, Compared, redact_as_member};
 use result::{Detail, Stop};
 pub use result::{Remedy, RunError, StepResult, Verdict};
@@ -26,6 +26,7 @@ use sender::{Reply, StepSender};
 const MOST_DIFFERENCES: usize = 50;
 /// How long a step may go on after an interruption, so that the clean-up does not overtake it.
 const GRACE: Duration = Duration::from_secs(3);
+const NOT_WRITTEN: &str = "its answer was not written to the snapshot, since another step did not pass";
 
 /// One result for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
 /// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
@@ -150,21 +151,11 @@ impl Runner<'_> {
             Ok(Compared::Same) => (Verdict::Pass, Detail::default()),
             Ok(Compared::ToWrite) => {
                 self.to_write.push(self.results.len());
-                (
-                    Verdict::Pass,
-                    Detail::new("its answer was not written to the snapshot, since another step did not pass"),
-                )
+                (Verdict::Pass, Detail::new(NOT_WRITTEN))
             }
             Ok(Compared::Differs(detail)) | Err(Stop::Failed(detail)) => (Verdict::Fail, detail),
-            Err(Stop::Unset(name)) => {
-                (Verdict::Skip, Detail::new(format!("it needs `{name}`, which was not captured")))
-            }
-            Err(Stop::Interrupted) => (Verdict::Skip, Detail::new("the run was interrupted")),
-            Err(Stop::AfterFailure) => (Verdict::Skip, Detail::new("an earlier step failed")),
-            Err(Stop::HiddenValue) => {
-                let way_out = "a script can take it from ${env.NAME}";
-                (Verdict::Withheld, Detail::new(format!("it holds a {REDACTED} value, which is never sent; {way_out}")))
-            }
+            Err(Stop::HiddenValue) => (Verdict::Withheld, Detail::new(Stop::HiddenValue)),
+            Err(skipped) => (Verdict::Skip, Detail::new(skipped)),
         };
         let Detail { message, remedy, line, mut differences } = detail;
         let redact = |text: &str| self.setup.recorder.redact(text);

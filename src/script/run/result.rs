@@ -4,6 +4,7 @@ use crate::client;
 use crate::script::expect::ExpressionError;
 use crate::script::snapshot::SnapshotError;
 use crate::script::template::TemplateError;
+use crate::transcript::REDACTED;
 use crate::transcript::mask::Difference;
 
 #[derive(Debug)]
@@ -52,17 +53,22 @@ pub enum RunError {
 }
 
 /// Why a step did not get as far as the comparison with its baseline.
+#[derive(Debug, thiserror::Error)]
 pub enum Stop {
+    #[error("{}", .0.message)]
     Failed(Detail),
-    /// It needs this variable, which an earlier step did not capture.
+    #[error("it needs `{0}`, which was not captured")]
     Unset(String),
+    #[error("it holds a {REDACTED} value, which is never sent; a script can take it from ${{env.NAME}}")]
     HiddenValue,
+    #[error("the run was interrupted")]
     Interrupted,
+    #[error("an earlier step failed")]
     AfterFailure,
 }
 
 /// What there is to say about a step, before it is redacted.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Detail {
     pub message: String,
     pub remedy: Option<Remedy>,

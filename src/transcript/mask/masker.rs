@@ -167,12 +167,12 @@ impl Masker {
         let mut spans: Vec<_> = patterns.iter().flat_map(|mask| mask.spans_in(text)).collect();
         let fresh = volatile::find(text).filter(|(_, found)| !self.kept.contains(found.as_str()));
         spans.extend(fresh.map(|(kind, found)| (found.range(), Replacement::Volatile(kind))));
-        let has_named_values = self.counts.keys().any(|kind| kind != UUID && kind != TIMESTAMP);
         if !self.in_documentation {
             let phrases = self.phrases.iter().flat_map(|phrase| text.match_indices(phrase.as_str()));
             let phrases = phrases.map(|(at, phrase)| at..at + phrase.len()).filter(|span| stands_alone(text, span));
             spans.extend(phrases.map(|span| (span, Replacement::Known)));
-            if has_named_values {
+            // Only a named value can be a word that has not been found above.
+            if self.counts.keys().any(|kind| kind != UUID && kind != TIMESTAMP) {
                 let words = volatile::words(text).filter(|word| self.is_known_word(text, word));
                 spans.extend(words.map(|word| (word.range(), Replacement::Known)));
             }
