@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+pub(super) use super::names::api_safe;
+use super::names::unique_name;
 use super::schema;
 use crate::mcp::Tool;
-
-/// Newer API versions allow 128 characters, but gateways keep to this.
-const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
@@ -37,17 +36,17 @@ impl Catalogue {
         let mut seen = HashSet::new();
         let mut taken = HashSet::new();
         for (server, tool) in tools {
-            let adapted = if seen.insert((server, tool.name())) {
-                schema::adapt(tool.input_schema())
-            } else {
-                Err("the server lists that name twice".into())
-            };
-            match adapted {
+            let name = tool.name();
+            if !seen.insert((server, name)) {
+                catalogue.warnings.push(format!("{server}.{name} is left out: the server lists that name twice"));
+                continue;
+            }
+            match schema::adapt(tool.input_schema()) {
                 Ok(adapted) => {
-                    let api_name = unique_name(&format!("{server}__{}", tool.name()), "_-", &mut taken);
+                    let api_name = unique_name(&format!("{server}__{name}"), "_-", &mut taken);
                     catalogue.entries.push(Entry::new(server, tool, api_name, adapted));
                 }
-                Err(why) => catalogue.warnings.push(format!("{server}.{} is left out: {why}", tool.name())),
+                Err(why) => catalogue.warnings.push(format!("{server}.{name} is left out: its input schema {why}")),
             }
         }
         catalogue
@@ -64,8 +63,10 @@ impl Catalogue {
     /// The tools that a person may mean by `server.tool`, `server__tool` or `tool`.
     pub fn matching(&self, name: &str) -> Vec<&Entry> {
         let in_full = self.entries.iter().find(|entry| entry.full_name() == name).or_else(|| self.by_api_name(name));
-        let by_tool = || self.entries.iter().filter(|entry| entry.tool.name() == name).collect();
-        in_full.map_or_else(by_tool, |entry| vec![entry])
+        match in_full {
+            Some(entry) => vec![entry],
+            None => self.entries.iter().filter(|entry| entry.tool.name() == name).collect(),
+        }
     }
 
     pub(super) fn definitions(&self) -> Vec<&Value> {
@@ -98,28 +99,6 @@ impl Entry {
             |key: String| self.renamed.iter().find(|(new, _)| *new == key).map_or(key, |(_, old)| old.clone());
         arguments.into_iter().map(|(key, value)| (original(key), value)).collect()
     }
-}
-
-/// Keeps letters, digits and the given punctuation. Of a long name both ends are kept, since
-/// tools of one server often differ only at the end.
-pub(super) fn api_safe(name: &str, punctuation: &str) -> String {
-    let mut safe: String =
-        name.chars().map(|c| if c.is_ascii_alphanumeric() || punctuation.contains(c) { c } else { '_' }).collect();
-    if safe.len() > LONGEST_NAME {
-        safe.replace_range(20..safe.len() - (LONGEST_NAME - 21), "-");
-    }
-    if safe.is_empty() { "_".into() } else { safe }
-}
-
-/// As [`api_safe`], with a number at the end if the name is taken.
-pub(super) fn unique_name(name: &str, punctuation: &str, taken: &mut HashSet<String>) -> String {
-    let mut unique = api_safe(name, punctuation);
-    let mut number = taken.len();
-    while !taken.insert(unique.clone()) {
-        number += 1;
-        unique = api_safe(&format!("{name}_{number}"), punctuation);
-    }
-    unique
 }
 
 #[cfg(test)]

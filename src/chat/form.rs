@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use crate::jsonrpc::number;
-
-const BOUNDS: [&str; 8] = ["format", "pattern", "minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems"];
+use crate::schema::{self, list};
 
 #[derive(Debug)]
 pub struct Form {
@@ -30,7 +29,7 @@ impl Form {
         let schema = &params["requestedSchema"];
         let field = |(name, property): (&String, &Value)| Field {
             name: name.clone(),
-            required: list(&schema["required"]).iter().any(|required| required == name),
+            required: schema::required(schema).any(|required| required == name),
             choices: choices(property.get("items").unwrap_or(property)),
             schema: property.clone(),
         };
@@ -67,7 +66,7 @@ impl Field {
         }
     }
 
-    /// `None` leaves the field out. The error says what is wrong with the answer.
+    /// `None` leaves the field out. The error tells the person what to type instead.
     pub fn read(&self, answer: &str) -> Result<Option<Value>, String> {
         let answer = answer.trim();
         if answer.is_empty() {
@@ -82,21 +81,8 @@ impl Field {
             "number" => Value::Number(answer.parse().map_err(|_| "give a number, such as 2.5")?),
             _ => answer.into(),
         };
-        // A schema that does not compile is the server's fault, and the server has the last word anyway.
-        let bounds = self.bounds();
-        if ![&bounds, &value].into_iter().any(number::holds_one_beyond_floats)
-            && let Ok(validator) = jsonschema::options().offline().should_validate_formats(true).build(&bounds)
-        {
-            validator.validate(&value).map_err(|error| error.to_string())?;
-        }
+        schema::check_bounds(&self.schema, &value).map_err(|error| error.to_string())?;
         Ok(Some(value))
-    }
-
-    /// The keywords that a form may use. With references, a small schema could take for ever to apply.
-    fn bounds(&self) -> Value {
-        let keywords =
-            self.schema.as_object().into_iter().flatten().filter(|(keyword, _)| BOUNDS.contains(&keyword.as_str()));
-        keywords.map(|(keyword, value)| (keyword.clone(), value.clone())).collect()
     }
 
     fn kind(&self) -> &str {
@@ -127,10 +113,6 @@ pub fn yes_or_no(answer: &str) -> Option<bool> {
         "n" | "no" | "false" => Some(false),
         _ => None,
     }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn choices(schema: &Value) -> Vec<(Value, String)> {

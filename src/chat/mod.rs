@@ -9,6 +9,7 @@ mod form;
 mod history;
 mod host;
 mod manager;
+mod names;
 mod schema;
 mod server;
 mod system_prompt;

@@ -4,15 +4,14 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{api_safe, unique_name};
+use super::names::{api_safe, unique_name};
 use crate::jsonrpc::number;
-use crate::sys::text::excerpt;
+use crate::schema::{self, rewrite};
 
 const KEY_PUNCTUATION: &str = "_.-";
-/// Bounds the work on a schema whose references multiply or loop.
-const MOST_MERGES: usize = 256;
 /// In bytes of JSON. One such schema would take a large share of every request.
 const SIZE_LIMIT: usize = 100_000;
 
@@ -27,126 +26,37 @@ pub struct Adapted {
     pub renamed: Vec<(String, String)>,
 }
 
-/// The error says why the tool cannot be offered.
-pub fn adapt(original: &Value) -> Result<Adapted, String> {
+/// Why a tool cannot be offered. Each message reads on from "its input schema".
+#[derive(Debug, thiserror::Error)]
+pub enum Unacceptable {
+    #[error("is not a JSON object")]
+    NotAnObject,
+    #[error("is larger than {SIZE_LIMIT} bytes")]
+    TooLarge,
+    #[error("holds a number too large for a 64-bit float")]
+    BeyondFloats,
+    #[error(transparent)]
+    Rewrite(#[from] rewrite::Error),
+}
+
+pub fn adapt(original: &Value) -> Result<Adapted, Unacceptable> {
     if !matches!(original, Value::Object(_) | Value::Null | Value::Bool(true)) {
-        return Err("its input schema is not a JSON object".into());
+        return Err(Unacceptable::NotAnObject);
     }
     if original.to_string().len() > SIZE_LIMIT {
-        return Err(format!("its input schema is larger than {SIZE_LIMIT} bytes"));
+        return Err(Unacceptable::TooLarge);
     }
     if number::holds_one_beyond_floats(original) {
-        return Err("its input schema holds a number too large for a 64-bit float".into());
+        return Err(Unacceptable::BeyondFloats);
     }
-    let mut flattener = Flattener { root: original, merges: 0, notes: Vec::new() };
-    let mut schema = flattener.flatten(original)?;
-    if !allows_objects(&schema) {
-        return Err("its input schema does not describe an object".into());
-    }
-    schema.insert("type".into(), "object".into());
-    let renamed = rename_arguments(&mut schema);
-    let mut schema = Value::Object(schema);
-    modernise(&mut schema);
-    if let Err(error) = jsonschema::draft202012::meta::validate(&schema) {
-        let place = error.instance_path();
-        return Err(format!("its input schema is not valid at {place}: {}", excerpt(&error.to_string(), 120)));
-    }
-    Ok(Adapted { schema, note: flattener.notes.join("\n"), renamed })
-}
-
-/// Merges the `$ref`, `allOf`, `anyOf` and `oneOf` of the top level, where the API allows none.
-struct Flattener<'a> {
-    root: &'a Value,
-    merges: usize,
-    notes: Vec<String>,
-}
-
-impl Flattener<'_> {
-    fn flatten(&mut self, schema: &Value) -> Result<Object, String> {
-        self.merges += 1;
-        if self.merges > MOST_MERGES {
-            return Err("its input schema has too many alternatives, or refers to itself".into());
-        }
-        let mut flat = schema.as_object().cloned().unwrap_or_default();
-        if let Some(reference) = flat.shift_remove("$ref") {
-            let pointer = reference.as_str().and_then(|text| text.strip_prefix('#'));
-            let target = pointer.and_then(|pointer| self.root.pointer(pointer));
-            let target = target.ok_or_else(|| format!("its input schema refers to {reference}, which is not in it"))?;
-            require_all(&mut flat, self.flatten(target)?);
-        }
-        for branch in self.take_branches(&mut flat, "allOf")? {
-            require_all(&mut flat, branch);
-        }
-        for keyword in ["anyOf", "oneOf"] {
-            let mut branches = self.take_branches(&mut flat, keyword)?;
-            branches.retain(allows_objects);
-            self.allow_any(&mut flat, &branches);
-        }
-        Ok(flat)
-    }
-
-    fn take_branches(&mut self, schema: &mut Object, keyword: &str) -> Result<Vec<Object>, String> {
-        let branches = schema.shift_remove(keyword).unwrap_or_default();
-        branches.as_array().into_iter().flatten().map(|branch| self.flatten(branch)).collect()
-    }
-
-    fn allow_any(&mut self, schema: &mut Object, branches: &[Object]) {
-        let Some(first) = branches.first() else { return };
-        let mut choices = Object::new();
-        for (name, property) in branches.iter().flat_map(properties) {
-            if let Value::Array(known) = choices.entry(name).or_insert(json!([]))
-                && !known.contains(property)
-            {
-                known.push(property.clone());
-            }
-        }
-        for choice in choices.values_mut() {
-            *choice = if choice.get(1).is_some() { json!({"anyOf": choice}) } else { choice[0].take() };
-        }
-        let common: Vec<_> =
-            required(first).iter().filter(|n| branches.iter().all(|b| required(b).contains(n))).collect();
-        require_all(
-            schema,
-            Object::from_iter([("properties".into(), choices.into()), ("required".into(), json!(common))]),
-        );
-        let sets: Vec<_> = branches.iter().map(|branch| json!(required(branch)).to_string()).collect();
-        if branches.iter().any(|branch| required(branch).len() > common.len()) {
-            self.notes.push(format!("Give one of these sets of arguments: {}.", sets.join(" or ")));
-        }
-    }
-}
-
-fn require_all(schema: &mut Object, other: Object) {
-    for (name, property) in properties(&other) {
-        if let Value::Object(known) = schema.entry("properties").or_insert(json!({})) {
-            let both = |own: &mut Value| *own = json!({"allOf": [own, property]});
-            known.entry(name).and_modify(both).or_insert_with(|| property.clone());
-        }
-    }
-    for name in required(&other) {
-        if let Value::Array(known) = schema.entry("required").or_insert(json!([]))
-            && !known.contains(name)
-        {
-            known.push(name.clone());
-        }
-    }
-    if let Some(kind) = other.get("type") {
-        schema.entry("type").or_insert_with(|| kind.clone());
-    }
-}
-
-fn properties(schema: &Object) -> impl Iterator<Item = (&String, &Value)> {
-    schema.get("properties").and_then(Value::as_object).into_iter().flatten()
-}
-
-fn required(schema: &Object) -> &[Value] {
-    schema.get("required").and_then(Value::as_array).map_or(&[], Vec::as_slice)
-}
-
-fn allows_objects(schema: &Object) -> bool {
-    schema
-        .get("type")
-        .is_none_or(|kind| kind == "object" || kind.as_array().is_some_and(|k| k.contains(&"object".into())))
+    // The API allows no reference or combinator at the top level.
+    let mut flat = rewrite::flatten(original)?;
+    let renamed = rename_arguments(&mut flat.keywords);
+    let mut schema = Value::Object(flat.keywords);
+    rewrite::modernise(&mut schema)?;
+    schema::edit_each(&mut schema, turn_refused_keys_into_patterns);
+    let tell = |sets: &Vec<Value>| format!("Give one of these sets of arguments: {}.", sets.iter().join(" or "));
+    Ok(Adapted { schema, note: flat.required_sets.iter().map(tell).join("\n"), renamed })
 }
 
 fn is_acceptable_key(key: &str) -> bool {
@@ -177,46 +87,29 @@ fn rename_arguments(schema: &mut Object) -> Vec<(String, String)> {
     renamed
 }
 
-/// Turns the forms of older drafts into those of 2020-12, at every depth.
-fn modernise(schema: &mut Value) {
-    let Value::Object(schema) = schema else { return };
-    schema.retain(|keyword, value| match keyword.as_str() {
-        "$schema" => false,
-        "required" => value.is_array(),
-        "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
-        "const" | "default" => true,
-        _ => !value.is_null(),
-    });
-    if schema.get("items").is_some_and(Value::is_array) {
-        let tuple = schema.shift_remove("items").unwrap_or_default();
-        schema.insert("prefixItems".into(), tuple);
-    }
-    // A pattern may hold the characters that a key may not, and means the same.
-    let awkward: Vec<_> =
-        properties(schema).map(|(key, _)| key.clone()).filter(|key| !is_acceptable_key(key)).collect();
-    for key in awkward {
-        let property = schema.get_mut("properties").and_then(|known| known.as_object_mut()?.shift_remove(&key));
+/// A pattern may hold the characters that a key may not, and means the same.
+fn turn_refused_keys_into_patterns(schema: &mut Object) {
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    let (accepted, refused): (Object, Object) =
+        std::mem::take(properties).into_iter().partition(|(key, _)| is_acceptable_key(key));
+    *properties = accepted;
+    for (key, property) in refused {
         if let Value::Object(patterns) = schema.entry("patternProperties").or_insert(json!({})) {
-            patterns.insert(format!("^{}$", escape_pattern(&key)), property.unwrap_or_default());
-        }
-    }
-    for (keyword, value) in schema {
-        match (keyword.as_str(), value) {
-            ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(modernise);
-            }
-            ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(listed)) => {
-                listed.iter_mut().for_each(modernise)
-            }
-            ("items" | "additionalProperties" | "contains" | "not" | "if" | "then" | "else", one) => modernise(one),
-            _ => {}
+            patterns.insert(exact_pattern(&key), property);
         }
     }
 }
 
 /// JSON Schema's patterns are ECMAScript's, which refuse some escapes that `regex::escape` writes.
-fn escape_pattern(text: &str) -> String {
-    text.chars().flat_map(|c| r"^$\.*+?()[]{}|".contains(c).then_some('\\').into_iter().chain([c])).collect()
+fn exact_pattern(text: &str) -> String {
+    let mut pattern = String::from("^");
+    for character in text.chars() {
+        if r"^$\.*+?()[]{}|".contains(character) {
+            pattern.push('\\');
+        }
+        pattern.push(character);
+    }
+    pattern + "$"
 }
 
 #[cfg(test)]
@@ -244,15 +137,6 @@ mod tests {
     }
 
     #[test]
-    fn references_at_the_top_are_followed_but_not_for_ever() {
-        let schema =
-            json!({"allOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"properties": {"x": {}}, "required": ["x"]}}});
-        assert_eq!(adapt(&schema).unwrap().schema["required"], json!(["x"]));
-        assert!(adapt(&json!({"$ref": "#"})).unwrap_err().contains("refers to itself"));
-        assert!(adapt(&json!({"$ref": "other.json"})).unwrap_err().contains("not in it"));
-    }
-
-    #[test]
     fn old_drafts_and_awkward_inner_keys_are_rewritten() {
         let schema = json!({"$schema": "http://json-schema.org/draft-04/schema#", "properties": {
             "pair": {"items": [{"minimum": 0, "exclusiveMinimum": true}], "required": true},
@@ -263,8 +147,13 @@ mod tests {
     }
 
     #[test]
-    fn an_invalid_schema_is_refused_with_the_place() {
-        let why = adapt(&json!({"properties": {"n": {"type": "int"}}})).unwrap_err();
-        assert!(why.contains("/properties/n/type"), "{why}");
+    fn a_refusal_says_why() {
+        for (schema, why) in [
+            (json!({"properties": {"n": {"type": "int"}}}), "is not valid at /properties/n/type"),
+            (json!({"$ref": "#"}), "refers to itself"),
+            (json!({"$ref": "other.json"}), "not in it"),
+        ] {
+            assert!(adapt(&schema).unwrap_err().to_string().contains(why), "{schema}");
+        }
     }
 }

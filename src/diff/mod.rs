@@ -1,6 +1,5 @@
 //! What changed in a server between two recordings.
 
-mod schema;
 mod tools;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -43,7 +42,7 @@ pub struct LoneCall {
 }
 
 impl Diff {
-    /// Calls are paired by what they ask, minted values aside, and repeats by their order.
+    /// Calls are paired by what they ask, apart from values that the server made up, and repeats by their order.
     /// `seen` holds the markers of the values that the files have in plain text.
     pub fn between(old: &Recorded, new: &Recorded, seen: HashSet<String>) -> Self {
         let mut diff = Self::default();
@@ -53,7 +52,9 @@ impl Diff {
                 tools::changes(old, new).into_iter().partition(|change| change.is_breaking);
         }
         let mut waiting: HashMap<_, VecDeque<_>> = HashMap::new();
-        calls(new, &seen).for_each(|(key, step)| waiting.entry(key).or_default().push_back(step));
+        for (key, step) in calls(new, &seen) {
+            waiting.entry(key).or_default().push_back(step);
+        }
         let mut comparison = Comparison::of_answers(seen.clone());
         for (key, before) in calls(old, &seen) {
             let asks_the_same = |after: &mut &Step| {
@@ -84,7 +85,7 @@ impl Diff {
         diff
     }
 
-    /// Two openings alone say nothing of what a server does.
+    /// Openings and pings do not count, since they say nothing of what a server does.
     pub fn has_compared_nothing(&self) -> bool {
         !self.tools_compared && !self.has_compared_a_call
     }
@@ -99,7 +100,7 @@ fn is_partly_unknown(text: &str, seen: &HashSet<String>) -> bool {
 }
 
 impl LoneCall {
-    /// The openings of two eras cannot be compared, and that is nothing to report.
+    /// `None` for an opening: it is alone when the recordings are of different eras, which is no change.
     fn of(step: &Step) -> Option<Self> {
         matches!(step.action, Action::Request { .. }).then(|| Self { call: step.name.clone(), line: step.line })
     }
@@ -110,13 +111,15 @@ fn calls<'a>(recorded: &'a Recorded, seen: &HashSet<String>) -> impl Iterator<It
     recorded.script.steps.iter().filter(|step| step.has_snapshot).filter_map(|step| {
         let key = match &step.action {
             Action::Connect { revision, .. } => format!("connect {revision:?}"),
-            Action::Request { method, params, .. } => {
-                let is_list = method == method::TOOLS_LIST && recorded.answer(step)?.get("result").is_some();
-                (!is_list).then(|| format!("{method} {}", view::essence(params)))?
+            Action::Request { method, .. }
+                if method == method::TOOLS_LIST && recorded.answer(step)?.get("result").is_some() =>
+            {
+                return None;
             }
+            Action::Request { method, params, .. } => format!("{method} {}", view::essence(params)),
             _ => return None,
         };
-        // Each recording numbers its hidden values for itself.
+        // Each recording numbers its hidden values for itself, so the numbers cannot be part of the key.
         Some((marker::replace(&key, |hidden| if seen.contains(hidden) { hidden } else { REDACTED }.to_owned()), step))
     })
 }

@@ -1,11 +1,12 @@
 //! Sorts the changes between two lists of tools by whether they can break a client.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
-use super::schema::{self, Role};
 use crate::mcp::Tool;
+use crate::schema::compare::{self, Change, Role};
 use crate::transcript::mask;
 
 /// Each hint, what it is when absent, and the value that is the safer promise.
@@ -24,58 +25,70 @@ pub struct ToolChange {
 }
 
 pub fn changes(old: &[Tool], new: &[Tool]) -> Vec<ToolChange> {
-    let mut by_name: BTreeMap<_, [Option<&Value>; 2]> = BTreeMap::new();
-    for (side, tools) in [old, new].into_iter().enumerate() {
-        tools.iter().for_each(|tool| by_name.entry(tool.name()).or_default()[side] = Some(tool.definition()));
-    }
-    let changes = by_name.into_iter().flat_map(|(tool, sides)| {
-        let found = match sides {
-            [Some(old), Some(new)] => in_definition(old, new),
-            [Some(_), None] => vec![(true, "removed".into())],
-            [None, _] => vec![(false, "added".into())],
+    let [old, new]: [HashMap<_, _>; 2] =
+        [old, new].map(|tools| tools.iter().map(|tool| (tool.name(), tool.definition())).collect());
+    let mut changes = Vec::new();
+    for &name in old.keys().chain(new.keys()).sorted().dedup() {
+        let found = match (old.get(name), new.get(name)) {
+            (Some(old), Some(new)) => [in_schemas(old, new), in_hints(old, new), in_wording(old, new)].concat(),
+            (Some(_), None) => vec![Change::breaking("removed")],
+            (None, _) => vec![Change::additive("added")],
         };
-        found.into_iter().map(|(is_breaking, change)| ToolChange { tool: tool.to_owned(), change, is_breaking })
-    });
-    changes.collect()
+        for Change { is_breaking, words } in found {
+            changes.push(ToolChange { tool: name.to_owned(), change: words, is_breaking });
+        }
+    }
+    changes
 }
 
-fn in_definition(old: &Value, new: &Value) -> Vec<(bool, String)> {
-    let mut found = schema::changes(&old["inputSchema"], &new["inputSchema"], Role::Input);
+fn in_schemas(old: &Value, new: &Value) -> Vec<Change> {
+    let mut found = compare::changes(&old["inputSchema"], &new["inputSchema"], Role::Input);
     match (&old["outputSchema"], &new["outputSchema"]) {
         (Value::Null, Value::Null) => {}
-        (Value::Null, _) => found.push((false, "it has gained an output schema".into())),
-        (_, Value::Null) => found.push((true, "it has lost its output schema".into())),
-        (old, new) => found.extend(schema::changes(old, new, Role::Output)),
+        (Value::Null, _) => found.push(Change::additive("it has gained an output schema")),
+        (_, Value::Null) => found.push(Change::breaking("it has lost its output schema")),
+        (old, new) => found.extend(compare::changes(old, new, Role::Output)),
     }
+    found
+}
+
+fn in_hints(old: &Value, new: &Value) -> Vec<Change> {
+    let mut found = Vec::new();
     for (hint, default, safer) in HINTS {
         let [was, is] = [old, new].map(|tool| tool["annotations"][hint].as_bool().unwrap_or(default));
         // The two hints about writing mean nothing for a tool that only reads.
         let is_moot =
             matches!(hint, "destructiveHint" | "idempotentHint") && new["annotations"]["readOnlyHint"] == true;
         if was != is && !is_moot {
-            found.push((is != safer, format!("{hint} is now {is}")));
+            found.push(Change { is_breaking: is != safer, words: format!("{hint} is now {is}") });
         }
     }
     let [was, is] = [old, new].map(|tool| tool["execution"]["taskSupport"] == "required");
-    found.extend((is && !was).then(|| (true, "it must now be called as a task".into())));
-    let [old, new] = [old, new].map(|tool| {
-        let mut rest = tool.clone();
-        rest.as_object_mut().into_iter().for_each(|members| members.retain(|key, _| !key.ends_with("Schema")));
-        rest["annotations"] = serde_json::json!({"title": tool["annotations"]["title"]});
-        rest
-    });
-    for difference in mask::differences(&old, &new) {
-        let (was, is) = difference.sides();
-        let [was, is] = [was, is].map(|side| side.unwrap_or_else(|| "nothing".into()));
-        found.push((false, format!("{} was {was}, is now {is}", difference.path.trim_start_matches("$."))));
+    if is && !was {
+        found.push(Change::breaking("it must now be called as a task"));
     }
     found
 }
 
+fn in_wording(old: &Value, new: &Value) -> Vec<Change> {
+    let mut found = Vec::new();
+    for difference in mask::differences(&without_schemas_and_hints(old), &without_schemas_and_hints(new)) {
+        let (was, is) = difference.sides();
+        let [was, is] = [was, is].map(|side| side.unwrap_or_else(|| "nothing".into()));
+        found.push(Change::additive(format!("{} was {was}, is now {is}", difference.path.trim_start_matches("$."))));
+    }
+    found
+}
+
+fn without_schemas_and_hints(tool: &Value) -> Value {
+    let mut rest = tool.as_object().cloned().unwrap_or_default();
+    rest.retain(|key, _| !key.ends_with("Schema"));
+    rest.insert("annotations".into(), json!({"title": tool["annotations"]["title"]}));
+    rest.into()
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

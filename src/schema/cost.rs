@@ -1,11 +1,12 @@
-//! Counts the most work that a schema could cause, before the validator is let loose on it.
+//! Counts the most work that a schema could cause, before the validator is given it.
 //!
 //! References can make a short schema take exponential time or overflow the stack, and the
 //! validator cannot be interrupted. Counting stops at the limit, so a refusal is quick.
 
 use serde_json::Value;
 
-use super::walk::{Applies, Document, subschemas};
+use super::resolve::Document;
+use super::walk::Applies;
 
 /// Subschemas inside one another, references followed.
 pub const DEEPEST_SCHEMA: usize = 64;
@@ -16,12 +17,12 @@ const MOST_STEPS: usize = 100_000;
 const STEPS_PER_VALUE: usize = 50;
 
 pub fn can_compile(document: &Document) -> bool {
-    Budget { document, steps: MOST_STEPS }.compile(document.root, &mut Vec::new()).is_some()
+    !document.is_too_large() && Budget { document, steps: MOST_STEPS }.compile(document.root, &mut Vec::new()).is_some()
 }
 
 pub fn can_validate(document: &Document, value: &Value) -> bool {
     let steps = size(value).saturating_mul(STEPS_PER_VALUE).saturating_add(MOST_STEPS);
-    Budget { document, steps }.validate(document.root, value, 0).is_some()
+    !document.is_too_large() && Budget { document, steps }.validate(document.root, value, 0).is_some()
 }
 
 /// Its methods give `None` once a limit is met.
@@ -31,14 +32,16 @@ struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
+    /// `open` holds the schemas around this one. A validator compiles a recursive schema once.
     fn compile(&mut self, schema: &'a Value, open: &mut Vec<&'a Value>) -> Option<()> {
         self.steps = self.steps.checked_sub(1).filter(|_| open.len() < DEEPEST_SCHEMA)?;
         if open.iter().any(|outer| std::ptr::eq(*outer, schema)) {
             return Some(());
         }
+        let node = self.document.node(schema)?;
         open.push(schema);
         for _ in 0..passes(schema) {
-            for inner in subschemas(schema).map(|inner| inner.schema).chain(self.referent(schema)) {
+            for inner in node.applied.iter().map(|inner| inner.schema).chain(node.referent()) {
                 self.compile(inner, open)?;
             }
         }
@@ -49,11 +52,12 @@ impl<'a> Budget<'a> {
     /// Takes every branch, as a validator may have to.
     fn validate(&mut self, schema: &'a Value, value: &Value, depth: usize) -> Option<()> {
         self.steps = self.steps.checked_sub(1).filter(|_| depth < DEEPEST_VALIDATION)?;
+        let node = self.document.node(schema)?;
         for _ in 0..passes(schema) {
-            if let Some(referent) = self.referent(schema) {
+            if let Some(referent) = node.referent() {
                 self.validate(referent, value, depth + 1)?;
             }
-            for inner in subschemas(schema) {
+            for inner in &node.applied {
                 self.steps = self.steps.checked_sub(1)?;
                 let mut apply = |value| self.validate(inner.schema, value, depth + 1);
                 match (inner.applies, value) {
@@ -66,10 +70,6 @@ impl<'a> Budget<'a> {
             }
         }
         Some(())
-    }
-
-    fn referent(&self, schema: &Value) -> Option<&'a Value> {
-        self.document.follow(schema["$ref"].as_str()?)
     }
 }
 

@@ -1,20 +1,19 @@
 //! Makes up values for a schema: arguments for a tool, or the answer to a form.
 
-use std::collections::HashMap;
-
 use serde_json::{Map, Value, json};
+
+pub use super::clues::Clues;
+use super::clues::{ANY_TEXT, LONGEST_TEXT, is_issued, text_by_format};
+use super::resolve::Document;
+use super::walk::{list, required};
 
 /// Text that breaks careless quoting, encoding and line framing.
 pub const AWKWARD_TEXT: &str = "Año \"1\" 50% 日本 😀\u{2028}\nfin";
-
-const ANY_TEXT: &str = "test";
 
 const DEEPEST: usize = 12;
 const MOST_VALUES: usize = 500;
 /// Compiling a pattern counts as making this many values.
 const PATTERN_COST: usize = 20;
-const LONGEST: usize = 256;
-const MOST_CLUES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -30,50 +29,17 @@ pub enum Style {
     Choice(usize),
 }
 
-/// Values that the server has shown under a name. An id from one tool's result is what gets
-/// another tool past "not found".
-#[derive(Clone, Debug, Default)]
-pub struct Clues(HashMap<String, Value>);
-
-impl Clues {
-    pub fn gather(&mut self, value: &Value) {
-        self.gather_under("", value);
-    }
-
-    pub fn text_for(&self, name: &str) -> String {
-        self.get(name).and_then(Value::as_str).unwrap_or_else(|| text_by_name(name)).to_owned()
-    }
-
-    fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(&simple(name))
-    }
-
-    fn gather_under(&mut self, parent: &str, value: &Value) {
-        value.as_array().into_iter().flatten().take(1).for_each(|item| self.gather_under(parent, item));
-        for (name, member) in value.as_object().into_iter().flatten() {
-            let is_id = member.is_i64() || member.as_str().is_some_and(|text| (1..LONGEST).contains(&text.len()));
-            if !is_id {
-                self.gather_under(name, member);
-            } else if self.0.len() < MOST_CLUES && ["id", "name"].iter().any(|ending| simple(name).ends_with(ending)) {
-                // The `id` in `rooms` is also a `room_id`.
-                for name in [name.clone(), format!("{}{name}", parent.trim_end_matches('s'))] {
-                    self.0.entry(simple(&name)).or_insert_with(|| member.clone());
-                }
-            }
-        }
-    }
-}
-
 /// An object that fits the schema, as far as its usual keywords say.
 pub fn object(schema: &Value, style: Style, clues: &Clues) -> Value {
-    let built = Builder { root: schema, style, clues, left: MOST_VALUES }.value(schema, "", 0);
+    let built = Builder { document: Document::new(schema), style, clues, left: MOST_VALUES }.value(schema, "", 0);
     if built.is_object() { built } else { json!({}) }
 }
 
 struct Builder<'a> {
-    root: &'a Value,
+    document: Document<'a>,
     style: Style,
     clues: &'a Clues,
+    /// How many more values may be made.
     left: usize,
 }
 
@@ -86,10 +52,11 @@ impl<'a> Builder<'a> {
         if let Some(fixed) = schema.get("const").or_else(|| self.choose(&schema["enum"], Value::is_null)) {
             return fixed.clone();
         }
-        let referent = schema["$ref"].as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
-        let chosen = ["anyOf", "oneOf"].map(|keyword| self.choose(&schema[keyword], |one| one["type"] == "null"));
-        let all = schema["allOf"].as_array().into_iter().flatten().take(self.left);
-        let parts: Vec<&Value> = referent.into_iter().chain(chosen.into_iter().flatten()).chain(all).collect();
+        let mut parts = Vec::from_iter(self.document.referent(schema));
+        for keyword in ["anyOf", "oneOf"] {
+            parts.extend(self.choose(&schema[keyword], |option| option["type"] == "null"));
+        }
+        parts.extend(list(&schema["allOf"]).iter().take(self.left));
 
         let kind = self.choose(&schema["type"], |kind| kind == "null").unwrap_or(&schema["type"]).as_str();
         let mut built = match kind.or(schema.get("properties").map(|_| "object")) {
@@ -126,16 +93,14 @@ impl<'a> Builder<'a> {
     }
 
     fn members(&mut self, schema: &'a Value, depth: usize) -> Map<String, Value> {
-        let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let mut names: Vec<_> = required(schema).take(MOST_VALUES).collect();
         // Optional members stop early, so that a recursive schema ends in a valid value.
-        let optional = schema["properties"].as_object().filter(|_| self.style != Style::Least && depth < DEEPEST / 3);
+        if self.style != Style::Least && depth < DEEPEST / 3 {
+            let declared = schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+            names.extend(declared.filter(|name| !is_issued(name)).take(MOST_VALUES - names.len()));
+        }
         let mut members = Map::new();
-        // No made-up value can be right for these.
-        let is_issued = |name: &&str| ["cursor", "token"].iter().any(|ending| simple(name).ends_with(ending));
-        for name in required
-            .chain(optional.into_iter().flat_map(Map::keys).map(String::as_str).filter(|name| !is_issued(name)))
-            .take(MOST_VALUES)
-        {
+        for name in names {
             let member = &schema["properties"][name];
             if !members.contains_key(name) && self.left > 0 && member != false {
                 members.insert(name.to_owned(), self.value(member, name, depth + 1));
@@ -180,16 +145,15 @@ impl<'a> Builder<'a> {
             Style::Empty if is_free => String::new(),
             _ => offered.or(formatted).map_or_else(|| self.clues.text_for(name), str::to_owned),
         };
-        if let Some(pattern) = schema["pattern"].as_str().and_then(linear_pattern) {
-            let described =
-                schema["description"].as_str().unwrap_or_default().split([' ', ',', '\'', '"', '`', '(', ')']);
+        if let Some(pattern) = schema["pattern"].as_str().and_then(linear_pattern)
+            && !pattern.is_match(&text)
+        {
             let common = ["a", "A", "1", "abc123", "2099-01-15", "10:00"];
-            if !pattern.is_match(&text) {
-                let fitting = common.into_iter().chain(described.take(100)).find(|other| pattern.is_match(other));
-                text = fitting.map_or(text, str::to_owned);
-            }
+            let description = schema["description"].as_str().unwrap_or_default();
+            let words = description.split([' ', ',', '\'', '"', '`', '(', ')']).take(100);
+            text = common.into_iter().chain(words).find(|other| pattern.is_match(other)).map_or(text, str::to_owned);
         }
-        let length = text.chars().count().max(limit(schema, "minLength", 0).min(LONGEST));
+        let length = text.chars().count().max(limit(schema, "minLength", 0).min(LONGEST_TEXT));
         text.chars().chain(std::iter::repeat('a')).take(length.min(limit(schema, "maxLength", usize::MAX))).collect()
     }
 }
@@ -200,44 +164,6 @@ fn limit(schema: &Value, keyword: &str, otherwise: usize) -> usize {
 
 fn linear_pattern(pattern: &str) -> Option<regex::Regex> {
     regex::RegexBuilder::new(pattern).size_limit(1 << 20).build().ok()
-}
-
-/// Names and addresses come from the ranges reserved for examples, so they lead nowhere.
-fn text_by_format(format: &str) -> Option<&'static str> {
-    Some(match format {
-        "date" => "2099-01-15",
-        "time" => "10:00:00Z",
-        "date-time" => "2099-01-15T10:00:00Z",
-        "duration" => "PT1S",
-        "email" | "idn-email" => "ana@mcp-lab.invalid",
-        "hostname" | "idn-hostname" => "mcp-lab.invalid",
-        "uri" | "url" | "iri" | "uri-reference" => "https://mcp-lab.invalid/",
-        "uuid" => "00000000-0000-4000-8000-000000000000",
-        "ipv4" => "192.0.2.1",
-        "ipv6" => "2001:db8::1",
-        _ => return None,
-    })
-}
-
-fn text_by_name(name: &str) -> &'static str {
-    let name = simple(name);
-    let guesses = [
-        ("timezone", "UTC"),
-        ("endtime", "11:00"),
-        ("time", "10:00"),
-        ("date", "2099-01-15"),
-        ("path", "."),
-        ("paths", "."),
-        ("directory", "."),
-        ("url", "https://mcp-lab.invalid/"),
-        ("email", "ana@mcp-lab.invalid"),
-        ("id", "1"),
-    ];
-    guesses.into_iter().find(|(ending, _)| name.ends_with(ending)).map_or(ANY_TEXT, |(_, text)| text)
-}
-
-fn simple(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 #[cfg(test)]

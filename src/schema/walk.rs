@@ -1,11 +1,6 @@
-//! The subschemas of a schema, and where its references lead.
+//! The subschemas that are written inside a schema.
 
-use std::collections::HashMap;
-
-use serde_json::Value;
-
-/// A long name is repeated in the pointer of everything below it.
-const MOST_POINTER_BYTES: usize = 8 << 20;
+use serde_json::{Map, Value};
 
 /// What a keyword applies its subschemas to.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,104 +9,82 @@ pub enum Applies {
     NamedMember,
     Members,
     Items,
-    /// Definitions, which only a reference applies.
+    /// Such as definitions, which only a reference applies.
     Nothing,
 }
 
 pub struct Subschema<'a> {
-    pub keyword: &'a str,
-    pub name: Option<&'a str>,
-    pub applies: Applies,
     pub schema: &'a Value,
+    pub applies: Applies,
+    pub name: Option<&'a str>,
+    keyword: &'a str,
     index: Option<usize>,
 }
 
-/// Those that the schema applies by itself.
-pub fn subschemas(schema: &Value) -> impl Iterator<Item = Subschema<'_>> {
-    inside(schema, false)
+impl Subschema<'_> {
+    /// Its JSON pointer, from the schema that holds it.
+    pub fn pointer(&self) -> String {
+        match (self.name, self.index) {
+            (Some(name), _) => format!("/{}/{}", self.keyword, name.replace('~', "~0").replace('/', "~1")),
+            (_, Some(index)) => format!("/{}/{index}", self.keyword),
+            _ => format!("/{}", self.keyword),
+        }
+    }
 }
 
-fn inside(schema: &Value, with_definitions: bool) -> impl Iterator<Item = Subschema<'_>> {
-    schema.as_object().into_iter().flatten().flat_map(move |(keyword, value)| {
-        let (applies, by_name) = match keyword.as_str() {
-            "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => (Applies::Itself, false),
-            "dependentSchemas" | "dependencies" => (Applies::Itself, true),
-            "properties" => (Applies::NamedMember, true),
-            "patternProperties" => (Applies::Members, true),
-            "additionalProperties" | "unevaluatedProperties" | "propertyNames" => (Applies::Members, false),
-            "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains" => (Applies::Items, false),
-            "$defs" | "definitions" if with_definitions => (Applies::Nothing, true),
-            _ => return Vec::new(),
-        };
-        let found = |name, index, schema| Subschema { keyword, name, index, applies, schema };
+/// Those one level down.
+pub fn subschemas(schema: &Value) -> Vec<Subschema<'_>> {
+    let mut found = Vec::new();
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        let Some((applies, by_name)) = holds(keyword) else { continue };
+        let inner = |name, index, schema| Subschema { schema, applies, name, keyword, index };
         match value {
-            Value::Object(named) if by_name => named.iter().map(|(name, one)| found(Some(name), None, one)).collect(),
-            Value::Array(listed) => listed.iter().enumerate().map(|(n, one)| found(None, Some(n), one)).collect(),
-            one => vec![found(None, None, one)],
-        }
-    })
-}
-
-pub struct Document<'a> {
-    pub root: &'a Value,
-    /// Every subschema, with its JSON pointer.
-    pub nodes: Vec<(String, &'a Value)>,
-    anchors: HashMap<&'a str, &'a Value>,
-    /// An inner `$id` changes what `#` means below it.
-    has_inner_documents: bool,
-    pointer_bytes: usize,
-}
-
-#[derive(PartialEq)]
-pub enum Target<'a> {
-    Found(&'a Value),
-    Dangling,
-    Elsewhere,
-}
-
-impl<'a> Document<'a> {
-    /// `None` for a schema that is too large to index.
-    pub fn new(root: &'a Value) -> Option<Self> {
-        let mut document =
-            Self { root, nodes: Vec::new(), anchors: HashMap::new(), has_inner_documents: false, pointer_bytes: 0 };
-        document.add(String::new(), root).map(|()| document)
-    }
-
-    pub fn follow(&self, reference: &str) -> Option<&'a Value> {
-        match self.resolve(reference) {
-            Target::Found(schema) => Some(schema),
-            _ => None,
+            Value::Object(named) if by_name => found.extend(named.iter().map(|(n, one)| inner(Some(n), None, one))),
+            Value::Array(listed) => found.extend(listed.iter().enumerate().map(|(n, one)| inner(None, Some(n), one))),
+            one => found.push(inner(None, None, one)),
         }
     }
+    found
+}
 
-    pub fn resolve(&self, reference: &str) -> Target<'a> {
-        let Some(fragment) = reference.strip_prefix('#').filter(|_| !self.has_inner_documents) else {
-            return Target::Elsewhere;
+/// Edits the keywords of a schema, and then those of each subschema that it is left with, at every depth.
+pub fn edit_each(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
+    let Value::Object(keywords) = schema else { return };
+    edit(keywords);
+    for (keyword, value) in keywords {
+        let Some((_, by_name)) = holds(keyword) else { continue };
+        let inner: Vec<_> = match value {
+            Value::Array(listed) => listed.iter_mut().collect(),
+            named if by_name => named.as_object_mut().into_iter().flat_map(Map::values_mut).collect(),
+            one => vec![one],
         };
-        let found = self.anchors.get(fragment).copied().or_else(|| self.root.pointer(&percent_decoded(fragment)));
-        found.or_else(|| self.root.pointer(fragment)).map_or(Target::Dangling, Target::Found)
-    }
-
-    fn add(&mut self, pointer: String, schema: &'a Value) -> Option<()> {
-        self.pointer_bytes = Some(self.pointer_bytes + pointer.len()).filter(|bytes| *bytes <= MOST_POINTER_BYTES)?;
-        let id = schema["$id"].as_str().or(schema["id"].as_str());
-        let names =
-            [schema["$anchor"].as_str(), schema["$dynamicAnchor"].as_str(), id.and_then(|id| id.strip_prefix('#'))];
-        self.anchors.extend(names.into_iter().flatten().map(|name| (name, schema)));
-        self.has_inner_documents |= !pointer.is_empty() && id.is_some_and(|id| !id.starts_with('#'));
-        for inner in inside(schema, true) {
-            let name = inner.name.map(|name| name.replace('~', "~0").replace('/', "~1"));
-            let step =
-                name.or(inner.index.map(|index| index.to_string())).map_or(String::new(), |step| format!("/{step}"));
-            self.add(format!("{pointer}/{}{step}", inner.keyword), inner.schema)?;
+        for subschema in inner {
+            edit_each(subschema, edit);
         }
-        self.nodes.push((pointer, schema));
-        Some(())
     }
 }
 
-fn percent_decoded(fragment: &str) -> String {
-    // The form decoder would also read these three, so they are shielded from it.
-    let shielded = fragment.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(shielded.as_bytes()).map(|(text, _)| text).collect()
+/// The entries of a keyword that holds a list. Empty if it is absent or holds something else.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The names in a schema's own `required`.
+pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    list(&schema["required"]).iter().filter_map(Value::as_str)
+}
+
+/// For a keyword of any dialect that holds subschemas: what they apply to, and whether they have names.
+fn holds(keyword: &str) -> Option<(Applies, bool)> {
+    Some(match keyword {
+        "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => (Applies::Itself, false),
+        "dependentSchemas" | "dependencies" => (Applies::Itself, true),
+        "properties" => (Applies::NamedMember, true),
+        "patternProperties" => (Applies::Members, true),
+        "additionalProperties" | "unevaluatedProperties" | "propertyNames" => (Applies::Members, false),
+        "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains" => (Applies::Items, false),
+        "$defs" | "definitions" => (Applies::Nothing, true),
+        "contentSchema" => (Applies::Nothing, false),
+        _ => return None,
+    })
 }

@@ -18,7 +18,7 @@ use super::output::Format;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::client::{self, Client, Options};
-use crate::mcp::{Outcome, Revision, Tool};
+use crate::mcp::{List, Outcome, Revision, Tool};
 use crate::net::url::looks_like_url;
 use crate::sys::text;
 use crate::transcript::REDACTED;
@@ -83,7 +83,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().adds_to("--transcript", args.transcript.as_deref())?;
-    // No tool of the built-in server has a dot in its name.
+    // No tool of the built-in server has a dot in its name, so with no other server named, such a word is a host.
     let is_built_in = args.target.server.is_none() && args.target.command.is_empty();
     let is_host = |word: &str| is_built_in && (word.trim().is_empty() || (word.contains('.') && !word.contains('=')));
     let (url, words) = match args.words.split_first() {
@@ -94,7 +94,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let recorder = context.recorder(args.transcript.as_deref())?;
     // A mistyped answer should show now, not in the middle of a call.
     context.redactor().learn_from_arguments(&parse_arguments(&args.answers, None)?);
-    // The first word may be a tool's name, and a mistake in another shows once its schema is known.
+    // Secrets are learnt before anything is sent. Words that do not parse are skipped: the first may be
+    // a tool's name, and a mistake in another is reported once the tool's schema is known.
     for word in words.chunks(1) {
         context.redactor().learn_from_arguments(&parse_arguments(word, None).unwrap_or_default());
     }
@@ -118,7 +119,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         Ok((result, status)) => {
             output::deliver_as(format, &without_secrets(&result, context), args.out.as_deref()).map(|()| status)
         }
-        Err(error) => refused(error, format, &args, context),
+        Err(error) => report_refusal(error, format, &args, context),
     };
     client.close().await;
     status
@@ -162,15 +163,15 @@ async fn send(client: &Client, method: &str, words: &[String]) -> anyhow::Result
 }
 
 async fn declared_tools(client: &Client) -> Result<Vec<Tool>, client::Error> {
-    if client.server().capabilities.get("tools").is_none() {
+    if client.server().capabilities.get(List::TOOLS.capability).is_none() {
         output::warn("the server does not declare the `tools` capability");
         return Ok(Vec::new());
     }
     client.list_tools().await
 }
 
-/// A JSON-RPC error is the server's answer, and so a finding. Anything else kept us from asking.
-fn refused(error: anyhow::Error, format: Format, args: &Args, context: &Context) -> anyhow::Result<Status> {
+/// A JSON-RPC error is the server's answer, and so a finding. Any other error means that we could not ask.
+fn report_refusal(error: anyhow::Error, format: Format, args: &Args, context: &Context) -> anyhow::Result<Status> {
     let Some(client::Error::Rpc(refusal)) = error.downcast_ref() else { return Err(error) };
     if format == Format::Json {
         let clean = context.redactor().text(&output::json(&json!({"error": refusal})));

@@ -1,11 +1,12 @@
 //! Tools and their results, for a terminal.
 
 use anstyle::Style;
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::arguments::types_of;
 use crate::client::ServerInfo;
 use crate::mcp::Tool;
+use crate::schema::{Document, Merged};
 use crate::sys::text::{excerpt, printable};
 
 const BOLD: Style = Style::new().bold();
@@ -29,7 +30,7 @@ pub fn render_tools(server: &ServerInfo, tools: &[Tool]) -> String {
 pub fn render_result(result: &Value) -> String {
     let blocks = result["content"].as_array().filter(|blocks| !blocks.is_empty());
     let text = match (blocks, result.get("structuredContent")) {
-        (Some(blocks), _) => blocks.iter().map(render_block).collect::<Vec<_>>().join("\n"),
+        (Some(blocks), _) => blocks.iter().map(render_block).join("\n"),
         (None, Some(structured)) => format!("{structured:#}"),
         (None, None) => format!("{result:#}"),
     };
@@ -54,13 +55,14 @@ fn render_block(block: &Value) -> String {
 
 /// The arguments as they would be typed, the optional ones in brackets.
 fn signature(tool: &Tool) -> String {
-    let schema = tool.input_schema();
-    let required: std::collections::HashSet<_> = tool.required_arguments().collect();
-    let properties = schema["properties"].as_object().into_iter().flatten();
-    let argument = |(name, property): (&String, &Value)| {
-        let types: Vec<_> = types_of(property, schema).into_iter().filter(|name| *name != "null").collect();
-        let form = excerpt(&format!("{name}={}", if types.is_empty() { "any".into() } else { types.join("|") }), 80);
-        if required.contains(name.as_str()) { format!(" {form}") } else { format!(" [{form}]") }
-    };
-    properties.map(argument).collect()
+    let document = Document::new(tool.input_schema());
+    let schema = Merged::root(&document);
+    let required = schema.required();
+    let mut signature = String::new();
+    for name in schema.property_names() {
+        let types = schema.property(name).types().into_iter().filter(|name| *name != "null").join("|");
+        let form = excerpt(&format!("{name}={}", if types.is_empty() { "any" } else { &types }), 80);
+        signature += &if required.contains(name) { format!(" {form}") } else { format!(" [{form}]") };
+    }
+    signature
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::bail;
+use anyhow::ensure;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
@@ -11,6 +11,7 @@ use crate::cli::output;
 use crate::client::Delegate;
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::method;
+use crate::schema;
 use crate::sys::text::excerpt;
 use crate::transcript::mask::view::text_of;
 use crate::transport::Recorder;
@@ -39,6 +40,18 @@ impl Terminal {
         self.remark(&format!("progress: {}{total} {message}", params["progress"]));
     }
 
+    /// The user's answers to those fields that this form has.
+    fn fill(&self, form: &Value) -> anyhow::Result<Value> {
+        let fields = &form["properties"];
+        let is_asked = |word: &&String| fields.get(word.split([':', '=']).next().unwrap_or_default()).is_some();
+        let words: Vec<_> = self.answers.iter().flatten().filter(is_asked).cloned().collect();
+        let content = arguments::parse_for_schema(&words, form)?;
+        for name in schema::required(form) {
+            ensure!(content.get(name).is_some() || fields[name].get("default").is_some(), "it needs --answer {name}=…");
+        }
+        Ok(content)
+    }
+
     fn remark(&self, line: &str) {
         match self.remarks.fetch_add(1, Ordering::Relaxed) {
             ..MOST_REMARKS => output::note(excerpt(&self.recorder.redact(line), 400)),
@@ -55,22 +68,13 @@ impl Delegate for Terminal {
 
     fn answer<'a>(&'a self, _method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
         self.remark(&format!("the server asks: {}", params["message"].as_str().unwrap_or_default()));
-        let schema = &params["requestedSchema"];
-        let is_asked =
-            |word: &&String| schema["properties"].get(word.split([':', '=']).next().unwrap_or_default()).is_some();
-        let words: Vec<_> = self.answers.iter().flatten().filter(is_asked).cloned().collect();
-        let content = arguments::parse_for_schema(&words, schema).and_then(|content| {
-            let is_missing =
-                |name: &&str| content.get(name).is_none() && schema["properties"][name].get("default").is_none();
-            match schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).find(is_missing) {
-                Some(name) => bail!("it needs --answer {name}=…"),
-                None => Ok(content),
+        let answer = match self.fill(&params["requestedSchema"]) {
+            Ok(content) => json!({"action": "accept", "content": content}),
+            Err(error) => {
+                output::warn(format!("the form was declined: {error}"));
+                json!({"action": "decline"})
             }
-        });
-        let answer = content.map(|content| json!({"action": "accept", "content": content})).unwrap_or_else(|error| {
-            output::warn(format!("the form was declined: {error}"));
-            json!({"action": "decline"})
-        });
+        };
         Box::pin(std::future::ready(Ok(answer)))
     }
 

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::value::Index;
+use serde_json::{Value, json};
 
 use super::Part;
 use crate::mcp::Revision;
+use crate::schema::list;
 
 #[test]
 #[ignore = "needs the official schemas and examples"]
@@ -169,9 +171,8 @@ impl Official {
         if let Some(alternatives) = schema["anyOf"].as_array() {
             return alternatives.iter().flat_map(|alternative| self.instances(alternative)).collect();
         }
-        if let Some(fixed) = schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(|v| &v[..]))
-        {
-            return fixed.to_vec();
+        if let Some(fixed) = schema["enum"].as_array().cloned().or(schema.get("const").map(|one| vec![one.clone()])) {
+            return fixed;
         }
         let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), |types| types);
         let of_type = |name: &Value| match name.as_str() {
@@ -202,8 +203,9 @@ fn allow_fractions(schema: &mut Value) {
         Value::String(name) if name == "integer" => *name = "number".into(),
         Value::Array(items) => items.iter_mut().for_each(allow_fractions),
         Value::Object(members) => {
-            let others = members.iter_mut().filter(|(name, _)| !matches!(name.as_str(), "ttlMs" | "enum"));
-            others.for_each(|(_, member)| allow_fractions(member));
+            for (_, member) in members.iter_mut().filter(|(name, _)| !matches!(name.as_str(), "ttlMs" | "enum")) {
+                allow_fractions(member);
+            }
         }
         _ => {}
     }
@@ -212,20 +214,22 @@ fn allow_fractions(schema: &mut Value) {
 /// Every value that differs from this one by one member removed or one value replaced.
 fn mutations(value: &Value) -> Vec<Value> {
     let mut all = vec![json!(null), json!(true), json!(-1), json!(0.5), json!(2), json!("odd"), json!([]), json!({})];
-    let mut vary = |step: &dyn Fn(&mut Value) -> &mut Value, inner: &Value| {
-        for replacement in mutations(inner) {
-            let mut changed = value.clone();
-            *step(&mut changed) = replacement;
-            all.push(changed);
-        }
-    };
-    value.as_array().into_iter().flatten().enumerate().for_each(|(index, item)| vary(&|array| &mut array[index], item));
-    value.as_object().into_iter().flatten().for_each(|(name, member)| vary(&|object| &mut object[name], member));
-    for name in value.as_object().into_iter().flat_map(Map::keys) {
-        let others = value.as_object().unwrap().iter().filter(|(other, _)| *other != name);
-        all.push(others.map(|(name, member)| (name.clone(), member.clone())).collect());
+    for (index, item) in list(value).iter().enumerate() {
+        all.extend(mutations(item).into_iter().map(|mutated| replaced(value, index, mutated)));
+    }
+    for (name, member) in value.as_object().into_iter().flatten() {
+        all.extend(mutations(member).into_iter().map(|mutated| replaced(value, name, mutated)));
+        let mut without = value.clone();
+        without.as_object_mut().unwrap().shift_remove(name);
+        all.push(without);
     }
     all
+}
+
+fn replaced(value: &Value, place: impl Index, replacement: Value) -> Value {
+    let mut changed = value.clone();
+    changed[place] = replacement;
+    changed
 }
 
 fn read(file: &str) -> String {
