@@ -1,5 +1,6 @@
 //! How a protected server points to its metadata.
 
+use itertools::Itertools;
 use url::Url;
 
 pub const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
@@ -11,7 +12,10 @@ pub fn parameter(header: &str, name: &str) -> Option<String> {
         let after = after.trim_start();
         let (value, tail) = match after.strip_prefix('"') {
             Some(quoted) => unquote(quoted),
-            None => after.split_once(',').map_or((after.trim().into(), ""), |(it, tail)| (it.trim().into(), tail)),
+            None => {
+                let (token, tail) = after.split_once(',').unwrap_or((after, ""));
+                (token.trim().into(), tail)
+            }
         };
         if before.trim_end().rsplit([' ', ',']).next().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
             return Some(value);
@@ -24,9 +28,7 @@ pub fn parameter(header: &str, name: &str) -> Option<String> {
 /// Where clients look for the metadata, in order.
 pub fn well_known(endpoint: &Url) -> Vec<Url> {
     let paths = [format!("{WELL_KNOWN}{}", endpoint.path().trim_end_matches('/')), WELL_KNOWN.to_owned()];
-    let mut urls: Vec<_> = paths.iter().filter_map(|path| endpoint.join(path).ok()).collect();
-    urls.dedup();
-    urls
+    paths.iter().filter_map(|path| endpoint.join(path).ok()).dedup().collect()
 }
 
 fn unquote(text: &str) -> (String, &str) {

@@ -45,7 +45,7 @@ use crate::transcript::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
 /// The rule's verdict on an example, in the revision of its first connection that the rule has.
 pub fn verdict(rule: &Rule, text: &str) -> Check {
     let writer = Writer::write(rule, text);
-    let revision = writer.connections.iter().map(|connection| connection.revision).find(|r| rule.applies_to(*r));
+    let revision = writer.connections.iter().map(|connection| connection.revision).find(|used| rule.applies_to(*used));
     let scope = Scope { revisions: vec![revision.unwrap_or(rule.newest_revision())], only: vec![rule.id.into()] };
     judge(&writer.records, &scope).pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
@@ -58,7 +58,6 @@ struct Writer {
     exchanges: u64,
 }
 
-#[derive(Clone)]
 struct Connection {
     revision: Revision,
     transport: Option<TransportKind>,
@@ -75,7 +74,10 @@ impl Writer {
         let now = Timestamp::UNIX_EPOCH;
         let mut writer = Self { records: vec![], now, connections: vec![], current: 0, exchanges: 0 };
         let steps = text.lines().flat_map(|line| line.split(" ; ")).map(str::trim).filter(|step| !step.is_empty());
-        for step in (!text.trim().starts_with('@')).then_some("@").into_iter().chain(steps) {
+        if !text.trim().starts_with('@') {
+            writer.connect(rule, "", &[]);
+        }
+        for step in steps {
             let (body, options) = split(&step[1..]);
             match &step[..1] {
                 "@" => writer.connect(rule, body, &options),
@@ -88,7 +90,8 @@ impl Writer {
 
     fn connect(&mut self, rule: &Rule, words: &str, options: &[&str]) {
         if let Ok(number) = words.parse::<usize>() {
-            return self.current = number - 1;
+            self.current = number - 1;
+            return;
         }
         let (mut revision, mut transport) = (rule.newest_revision(), rule.transport.or(Some(TransportKind::Stdio)));
         for word in words.split_whitespace().filter(|word| *word != "bare") {
@@ -106,18 +109,10 @@ impl Writer {
         let url = option(options, "url ").unwrap_or("http://127.0.0.1/mcp").to_owned();
         let initialize = meta::initialize_params(revision.as_str(), &capabilities);
         self.current = self.connections.len();
-        let (session, exchanges, latest) = (None, HashMap::new(), None);
-        self.connections.push(Connection {
-            revision,
-            transport,
-            url: url.clone(),
-            session,
-            capabilities,
-            exchanges,
-            latest,
-        });
+        let (session, exchanges, latest, target) = (None, HashMap::new(), None, url.clone());
+        self.connections.push(Connection { revision, transport, url, session, capabilities, exchanges, latest });
         if let Some(transport) = transport {
-            self.push(Record::new(self.now, Party::Client, Event::Open { transport, target: url }));
+            self.push(Record::new(self.now, Party::Client, Event::Open { transport, target }));
         }
         if words.contains("bare") {
             return;
@@ -201,7 +196,9 @@ impl Writer {
             }
             (method, params) => {
                 message["method"] = method.into();
-                params.into_iter().for_each(|params| message["params"] = params);
+                if let Some(params) = params {
+                    message["params"] = params;
+                }
                 let is_request = sender == Party::Client && message.get("id").is_some();
                 if fills_in && is_request && method != method::INITIALIZE {
                     meta::add_envelope(&mut message["params"], revision.as_str(), capabilities);
@@ -236,7 +233,9 @@ impl Writer {
             if connection.revision.has_version_header() && head.get(headers::PROTOCOL_VERSION).is_none() {
                 head.append(headers::PROTOCOL_VERSION, connection.revision.as_str().as_bytes());
             }
-            connection.session.iter().for_each(|id| head.append(headers::SESSION_ID, id.as_bytes()));
+            if let Some(id) = &connection.session {
+                head.append(headers::SESSION_ID, id.as_bytes());
+            }
         }
         let is_old = connection.transport == Some(TransportKind::Sse) && verb == "POST";
         let url = url::Url::parse(&connection.url).unwrap().join(if is_old { "/messages" } else { path }).unwrap();
@@ -283,7 +282,7 @@ impl Writer {
 }
 
 /// JSON with bare keys and single quotes allowed.
-pub fn loose(text: &str) -> Value {
+fn loose(text: &str) -> Value {
     jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_else(|error| panic!("{text}: {error}"))
 }
 
@@ -298,10 +297,11 @@ fn option<'a>(options: &[&'a str], prefix: &str) -> Option<&'a str> {
 
 fn alter(mut head: Headers, options: &[&str]) -> Headers {
     for option in options {
-        let set = option.split_once(": ").filter(|(name, _)| !name.contains(' '));
-        if let Some(name) = option.strip_prefix('-').or(set.map(|(name, _)| name)) {
+        if let Some(name) = option.strip_prefix('-') {
             head.0.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
-            set.into_iter().for_each(|(name, value)| head.append(name, value.as_bytes()));
+        } else if let Some((name, value)) = option.split_once(": ").filter(|(name, _)| !name.contains(' ')) {
+            head.0.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+            head.append(name, value.as_bytes());
         }
     }
     head

@@ -1,8 +1,9 @@
 //! What one rule finds in one revision's traffic.
 
-use serde_json::Value;
+use std::fmt::Display;
 
-use super::{Exchange, Msg};
+use super::shape::{self, Part};
+use super::view::{Exchange, Msg};
 use crate::sys::text::excerpt;
 
 #[derive(Debug, Default)]
@@ -32,6 +33,11 @@ impl Findings {
         self.passes += 1;
     }
 
+    /// A pass for each of these.
+    pub fn pass_each(&mut self, triggers: impl Iterator) {
+        self.passes += triggers.count();
+    }
+
     pub fn fault(&mut self, evidence: impl Evidence, message: impl AsRef<str>) {
         let mut records = Vec::new();
         evidence.add_to(&mut records);
@@ -45,6 +51,11 @@ impl Findings {
         if kept { self.pass() } else { self.fault(evidence, message()) }
     }
 
+    /// A pass if `kept`, else a fault that says what was sent and what that got.
+    pub fn require_reply(&mut self, kept: bool, call: Msg<'_>, sent: impl Display) {
+        self.require(kept, call, || format!("{sent} got {}", call.got()));
+    }
+
     /// A fault if there is a problem, else a pass.
     pub fn report(&mut self, evidence: impl Evidence, problem: Option<impl AsRef<str>>) {
         match problem {
@@ -53,21 +64,26 @@ impl Findings {
         }
     }
 
+    /// A pass, or one fault that names the first wrong place in these parts and counts the rest.
+    pub fn report_shape(&mut self, message: Msg<'_>, subject: impl Display, faults: Vec<shape::Fault>, parts: &[Part]) {
+        let mut faults = faults.iter().filter(|fault| parts.contains(&fault.part));
+        match (faults.next(), faults.count()) {
+            (None, _) => self.pass(),
+            (Some(only), 0) => self.fault(message, format!("{subject}: {only}")),
+            (Some(first), more) => self.fault(message, format!("{subject}: {first} (and {more} more)")),
+        }
+    }
+
     /// Why there is no verdict. It shows only if nothing passes or fails.
     pub fn skip(&mut self, reason: impl AsRef<str>) {
         self.skipped.get_or_insert_with(|| excerpt(reason.as_ref(), 400));
     }
 
-    /// As [`Self::skip`] for what is beyond us, which the user hears of whatever else passes.
+    /// As [`Self::skip`], for something that we are unable to judge. The report names it even if the rest passes.
     pub fn leave_out(&mut self, subject: &str, reason: &str) {
         self.skip(reason);
         self.left_out.get_or_insert_with(|| excerpt(&format!("{subject} was not judged: {reason}"), 400));
     }
-}
-
-/// A peer's value as short JSON, for a message.
-pub fn show(value: &Value) -> String {
-    excerpt(&value.to_string(), 80)
 }
 
 impl Evidence for usize {
@@ -78,7 +94,7 @@ impl Evidence for usize {
 
 impl Evidence for Msg<'_> {
     fn add_to(self, records: &mut Vec<usize>) {
-        let request = self.request().or_else(|| self.exchange()?.posted());
+        let request = self.request().or_else(|| self.carrier());
         for message in [Some(self), request, self.response()].into_iter().flatten() {
             records.push(message.at);
             records.extend(message.exchange().and_then(|exchange| exchange.head_at(message.from)));
@@ -107,12 +123,16 @@ impl<A: Evidence, B: Evidence> Evidence for (A, B) {
 
 impl<E: Evidence> Evidence for Option<E> {
     fn add_to(self, records: &mut Vec<usize>) {
-        self.into_iter().for_each(|evidence| evidence.add_to(records));
+        if let Some(evidence) = self {
+            evidence.add_to(records);
+        }
     }
 }
 
 impl<E: Evidence> Evidence for Vec<E> {
     fn add_to(self, records: &mut Vec<usize>) {
-        self.into_iter().for_each(|evidence| evidence.add_to(records));
+        for evidence in self {
+            evidence.add_to(records);
+        }
     }
 }

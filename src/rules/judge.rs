@@ -2,8 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::view::{Index, salvage};
-use super::{Fault, Findings, Level, Rule};
+use itertools::Itertools;
+
+use super::findings::{Fault, Findings};
+use super::registry;
+use super::rule::{Level, Rule};
+use super::view::{Index, View, salvage};
 use crate::mcp::{Party, Revision};
 use crate::transcript::Record;
 
@@ -52,58 +56,48 @@ pub fn judge(records: &[Record], scope: &Scope) -> Vec<Check> {
     let salvaged = salvage(records);
     let assumed = scope.revisions.iter().copied().find(|revision| revision.has_handshake());
     let index = Index::new(records, &salvaged, assumed.unwrap_or(Revision::NEWEST_HANDSHAKE));
-    let mut revisions = if scope.revisions.is_empty() { index.revisions() } else { scope.revisions.clone() };
-    revisions.sort_unstable_by(|a, b| b.cmp(a));
-    revisions.dedup();
-    let checks = revisions.iter().flat_map(|revision| judge_revision(&index, *revision));
+    let revisions = if scope.revisions.is_empty() { index.revisions() } else { scope.revisions.clone() };
+    let checks = revisions.into_iter().sorted().rev().dedup().flat_map(|revision| judge_revision(&index, revision));
     checks.filter(|check| scope.includes(check.rule)).collect()
 }
 
 fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
-    let found: Vec<_> = super::all()
-        .filter(|rule| rule.applies_to(revision) && index.bears_on(rule))
-        .map(|rule| {
-            let mut findings = Findings::default();
-            (rule.check)(index.view(rule, revision), &mut findings);
-            (rule, findings)
-        })
-        .collect();
-    let blamed: HashMap<&str, HashSet<usize>> = found
-        .iter()
-        .map(|(rule, findings)| (rule.id, findings.faults.iter().flat_map(|fault| &fault.evidence).copied().collect()))
-        .collect();
+    let mut found = Vec::new();
+    let mut blamed = HashMap::new();
+    for rule in registry::all().filter(|rule| rule.applies_to(revision)) {
+        let Some(view) = View::new(index, revision, rule.party, rule.transport) else { continue };
+        let mut findings = Findings::default();
+        (rule.check)(view, &mut findings);
+        blamed.insert(rule.id, findings.faults.iter().flat_map(|fault| &fault.evidence).copied().collect());
+        found.push((rule, findings));
+    }
     found.into_iter().map(|(rule, findings)| conclude(rule, revision, findings, &blamed)).collect()
 }
 
-fn conclude(
-    rule: &'static Rule,
-    revision: Revision,
-    Findings { passes, mut faults, skipped, left_out }: Findings,
-    blamed: &HashMap<&str, HashSet<usize>>,
-) -> Check {
+/// `blamed` holds the records that each rule found a fault in.
+fn conclude(rule: &'static Rule, revision: Revision, found: Findings, blamed: &HashMap<&str, HashSet<usize>>) -> Check {
     let leader = rule.leaders.iter().find(|leader| blamed.get(**leader).is_some_and(|records| !records.is_empty()));
-    let mut blocker = None;
-    faults.retain(|fault| {
+    let (mut own, mut blocker) = (Vec::new(), None);
+    for fault in found.faults {
         let shares = |records: &HashSet<usize>| fault.evidence.iter().any(|at| records.contains(at));
-        let cause = rule.causes.iter().find(|cause| blamed.get(**cause).is_some_and(shares));
-        let cause = cause.or(leader);
-        blocker = blocker.or(cause);
-        cause.is_none()
-    });
-    let count = if faults.is_empty() { passes } else { faults.len() };
-    let mut messages = HashSet::new();
-    faults.retain(|fault| messages.len() < MOST_FAULTS && messages.insert(fault.message.clone()));
+        match rule.causes.iter().find(|cause| blamed.get(**cause).is_some_and(shares)).or(leader) {
+            Some(cause) => blocker = blocker.or(Some(cause)),
+            None => own.push(fault),
+        }
+    }
+    let count = if own.is_empty() { found.passes } else { own.len() };
+    let faults: Vec<_> = own.into_iter().unique_by(|fault| fault.message.clone()).take(MOST_FAULTS).collect();
     let (status, message) = match (faults.first(), blocker) {
         (Some(fault), _) if rule.level == Level::Must => (Status::Fail, fault.message.clone()),
         (Some(fault), _) => (Status::Warn, fault.message.clone()),
         (None, Some(cause)) => (Status::Skip, format!("blocked by {cause}")),
-        (None, None) if passes > 0 => (Status::Pass, String::new()),
-        (None, None) => (Status::Skip, skipped.unwrap_or_else(|| unseen(rule))),
+        (None, None) if found.passes > 0 => (Status::Pass, String::new()),
+        (None, None) => (Status::Skip, found.skipped.unwrap_or_else(|| why_skipped(rule))),
     };
-    Check { rule, revision, status, message, faults, count, left_out }
+    Check { rule, revision, status, message, faults, count, left_out: found.left_out }
 }
 
-fn unseen(rule: &Rule) -> String {
+fn why_skipped(rule: &Rule) -> String {
     match (rule.unjudgeable, rule.trigger, rule.party) {
         (Some(reason), ..) => format!("cannot be judged from outside: {reason}"),
         (_, Some(trigger), _) => format!("not seen: {trigger}"),

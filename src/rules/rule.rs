@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Findings, View};
+use super::audience::Audience;
+use super::findings::Findings;
+use super::view::View;
 use crate::mcp::{Party, Revision};
 use crate::transcript::TransportKind;
 
@@ -41,15 +43,14 @@ pub enum Level {
 }
 
 impl Rule {
-    /// Binds servers in every revision and on every transport, until told otherwise.
-    pub const fn must(id: &'static str, page: &'static str) -> Self {
+    pub const fn must(id: &'static str, audience: Audience, page: &'static str) -> Self {
         Self {
             id,
-            party: Party::Server,
+            party: audience.party,
             level: Level::Must,
-            since: Revision::V2024_11_05,
-            until: None,
-            transport: None,
+            since: audience.since,
+            until: audience.until,
+            transport: audience.transport,
             page,
             expected: "",
             fix: "",
@@ -63,24 +64,8 @@ impl Rule {
         }
     }
 
-    pub const fn should(id: &'static str, page: &'static str) -> Self {
-        Self { level: Level::Should, ..Self::must(id, page) }
-    }
-
-    pub const fn client(self) -> Self {
-        Self { party: Party::Client, ..self }
-    }
-
-    pub const fn since(self, since: Revision) -> Self {
-        Self { since, ..self }
-    }
-
-    pub const fn until(self, until: Revision) -> Self {
-        Self { until: Some(until), ..self }
-    }
-
-    pub const fn over(self, transport: TransportKind) -> Self {
-        Self { transport: Some(transport), ..self }
+    pub const fn should(id: &'static str, audience: Audience, page: &'static str) -> Self {
+        Self { level: Level::Should, ..Self::must(id, audience, page) }
     }
 
     /// What is expected, and how to get there, in one sentence each.
@@ -98,7 +83,7 @@ impl Rule {
         Self { causes, ..self }
     }
 
-    /// Rules whose fault brings this one's along, though in other records. While one is broken, this is skipped.
+    /// Rules that cannot be broken without breaking this one elsewhere. While one is broken, this one is skipped.
     pub const fn follows(self, leaders: &'static [&'static str]) -> Self {
         Self { leaders, ..self }
     }
@@ -127,16 +112,6 @@ impl Rule {
 
     pub fn applies_to(&self, revision: Revision) -> bool {
         revision.is_within(self.since, self.until)
-    }
-
-    /// `*` stands for any text. A pattern without one names a rule, an area, or the start of an id.
-    pub fn matches(&self, pattern: &str) -> bool {
-        let Some((head, tail)) = pattern.split_once('*') else {
-            return if super::find(pattern).is_some() { self.id == pattern } else { self.id.starts_with(pattern) };
-        };
-        let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-        let rest = self.id.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-        rest.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
     }
 
     /// The last revision that has the rule, whose text [`Self::link`] leads to.

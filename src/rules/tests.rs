@@ -1,12 +1,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::*;
-use crate::mcp::Party;
 
-/// Every example of the rules that `wanted` picks gets the verdict that it stands for.
-fn check_examples(wanted: impl Fn(&Rule) -> bool) {
+#[test]
+fn each_rule_trips_and_passes_on_its_examples() {
     let mut wrong = Vec::new();
-    for rule in all().filter(|rule| wanted(rule)) {
+    for rule in all() {
         let broken = if rule.level == Level::Must { Status::Fail } else { Status::Warn };
         for (examples, status) in [(rule.tripping, broken), (rule.passing, Status::Pass)] {
             if examples.is_empty() != rule.unjudgeable.is_some() {
@@ -15,25 +14,13 @@ fn check_examples(wanted: impl Fn(&Rule) -> bool) {
             for text in examples {
                 let check = example::verdict(rule, text);
                 if check.status != status || check.faults.iter().any(|fault| fault.evidence.is_empty()) {
-                    wrong.push(format!(
-                        "{}: {:?} ({}), not {status:?}, for {text}",
-                        rule.id, check.status, check.message
-                    ));
+                    let got = format!("{:?} ({})", check.status, check.message);
+                    wrong.push(format!("{}: {got}, not {status:?}, for {text}", rule.id));
                 }
             }
         }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
-}
-
-#[test]
-fn each_server_rule_trips_and_passes_on_its_examples() {
-    check_examples(|rule| rule.party == Party::Server);
-}
-
-#[test]
-fn each_client_rule_trips_and_passes_on_its_examples() {
-    check_examples(|rule| rule.party == Party::Client);
 }
 
 #[test]

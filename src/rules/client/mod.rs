@@ -9,9 +9,10 @@ mod requests;
 mod retries;
 mod stateless;
 mod streams;
+mod timeline;
 mod transport;
 
-use super::prelude::*;
+use super::Rule;
 
 pub const AREAS: &[&[Rule]] = &[
     jsonrpc::RULES,
@@ -24,21 +25,3 @@ pub const AREAS: &[&[Rule]] = &[
     retries::RULES,
     answers::RULES,
 ];
-
-/// What the client sent in the same conversation after this record.
-fn sent_after(conversation: Conversation<'_>, at: usize) -> impl Iterator<Item = Msg<'_>> {
-    conversation.messages_after(at).filter(|message| message.from == Client && message.kind.is_some())
-}
-
-fn next_request(conversation: Conversation<'_>, at: usize) -> Option<Msg<'_>> {
-    sent_after(conversation, at).find(|message| message.kind == Some(Kind::Request))
-}
-
-/// Whether a request had been neither answered nor given up by the time of this record.
-fn is_open_at(request: Msg<'_>, at: usize) -> bool {
-    let ends =
-        [request.ending.record(), request.cancelled_at, request.exchange().and_then(|exchange| exchange.abandoned_at)];
-    // With no end on record, the connection may have broken unseen.
-    let is_known = ends.iter().any(Option::is_some) || request.conversation().transport == Some(Stdio);
-    is_known && ends.into_iter().flatten().all(|end| end > at)
-}

@@ -1,12 +1,8 @@
 //! How a stateless client retries after `input_required`.
 
-use std::collections::HashMap;
-
-use crate::rules::features::asks::{identity, input_requests};
-use crate::rules::features::outcome::wants_input;
-use crate::rules::features::shapes::subject;
 use crate::rules::prelude::*;
-use crate::rules::shape;
+
+const CLIENT_REQUIREMENTS: &str = "basic/patterns/mrtr#client-requirements-basic-workflow";
 
 /// An example in which the server has answered a call of `t` by asking for roots under the key `k`.
 macro_rules! asked {
@@ -21,108 +17,44 @@ macro_rules! asked {
 }
 
 pub const RULES: &[Rule] = &[
-    Rule::must("mrtr/client-new-id", "basic/patterns/mrtr#client-requirements-basic-workflow")
-        .client()
-        .since(V2026_07_28)
+    Rule::must("mrtr/client-new-id", STATELESS_CLIENT, CLIENT_REQUIREMENTS)
         .says("A retry has another id than the request that drew `input_required`.", "Send it as a new request.")
         .needs("a retry")
-        .check(|view, found| {
-            for (asking, retry) in retries(view) {
-                found.require(asking.id() != retry.id(), (asking, retry), || {
-                    format!("{} was retried under the same id", subject(retry))
-                });
-            }
-        })
+        .check(new_id)
         .trips(&[asked!("", "> 1 tools/call {name:'t',inputResponses:{}}")])
         .passes(&[asked!("", "> 2 tools/call {name:'t',inputResponses:{}}")]),
-    Rule::must("mrtr/client-state-echoed", "basic/patterns/mrtr#client-requirements-basic-workflow")
-        .client()
-        .since(V2026_07_28)
+    Rule::must("mrtr/client-state-echoed", STATELESS_CLIENT, CLIENT_REQUIREMENTS)
         .says(
             "A retry repeats requestState unchanged, and has none if the result had none.",
             "Copy the string; do not parse it.",
         )
         .needs("a retry")
-        .check(|view, found| {
-            for (asking, retry) in retries(view) {
-                let (given, sent) = (state_given(asking), &retry.params()["requestState"]);
-                found.require(given == sent, (asking, retry), || {
-                    format!("the state was {}, and the retry has {}", show(given), show(sent))
-                });
-            }
-        })
+        .check(state_echoed)
         .trips(&[
             asked!(",requestState:'s'", "> 2 tools/call {name:'t',inputResponses:{}}"),
             asked!("", "> 2 tools/call {name:'t',inputResponses:{},requestState:''}"),
         ])
         .passes(&[asked!(",requestState:'s'", "> 2 tools/call {name:'t',requestState:'s'}")]),
-    Rule::must("mrtr/client-answers-requests", "basic/patterns/mrtr#client-requirements-basic-workflow")
-        .client()
-        .since(V2026_07_28)
+    Rule::must("mrtr/client-answers-requests", STATELESS_CLIENT, CLIENT_REQUIREMENTS)
         .says(
             "A retry has an answer of the right type under each key of inputRequests.",
             "Answer every entry; decline a form rather than leave it out.",
         )
         .needs("a retry after inputRequests")
         .yields_to(&["elicitation/client-result-shape", "sampling/client-result-shape"])
-        .check(|view, found| {
-            for (asking, retry) in retries(view) {
-                for (key, entry) in input_requests(asking) {
-                    let method = entry["method"].as_str().unwrap_or_default();
-                    found.report(
-                        (asking, retry),
-                        match retry.params()["inputResponses"].get(key) {
-                            None => Some(format!("there is no answer under `{key}`")),
-                            Some(answer) => shape::result(view.revision, method, answer)
-                                .and_then(|faults| {
-                                    faults.into_iter().find(|fault| fault.found.is_none() || fault.path.is_empty())
-                                })
-                                .map(|fault| format!("the answer under `{key}` is not one to {method}: {fault}")),
-                        },
-                    );
-                }
-            }
-        })
+        .check(answers_requests)
         .trips(&[
             asked!("", "> 2 tools/call {name:'t',inputResponses:{other:{roots:[]}}}"),
             asked!("", "> 2 tools/call {name:'t',inputResponses:{k:{action:'accept'}}}"),
         ])
         .passes(&[asked!("", "> 2 tools/call {name:'t',inputResponses:{k:{roots:[]}}}")]),
-    Rule::must("mrtr/client-state-not-shared", "basic/patterns/mrtr#client-requirements-basic-workflow")
-        .client()
-        .since(V2026_07_28)
+    Rule::must("mrtr/client-state-not-shared", STATELESS_CLIENT, CLIENT_REQUIREMENTS)
         .says(
             "A requestState and its answers go only into the retry of the request that drew them.",
             "Keep them with that call, not with the connection.",
         )
         .needs("a request with a requestState or answers")
-        .check(|view, found| {
-            let mut owners: HashMap<_, Vec<Msg>> = HashMap::new();
-            for request in view.requests(Client) {
-                let conversation = request.conversation().number;
-                let sent = request.params()["inputResponses"]
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .map(|(key, _)| (false, key.as_str()));
-                for (is_state, text) in
-                    request.params()["requestState"].as_str().map(|state| (true, state)).into_iter().chain(sent)
-                {
-                    let Some(askers) = owners.get(&(conversation, is_state, text)) else { continue };
-                    // Arguments are left aside: a client may correct one in its retry.
-                    let is_own = askers.iter().rev().any(|asker| subject(*asker) == subject(request));
-                    found.require(is_own, (askers.last().copied(), request), || {
-                        format!("{} carries what another request drew", subject(request))
-                    });
-                }
-                let given = input_requests(request).map(|(key, _)| (false, key.as_str()));
-                for (is_state, text) in
-                    state_given(request).as_str().map(|state| (true, state)).into_iter().chain(given)
-                {
-                    owners.entry((conversation, is_state, text)).or_default().push(request);
-                }
-            }
-        })
+        .check(state_not_shared)
         .trips(&[
             asked!(",requestState:'s'", "> 2 tools/call {name:'other',requestState:'s'}"),
             asked!("", "> 2 prompts/get {name:'t',inputResponses:{k:{}}}"),
@@ -133,25 +65,83 @@ pub const RULES: &[Rule] = &[
         )]),
 ];
 
+fn new_id(view: View<'_>, found: &mut Findings) {
+    for (asking, retry) in retries(view) {
+        let problem = || format!("{} was retried under the same id", retry.subject());
+        found.require(asking.id() != retry.id(), (asking, retry), problem);
+    }
+}
+
+fn state_echoed(view: View<'_>, found: &mut Findings) {
+    for (asking, retry) in retries(view) {
+        let (given, sent) = (asking.state_given(), &retry.params()["requestState"]);
+        let problem = || format!("the state was {}, and the retry has {}", show(given), show(sent));
+        found.require(given == sent, (asking, retry), problem);
+    }
+}
+
+fn answers_requests(view: View<'_>, found: &mut Findings) {
+    for (asking, retry) in retries(view) {
+        for (key, entry) in asking.input_requests() {
+            let Some(answer) = retry.params()["inputResponses"].get(key) else {
+                found.fault((asking, retry), format!("there is no answer under `{key}`"));
+                continue;
+            };
+            let method = entry["method"].as_str().unwrap_or_default();
+            let faults = shape::result(view.revision, method, answer).unwrap_or_default();
+            let fault = faults.iter().find(|fault| fault.found.is_none() || fault.path.is_empty());
+            let problem = fault.map(|fault| format!("the answer under `{key}` is not one to {method}: {fault}"));
+            found.report((asking, retry), problem);
+        }
+    }
+}
+
+fn state_not_shared(view: View<'_>, found: &mut Findings) {
+    let mut owners: HashMap<_, Vec<Msg>> = HashMap::new();
+    for request in view.requests(Client) {
+        let (conversation, params) = (request.conversation().number, request.params());
+        for carried in Carried::all(&params["requestState"], entries(&params["inputResponses"])) {
+            let Some(askers) = owners.get(&(conversation, carried)) else { continue };
+            // Arguments are left aside: a client may correct one in its retry.
+            let is_own = askers.iter().rev().any(|asker| asker.subject() == request.subject());
+            let problem = || format!("{} carries what another request drew", request.subject());
+            found.require(is_own, (askers.last().copied(), request), problem);
+        }
+        for carried in Carried::all(request.state_given(), request.input_requests()) {
+            owners.entry((conversation, carried)).or_default().push(request);
+        }
+    }
+}
+
 /// Each call that drew `input_required`, with its retry. Of like calls that wait side by side,
 /// the one whose state the retry has is meant; with no such one, only a lone call is.
 pub fn retries(view: View<'_>) -> Vec<(Msg<'_>, Msg<'_>)> {
     let mut waiting: HashMap<_, Vec<Msg<'_>>> = HashMap::new();
     let mut found = Vec::new();
     for call in view.requests(Client).filter(|_| view.revision.is_stateless()) {
-        let params = call.params();
-        let askers = waiting.entry((call.conversation().number, identity(call))).or_default();
-        if params.get("inputResponses").is_some() || params.get("requestState").is_some() {
-            let own = askers.iter().rposition(|asking| *state_given(*asking) == params["requestState"]);
-            found.extend(own.or((askers.len() == 1).then_some(0)).map(|index| (askers.remove(index), call)));
+        let askers = waiting.entry((call.conversation().number, call.identity())).or_default();
+        if call.is_retry() {
+            let own = askers.iter().rposition(|asking| *asking.state_given() == call.params()["requestState"]);
+            if own.is_some() || askers.len() == 1 {
+                found.push((askers.remove(own.unwrap_or(0)), call));
+            }
         }
-        if wants_input(call) {
+        if call.needs_input() {
             askers.push(call);
         }
     }
     found
 }
 
-fn state_given(call: Msg<'_>) -> &Value {
-    call.result().map_or(&Value::Null, |result| &result["requestState"])
+/// What a retry takes over from the result that it answers.
+#[derive(PartialEq, Eq, Hash)]
+enum Carried<'a> {
+    State(&'a str),
+    Key(&'a str),
+}
+
+impl<'a> Carried<'a> {
+    fn all(state: &'a Value, keyed: impl Iterator<Item = (&'a String, &'a Value)>) -> impl Iterator<Item = Self> {
+        state.as_str().map(Self::State).into_iter().chain(keyed.map(|(key, _)| Self::Key(key)))
+    }
 }

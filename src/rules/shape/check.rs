@@ -129,11 +129,8 @@ fn tag(shape: &Shape) -> Option<&Member> {
 fn is_base64(text: &str) -> bool {
     let digits = text.trim_end_matches(['=', '\r', '\n']);
     let padding = text[digits.len()..].matches('=').count();
-    let mut count = 0;
-    let legal = digits.bytes().filter(|byte| !matches!(byte, b'\r' | b'\n')).all(|byte| {
-        count += 1;
-        byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
-    });
+    let count = digits.bytes().filter(|byte| !matches!(byte, b'\r' | b'\n')).count();
+    let legal = digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'\r' | b'\n'));
     legal && count % 4 != 1 && (padding == 0 || padding == (4 - count % 4) % 4)
 }
 

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData, Salvaged};
+use super::index::{ConversationData, Ending, ExchangeData, InForce, Index, MessageData};
+use super::salvage::Salvaged;
 use crate::jsonrpc::{Kind, Payload};
-use crate::mcp::{Party, Revision, headers, meta, method};
+use crate::mcp::{Party, Revision, era, headers, method};
 use crate::transcript::{Event, Record, TransportKind};
 
 impl<'a> Index<'a> {
@@ -20,25 +21,25 @@ impl<'a> Index<'a> {
         index.pair();
         index.mark_conversations();
         index.settle_revisions(assumed);
-        index.find_excuses();
+        index.find_obstacles();
         index
     }
 
     fn mark_conversations(&mut self) {
-        let door = |it: &ConversationData<'a>| (it.server_number, it.transport == Some(TransportKind::Sse), it.target);
-        let leads_somewhere = |number: &usize| {
-            let mut messages = self.handle(&self.conversations[*number]).messages();
-            messages.any(|message| message.result().is_some() || message.status() == Some(401))
-        };
-        let doors =
-            (0..self.conversations.len()).filter(leads_somewhere).map(|number| door(&self.conversations[number]));
-        let doors: HashSet<_> = doors.collect();
-        let reached: HashSet<_> = doors.iter().map(|(server, ..)| *server).collect();
+        let route = |to: &ConversationData<'a>| (to.server_number, to.transport == Some(TransportKind::Sse), to.target);
+        let mut working_routes = HashSet::new();
+        for conversation in &self.conversations {
+            let mut messages = self.handle(conversation).messages();
+            if messages.any(|message| message.result().is_some() || message.status() == Some(401)) {
+                working_routes.insert(route(conversation));
+            }
+        }
+        let reached: HashSet<_> = working_routes.iter().map(|(server, ..)| *server).collect();
         for conversation in &mut self.conversations {
             conversation.is_probed = self.servers[conversation.server_number].is_probed;
-            conversation.is_wrong_door = conversation.is_probed
+            conversation.is_failed_attempt = conversation.is_probed
                 && reached.contains(&conversation.server_number)
-                && !doors.contains(&door(conversation));
+                && !working_routes.contains(&route(conversation));
         }
     }
 }
@@ -76,7 +77,9 @@ impl<'a> Builder<'a> {
                 server.processes += usize::from(*transport == TransportKind::Stdio);
             }
             (Event::Exit(_), _) => server.processes = server.processes.saturating_sub(1),
-            (Event::End { .. }, Party::Client) if key.is_none() => _ = conversation.closed_at.get_or_insert(at),
+            (Event::End { .. }, Party::Client) if key.is_none() => {
+                conversation.closed_at = conversation.closed_at.or(Some(at))
+            }
             _ => {}
         }
         if let Some(key) = key.filter(|_| exchange.is_none() && from == Party::Client && record.http.is_some()) {
@@ -145,7 +148,9 @@ impl<'a> Builder<'a> {
         match (salvaged, record.payload()) {
             (Some(salvaged), _) => {
                 found.extend(salvaged.messages.iter().filter_map(Payload::json).map(|json| (json, true)));
-                found.extend(salvaged.has_noise.then_some((&Value::Null, false)));
+                if salvaged.has_noise {
+                    found.push((&Value::Null, false));
+                }
             }
             (None, Some(payload)) if self.holds_messages(record, exchange) => match payload.messages() {
                 [] => found.push((payload.json().unwrap_or(&Value::Null), false)),
@@ -172,16 +177,20 @@ impl<'a> Builder<'a> {
                 partner: None,
                 is_guess: false,
                 in_force: InForce::default(),
-                excuses: Vec::new(),
+                obstacles: Vec::new(),
             };
             let (conversation, next) = (&mut self.index.conversations[number], self.index.messages.len());
             match (message.from, message.method) {
                 (Party::Client, method::INITIALIZE) => conversation.initialize = Some(next),
-                (Party::Client, method::INITIALIZED) => _ = conversation.initialized_at.get_or_insert(at),
+                (Party::Client, method::INITIALIZED) if conversation.initialized_at.is_none() => {
+                    conversation.initialized_at = Some(at)
+                }
                 _ => {}
             }
             conversation.messages.push(next);
-            exchange.into_iter().for_each(|exchange| self.index.exchanges[exchange].messages.push(next));
+            if let Some(exchange) = exchange {
+                self.index.exchanges[exchange].messages.push(next);
+            }
             self.index.messages.push(message);
         }
     }
@@ -191,7 +200,7 @@ impl<'a> Builder<'a> {
         let Some(exchange) = exchange.filter(|_| record.sender == Party::Server) else {
             return true;
         };
-        let exchange = self.index.handle(&self.index.exchanges[exchange]);
+        let exchange = self.index.exchange(exchange);
         if !exchange.is_success() && exchange.status().is_some() {
             let is_json_rpc = |body: &Value| {
                 body.get("jsonrpc").is_some() || (body.get("id").is_some() && body["error"].get("code").is_some())
@@ -206,15 +215,13 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Where no process marks the bounds, a new opening does.
+/// A process or an HTTP+SSE stream is one conversation. Elsewhere, a new opening after a handshake begins another.
 fn starts_anew(current: &ConversationData<'_>, record: &Record) -> bool {
     if matches!(record.event, Event::Open { .. }) {
         return true;
     }
     let is_bounded = matches!(current.transport, Some(TransportKind::Stdio | TransportKind::Sse));
-    let opens = |message: &Value| {
-        message["method"] == method::INITIALIZE || message["params"]["_meta"].get(meta::PROTOCOL_VERSION).is_some()
-    };
+    let opens = |json: &Value| json["method"] == method::INITIALIZE || era::is_stateless_request(&json["params"]);
     let is_request = record.sender == Party::Client && record.messages().first().is_some_and(opens);
     !is_bounded && current.initialize.is_some() && is_request
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Conversation, Ending, Index, Msg};
-use crate::jsonrpc::{Flaw, Kind};
+use super::index::{Conversation, Ending, Index, Msg};
+use crate::jsonrpc::Flaw;
 use crate::mcp::{Party, method};
 use crate::transcript::{Event, TransportKind};
 
@@ -14,22 +14,22 @@ struct Events {
     timeouts: HashMap<(Party, String), usize>,
     exit: Option<usize>,
     /// We failed to read something, which may have been the response.
-    is_blind: bool,
+    has_gap: bool,
 }
 
 impl Index<'_> {
     pub(super) fn find_endings(&mut self, number: usize) {
-        let conversation = self.handle(&self.conversations[number]);
+        let conversation = self.conversation(number);
         let events = Events::of(conversation);
-        let inputs = conversation.messages().filter(|message| message.kind != Some(Kind::Response));
-        let mut endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input))).collect();
-        if let Some(exit) = events.exit {
-            for suspect in suspects(conversation, exit, &endings) {
-                endings[suspect].1 = Ending::Exited(exit);
-            }
+        let inputs = conversation.messages().filter(|message| !message.is_response());
+        let endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input))).collect();
+        for (input, ending) in endings {
+            self.messages[input].ending = ending;
         }
-        for (number, ending) in endings {
-            self.messages[number].ending = ending;
+        if let Some(exit) = events.exit {
+            for input in causes_of_exit(self.conversation(number), exit) {
+                self.messages[input].ending = Ending::Exited(exit);
+            }
         }
     }
 }
@@ -40,10 +40,12 @@ impl Events {
         for (at, record) in conversation.records() {
             let is_open = conversation.closed_at.is_none_or(|closed| at < closed);
             match &record.event {
-                Event::Timeout { id } => _ = events.timeouts.insert((record.sender, id.to_string()), at),
+                Event::Timeout { id } => {
+                    events.timeouts.insert((record.sender, id.to_string()), at);
+                }
                 Event::Exit(exit) if !exit.killed && is_open => events.exit = Some(at),
-                Event::Limit(_) => events.is_blind = true,
-                Event::Message(payload) => events.is_blind |= payload.flaw() == Some(Flaw::BeyondLimits),
+                Event::Limit(_) => events.has_gap = true,
+                Event::Message(payload) => events.has_gap |= payload.flaw() == Some(Flaw::BeyondLimits),
                 _ => {}
             }
         }
@@ -54,7 +56,7 @@ impl Events {
         let conversation = input.conversation();
         let timeout = self.timeouts.get(&(input.from, input.json["id"].to_string())).copied();
         let was_wanted = |at: &usize| *at > input.at && input.cancelled_at.is_none_or(|cancelled| cancelled > *at);
-        let timeout = timeout.filter(was_wanted).filter(|_| input.kind != Some(Kind::Notification));
+        let timeout = timeout.filter(was_wanted).filter(|_| !input.is_notification());
         if let Ending::Answered(at) = input.ending {
             // Output that is flushed only as the process ends reaches no client.
             let is_too_late = conversation.closed_at.is_some_and(|closed| closed < at);
@@ -64,7 +66,7 @@ impl Events {
         let head = exchange.and_then(|exchange| Some((exchange, exchange.status()?, *exchange.replies.first()?)));
         match head {
             Some((_, status, at)) if !(200..300).contains(&status) => return Ending::Refused(at),
-            _ if self.is_blind => return Ending::Unknown,
+            _ if self.has_gap => return Ending::Unknown,
             Some((exchange, _, at)) if conversation.transport == Some(TransportKind::Http) => {
                 let is_whole = exchange.replies.len() == 1 && exchange.abandoned_at.is_none();
                 let end = if exchange.is_stream() { exchange.ended_at() } else { is_whole.then_some(at) };
@@ -75,7 +77,9 @@ impl Events {
             _ => {}
         }
         // A client that stops waiting only after a break has made sure that the break was no accident.
-        let broke = exchange.filter(|exchange| exchange.status().is_none()).and_then(|it| it.replies.first().copied());
+        let broke = exchange
+            .filter(|exchange| exchange.status().is_none())
+            .and_then(|exchange| exchange.head_at(Party::Server));
         match (broke, timeout) {
             (Some(broke), Some(timeout)) if broke < timeout => Ending::Dropped(broke),
             _ => timeout.map(Ending::TimedOut).unwrap_or_default(),
@@ -83,27 +87,26 @@ impl Events {
     }
 }
 
-/// The places in `endings` of the inputs that an exit is put down to. With two requests open it
-/// is unclear which of them ended the process, and neither is blamed.
-fn suspects(conversation: Conversation<'_>, exit: usize, endings: &[(usize, Ending)]) -> Vec<usize> {
-    let index = conversation.index;
-    let inputs = endings.iter().enumerate().map(|(place, (number, ending))| (place, index.message(*number), *ending));
-    let inputs = inputs.filter(|(_, input, _)| input.from == Party::Client && input.at < exit);
-    let answered = inputs.clone().filter(|(.., ending)| matches!(ending, Ending::Answered(_)));
-    let last_answered = answered.map(|(_, input, _)| input.at).next_back();
-    // Some servers run only once at a time.
+/// The inputs that an exit is put down to. With two requests open it is unclear which of them
+/// ended the process, and neither is blamed.
+fn causes_of_exit(conversation: Conversation<'_>, exit: usize) -> Vec<usize> {
+    let inputs = || {
+        conversation.messages().filter(|input| input.from == Party::Client && !input.is_response() && input.at < exit)
+    };
+    let last_answered = inputs().rfind(|input| matches!(input.ending, Ending::Answered(_))).map(|input| input.at);
+    // Some servers allow only one process at a time, so a second one exits whatever it is sent.
     if conversation.is_extra_process && last_answered.is_none() && !runs_twice(conversation) {
         return Vec::new();
     }
-    let is_request = |input: Msg<'_>| input.kind == Some(Kind::Request) && input.is_well_formed();
-    let is_due = |input: Msg<'_>| is_request(input) && input.cancelled_at.is_none() && input.method != method::LISTEN;
-    let open = inputs.filter(|(_, input, ending)| {
-        *ending == Ending::Unknown && (is_due(*input) || last_answered.is_none_or(|answered| input.at > answered))
-    });
-    // A request that follows a batch is there to show what the batch did.
-    let requests = open.clone().filter(|(_, input, _)| is_request(*input) && !input.in_batch);
-    let requests: HashSet<_> = requests.map(|(_, input, _)| input.at).collect();
-    if requests.len() > 1 { Vec::new() } else { open.map(|(place, ..)| place).collect() }
+    let is_request = |input: &Msg<'_>| input.is_request() && input.is_well_formed();
+    let is_due = |input: &Msg<'_>| is_request(input) && input.cancelled_at.is_none() && input.method != method::LISTEN;
+    let open: Vec<_> = inputs()
+        .filter(|input| input.ending == Ending::Unknown && (is_due(input) || Some(input.at) > last_answered))
+        .collect();
+    // A batch does not count, since the request that follows it is there to show what the batch did.
+    let requests = open.iter().filter(|input| is_request(input) && !input.in_batch);
+    let records: HashSet<_> = requests.map(|request| request.at).collect();
+    if records.len() > 1 { Vec::new() } else { open.iter().map(|input| input.number).collect() }
 }
 
 /// Whether the server has responded from a process that started beside another.
@@ -111,5 +114,5 @@ fn runs_twice(conversation: Conversation<'_>) -> bool {
     let index = conversation.index;
     let others = index.conversations.iter().filter(|other| other.server_number == conversation.server_number);
     let mut said = others.filter(|other| other.is_extra_process).flat_map(|other| index.handle(other).messages());
-    said.any(|message| message.from == Party::Server && message.kind == Some(Kind::Response))
+    said.any(|message| message.from == Party::Server && message.is_response())
 }

@@ -1,26 +1,9 @@
-//! One HTTP request and its reply.
+//! What an HTTP request and its reply say.
 
-use super::{Conversation, Excuse, Handle, InForce, Msg};
+use super::index::{Exchange, Msg};
 use crate::jsonrpc::Payload;
 use crate::mcp::{Party, headers};
-use crate::transcript::{Event, Http, Record};
-
-pub type Exchange<'a> = Handle<'a, ExchangeData>;
-
-#[derive(Default)]
-pub struct ExchangeData {
-    /// The record with the request's head.
-    pub at: usize,
-    /// The server's records, in order. The first has the reply's head, if one came.
-    pub replies: Vec<usize>,
-    /// The record in which the client closed it, or met a limit.
-    pub abandoned_at: Option<usize>,
-    /// Why the server may refuse it. Those that concern its body are on its messages.
-    pub excuses: Vec<Excuse>,
-    pub(super) conversation: usize,
-    pub(super) messages: Vec<usize>,
-    pub(super) in_force: InForce,
-}
+use crate::transcript::{Event, Http, Record, Sse};
 
 impl<'a> Exchange<'a> {
     pub fn verb(self) -> &'a str {
@@ -60,9 +43,18 @@ impl<'a> Exchange<'a> {
         self.reply_head().is_some_and(|head| head.headers.has_content_type(headers::EVENT_STREAM))
     }
 
+    pub fn is_json(self) -> bool {
+        self.reply_head().is_some_and(|head| head.headers.has_content_type(headers::JSON))
+    }
+
     /// It asks for a stream to be picked up where it broke off.
     pub fn is_resumed(self) -> bool {
         self.verb() == "GET" && self.header(headers::LAST_EVENT_ID).is_some()
+    }
+
+    /// A GET that opened a new stream.
+    pub fn is_fresh_stream(self) -> bool {
+        self.verb() == "GET" && self.is_stream() && !self.is_resumed()
     }
 
     /// The reply's body, unless it is a stream or empty.
@@ -75,33 +67,44 @@ impl<'a> Exchange<'a> {
         self.data.replies.iter().map(move |at| (*at, &self.index.records[*at]))
     }
 
+    /// The fields of each event in the reply, with the index of its record.
+    pub fn events(self) -> impl DoubleEndedIterator<Item = (usize, &'a Sse)> {
+        self.reply_records().filter_map(|(at, record)| Some((at, record.sse.as_deref()?)))
+    }
+
+    /// Its stream stopped in the middle of an event.
+    pub fn is_cut_short(self) -> bool {
+        self.reply_records().any(|(_, record)| matches!(record.event, Event::Unfinished(_)))
+    }
+
+    /// The `endpoint` event of the HTTP+SSE transport, with the index of its record.
+    pub fn endpoint_event(self) -> Option<(usize, &'a Record)> {
+        let (at, _) = self.events().find(|(_, fields)| fields.event.as_deref() == Some("endpoint"))?;
+        Some((at, &self.index.records[at]))
+    }
+
     /// The record in which the server ended its stream in good order.
     pub fn ended_at(self) -> Option<usize> {
         self.reply_records().next_back().filter(|(_, last)| last.event == Event::End { error: None }).map(|(at, _)| at)
     }
 
-    /// The first thing in the request's body.
-    pub fn posted(self) -> Option<Msg<'a>> {
-        self.data.messages.first().map(|number| self.index.message(*number)).filter(|first| first.from == Party::Client)
-    }
-
-    /// What a party sent in it where a message belongs, readable or not.
-    pub fn inputs(self, from: Party) -> impl Iterator<Item = Msg<'a>> {
-        let messages = self.data.messages.iter().map(move |number| self.index.message(*number));
-        messages.filter(move |message| message.from == from)
-    }
-
-    pub fn conversation(self) -> Conversation<'a> {
-        self.index.handle(&self.index.conversations[self.conversation])
-    }
-
     /// Nothing is wrong with its head or with the envelope of what it carried.
-    pub fn is_fair(self) -> bool {
-        self.excuses.is_empty() && self.inputs(Party::Client).all(Msg::is_fair)
+    pub fn is_servable(self) -> bool {
+        self.obstacles.is_empty() && self.inputs(Party::Client).all(Msg::is_servable)
     }
 
     /// The record with a party's head.
     pub fn head_at(self, of: Party) -> Option<usize> {
         if of == Party::Client { Some(self.at) } else { self.replies.first().copied() }
     }
+
+    /// For a message, after "got": "status 200".
+    pub fn got(self) -> String {
+        self.status().map_or("no reply".into(), |status| format!("status {status}"))
+    }
+}
+
+/// Whether a URL or an origin names this machine.
+pub fn is_loopback_url(url: &str) -> bool {
+    url.parse().is_ok_and(|url| crate::net::url::is_loopback(&url))
 }

@@ -1,61 +1,16 @@
-//! One message, and the way from it to its request or response.
+//! What a message says, and how a finding names it.
+
+use std::fmt;
 
 use serde_json::Value;
 
-use super::{Conversation, Exchange, Excuse, Handle, InForce};
-use crate::jsonrpc::{Code, Id, Kind};
-use crate::mcp::{Party, Revision, meta};
-use crate::rules::findings::show;
+use super::index::{Conversation, Ending, Msg};
+use super::json::show;
+use crate::jsonrpc::{Code, Flaw, Id, Kind};
+use crate::mcp::headers::ParamHeader;
+use crate::mcp::{Party, Revision, era, meta, method};
 use crate::sys::text::excerpt;
-use crate::transcript::{Event, Record};
-
-/// A request and its response answer alike to `method`, `params`, `result` and `error`.
-pub type Msg<'a> = Handle<'a, MessageData<'a>>;
-
-pub struct MessageData<'a> {
-    /// The index of its record.
-    pub at: usize,
-    pub record: &'a Record,
-    pub from: Party,
-    /// Null for bytes that are not JSON.
-    pub json: &'a Value,
-    /// `None` for anything that is no request, notification or response.
-    pub kind: Option<Kind>,
-    /// On a response, that of what it answers. Empty if there is none.
-    pub method: &'a str,
-    pub in_batch: bool,
-    /// It was dug out of badly framed output. `at` is where it ended.
-    pub is_salvaged: bool,
-    /// What became of a request, or of any other input that could draw a reply.
-    pub ending: Ending,
-    /// The record in which its sender cancelled this request.
-    pub cancelled_at: Option<usize>,
-    pub(super) number: usize,
-    pub(super) conversation: usize,
-    pub(super) exchange: Option<usize>,
-    /// Its response, or what it responds to.
-    pub(super) partner: Option<usize>,
-    /// The partner is one of several that fit.
-    pub(super) is_guess: bool,
-    pub(super) in_force: InForce,
-    pub(super) excuses: Vec<Excuse>,
-}
-
-/// Each holds the index of the record that shows it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Ending {
-    Answered(usize),
-    /// An HTTP status outside 2xx, with no JSON-RPC response.
-    Refused(usize),
-    /// The HTTP reply came to its end without the response.
-    Dropped(usize),
-    TimedOut(usize),
-    /// The server's process ended by itself while its input was open.
-    Exited(usize),
-    /// The transcript cannot tell: it stops, the sender gave up, or the connection broke.
-    #[default]
-    Unknown,
-}
+use crate::transcript::Event;
 
 impl<'a> Msg<'a> {
     /// `None` unless it is a string or an integer.
@@ -73,24 +28,49 @@ impl<'a> Msg<'a> {
         &self.params()["_meta"][key]
     }
 
-    /// What a response answers: a request as a rule, but it may be any input.
-    pub fn request(self) -> Option<Self> {
-        self.partner.filter(|_| self.kind == Some(Kind::Response)).map(|number| self.index.message(number))
+    /// It is a request of the stateless era by its own word.
+    pub fn names_version(self) -> bool {
+        era::is_stateless_request(self.params())
     }
 
-    /// The first response to this. Its id may be wrong or missing.
-    pub fn response(self) -> Option<Self> {
-        self.partner.filter(|_| self.kind != Some(Kind::Response)).map(|number| self.index.message(number))
+    /// A process that speaks both eras cannot know which one binds it until it has read a request.
+    pub fn is_before_any_era(self) -> bool {
+        // The search is bounded, so that a flood of early notifications takes linear time.
+        let mut opening = self.conversation().messages().take(256);
+        let first = opening.find(|message| message.from == Party::Server && message.is_response());
+        self.exchange.is_none() && !self.server().is_stateless_only() && first.is_none_or(|first| self.at < first.at)
+    }
+
+    /// For a stateless `tools/call`, the arguments that the listed tool wants mirrored in headers.
+    pub fn mirrored_params(self) -> Vec<ParamHeader> {
+        let name = self.params()["name"].as_str().filter(|_| self.method == method::TOOLS_CALL);
+        let tool = name.and_then(|name| *self.server().tools.get(name)?);
+        tool.map(|tool| ParamHeader::find(&tool["inputSchema"]).0).unwrap_or_default()
+    }
+
+    /// The label of the probe that sent it.
+    pub fn probe(self) -> Option<&'a str> {
+        self.data.record.probe.as_deref()
+    }
+
+    /// What is wrong with the bytes of its record.
+    pub fn flaw(self) -> Option<Flaw> {
+        self.record.payload()?.flaw()
     }
 
     /// `None` if there is a real error beside it.
     pub fn result(self) -> Option<&'a Value> {
-        let response = self.outcome()?;
+        let response = self.response_json()?;
         response.get("result").filter(|_| response["error"].is_null())
     }
 
     pub fn error(self) -> Option<&'a Value> {
-        self.outcome()?.get("error").filter(|error| !error.is_null())
+        self.response_json()?.get("error").filter(|error| !error.is_null())
+    }
+
+    /// It got a result or an error.
+    pub fn is_answered(self) -> bool {
+        self.result().is_some() || self.error().is_some()
     }
 
     /// The code that was meant, even if it was sent as a string.
@@ -100,14 +80,18 @@ impl<'a> Msg<'a> {
         code.as_i64().or_else(whole).or_else(|| code.as_str()?.parse().ok()).map(Code)
     }
 
-    /// It got an error with no code that can be read, so no rule can ask for a certain one.
-    pub fn has_shapeless_error(self) -> bool {
-        self.error().is_some() && self.code().is_none()
+    pub fn has_code(self, code: Code) -> bool {
+        self.code() == Some(code)
     }
 
-    /// Its response had no usable id, and may have been meant for another request.
-    pub fn is_guess(self) -> bool {
-        self.data.is_guess
+    /// The `data` of its error, or null.
+    pub fn error_data(self) -> &'a Value {
+        self.error().map_or(&Value::Null, |error| &error["data"])
+    }
+
+    /// It got an error with no code that can be read, so no rule can ask for a certain one.
+    pub fn has_unreadable_code(self) -> bool {
+        self.error().is_some() && self.code().is_none()
     }
 
     /// The HTTP status of its exchange.
@@ -115,44 +99,14 @@ impl<'a> Msg<'a> {
         self.exchange()?.status()
     }
 
-    pub fn exchange(self) -> Option<Exchange<'a>> {
-        self.exchange.map(|number| self.index.handle(&self.index.exchanges[number]))
-    }
-
-    pub fn conversation(self) -> Conversation<'a> {
-        self.index.handle(&self.index.conversations[self.conversation])
-    }
-
-    /// What came after it in its conversation.
-    pub fn later(self) -> impl Iterator<Item = Self> {
-        let all = &self.conversation().data.messages;
-        all[all.partition_point(|other| *other <= self.number)..].iter().map(move |other| self.index.message(*other))
-    }
-
-    /// What came before it in its conversation, latest first.
-    pub fn earlier(self) -> impl Iterator<Item = Self> {
-        let all = &self.conversation().data.messages;
-        let earlier = &all[..all.partition_point(|other| *other < self.number)];
-        earlier.iter().rev().map(move |other| self.index.message(*other))
+    /// A header of the HTTP request in its exchange.
+    pub fn header(self, name: &str) -> Option<&'a str> {
+        self.exchange()?.header(name)
     }
 
     /// The revision that its sender is held to.
     pub fn revision(self) -> Option<Revision> {
         if self.from == Party::Server { self.in_force.server } else { self.in_force.client }
-    }
-
-    /// Why the server may refuse this input of the client's, or the one that this responds to.
-    pub fn excuses(self) -> &'a [Excuse] {
-        &self.request().unwrap_or(self).data.excuses
-    }
-
-    pub fn has(self, excuse: Excuse) -> bool {
-        self.excuses().contains(&excuse)
-    }
-
-    /// Nothing is wrong with how it was sent. Its method and params may still be anything.
-    pub fn is_fair(self) -> bool {
-        self.excuses().is_empty()
     }
 
     /// `None` if the transcript does not hold them.
@@ -163,24 +117,28 @@ impl<'a> Msg<'a> {
         declared?.get("capabilities").filter(|capabilities| capabilities.is_object())
     }
 
+    /// Whether the server declared a capability. `None` if the transcript cannot tell.
+    pub fn server_declares(self, capability: &str) -> Option<bool> {
+        Some(self.server_capabilities()?.get(capability).is_some())
+    }
+
     /// Those of the handshake, or of the stateless request that this is, answers or is streamed for.
     pub fn client_capabilities(self) -> Option<&'a Value> {
         let declared = if self.is_stateless() {
             let request = if self.from == Party::Client { Some(self) } else { self.request() };
-            request.or_else(|| self.exchange()?.posted())?.meta(meta::CLIENT_CAPABILITIES)
+            request.or_else(|| self.carrier())?.meta(meta::CLIENT_CAPABILITIES)
         } else {
             &self.conversation().initialize()?.params()["capabilities"]
         };
         declared.is_object().then_some(declared)
     }
 
-    /// For a message: "`tools/list`", or what else it is.
-    pub fn name(self) -> String {
-        match self.kind {
-            Some(Kind::Response) if self.method.is_empty() => "a response".into(),
-            Some(Kind::Response) => format!("the response to `{}`", excerpt(self.method, 60)),
-            _ if self.method.is_empty() => format!("`{}`", excerpt(&self.text(), 60)),
-            _ => format!("`{}`", excerpt(self.method, 60)),
+    /// For a message: the method, with the tool, prompt or resource that it names.
+    pub fn subject(self) -> String {
+        let call = self.request().unwrap_or(self);
+        match method::subject_member(self.method).and_then(|member| self.params().get(member)) {
+            Some(name) => format!("{call} of {}", show(name)),
+            None => call.to_string(),
         }
     }
 
@@ -209,30 +167,38 @@ impl<'a> Msg<'a> {
         }
     }
 
-    fn is_stateless(self) -> bool {
+    pub(super) fn is_stateless(self) -> bool {
         self.in_force.server.is_some_and(Revision::is_stateless)
     }
 
-    fn outcome(self) -> Option<&'a Value> {
-        if self.kind == Some(Kind::Response) {
+    fn response_json(self) -> Option<&'a Value> {
+        if self.is_response() {
             return Some(self.json);
         }
         self.response().filter(|_| !self.is_guess).map(|response| response.json)
     }
 }
 
-impl Ending {
-    pub fn record(self) -> Option<usize> {
-        match self {
-            Self::Answered(at) | Self::Refused(at) | Self::Dropped(at) | Self::TimedOut(at) | Self::Exited(at) => {
-                Some(at)
-            }
-            Self::Unknown => None,
+/// "`tools/list`", or what else it is.
+impl fmt::Display for Msg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Some(Kind::Response) if self.method.is_empty() => f.write_str("a response"),
+            Some(Kind::Response) => write!(f, "the response to `{}`", excerpt(self.method, 60)),
+            _ if self.method.is_empty() => write!(f, "`{}`", excerpt(&self.text(), 60)),
+            _ => write!(f, "`{}`", excerpt(self.method, 60)),
         }
     }
+}
 
-    /// It is known that no response came, and no HTTP status refused the request either.
-    pub fn is_silence(self) -> bool {
-        matches!(self, Self::Dropped(_) | Self::TimedOut(_) | Self::Exited(_))
+impl<'a> Conversation<'a> {
+    /// The `initialize` request, if it got a result.
+    pub fn handshake(self) -> Option<Msg<'a>> {
+        self.initialize().filter(|call| call.result().is_some())
+    }
+
+    /// The handshake revision that the server's result named, if we know it.
+    pub fn negotiated(self) -> Option<Revision> {
+        era::handshake_revision(self.initialize()?.result()?)
     }
 }

@@ -1,11 +1,15 @@
 //! Finds what each response answers, even when its id is wrong.
+//!
+//! `transcript::pair` does not serve here. It pairs within a connection, where rules go by the
+//! session, and it treats all illegal ids as one. It also trusts an id over the POST that a reply
+//! came on, which would hide a wrong id.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Ending, Index, MessageData};
-use crate::jsonrpc::{Code, Id, Kind};
+use super::index::{Ending, Index, MessageData};
+use crate::jsonrpc::{Code, Id};
 use crate::mcp::{Party, method};
 use crate::transcript::TransportKind;
 
@@ -41,7 +45,7 @@ impl Index<'_> {
             }
             let id = message.json.get("id").filter(|id| !id.is_null()).and_then(key);
             let Some(id) = id.filter(|_| message.partner.is_none()) else { continue };
-            if message.kind != Some(Kind::Response) {
+            if !message.is_response() {
                 open.entry((message.from, id)).or_default().push(number);
                 continue;
             }
@@ -59,8 +63,8 @@ impl Index<'_> {
         }
     }
 
-    /// For the responses that no id accounts for. Blame goes where it weighs least: to
-    /// unreadable input first, then to a request that never got another answer.
+    /// Pairs the responses that no id accounts for, in the way that accuses their sender least: with
+    /// unreadable input, else with a request that never got another answer, else with a notification.
     fn pair_by_order(&mut self, messages: &[usize]) {
         #[derive(Default)]
         struct Waiting {
@@ -70,40 +74,43 @@ impl Index<'_> {
         }
 
         let mut sides: HashMap<Party, Waiting> = HashMap::new();
-        let mut answered = std::collections::HashSet::new();
-        let (mut crowded, mut last_answered) = (false, 0);
+        let mut answered = HashSet::new();
+        let (mut is_ambiguous, mut last_answered) = (false, 0);
         for &number in messages {
             let message = &self.messages[number];
             let id = Id::of(message.json).map(|id| (message.from, id));
             if message.partner.is_some() {
                 last_answered = last_answered.max(message.partner.filter(|partner| *partner < number).unwrap_or(0));
-                answered.extend(id.filter(|_| message.kind == Some(Kind::Response)));
-            } else if message.kind != Some(Kind::Response) {
+                if message.is_response() {
+                    answered.extend(id);
+                }
+            } else if !message.is_response() {
                 let waiting = sides.entry(message.from).or_default();
-                match message.kind {
-                    _ if !message.is_well_formed() || message.in_batch => waiting.unreadable.push(number),
-                    Some(Kind::Notification) => waiting.notifications.push(number),
-                    _ if message.cancelled_at.is_some() || message.method == method::LISTEN => {}
-                    _ => waiting.requests.push(number),
+                if !message.is_well_formed() || message.in_batch {
+                    waiting.unreadable.push(number);
+                } else if message.is_notification() {
+                    waiting.notifications.push(number);
+                } else if message.cancelled_at.is_none() && message.method != method::LISTEN {
+                    waiting.requests.push(number);
                 }
             } else if let Some(request) = self.carried_request(message) {
                 self.join(request, number, false);
             } else if !self.is_reply_to_post(message) && id.as_ref().is_none_or(|id| !answered.contains(id)) {
                 let waiting = sides.entry(message.from.other()).or_default();
                 let is_error = !message.json["error"].is_null();
-                // Once two were waiting, the last one left is no surer than the first.
-                crowded |= waiting.requests.len() > 1;
+                // Once two requests were waiting, every match is a guess until none is left.
+                is_ambiguous |= waiting.requests.len() > 1;
                 let unreadable = if is_error { waiting.unreadable.pop() } else { None };
                 let is_about_bytes = message.json["error"]["code"] == Code::PARSE_ERROR.0;
                 // A made-up id is put down to a notification only if it follows at once.
-                let notification = |it: &mut usize| !is_about_bytes && (id.is_none() || *it > last_answered);
+                let may_be_meant = |note: &mut usize| !is_about_bytes && (id.is_none() || *note > last_answered);
                 let request = unreadable
                     .or_else(|| waiting.requests.pop())
-                    .or_else(|| waiting.notifications.pop_if(notification));
+                    .or_else(|| waiting.notifications.pop_if(may_be_meant));
                 if let Some(request) = request.filter(|request| self.messages[*request].partner.is_none()) {
-                    self.join(request, number, crowded);
+                    self.join(request, number, is_ambiguous);
                 }
-                crowded &= !waiting.requests.is_empty();
+                is_ambiguous &= !waiting.requests.is_empty();
             }
         }
     }
@@ -112,15 +119,15 @@ impl Index<'_> {
     fn carried_request(&self, response: &MessageData<'_>) -> Option<usize> {
         let first = *self.exchanges[response.exchange?].messages.first()?;
         let posted = &self.messages[first];
-        let is_open = posted.partner.is_none() && posted.kind != Some(Kind::Response);
+        let is_open = posted.partner.is_none() && !posted.is_response();
         (response.from == Party::Server && posted.from == Party::Client && is_open).then_some(first)
     }
 
     /// The one response in the reply to a POST of one input is to that input, whatever id it bears.
     fn is_only_reply(&self, response: &MessageData<'_>) -> bool {
         let Some(exchange) = response.exchange.filter(|_| self.is_reply_to_post(response)) else { return false };
-        let exchange = self.handle(&self.exchanges[exchange]);
-        let mut responses = exchange.inputs(Party::Server).filter(|message| message.kind == Some(Kind::Response));
+        let exchange = self.exchange(exchange);
+        let mut responses = exchange.inputs(Party::Server).filter(|message| message.is_response());
         self.carried_request(response).is_some_and(|input| !self.messages[input].in_batch) && responses.nth(1).is_none()
     }
 
@@ -134,16 +141,6 @@ impl Index<'_> {
         let asked = &mut self.messages[request];
         (asked.partner, asked.ending, asked.is_guess) = (Some(response), Ending::Answered(at), is_guess);
         (self.messages[response].partner, self.messages[response].method) = (Some(request), method);
-    }
-}
-
-impl MessageData<'_> {
-    /// A request or notification with nothing wrong in its JSON-RPC envelope.
-    pub fn is_well_formed(&self) -> bool {
-        self.json["jsonrpc"] == "2.0"
-            && self.json["method"].is_string()
-            && self.json.get("params").is_none_or(Value::is_object)
-            && self.json.get("id").is_none_or(|id| Id::from_value(id).is_some())
     }
 }
 

@@ -48,10 +48,14 @@ pub fn salvage(records: &[Record]) -> HashMap<usize, Salvaged> {
         // A process that is stopped in the middle of a message has written no noise.
         let is_cut = stream.depth > 0 && matches!(record.event, Event::Unfinished(_));
         let is_part = !messages.is_empty() || is_cut;
-        for part in parts.drain(..if is_part { parts.len() } else { 0 }) {
-            found.entry(part).and_modify(|part| part.has_noise = false);
+        if is_part {
+            for part in parts.drain(..) {
+                found.entry(part).and_modify(|part| part.has_noise = false);
+            }
         }
-        parts.extend((stream.depth > 0 && !stream.met_noise).then_some(at));
+        if stream.depth > 0 && !stream.met_noise {
+            parts.push(at);
+        }
         found.insert(at, Salvaged { has_noise: stream.met_noise || !is_part, messages });
     }
     found
@@ -102,7 +106,7 @@ impl Salvage {
             self.held.extend(b"\\n");
         }
         // A log line may quote what the server was sent.
-        found.retain(|it| !self.met_noise || it.json().and_then(Kind::of) == Some(Kind::Response));
+        found.retain(|message| !self.met_noise || message.json().and_then(Kind::of) == Some(Kind::Response));
         found
     }
 

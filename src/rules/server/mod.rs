@@ -1,0 +1,4 @@
+//! Rules for servers.
+
+pub mod features;
+pub mod protocol;

@@ -1,0 +1,5 @@
+//! What the rules of both parties use.
+
+pub mod capability;
+pub mod either;
+pub mod sampling;

@@ -1,0 +1,29 @@
+//! Reads and quotes a peer's JSON, which may have any shape.
+
+use serde_json::Value;
+
+use crate::sys::text::excerpt;
+
+/// A peer's value as short JSON, for a message.
+pub fn show(value: &Value) -> String {
+    excerpt(&value.to_string(), 80)
+}
+
+pub fn show_text(text: &str) -> String {
+    show(&text.into())
+}
+
+/// The elements of an array, or none for any other value.
+pub fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of an object, or none for any other value.
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// Whether it is an array of one string or more.
+pub fn is_string_list(value: &Value) -> bool {
+    !elements(value).is_empty() && elements(value).iter().all(Value::is_string)
+}
