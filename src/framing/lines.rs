@@ -10,6 +10,7 @@ pub struct LineDecoder {
     /// How much of the buffer is known to hold no newline, so that a long line is scanned once.
     scanned: usize,
     limit: usize,
+    /// The rest of a line that is over the limit is being dropped.
     skipping: bool,
 }
 
@@ -40,7 +41,8 @@ impl LineDecoder {
         if self.skipping || self.buffer.len() > self.limit.saturating_add(1) {
             self.buffer = BytesMut::new();
             self.scanned = 0;
-            if !std::mem::replace(&mut self.skipping, true) {
+            if !self.skipping {
+                self.skipping = true;
                 return too_long;
             }
         }

@@ -1,4 +1,4 @@
-//! Cuts a byte stream into lines or server-sent events, and says where each one lay.
+//! Cuts a byte stream into lines or server-sent events.
 //!
 //! A decoder is fed with `push`, drained with `pop` until that gives `None`, and asked for
 //! what is left with `finish` when the stream ends.

@@ -25,6 +25,14 @@ impl Id {
         }
     }
 
+    /// As [`Self::from_value`], from JSON text. An array or an object is not parsed, since it could be of any size.
+    pub fn from_json(json: &str) -> Option<Self> {
+        if json.starts_with('"') {
+            return serde_json::from_str(json).ok().map(Self::Text);
+        }
+        json.parse().ok().filter(is_integer).map(Self::Integer)
+    }
+
     /// The id of a message, if it has a usable one.
     pub fn of(message: &Value) -> Option<Self> {
         Self::from_value(message.get("id")?)
@@ -68,10 +76,11 @@ mod tests {
     #[test]
     fn only_strings_and_integers_are_ids() {
         for id in [json!(0), json!(-1), json!(u64::MAX), json!(""), json!("7")] {
+            assert_eq!(Id::from_json(&id.to_string()), Id::from_value(&id));
             assert_eq!(Id::from_value(&id).map(Value::from), Some(id));
         }
         for other in [json!(null), json!(1.0), json!(true), json!([1]), json!({})] {
-            assert_eq!(Id::from_value(&other), None);
+            assert_eq!((Id::from_value(&other), Id::from_json(&other.to_string())), (None, None));
         }
     }
 

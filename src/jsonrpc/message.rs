@@ -54,11 +54,14 @@ pub enum Kind {
 impl Kind {
     pub fn of(message: &Value) -> Option<Self> {
         let has = |member| message.get(member).is_some();
-        match (has("method"), has("id")) {
+        Self::by_members(has("method"), has("id"), has("result") || has("error"))
+    }
+
+    pub(super) fn by_members(has_method: bool, has_id: bool, has_result_or_error: bool) -> Option<Self> {
+        match (has_method, has_id) {
             (true, true) => Some(Self::Request),
             (true, false) => Some(Self::Notification),
-            _ if has("result") || has("error") => Some(Self::Response),
-            _ => None,
+            (false, _) => has_result_or_error.then_some(Self::Response),
         }
     }
 }

@@ -5,11 +5,10 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{MOST_WEIGHT, has_room, weight};
+use super::{MOST_WEIGHT, Outline, has_room, weight};
 
 /// Shorter JSON is not weighed: at worst it takes a few megabytes.
 const SHORT: usize = 64 << 10;
@@ -69,20 +68,7 @@ impl Payload {
     /// As [`Self::messages`], but a response's `result` is left empty. That is enough to pair a
     /// long transcript without holding all its answers in parsed form.
     pub fn outlines(&self) -> &[Value] {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Success {
-            #[serde(rename = "jsonrpc")]
-            _version: Option<IgnoredAny>,
-            id: Value,
-            result: Option<IgnoredAny>,
-        }
-
-        let outline = self.0.outline.get_or_init(|| {
-            let Success { id, result, .. } =
-                self.bytes().starts_with(b"{").then(|| serde_json::from_slice(self.bytes()).ok()).flatten()?;
-            result.map(|_| Box::new(json!({"id": id, "result": {}})))
-        });
+        let outline = self.0.outline.get_or_init(|| self.with_empty_result().map(Box::new));
         outline.as_deref().map_or_else(|| self.messages(), std::slice::from_ref)
     }
 
@@ -101,6 +87,17 @@ impl Payload {
         (value, flaw)
     }
 
+    /// `None` for anything but one response that holds an id, a result and no more.
+    fn with_empty_result(&self) -> Option<Value> {
+        let text = self.text();
+        // Params of type `()` end the reading of a request as soon as they are met.
+        let Outline::<()> { id, method, result, error, has_extra_members, .. } = Outline::read(&text)?;
+        if !text.starts_with('{') || has_extra_members || method.or(error).is_some() || result?.get() == "null" {
+            return None;
+        }
+        Some(json!({"id": id?.get().parse::<Value>().ok()?, "result": {}}))
+    }
+
     fn view(&self) -> &(Option<Value>, Option<Flaw>) {
         self.0.view.get_or_init(|| self.parse())
     }
@@ -108,8 +105,13 @@ impl Payload {
 
 /// `None` if the text is not JSON, or is too heavy to hold.
 pub fn parse_within_limits(json: &str) -> Option<Value> {
-    let fits = |weight| weight <= MOST_WEIGHT && has_room(weight + 2 * json.len());
-    (json.len() < SHORT || fits(weight(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+    if json.len() >= SHORT {
+        let weight = weight(json.as_bytes());
+        if weight > MOST_WEIGHT || !has_room(weight + 2 * json.len()) {
+            return None;
+        }
+    }
+    serde_json::from_str(json).ok()
 }
 
 impl From<&Value> for Payload {
@@ -170,7 +172,8 @@ mod tests {
     #[test]
     fn an_outline_leaves_out_a_result_and_nothing_else() {
         assert_eq!(Payload::new(r#"{"id":1,"result":[1]}"#).outlines(), [json!({"id": 1, "result": {}})]);
-        for whole in [r#"{"id":1,"result":null}"#, r#"{"id":1,"result":1,"error":1}"#, "[0,1,2]", r#"{"id":1}"#] {
+        let others = [r#"{"id":1,"result":null}"#, r#"{"id":1,"result":1,"error":1}"#, r#"{"id":1,"result":1,"a":1}"#];
+        for whole in others.into_iter().chain(["[0,1,2]", r#"{"id":1}"#, r#" {"id":1,"result":1}"#]) {
             assert_eq!(Payload::new(whole).outlines(), Payload::new(whole).messages());
         }
     }

@@ -7,16 +7,16 @@ pub const MOST_WEIGHT: usize = 512 << 20;
 pub fn weight(json: &[u8]) -> usize {
     let (mut total, mut bytes) = (json.len(), json.iter());
     while let Some(byte) = bytes.next() {
-        total += match byte {
-            b'[' | b'{' => 288,
-            b',' => 96,
-            b':' => 64,
+        match byte {
+            b'[' | b'{' => total += 288,
+            b',' => total += 96,
+            b':' => total += 64,
             b'"' => {
+                // The marks inside a string cost nothing more.
                 bytes.nth(string_end(bytes.as_slice(), 0));
-                0
             }
-            _ => 0,
-        };
+            _ => {}
+        }
     }
     total
 }

@@ -4,6 +4,7 @@
 //! [`Handler`] unjudged. [`ToolServer`] is the handler that speaks MCP for a set of tools.
 
 mod envelope;
+mod fast_path;
 mod handler;
 pub mod http;
 mod input;
@@ -11,7 +12,6 @@ pub mod stdio;
 #[cfg(test)]
 mod tests;
 mod tools;
-mod usual_call;
 
 pub use handler::{Context, Handler, Options, Outbox, Received, Recording, Reply};
 pub use tools::{ToolOutput, ToolServer, Tools};

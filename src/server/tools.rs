@@ -9,8 +9,8 @@ use http::{HeaderMap, StatusCode};
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
+use super::fast_path::StatelessCall;
 use super::input::{error_reply, id_as_sent};
-use super::usual_call::UsualCall;
 use super::{Context, Handler, Received, Reply, envelope};
 use crate::jsonrpc::{Code, ErrorObject, Message, Request};
 use crate::mcp::{Revision, meta, method};
@@ -117,7 +117,8 @@ impl<T: Tools> Handler for ToolServer<T> {
     }
 
     async fn shortcut(&self, body: &[u8], headers: &HeaderMap) -> Option<Reply> {
-        let call = UsualCall::read(body, headers).filter(|call| self.names.iter().any(|known| known == call.name))?;
+        let call =
+            StatelessCall::read(body, headers).filter(|call| self.names.iter().any(|known| known == call.name))?;
         Some(self.run_tool(&call.id.to_string(), call.name, &call.arguments, call.revision).await)
     }
 

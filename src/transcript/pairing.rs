@@ -1,6 +1,8 @@
 //! Finds the response to each request.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use serde_json::Value;
@@ -36,10 +38,6 @@ impl<'a> Call<'a> {
 }
 
 /// Every message once, in the order in which the calls began.
-///
-/// A response belongs to the request that its HTTP exchange carried if the ids agree or it has
-/// none. Otherwise it belongs to the latest open request with its id, since ids repeat between
-/// the runs in another program's log.
 pub fn pair(records: &[Record]) -> Vec<Call<'_>> {
     pair_by(records, Record::messages)
 }
@@ -68,37 +66,73 @@ pub(super) fn pair_by(records: &[Record], messages: fn(&Record) -> &[Value]) -> 
     calls
 }
 
-/// The requests that [`pair`] has yet to find a response to, each known by a number of the caller's.
-#[derive(Default)]
-pub struct OpenRequests<'a> {
-    by_id: HashMap<(Asker<'a>, Option<Id>), Vec<usize>, RandomState>,
-    by_exchange: HashMap<(Asker<'a>, u64), (Option<Id>, usize), RandomState>,
-    open: HashSet<usize, RandomState>,
+/// The requests that have no response yet, each with a label of the caller's, such as its index.
+///
+/// A response belongs to the request that its HTTP exchange carried if the ids agree or it has
+/// none. Otherwise it belongs to the latest open request with its id, since ids repeat between
+/// the runs in another program's log.
+#[derive(Debug, Default)]
+pub struct OpenRequests<Label = usize> {
+    by_id: HashMap<(Asker, Option<Id>), BySerial<Label>, RandomState>,
+    /// The id and the serial number of each exchange's request.
+    by_exchange: HashMap<(Asker, u64), (Option<Id>, u64), RandomState>,
+    asked: u64,
+    answered: u64,
 }
 
-/// One side of one conversation.
-type Asker<'a> = ((Option<&'a str>, &'a str, Option<u64>), Party);
+/// One side of one conversation: [`Record::conversation`] and the party.
+type Asker = (Option<Arc<str>>, Arc<str>, Option<u64>, Party);
 
-impl<'a> OpenRequests<'a> {
-    pub fn ask(&mut self, record: &'a Record, id: Option<Id>, number: usize) {
-        let side = (record.conversation(), record.sender);
-        if let Some(exchange) = record.exchange {
-            self.by_exchange.insert((side, exchange), (id.clone(), number));
+/// The requests that share an id, in the order in which they were asked.
+type BySerial<Label> = BTreeMap<u64, Open<Label>>;
+
+#[derive(Debug)]
+struct Open<Label> {
+    label: Label,
+    exchange: Option<u64>,
+}
+
+impl<Label> OpenRequests<Label> {
+    pub fn ask(&mut self, record: &Record, id: Option<Id>, label: Label) {
+        self.asked += 1;
+        let (asker, exchange) = (asker(record, record.sender), record.exchange);
+        if let Some(exchange) = exchange {
+            self.by_exchange.insert((asker.clone(), exchange), (id.clone(), self.asked));
         }
-        self.by_id.entry((side, id)).or_default().push(number);
-        self.open.insert(number);
+        self.by_id.entry((asker, id)).or_default().insert(self.asked, Open { label, exchange });
     }
 
     /// Closes the request that a response in this record belongs to.
-    pub fn answer(&mut self, record: &'a Record, id: Option<Id>) -> Option<usize> {
-        let side = (record.conversation(), record.sender.other());
-        let carried = record.exchange.and_then(|exchange| self.by_exchange.get(&(side, exchange)));
-        let carried = carried.filter(|(asked, _)| id.is_none() || *asked == id).map(|(_, number)| *number);
-        carried.filter(|number| self.open.remove(number)).or_else(|| {
-            let waiting = self.by_id.get_mut(&(side, id))?;
-            std::iter::from_fn(|| waiting.pop()).find(|number| self.open.remove(number))
-        })
+    pub fn answer(&mut self, record: &Record, id: Option<Id>) -> Option<Label> {
+        let asker = asker(record, record.sender.other());
+        let (id, serial) = match record.exchange.and_then(|exchange| self.by_exchange.get(&(asker.clone(), exchange))) {
+            Some((asked, serial)) if *asked == id => (id, Some(*serial)),
+            Some((asked, serial)) if id.is_none() => (asked.clone(), Some(*serial)),
+            _ => (id, None),
+        };
+        let Entry::Occupied(mut with_id) = self.by_id.entry((asker.clone(), id)) else { return None };
+        let serial = serial.or(with_id.get().keys().next_back().copied())?;
+        let Open { label, exchange } = with_id.get_mut().remove(&serial)?;
+        if with_id.get().is_empty() {
+            with_id.remove();
+        }
+        if let Some(exchange) = exchange
+            && let Entry::Occupied(carried) = self.by_exchange.entry((asker, exchange))
+            && carried.get().1 == serial
+        {
+            carried.remove();
+        }
+        self.answered += 1;
+        Some(label)
     }
+
+    pub fn count(&self) -> u64 {
+        self.asked - self.answered
+    }
+}
+
+fn asker(record: &Record, party: Party) -> Asker {
+    (record.run.clone(), record.server.clone(), record.connection, party)
 }
 
 #[cfg(test)]
@@ -107,28 +141,25 @@ mod tests {
 
     use super::*;
     use crate::jsonrpc::Payload;
-    use crate::mcp::Party::{self, Client as Up, Server as Down};
+    use crate::mcp::Party::{Client, Server};
     use crate::transcript::Event;
 
     fn paired(lines: &[(Party, Option<u64>, &'static str)]) -> Vec<(Option<usize>, Option<usize>)> {
-        let records: Vec<_> = lines
-            .iter()
-            .map(|&(sender, exchange, json)| Record {
-                exchange,
-                ..Record::new(Timestamp::UNIX_EPOCH, sender, Event::Message(Payload::new(json)))
-            })
-            .collect();
-        pair(&records).iter().map(|call| (call.request.map(|m| m.index), call.response.map(|m| m.index))).collect()
+        let record = |sender, json| Record::new(Timestamp::UNIX_EPOCH, sender, Event::Message(Payload::new(json)));
+        let records: Vec<_> =
+            lines.iter().map(|&(from, exchange, json)| Record { exchange, ..record(from, json) }).collect();
+        let index = |message: Option<Located<'_>>| Some(message?.index);
+        pair(&records).iter().map(|call| (index(call.request), index(call.response))).collect()
     }
 
     #[test]
-    fn each_direction_has_its_own_ids_and_types_matter() {
+    fn each_party_has_its_own_ids_and_types_matter() {
         let calls = paired(&[
-            (Up, None, r#"[{"id":1,"method":"a"},{"method":"n"}]"#),
-            (Down, None, r#"{"id":1,"method":"roots/list"}"#),
-            (Down, None, r#"{"id":"1","result":{}}"#),
-            (Down, None, r#"{"id":1,"result":{}}"#),
-            (Up, None, r#"{"id":1,"result":{}}"#),
+            (Client, None, r#"[{"id":1,"method":"a"},{"method":"n"}]"#),
+            (Server, None, r#"{"id":1,"method":"roots/list"}"#),
+            (Server, None, r#"{"id":"1","result":{}}"#),
+            (Server, None, r#"{"id":1,"result":{}}"#),
+            (Client, None, r#"{"id":1,"result":{}}"#),
         ]);
         assert_eq!(calls, [(Some(0), Some(3)), (Some(0), None), (Some(1), Some(4)), (None, Some(2))]);
     }
@@ -136,19 +167,19 @@ mod tests {
     #[test]
     fn an_exchange_settles_repeated_and_missing_ids() {
         let calls = paired(&[
-            (Up, Some(1), r#"{"id":1,"method":"a"}"#),
-            (Up, Some(2), r#"{"id":1,"method":"b"}"#),
-            (Down, Some(1), r#"{"id":1,"result":{}}"#),
-            (Down, Some(2), r#"{"id":null,"error":{}}"#),
+            (Client, Some(1), r#"{"id":1,"method":"a"}"#),
+            (Client, Some(2), r#"{"id":1,"method":"b"}"#),
+            (Server, Some(1), r#"{"id":1,"result":{}}"#),
+            (Server, Some(2), r#"{"id":null,"error":{}}"#),
         ]);
         assert_eq!(calls, [(Some(0), Some(2)), (Some(1), Some(3))]);
     }
 
     #[test]
     fn an_earlier_runs_unanswered_request_takes_nothing() {
-        let request = (Up, None, r#"{"id":1,"method":"a"}"#);
+        let request = (Client, None, r#"{"id":1,"method":"a"}"#);
         assert_eq!(
-            paired(&[request, request, (Down, None, r#"{"id":1,"result":{}}"#)]),
+            paired(&[request, request, (Server, None, r#"{"id":1,"result":{}}"#)]),
             [(Some(0), None), (Some(1), Some(2))]
         );
     }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::str::FromStr;
-use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use url::Url;
 
@@ -29,22 +29,23 @@ pub enum Run {
     All,
 }
 
-/// Each holds the choices, ready to show.
+/// Each holds what there is to choose from.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SelectError {
     #[error("it holds no request from a client")]
     Empty,
-    #[error("it holds several servers: {0}")]
-    ManyServers(String),
-    #[error("it holds no such server, only: {0}")]
-    NoSuchServer(String),
-    #[error("it holds several runs:{0}")]
-    ManyRuns(String),
-    #[error("it holds no such run, only:{0}")]
-    NoSuchRun(String),
+    #[error("it holds several servers: {}", list_servers(.0))]
+    ManyServers(Vec<String>),
+    #[error("it holds no such server, only: {}", list_servers(.0))]
+    NoSuchServer(Vec<String>),
+    #[error("it holds several runs:{}", list_runs(.0))]
+    ManyRuns(Vec<RunFacts>),
+    #[error("it holds no such run, only:{}", list_runs(.0))]
+    NoSuchRun(Vec<RunFacts>),
 }
 
-struct RunFacts {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunFacts {
     began: Timestamp,
     /// Requests past the opening.
     calls: usize,
@@ -55,7 +56,7 @@ impl Selection {
     pub fn filter(&self, mut records: Vec<Record>) -> Result<Vec<Record>, SelectError> {
         if let Some(server) = &self.server {
             if !records.iter().any(|record| *record.server == **server) {
-                return Err(SelectError::NoSuchServer(list_servers(&servers(&records))));
+                return Err(SelectError::NoSuchServer(servers(&records)));
             }
             records.retain(|record| *record.server == **server);
         }
@@ -65,24 +66,24 @@ impl Selection {
             Run::Number(number) => number.checked_sub(1).filter(|index| *index < runs.len()),
             _ => runs.iter().rposition(|run| run.calls > 0).or(runs.len().checked_sub(1)),
         };
-        let chosen = chosen.ok_or_else(|| SelectError::NoSuchRun(list_runs(&runs)))?;
+        let chosen = chosen.ok_or(SelectError::NoSuchRun(runs))?;
         Ok(records.into_iter().zip(run_of).filter(|(_, run)| *run == chosen).map(|(record, _)| record).collect())
     }
 
     /// As [`Self::filter`], but what is left must be one run of one server. Runs that got no further
     /// than the opening do not count, since some clients start a server just to ask for its era.
     pub fn one(&self, records: Vec<Record>) -> Result<Vec<Record>, SelectError> {
-        if requests(&records).next().is_none() {
+        if records.iter().flat_map(requested_methods).next().is_none() {
             return Err(SelectError::Empty);
         }
         let records = self.filter(records)?;
         let servers = servers(&records);
         if servers.len() > 1 {
-            return Err(SelectError::ManyServers(list_servers(&servers)));
+            return Err(SelectError::ManyServers(servers));
         }
         let (_, runs) = runs(&records);
         if self.run.is_none() && runs.iter().filter(|run| run.calls > 0).count() > 1 {
-            return Err(SelectError::ManyRuns(list_runs(&runs)));
+            return Err(SelectError::ManyRuns(runs));
         }
         Ok(records)
     }
@@ -102,52 +103,59 @@ impl FromStr for Run {
 
 /// Without the connections that only found out that a bare host serves at `/mcp`.
 pub fn without_wrong_paths(mut records: Vec<Record>) -> Vec<Record> {
-    let has_path = |record: &&Record, path: &str| matches!(&record.event, Event::Open { target, .. } if Url::parse(target).is_ok_and(|url| url.path() == path));
-    if records.iter().any(|record| has_path(&record, "/mcp")) {
-        let wrong: HashSet<_> = records.iter().filter(|record| has_path(record, "/")).map(|it| it.connection).collect();
+    let opened_at = |path: &str| {
+        let openings = records.iter().filter(|record| opens_path(record, path));
+        openings.map(|record| record.connection).collect::<HashSet<_>>()
+    };
+    if !opened_at("/mcp").is_empty() {
+        let wrong = opened_at("/");
         records.retain(|record| !wrong.contains(&record.connection));
     }
     records
 }
 
+fn opens_path(record: &Record, path: &str) -> bool {
+    matches!(&record.event, Event::Open { target, .. } if Url::parse(target).is_ok_and(|url| url.path() == path))
+}
+
 /// The run of each record, and the runs. In another program's log, a server's next `initialize` begins one.
 fn runs(records: &[Record]) -> (Vec<usize>, Vec<RunFacts>) {
-    let mut runs: Vec<RunFacts> = Vec::new();
-    let mut index_of = HashMap::new();
-    let mut openings: HashMap<&Arc<str>, usize> = HashMap::new();
-    let run_of = records.iter().map(|record| {
-        let methods = || requests(std::slice::from_ref(record));
-        let mut opening = 0;
+    let (mut run_of, mut runs) = (Vec::with_capacity(records.len()), Vec::new());
+    let (mut index_of, mut handshakes) = (HashMap::new(), HashMap::new());
+    for record in records {
+        let mut handshake = 0;
         if record.run.is_none() {
-            let count = openings.entry(&record.server).or_default();
-            *count += methods().filter(|method| *method == method::INITIALIZE).count();
-            opening = (*count).max(1);
+            let count: &mut usize = handshakes.entry(&record.server).or_default();
+            *count += requested_methods(record).filter(|method| *method == method::INITIALIZE).count();
+            handshake = (*count).max(1);
         }
-        let index = *index_of.entry((&record.run, opening)).or_insert_with(|| {
+        let index = *index_of.entry((&record.run, handshake)).or_insert(runs.len());
+        if index == runs.len() {
             runs.push(RunFacts { began: record.at, calls: 0 });
-            runs.len() - 1
-        });
-        runs[index].calls += methods().filter(|method| !method::is_opening(method)).count();
-        index
-    });
-    (run_of.collect(), runs)
+        }
+        runs[index].calls += requested_methods(record).filter(|method| !method::is_opening(method)).count();
+        run_of.push(index);
+    }
+    (run_of, runs)
 }
 
-fn requests(records: &[Record]) -> impl Iterator<Item = &str> {
-    let sent = records.iter().filter(|record| record.sender == Party::Client).flat_map(Record::messages);
-    sent.filter(|message| Kind::of(message) == Some(Kind::Request)).filter_map(|message| message["method"].as_str())
+/// Those of the client's requests in the record.
+fn requested_methods(record: &Record) -> impl Iterator<Item = &str> {
+    let sent = if record.sender == Party::Client { record.messages() } else { &[] };
+    sent.iter().filter(|message| Kind::of(message) == Some(Kind::Request)).filter_map(|sent| sent["method"].as_str())
 }
 
-fn servers(records: &[Record]) -> BTreeSet<&str> {
-    records.iter().map(|record| &*record.server).filter(|name| !name.is_empty()).collect()
+fn servers(records: &[Record]) -> Vec<String> {
+    let names: BTreeSet<&str> = records.iter().map(|record| &*record.server).filter(|name| !name.is_empty()).collect();
+    names.into_iter().map(str::to_owned).collect()
 }
 
-fn list_servers(servers: &BTreeSet<&str>) -> String {
-    let names: Vec<_> = servers.iter().take(MOST_LISTED).map(|name| excerpt(name, 60)).collect();
+fn list_servers(servers: &[String]) -> String {
+    let names = servers.iter().take(MOST_LISTED).map(|name| excerpt(name, 60)).join(", ");
     match servers.len() {
         0 => "one with no name".into(),
-        count if count > MOST_LISTED => format!("{} and {} more", names.join(", "), count - MOST_LISTED),
-        _ => names.join(", "),
+        1..=MOST_LISTED => names,
+        count => format!("{names} and {} more", count - MOST_LISTED),
     }
 }
 
@@ -164,17 +172,13 @@ mod tests {
     use super::*;
 
     fn log(lines: &[(Option<&str>, &str, &str)]) -> Vec<Record> {
-        let record = |(line, &(run, server, method)): (usize, &(Option<&str>, &str, &str))| Record {
-            run: run.map(Arc::from),
-            server: server.into(),
-            line: Some(line),
-            ..Record::new(
-                Timestamp::UNIX_EPOCH,
-                Party::Client,
-                Event::Message((&json!({"id": 1, "method": method})).into()),
-            )
-        };
-        lines.iter().enumerate().map(record).collect()
+        let mut records = Vec::new();
+        for (line, &(run, server, method)) in lines.iter().enumerate() {
+            let request = Event::Message((&json!({"id": 1, "method": method})).into());
+            let record = Record::new(Timestamp::UNIX_EPOCH, Party::Client, request);
+            records.push(Record { run: run.map(Into::into), server: server.into(), line: Some(line), ..record });
+        }
+        records
     }
 
     fn one(records: &[Record], server: Option<&str>, run: Option<Run>) -> Result<Vec<usize>, SelectError> {
@@ -185,7 +189,7 @@ mod tests {
     #[test]
     fn a_mixed_log_must_be_narrowed() {
         let records = log(&[(Some("x"), "git", "a"), (Some("x"), "files", "a"), (Some("y"), "git", "a")]);
-        assert_eq!(one(&records, None, None), Err(SelectError::ManyServers("files, git".into())));
+        assert_eq!(one(&records, None, None).unwrap_err().to_string(), "it holds several servers: files, git");
         assert!(matches!(one(&records, Some("git"), None), Err(SelectError::ManyRuns(_))));
         assert!(matches!(one(&records, Some("git"), Some(Run::Number(3))), Err(SelectError::NoSuchRun(_))));
         assert_eq!(one(&records, Some("files"), None), Ok(vec![1]));

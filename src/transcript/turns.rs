@@ -39,6 +39,7 @@ pub enum Stream {
     Subscription(usize),
 }
 
+/// The turns of one connection so far, as indexes.
 #[derive(Default)]
 struct Conversation {
     latest: Option<usize>,
@@ -79,13 +80,12 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
     }
     for record in records.iter().filter(|record| record.sender == Party::Client) {
         let Some(conversation) = conversations.get(&record.conversation()) else { continue };
-        match (&record.event, record.exchange) {
-            (Event::Timeout { id }, _) => abandon(&mut turns, conversation.find(id)),
-            (Event::End { .. }, Some(exchange)) => {
-                abandon(&mut turns, conversation.by_exchange.get(&exchange).copied())
-            }
-            _ => {}
-        }
+        let given_up = match (&record.event, record.exchange) {
+            (Event::Timeout { id }, _) => conversation.find(id),
+            (Event::End { .. }, Some(exchange)) => conversation.by_exchange.get(&exchange).copied(),
+            _ => None,
+        };
+        abandon(&mut turns, given_up);
     }
     turns
 }
@@ -126,10 +126,18 @@ impl<'a> Turn<'a> {
 impl Conversation {
     fn begin(&mut self, index: usize, turn: &Turn<'_>) {
         self.latest = Some(index);
-        self.open.extend((!turn.is_subscription()).then_some(index));
-        self.by_id.extend(Id::of(turn.request.message).map(|id| (id, index)));
-        self.by_token.extend(Id::from_value(&turn.params()["_meta"][meta::PROGRESS_TOKEN]).map(|id| (id, index)));
-        self.by_exchange.extend(turn.request.record.exchange.map(|exchange| (exchange, index)));
+        if !turn.is_subscription() {
+            self.open.push(index);
+        }
+        if let Some(id) = Id::of(turn.request.message) {
+            self.by_id.insert(id, index);
+        }
+        if let Some(token) = Id::from_value(&turn.params()["_meta"][meta::PROGRESS_TOKEN]) {
+            self.by_token.insert(token, index);
+        }
+        if let Some(exchange) = turn.request.record.exchange {
+            self.by_exchange.insert(exchange, index);
+        }
     }
 
     fn find(&self, id: &Value) -> Option<usize> {
@@ -169,8 +177,8 @@ fn outlines(record: &Record) -> &[Value] {
 }
 
 fn abandon(turns: &mut [Turn<'_>], index: Option<usize>) {
-    if let Some(turn) = index.and_then(|index| turns.get_mut(index)).filter(|turn| turn.response.is_none()) {
-        turn.is_abandoned = true;
+    if let Some(index) = index {
+        turns[index].is_abandoned = turns[index].response.is_none();
     }
 }
 

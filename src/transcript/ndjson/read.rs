@@ -1,7 +1,7 @@
 //! Lines to records, from our own files and from other programs' logs.
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -15,11 +15,13 @@ use serde::de::IgnoredAny;
 use super::{Line, VERSION};
 use crate::framing::MESSAGE_LIMIT;
 use crate::jsonrpc::{Payload, has_room};
-use crate::sys::{encoding, text};
+use crate::sys::encoding;
+use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record};
 
 /// JSON spells a control character in six bytes, so no line of ours is longer than this.
 const LINE_LIMIT: usize = 7 * MESSAGE_LIMIT;
+/// How much of a long line is read between two checks of its length.
 const STEP: usize = 1 << 20;
 
 /// Reads a file a record at a time: UTF-8 or UTF-16, with LF or CRLF.
@@ -33,13 +35,33 @@ pub struct Reader<'a> {
     pub cut_lines: Vec<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {reason}")]
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {fault}")]
 pub struct ParseError {
     pub line: usize,
-    pub reason: String,
+    pub fault: Fault,
     /// The line is the beginning of a record and stops short.
     pub is_cut: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it has not ended after {} MiB, and no more can be held", bytes >> 20)]
+    TooLong { bytes: usize },
+    #[error("it has format version {0} and this release reads up to {VERSION}; upgrade mcp-lab")]
+    TooNew(u32),
+    #[error("this is not UTF-8 text; save the file as UTF-8")]
+    NotUtf8,
+    #[error("{}; a transcript has one JSON object a line, with `timestamp`, `direction` and `message`", brief(.0))]
+    NotRecord(serde_json::Error),
+    #[error("the timestamp `{}` is not of the form 2026-12-25T08:00:00.000000Z", excerpt(.0, 40))]
+    Timestamp(String),
+    #[error("it has no `{0}`")]
+    Missing(&'static str),
+    #[error("`base64` is not base64")]
+    NotBase64,
 }
 
 impl<'a> Reader<'a> {
@@ -49,17 +71,16 @@ impl<'a> Reader<'a> {
     }
 
     /// `false` at the end of the file.
-    fn read_line(&mut self) -> Result<bool, String> {
+    fn read_line(&mut self) -> Result<bool, Fault> {
         self.line.clear();
         self.number += 1;
         loop {
-            let mut step = self.source.by_ref().take(STEP as u64);
-            let count = step.read_until(b'\n', &mut self.line).map_err(|error| error.to_string())?;
+            let count = self.source.by_ref().take(STEP as u64).read_until(b'\n', &mut self.line)?;
             if count < STEP || self.line.ends_with(b"\n") {
                 return Ok(!self.line.is_empty());
             }
             if self.line.len() > LINE_LIMIT || !has_room(3 * self.line.len()) {
-                return Err(format!("it has not ended after {} MiB, and no more can be held", self.line.len() >> 20));
+                return Err(Fault::TooLong { bytes: self.line.len() });
             }
         }
     }
@@ -73,7 +94,7 @@ impl Iterator for Reader<'_> {
             let parsed = match self.read_line() {
                 Ok(true) => parse_line(&self.line, self.number),
                 Ok(false) => return None,
-                Err(reason) => Err(ParseError { line: self.number, reason, is_cut: false }),
+                Err(fault) => Err(ParseError { line: self.number, fault, is_cut: false }),
             };
             match parsed {
                 Ok(None) => {}
@@ -94,23 +115,18 @@ impl Iterator for Reader<'_> {
 
 /// `None` for a blank line, and for a kind of event that a later release has added.
 pub fn parse_line(bytes: &[u8], number: usize) -> Result<Option<Record>, ParseError> {
-    let fault = |reason: String| ParseError { line: number, reason, is_cut: false };
+    let failed = |fault| ParseError { line: number, fault, is_cut: false };
     // Files that were joined end to end have a BOM on later lines too.
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii();
     if bytes.is_empty() {
         return Ok(None);
     }
-    let line: Line<'_> = serde_json::from_slice(bytes).map_err(|error| explain(bytes, number, &error))?;
+    let line: Line<'_> = serde_json::from_slice(bytes).map_err(|error| explain(bytes, number, error))?;
     if let Some(version) = line.version.filter(|version| *version > VERSION) {
-        return Err(fault(too_new(version)));
+        return Err(failed(Fault::TooNew(version)));
     }
-    let at = parse_time(&line.timestamp).ok_or_else(|| {
-        let shown = text::excerpt(&line.timestamp, 40);
-        fault(format!("the timestamp `{shown}` is not of the form 2026-12-25T08:00:00.000000Z"))
-    })?;
-    let Some(event) = line.to_event().map_err(|reason| fault(reason.into()))? else {
-        return Ok(None);
-    };
+    let at = parse_time(&line.timestamp).ok_or_else(|| failed(Fault::Timestamp(line.timestamp.to_string())))?;
+    let Some(event) = line.to_event().map_err(failed)? else { return Ok(None) };
     let shared = |text: Option<Cow<'_, str>>| text.map(Arc::from);
     Ok(Some(Record {
         server: shared(line.server).unwrap_or_default(),
@@ -128,17 +144,17 @@ pub fn parse_line(bytes: &[u8], number: usize) -> Result<Option<Record>, ParseEr
 }
 
 impl Line<'_> {
-    fn to_event(&self) -> Result<Option<Event>, &'static str> {
+    fn to_event(&self) -> Result<Option<Event>, Fault> {
         if let Some(message) = self.message {
             return Ok(Some(Event::Message(Payload::new(message.get().to_owned()))));
         }
         let text = || self.text.as_deref().unwrap_or_default().to_owned();
         let payload = || match &self.base64 {
-            Some(encoded) => STANDARD.decode(encoded).map(Payload::new).map_err(|_| "`base64` is not base64"),
+            Some(encoded) => STANDARD.decode(encoded).map(Payload::new).map_err(|_| Fault::NotBase64),
             None => Ok(Payload::new(text())),
         };
-        Ok(Some(match self.event.as_deref().ok_or("it has no `message`")? {
-            "open" => Event::Open { transport: self.transport.ok_or("it has no `transport`")?, target: text() },
+        Ok(Some(match self.event.as_deref().ok_or(Fault::Missing("message"))? {
+            "open" => Event::Open { transport: self.transport.ok_or(Fault::Missing("transport"))?, target: text() },
             "unparsable" => Event::Message(payload()?),
             "unfinished" => Event::Unfinished(payload()?),
             "no_body" => Event::NoBody,
@@ -158,34 +174,27 @@ fn parse_time(text: &str) -> Option<Timestamp> {
     text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
-fn explain(bytes: &[u8], line: usize, error: &serde_json::Error) -> ParseError {
+fn explain(bytes: &[u8], line: usize, error: serde_json::Error) -> ParseError {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
 
-    let reason = match serde_json::from_slice(bytes) {
-        Ok(Versioned { version }) if version > VERSION => too_new(version),
-        _ if std::str::from_utf8(bytes).is_err() || bytes.contains(&0) => {
-            "this is not UTF-8 text; save the file as UTF-8".into()
-        }
-        _ => {
-            let cause = error.to_string();
-            let cause = text::excerpt(cause.split(" at line ").next().unwrap_or_default(), 120);
-            let place = if error.is_syntax() { format!(" at column {}", error.column()) } else { String::new() };
-            format!(
-                "{cause}{place}; a transcript has one JSON object a line, with `timestamp`, `direction` and `message`"
-            )
-        }
-    };
     // A cut inside a number counts as bad syntax, until a digit completes it.
     let completed = serde_json::from_slice::<IgnoredAny>(&[bytes, b"0"].concat());
     let stops_short = error.is_eof() || completed.is_err_and(|error| error.is_eof());
-    ParseError { line, reason, is_cut: stops_short && bytes.starts_with(b"{") }
+    let fault = match serde_json::from_slice(bytes) {
+        Ok(Versioned { version }) if version > VERSION => Fault::TooNew(version),
+        _ if str::from_utf8(bytes).is_err() || bytes.contains(&0) => Fault::NotUtf8,
+        _ => Fault::NotRecord(error),
+    };
+    ParseError { line, fault, is_cut: stops_short && bytes.starts_with(b"{") }
 }
 
-fn too_new(version: u32) -> String {
-    format!("it has format version {version} and this release reads up to {VERSION}; upgrade mcp-lab")
+/// Without the parser's line number, which is always 1.
+fn brief(error: &serde_json::Error) -> String {
+    let cause = excerpt(error.to_string().split(" at line ").next().unwrap_or_default(), 120);
+    if error.is_syntax() { format!("{cause} at column {}", error.column()) } else { cause }
 }
 
 /// A whole file.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::Payload;
-use crate::mcp::Party::{Client as Up, Server as Down};
+use crate::mcp::Party::{Client, Server};
 use crate::transcript::{Event, Headers, Record};
 
 fn record(sender: Party, event: Event) -> Record {
@@ -19,7 +19,9 @@ fn message(sender: Party, bytes: &[u8]) -> Record {
 
 fn write(records: &[Record]) -> String {
     let (mut encoder, mut out) = (Encoder::default(), Vec::new());
-    records.iter().for_each(|record| encoder.encode(record, &mut out));
+    for record in records {
+        encoder.encode(record, &mut out);
+    }
     String::from_utf8(out).unwrap()
 }
 
@@ -38,25 +40,25 @@ fn every_kind_of_record() -> Vec<Record> {
         ..Http::default()
     };
     vec![
-        record(Up, Event::Open { transport: TransportKind::Http, target: "http://[::1]:8000/mcp".into() }),
-        message(Up, r#"{"jsonrpc":"2.0", "id":1.0,"method":"ping","a":1.0e2,"a":"é\u00e9"}"#.as_bytes()),
-        Record { exchange: Some(2), http: Some(Box::new(head)), ..record(Down, Event::NoBody) },
+        record(Client, Event::Open { transport: TransportKind::Http, target: "http://[::1]:8000/mcp".into() }),
+        message(Client, r#"{"jsonrpc":"2.0", "id":1.0,"method":"ping","a":1.0e2,"a":"é\u00e9"}"#.as_bytes()),
+        Record { exchange: Some(2), http: Some(Box::new(head)), ..record(Server, Event::NoBody) },
         Record {
             sse: Some(Box::new(Sse { event: Some("message".into()), id: Some("7".into()), retry: Some(500) })),
             probe: Some("ping".into()),
-            ..message(Down, br#"{"jsonrpc":"2.0","id":1.0,"result":{"n":-1.5}}"#)
+            ..message(Server, br#"{"jsonrpc":"2.0","id":1.0,"result":{"n":-1.5}}"#)
         },
-        message(Down, b"null"),
-        message(Down, b"ready"),
-        message(Down, b"caf\xe9"),
-        message(Down, b"\"a\nb\""),
-        record(Down, Event::Unfinished(Payload::new("{"))),
-        record(Up, Event::Timeout { id: json!("a") }),
-        record(Up, Event::End { error: None }),
-        record(Down, Event::End { error: Some("reset".into()) }),
-        record(Up, Event::Limit("too long".into())),
-        record(Down, Event::Stderr("bye".into())),
-        record(Down, Event::Exit(Exit { code: None, signal: Some(9), killed: true })),
+        message(Server, b"null"),
+        message(Server, b"ready"),
+        message(Server, b"caf\xe9"),
+        message(Server, b"\"a\nb\""),
+        record(Server, Event::Unfinished(Payload::new("{"))),
+        record(Client, Event::Timeout { id: json!("a") }),
+        record(Client, Event::End { error: None }),
+        record(Server, Event::End { error: Some("reset".into()) }),
+        record(Client, Event::Limit("too long".into())),
+        record(Server, Event::Stderr("bye".into())),
+        record(Server, Event::Exit(Exit { code: None, signal: Some(9), killed: true })),
     ]
 }
 
@@ -70,9 +72,20 @@ fn version_1_is_written_and_read_as_released() {
 
 #[test]
 fn an_indented_body_takes_one_line_and_keeps_its_size() {
-    let records = read(&write(&[message(Down, b"{\r\n \"id\": 1\n}\n")]));
+    let records = read(&write(&[message(Server, b"{\r\n \"id\": 1\n}\n")]));
     assert_eq!(records[0].payload().unwrap().text(), "{   \"id\": 1 }");
     assert_eq!(records[0].size, Some(14));
+}
+
+#[test]
+fn a_response_is_named_for_its_own_request_when_ids_repeat() {
+    let in_exchange =
+        |exchange, sender, json: &str| Record { exchange: Some(exchange), ..message(sender, json.as_bytes()) };
+    let requests = [(1, r#"{"id":1,"method":"a"}"#), (2, r#"{"id":1,"method":"b"}"#)];
+    let requests = requests.map(|(exchange, json)| in_exchange(exchange, Client, json));
+    let responses = [1, 2].map(|exchange| in_exchange(exchange, Server, r#"{"id":1,"result":{}}"#));
+    let stored = Transcript::from_bytes(write(&[requests, responses].concat()).as_bytes()).unwrap().records;
+    assert_eq!([2, 3].map(|line| stored[line].logged_method.as_deref()), [Some("a"), Some("b")]);
 }
 
 #[test]
@@ -93,7 +106,7 @@ fn other_programs_logs_open_however_they_were_saved() {
 
 #[test]
 fn a_line_cut_at_any_byte_costs_only_that_line() {
-    let whole = write(&[message(Up, b"{}")]);
+    let whole = write(&[message(Client, b"{}")]);
     for line in write(&every_kind_of_record()).lines() {
         for cut in 1..line.len() {
             let file = [whole.as_bytes(), &line.as_bytes()[..cut], b"\n", whole.as_bytes()].concat();
@@ -117,7 +130,7 @@ proptest! {
 
     #[test]
     fn any_bytes_are_kept(bytes in prop::collection::vec(any::<u8>(), 2..60)) {
-        let records = [message(Down, &bytes)];
+        let records = [message(Server, &bytes)];
         prop_assume!(records[0].payload().unwrap().flaw().is_some());
         prop_assert_eq!(read(&write(&records)), records);
     }

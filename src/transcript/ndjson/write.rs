@@ -1,32 +1,23 @@
 //! Records to lines.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Line, VERSION};
-use crate::mcp::Party;
-use crate::transcript::{Event, Record};
+use crate::jsonrpc::Outline;
+use crate::transcript::{Event, OpenRequests, Record};
 
 /// Requests that are never answered must not pile up in a server that runs for months.
-const MOST_OPEN_REQUESTS: usize = 10_000;
+const MOST_OPEN_REQUESTS: u64 = 10_000;
 
 /// Writes records in order. It remembers open requests, to name the method on each response.
 #[derive(Debug, Default)]
 pub struct Encoder {
-    open: HashMap<(Option<u64>, Party, Box<str>), Arc<str>>,
-}
-
-#[derive(Default, Deserialize)]
-struct Envelope<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<Arc<str>>,
+    open: OpenRequests<Arc<str>>,
 }
 
 impl Encoder {
@@ -34,11 +25,9 @@ impl Encoder {
     pub fn encode(&mut self, record: &Record, out: &mut Vec<u8>) {
         let flattened = record.payload().and_then(|payload| on_one_line(payload.bytes()));
         let message = flattened.as_deref().and_then(|json| serde_json::from_str::<&RawValue>(json).ok());
-        let envelope: Envelope<'_> = message
-            .filter(|json| json.get().starts_with('{'))
-            .and_then(|json| serde_json::from_str(json.get()).ok())
-            .unwrap_or_default();
-        let method = self.method_of(record, &envelope);
+        let mut outline: Outline<'_> = message.and_then(|json| Outline::read(json.get())).unwrap_or_default();
+        outline.id = outline.id.filter(|id| id.get() != "null");
+        let method = self.method_of(record, &outline);
         let sent_size = record.size.or(record.payload().map(|payload| payload.bytes().len()));
         let awaited_id = match &record.event {
             Event::Timeout { id } => to_raw_value(id).ok(),
@@ -49,7 +38,7 @@ impl Encoder {
             server: Some(Cow::Borrowed(&*record.server)).filter(|name| !name.is_empty()),
             sender: record.sender,
             method: method.as_deref().map(Cow::Borrowed),
-            id: envelope.id.or(awaited_id.as_deref()),
+            id: outline.id.or(awaited_id.as_deref()),
             message,
             event: None,
             text: None,
@@ -72,22 +61,18 @@ impl Encoder {
         out.push(b'\n');
     }
 
-    fn method_of(&mut self, record: &Record, envelope: &Envelope<'_>) -> Option<Arc<str>> {
-        let key = |sender, id: &RawValue| (record.connection, sender, id.get().into());
-        match (&envelope.method, envelope.id) {
-            (Some(method), Some(id)) => {
-                if self.open.len() >= MOST_OPEN_REQUESTS {
-                    self.open.clear();
-                }
-                self.open.insert(key(record.sender, id), method.clone());
-                Some(method.clone())
+    fn method_of(&mut self, record: &Record, outline: &Outline<'_>) -> Option<Arc<str>> {
+        let Some(method) = outline.method_name().map(Arc::<str>::from) else {
+            let asked = outline.id.and_then(|_| self.open.answer(record, outline.usable_id()));
+            return record.logged_method.clone().or(asked);
+        };
+        if outline.id.is_some() {
+            if self.open.count() >= MOST_OPEN_REQUESTS {
+                self.open = OpenRequests::default();
             }
-            (Some(method), None) => Some(method.clone()),
-            (None, id) => {
-                let asked = id.and_then(|id| self.open.remove(&key(record.sender.other(), id)));
-                record.logged_method.clone().or(asked)
-            }
+            self.open.ask(record, outline.usable_id(), method.clone());
         }
+        Some(method)
     }
 }
 

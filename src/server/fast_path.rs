@@ -1,31 +1,26 @@
 //! Reads a faultless stateless `tools/call` over HTTP without building the JSON tree of its
 //! envelope, which is the largest cost of a cheap call. It refuses nothing: whatever it does not
-//! take goes the general way, which names the fault.
-
-use std::fmt;
-use std::marker::PhantomData;
+//! take goes down the general path, which names the fault.
 
 use http::HeaderMap;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::de::{Error, IgnoredAny, MapAccess};
 use serde_json::{Map, Value};
 
 use super::envelope::check_header;
-use crate::jsonrpc::Id;
-use crate::mcp::{Revision, headers, method};
+use crate::jsonrpc::{Id, Members, Object, Outline};
+use crate::mcp::{Revision, headers, meta, method};
 
 /// Skipped members escape the parser's depth limit, which this many brackets cannot reach.
 const MOST_BRACKETS: usize = 100;
 
-pub struct UsualCall<'a> {
+pub struct StatelessCall<'a> {
     pub id: Id,
     pub name: &'a str,
     pub arguments: Map<String, Value>,
     pub revision: Revision,
 }
 
-impl<'a> UsualCall<'a> {
+impl<'a> StatelessCall<'a> {
     pub fn read(body: &'a [u8], http: &HeaderMap) -> Option<Self> {
         let mirrors = |header, text: &str| check_header(http, header, |value| value == text.as_bytes()).is_ok();
         if !mirrors(headers::METHOD, method::TOOLS_CALL)
@@ -33,71 +28,55 @@ impl<'a> UsualCall<'a> {
         {
             return None;
         }
-        let Object(Call { jsonrpc, id, method, params }) = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
-        let Object(Params { name, arguments, meta: Object(meta) }) = params;
-        let revision = meta.version.parse().ok().filter(|revision: &Revision| revision.is_stateless())?;
-        let is_usual = (jsonrpc, method) == ("2.0", method::TOOLS_CALL)
-            && !meta.has_log_level
-            && mirrors(headers::PROTOCOL_VERSION, meta.version)
+        let outline = Outline::<Object<Params<'_>>>::read(str::from_utf8(body).ok()?)?;
+        let (id, method) = (outline.usable_id()?, outline.method_name()?);
+        let Params { name, arguments, meta } = outline.params.0;
+        let (name, version) = (name?, meta.version?);
+        let revision = version.parse().ok().filter(|revision: &Revision| revision.is_stateless())?;
+        let is_faultless = (outline.jsonrpc?.get(), &*method) == ("\"2.0\"", method::TOOLS_CALL)
+            && outline.result.or(outline.error).is_none()
+            && !outline.has_extra_members
+            && meta.capabilities.is_some()
+            && mirrors(headers::PROTOCOL_VERSION, version)
             && mirrors(headers::NAME, name);
-        is_usual.then_some(Self { id: Id::from_value(&id)?, name, arguments, revision })
+        is_faultless.then_some(Self { id, name, arguments, revision })
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Call<'a> {
-    jsonrpc: &'a str,
-    id: Value,
-    method: &'a str,
-    #[serde(borrow)]
-    params: Object<Params<'a>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default)]
 struct Params<'a> {
-    name: &'a str,
-    #[serde(default)]
+    name: Option<&'a str>,
     arguments: Map<String, Value>,
-    #[serde(borrow, rename = "_meta")]
-    meta: Object<Meta<'a>>,
+    meta: Meta<'a>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Meta<'a> {
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
-    version: &'a str,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    _capabilities: Object<IgnoredAny>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel", default, deserialize_with = "is_present")]
-    has_log_level: bool,
+    version: Option<&'a str>,
+    capabilities: Option<Object<IgnoredAny>>,
 }
 
-fn is_present<'de, D: Deserializer<'de>>(member: D) -> Result<bool, D::Error> {
-    IgnoredAny::deserialize(member).map(|_| true)
-}
-
-/// A derived struct would take an array too.
-struct Object<T>(T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ObjectVisitor(PhantomData))
+impl<'a> Members<'a> for Params<'a> {
+    fn read_member<A: MapAccess<'a>>(&mut self, name: &str, object: &mut A) -> Result<(), A::Error> {
+        match name {
+            "name" => self.name = object.next_value()?,
+            "arguments" => self.arguments = object.next_value()?,
+            "_meta" => Object(self.meta) = object.next_value()?,
+            _ => return Err(Error::custom("the general path reads the other params")),
+        }
+        Ok(())
     }
 }
 
-struct ObjectVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for ObjectVisitor<T> {
-    type Value = Object<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(members)).map(Object)
+impl<'a> Members<'a> for Meta<'a> {
+    fn read_member<A: MapAccess<'a>>(&mut self, name: &str, object: &mut A) -> Result<(), A::Error> {
+        match name {
+            meta::PROTOCOL_VERSION => self.version = object.next_value()?,
+            meta::CLIENT_CAPABILITIES => self.capabilities = object.next_value()?,
+            meta::LOG_LEVEL => return Err(Error::custom("the general path checks a log level")),
+            _ => IgnoredAny.read_member(name, object)?,
+        }
+        Ok(())
     }
 }
 
@@ -107,20 +86,19 @@ mod tests {
 
     use super::*;
     use crate::jsonrpc::Message;
-    use crate::mcp::meta;
     use crate::server::envelope::revision_of;
 
-    fn usual() -> (Value, HeaderMap) {
+    fn faultless() -> (Value, HeaderMap) {
         let envelope = json!({meta::PROTOCOL_VERSION: "2026-07-28", meta::CLIENT_CAPABILITIES: {"a": {}}, "other": 1});
         let params = json!({"name": "t", "arguments": {"n": 1}, "_meta": envelope});
         let http = headers::for_stateless_request("tools/call", &params, &[]);
         (json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}), http)
     }
 
-    /// Says whether the call was taken, and panics if the general way would have read it otherwise.
+    /// Says whether the call was taken, and panics if the general path would have read it otherwise.
     fn is_taken(message: &Value, http: &HeaderMap) -> bool {
         let body = message.to_string();
-        let Some(call) = UsualCall::read(body.as_bytes(), http) else { return false };
+        let Some(call) = StatelessCall::read(body.as_bytes(), http) else { return false };
         let Ok(Message::Request(request)) = Message::from_value(serde_json::from_str(&body).unwrap()) else {
             panic!("{body}")
         };
@@ -134,8 +112,8 @@ mod tests {
     }
 
     #[test]
-    fn it_takes_only_what_the_general_way_admits() {
-        let (message, http) = usual();
+    fn it_takes_only_what_the_general_path_admits() {
+        let (message, http) = faultless();
         assert!(is_taken(&message, &http));
         let deep = (0..130).fold(json!(1), |inner, _| json!([inner]));
         let as_array = json!(["t", {}, message["params"]["_meta"]]);
@@ -161,7 +139,7 @@ mod tests {
     #[test]
     fn a_header_that_is_missing_or_repeated_otherwise_is_left_to_it() {
         for name in [headers::PROTOCOL_VERSION, headers::METHOD, headers::NAME] {
-            let (message, mut http) = usual();
+            let (message, mut http) = faultless();
             http.append(name, "other".try_into().unwrap());
             assert!(!is_taken(&message, &http));
             http.remove(name);
