@@ -2,20 +2,19 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 
-use super::clock::{Clock, nearest_zone, seconds};
+use super::clock::{Clock, Match, nearest_zone, seconds};
 use super::content::Readable;
-use super::infer::Sealed;
+use super::infer::Inference;
 use super::logged::{Log, Logged, Track, tracks};
-use super::outline::{self, Message};
+use super::summary::{self, Message};
 use super::{Confidence, Correlation, Entry, Note, Place, export};
 use crate::dissect::Capture;
 use crate::mcp::method;
 use crate::transcript::{REDACTED, Record, Redactor};
 
-/// The methods that open a conversation.
-const SYNCHRONIZATION: [&str; 3] = [method::INITIALIZE, method::INITIALIZED, method::DISCOVER];
 /// Each server of a log is tried against the others. Past this many they are taken as they come.
 const MOST_RIVALS: usize = 8;
 
@@ -40,11 +39,11 @@ pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
     let length = seconds(origin, end);
     let tracks = tracks(log, origin);
     let mut readable = Readable::new(&capture.messages, origin, length);
-    let mut sealed = Sealed::new(capture, origin, length);
+    let mut inference = Inference::new(capture, origin, length);
 
     let mut alignment = Alignment { found: vec![None; log.records.len()], clock: None, notes: Vec::new() };
     alignment.match_content(&tracks, &mut readable, capture);
-    alignment.infer(&tracks, &mut sealed);
+    alignment.infer(&tracks, &mut inference);
     alignment.explain_absences(&tracks, capture, length);
     let Alignment { found, clock, mut notes } = alignment;
 
@@ -69,36 +68,31 @@ pub fn correlate(capture: &Capture, log: &Log) -> Correlation {
         let is_zone = clock.offset == nearest_zone(clock.offset);
         notes.insert(0, if is_zone { Note::TimeZoneSlip { offset } } else { Note::ClockOffset { offset } });
     }
+    if logged > 0 && entries.len() > logged {
+        notes.push(Note::WireOnly { messages: entries.len() - logged });
+    }
     let count = |confidence| entries.iter().filter(|entry| entry.confidence == confidence).count();
     let (inferred, ambiguous) = (count(Confidence::Inferred), count(Confidence::Ambiguous));
-    let remarks = [
-        (logged > 0 && entries.len() > logged, Note::WireOnly { messages: entries.len() - logged }),
-        (inferred + ambiguous > 0, Note::Inferred { messages: inferred + ambiguous, ambiguous }),
-        (logged == 0 && !log.names.is_empty(), Note::EmptyLog),
-        (entries.is_empty() && sealed.streams() > 0, Note::NeedsLogOrKeys { streams: sealed.streams() }),
-    ];
-    notes.extend(remarks.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+    if inferred + ambiguous > 0 {
+        notes.push(Note::Inferred { messages: inferred + ambiguous, ambiguous });
+    }
+    if logged == 0 && !log.names.is_empty() {
+        notes.push(Note::EmptyLog);
+    }
+    if entries.is_empty() && inference.streams() > 0 {
+        notes.push(Note::NeedsLogOrKeys { streams: inference.streams() });
+    }
 
-    let mut streams: Vec<u32> = entries.iter().filter_map(|entry| Some(entry.place.as_ref()?.stream)).collect();
-    streams.sort_unstable();
-    streams.dedup();
+    let streams = entries.iter().filter_map(|entry| Some(entry.place.as_ref()?.stream)).sorted().dedup().collect();
     Correlation { logs: log.names.clone(), clock_offset: offset, entries, streams, notes, redactor }
 }
 
 impl Alignment {
-    /// The server that fits best goes first: a local one may send just the same messages.
     fn match_content<'a>(&mut self, tracks: &[Track<'a>], readable: &mut Readable<'a>, capture: &Capture) {
-        let mut waiting: Vec<&Track<'a>> = tracks.iter().filter(|track| !track.stdio).collect();
-        while !waiting.is_empty() {
-            let rivals = waiting.len().min(MOST_RIVALS);
-            let matches = (0..rivals).filter_map(|at| Some((at, readable.find(waiting[at], self.clock.as_ref())?)));
-            let Some((at, best)) = matches.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) else {
-                waiting.drain(..rivals);
-                continue;
-            };
-            let track = waiting.remove(at);
+        let mut waiting = tracks.iter().filter(|track| !track.stdio).collect_vec();
+        while let Some((track, best)) = take_best(&mut waiting, |track| readable.find(track, self.clock.as_ref())) {
             let unequal = readable.claim(track, &best);
-            for &(place, read) in best.pairs.iter().chain(&unequal) {
+            for &(place, read) in best.placement.iter().chain(&unequal) {
                 let found = Found { place: place_of(capture, read), confidence: Confidence::Exact, read: Some(read) };
                 self.found[track.messages[place].index] = Some(found);
             }
@@ -110,21 +104,13 @@ impl Alignment {
     }
 
     /// A track is tried again for what it has left, since one name may stand for several hosts.
-    fn infer(&mut self, tracks: &[Track<'_>], sealed: &mut Sealed<'_>) {
-        if sealed.streams() == 0 {
+    fn infer(&mut self, tracks: &[Track<'_>], inference: &mut Inference<'_>) {
+        if inference.streams() == 0 {
             return;
         }
-        let mut waiting: Vec<Track<'_>> =
-            tracks.iter().filter(|track| !track.stdio).map(|it| self.left_of(it)).collect();
-        while !waiting.is_empty() {
-            let rivals = waiting.len().min(MOST_RIVALS);
-            let matches = (0..rivals).filter_map(|at| Some((at, sealed.find(&waiting[at], self.clock.as_ref())?)));
-            let Some((at, best)) = matches.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) else {
-                waiting.drain(..rivals);
-                continue;
-            };
-            let track = waiting.remove(at);
-            let placed = sealed.claim(&best);
+        let mut waiting = tracks.iter().filter(|track| !track.stdio).map(|track| self.unplaced(track)).collect_vec();
+        while let Some((track, best)) = take_best(&mut waiting, |track| inference.find(track, self.clock.as_ref())) {
+            let placed = inference.claim(&best);
             if placed.is_empty() {
                 continue;
             }
@@ -132,16 +118,18 @@ impl Alignment {
                 self.found[track.messages[place].index] = Some(Found { place: on_wire, confidence, read: None });
             }
             self.clock.get_or_insert(best.clock);
-            waiting.push(self.left_of(&track));
+            waiting.push(self.unplaced(&track));
         }
     }
 
-    fn left_of<'a>(&self, track: &Track<'a>) -> Track<'a> {
+    fn unplaced<'a>(&self, track: &Track<'a>) -> Track<'a> {
         let mut places = vec![None; track.messages.len()];
         let mut messages = Vec::new();
-        for (place, message) in track.messages.iter().enumerate().filter(|(_, it)| self.found[it.index].is_none()) {
-            places[place] = Some(messages.len());
-            messages.push(Logged { request: message.request.and_then(|request| places[request]), ..*message });
+        for (place, message) in track.messages.iter().enumerate() {
+            if self.found[message.index].is_none() {
+                places[place] = Some(messages.len());
+                messages.push(Logged { request: message.request.and_then(|request| places[request]), ..*message });
+            }
         }
         Track { messages, ..*track }
     }
@@ -149,15 +137,15 @@ impl Alignment {
     fn explain_absences(&mut self, tracks: &[Track<'_>], capture: &Capture, length: f64) {
         let Some(clock) = self.clock else {
             let remote = tracks.iter().filter(|track| !track.stdio).flat_map(|track| &track.messages);
-            let times = remote.map(|message| message.record.at);
-            let log = times.clone().min().zip(times.max());
-            self.notes.extend(log.map(|log| Note::ForeignLog { log, capture: capture.period }));
+            if let Some(log) = remote.map(|message| message.record.at).minmax().into_option() {
+                self.notes.push(Note::ForeignLog { log, capture: capture.period });
+            }
             self.notes.extend(tracks.iter().filter(|track| track.stdio).map(server_absent));
             return;
         };
         let (mut outside, mut missing) = (0, 0);
         for track in tracks {
-            let left = self.left_of(track);
+            let left = self.unplaced(track);
             if left.messages.len() == track.messages.len() {
                 self.notes.push(server_absent(track));
                 continue;
@@ -166,9 +154,27 @@ impl Alignment {
             missing += during;
             outside += left.messages.len() - during;
         }
-        self.notes.extend((outside > 0).then_some(Note::OutsideCapture { messages: outside }));
-        self.notes.extend((missing > 0).then_some(Note::NotFound { messages: missing }));
+        if outside > 0 {
+            self.notes.push(Note::OutsideCapture { messages: outside });
+        }
+        if missing > 0 {
+            self.notes.push(Note::NotFound { messages: missing });
+        }
     }
+}
+
+/// Takes out the track that matches best, and drops those that match nothing on the way.
+/// The best goes first because a local server may send just the same messages as the captured one.
+fn take_best<T, P>(waiting: &mut Vec<T>, find: impl Fn(&T) -> Option<Match<P>>) -> Option<(T, Match<P>)> {
+    while !waiting.is_empty() {
+        let rivals = waiting.len().min(MOST_RIVALS);
+        let matches = (0..rivals).filter_map(|at| Some((at, find(&waiting[at])?)));
+        if let Some((at, best)) = matches.max_by(|a, b| a.1.score.total_cmp(&b.1.score)) {
+            return Some((waiting.remove(at), best));
+        }
+        waiting.drain(..rivals);
+    }
+    None
 }
 
 fn server_absent(track: &Track<'_>) -> Note {
@@ -183,35 +189,36 @@ fn place_of(capture: &Capture, read: usize) -> Place {
 /// The entries of the messages that no log line claimed. They will stand from index `start` on.
 fn wire_only(capture: &Capture, unclaimed: &HashSet<usize>, redactor: &Redactor, start: usize) -> Vec<Entry> {
     let records = export::bare_messages(capture);
-    let messages = outline::messages(&records);
+    let messages = summary::messages(&records);
     let wanted: Vec<usize> = (0..messages.len()).filter(|&at| unclaimed.contains(&messages[at].record)).collect();
     let unlogged = |message: &Message| {
-        Some(Entry {
-            logged_at: None,
-            place: Some(place_of(capture, message.record)),
-            confidence: Confidence::Exact,
-            partner: message.partner.and_then(|partner| Some(start + wanted.binary_search(&partner).ok()?)),
-            ..entry(&records[message.record], message, redactor)?
-        })
+        let partner = message.partner.and_then(|partner| Some(start + wanted.binary_search(&partner).ok()?));
+        let place = Some(place_of(capture, message.record));
+        let entry = entry(&records[message.record], message, redactor)?;
+        Some(Entry { logged_at: None, place, confidence: Confidence::Exact, partner, ..entry })
     };
     wanted.iter().map(|&at| &messages[at]).filter_map(unlogged).collect()
 }
 
-/// As yet absent.
+fn is_synchronization(method: &str) -> bool {
+    method::is_opening(method) || method == method::INITIALIZED
+}
+
+/// The entry of a message that has no place in the capture yet.
 fn entry(record: &Record, message: &Message, redactor: &Redactor) -> Option<Entry> {
-    let (payload, outline) = (record.payload()?, &message.outline);
+    let (payload, summary) = (record.payload()?, &message.summary);
     Some(Entry {
         line: record.line,
         logged_at: Some(record.at),
         server: record.server.to_string(),
         sender: record.sender,
-        kind: outline.kind,
-        synchronization: outline.method.as_deref().is_some_and(|method| SYNCHRONIZATION.contains(&method)),
-        method: outline.method.clone(),
-        id: outline.id.clone(),
+        kind: summary.kind,
+        synchronization: summary.method.as_deref().is_some_and(is_synchronization),
+        method: summary.method.clone(),
+        id: summary.id.clone(),
         // A resource's address can hold a credential.
-        subject: outline.subject.as_deref().map(|subject| redactor.text(subject)),
-        is_error: outline.is_error,
+        subject: summary.subject.as_deref().map(|subject| redactor.text(subject)),
+        is_error: summary.is_error,
         size: record.size.unwrap_or(payload.bytes().len()),
         payload: payload.clone(),
         confidence: Confidence::Absent,

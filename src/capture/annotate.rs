@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use super::file::{self, Block, Item, ReadError, Source};
 use crate::dissect::{Capture, Frame, KeyLog};
 use crate::sys::files::create_folder_of;
@@ -42,45 +44,49 @@ pub fn write(
     comments: &BTreeMap<u32, String>,
     keys: Option<Keys<'_>>,
 ) -> Result<(), AnnotateError> {
-    let mut source = Source::open(source)?;
+    let source = Source::open(source)?;
     let streams = keys.iter().flat_map(|keys| &keys.capture.streams);
     let sessions = streams.filter_map(|stream| stream.tls.as_ref()).filter(|tls| tls.is_decrypted());
     let wanted = sessions.filter_map(|tls| tls.client_random).collect();
     let key_log = keys.and_then(|keys| keys.key_log).map(file::read_key_log).transpose()?;
-    let mut copy = || {
-        create_folder_of(out)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder_of(out))?;
-        let mut writer = Writer {
-            out: BufWriter::new(&mut draft),
-            comments,
-            wanted: &wanted,
-            key_log: key_log.as_deref(),
-            frames: 0,
-        };
+    let copied = new_draft(out).and_then(|draft| {
+        Writer { out: BufWriter::new(draft), comments, wanted, key_log, frames: 0 }.copy(source, out)
+    });
+    copied.map_err(|source| AnnotateError::Write { path: out.to_owned(), source })
+}
+
+fn new_draft(path: &Path) -> io::Result<NamedTempFile> {
+    create_folder_of(path)?;
+    NamedTempFile::new_in(folder_of(path))
+}
+
+struct Writer<'a> {
+    out: BufWriter<NamedTempFile>,
+    comments: &'a BTreeMap<u32, String>,
+    /// The client randoms of the connections whose secrets are copied.
+    wanted: HashSet<[u8; 32]>,
+    /// Until it has been written, after the first section's header.
+    key_log: Option<String>,
+    frames: u32,
+}
+
+impl Writer<'_> {
+    fn copy(mut self, mut source: Source, path: &Path) -> io::Result<()> {
         let mut outcome = Ok(());
         // A cut-off source gives a copy of its whole frames, as it gives a report of them.
         let _ = source.for_each(|item, block| {
             if outcome.is_ok() {
-                outcome = writer.item(item, block);
+                outcome = self.item(item, block);
             }
         });
         outcome?;
-        writer.finish()?;
-        draft.persist(out).map(drop).map_err(|failure| failure.error)
-    };
-    copy().map_err(|source| AnnotateError::Write { path: out.to_owned(), source })
-}
+        if self.frames == 0 {
+            self.section(NEW_FILE)?;
+        }
+        self.out.into_inner()?.persist(path)?;
+        Ok(())
+    }
 
-struct Writer<'a, W: Write> {
-    out: BufWriter<W>,
-    comments: &'a BTreeMap<u32, String>,
-    wanted: &'a HashSet<[u8; 32]>,
-    /// Until it has been written, after the first section's header.
-    key_log: Option<&'a str>,
-    frames: u32,
-}
-
-impl<W: Write> Writer<'_, W> {
     fn item(&mut self, item: Item<'_>, block: Option<Block<'_>>) -> io::Result<()> {
         self.frames += u32::from(matches!(item, Item::Packet(_) | Item::Numbered));
         match (item, block) {
@@ -105,25 +111,17 @@ impl<W: Write> Writer<'_, W> {
         }
     }
 
-    fn finish(mut self) -> io::Result<()> {
-        if self.frames == 0 {
-            self.section(NEW_FILE)?;
-        }
-        self.out.flush()
-    }
-
     /// The section's length is given as unknown, since comments change it.
     fn section(&mut self, like: Block<'_>) -> io::Result<()> {
         let version = like.body.get(4..8).unwrap_or(&[1, 0, 0, 0]);
         let body = [&like.word(0x1a2b_3c4d), version, &[0xff; 8], like.body.get(16..).unwrap_or_default()];
         self.block(like, Block::SECTION, &body.concat())?;
-        self.key_log.take().map_or(Ok(()), |lines| self.secrets(like, lines))
+        self.key_log.take().map_or(Ok(()), |lines| self.secrets(like, &lines))
     }
 
     fn secrets(&mut self, like: Block<'_>, lines: &str) -> io::Result<()> {
-        let wanted =
-            lines.lines().filter(|line| KeyLog::subject_of(line).is_some_and(|random| self.wanted.contains(&random)));
-        let lines: String = wanted.flat_map(|line| [line, "\n"]).collect();
+        let is_wanted = |line: &&str| KeyLog::subject_of(line).is_some_and(|random| self.wanted.contains(&random));
+        let lines: String = lines.lines().filter(is_wanted).flat_map(|line| [line, "\n"]).collect();
         if lines.is_empty() {
             return Ok(());
         }
@@ -134,9 +132,8 @@ impl<W: Write> Writer<'_, W> {
     /// The comment goes before the options that the block has.
     fn packet(&mut self, like: Block<'_>, body: &[u8], frame: &Frame<'_>) -> io::Result<()> {
         let kind = if like.kind == Block::OLD_PACKET { like.kind } else { Block::PACKET };
-        let (Some(comment), Some((packet, options))) =
-            (self.comments.get(&self.frames), body.split_at_checked(20 + frame.bytes.len().next_multiple_of(4)))
-        else {
+        let parts = body.split_at_checked(20 + frame.bytes.len().next_multiple_of(4));
+        let Some((comment, (packet, options))) = self.comments.get(&self.frames).zip(parts) else {
             return self.block(like, kind, body);
         };
         let comment = like.option(COMMENT, excerpt(comment, LONGEST_COMMENT).as_bytes());

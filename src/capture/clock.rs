@@ -4,6 +4,7 @@
 //! and what it receives after the last frame arrives. The time between the two is the *lag*.
 //! Times are seconds since the capture began, and scores are natural logarithms.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::mcp::Party;
@@ -19,7 +20,7 @@ const JITTER: f64 = 0.0003;
 /// How fast two quartz clocks part.
 const DRIFT: f64 = 50e-6;
 /// About this many are enough to fit a clock to.
-const MOST_SIGHTINGS: usize = 2000;
+const MOST_TIMINGS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Clock {
@@ -30,14 +31,22 @@ pub struct Clock {
     /// How far off a logged time may be: the log's tick, and more while the offset is a rough guess.
     pub slack: f64,
     /// The logged time at which the offset was measured.
-    measured_at: f64,
+    measured_at: Option<f64>,
     usual_sending_lag: f64,
     usual_receiving_lag: f64,
 }
 
-/// A logged message beside its place on the wire.
+/// A way to place one server's messages in the capture.
+#[derive(Debug)]
+pub struct Match<Placement> {
+    pub clock: Clock,
+    pub score: f64,
+    pub placement: Placement,
+}
+
+/// When a message was logged, and when its first and its last frame were captured.
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting {
+pub struct Timing {
     pub sender: Party,
     pub logged: f64,
     pub first: f64,
@@ -62,77 +71,69 @@ pub fn zones_between(from: f64, to: f64) -> impl Iterator<Item = f64> {
 
 impl Clock {
     pub fn new(offset: f64, slack: f64) -> Self {
-        Self {
-            offset,
-            outgoing: Party::Client,
-            slack,
-            measured_at: f64::NAN,
-            usual_sending_lag: 0.005,
-            usual_receiving_lag: 0.002,
-        }
+        let (usual_sending_lag, usual_receiving_lag) = (0.005, 0.002);
+        Self { offset, outgoing: Party::Client, slack, measured_at: None, usual_sending_lag, usual_receiving_lag }
     }
 
-    /// The clock that best explains the sightings. It is the capture's own, or a time zone away
+    /// The clock that best explains the timings. It is the capture's own, or a time zone away
     /// from it, unless causality says otherwise.
-    pub fn fit(sightings: &[Sighting], resolution: f64) -> Option<Self> {
+    pub fn fit(timings: &[Timing], resolution: f64) -> Option<Self> {
         // An odd stride keeps both requests and responses.
-        let sample: Vec<_> = sightings.iter().copied().step_by((sightings.len() / MOST_SIGHTINGS) | 1).collect();
-        let sightings = sample.as_slice();
-        let measured_at = sightings.get(sightings.len() / 2)?.logged;
-        let score = |clock: &Self| {
-            let habit = if clock.outgoing == Party::Client { 0.0 } else { -5.0 };
-            habit + sightings.iter().map(|seen| clock.density(seen).ln()).sum::<f64>()
-        };
+        let timings = &timings.iter().copied().step_by((timings.len() / MOST_TIMINGS) | 1).collect_vec();
+        let measured_at = Some(timings.get(timings.len() / 2)?.logged);
         let mut trials = Vec::new();
-        for outgoing in [Party::Client, Party::Server] {
+        for (outgoing, prior) in [(Party::Client, 0.0), (Party::Server, -5.0)] {
             let base = Self { outgoing, measured_at, ..Self::new(0.0, resolution) };
-            // The best offset leaves some message with no lag: one of the promptest, bar strays.
+            // The best offset leaves some message with no lag: one of the quickest, outliers aside.
             for sent in [true, false] {
-                let side = sightings.iter().filter(|seen| base.sends(seen.sender) == sent);
-                let mut lags: Vec<f64> = side.map(|seen| base.lag(seen)).collect();
-                lags.sort_by(f64::total_cmp);
-                let mut ranks = vec![0, 1, 2, lags.len() / 20, lags.len() / 5, lags.len() / 2];
-                ranks.sort_unstable();
-                ranks.dedup();
-                let offsets = ranks.iter().filter_map(|&rank| lags.get(rank)).map(|lag| if sent { -lag } else { *lag });
-                trials.extend(offsets.map(|offset| Self { offset, ..base }).map(|clock| (score(&clock), clock)));
+                let lags = base.sorted_lags(timings, sent);
+                let ranks = [0, 1, 2, lags.len() / 20, lags.len() / 5, lags.len() / 2].into_iter().sorted().dedup();
+                for &lag in ranks.filter_map(|rank| lags.get(rank)) {
+                    let clock = Self { offset: if sent { -lag } else { lag }, ..base };
+                    trials.push((prior + timings.iter().map(|seen| clock.density(seen).ln()).sum::<f64>(), clock));
+                }
             }
         }
         let (_, mut clock) = trials.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
 
         let round = Self { offset: nearest_zone(clock.offset), ..clock };
         if (round.offset - clock.offset).abs() < 1.0 + resolution
-            && round.violations(sightings) <= clock.violations(sightings) + sightings.len() / 50
+            && round.violations(timings) <= clock.violations(timings) + timings.len() / 50
         {
             clock = round;
         }
         let usual = |sent: bool| {
-            let side = sightings.iter().filter(|seen| clock.sends(seen.sender) == sent);
-            let mut lags: Vec<f64> = side.map(|seen| clock.lag(seen)).collect();
-            lags.sort_by(f64::total_cmp);
+            let lags = clock.sorted_lags(timings, sent);
             lags.get(lags.len() / 2).map_or(0.005, |median| median.clamp(0.001, 0.2))
         };
         Some(Self { usual_sending_lag: usual(true), usual_receiving_lag: usual(false), ..clock })
+    }
+
+    /// Of what the log's writer sent, or else of what it received.
+    fn sorted_lags(&self, timings: &[Timing], sent: bool) -> Vec<f64> {
+        let side = timings.iter().filter(|seen| self.sends(seen.sender) == sent);
+        side.map(|seen| self.lag(seen)).sorted_by(f64::total_cmp).collect()
     }
 
     pub fn sends(&self, sender: Party) -> bool {
         sender == self.outgoing
     }
 
-    pub fn lag(&self, seen: &Sighting) -> f64 {
+    pub fn lag(&self, seen: &Timing) -> f64 {
         let logged = seen.logged - self.offset;
         if self.sends(seen.sender) { seen.first - logged } else { logged - seen.last }
     }
 
     /// How negative the lag of a message logged at this time may be, and still be causal.
     pub fn tolerance(&self, logged: f64) -> f64 {
-        let is_one_clock = self.offset == nearest_zone(self.offset) || self.measured_at.is_nan();
-        JITTER + self.slack + if is_one_clock { 0.0 } else { DRIFT * (logged - self.measured_at).abs() }
+        // A round offset means that one machine made both files, so nothing drifts.
+        let measured_at = self.measured_at.filter(|_| self.offset != nearest_zone(self.offset));
+        JITTER + self.slack + measured_at.map_or(0.0, |measured_at| DRIFT * (logged - measured_at).abs())
     }
 
     /// The probability density of this lag, per second. Its tails are long: a busy machine
     /// stalls, and a lost packet waits for its timer.
-    pub fn density(&self, seen: &Sighting) -> f64 {
+    pub fn density(&self, seen: &Timing) -> f64 {
         let tail = |x: f64, median: f64| median / ((x + median) * (x + median));
         let (lag, tolerance) = (self.lag(seen), self.tolerance(seen.logged));
         if lag < -tolerance {
@@ -142,9 +143,9 @@ impl Clock {
         0.85 * tail(lag.abs(), usual.max(tolerance)) + 0.145 * tail(lag.abs(), tolerance.max(0.15))
     }
 
-    /// How many of the sightings put an effect before its cause.
-    pub fn violations(&self, sightings: &[Sighting]) -> usize {
-        sightings.iter().filter(|seen| self.lag(seen) < -self.tolerance(seen.logged)).count()
+    /// How many of the timings put an effect before its cause.
+    pub fn violations(&self, timings: &[Timing]) -> usize {
+        timings.iter().filter(|seen| self.lag(seen) < -self.tolerance(seen.logged)).count()
     }
 
     /// How likely this offset is before any evidence, next to none at all.
@@ -164,12 +165,13 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mcp::Party::{Client as Up, Server as Down};
+    use crate::mcp::Party::{Client, Server};
 
     /// Ten calls, each logged 3 ms or more before it leaves and 1 ms or more after its reply.
-    fn calls(offset: f64, sign: f64) -> Vec<Sighting> {
-        let seen = |sender, at: f64, lag: f64| Sighting { sender, logged: at + offset + lag, first: at, last: at };
-        let call = |n: f64| [seen(Up, n, -sign * (0.003 + n / 1e3)), seen(Down, n + 0.1, sign * (0.001 + n / 1e4))];
+    fn calls(offset: f64, sign: f64) -> Vec<Timing> {
+        let seen = |sender, at: f64, lag: f64| Timing { sender, logged: at + offset + lag, first: at, last: at };
+        let call =
+            |n: f64| [seen(Client, n, -sign * (0.003 + n / 1e3)), seen(Server, n + 0.1, sign * (0.001 + n / 1e4))];
         (0..10).flat_map(|n| call(f64::from(n))).collect()
     }
 
@@ -191,6 +193,6 @@ mod tests {
     #[test]
     fn a_servers_log_is_told_by_its_lags() {
         let clock = Clock::fit(&calls(0.0, -1.0), 0.0).unwrap();
-        assert_eq!((clock.outgoing, clock.offset), (Down, 0.0));
+        assert_eq!((clock.outgoing, clock.offset), (Server, 0.0));
     }
 }

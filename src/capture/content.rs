@@ -7,16 +7,18 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
+use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::clock::{Clock, OPENING, Sighting, seconds};
+use super::clock::{Clock, Match, OPENING, Timing, seconds};
+use super::digest::{digest, hash};
 use super::logged::{Logged, Track};
-use super::outline::{Outline, digest, hash, outlines};
+use super::summary::{Summary, holds, summaries};
 use crate::dissect::WireMessage;
 use crate::jsonrpc::Kind;
 use crate::mcp::Party;
 
-/// A lag that needs no excuse, in seconds.
+/// The longest lag that is ordinary, in seconds.
 const PROMPT: f64 = 2.0;
 /// A lag that a slow connection or a busy reader could still explain.
 const LATEST: f64 = 300.0;
@@ -34,13 +36,8 @@ pub struct Readable<'a> {
     digests: OnceCell<Vec<u64>>,
 }
 
-#[derive(Debug)]
-pub struct Match {
-    pub clock: Clock,
-    pub score: f64,
-    /// Places in the track and among the capture's messages.
-    pub pairs: Vec<(usize, usize)>,
-}
+/// A place in the track, and one among the capture's messages.
+type Pair = (usize, usize);
 
 /// Messages that could be one another: places in the track, and among the capture's messages.
 #[derive(Default)]
@@ -52,13 +49,8 @@ struct Alike {
 impl<'a> Readable<'a> {
     pub fn new(messages: &'a [WireMessage], origin: Timestamp, length: f64) -> Self {
         let times = messages.iter().map(|seen| (seconds(origin, seen.span.first), seconds(origin, seen.span.last)));
-        Self {
-            messages,
-            times: times.collect(),
-            claimed: vec![false; messages.len()],
-            length,
-            digests: OnceCell::new(),
-        }
+        let claimed = vec![false; messages.len()];
+        Self { messages, times: times.collect(), claimed, length, digests: OnceCell::new() }
     }
 
     pub fn unclaimed(&self) -> impl Iterator<Item = usize> {
@@ -66,7 +58,7 @@ impl<'a> Readable<'a> {
     }
 
     /// The best match of this track with the unclaimed messages, if it is too good for chance.
-    pub fn find(&self, track: &Track<'a>, known: Option<&Clock>) -> Option<Match> {
+    pub fn find(&self, track: &Track<'a>, known: Option<&Clock>) -> Option<Match<Vec<Pair>>> {
         let available = self.unclaimed().count();
         if available == 0 {
             return None;
@@ -76,29 +68,26 @@ impl<'a> Readable<'a> {
         let groups = self.group(track, logged, |wire| Some(digests[wire]));
 
         let resolution = track.resolution();
-        let mut best: Option<Match> = None;
+        let mut best: Option<Match<_>> = None;
         let others = std::iter::once_with(|| self.likely_offsets(track, &groups)).flatten();
         for offset in [known.map_or(0.0, |clock| clock.offset)].into_iter().chain(others) {
             let rough = self.pair(track, &groups, &Clock::new(offset, resolution + 0.25));
-            let Some(clock) = Clock::fit(&self.sightings(track, &rough), resolution) else { continue };
+            let Some(clock) = Clock::fit(&self.timings(track, &rough), resolution) else { continue };
             let pairs = self.pair(track, &groups, &clock);
-            let sightings = self.sightings(track, &pairs);
+            let timings = self.timings(track, &pairs);
             let during = track.between(clock.offset, clock.offset + self.length).len();
             let share = |of: usize| pairs.len() as f64 / of.min(available).max(1) as f64;
-            let is_causal = clock.violations(&sightings) * 10 <= pairs.len();
-            let is_sound = match clock.is_expected(known) {
-                true => share(during) >= 0.3,
-                false => {
-                    pairs.len() >= (available * 3 / 5).clamp(2, OPENING)
-                        && share(during) >= 0.6
-                        && share(track.messages.len()) >= 0.4
-                        && is_causal
-                }
+            let is_causal = clock.violations(&timings) * 10 <= pairs.len();
+            let is_sound = if clock.is_expected(known) {
+                share(during) >= 0.3
+            } else {
+                let is_enough = pairs.len() >= (available * 3 / 5).clamp(2, OPENING);
+                is_enough && is_causal && share(during) >= 0.6 && share(track.messages.len()) >= 0.4
             };
-            let score = clock.prior() + sightings.iter().map(|seen| EQUALITY + clock.density(seen).ln()).sum::<f64>();
+            let score = clock.prior() + timings.iter().map(|seen| EQUALITY + clock.density(seen).ln()).sum::<f64>();
             let is_whole = is_causal && clock.is_expected(known) && share(track.messages.len()) >= 0.95;
             if is_sound && score > best.as_ref().map_or(0.0, |best| best.score) {
-                best = Some(Match { clock, score, pairs });
+                best = Some(Match { clock, score, placement: pairs });
                 if is_whole {
                     break;
                 }
@@ -109,45 +98,54 @@ impl<'a> Readable<'a> {
 
     /// Takes the matched messages, then pairs those that the log spells otherwise than the wire:
     /// redacted, with defaults filled in, or with an id where the wire has null. Returns the latter.
-    pub fn claim(&mut self, track: &Track<'a>, found: &Match) -> Vec<(usize, usize)> {
+    pub fn claim(&mut self, track: &Track<'a>, found: &Match<Vec<Pair>>) -> Vec<Pair> {
         let mut wire_of = vec![None; track.messages.len()];
-        let mut take = |claimed: &mut [bool], pairs: &[(usize, usize)]| {
-            for &(logged, wire) in pairs {
-                (wire_of[logged], claimed[wire]) = (Some(wire), true);
-            }
-            wire_of.clone()
-        };
-        let placed = take(&mut self.claimed, &found.pairs);
-        if placed.iter().all(Option::is_some) {
-            return Vec::new();
-        }
-        let heading =
-            |message: &Outline| hash((message.method.as_ref().filter(|_| message.kind != Kind::Response), &message.id));
-        let left = track.messages.iter().map(|message| heading(message.outline)).enumerate();
-        let left = left.filter(|(logged, _)| placed[*logged].is_none());
-        let groups = self.group(track, left, |wire| outlines(&self.messages[wire].payload).first().map(heading));
-        let mut unequal = self.pair(track, &groups, &found.clock);
-        let is_prompt = |seen: Sighting| found.clock.lag(&seen) <= PROMPT + found.clock.slack;
-        unequal.retain(|&(logged, wire)| is_prompt(self.sighting(&track.messages[logged], wire)));
-        let placed = take(&mut self.claimed, &unequal);
-
-        let exchange_of = |wire: usize| (self.messages[wire].stream, self.messages[wire].exchange);
-        let is_reply =
-            |wire: &usize| outlines(&self.messages[*wire].payload).iter().any(|it| it.kind == Kind::Response);
-        let mut replies: HashMap<_, _> = self.unclaimed().filter(is_reply).map(|at| (exchange_of(at), at)).collect();
-        for (logged, message) in track.messages.iter().enumerate().filter(|(logged, _)| placed[*logged].is_none()) {
-            let request = message.request.and_then(|request| placed[request]);
-            if message.sender == Party::Server
-                && let Some(reply) = request.and_then(|request| replies.remove(&exchange_of(request)))
-            {
-                self.claimed[reply] = true;
-                unequal.push((logged, reply));
-            }
+        self.take(&found.placement, &mut wire_of);
+        let mut unequal = Vec::new();
+        if wire_of.contains(&None) {
+            unequal = self.pair_by_heading(track, &found.clock, &wire_of);
+            self.take(&unequal, &mut wire_of);
+            let replies = self.pair_by_exchange(track, &wire_of);
+            self.take(&replies, &mut wire_of);
+            unequal.extend(replies);
         }
         unequal
     }
 
-    /// Groups these logged messages and the unclaimed ones by direction and key.
+    fn take(&mut self, pairs: &[Pair], wire_of: &mut [Option<usize>]) {
+        for &(logged, wire) in pairs {
+            (wire_of[logged], self.claimed[wire]) = (Some(wire), true);
+        }
+    }
+
+    /// Pairs the messages that are left by their id and method, if their times are close.
+    fn pair_by_heading(&self, track: &Track<'a>, clock: &Clock, wire_of: &[Option<usize>]) -> Vec<Pair> {
+        let left = wire_of.iter().positions(Option::is_none).map(|at| (at, heading(track.messages[at].summary)));
+        let groups = self.group(track, left, |wire| summaries(&self.messages[wire].payload).first().map(heading));
+        let mut pairs = self.pair(track, &groups, clock);
+        pairs.retain(|&(logged, wire)| clock.lag(&self.timing(&track.messages[logged], wire)) <= PROMPT + clock.slack);
+        pairs
+    }
+
+    /// Pairs each response that is left with the reply in its request's HTTP exchange.
+    fn pair_by_exchange(&self, track: &Track<'a>, wire_of: &[Option<usize>]) -> Vec<Pair> {
+        let exchange_of = |wire: usize| (self.messages[wire].stream, self.messages[wire].exchange);
+        let is_reply = |wire: &usize| holds(&self.messages[*wire].payload, Kind::Response);
+        let mut replies: HashMap<_, _> = self.unclaimed().filter(is_reply).map(|at| (exchange_of(at), at)).collect();
+        let mut pairs = Vec::new();
+        for logged in wire_of.iter().positions(Option::is_none) {
+            let message = &track.messages[logged];
+            if message.sender == Party::Server
+                && let Some(request) = message.request.and_then(|request| wire_of[request])
+                && let Some(reply) = replies.remove(&exchange_of(request))
+            {
+                pairs.push((logged, reply));
+            }
+        }
+        pairs
+    }
+
+    /// Groups these logged messages and the unclaimed ones by sender and key.
     fn group(
         &self,
         track: &Track<'a>,
@@ -157,10 +155,10 @@ impl<'a> Readable<'a> {
         let mut groups: Vec<Alike> = Vec::new();
         let mut by_key = HashMap::with_hasher(RandomState::default());
         for (place, key) in logged {
-            let group = *by_key.entry((track.messages[place].sender, Some(key))).or_insert_with(|| {
+            let group = *by_key.entry((track.messages[place].sender, Some(key))).or_insert(groups.len());
+            if group == groups.len() {
                 groups.push(Alike::default());
-                groups.len() - 1
-            });
+            }
             groups[group].logged.push(place);
         }
         for index in self.unclaimed() {
@@ -175,13 +173,10 @@ impl<'a> Readable<'a> {
     /// The few offsets at which most equal messages fall together. Rare messages say most.
     fn likely_offsets(&self, track: &Track<'_>, groups: &[Alike]) -> Vec<f64> {
         const MOST_PAIRS: usize = 200_000;
-        let mut rarest: Vec<&Alike> = groups.iter().collect();
-        rarest.sort_by_key(|group| group.logged.len().saturating_mul(group.wire.len()));
-        let pairs =
-            rarest.iter().flat_map(|group| group.logged.iter().flat_map(|&a| group.wire.iter().map(move |&b| (a, b))));
-        let mut offsets: Vec<f64> =
-            pairs.take(MOST_PAIRS).map(|(logged, wire)| track.messages[logged].at - self.times[wire].1).collect();
-        offsets.sort_by(f64::total_cmp);
+        let rarest = groups.iter().sorted_by_key(|group| group.logged.len().saturating_mul(group.wire.len()));
+        let pairs = rarest.flat_map(|group| group.logged.iter().cartesian_product(&group.wire)).take(MOST_PAIRS);
+        let offsets = pairs.map(|(&logged, &wire)| track.messages[logged].at - self.times[wire].1);
+        let offsets = offsets.sorted_by(f64::total_cmp);
         let mut clusters = Vec::new();
         let mut rest = offsets.as_slice();
         while let Some(&lowest) = rest.first() {
@@ -193,59 +188,58 @@ impl<'a> Readable<'a> {
         clusters.into_iter().take(6).map(|(_, offset)| offset).collect()
     }
 
-    fn pair(&self, track: &Track<'_>, groups: &[Alike], clock: &Clock) -> Vec<(usize, usize)> {
+    fn pair(&self, track: &Track<'_>, groups: &[Alike], clock: &Clock) -> Vec<Pair> {
         let mut pairs = Vec::new();
         for group in groups {
-            let start = pairs.len();
-            let tolerance = clock.tolerance(track.messages[group.logged[0]].at);
+            let first = &track.messages[group.logged[0]];
+            let tolerance = clock.tolerance(first.at);
             // Nearly every message is the only one of its kind, and needs no search.
-            if let (&[logged], &[wire]) = (&group.logged[..], &group.wire[..]) {
-                let lag = clock.lag(&self.sighting(&track.messages[logged], wire));
-                pairs.extend((-PROMPT - tolerance..=LATEST + tolerance).contains(&lag).then_some((logged, wire)));
+            let (&[logged], &[wire]) = (&group.logged[..], &group.wire[..]) else {
+                pairs.extend(self.pair_within(track, group, clock, tolerance));
                 continue;
-            }
-            let sent = clock.sends(track.messages[group.logged[0]].sender);
-            let logged = group.logged.iter().map(|&at| (track.messages[at].at - clock.offset, at)).collect();
-            let wire =
-                group.wire.iter().map(|&at| (if sent { self.times[at].0 } else { self.times[at].1 }, at)).collect();
-            let (mut causes, mut effects): (Vec<_>, Vec<_>) = if sent { (logged, wire) } else { (wire, logged) };
-            for (early, late) in [(0.0, PROMPT), (PROMPT, PROMPT), (0.0, LATEST)] {
-                let found = pair_causes(&mut causes, &mut effects, early + tolerance, late + tolerance);
-                pairs.extend(
-                    found.into_iter().map(|(cause, effect)| if sent { (cause, effect) } else { (effect, cause) }),
-                );
-            }
-            // Equal messages keep their order.
-            let pairs = &mut pairs[start..];
-            if pairs.len() > 1 {
-                let mut wire: Vec<usize> = pairs.iter().map(|pair| pair.1).collect();
-                wire.sort_unstable();
-                pairs.sort_unstable();
-                pairs.iter_mut().zip(wire).for_each(|(pair, wire)| pair.1 = wire);
+            };
+            if (-PROMPT - tolerance..=LATEST + tolerance).contains(&clock.lag(&self.timing(first, wire))) {
+                pairs.push((logged, wire));
             }
         }
         pairs.sort_unstable();
         pairs
     }
 
-    fn sightings(&self, track: &Track<'_>, pairs: &[(usize, usize)]) -> Vec<Sighting> {
-        pairs.iter().map(|&(logged, wire)| self.sighting(&track.messages[logged], wire)).collect()
+    /// Chooses among equal messages by their times: first with ordinary lags, then with odd ones.
+    fn pair_within(&self, track: &Track<'_>, group: &Alike, clock: &Clock, tolerance: f64) -> Vec<Pair> {
+        let sent = clock.sends(track.messages[group.logged[0]].sender);
+        let logged = group.logged.iter().map(|&at| (track.messages[at].at - clock.offset, at)).collect();
+        let wire = group.wire.iter().map(|&at| (if sent { self.times[at].0 } else { self.times[at].1 }, at)).collect();
+        let (mut causes, mut effects) = if sent { (logged, wire) } else { (wire, logged) };
+        let mut found = Vec::new();
+        for (early, late) in [(0.0, PROMPT), (PROMPT, PROMPT), (0.0, LATEST)] {
+            found.extend(pair_causes(&mut causes, &mut effects, early + tolerance, late + tolerance));
+        }
+        let (causes, effects): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let (logged, wire) = if sent { (causes, effects) } else { (effects, causes) };
+        // Equal messages keep their order.
+        logged.into_iter().sorted().zip(wire.into_iter().sorted()).collect()
     }
 
-    fn sighting(&self, message: &Logged<'_>, wire: usize) -> Sighting {
+    fn timings(&self, track: &Track<'_>, pairs: &[Pair]) -> Vec<Timing> {
+        pairs.iter().map(|&(logged, wire)| self.timing(&track.messages[logged], wire)).collect()
+    }
+
+    fn timing(&self, message: &Logged<'_>, wire: usize) -> Timing {
         let (first, last) = self.times[wire];
-        Sighting { sender: message.sender, logged: message.at, first, last }
+        Timing { sender: message.sender, logged: message.at, first, last }
     }
 }
 
+/// A hash of what redaction and defaults leave alone: the id, and the method unless it is a response.
+fn heading(message: &Summary) -> u64 {
+    hash((message.method.as_ref().filter(|_| message.kind != Kind::Response), &message.id))
+}
+
 /// Gives each effect the latest free cause, from `late` seconds before it to `early` seconds
-/// after. Both lists hold times and names, and keep what is left over.
-fn pair_causes(
-    causes: &mut Vec<(f64, usize)>,
-    effects: &mut Vec<(f64, usize)>,
-    early: f64,
-    late: f64,
-) -> Vec<(usize, usize)> {
+/// after. Both lists hold times and indexes, and keep what is left over.
+fn pair_causes(causes: &mut Vec<(f64, usize)>, effects: &mut Vec<(f64, usize)>, early: f64, late: f64) -> Vec<Pair> {
     let mut pairs = Vec::new();
     if causes.is_empty() || effects.is_empty() {
         return pairs;
@@ -253,12 +247,13 @@ fn pair_causes(
     causes.sort_by(|a, b| a.0.total_cmp(&b.0));
     effects.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut coming = std::mem::take(causes).into_iter().peekable();
-    effects.retain(|&(at, effect)| {
-        causes.extend(std::iter::from_fn(|| coming.next_if(|cause| cause.0 <= at + early)));
-        let cause = causes.pop_if(|cause| cause.0 >= at - late);
-        pairs.extend(cause.map(|(_, cause)| (cause, effect)));
-        cause.is_none()
-    });
+    for (at, effect) in std::mem::take(effects) {
+        causes.extend(coming.peeking_take_while(|cause| cause.0 <= at + early));
+        match causes.pop_if(|cause| cause.0 >= at - late) {
+            Some((_, cause)) => pairs.push((cause, effect)),
+            None => effects.push((at, effect)),
+        }
+    }
     causes.extend(coming);
     pairs
 }

@@ -3,8 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::dissect::Capture;
-use crate::dissect::Span;
+use crate::dissect::{Capture, Span};
 use crate::jsonrpc::{Kind, Payload};
 use crate::mcp::Party;
 use crate::transcript::{Event, Record, Redactor};
@@ -111,7 +110,8 @@ impl Correlation {
     pub fn payloads(&self, entries: &[&Entry], capture: &Capture) -> Vec<Payload> {
         let mut redactor = self.redactor_after(entries.iter().filter_map(|entry| entry.line).max());
         let last_frame = entries.iter().filter_map(|entry| entry.frames().last()).max().copied().unwrap_or_default();
-        let requests = capture.streams.iter().flat_map(|stream| &stream.exchanges).filter_map(|it| it.request.as_ref());
+        let exchanges = capture.streams.iter().flat_map(|stream| &stream.exchanges);
+        let requests = exchanges.filter_map(|exchange| exchange.request.as_ref());
         for (name, value) in requests.filter(|head| head.first.frame <= last_frame).flat_map(|head| head.headers().0) {
             redactor.learn(&name, &value);
         }
@@ -124,11 +124,12 @@ impl Correlation {
         redacted
     }
 
-    /// One that has learned from the log up to this line: a message may repeat a secret from one that is not shown.
+    /// A redactor that has read the log up to this line: a message may repeat a secret from one that is not shown.
     pub(super) fn redactor_after(&self, line: Option<usize>) -> Redactor {
         let mut redactor = self.redactor.clone();
-        let logged = self.entries.iter().filter(|entry| entry.line.is_some() && entry.line <= line);
-        logged.for_each(|entry| redactor.record(&mut entry.record()));
+        for entry in self.entries.iter().filter(|entry| entry.line.is_some() && entry.line <= line) {
+            redactor.record(&mut entry.record());
+        }
         redactor
     }
 }

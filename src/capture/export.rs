@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::outline::outlines;
+use itertools::Itertools;
+
+use super::summary::{holds, summaries};
 use super::{Confidence, Correlation};
 use crate::dissect::{Capture, Exchange, Head, Moment, Stream, WireMessage};
 use crate::jsonrpc::Kind;
@@ -11,6 +13,8 @@ use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::{EVENT_STREAM, SESSION_ID, names_media_type};
 use crate::mcp::method;
 use crate::transcript::{Encoder, Event, Http, Record, Redactor, TransportKind};
+
+const UNREAD_BODY: &str = "the body is not JSON-RPC, or the capture lacks it";
 
 /// What was read, with its HTTP heads, and the logged messages that were placed without being
 /// read. Times are the capture's, and credentials are redacted.
@@ -28,8 +32,8 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
     }
     records.sort_by_key(|(frame, _)| *frame);
 
-    let (mut redactor, mut encoder, mut out) =
-        (correlation.redactor_after(Some(usize::MAX)), Encoder::default(), Vec::new());
+    let mut redactor = correlation.redactor_after(Some(usize::MAX));
+    let (mut encoder, mut out) = (Encoder::default(), Vec::new());
     for (_, mut record) in records {
         redactor.record(&mut record);
         encoder.encode(&record, &mut out);
@@ -37,17 +41,18 @@ pub fn transcript(capture: &Capture, correlation: &Correlation) -> Vec<u8> {
     out
 }
 
-/// One that knows the credentials in the headers of the capture and of its log, in case a message repeats them.
+/// A redactor that knows the credentials in the headers of the capture and its log, in case a message repeats them.
 pub(super) fn redactor(capture: &Capture, log: &[Record]) -> Redactor {
     let mut redactor = Redactor::default();
     // A connection's requests nearly always carry the same credentials.
-    let first = capture.streams.iter().filter_map(|stream| stream.exchanges.iter().find_map(|it| it.request.as_ref()));
-    for (name, value) in first.flat_map(|head| head.headers().0) {
+    let first_request = |stream: &Stream| Some(stream.exchanges.iter().find_map(|one| one.request.as_ref())?.headers());
+    for (name, value) in capture.streams.iter().filter_map(first_request).flat_map(|headers| headers.0) {
         redactor.learn(&name, &value);
     }
     // Our own lines hold none.
-    for http in log.iter().filter(|record| record.run.is_none()).filter_map(|record| record.http.as_ref()) {
-        http.headers.0.iter().for_each(|(name, value)| redactor.learn(name, value));
+    let foreign = log.iter().filter(|record| record.run.is_none()).filter_map(|record| record.http.as_ref());
+    for (name, value) in foreign.flat_map(|http| &http.headers.0) {
+        redactor.learn(name, value);
     }
     redactor
 }
@@ -55,19 +60,19 @@ pub(super) fn redactor(capture: &Capture, log: &[Record]) -> Redactor {
 /// A record for each of the capture's messages, with just enough to pair requests and responses.
 pub(super) fn bare_messages(capture: &Capture) -> Vec<Record> {
     let calls = calls(capture);
-    let mut records: Vec<_> = calls.iter().flat_map(|call| call.messages.iter().map(move |&at| (at, call))).collect();
-    records.sort_by_key(|(index, _)| *index);
-    let record = |(index, call): (usize, &HttpCall<'_>)| {
-        let message = &capture.messages[index];
-        call.record(message.span.end().unwrap_or_default(), message.sender, Event::Message(message.payload.clone()))
-    };
-    records.into_iter().map(record).collect()
+    let carried = calls.iter().flat_map(|call| call.messages.iter().map(move |&index| (index, call)));
+    let mut records = Vec::with_capacity(capture.messages.len());
+    for (index, call) in carried.sorted_by_key(|(index, _)| *index) {
+        let WireMessage { span, sender, payload, .. } = &capture.messages[index];
+        records.push(call.record(span.end().unwrap_or_default(), *sender, Event::Message(payload.clone())));
+    }
+    records
 }
 
 /// One HTTP exchange, and the conversation that it belongs to.
 struct HttpCall<'a> {
-    stream: Option<&'a Stream>,
-    exchange: Option<&'a Exchange>,
+    stream: &'a Stream,
+    exchange: &'a Exchange,
     /// Indexes among the capture's messages.
     messages: Vec<usize>,
     start: Moment,
@@ -78,30 +83,32 @@ struct HttpCall<'a> {
 
 /// Every exchange that has to do with MCP, in order. Each message of the capture is in one.
 fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
-    let mut carried: HashMap<(u32, usize), Vec<usize>> = HashMap::new();
-    for (index, message) in capture.messages.iter().enumerate() {
-        carried.entry((message.stream, message.exchange)).or_default().push(index);
-    }
-    let speaking: HashSet<_> =
-        capture.messages.iter().filter_map(|it| Some(capture.stream(it.stream)?.server)).collect();
-    for stream in capture.streams.iter().filter(|stream| speaking.contains(&stream.server)) {
-        for exchange in 0..stream.exchanges.len() {
-            carried.entry((stream.number, exchange)).or_default();
+    let places = capture.messages.iter().map(|message| (message.stream, message.exchange));
+    let mut carried = places.zip(0..).into_group_map();
+    let streams = capture.messages.iter().filter_map(|message| capture.stream(message.stream));
+    let mcp_servers: HashSet<_> = streams.map(|stream| stream.server).collect();
+    let mut calls = Vec::new();
+    for stream in capture.streams.iter().filter(|stream| mcp_servers.contains(&stream.server)) {
+        for (index, exchange) in stream.exchanges.iter().enumerate() {
+            let messages = carried.remove(&(stream.number, index)).unwrap_or_default();
+            calls.push(HttpCall::new(capture, stream, exchange, messages));
         }
     }
-    let mut carried: Vec<_> = carried.into_iter().collect();
-    carried.sort_unstable_by_key(|(key, _)| *key);
-    let mut calls: Vec<_> = carried.into_iter().map(|(key, messages)| HttpCall::new(capture, key, messages)).collect();
     calls.sort_by_key(|call| call.start.frame);
+    number_calls(&mut calls, capture);
+    calls
+}
 
-    // A conversation is a session, or else what one client says to one host from an `initialize` on.
+/// Numbers the calls and their conversations. A conversation is a session, or else what one client
+/// says to one host from an `initialize` on.
+fn number_calls(calls: &mut [HttpCall<'_>], capture: &Capture) {
     let mut sessions: HashMap<&str, u64> = HashMap::new();
     let mut latest: HashMap<_, (u64, Arc<str>)> = HashMap::new();
     let mut count = 0;
-    for (number, call) in (1..).zip(&mut calls) {
-        let ends = call.stream.map(|stream| (stream.client.ip(), stream.server.ip(), stream.server.port()));
+    for (number, call) in (1..).zip(calls) {
+        let ends = (call.stream.client.ip(), call.stream.server.ip(), call.stream.server.port());
         let session = call.head(Client).and_then(|head| head.header(SESSION_ID));
-        let first = call.messages.first().map(|&index| outlines(&capture.messages[index].payload)).unwrap_or_default();
+        let first = call.messages.first().map(|&index| summaries(&capture.messages[index].payload)).unwrap_or_default();
         let opens = first.iter().any(|message| message.method.as_deref() == Some(method::INITIALIZE));
         let known = session.and_then(|id| sessions.get(id).copied());
         call.connection = match (known, latest.get(&ends)) {
@@ -118,24 +125,16 @@ fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
         }
         latest.insert(ends, (call.connection, call.host.clone()));
         let given = call.head(Server).and_then(|head| head.header(SESSION_ID));
-        sessions.extend(given.or(session).map(|id| (id, call.connection)));
+        if let Some(id) = given.or(session) {
+            sessions.insert(id, call.connection);
+        }
     }
-    calls
 }
 
 /// Each with the frame that completes it.
 fn read_records(capture: &Capture) -> Vec<(u32, Record)> {
     let calls = calls(capture);
-    // With the old transport, the responses come down a stream that a GET opened.
-    let is_old = |call: &&HttpCall<'_>| {
-        call.head(Client).is_some_and(|head| &*head.verb == "POST" && head.target.contains('?'))
-            && call.head(Server).is_some_and(|head| head.status == 202)
-            && call
-                .messages
-                .iter()
-                .any(|&at| outlines(&capture.messages[at].payload).iter().any(|it| it.kind == Kind::Request))
-    };
-    let old: HashSet<u64> = calls.iter().filter(is_old).map(|call| call.connection).collect();
+    let old: HashSet<u64> = calls.iter().filter(|call| call.is_old_sse(capture)).map(|call| call.connection).collect();
 
     let mut records = Vec::new();
     let mut opened = HashSet::new();
@@ -155,34 +154,34 @@ fn read_records(capture: &Capture) -> Vec<(u32, Record)> {
 }
 
 impl<'a> HttpCall<'a> {
-    fn new(capture: &'a Capture, (stream, exchange): (u32, usize), messages: Vec<usize>) -> Self {
-        let stream = capture.stream(stream);
-        let exchange = stream.and_then(|stream| stream.exchanges.get(exchange));
-        let request = exchange.and_then(|exchange| exchange.request.as_ref());
-        let head = request.or(exchange.and_then(|exchange| exchange.response.as_ref()));
+    fn new(capture: &Capture, stream: &'a Stream, exchange: &'a Exchange, messages: Vec<usize>) -> Self {
+        let request = exchange.request.as_ref();
+        let head = request.or(exchange.response.as_ref());
         let start = head.map(|head| head.first).or(messages.first().and_then(|&at| capture.messages[at].span.start()));
-        let host = match (request.and_then(|head| head.header("host")), stream) {
-            (Some(host), _) => host.into(),
-            (None, Some(stream)) => stream.server.to_string().into(),
-            (None, None) => Arc::default(),
-        };
+        let host = request.and_then(|head| head.header("host"));
+        let host = host.map_or_else(|| stream.server.to_string().into(), Arc::from);
         Self { stream, exchange, messages, start: start.unwrap_or_default(), host, connection: 0, number: 0 }
+    }
+
+    /// With the HTTP+SSE transport a request is only accepted, and its response comes down a stream that a GET opened.
+    fn is_old_sse(&self, capture: &Capture) -> bool {
+        self.head(Client).is_some_and(|head| &*head.verb == "POST" && head.target.contains('?'))
+            && self.head(Server).is_some_and(|head| head.status == 202)
+            && self.messages.iter().any(|&index| holds(&capture.messages[index].payload, Kind::Request))
     }
 
     /// The records of the request, or of the reply.
     fn side(&self, sender: Party, messages: Vec<&WireMessage>, add: &mut impl FnMut(Moment, Record)) {
         let head = self.head(sender);
         let mut http = head.map(|head| Box::new(self.http(head, sender)));
-        let is_stream =
-            head.and_then(|head| head.header("content-type")).is_some_and(|it| names_media_type(it, EVENT_STREAM));
+        let content_type = head.and_then(|head| head.header("content-type"));
+        let is_stream = content_type.is_some_and(|value| names_media_type(value, EVENT_STREAM));
         if let Some(head) = head.filter(|_| is_stream || messages.is_empty()) {
             let length = head.header("content-length");
             let is_bare =
                 matches!(&*head.verb, "GET" | "DELETE" | "OPTIONS" | "HEAD") || matches!(head.status, 202 | 204);
-            let event = match is_stream || length.map_or(is_bare, |length| length == "0") {
-                true => Event::NoBody,
-                false => Event::Limit("the body is not JSON-RPC, or the capture lacks it".into()),
-            };
+            let has_body = !is_stream && length.map_or(!is_bare, |length| length != "0");
+            let event = if has_body { Event::Limit(UNREAD_BODY.into()) } else { Event::NoBody };
             add(head.last, Record { http: http.take(), ..self.record(head.last, sender, event) });
         }
         let mut latest = head.map(|head| head.last).unwrap_or_default();
@@ -191,18 +190,14 @@ impl<'a> HttpCall<'a> {
             let record = self.record(latest, sender, Event::Message(message.payload.clone()));
             add(latest, Record { http: http.take(), sse: message.sse.clone(), ..record });
         }
-        if let Some(end) = self.exchange.and_then(|exchange| exchange.end).filter(|_| is_stream) {
+        if let Some(end) = self.exchange.end.filter(|_| is_stream) {
             add(end.max(latest), self.record(end.max(latest), sender, Event::End { error: None }));
         }
     }
 
     fn record(&self, moment: Moment, sender: Party, event: Event) -> Record {
-        Record {
-            server: self.host.clone(),
-            connection: Some(self.connection),
-            exchange: Some(self.number),
-            ..Record::new(moment.at, sender, event)
-        }
+        let record = Record::new(moment.at, sender, event);
+        Record { server: self.host.clone(), connection: Some(self.connection), exchange: Some(self.number), ..record }
     }
 
     fn http(&self, head: &Head, sender: Party) -> Http {
@@ -211,9 +206,9 @@ impl<'a> HttpCall<'a> {
             Client => Http { verb: Some(head.verb.to_string()), url: Some(self.url()), headers, ..Http::default() },
             Server => Http {
                 status: Some(head.status),
-                version: self.stream.and_then(|stream| stream.protocol).map(|protocol| protocol.name().to_owned()),
-                client_address: self.stream.map(|stream| stream.client),
-                server_address: self.stream.map(|stream| stream.server),
+                version: self.stream.protocol.map(|protocol| protocol.name().to_owned()),
+                client_address: Some(self.stream.client),
+                server_address: Some(self.stream.server),
                 headers,
                 ..Http::default()
             },
@@ -221,7 +216,7 @@ impl<'a> HttpCall<'a> {
     }
 
     fn url(&self) -> String {
-        let scheme = if self.stream.is_some_and(|stream| stream.tls.is_some()) { "https" } else { "http" };
+        let scheme = if self.stream.tls.is_some() { "https" } else { "http" };
         match self.head(Client).map_or("/", |head| &head.target) {
             path if path.starts_with('/') => format!("{scheme}://{}{path}", self.host),
             whole => whole.to_owned(),
@@ -230,8 +225,8 @@ impl<'a> HttpCall<'a> {
 
     fn head(&self, sender: Party) -> Option<&'a Head> {
         match sender {
-            Client => self.exchange?.request.as_ref(),
-            Server => self.exchange?.response.as_ref(),
+            Client => self.exchange.request.as_ref(),
+            Server => self.exchange.response.as_ref(),
         }
     }
 }

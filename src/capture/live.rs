@@ -5,9 +5,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::Value;
 use tokio::fs::File;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Split};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use url::{Host, Url};
@@ -66,8 +67,10 @@ pub enum Error {
     NoProgram,
     #[error(transparent)]
     Spawn(#[from] SpawnError),
-    #[error("{program} could not capture: {said}\n{way_out}")]
-    Refused { program: String, said: String, way_out: &'static str },
+    #[error("{program} could not capture: {said}\nname an interface with --interface; `dumpcap -D` lists them")]
+    UnknownInterface { program: String, said: String },
+    #[error("{program} could not capture: {said}\n{HOW_TO_BE_ALLOWED}")]
+    Refused { program: String, said: String },
     #[error("{} could not be written: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
 }
@@ -81,8 +84,7 @@ impl Traffic {
             _ => url.host_str().unwrap_or_default(),
         };
         let found = tokio::net::lookup_host((name, port)).await.into_iter().flatten();
-        let mut addresses: Vec<IpAddr> = found.map(|address| address.ip()).collect();
-        addresses.dedup();
+        let addresses = found.map(|address| address.ip()).dedup().collect_vec();
         if addresses.is_empty() {
             return Err(Error::UnknownHost(name.to_owned()));
         }
@@ -108,17 +110,13 @@ impl Traffic {
         const QUESTION: usize = 8 + 12;
         const IPV6_HEADER: usize = 40;
         let Some(name) = &self.name else { return self.tcp_filter() };
-        let labels = name.split('.').filter(|label| !label.is_empty());
-        let question: Vec<u8> =
-            labels.flat_map(|it| [it.len() as u8].into_iter().chain(it.bytes())).chain([0]).collect();
-        let asks = |layer: &str, start: usize| {
-            let tests = (start..).step_by(2).zip(question.chunks(2)).map(|(at, bytes)| {
-                let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                format!("{layer}[{at}:{}] = 0x{hex}", bytes.len())
-            });
-            tests.collect::<Vec<_>>().join(" and ")
-        };
-        let (over_ipv4, over_ipv6) = (asks("udp", QUESTION), asks("ip6", IPV6_HEADER + QUESTION));
+        let mut question = Vec::new();
+        for label in name.split('.').filter(|label| !label.is_empty()).chain([""]) {
+            question.push(label.len() as u8);
+            question.extend(label.bytes());
+        }
+        let over_ipv4 = bytes_filter("udp", QUESTION, &question);
+        let over_ipv6 = bytes_filter("ip6", IPV6_HEADER + QUESTION, &question);
         format!("({}) or (udp port 53 and ((ip and {over_ipv4}) or (ip6 and {over_ipv6})))", self.tcp_filter())
     }
 
@@ -172,8 +170,8 @@ impl Sniffer {
             let on = interface.iter().flat_map(|interface| ["-i", interface.as_str()]);
             match Self::run(&prepare(ProcessSpec::new(program, on.chain(options).chain([&*filter]))), path).await {
                 Ok(sniffer) => return Ok(sniffer),
-                Err(error) => first_failure.get_or_insert(error),
-            };
+                Err(error) => first_failure = first_failure.or(Some(error)),
+            }
         }
         Err(first_failure.unwrap_or(Error::NoProgram))
     }
@@ -196,28 +194,13 @@ impl Sniffer {
         let (process, mut pipes) = spec.spawn()?;
         let mut lines = BufReader::new(pipes.stderr).split(b'\n');
         let mut said = String::new();
-        let ready = async {
-            while let Ok(Some(line)) = lines.next_segment().await {
-                let line = String::from_utf8_lossy(&line);
-                if line.starts_with("File:") || line.contains("listening on") {
-                    return true;
-                }
-                if !line.starts_with("Capturing on") {
-                    said = format!("{said} {}", line.trim());
-                }
-            }
-            false
-        };
-        if timeout(START_LIMIT, ready).await != Ok(true) {
+        if timeout(START_LIMIT, wait_until_capturing(&mut lines, &mut said)).await != Ok(true) {
             let program = Path::new(&spec.program).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let is_unknown =
-                ["no such device", "no device", "no interface"].iter().any(|it| said.to_lowercase().contains(it));
-            let way_out = if is_unknown {
-                "name an interface with --interface; `dumpcap -D` lists them"
-            } else {
-                HOW_TO_BE_ALLOWED
-            };
-            return Err(Error::Refused { program, said: text::excerpt(&said, 200), way_out });
+            let (lowercase, said) = (said.to_lowercase(), text::excerpt(&said, 200));
+            if ["no such device", "no device", "no interface"].iter().any(|words| lowercase.contains(words)) {
+                return Err(Error::UnknownInterface { program, said });
+            }
+            return Err(Error::Refused { program, said });
         }
         // A full pipe would stop the program.
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_segment().await {} });
@@ -242,6 +225,26 @@ pub fn loopback_interface() -> &'static str {
     }
 }
 
+/// A capture filter for packets that have these bytes at this offset in a layer.
+fn bytes_filter(layer: &str, start: usize, bytes: &[u8]) -> String {
+    let pairs = (start..).step_by(2).zip(bytes.chunks(2));
+    pairs.map(|(at, pair)| format!("{layer}[{at}:{}] = 0x{:02x}", pair.len(), pair.iter().format(""))).join(" and ")
+}
+
+/// `false` if the program's standard error ends first. Its complaints are added to `said`.
+async fn wait_until_capturing(lines: &mut Split<impl AsyncBufRead + Unpin>, said: &mut String) -> bool {
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = String::from_utf8_lossy(&line);
+        if line.starts_with("File:") || line.contains("listening on") {
+            return true;
+        }
+        if !line.starts_with("Capturing on") {
+            *said = format!("{said} {}", line.trim());
+        }
+    }
+    false
+}
+
 /// The interface that leads to the server. Unlike `any`, it shows the link layer as it is.
 async fn routed_interface(list: ProcessSpec, traffic: &Traffic) -> Option<String> {
     let local = traffic.local_address()?;
@@ -253,14 +256,14 @@ async fn routed_interface(list: ProcessSpec, traffic: &Traffic) -> Option<String
 
 /// `dumpcap -D -M` lists interfaces as tab-separated lines, or in later releases as JSON.
 fn interface_with(listed: &str, address: IpAddr) -> Option<String> {
-    let is_it = |text: &str| text.parse() == Ok(address);
+    let is_ours = |text: &str| text.parse() == Ok(address);
     if let Ok(Value::Array(interfaces)) = serde_json::from_str(listed) {
-        let has_it =
-            |facts: &Value| facts["addrs"].as_array().into_iter().flatten().filter_map(Value::as_str).any(is_it);
+        let has_ours =
+            |facts: &Value| facts["addrs"].as_array().into_iter().flatten().filter_map(Value::as_str).any(is_ours);
         let mut named = interfaces.iter().filter_map(Value::as_object).flatten();
-        return named.find(|(_, facts)| has_it(facts)).map(|(name, _)| name.clone());
+        return named.find(|(_, facts)| has_ours(facts)).map(|(name, _)| name.clone());
     }
-    let line = listed.lines().find(|line| line.split(['\t', ',']).any(is_it))?;
+    let line = listed.lines().find(|line| line.split(['\t', ',']).any(is_ours))?;
     Some(line.split('\t').next()?.split_once(". ")?.1.to_owned())
 }
 

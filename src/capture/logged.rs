@@ -6,7 +6,8 @@ use std::net::SocketAddr;
 use jiff::{SignedDuration, Timestamp};
 
 use super::clock::seconds;
-use super::outline::{self, Message, Outline};
+use super::digest::digest;
+use super::summary::{self, Message, Summary};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party;
 use crate::transcript::{Event, Record, TransportKind};
@@ -32,7 +33,7 @@ pub struct Logged<'a> {
     pub at: f64,
     pub sender: Party,
     /// Of its first message.
-    pub outline: &'a Outline,
+    pub summary: &'a Summary,
     pub digest: u64,
     /// For a response, its request's place in the track.
     pub request: Option<usize>,
@@ -54,22 +55,20 @@ pub struct Track<'a> {
 impl Log {
     /// Does all that needs no capture, so that it can be done while one is read.
     pub fn new(names: Vec<String>, records: Vec<Record>) -> Self {
-        let digests = records.iter().map(|record| record.payload().map_or(0, outline::digest)).collect();
-        Self { names, messages: outline::messages(&records), records, digests }
+        let digests = records.iter().map(|record| record.payload().map_or(0, digest)).collect();
+        Self { names, messages: summary::messages(&records), records, digests }
     }
 }
 
 /// The records of the runs that were going on during the capture. A default log holds months of others.
-pub fn runs_during(records: Vec<Record>, (from, to): (Timestamp, Timestamp)) -> Vec<Record> {
+pub fn runs_during(mut records: Vec<Record>, (from, to): (Timestamp, Timestamp)) -> Vec<Record> {
     let margin = SignedDuration::from_secs(2);
     let is_during =
         |record: &Record| from.duration_since(record.at) <= margin && record.at.duration_since(to) <= margin;
     let messages = records.iter().filter(|record| record.payload().is_some() && is_during(record));
     let runs: HashSet<_> = messages.map(|record| record.run.clone()).collect();
+    records.retain(|record| runs.contains(&record.run) && (record.run.is_some() || is_during(record)));
     records
-        .into_iter()
-        .filter(|record| runs.contains(&record.run) && (record.run.is_some() || is_during(record)))
-        .collect()
 }
 
 /// Sorts the messages by server, in the order in which the servers first appear.
@@ -92,23 +91,23 @@ pub fn tracks(log: &Log, origin: Timestamp) -> Vec<Track<'_>> {
     let mut by_name = HashMap::with_hasher(foldhash::fast::RandomState::default());
     let mut request_of = vec![None; records.len()];
     for line in messages.chunk_by(|a, b| a.record == b.record) {
-        let (index, outline) = (line[0].record, &line[0].outline);
+        let (index, summary) = (line[0].record, &line[0].summary);
         let record = &records[index];
         let Some(payload) = record.payload() else { continue };
         let partner = line.iter().rev().find_map(|message| message.partner).map(|partner| messages[partner].record);
         request_of[index] = partner.filter(|&partner| partner < index);
         let (server, stdio) = (&*record.server, piped.contains(&record.conversation()));
-        let track = *by_name.entry((server, stdio)).or_insert_with(|| {
+        let track = *by_name.entry((server, stdio)).or_insert(tracks.len());
+        if track == tracks.len() {
             tracks.push(Track { server, stdio, messages: Vec::new() });
-            tracks.len() - 1
-        });
+        }
         tracks[track].messages.push(Logged {
             index,
             record,
             payload,
             at: seconds(origin, record.at),
             sender: record.sender,
-            outline,
+            summary,
             digest: digests[index],
             request: None,
             partner_at: partner.map(|partner| seconds(origin, records[partner].at)),

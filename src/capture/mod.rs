@@ -5,12 +5,13 @@ pub mod annotate;
 mod clock;
 mod content;
 mod correlation;
+mod digest;
 pub mod export;
 pub mod file;
 mod infer;
 pub mod live;
 mod logged;
-mod outline;
+mod summary;
 #[cfg(test)]
 mod tests;
 

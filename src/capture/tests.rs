@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::{Confidence, Correlation, Log, Note, correlate};
+use super::{Confidence, Correlation, Entry, Log, Note, correlate};
 use crate::dissect::tests::encrypted::{Lab, Link};
 use crate::dissect::tests::wire::read;
 use crate::dissect::tests::{DOWN, UP, ok, post};
@@ -25,13 +25,8 @@ struct Session {
 
 impl Session {
     fn new(seed: u64) -> Self {
-        Self {
-            lab: Lab::usual(),
-            log: Vec::new(),
-            truth: Vec::new(),
-            chance: fastrand::Rng::with_seed(seed),
-            snap_length: 65_535,
-        }
+        let chance = fastrand::Rng::with_seed(seed);
+        Self { lab: Lab::usual(), log: Vec::new(), truth: Vec::new(), chance, snap_length: 65_535 }
     }
 
     /// The opening and six calls, each on a new connection, where tickets look like the reply.
@@ -44,7 +39,7 @@ impl Session {
                 _ => session.request(id),
             };
             session.note(UP, &request, None);
-            let mut link = session.lab.connect_in_haste(50_000 + id, "mcp.test");
+            let mut link = session.lab.connect_before_tickets(50_000 + id, "mcp.test");
             let frame = session.send_head_and_body(&mut link, UP, &post(&request.to_string()));
             *session.truth.last_mut().unwrap() = Some(frame);
             session.pause(20);
@@ -94,6 +89,12 @@ impl Session {
         }
     }
 
+    fn shift_log(&mut self, ahead: SignedDuration) {
+        for record in &mut self.log {
+            record.at += ahead;
+        }
+    }
+
     fn send_head_and_body(&mut self, link: &mut Link, sender: Party, text: &str) -> u32 {
         let (head, body) = text.split_at(text.find('{').unwrap());
         self.lab.send(link, sender, head);
@@ -109,8 +110,8 @@ impl Session {
     #[track_caller]
     fn placed(&self, has_keys: bool) -> Correlation {
         let correlation = self.correlate(has_keys);
-        let frames: Vec<_> = correlation.entries.iter().take(self.log.len()).map(|it| it.frames().to_vec()).collect();
-        assert_eq!(frames, self.truth.iter().map(|frame| Vec::from_iter(*frame)).collect::<Vec<_>>());
+        let frames: Vec<_> = correlation.entries.iter().take(self.log.len()).map(Entry::frames).collect();
+        assert_eq!(frames, self.truth.iter().map(Option::as_slice).collect::<Vec<_>>());
         correlation
     }
 }
@@ -126,13 +127,11 @@ fn finished_tickets_heads_and_a_202_are_not_taken_for_messages() {
 fn a_skew_or_a_time_zone_is_found_with_or_without_keys() {
     for (ahead, has_keys) in [(450, false), (-87_123, false), (-21_600_000, false), (-87_123, true), (900_000, true)] {
         let (mut session, ahead) = (Session::with_a_connection_for_each_call(2), SignedDuration::from_millis(ahead));
-        session.log.iter_mut().for_each(|record| record.at += ahead);
+        session.shift_log(ahead);
         let correlation = session.placed(has_keys);
         assert!((correlation.clock_offset.unwrap() - ahead).abs() < SignedDuration::from_millis(10));
-        assert_eq!(
-            matches!(correlation.notes[0], Note::TimeZoneSlip { .. }),
-            ahead.as_secs() % 900 == 0 && ahead.as_secs() != 0
-        );
+        let is_zone = ahead.as_secs() % 900 == 0 && ahead.as_secs() != 0;
+        assert_eq!(matches!(correlation.notes[0], Note::TimeZoneSlip { .. }), is_zone);
     }
 }
 
@@ -141,7 +140,7 @@ fn another_sessions_log_is_foreign_though_its_ids_and_opening_agree() {
     for (seed, has_keys) in [(4, false), (5, false), (6, true)] {
         let mut session = Session::with_a_connection_for_each_call(3);
         session.log = Session::with_a_connection_for_each_call(seed).log;
-        session.log.iter_mut().for_each(|record| record.at += SignedDuration::from_secs(100));
+        session.shift_log(SignedDuration::from_secs(100));
         session.truth.fill(None);
         assert!(matches!(session.placed(has_keys).notes[0], Note::ForeignLog { .. }));
     }
@@ -163,7 +162,8 @@ fn a_local_servers_lines_take_no_frames() {
 #[test]
 fn another_name_at_the_same_address_is_left_alone() {
     let mut session = Session::new(9);
-    let (mut ours, mut theirs) = (session.lab.connect(50_000), session.lab.connect_in_haste(50_001, "other.test"));
+    let mut ours = session.lab.connect(50_000);
+    let mut theirs = session.lab.connect_before_tickets(50_001, "other.test");
     for id in 0..8 {
         let (request, response, other) = (session.request(id), session.response(id), session.response(id));
         session.carry(&mut ours, UP, &request, &post(&request.to_string()));

@@ -35,11 +35,11 @@ impl Lookups {
         let is_answer = packet.has_flags(PacketFlag::RESPONSE);
         let (asker, resolver) = if is_answer { (destination, source) } else { (source, destination) };
         let asked = self.unanswered.remove(&(asker, packet.id()));
-        let index = asked.filter(|&index| self.all[index].name == name).unwrap_or_else(|| {
+        let index = asked.filter(|&index| self.all[index].name == name).unwrap_or(self.all.len());
+        if index == self.all.len() {
             let query = (!is_answer).then_some(moment);
             self.all.push(Lookup { name, kind, resolver, query, answer: None, aliases: vec![], addresses: vec![] });
-            self.all.len() - 1
-        });
+        }
         if !is_answer {
             self.unanswered.insert((asker, packet.id()), index);
             return;

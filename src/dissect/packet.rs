@@ -2,16 +2,31 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice, LenSource, TcpOptionElement, TcpOptionsIterator};
+use etherparse::{
+    IpNumber, Ipv6ExtensionSlice, LaxIpPayloadSlice, LaxIpSlice, LenSource, TcpOptionElement, TcpOptionsIterator,
+};
+use jiff::Timestamp;
 
 use super::cursor::Cursor;
-use super::{Frame, Link, Mac};
+use super::{Link, Mac};
 
 const IPV4: u16 = 0x0800;
 const IPV6: u16 = 0x86dd;
 const BRIDGED_ETHERNET: u16 = 0x6558;
 const VXLAN_PORT: u16 = 4789;
 const MOST_TUNNELS: usize = 4;
+
+/// One captured packet.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    pub at: Timestamp,
+    pub interface: u32,
+    /// A `LINKTYPE_` number.
+    pub link_type: u32,
+    pub bytes: &'a [u8],
+    /// More than `bytes.len()` if the snap length cut it.
+    pub length: u32,
+}
 
 /// An IP packet, or one fragment of it.
 #[derive(Clone, Copy)]
@@ -32,6 +47,7 @@ pub struct Datagram<'a> {
 pub struct Hop {
     pub link: Link,
     pub sender: Option<Mac>,
+    /// The file's number for the interface, and what Linux's stand-in header says of the hop.
     place: (u32, u32),
 }
 
@@ -49,20 +65,16 @@ pub enum Unreadable {
 }
 
 pub enum Transport<'a> {
+    /// A TCP segment.
     Tcp(Segment<'a>),
-    Udp {
-        source: SocketAddr,
-        destination: SocketAddr,
-        payload: &'a [u8],
-    },
+    /// A UDP datagram, without its header.
+    Udp { source: SocketAddr, destination: SocketAddr, payload: &'a [u8] },
     /// A TCP header inside an ICMP error. Wireshark gives that a stream number too.
-    Quoted {
-        source: SocketAddr,
-        destination: SocketAddr,
-    },
+    Quoted { source: SocketAddr, destination: SocketAddr },
 }
 
 pub struct Segment<'a> {
+    pub datagram: &'a Datagram<'a>,
     pub source: SocketAddr,
     pub destination: SocketAddr,
     pub sequence: u32,
@@ -73,14 +85,14 @@ pub struct Segment<'a> {
     pub push: bool,
     pub window: u16,
     pub header_length: usize,
-    options: &'a [u8],
     /// Of the payload as it was sent.
     pub length: u32,
 }
 
 impl Segment<'_> {
     pub fn options(&self) -> impl Iterator<Item = TcpOptionElement> {
-        TcpOptionsIterator::from_slice(self.options).map_while(Result::ok)
+        let header = &self.datagram.payload[..self.header_length.min(self.datagram.payload.len())];
+        TcpOptionsIterator::from_slice(header.get(20..).unwrap_or_default()).map_while(Result::ok)
     }
 }
 
@@ -97,6 +109,7 @@ pub fn parse<'a>(frame: &Frame<'a>) -> Result<Option<Datagram<'a>>, Unreadable> 
             hop.link = Link::Loopback;
             frame.bytes.get(4..)
         }
+        // Raw IP, under each number that it has had.
         12 | 14 | 101 | 228 | 229 => Some(frame.bytes),
         105 | 119 | 127 | 163 | 192 => return Err(Unreadable::Wireless),
         other => return Err(Unreadable::Link(other)),
@@ -106,7 +119,7 @@ pub fn parse<'a>(frame: &Frame<'a>) -> Result<Option<Datagram<'a>>, Unreadable> 
     Ok(std::iter::successors(outermost, tunnelled).take(MOST_TUNNELS).last())
 }
 
-pub fn transport<'a>(datagram: &Datagram<'a>) -> Option<Transport<'a>> {
+pub fn transport<'a>(datagram: &'a Datagram<'a>) -> Option<Transport<'a>> {
     let mut header = Cursor(datagram.payload);
     match (datagram.protocol, datagram.payload.first()?) {
         (IpNumber::TCP, _) => tcp(datagram).map(Transport::Tcp),
@@ -160,6 +173,7 @@ fn by_ether_type<'a>(mut ether_type: u16, mut bytes: Cursor<'a>, hop: &mut Hop) 
     loop {
         match ether_type {
             IPV4 | IPV6 => return Some(bytes.0),
+            // VLAN tags, which may be stacked.
             0x8100 | 0x88a8 | 0x9100 => {
                 let tag = bytes.u16()?;
                 if let Link::Ethernet { vlan } = &mut hop.link {
@@ -201,24 +215,15 @@ fn ip(bytes: &[u8], hop: Hop, frame_cut: u32) -> Option<Datagram<'_>> {
             (packet.header().hop_limit(), u32::from(packet.header().payload_length()) + 40, fragment)
         }
     };
-    let payload = packet.payload();
-    let cut = match payload.len_source {
-        _ if payload.incomplete => declared.saturating_sub(bytes.len() as u32),
+    let &LaxIpPayloadSlice { ip_number: protocol, payload, incomplete, len_source, .. } = packet.payload();
+    let cut = match len_source {
+        _ if incomplete => declared.saturating_sub(bytes.len() as u32),
         // With segmentation offload the header's length is 0, and only the frame's tells the size.
         LenSource::Slice => frame_cut.min(1 << 20),
         _ => 0,
     };
     let (source, destination) = (packet.source_addr(), packet.destination_addr());
-    Some(Datagram {
-        hop,
-        source,
-        destination,
-        ttl,
-        protocol: payload.ip_number,
-        fragment,
-        payload: payload.payload,
-        cut,
-    })
+    Some(Datagram { hop, source, destination, ttl, protocol, fragment, payload, cut })
 }
 
 /// What IP-in-IP, GRE or VXLAN carries.
@@ -229,6 +234,7 @@ fn tunnelled<'a>(outer: &Datagram<'a>) -> Option<Datagram<'a>> {
         IpNumber::IPV4 | IpNumber::IPV6 => outer.payload,
         IpNumber::GRE => {
             let (flags, ether_type) = (bytes.u16()?, bytes.u16()?);
+            // A checksum, a key and a sequence number, each if its flag is set.
             bytes.take(4 * (flags & 0xb000).count_ones() as usize)?;
             match ether_type {
                 BRIDGED_ETHERNET => ethernet(bytes, &mut hop)?,
@@ -242,13 +248,14 @@ fn tunnelled<'a>(outer: &Datagram<'a>) -> Option<Datagram<'a>> {
 }
 
 /// Read by hand, since a short snap length may cut the options, and etherparse then gives nothing.
-fn tcp<'a>(datagram: &Datagram<'a>) -> Option<Segment<'a>> {
+fn tcp<'a>(datagram: &'a Datagram<'a>) -> Option<Segment<'a>> {
     let mut header = Cursor(datagram.payload);
     let (source, destination) = sockets(datagram, &mut header)?;
     let (sequence, acknowledged) = (header.u32()?, header.u32()?);
     let (header_length, flags) = (usize::from(header.u8()? >> 4) * 4, header.u8()?);
     let sent = (datagram.payload.len() as u32).saturating_add(datagram.cut);
     (header_length >= 20).then_some(Segment {
+        datagram,
         source,
         destination,
         sequence,
@@ -259,7 +266,6 @@ fn tcp<'a>(datagram: &Datagram<'a>) -> Option<Segment<'a>> {
         push: flags & 8 != 0,
         window: header.u16()?,
         header_length,
-        options: datagram.payload.get(20..header_length.min(datagram.payload.len())).unwrap_or_default(),
         length: sent.saturating_sub(header_length as u32),
     })
 }

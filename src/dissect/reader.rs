@@ -1,8 +1,11 @@
 //! Finds out what a connection speaks, whatever its port, and passes its bytes to that protocol.
 
+use super::findings::{Findings, Relevance};
 use super::http::{self, Http};
+use super::piece::Piece;
+use super::shared::Shared;
 use super::tls::{self, Session};
-use super::{Piece, Sealed, SealedKind, Shared, Span, Stream, Warning, WireMessage};
+use super::{EncryptedRecord, RecordKind, Span, Stream};
 use crate::mcp::Party;
 
 /// How much of a connection that the capture began inside is searched for a known protocol.
@@ -18,29 +21,11 @@ pub struct Reader {
 enum State {
     /// Nothing has been sent since the handshake.
     Fresh,
-    /// The start is not in the capture. Until something else is recognised, it may be TLS.
+    /// The start is not in the capture. For the first [`SEARCHED`] bytes, it is read as TLS in case it is that.
     Searching(Option<Box<Session>>),
     Tls(Box<Session>),
     Http(Box<Http>),
     Other,
-}
-
-pub struct Outcome {
-    pub stream: Stream,
-    pub messages: Vec<WireMessage>,
-    pub warnings: Vec<Warning>,
-    pub relevance: Relevance,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Relevance {
-    #[default]
-    None,
-    /// A request for an event stream, which is MCP only if the server is known to speak it.
-    IfSameServer,
-    FailedAttempt,
-    Unreadable,
-    Mcp,
 }
 
 impl Reader {
@@ -49,43 +34,40 @@ impl Reader {
     }
 
     pub fn push(&mut self, mut sender: Party, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
-        match (&mut self.state, piece) {
-            (State::Fresh, Piece::Data { bytes, .. }) => {
-                self.state = match (sender, bytes.first()) {
-                    (Party::Client, Some(&tls::HANDSHAKE)) => State::Tls(Box::new(Session::from_start())),
-                    (Party::Client, Some(b'A'..=b'Z')) | (Party::Server, Some(0)) => {
-                        State::Http(Box::new(Http::from_start(&shared.inflation)))
-                    }
-                    // The client's first segment may be missing.
-                    _ => State::Searching(Some(Box::default())),
-                };
-                if matches!(self.state, State::Searching(_)) {
-                    return self.push(sender, piece, stream, shared);
+        if let State::Fresh = self.state {
+            self.state = match (sender, piece) {
+                (_, Piece::End(_)) => return,
+                (Party::Client, Piece::Data { bytes: [tls::HANDSHAKE, ..], .. }) => {
+                    State::Tls(Box::new(Session::from_start()))
                 }
-            }
-            (State::Fresh, Piece::Gap { .. } | Piece::Cut { .. }) => {
-                self.state = State::Searching(Some(Box::default()))
-            }
-            (State::Searching(session), Piece::Data { bytes, .. }) => {
-                let is_early = stream.from_client.bytes + stream.from_server.bytes <= SEARCHED + bytes.len() as u64;
-                let http = http::recognise(bytes, is_early, &shared.inflation);
-                let speaker = http.as_ref().map_or_else(|| tls::hello_sender(bytes), |(_, sender)| *sender);
-                if let Some(speaker) = speaker.filter(|&speaker| speaker != sender && stream.syn_ack.is_none()) {
-                    stream.swap_sides();
-                    session.iter_mut().for_each(|session| **session = Session::default());
-                    sender = speaker;
+                // A request's verb, or the SETTINGS with which an HTTP/2 server may speak first.
+                (Party::Client, Piece::Data { bytes: [b'A'..=b'Z', ..], .. })
+                | (Party::Server, Piece::Data { bytes: [0, ..], .. }) => {
+                    State::Http(Box::new(Http::from_start(&shared.inflation)))
                 }
-                if http.is_some() || !is_early {
-                    stream.forget_sealed();
-                    self.state = http.map_or(State::Searching(None), |(http, _)| State::Http(Box::new(http)));
-                }
+                // The client's first segment may be missing.
+                _ => State::Searching(Some(Box::default())),
+            };
+        }
+        if let (State::Searching(session), Piece::Data { bytes, .. }) = (&mut self.state, piece) {
+            let is_early = stream.from_client.bytes + stream.from_server.bytes <= SEARCHED + bytes.len() as u64;
+            let http = http::recognise(bytes, is_early, &shared.inflation);
+            let speaker = http.as_ref().map_or_else(|| tls::hello_sender(bytes), |(_, sender)| *sender);
+            // Without a handshake, the sides were only guessed from their ports.
+            if speaker == Some(sender.other()) && stream.syn_ack.is_none() {
+                stream.swap_sides();
+                sender = sender.other();
+                *session = session.is_some().then(Box::default);
             }
-            _ => {}
+            if http.is_some() || !is_early {
+                stream.forget_records();
+                self.state = http.map_or(State::Searching(None), |(http, _)| State::Http(Box::new(http)));
+            }
         }
         self.read(sender, piece, stream, shared);
     }
 
-    pub fn finish(self, mut stream: Stream) -> Outcome {
+    pub fn finish(self, mut stream: Stream) -> Findings {
         let (http, relevance) = match self.state {
             State::Tls(session) => {
                 let (facts, http) = session.finish();
@@ -95,24 +77,27 @@ impl Reader {
             }
             State::Http(http) if self.cut => (Some(*http), Relevance::Unreadable),
             State::Http(http) => {
-                stream.forget_sealed();
+                stream.forget_records();
                 (Some(*http), Relevance::None)
             }
             State::Fresh if stream.syn_ack.is_none() => (None, Relevance::FailedAttempt),
             _ => (None, Relevance::None),
         };
-        stream.from_client.sealed.shrink_to_fit();
-        stream.from_server.sealed.shrink_to_fit();
-        let mut outcome = Outcome { stream, messages: Vec::new(), warnings: Vec::new(), relevance };
-        http.into_iter().for_each(|http| http.finish(&mut outcome));
-        outcome
+        stream.from_client.records.shrink_to_fit();
+        stream.from_server.records.shrink_to_fit();
+        let mut findings = Findings { stream, messages: Vec::new(), warnings: Vec::new(), relevance };
+        if let Some(http) = http {
+            http.finish(&mut findings);
+        }
+        findings
     }
 
     fn read(&mut self, sender: Party, piece: Piece<'_>, stream: &mut Stream, shared: &mut Shared) {
         match &mut self.state {
             State::Tls(session) => session.push(sender, piece, stream, shared),
-            State::Searching(search @ Some(_)) => {
-                search.iter_mut().for_each(|session| session.push(sender, piece, stream, shared));
+            State::Searching(search) => {
+                let Some(session) = search else { return };
+                session.push(sender, piece, stream, shared);
                 if let Some(session) = search.take_if(|session| session.found_records()) {
                     self.state = State::Tls(session);
                 }
@@ -121,32 +106,32 @@ impl Reader {
                 http.push(sender, piece);
                 if http.is_tunnel() {
                     *self = Self::new(true);
-                    stream.forget_sealed();
+                    stream.forget_records();
                 } else if http.is_something_else() {
                     self.state = State::Other;
                 } else {
                     self.note_segment(sender, piece, stream);
                 }
             }
-            State::Fresh | State::Searching(None) | State::Other => {}
+            State::Fresh | State::Other => {}
         }
     }
 
     /// Until a segment is cut, only the latest is remembered.
     fn note_segment(&mut self, sender: Party, piece: Piece<'_>, stream: &mut Stream) {
-        let sealed = &mut stream.flow_mut(sender).sealed;
+        let records = &mut stream.flow_mut(sender).records;
         let (length, span, pushed) = match piece {
             Piece::Data { bytes, span, pushed } => (bytes.len() as u32, span.clone(), pushed),
             Piece::Cut { length, at, pushed } => {
                 self.cut = true;
-                let before = sealed.pop_if(|last| last.span.end() == Some(at)).map_or(0, |last| last.length);
+                let before = records.pop_if(|last| last.span.end() == Some(at)).map_or(0, |last| last.length);
                 (before + length, Span::from(at), pushed)
             }
             Piece::Gap { .. } | Piece::End(_) => return,
         };
         if !self.cut {
-            sealed.clear();
+            records.clear();
         }
-        sealed.push(Sealed { kind: SealedKind::Unframed, length, span, pushed, incomplete: false });
+        records.push(EncryptedRecord { kind: RecordKind::Unframed, length, span, pushed });
     }
 }

@@ -1,5 +1,6 @@
 //! Reads pcap and pcapng files, a block at a time.
 
+mod item;
 mod pcapng;
 
 use std::fs::File;
@@ -7,6 +8,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+pub use item::{CutOff, Item};
 use jiff::Timestamp;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
 pub use pcapng::Block;
@@ -14,8 +16,7 @@ pub use pcapng::Block;
 use crate::dissect::{Capture, Dissector, FileFacts, Frame, Warning};
 use crate::sys::{encoding, files};
 
-/// The largest packet or block that is read. Capture programs stop at 256 KB.
-const LARGEST_BLOCK: usize = 16 << 20;
+/// Capture programs stop at 256 KB.
 const LARGEST_PCAP_PACKET: usize = 1 << 20;
 /// How much is read at a time: little enough to be still in the processor's cache when it is dissected.
 const BUFFER: usize = 96 << 10;
@@ -26,17 +27,31 @@ pub enum ReadError {
     Io { path: PathBuf, source: io::Error },
     #[error("cannot read the key log {}", path.display())]
     KeyLog { path: PathBuf, source: io::Error },
-    #[error("{} is not a pcap or pcapng capture: {advice}", path.display())]
-    NotCapture { path: PathBuf, advice: &'static str },
+    #[error("{} is not a pcap or pcapng capture: {content}", path.display())]
+    NotCapture { path: PathBuf, content: Content },
 }
 
-/// What a file holds, in its order.
-pub enum Item<'a> {
-    Packet(Frame<'a>),
-    /// No packet, but Wireshark gives it a frame number.
-    Numbered,
-    Secrets(&'a [u8]),
-    Other,
+/// What a file that is no capture holds, by its first bytes.
+#[derive(Debug, thiserror::Error)]
+pub enum Content {
+    #[error("it is empty; capture again, and stop the capture before reading its file")]
+    Nothing,
+    #[error("it ends or is damaged inside its header; capture again, and stop before copying")]
+    BrokenHeader,
+    #[error("it looks like a log; name the capture first, and the log after --log")]
+    Log,
+    #[error("it looks like a key log; name the capture first, and the key log after --keylog")]
+    KeyLog,
+    #[error(
+        "it is UTF-16 text, which PowerShell's > makes of any output; let the capture program write the file, with -w FILE"
+    )]
+    Utf16,
+    #[error("it is compressed, and only gzip is read; unpack it first")]
+    Compressed,
+    #[error("it is text, perhaps an export of the packet list; in Wireshark, use File > Save As and choose pcapng")]
+    Text,
+    #[error("if Wireshark opens it, use File > Save As and choose pcapng; convert an .etl trace with pktmon etl2pcap")]
+    Unknown,
 }
 
 /// An open capture.
@@ -47,13 +62,11 @@ pub struct Source {
 
 enum Format {
     Pcap(PcapReader<ShortReads>),
-    Pcapng(Box<pcapng::Reader<BufReader<Box<dyn Read>>>>),
+    Pcapng(Box<pcapng::Reader>),
 }
 
+/// Holds each read to [`BUFFER`] bytes, though the reader's own buffer must have room for the largest packet.
 struct ShortReads(Box<dyn Read>);
-
-/// The file ends, or makes no sense, inside a block.
-pub struct CutOff;
 
 /// Dissects the capture at `path`, or standard input for `-`.
 pub fn read(path: &Path, key_log: Option<&Path>) -> Result<Capture, ReadError> {
@@ -77,18 +90,19 @@ impl Source {
     /// `path` only names the input in errors.
     pub fn new(input: Box<dyn Read>, path: &Path) -> Result<Self, ReadError> {
         let failed = |source| ReadError::Io { path: path.to_owned(), source };
-        let refuse = |advice| ReadError::NotCapture { path: path.to_owned(), advice };
+        let refuse = |content| ReadError::NotCapture { path: path.to_owned(), content };
         let (mut start, mut input) = peek(input).map_err(failed)?;
         let gzipped = start.starts_with(&[0x1f, 0x8b]);
         if gzipped {
             (start, input) = peek(Box::new(MultiGzDecoder::new(input))).map_err(failed)?;
         }
-        let too_short = || refuse("it ends or is damaged inside its header; capture again, and stop before copying");
+        let too_short = || refuse(Content::BrokenHeader);
         let (name, format) = match start[..] {
             [0x0a, 0x0d, 0x0d, 0x0a, ..] => {
                 let reader = pcapng::Reader::new(BufReader::with_capacity(BUFFER, input)).ok_or_else(too_short)?;
                 ("pcapng", Format::Pcapng(Box::new(reader)))
             }
+            // Times in microseconds or in nanoseconds, and either byte order.
             [0xa1, 0xb2, 0xc3, 0xd4, ..]
             | [0xa1, 0xb2, 0x3c, 0x4d, ..]
             | [0xd4, 0xc3, 0xb2, 0xa1, ..]
@@ -96,7 +110,7 @@ impl Source {
                 let reader = PcapReader::with_capacity(ShortReads(input), LARGEST_PCAP_PACKET);
                 ("pcap", Format::Pcap(reader.map_err(|_| too_short())?))
             }
-            _ => return Err(refuse(advice_for(&start))),
+            _ => return Err(refuse(content_of(&start))),
         };
         Ok(Self { facts: FileFacts { format: name, gzipped, ..FileFacts::default() }, format })
     }
@@ -114,32 +128,31 @@ impl Source {
         let mut capture = dissector.finish();
         let interfaces = if let Format::Pcapng(reader) = self.format { reader.names } else { Vec::new() };
         capture.file = FileFacts { embedded_keys, interfaces, ..self.facts };
-        let cut_off = outcome.err().map(|CutOff| Warning::CutOff { after_frame: capture.frames });
-        capture.warnings.splice(..0, cut_off.into_iter().chain(no_secrets.then_some(Warning::EmptyKeyLog)));
+        if no_secrets {
+            capture.warnings.insert(0, Warning::EmptyKeyLog);
+        }
+        if let Err(CutOff) = outcome {
+            capture.warnings.insert(0, Warning::CutOff { after_frame: capture.frames });
+        }
         capture
     }
 
     /// In a pcapng file, each item comes with the block that it was read from.
     pub fn for_each(&mut self, mut visit: impl FnMut(Item<'_>, Option<Block<'_>>)) -> Result<(), CutOff> {
-        match &mut self.format {
-            Format::Pcap(reader) => {
-                let header = reader.header();
-                // The upper bits say whether frames end in a checksum.
-                let link_type = u32::from(header.datalink) & 0xffff;
-                let unit = if header.ts_resolution == PcapTsResolution::NanoSecond { 1 } else { 1000 };
-                while let Some(packet) = reader.next_raw_packet() {
-                    let packet = packet.or(Err(CutOff))?;
-                    let nanoseconds = packet.ts_frac.saturating_mul(unit).min(999_999_999);
-                    let at = Timestamp::new(packet.ts_sec.into(), nanoseconds as i32).unwrap_or_default();
-                    let frame = Frame { at, interface: 0, link_type, bytes: &packet.data, length: packet.orig_len };
-                    visit(Item::Packet(frame), None);
-                }
-            }
-            Format::Pcapng(reader) => {
-                while let Some((item, block)) = reader.next()? {
-                    visit(item, Some(block));
-                }
-            }
+        let reader = match &mut self.format {
+            Format::Pcap(reader) => reader,
+            Format::Pcapng(reader) => return reader.for_each(visit),
+        };
+        let header = reader.header();
+        // The upper bits say whether frames end in a checksum.
+        let link_type = u32::from(header.datalink) & 0xffff;
+        let unit = if header.ts_resolution == PcapTsResolution::NanoSecond { 1 } else { 1000 };
+        while let Some(packet) = reader.next_raw_packet() {
+            let packet = packet.or(Err(CutOff))?;
+            let nanoseconds = packet.ts_frac.saturating_mul(unit).min(999_999_999);
+            let at = Timestamp::new(packet.ts_sec.into(), nanoseconds as i32).unwrap_or_default();
+            let frame = Frame { at, interface: 0, link_type, bytes: &packet.data, length: packet.orig_len };
+            visit(Item::Packet(frame), None);
         }
         Ok(())
     }
@@ -164,22 +177,18 @@ fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
     Ok((start.clone(), Box::new(io::Cursor::new(start).chain(input))))
 }
 
-fn advice_for(start: &[u8]) -> &'static str {
+fn content_of(start: &[u8]) -> Content {
     let start = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start);
     let begins = |prefixes: &[&[u8]]| prefixes.iter().any(|prefix| start.starts_with(prefix));
-    if start.is_empty() {
-        "it is empty; capture again, and stop the capture before reading its file"
-    } else if begins(&[b"{", b"\xff\xfe{"]) {
-        "it looks like a log; name the capture first, and the log after --log"
-    } else if begins(&[b"CLIENT_", b"SERVER_", b"EXPORTER_", b"# TLS", b"# SSL"]) {
-        "it looks like a key log; name the capture first, and the key log after --keylog"
-    } else if begins(&[b"\xff\xfe"]) {
-        "it is UTF-16 text, which PowerShell's > makes of any output; let the capture program write the file, with -w FILE"
-    } else if begins(&[b"PK", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"7z", b"Rar!", b"BZh"]) {
-        "it is compressed, and only gzip is read; unpack it first"
-    } else if start.is_ascii() && !start.contains(&0) {
-        "it is text, perhaps an export of the packet list; in Wireshark, use File > Save As and choose pcapng"
-    } else {
-        "if Wireshark opens it, use File > Save As and choose pcapng; convert an .etl trace with pktmon etl2pcap"
+    match start {
+        [] => Content::Nothing,
+        _ if begins(&[b"{", b"\xff\xfe{"]) => Content::Log,
+        _ if begins(&[b"CLIENT_", b"SERVER_", b"EXPORTER_", b"# TLS", b"# SSL"]) => Content::KeyLog,
+        _ if begins(&[b"\xff\xfe"]) => Content::Utf16,
+        _ if begins(&[b"PK", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"7z", b"Rar!", b"BZh"]) => {
+            Content::Compressed
+        }
+        _ if start.is_ascii() && !start.contains(&0) => Content::Text,
+        _ => Content::Unknown,
     }
 }

@@ -3,12 +3,12 @@
 //! pcap-file checks each block and keeps the sections' state, but refuses a whole file for one
 //! interface name that is not UTF-8. So it is shown those blocks without their text.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use jiff::Timestamp;
 use pcap_file::pcapng::PcapNgParser;
 
-use super::{CutOff, Item, LARGEST_BLOCK};
+use super::{CutOff, Item};
 use crate::dissect::Frame;
 
 const NAME: u16 = 2;
@@ -16,15 +16,15 @@ const DESCRIPTION: u16 = 3;
 const TIME_RESOLUTION: u16 = 9;
 const TIME_OFFSET: u16 = 14;
 const MOST_NAMES: usize = 64;
+const LARGEST_BLOCK: usize = 16 << 20;
 
-pub struct Reader<R> {
+pub struct Reader {
     pub names: Vec<String>,
-    input: R,
+    input: BufReader<Box<dyn Read>>,
     parser: PcapNgParser,
+    /// The block that was read last.
     buffer: Vec<u8>,
     big_endian: bool,
-    /// The buffer holds the first block, which has not been given out yet.
-    at_start: bool,
     /// A simple packet block has no time, and is given that of the packet before it.
     latest: Timestamp,
 }
@@ -37,30 +37,23 @@ pub struct Block<'a> {
     pub big_endian: bool,
 }
 
-impl<R: BufRead> Reader<R> {
-    pub fn new(mut input: R) -> Option<Self> {
+impl Reader {
+    pub fn new(mut input: BufReader<Box<dyn Read>>) -> Option<Self> {
         let (mut buffer, mut big_endian) = (Vec::new(), false);
         let bare = read_block(&mut input, &mut buffer, &mut big_endian)?.without_text()?;
         let (_, parser) = PcapNgParser::new(&bare).ok()?;
-        Some(Self {
-            names: Vec::new(),
-            input,
-            parser,
-            buffer,
-            big_endian,
-            at_start: true,
-            latest: Timestamp::UNIX_EPOCH,
-        })
+        Some(Self { names: Vec::new(), input, parser, buffer, big_endian, latest: Timestamp::UNIX_EPOCH })
     }
 
-    pub fn next(&mut self) -> Result<Option<(Item<'_>, Block<'_>)>, CutOff> {
-        if !std::mem::take(&mut self.at_start) {
+    pub fn for_each(&mut self, mut visit: impl FnMut(Item<'_>, Option<Block<'_>>)) -> Result<(), CutOff> {
+        loop {
+            let (item, block) = self.item().ok_or(CutOff)?;
+            visit(item, Some(block));
             if self.input.fill_buf().or(Err(CutOff))?.is_empty() {
-                return Ok(None);
+                return Ok(());
             }
             read_block(&mut self.input, &mut self.buffer, &mut self.big_endian).ok_or(CutOff)?;
         }
-        self.item().map(Some).ok_or(CutOff)
     }
 
     fn item(&mut self) -> Option<(Item<'_>, Block<'_>)> {
@@ -79,25 +72,20 @@ impl<R: BufRead> Reader<R> {
             Block::PACKET | Block::OLD_PACKET => {
                 let interface = if block.kind == Block::PACKET { block.u32(0)? } else { block.u16(0)?.into() };
                 let link_type = self.parser.interfaces().get(interface as usize)?.linktype.into();
-                let time = self.parser.state().decode_timestamp(interface, block.u32(4)?, block.u32(8)?).ok();
-                let time = time
-                    .and_then(|time| Timestamp::new(time.as_secs().try_into().ok()?, time.subsec_nanos() as i32).ok());
-                self.latest = time.unwrap_or(self.latest);
+                if let Ok(time) = self.parser.state().decode_timestamp(interface, block.u32(4)?, block.u32(8)?)
+                    && let Ok(seconds) = time.as_secs().try_into()
+                {
+                    self.latest = Timestamp::new(seconds, time.subsec_nanos() as i32).unwrap_or(self.latest);
+                }
                 let bytes = block.body.get(20..)?.get(..block.u32(12)? as usize)?;
                 Item::Packet(Frame { at: self.latest, interface, link_type, bytes, length: block.u32(16)? })
             }
             Block::SIMPLE_PACKET => {
-                let (interface, length, bytes) =
-                    (self.parser.interfaces().first()?, block.u32(0)?, block.body.get(4..)?);
+                let interface = self.parser.interfaces().first()?;
+                let (link_type, length, bytes) = (interface.linktype.into(), block.u32(0)?, block.body.get(4..)?);
                 let stored = if interface.snaplen == 0 { length } else { length.min(interface.snaplen) };
                 let bytes = bytes.get(..stored as usize).unwrap_or(bytes);
-                Item::Packet(Frame {
-                    at: self.latest,
-                    interface: 0,
-                    link_type: interface.linktype.into(),
-                    bytes,
-                    length,
-                })
+                Item::Packet(Frame { at: self.latest, interface: 0, link_type, bytes, length })
             }
             Block::SECRETS if block.u32(0)? == Block::TLS_KEY_LOG => {
                 Item::Secrets(block.body.get(8..)?.get(..block.u32(4)? as usize)?)

@@ -1,5 +1,9 @@
 //! Cheap first guesses at which peer a track talks to, and at what clock offset.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
 use super::size::Sizes;
 use super::wire::Wire;
 use crate::capture::clock::{MOST_ZONE_SLIP, zones_between};
@@ -21,7 +25,7 @@ pub struct Guess {
 
 /// The peers that are busy just when the track is, at this offset.
 pub fn at_offset(track: &Track<'_>, wire: &Wire<'_>, peers: &[usize], offset: f64) -> Vec<Guess> {
-    most_punctual(track, wire, peers.iter().map(|&peer| Guess { peer, offset, slack: 0.0 }), 4)
+    best_timed(track, wire, peers.iter().map(|&peer| Guess { peer, offset, slack: 0.0 }), 4)
 }
 
 /// The same for the offsets that a time zone could explain.
@@ -32,7 +36,7 @@ pub fn by_zone(track: &Track<'_>, wire: &Wire<'_>, peers: &[usize]) -> Vec<Guess
         let zones = zones_between((first.at - to).max(-MOST_ZONE_SLIP), (last.at - from).min(MOST_ZONE_SLIP));
         zones.filter(|&offset| offset != 0.0).map(move |offset| Guess { peer, offset, slack: 0.0 })
     });
-    most_punctual(track, wire, guesses, 2)
+    best_timed(track, wire, guesses, 2)
 }
 
 /// The offsets at which the log and a peer begin together, or end together. They need no help
@@ -45,7 +49,7 @@ pub fn by_ends(track: &Track<'_>, wire: &Wire<'_>, peers: &[usize]) -> Vec<Guess
         let closing = wire.peers[peer].timeline(last.sender).iter().rev().take(6).map(move |(at, _)| last.at - at);
         opening.chain(closing).map(move |offset| Guess { peer, offset, slack: 0.01 })
     });
-    most_punctual(track, wire, guesses, 3)
+    best_timed(track, wire, guesses, 3)
 }
 
 /// At the true offset, messages of many sizes meet records that are longer by one same overhead.
@@ -55,23 +59,13 @@ pub fn by_size(track: &Track<'_>, sizes: &Sizes<'_>, wire: &Wire<'_>, peers: &[u
         let mut votes = votes(track, sizes, wire, peer, MOST_PAIRS / peers.len().min(8));
         votes.sort_unstable_by(|a, b| a.overhead.cmp(&b.overhead).then(a.offset.total_cmp(&b.offset)));
         for votes in votes.chunk_by(|a, b| a.overhead == b.overhead) {
-            let mut best: Option<(u32, &[Vote])> = None;
-            for start in (0..votes.len()).step_by(votes.len().div_ceil(256)) {
-                let rest = &votes[start..];
-                let agreeing = &rest[..rest.partition_point(|vote| vote.offset <= rest[0].offset + AGREEMENT)];
-                let distinct =
-                    agreeing.iter().take(512).fold(0u128, |seen, vote| seen | 1 << (vote.size % 127)).count_ones();
-                if distinct >= best.map_or(2, |(most, _)| most + 1) {
-                    best = Some((distinct, agreeing));
-                }
-            }
-            ranked.extend(best.map(|(distinct, votes)| {
+            if let Some((distinct, votes)) = best_agreement(votes) {
                 let slack = (votes[votes.len() * 9 / 10].offset - votes[votes.len() / 10].offset).clamp(0.02, 0.3);
-                (distinct, Guess { peer, offset: votes[votes.len() / 2].offset, slack })
-            }));
+                ranked.push((distinct, Guess { peer, offset: votes[votes.len() / 2].offset, slack }));
+            }
         }
     }
-    ranked.sort_by_key(|(distinct, _)| std::cmp::Reverse(*distinct));
+    ranked.sort_by_key(|(distinct, _)| Reverse(*distinct));
     let mut guesses: Vec<Guess> = Vec::new();
     for (_, guess) in ranked {
         let is_new = |other: &Guess| other.peer != guess.peer || (other.offset - guess.offset).abs() > 0.03;
@@ -82,61 +76,70 @@ pub fn by_size(track: &Track<'_>, sizes: &Sizes<'_>, wire: &Wire<'_>, peers: &[u
     guesses
 }
 
+/// A message and a record that could hold it.
 struct Vote {
-    /// With the direction and the spelling that it was measured under.
+    /// Packed with the spelling and the sender that it was measured under.
     overhead: u32,
     size: u32,
     offset: f64,
 }
 
+/// Of votes sorted by offset, the agreeing ones with the most distinct sizes, and about how many sizes that is.
+fn best_agreement(votes: &[Vote]) -> Option<(u32, &[Vote])> {
+    let mut best = None;
+    for start in (0..votes.len()).step_by(votes.len().div_ceil(256)) {
+        let rest = &votes[start..];
+        let agreeing = &rest[..rest.partition_point(|vote| vote.offset <= rest[0].offset + AGREEMENT)];
+        let distinct = agreeing.iter().take(512).fold(0u128, |seen, vote| seen | 1 << (vote.size % 127)).count_ones();
+        if distinct > best.map_or(1, |(most, _)| most) {
+            best = Some((distinct, agreeing));
+        }
+    }
+    best
+}
+
 fn votes(track: &Track<'_>, sizes: &Sizes<'_>, wire: &Wire<'_>, peer: usize, budget: usize) -> Vec<Vote> {
     /// Compact, as logged, Python's, and with mirrored headers.
     const SPELLINGS: [usize; 4] = [0, 1, 3, 7];
-    let mut votes = Vec::new();
-    let mut vote = |place: usize, &(at, unit): &(f64, usize)| {
-        let (message, spelled) = (&track.messages[place], sizes.spelled(place));
-        for spelling in SPELLINGS {
-            let overhead = u64::from(wire.units[unit].size).checked_sub(spelled[spelling]);
-            if let Some(overhead) = overhead.filter(|&overhead| overhead <= MOST_OVERHEAD) {
-                let overhead = (overhead as u32) << 4 | (spelling as u32) << 1 | message.sender as u32;
-                votes.push(Vote { overhead, size: spelled[0] as u32, offset: message.at - at });
-            }
-        }
-    };
     let timeline = |place: usize| wire.peers[peer].timeline(track.messages[place].sender);
     let count = track.messages.len();
     let pairs: usize = (0..count).map(|place| timeline(place).len()).sum();
     // An odd stride keeps both requests and responses. Too thin a sample would prove nothing.
     let stride = |count: usize| pairs.div_ceil(budget).min(count.div_ceil(16)).max(1) | 1;
     // Either side may be a short stretch of the other, so the shorter one is sampled and the longer kept whole.
-    if count * count <= pairs * 2 {
-        for place in (0..count).step_by(stride(count)) {
-            timeline(place).iter().for_each(|unit| vote(place, unit));
-        }
-    } else {
-        for place in 0..count {
-            timeline(place).iter().step_by(stride(timeline(place).len() / 3)).for_each(|unit| vote(place, unit));
+    let is_log_shorter = count * count <= pairs * 2;
+    let mut votes = Vec::new();
+    for place in (0..count).step_by(if is_log_shorter { stride(count) } else { 1 }) {
+        let (message, spelled, units) = (&track.messages[place], sizes.spelled(place), timeline(place));
+        for &(at, unit) in units.iter().step_by(if is_log_shorter { 1 } else { stride(units.len() / 3) }) {
+            for spelling in SPELLINGS {
+                let overhead = u64::from(wire.units[unit].size).checked_sub(spelled[spelling]);
+                if let Some(overhead @ ..=MOST_OVERHEAD) = overhead {
+                    let overhead = (overhead as u32) << 4 | (spelling as u32) << 1 | message.sender as u32;
+                    votes.push(Vote { overhead, size: spelled[0] as u32, offset: message.at - at });
+                }
+            }
         }
     }
     votes
 }
 
 /// The guesses under which most messages have a record at about their time.
-fn most_punctual(track: &Track<'_>, wire: &Wire<'_>, guesses: impl Iterator<Item = Guess>, most: usize) -> Vec<Guess> {
-    let punctuality = |guess: &Guess| {
-        let peer = &wire.peers[guess.peer];
-        let (from, to) = peer.period();
-        let during = &track.messages[track.between(from + guess.offset - 5.0, to + guess.offset + 5.0)];
-        let closeness = during.iter().step_by(during.len().div_ceil(48).max(1) | 1).map(|message| {
-            let (timeline, at) = (peer.timeline(message.sender), message.at - guess.offset);
-            let next = timeline.partition_point(|(ready, _)| *ready < at);
-            let around = timeline[next.saturating_sub(1)..].iter().take(2);
-            around.map(|(ready, _)| (1.0 / ((ready - at).abs() + 0.002)).ln_1p()).fold(0.0, f64::max)
-        });
-        closeness.sum::<f64>()
-    };
-    let mut ranked: Vec<_> =
-        guesses.map(|guess| (punctuality(&guess), guess)).filter(|(score, _)| *score > 0.0).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.into_iter().take(most).map(|(_, guess)| guess).collect()
+fn best_timed(track: &Track<'_>, wire: &Wire<'_>, guesses: impl Iterator<Item = Guess>, most: usize) -> Vec<Guess> {
+    let scored = guesses.map(|guess| (timing_score(track, wire, guess), guess)).filter(|(score, _)| *score > 0.0);
+    scored.sorted_by(|a, b| b.0.total_cmp(&a.0)).take(most).map(|(_, guess)| guess).collect()
+}
+
+fn timing_score(track: &Track<'_>, wire: &Wire<'_>, guess: Guess) -> f64 {
+    let peer = &wire.peers[guess.peer];
+    let (from, to) = peer.period();
+    let during = &track.messages[track.between(from + guess.offset - 5.0, to + guess.offset + 5.0)];
+    let mut score = 0.0;
+    for message in during.iter().step_by(during.len().div_ceil(48).max(1) | 1) {
+        let (timeline, at) = (peer.timeline(message.sender), message.at - guess.offset);
+        let next = timeline.partition_point(|(ready, _)| *ready < at);
+        let around = timeline[next.saturating_sub(1)..].iter().take(2);
+        score += around.map(|(ready, _)| (1.0 / ((ready - at).abs() + 0.002)).ln_1p()).fold(0.0, f64::max);
+    }
+    score
 }

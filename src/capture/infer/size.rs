@@ -9,9 +9,10 @@ use std::collections::HashMap;
 
 use flate2::{Compress, Compression, FlushCompress};
 use foldhash::fast::RandomState;
+use itertools::Itertools;
 
 use crate::capture::logged::{Logged, Track};
-use crate::capture::outline::Outline;
+use crate::capture::summary::Summary;
 use crate::mcp::{Party, headers};
 
 const SPELLINGS: usize = 8;
@@ -46,7 +47,7 @@ pub struct Sizes<'t> {
     counts: HashMap<(Party, u64), u32, RandomState>,
 }
 
-/// What one direction adds to its messages.
+/// What one party adds to its messages.
 #[derive(Clone, Debug)]
 pub struct Overheads {
     weights: [f64; SPELLINGS],
@@ -93,18 +94,15 @@ impl<'t> Sizes<'t> {
 
     /// Each distinct size that the message could have, ascending.
     pub fn distinct(&self, message: usize) -> Vec<u64> {
-        let mut sizes = self.spelled[message].to_vec();
-        sizes.sort_unstable();
-        sizes.dedup();
-        sizes
+        self.spelled[message].into_iter().sorted_unstable().dedup().collect()
     }
 
     pub fn spelled(&self, message: usize) -> &[u64; SPELLINGS] {
         &self.spelled[message]
     }
 
-    /// How many messages in this direction have this one's size.
-    pub fn twins(&self, message: usize) -> u32 {
+    /// How many of its sender's messages have this one's size.
+    pub fn count_alike(&self, message: usize) -> u32 {
         self.counts.get(&(self.messages[message].sender, self.compact(message))).copied().unwrap_or(1)
     }
 
@@ -158,7 +156,6 @@ impl Overheads {
             }
         }
         let start = Self::new(sender);
-        let may_compress = start.compression[0] > 0.0;
         // Each round gives more weight to the spellings that explain the examples best.
         for _ in 0..4 {
             let mut weights = start.weights;
@@ -166,12 +163,14 @@ impl Overheads {
             let mut compressed = Vec::new();
             for &(message, bytes) in &examples {
                 let mut expectation = learned.expect(sizes, message);
-                if may_compress {
+                if start.may_compress() {
                     expectation.allow_compression(sizes.compressed(message));
                 }
                 let parts = expectation.by_spelling(bytes);
                 let whole = expectation.density(bytes, 1).max(f64::MIN_POSITIVE);
-                weights.iter_mut().zip(parts).for_each(|(weight, part)| *weight += part / whole);
+                for (weight, part) in weights.iter_mut().zip(parts) {
+                    *weight += part / whole;
+                }
                 let share = expectation.shrunk(bytes) / whole;
                 let class = &mut compression[usize::from(sizes.compact(message) > LARGE)];
                 *class = (class.0 + share, class.1 + 1.0);
@@ -268,7 +267,7 @@ impl Expectation<'_> {
     }
 }
 
-/// Sets a density against that of unrelated records, whose sizes spread over five powers of e.
+/// The logarithm of a density over that of unrelated records, whose sizes spread evenly over five powers of e.
 fn score(density: f64, bytes: u64) -> f64 {
     (density * 5.0 * (bytes as f64 + 50.0)).max(1e-7).ln()
 }
@@ -319,7 +318,8 @@ fn spell(message: &Logged<'_>) -> [u64; SPELLINGS] {
             b'\\' => match rest.split_off_first() {
                 Some(b'u') => {
                     let digits = rest.split_off(..4).and_then(|digits| str::from_utf8(digits).ok());
-                    let Some(code @ 0x20..) = digits.and_then(|it| u32::from_str_radix(it, 16).ok()) else { continue };
+                    let code = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
+                    let Some(code @ 0x20..) = code else { continue };
                     // Half of a surrogate pair stands for two bytes.
                     let saved = 6 - char::from_u32(code).map_or(2, char::len_utf8) as u64;
                     compact -= saved;
@@ -360,7 +360,7 @@ fn spell(message: &Logged<'_>) -> [u64; SPELLINGS] {
 
 /// The bytes of the headers in which a stateless request repeats its method and its name.
 fn mirrored(message: &Logged<'_>) -> u64 {
-    let Outline { method: Some(method), subject, is_stateless: true, .. } = message.outline else { return 0 };
+    let Summary { method: Some(method), subject, is_stateless: true, .. } = message.summary else { return 0 };
     (method.len() + subject.as_ref().map_or(0, |name| headers::NAME.len() + ": \r\n".len() + name.len())) as u64
 }
 
@@ -385,10 +385,8 @@ mod tests {
         for logged in [compact, python, go] {
             let log = Log::new(Vec::new(), vec![record(logged.into())]);
             let sizes = spell(&tracks(&log, Timestamp::UNIX_EPOCH)[0].messages[0]);
-            assert_eq!(
-                [sizes[0], sizes[1], sizes[3], sizes[5]],
-                [compact, logged, python, go].map(|it| it.len() as u64)
-            );
+            let expected = [compact, logged, python, go].map(|json| json.len() as u64);
+            assert_eq!([sizes[0], sizes[1], sizes[3], sizes[5]], expected);
         }
     }
 

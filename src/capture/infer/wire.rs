@@ -1,6 +1,6 @@
 //! Encrypted streams, reduced to the records that could carry a message.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use jiff::Timestamp;
 
 use crate::capture::clock::seconds;
-use crate::dissect::{Capture, Flow, Sealed, SealedKind, Span, Stream};
+use crate::dissect::{Capture, EncryptedRecord, Flow, RecordKind, Span, Stream, TlsVersion};
 use crate::mcp::Party::{self, Client, Server};
 
 /// A record this long may have been cut from a longer write. Servers that tune their records
@@ -36,6 +36,10 @@ pub struct Wire<'a> {
     pub units: Vec<Unit<'a>>,
     pub connections: Vec<Connection<'a>>,
     pub peers: Vec<Peer>,
+    /// The addresses that clients have in the capture.
+    pub clients: HashSet<IpAddr>,
+    /// Of the capture, in seconds.
+    pub length: f64,
 }
 
 /// A record of application data, or a segment in which no record could be made out.
@@ -53,19 +57,21 @@ pub struct Unit<'a> {
     pub ready: f64,
     /// How many times the client had begun to speak. In HTTP/1 a request and its reply share a turn.
     pub turn: u32,
-    /// Its sender says no more in this turn, scraps aside.
+    /// Its sender says no more in this turn, units that are too short aside.
     pub ends_turn: bool,
     /// Too short for a message, and no tail of a longer write.
-    pub is_scrap: bool,
+    pub is_too_short: bool,
     /// It stands where TLS 1.3 servers send their session tickets.
     pub may_be_ticket: bool,
+    /// Its connection speaks HTTP/2, as far as can be told: there are no turns, and replies overtake each other.
+    pub is_multiplexed: bool,
+    /// A track has claimed it.
+    pub is_taken: bool,
 }
 
 #[derive(Debug)]
 pub struct Connection<'a> {
     pub stream: &'a Stream,
-    /// HTTP/2, as far as can be told: there are no turns, and replies overtake each other.
-    pub is_multiplexed: bool,
     /// When the client began to connect.
     pub opened: Option<f64>,
 }
@@ -76,20 +82,23 @@ pub struct Peer {
     pub connections: Vec<usize>,
     /// The most units that it sent in one turn.
     pub longest_reply: usize,
-    /// Its units in each direction, by the time at which they were ready.
+    /// The units of each party, by the time at which they were ready.
     timelines: [Vec<(f64, usize)>; 2],
     /// How many units there are of each size.
     sizes: HashMap<(Party, u32), u32, RandomState>,
 }
 
 impl<'a> Wire<'a> {
-    pub fn new(capture: &'a Capture, origin: Timestamp) -> Self {
-        let mut wire = Self::default();
+    pub fn new(capture: &'a Capture, origin: Timestamp, length: f64) -> Self {
+        let clients = capture.streams.iter().map(|stream| stream.client.ip().to_canonical()).collect();
+        let mut wire = Self { clients, length, ..Self::default() };
         // A connection whose handshake was missed may belong to any name at its address.
         let mut names: HashMap<_, Vec<&str>> = HashMap::new();
-        for (server, name) in capture.streams.iter().filter_map(|it| Some((it.server, name_of(it)?))) {
+        for (server, name) in capture.streams.iter().filter_map(|stream| Some((stream.server, name_of(stream)?))) {
             let known = names.entry(server).or_default();
-            known.extend(Some(name).filter(|name| known.len() < MOST_NAMES && !known.contains(name)));
+            if known.len() < MOST_NAMES && !known.contains(&name) {
+                known.push(name);
+            }
         }
         let mut aliases: HashMap<IpAddr, &str> = HashMap::new();
         for lookup in &capture.lookups {
@@ -103,15 +112,16 @@ impl<'a> Wire<'a> {
                 continue;
             }
             let address = stream.server.ip();
+            // A peer is known by its name (`Ok`), or failing that by its address (`Err`).
             let keys = match (name_of(stream), names.get(&stream.server)) {
                 (None, Some(names)) => names.iter().copied().map(Ok).collect(),
                 (name, _) => vec![name.or(aliases.get(&address).copied()).ok_or(address)],
             };
             for key in keys {
-                let peer = *peers.entry((key, stream.server.port())).or_insert_with(|| {
+                let peer = *peers.entry((key, stream.server.port())).or_insert(wire.peers.len());
+                if peer == wire.peers.len() {
                     wire.peers.push(Peer::default());
-                    wire.peers.len() - 1
-                });
+                }
                 wire.peers[peer].add(wire.connections.len() - 1, &wire.units, start);
             }
         }
@@ -126,10 +136,10 @@ impl<'a> Wire<'a> {
     }
 
     /// Whether one message could lie in both units, given that the first is not after the second.
-    pub fn are_joinable(&self, first: usize, second: usize) -> bool {
+    fn are_joinable(&self, first: usize, second: usize) -> bool {
         let (Some(a), Some(b)) = (self.units.get(first), self.units.get(second)) else { return false };
         // Tickets can interrupt a request, but nothing interrupts an HTTP/1 reply.
-        let in_turn = a.turn == b.turn || a.sender == Client || self.connections[a.connection].is_multiplexed;
+        let in_turn = a.turn == b.turn || a.sender == Client || a.is_multiplexed;
         a.connection == b.connection && a.sender == b.sender && in_turn
     }
 
@@ -166,30 +176,32 @@ impl<'a> Wire<'a> {
         let handshake = Handshake::of(stream);
         let overhead = handshake.overhead.unwrap_or_else(|| guess_overhead(stream));
         let requests = data(client, overhead).filter(|(index, ..)| Some(*index) != handshake.client_finished);
-        let after_handshake = |record: &Sealed| record.span.frames.first().is_none_or(|&at| at > handshake.last_frame);
+        let after_handshake =
+            |record: &EncryptedRecord| record.span.frames.first().is_none_or(|&at| at > handshake.last_frame);
         let replies = data(server, overhead).filter(|(_, record, _)| after_handshake(record));
         let is_multiplexed = is_multiplexed(stream, overhead);
         let control: &[u32] = if is_multiplexed { &HTTP2_CONTROL } else { &HTTP1_CONTROL };
 
         let start = self.units.len();
-        let mut sides = [(Client, requests.collect::<Vec<_>>()), (Server, replies.collect())];
-        for (sender, records) in &mut sides {
-            records.retain(|(_, record, size)| record.kind != SealedKind::ApplicationData || !control.contains(size));
+        for (sender, mut records) in [(Client, requests.collect::<Vec<_>>()), (Server, replies.collect())] {
+            records.retain(|(_, record, size)| record.kind != RecordKind::ApplicationData || !control.contains(size));
             let (mut ready, mut previous) = (f64::MIN, 0);
             for (place, &(_, record, size)) in records.iter().enumerate() {
                 ready = ready.max(seconds(origin, record.span.last));
                 self.units.push(Unit {
                     span: &record.span,
                     connection: self.connections.len(),
-                    sender: *sender,
+                    sender,
                     size,
                     before: self.units.last().map_or(0, Unit::end),
                     first: seconds(origin, record.span.first),
                     ready,
                     turn: 0,
                     ends_turn: false,
-                    is_scrap: size < SHORTEST_MESSAGE && previous < FULL,
-                    may_be_ticket: *sender == Server && handshake.client_finished.is_some() && place < 2,
+                    is_too_short: size < SHORTEST_MESSAGE && previous < FULL,
+                    may_be_ticket: sender == Server && handshake.client_finished.is_some() && place < 2,
+                    is_multiplexed,
+                    is_taken: false,
                 });
                 previous = size;
             }
@@ -197,12 +209,17 @@ impl<'a> Wire<'a> {
         if self.units.len() > start {
             mark_turns(&mut self.units[start..]);
             let opened = stream.syn.map(|syn| seconds(origin, syn.at));
-            self.connections.push(Connection { stream, is_multiplexed, opened });
+            self.connections.push(Connection { stream, opened });
         }
     }
 }
 
 impl Unit<'_> {
+    /// Whether this is where HTTP would put the reply to that request.
+    pub fn is_direct_reply_to(&self, request: &Self) -> bool {
+        self.connection == request.connection && (self.turn == request.turn || self.is_multiplexed)
+    }
+
     fn end(&self) -> u64 {
         self.before + u64::from(self.size)
     }
@@ -254,28 +271,28 @@ struct Handshake {
 
 impl Handshake {
     fn of(stream: &Stream) -> Self {
-        use SealedKind::{ApplicationData, ChangeCipherSpec, Handshake as Plain, Unframed};
+        use RecordKind::{ApplicationData, ChangeCipherSpec, Handshake as Plain, Unframed};
 
-        let records = &stream.from_client.sealed;
+        let records = &stream.from_client.records;
         if stream.tls.is_none() {
             return Self { overhead: Some(0), ..Self::default() };
         }
         if !records.iter().take(4).any(|record| matches!(record.kind, Plain | ChangeCipherSpec)) {
             return Self::default();
         }
-        let is_tls13 = stream.tls.as_ref().and_then(|tls| tls.version) == Some(crate::dissect::TlsVersion::V1_3);
+        let is_tls13 = stream.tls.as_ref().and_then(|tls| tls.version) == Some(TlsVersion::V1_3);
         // In TLS 1.3 a second ClientHello may stand there, which is longer than any Finished.
-        let ends_tls12 =
-            |pair: &&[Sealed]| (pair[0].kind, pair[1].kind) == (ChangeCipherSpec, Plain) && pair[1].length <= 96;
+        let ends_tls12 = |pair: &&[EncryptedRecord]| {
+            (pair[0].kind, pair[1].kind) == (ChangeCipherSpec, Plain) && pair[1].length <= 96
+        };
         if !is_tls13 && let Some(pair) = records.windows(2).take(8).find(ends_tls12) {
             // A TLS 1.2 Finished holds 16 bytes. A block cipher adds up to 15 of padding besides.
             let added = pair[1].length.saturating_sub(16);
-            return Self {
-                overhead: Some(if added > TLS12_OVERHEADS[0] { added - 15 } else { added }),
-                ..Self::default()
-            };
+            let overhead = if added > TLS12_OVERHEADS[0] { added - 15 } else { added };
+            return Self { overhead: Some(overhead), ..Self::default() };
         }
-        let is_finished = |record: &Sealed| record.kind == ApplicationData && TLS13_FINISHED.contains(&record.length);
+        let is_finished =
+            |record: &EncryptedRecord| record.kind == ApplicationData && TLS13_FINISHED.contains(&record.length);
         let client_finished = records.iter().take(8).position(is_finished);
         let end =
             client_finished.or(records.iter().position(|record| matches!(record.kind, ApplicationData | Unframed)));
@@ -305,14 +322,14 @@ fn name_of(stream: &Stream) -> Option<&str> {
 }
 
 /// The place, the record and the size before encryption of whatever may be application data.
-fn data(flow: &Flow, overhead: u32) -> impl Iterator<Item = (usize, &Sealed, u32)> {
+fn data(flow: &Flow, overhead: u32) -> impl Iterator<Item = (usize, &EncryptedRecord, u32)> {
     let mut is_continued = false;
-    flow.sealed.iter().enumerate().filter_map(move |(index, record)| {
-        let is_framed = !matches!(record.kind, SealedKind::Unframed | SealedKind::Gap);
-        let begins_record =
-            !std::mem::replace(&mut is_continued, !is_framed && record.length >= FULL && !record.pushed);
+    flow.records.iter().enumerate().filter_map(move |(index, record)| {
+        let is_framed = !matches!(record.kind, RecordKind::Unframed | RecordKind::Gap);
+        let begins_record = !is_continued;
+        is_continued = !is_framed && record.length >= FULL && !record.pushed;
         let size = match record.kind {
-            SealedKind::ApplicationData => record.length.saturating_sub(overhead),
+            RecordKind::ApplicationData => record.length.saturating_sub(overhead),
             _ if is_framed => 0,
             _ if begins_record && overhead > 0 => record.length.saturating_sub(RECORD_HEADER + overhead).max(1),
             _ => record.length,
@@ -328,11 +345,8 @@ fn guess_overhead(stream: &Stream) -> u32 {
         sizes.filter(|(.., size)| [5, 7, 9, 13].contains(size)).count()
     };
     // The last of equals wins, and TLS 1.3 is the most common.
-    TLS12_OVERHEADS
-        .into_iter()
-        .chain([TLS13_OVERHEAD])
-        .max_by_key(|&overhead| controls(overhead))
-        .unwrap_or(TLS13_OVERHEAD)
+    let overheads = TLS12_OVERHEADS.into_iter().chain([TLS13_OVERHEAD]);
+    overheads.max_by_key(|&overhead| controls(overhead)).unwrap_or(TLS13_OVERHEAD)
 }
 
 /// TLS 1.3 hides the server's choice of protocol, but HTTP/2's short frames give it away.
@@ -362,15 +376,14 @@ fn mark_turns(units: &mut [Unit<'_>]) {
     order.sort_by(|&a, &b| units[a].ready.total_cmp(&units[b].ready));
     let (mut turn, mut last): (u32, Option<usize>) = (0, None);
     for index in order {
-        if !units[index].is_scrap {
-            let speaker = last.map(|last| units[last].sender);
-            if speaker != Some(units[index].sender) {
-                last.inspect(|&last| units[last].ends_turn = true);
-                turn += u32::from(units[index].sender == Client);
+        if !units[index].is_too_short {
+            // Each unit ends its turn until its sender says more.
+            units[index].ends_turn = true;
+            match last.replace(index) {
+                Some(last) if units[last].sender == units[index].sender => units[last].ends_turn = false,
+                _ => turn += u32::from(units[index].sender == Client),
             }
-            last = Some(index);
         }
         units[index].turn = turn;
     }
-    last.inspect(|&last| units[last].ends_turn = true);
 }

@@ -7,13 +7,14 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::conversation::{Conversation, ExchangeId};
+use super::collector::{Collector, ExchangeId};
 use super::inflate::{Decoder, Stop};
-use crate::dissect::reader::Relevance;
+use crate::dissect::findings::Relevance;
 use crate::dissect::{Head, Span, WireMessage};
 use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party;
+use crate::mcp::headers::EVENT_STREAM;
 use crate::transcript::Sse;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
@@ -21,7 +22,7 @@ const BOM: &[u8] = b"\xef\xbb\xbf";
 const OPENING: usize = 256;
 
 pub struct Body {
-    /// Made on the first byte, since most replies that name an encoding are not read.
+    /// It becomes the decoder at the first byte, since most replies that name an encoding are not read.
     encoding: Option<Box<str>>,
     decoder: Option<Decoder>,
     content: Content,
@@ -46,15 +47,15 @@ enum Form {
 }
 
 impl Body {
-    pub fn new(exchange: ExchangeId, sender: Party, head: Option<&Head>, conversation: &Conversation) -> Self {
+    pub fn new(exchange: ExchangeId, sender: Party, head: Option<&Head>, collector: &Collector) -> Self {
         let media_type = head.map(|head| head.header("content-type").unwrap_or_default().to_ascii_lowercase());
         // Careless clients send JSON under their library's default type.
         let may_be_json =
             |name: &str| name.is_empty() || ["json", "text/plain", "urlencoded"].iter().any(|part| name.contains(part));
         let form = match media_type {
             None => Form::Unknown,
-            Some(name) if name.starts_with("text/event-stream") => Form::events(),
-            Some(name) if may_be_json(&name) || conversation.is_mcp(exchange) => Form::Json(Vec::new()),
+            Some(name) if name.starts_with(EVENT_STREAM) => Form::events(),
+            Some(name) if may_be_json(&name) || collector.is_mcp(exchange) => Form::Json(Vec::new()),
             Some(_) => Form::Ignored,
         };
         let encoding = head.and_then(|head| head.header("content-encoding"));
@@ -71,68 +72,69 @@ impl Body {
         self.content.length > 0 || self.decoder.is_some()
     }
 
-    pub fn push(&mut self, bytes: &[u8], span: &Span, conversation: &mut Conversation) {
-        match self.content.form {
-            _ if bytes.is_empty() => return,
-            Form::Ignored => return,
-            Form::Unknown if self.decoder.is_none() && bytes.starts_with(&[0x1f, 0x8b]) => {
-                self.encoding = Some("gzip".into());
-            }
-            _ => {}
+    pub fn push(&mut self, bytes: &[u8], span: &Span, collector: &mut Collector) {
+        if bytes.is_empty() || matches!(self.content.form, Form::Ignored) {
+            return;
+        }
+        // With no head to name the encoding, gzip still shows by its first bytes.
+        if matches!(self.content.form, Form::Unknown) && self.decoder.is_none() && bytes.starts_with(&[0x1f, 0x8b]) {
+            self.encoding = Some("gzip".into());
         }
         if let Some(encoding) = self.encoding.take() {
             self.decoder = Decoder::new(&encoding);
             if self.decoder.is_none() {
-                return self.stop(Stop::Damaged, conversation);
+                return self.stop(Stop::Damaged, collector);
             }
         }
         let outcome = match &mut self.decoder {
-            Some(decoder) => decoder.push(bytes, span, &conversation.inflation.clone(), &mut |bytes, span| {
-                self.content.push(bytes, span, conversation)
+            Some(decoder) => decoder.push(bytes, span, &collector.inflation.clone(), &mut |bytes, span| {
+                self.content.push(bytes, span, collector)
             }),
-            None => self.content.push(bytes, span, conversation),
+            None => self.content.push(bytes, span, collector),
         };
         if let Err(why) = outcome {
-            self.stop(why, conversation);
+            self.stop(why, collector);
         }
     }
 
     /// Bytes are missing. Only an uncompressed event stream can be read beyond them.
-    pub fn gap(&mut self, conversation: &mut Conversation) {
+    pub fn gap(&mut self, collector: &mut Collector) {
         let is_plain = self.decoder.is_none() && self.encoding.is_none();
         if is_plain && matches!(self.content.form, Form::Events(_) | Form::Unknown) {
             (self.content.form, self.content.length) = (Form::events(), 0);
             self.content.origins.clear();
         } else {
-            self.finish(conversation);
+            self.finish(collector);
         }
     }
 
-    pub fn finish(&mut self, conversation: &mut Conversation) {
+    pub fn finish(&mut self, collector: &mut Collector) {
         if let Some(mut decoder) = self.decoder.take()
-            && let Err(why) = decoder.finish(&mut |bytes, span| self.content.push(bytes, span, conversation))
+            && let Err(why) = decoder.finish(&mut |bytes, span| self.content.push(bytes, span, collector))
         {
-            self.stop(why, conversation);
+            self.stop(why, collector);
         }
         match std::mem::replace(&mut self.content.form, Form::Ignored) {
             Form::Json(mut bytes) => {
                 bytes.shrink_to_fit();
-                self.content.offer(bytes.into(), 0..self.content.length, None, conversation);
+                self.content.offer(bytes.into(), 0..self.content.length, None, collector);
             }
             Form::Events(mut events) => {
-                events.finish().into_iter().for_each(|event| self.content.event(event, conversation))
+                if let Some(event) = events.finish() {
+                    self.content.event(event, collector);
+                }
             }
             Form::Unknown | Form::Ignored => {}
         }
     }
 
-    fn stop(&mut self, why: Stop, conversation: &mut Conversation) {
+    fn stop(&mut self, why: Stop, collector: &mut Collector) {
         if matches!(&self.content.form, Form::Json(bytes) if opens_like_message(bytes) == Some(true)) {
-            conversation.mark(self.content.exchange, Relevance::Mcp);
+            collector.mark(self.content.exchange, Relevance::Mcp);
         }
-        if conversation.is_mcp(self.content.exchange) {
-            conversation.too_large |= why == Stop::TooLarge;
-            conversation.undecodable |= why == Stop::Damaged;
+        if collector.is_mcp(self.content.exchange) {
+            collector.too_large |= why == Stop::TooLarge;
+            collector.undecodable |= why == Stop::Damaged;
         }
         (self.decoder, self.content.form, self.content.origins) = (None, Form::Ignored, VecDeque::new());
     }
@@ -145,7 +147,7 @@ impl Form {
 }
 
 impl Content {
-    fn push(&mut self, bytes: &[u8], span: &Span, conversation: &mut Conversation) -> Result<(), Stop> {
+    fn push(&mut self, bytes: &[u8], span: &Span, collector: &mut Collector) -> Result<(), Stop> {
         let start = self.length;
         self.length += bytes.len() as u64;
         self.origins.push_back((start..self.length, span.clone()));
@@ -156,9 +158,7 @@ impl Content {
             Form::Json(_) if self.length > MESSAGE_LIMIT as u64 => return Err(Stop::TooLarge),
             Form::Json(json) => {
                 json.extend_from_slice(bytes);
-                if start < OPENING as u64
-                    && opens_like_message(json) == Some(false)
-                    && !conversation.is_mcp(self.exchange)
+                if start < OPENING as u64 && opens_like_message(json) == Some(false) && !collector.is_mcp(self.exchange)
                 {
                     return Err(Stop::Unwanted);
                 }
@@ -168,7 +168,7 @@ impl Content {
                 while let Form::Events(events) = &mut self.form
                     && let Some(event) = events.pop()
                 {
-                    self.event(event.or(Err(Stop::TooLarge))?, conversation);
+                    self.event(event.or(Err(Stop::TooLarge))?, collector);
                 }
             }
             Form::Unknown | Form::Ignored => {}
@@ -176,19 +176,19 @@ impl Content {
         Ok(())
     }
 
-    fn event(&mut self, event: SseEvent, conversation: &mut Conversation) {
+    fn event(&mut self, event: SseEvent, collector: &mut Collector) {
         let end = event.data_span.end;
         if event.is_message() {
             // A copy, so that the message does not keep the decoder's whole buffer alive.
             let data = Bytes::copy_from_slice(&event.data);
-            self.offer(data, event.data_span.clone(), Some(Box::new(Sse::from(&event))), conversation);
+            self.offer(data, event.data_span.clone(), Some(Box::new(Sse::from(&event))), collector);
         }
         while self.origins.pop_front_if(|(range, _)| range.start < end && range.end <= end).is_some() {}
     }
 
     /// Takes `bytes`, which lie at `place` in the body, for a message if they are one.
-    fn offer(&self, bytes: Bytes, place: Range<u64>, sse: Option<Box<Sse>>, conversation: &mut Conversation) {
-        let Some(json) = find_message(&bytes, conversation.is_mcp(self.exchange)) else { return };
+    fn offer(&self, bytes: Bytes, place: Range<u64>, sse: Option<Box<Sse>>, collector: &mut Collector) {
+        let Some(json) = find_message(&bytes, collector.is_mcp(self.exchange)) else { return };
         let (start, end) = (place.start + json.start as u64, place.end - (bytes.len() - json.end) as u64);
         let mut span = Span::default();
         for (range, origin) in self.origins.iter().take_while(|(range, _)| range.start < end) {
@@ -198,7 +198,7 @@ impl Content {
             }
         }
         let (exchange, sender, payload) = (self.exchange, self.sender, Payload::new(bytes.slice(json)));
-        conversation.message(WireMessage { stream: 0, exchange, sender, payload, span, sse });
+        collector.message(WireMessage { stream: 0, exchange, sender, payload, span, sse });
     }
 }
 
@@ -215,6 +215,7 @@ pub fn opens_like_message(bytes: &[u8]) -> Option<bool> {
 
 /// Where the JSON lies, if it is JSON-RPC. In an exchange known to be MCP, `jsonrpc` may be missing.
 fn find_message(bytes: &[u8], is_mcp: bool) -> Option<Range<usize>> {
+    /// Unlike `jsonrpc::Outline`, it takes bytes that are not UTF-8.
     #[derive(Deserialize)]
     struct Members {
         jsonrpc: Option<IgnoredAny>,

@@ -15,9 +15,9 @@ const ALLOWANCE: u64 = 256 << 20;
 const MOST_RATIO: u64 = 100;
 const STEP: usize = 16 << 10;
 
-/// The bytes that a whole capture has had inflated: in, and out.
+/// Counts the bytes that a whole capture has had inflated, in and out, so that no bomb takes minutes.
 #[derive(Clone, Default)]
-pub struct Inflation(Rc<Cell<(u64, u64)>>);
+pub struct Budget(Rc<Cell<(u64, u64)>>);
 
 pub enum Decoder {
     Flate(Box<Decompress>),
@@ -39,7 +39,7 @@ pub enum Stop {
 pub trait Sink: FnMut(&[u8], &Span) -> Result<(), Stop> {}
 impl<F: FnMut(&[u8], &Span) -> Result<(), Stop>> Sink for F {}
 
-impl Inflation {
+impl Budget {
     fn charge(&self, input: usize, output: usize) -> Result<(), Stop> {
         let (before_in, before_out) = self.0.get();
         let (input, output) = (before_in + input as u64, before_out + output as u64);
@@ -63,14 +63,8 @@ impl Decoder {
         })
     }
 
-    pub fn push(
-        &mut self,
-        mut input: &[u8],
-        span: &Span,
-        inflation: &Inflation,
-        sink: &mut impl Sink,
-    ) -> Result<(), Stop> {
-        inflation.charge(input.len(), 0)?;
+    pub fn push(&mut self, mut input: &[u8], span: &Span, budget: &Budget, sink: &mut impl Sink) -> Result<(), Stop> {
+        budget.charge(input.len(), 0)?;
         let mut output = [0; STEP];
         let mut yielded = false;
         loop {
@@ -97,11 +91,11 @@ impl Decoder {
                         result => (read, written, matches!(result, BrotliResult::ResultSuccess)),
                     }
                 }
-                Self::Zstd(state) => return state.push(input, span, inflation, sink),
+                Self::Zstd(state) => return state.push(input, span, budget, sink),
                 Self::Ended => return Ok(()),
             };
             input = input.get(read..).unwrap_or_default();
-            inflation.charge(0, written)?;
+            budget.charge(0, written)?;
             let is_drained = ended || (written < STEP && (input.is_empty() || read + written == 0));
             if written > 0 || (is_drained && !yielded) {
                 sink(&output[..written], span)?;
@@ -141,13 +135,14 @@ pub struct Zstd {
 
 impl Zstd {
     const HAS_CHECKSUM: u8 = 4;
+    const IS_LAST_BLOCK: u8 = 1;
 
-    fn push(&mut self, input: &[u8], span: &Span, inflation: &Inflation, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn push(&mut self, input: &[u8], span: &Span, budget: &Budget, sink: &mut impl Sink) -> Result<(), Stop> {
         let mut buffer = std::mem::take(&mut self.input);
         buffer.extend_from_slice(input);
         let mut read = 0;
         self.pieces.push((self.pieces.last().map_or(0, |(end, _)| *end), span.clone()));
-        while let length @ 1.. = self.step(&mut buffer[read..], span, inflation, sink)? {
+        while let length @ 1.. = self.step(&mut buffer[read..], span, budget, sink)? {
             read += length;
         }
         buffer.drain(..read);
@@ -155,38 +150,23 @@ impl Zstd {
         Ok(())
     }
 
-    /// Reads one header, block or checksum, and gives its length, or 0 if it is not all there.
-    fn step(
-        &mut self,
-        input: &mut [u8],
-        span: &Span,
-        inflation: &Inflation,
-        sink: &mut impl Sink,
-    ) -> Result<usize, Stop> {
+    /// Reads one header, block or checksum (RFC 8878, 3.1.1), and gives its length, or 0 if it is not all there.
+    fn step(&mut self, input: &mut [u8], span: &Span, budget: &Budget, sink: &mut impl Sink) -> Result<usize, Stop> {
         if self.to_skip > 0 {
             let skipped = self.to_skip.min(input.len());
             self.to_skip -= skipped;
             self.pieces.clear();
             return Ok(skipped);
         }
-        let Some(checksum) = self.frame else {
-            let Some(&flags) = input.get(4) else { return Ok(0) };
-            let single_segment = usize::from(flags & 0x20 != 0);
-            let sizes = [0, 1, 2, 4][usize::from(flags & 3)] + [single_segment, 2, 4, 8][usize::from(flags >> 6)];
-            let Some(header) = input.get_mut(..6 - single_segment + sizes) else { return Ok(0) };
-            header[4] &= !Self::HAS_CHECKSUM;
-            self.decoder.reset(&*header).or(Err(Stop::Damaged))?;
-            self.frame = Some(if flags & Self::HAS_CHECKSUM == 0 { 0 } else { 4 });
-            return Ok(header.len());
-        };
+        let Some(checksum) = self.frame else { return self.frame_header(input) };
         let &mut [low, middle, high, ..] = input else { return Ok(0) };
         let is_run = low & 6 == 2;
         let length = if is_run { 1 } else { u32::from_le_bytes([low, middle, high, 0]) as usize >> 3 };
         let Some(block) = input.get_mut(..3 + length) else { return Ok(0) };
-        block[0] |= 1;
+        block[0] |= Self::IS_LAST_BLOCK;
         self.decoder.decode_blocks(&*block, BlockDecodingStrategy::All).or(Err(Stop::Damaged))?;
         let (before, held) = (self.pieces.last().map_or(0, |(end, _)| *end), self.decoder.can_collect());
-        inflation.charge(0, held.saturating_sub(before))?;
+        budget.charge(0, held.saturating_sub(before))?;
         if held > MESSAGE_LIMIT {
             return Err(Stop::TooLarge);
         }
@@ -194,18 +174,32 @@ impl Zstd {
             Some((end, _)) => *end = held,
             None => self.pieces.push((held, span.clone())),
         }
-        if low & 1 != 0 {
+        if low & Self::IS_LAST_BLOCK != 0 {
             (self.frame, self.to_skip) = (None, checksum);
             self.release(sink)?;
         }
         Ok(block.len())
     }
 
+    fn frame_header(&mut self, input: &mut [u8]) -> Result<usize, Stop> {
+        let Some(&flags) = input.get(4) else { return Ok(0) };
+        let single_segment = usize::from(flags & 0x20 != 0);
+        let sizes = [0, 1, 2, 4][usize::from(flags & 3)] + [single_segment, 2, 4, 8][usize::from(flags >> 6)];
+        let Some(header) = input.get_mut(..6 - single_segment + sizes) else { return Ok(0) };
+        // The decoder would look for the checksum after each block.
+        header[4] &= !Self::HAS_CHECKSUM;
+        self.decoder.reset(&*header).or(Err(Stop::Damaged))?;
+        self.frame = Some(if flags & Self::HAS_CHECKSUM == 0 { 0 } else { 4 });
+        Ok(header.len())
+    }
+
     fn release(&mut self, sink: &mut impl Sink) -> Result<(), Stop> {
         let output = self.decoder.collect().unwrap_or_default();
         let mut start = 0;
-        self.pieces.drain(..).try_for_each(|(end, span)| {
-            sink(output.get(std::mem::replace(&mut start, end)..end).unwrap_or_default(), &span)
-        })
+        for (end, span) in self.pieces.drain(..) {
+            sink(output.get(start..end).unwrap_or_default(), &span)?;
+            start = end;
+        }
+        Ok(())
     }
 }

@@ -1,30 +1,28 @@
 //! HTTP on one connection, in either version, and the JSON-RPC in its bodies.
 
 mod body;
-mod conversation;
+mod collector;
 mod inflate;
 mod v1;
 mod v2;
 
-use conversation::Conversation;
-pub use inflate::Inflation;
+use collector::Collector;
+pub use inflate::Budget;
 
-use super::reader::{Outcome, Relevance};
-use super::{Piece, Span};
+use super::Span;
+use super::findings::{Findings, Relevance};
+use super::piece::Piece;
 use crate::mcp::Party;
 
-/// Servers commonly refuse heads far smaller than this.
-const LONGEST_HEAD: usize = 256 << 10;
-
 pub struct Http {
-    conversation: Conversation,
+    collector: Collector,
     version: Version,
 }
 
 enum Version {
     One(Box<v1::Connection>),
     Two(Box<v2::Connection>),
-    /// A proxy agreed to CONNECT: what follows is another conversation.
+    /// A proxy agreed to CONNECT: what follows is the tunnel's own protocol.
     Tunnel,
     /// Not HTTP, or no longer.
     Other,
@@ -32,7 +30,7 @@ enum Version {
 
 /// Tells whether a segment from the middle of a connection is HTTP, and who sent it if that shows.
 /// Only a `thorough` look finds a body whose head is not in the capture.
-pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<(Http, Option<Party>)> {
+pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Budget) -> Option<(Http, Option<Party>)> {
     let sender = v1::head_sender(bytes);
     let version = if thorough && v2::looks_like_frames(bytes) {
         Version::Two(Box::new(v2::Connection::midway()))
@@ -42,12 +40,12 @@ pub fn recognise(bytes: &[u8], thorough: bool, inflation: &Inflation) -> Option<
         return None;
     };
     let sender = sender.or_else(|| v1::looks_like_events(bytes).then_some(Party::Server));
-    Some((Http { conversation: Conversation::new(inflation), version }, sender))
+    Some((Http { collector: Collector::new(inflation), version }, sender))
 }
 
 impl Http {
-    pub fn from_start(inflation: &Inflation) -> Self {
-        Self { conversation: Conversation::new(inflation), version: Version::One(Box::default()) }
+    pub fn from_start(inflation: &Budget) -> Self {
+        Self { collector: Collector::new(inflation), version: Version::One(Box::default()) }
     }
 
     pub fn is_tunnel(&self) -> bool {
@@ -55,7 +53,7 @@ impl Http {
     }
 
     pub fn is_something_else(&self) -> bool {
-        matches!(self.version, Version::Other | Version::Tunnel) && self.conversation.relevance() == Relevance::None
+        matches!(self.version, Version::Other | Version::Tunnel) && self.collector.relevance == Relevance::None
     }
 
     pub fn push(&mut self, sender: Party, piece: Piece<'_>) {
@@ -65,35 +63,35 @@ impl Http {
             Piece::Gap { length, .. } => length,
             Piece::End(moment) => {
                 if let Version::One(connection) = &mut self.version {
-                    connection.end_body(sender, Some(moment), &mut self.conversation);
+                    connection.end_body(sender, Some(moment), &mut self.collector);
                 }
                 return;
             }
         };
-        self.conversation.missed_bytes |= matches!(piece, Piece::Gap { .. });
+        self.collector.missed_bytes |= matches!(piece, Piece::Gap { .. });
         match &mut self.version {
-            Version::One(connection) => connection.gap(sender, length, &mut self.conversation),
-            Version::Two(connection) => connection.gap(sender, length, &mut self.conversation),
+            Version::One(connection) => connection.gap(sender, length, &mut self.collector),
+            Version::Two(connection) => connection.gap(sender, length, &mut self.collector),
             Version::Tunnel | Version::Other => {}
         }
     }
 
-    pub fn finish(mut self, outcome: &mut Outcome) {
+    pub fn finish(mut self, findings: &mut Findings) {
         match self.version {
             Version::One(mut connection) => {
                 for sender in [Party::Client, Party::Server] {
-                    connection.end_body(sender, None, &mut self.conversation);
+                    connection.end_body(sender, None, &mut self.collector);
                 }
             }
-            Version::Two(connection) => connection.finish(&mut self.conversation),
+            Version::Two(connection) => connection.finish(&mut self.collector),
             Version::Tunnel | Version::Other => {}
         }
-        self.conversation.finish(outcome);
+        self.collector.finish(findings);
     }
 
     fn data(&mut self, sender: Party, mut bytes: &[u8], span: &Span) {
         if let Version::One(connection) = &mut self.version {
-            self.version = match connection.data(sender, &mut bytes, span, &mut self.conversation) {
+            self.version = match connection.data(sender, &mut bytes, span, &mut self.collector) {
                 None => return,
                 Some(v1::Switch::Http2 { preface_read, upgraded }) => {
                     Version::Two(Box::new(v2::Connection::new(preface_read, upgraded)))
@@ -103,7 +101,7 @@ impl Http {
             };
         }
         if let Version::Two(connection) = &mut self.version {
-            connection.data(sender, bytes, span, &mut self.conversation);
+            connection.data(sender, bytes, span, &mut self.collector);
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::LONGEST_HEAD;
 use super::body::{Body, opens_like_message};
-use super::conversation::{Conversation, ExchangeId};
+use super::collector::{Collector, ExchangeId, LONGEST_HEAD};
 use crate::dissect::cursor::take_up_to;
 use crate::dissect::{Head, Moment, Protocol, Span};
 use crate::mcp::Party;
@@ -81,13 +80,7 @@ impl Connection {
     }
 
     /// On a switch, `bytes` is left with what belongs to the next protocol.
-    pub fn data(
-        &mut self,
-        sender: Party,
-        bytes: &mut &[u8],
-        span: &Span,
-        conversation: &mut Conversation,
-    ) -> Option<Switch> {
+    pub fn data(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, collector: &mut Collector) -> Option<Switch> {
         // An HTTP/2 server may send its SETTINGS before the client says anything.
         if !self.is_http && sender == Party::Server && bytes.first() == Some(&0) {
             return Some(Switch::Http2 { preface_read: self.sides[0].text.len(), upgraded: None });
@@ -96,49 +89,43 @@ impl Connection {
             let side = &mut self.sides[sender as usize];
             match side.state {
                 State::Head => {
-                    if let switch @ Some(_) = self.head(sender, bytes, span, conversation) {
-                        return switch;
+                    if let Some(switch) = self.head(sender, bytes, span, collector) {
+                        return Some(switch);
                     }
                 }
                 State::Sized(left) | State::Chunk(left) => {
                     let part = take_up_to(bytes, left);
-                    side.body.iter_mut().for_each(|body| body.push(part, span, conversation));
-                    self.advance(sender, part.len() as u64, span.end(), conversation);
+                    side.push_body(part, span, collector);
+                    self.advance(sender, part.len() as u64, span.end(), collector);
                 }
-                State::UntilClose => {
-                    side.body.iter_mut().for_each(|body| body.push(std::mem::take(bytes), span, conversation))
-                }
-                State::ChunkSize | State::Trailers => self.chunk_line(sender, bytes, span, conversation),
-                State::Lost => self.search(sender, bytes, span, conversation),
+                State::UntilClose => side.push_body(std::mem::take(bytes), span, collector),
+                State::ChunkSize | State::Trailers => self.chunk_line(sender, bytes, span, collector),
+                State::Lost => self.search(sender, bytes, span, collector),
             }
         }
         None
     }
 
-    pub fn gap(&mut self, sender: Party, length: Option<u64>, conversation: &mut Conversation) {
+    pub fn gap(&mut self, sender: Party, length: Option<u64>, collector: &mut Collector) {
         self.is_http = true;
         let side = &mut self.sides[sender as usize];
-        side.body.iter_mut().for_each(|body| body.gap(conversation));
+        if let Some(body) = &mut side.body {
+            body.gap(collector);
+        }
         match (side.state, length) {
             (State::Sized(left) | State::Chunk(left), Some(length)) if length <= left => {
-                self.advance(sender, length, None, conversation);
+                self.advance(sender, length, None, collector);
             }
             (State::UntilClose, _) => {}
             (State::Sized(_), _) => {
-                self.end_body(sender, None, conversation);
+                self.end_body(sender, None, collector);
                 self.lose_framing(sender);
             }
             _ => self.lose_framing(sender),
         }
     }
 
-    fn head(
-        &mut self,
-        sender: Party,
-        bytes: &mut &[u8],
-        span: &Span,
-        conversation: &mut Conversation,
-    ) -> Option<Switch> {
+    fn head(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, collector: &mut Collector) -> Option<Switch> {
         let side = &mut self.sides[sender as usize];
         let line = take_line(bytes);
         if side.text.is_empty() && line.trim_ascii().is_empty() {
@@ -162,16 +149,16 @@ impl Connection {
             return (!self.is_http).then_some(Switch::Other);
         };
         self.is_http = true;
-        conversation.protocol = Some(conversation.protocol.map_or(protocol, |known| known.min(protocol)));
-        self.begin(sender, head, conversation)
+        collector.protocol = Some(collector.protocol.map_or(protocol, |known| known.min(protocol)));
+        self.begin(sender, head, collector)
     }
 
-    fn begin(&mut self, sender: Party, head: Head, conversation: &mut Conversation) -> Option<Switch> {
+    fn begin(&mut self, sender: Party, head: Head, collector: &mut Collector) -> Option<Switch> {
         if matches!(head.status, 100 | 102..=199) {
             return None;
         }
-        let exchange = self.exchange_for(sender, conversation);
-        let verb = conversation.request(exchange).map_or("", |request| &request.verb);
+        let exchange = self.exchange_for(sender, collector);
+        let verb = collector.request(exchange).map_or("", |request| &request.verb);
         let is_chunked =
             head.header("transfer-encoding").is_some_and(|coding| coding.to_ascii_lowercase().contains("chunked"));
         let state = match (head.status, head.header("content-length").and_then(|length| length.parse().ok())) {
@@ -189,37 +176,37 @@ impl Connection {
         };
         let last = head.last;
         let side = &mut self.sides[sender as usize];
-        (side.state, side.body) = (state, Some(Body::new(exchange, sender, Some(&head), conversation)));
-        conversation.head(exchange, sender, head);
-        self.advance(sender, 0, Some(last), conversation);
+        (side.state, side.body) = (state, Some(Body::new(exchange, sender, Some(&head), collector)));
+        collector.head(exchange, sender, head);
+        self.advance(sender, 0, Some(last), collector);
         None
     }
 
-    fn exchange_for(&mut self, sender: Party, conversation: &mut Conversation) -> ExchangeId {
+    fn exchange_for(&mut self, sender: Party, collector: &mut Collector) -> ExchangeId {
         let is_request = sender == Party::Client;
         let most = if is_request || !std::mem::take(&mut self.missed_replies) { MOST_UNANSWERED } else { 1 };
-        self.unanswered
-            .drain(..self.unanswered.len().saturating_sub(most))
-            .for_each(|lost| conversation.close(lost, None));
-        if !is_request {
-            return self.unanswered.pop_front().unwrap_or_else(|| conversation.open());
+        for lost in self.unanswered.drain(..self.unanswered.len().saturating_sub(most)) {
+            collector.close(lost, None);
         }
-        let exchange = conversation.open();
+        if !is_request {
+            return self.unanswered.pop_front().unwrap_or_else(|| collector.open());
+        }
+        let exchange = collector.open();
         self.unanswered.push_back(exchange);
         exchange
     }
 
-    fn advance(&mut self, sender: Party, length: u64, moment: Option<Moment>, conversation: &mut Conversation) {
+    fn advance(&mut self, sender: Party, length: u64, moment: Option<Moment>, collector: &mut Collector) {
         let state = &mut self.sides[sender as usize].state;
         match state {
             State::Sized(left) | State::Chunk(left) if *left > length => *left -= length,
             State::Chunk(_) => *state = State::ChunkSize,
-            State::Sized(_) => self.end_body(sender, moment, conversation),
+            State::Sized(_) => self.end_body(sender, moment, collector),
             _ => {}
         }
     }
 
-    fn chunk_line(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+    fn chunk_line(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, collector: &mut Collector) {
         let side = &mut self.sides[sender as usize];
         side.text.extend_from_slice(take_line(bytes));
         if !side.text.ends_with(b"\n") && side.text.len() <= LONGEST_HEAD {
@@ -228,29 +215,29 @@ impl Connection {
         let (is_blank, size) = (side.text.trim_ascii().is_empty(), chunk_size(&side.text));
         side.text.clear();
         match (side.state, size) {
-            (State::Trailers, _) if is_blank => self.end_body(sender, span.end(), conversation),
+            (State::Trailers, _) if is_blank => self.end_body(sender, span.end(), collector),
             (State::Trailers, _) => {}
             // The line end after a chunk's data.
             _ if is_blank => {}
             (_, Some(0)) => side.state = State::Trailers,
             (_, Some(size)) => side.state = State::Chunk(size),
-            (_, None) => self.gap(sender, None, conversation),
+            (_, None) => self.gap(sender, None, collector),
         }
     }
 
-    fn search(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, conversation: &mut Conversation) {
+    fn search(&mut self, sender: Party, bytes: &mut &[u8], span: &Span, collector: &mut Collector) {
         if head_sender(bytes) == Some(sender) {
-            return self.end_body(sender, None, conversation);
+            return self.end_body(sender, None, collector);
         }
         if self.sides[sender as usize].body.is_none() && looks_like_body(bytes) {
-            let exchange = self.exchange_for(sender, conversation);
-            self.sides[sender as usize].body = Some(Body::new(exchange, sender, None, conversation));
+            let exchange = self.exchange_for(sender, collector);
+            self.sides[sender as usize].body = Some(Body::new(exchange, sender, None, collector));
         }
         let side = &mut self.sides[sender as usize];
-        match &mut side.body {
-            Some(_) if after_chunk_size(bytes).is_some() => side.state = State::ChunkSize,
-            Some(body) => body.push(std::mem::take(bytes), span, conversation),
-            None => *bytes = &[],
+        if side.body.is_some() && after_chunk_size(bytes).is_some() {
+            side.state = State::ChunkSize;
+        } else {
+            side.push_body(std::mem::take(bytes), span, collector);
         }
     }
 
@@ -260,13 +247,21 @@ impl Connection {
         self.missed_replies |= sender == Party::Server;
     }
 
-    pub fn end_body(&mut self, sender: Party, moment: Option<Moment>, conversation: &mut Conversation) {
+    pub fn end_body(&mut self, sender: Party, moment: Option<Moment>, collector: &mut Collector) {
         let side = &mut self.sides[sender as usize];
         side.state = State::Head;
         let Some(mut body) = side.body.take() else { return };
-        body.finish(conversation);
+        body.finish(collector);
         if sender == Party::Server {
-            conversation.close(body.exchange(), moment);
+            collector.close(body.exchange(), moment);
+        }
+    }
+}
+
+impl Side {
+    fn push_body(&mut self, bytes: &[u8], span: &Span, collector: &mut Collector) {
+        if let Some(body) = &mut self.body {
+            body.push(bytes, span, collector);
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::LONGEST_HEAD;
 use super::body::{Body, opens_like_message};
-use super::conversation::{Conversation, ExchangeId};
+use super::collector::{Collector, ExchangeId, LONGEST_HEAD};
 use crate::dissect::cursor::{Cursor, take_up_to};
 use crate::dissect::{Head, Moment, Protocol, Span};
 use crate::mcp::Party;
@@ -16,7 +15,11 @@ const LARGEST_TABLE: usize = 1 << 20;
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
 const RST_STREAM: u8 = 3;
+const SETTINGS: u8 = 4;
 const PUSH_PROMISE: u8 = 5;
+const PING: u8 = 6;
+const GOAWAY: u8 = 7;
+const WINDOW_UPDATE: u8 = 8;
 const CONTINUATION: u8 = 9;
 
 const END_STREAM: u8 = 1;
@@ -50,6 +53,7 @@ struct Frame {
     stream: u32,
     /// What is to come of its payload. Padding is left out as soon as its length is known.
     left: u64,
+    /// `None` until the byte that gives its length has been read.
     padding: Option<u8>,
 }
 
@@ -88,8 +92,8 @@ impl Connection {
         Self { sides: [Side::lost(), Side::lost()], streams: BTreeMap::new() }
     }
 
-    pub fn data(&mut self, sender: Party, mut bytes: &[u8], span: &Span, conversation: &mut Conversation) {
-        conversation.protocol = Some(Protocol::Http2);
+    pub fn data(&mut self, sender: Party, mut bytes: &[u8], span: &Span, collector: &mut Collector) {
+        collector.protocol = Some(Protocol::Http2);
         let side = &mut self.sides[sender as usize];
         side.lost &= !bytes.get(..HEADER).and_then(Frame::parse).is_some_and(|frame| frame.is_usual());
         while !bytes.is_empty() && !self.sides[sender as usize].lost {
@@ -112,45 +116,48 @@ impl Connection {
                     let part = take_up_to(&mut bytes, frame.left);
                     frame.left -= part.len() as u64;
                     let frame = *frame;
-                    self.payload(sender, frame, part, span, conversation);
+                    self.payload(sender, frame, part, span, collector);
                 }
             }
-            self.end_frame(sender, span.end(), conversation);
+            self.end_frame(sender, span.end(), collector);
         }
     }
 
-    pub fn gap(&mut self, sender: Party, length: Option<u64>, conversation: &mut Conversation) {
+    pub fn gap(&mut self, sender: Party, length: Option<u64>, collector: &mut Collector) {
         let side = &mut self.sides[sender as usize];
         match (&mut side.frame, length) {
             (_, Some(length)) if length <= side.to_skip => side.to_skip -= length,
             (Some(frame @ Frame { kind: DATA, padding: Some(_), .. }), Some(length)) if length <= frame.left => {
                 frame.left -= length;
-                let body =
-                    self.streams.get_mut(&frame.stream).and_then(|stream| stream.bodies[sender as usize].as_mut());
-                body.into_iter().for_each(|body| body.gap(conversation));
-                self.end_frame(sender, None, conversation);
+                if let Some(body) = self.streams.get_mut(&frame.stream).and_then(|stream| stream.body(sender)) {
+                    body.gap(collector);
+                }
+                self.end_frame(sender, None, collector);
             }
             _ if side.lost => {}
             _ => {
                 *side = Side::lost();
-                let bodies = self.streams.values_mut().filter_map(|stream| stream.bodies[sender as usize].as_mut());
-                bodies.filter(|body| body.has_begun()).for_each(|body| body.gap(conversation));
+                let bodies = self.streams.values_mut().filter_map(|stream| stream.body(sender));
+                for body in bodies.filter(|body| body.has_begun()) {
+                    body.gap(collector);
+                }
             }
         }
     }
 
-    pub fn finish(self, conversation: &mut Conversation) {
-        self.streams.into_values().for_each(|stream| stream.close(None, conversation));
+    pub fn finish(mut self, collector: &mut Collector) {
+        while let Some(&number) = self.streams.keys().next() {
+            self.close(number, None, collector);
+        }
     }
 
-    fn payload(&mut self, sender: Party, frame: Frame, part: &[u8], span: &Span, conversation: &mut Conversation) {
+    fn payload(&mut self, sender: Party, frame: Frame, part: &[u8], span: &Span, collector: &mut Collector) {
         let side = &mut self.sides[sender as usize];
         match (frame.kind, &mut side.block) {
             (DATA, _) => {
-                let Stream { exchange, bodies } = self.stream(frame.stream, conversation);
-                let body =
-                    bodies[sender as usize].get_or_insert_with(|| Body::new(*exchange, sender, None, conversation));
-                body.push(part, span, conversation);
+                let Stream { exchange, bodies } = self.stream(frame.stream, collector);
+                let body = bodies[sender as usize].get_or_insert_with(|| Body::new(*exchange, sender, None, collector));
+                body.push(part, span, collector);
             }
             (HEADERS | PUSH_PROMISE | CONTINUATION, Some((_, block, _))) if block.len() > LONGEST_HEAD => {
                 *side = Side::lost();
@@ -163,52 +170,57 @@ impl Connection {
         }
     }
 
-    fn end_frame(&mut self, sender: Party, moment: Option<Moment>, conversation: &mut Conversation) {
+    fn end_frame(&mut self, sender: Party, moment: Option<Moment>, collector: &mut Collector) {
         let side = &mut self.sides[sender as usize];
         let Some(frame) = side.frame.take_if(|frame| frame.left == 0 && frame.padding.is_some()) else { return };
         side.to_skip = frame.padding.unwrap_or_default().into();
         match frame.kind {
-            DATA if frame.flags & END_STREAM != 0 => self.end_stream(sender, frame.stream, moment, conversation),
-            RST_STREAM => {
-                self.streams.remove(&frame.stream).into_iter().for_each(|stream| stream.close(moment, conversation))
-            }
+            DATA if frame.flags & END_STREAM != 0 => self.end_stream(sender, frame.stream, moment, collector),
+            RST_STREAM => self.close(frame.stream, moment, collector),
             HEADERS | PUSH_PROMISE | CONTINUATION if frame.flags & END_HEADERS != 0 => {
                 let Some((first, block, span)) = side.block.take() else { return };
                 let head = side.decode(first, &block, &span);
                 if first.kind == PUSH_PROMISE {
                     return;
                 }
-                let Stream { exchange, bodies } = self.stream(first.stream, conversation);
+                let Stream { exchange, bodies } = self.stream(first.stream, collector);
                 // Trailers and interim replies change nothing.
                 if let Some(head) = head.filter(|head| head.status >= 200 || !head.verb.is_empty()) {
-                    bodies[sender as usize] = Some(Body::new(*exchange, sender, Some(&head), conversation));
-                    conversation.head(*exchange, sender, head);
+                    bodies[sender as usize] = Some(Body::new(*exchange, sender, Some(&head), collector));
+                    collector.head(*exchange, sender, head);
                 }
                 if first.flags & END_STREAM != 0 {
-                    self.end_stream(sender, first.stream, moment, conversation);
+                    self.end_stream(sender, first.stream, moment, collector);
                 }
             }
             _ => {}
         }
     }
 
-    fn end_stream(&mut self, sender: Party, number: u32, moment: Option<Moment>, conversation: &mut Conversation) {
+    fn end_stream(&mut self, sender: Party, number: u32, moment: Option<Moment>, collector: &mut Collector) {
         if sender == Party::Server {
-            self.streams.remove(&number).into_iter().for_each(|stream| stream.close(moment, conversation));
+            self.close(number, moment, collector);
         } else if let Some(mut body) = self.streams.get_mut(&number).and_then(|stream| stream.bodies[0].take()) {
-            body.finish(conversation);
+            body.finish(collector);
         }
     }
 
-    fn stream(&mut self, number: u32, conversation: &mut Conversation) -> &mut Stream {
-        self.streams.entry(number).or_insert_with(|| Stream { exchange: conversation.open(), bodies: [None, None] })
+    fn close(&mut self, number: u32, moment: Option<Moment>, collector: &mut Collector) {
+        let Some(Stream { exchange, bodies }) = self.streams.remove(&number) else { return };
+        for mut body in bodies.into_iter().flatten() {
+            body.finish(collector);
+        }
+        collector.close(exchange, moment);
+    }
+
+    fn stream(&mut self, number: u32, collector: &mut Collector) -> &mut Stream {
+        self.streams.entry(number).or_insert_with(|| Stream { exchange: collector.open(), bodies: [None, None] })
     }
 }
 
 impl Stream {
-    fn close(self, moment: Option<Moment>, conversation: &mut Conversation) {
-        self.bodies.into_iter().flatten().for_each(|mut body| body.finish(conversation));
-        conversation.close(self.exchange, moment);
+    fn body(&mut self, sender: Party) -> Option<&mut Body> {
+        self.bodies[sender as usize].as_mut()
     }
 }
 
@@ -227,6 +239,7 @@ impl Side {
     }
 
     fn decode(&mut self, frame: Frame, block: &[u8], span: &Span) -> Option<Head> {
+        // The promised stream's number, or the priority fields, stand before the block.
         let prefix = match frame.kind {
             PUSH_PROMISE => 4,
             _ if frame.flags & PRIORITY != 0 => 5,
@@ -235,21 +248,9 @@ impl Side {
         let mut head = Head { first: span.start()?, last: span.end()?, ..Head::default() };
         let mut fields = Vec::with_capacity(512);
         let mut hpack = self.hpack.take()?;
-        let decoded = hpack.decode_with_cb(block.get(prefix..)?, |name, value| {
-            let text = || String::from_utf8_lossy(&value);
-            let name = match &*name {
-                b":method" => return head.verb = text().into(),
-                b":path" => return head.target = text().into(),
-                b":status" => return head.status = text().parse().unwrap_or_default(),
-                b":authority" => b"host",
-                name if name.starts_with(b":") => return,
-                name => name,
-            };
-            if fields.len() <= LONGEST_HEAD && !value.contains(&b'\n') {
-                [name, b":", &value, b"\n"].iter().for_each(|part| fields.extend_from_slice(part));
-            }
-        });
-        decoded.ok()?;
+        hpack
+            .decode_with_cb(block.get(prefix..)?, |name, value| add_field(&mut head, &mut fields, &name, &value))
+            .ok()?;
         self.hpack = Some(hpack);
         Some(Head { fields: fields.into(), ..head })
     }
@@ -267,9 +268,27 @@ impl Frame {
     fn is_usual(&self) -> bool {
         let has_stream = match self.kind {
             DATA | HEADERS | RST_STREAM => self.stream % 2 == 1,
-            4 | 6 | 7 => self.stream == 0,
-            kind => kind == 8 && self.left == 4,
+            SETTINGS | PING | GOAWAY => self.stream == 0,
+            kind => kind == WINDOW_UPDATE && self.left == 4,
         };
-        has_stream && self.left <= 1 << 16 && self.flags & 0xd2 == 0 && self.stream < 1 << 24
+        let has_known_flags = self.flags & !(END_STREAM | END_HEADERS | PADDED | PRIORITY) == 0;
+        has_stream && has_known_flags && self.left <= 1 << 16 && self.stream < 1 << 24
+    }
+}
+
+/// A pseudo-header goes into the head, and any other becomes a line of `fields`.
+fn add_field(head: &mut Head, fields: &mut Vec<u8>, name: &[u8], value: &[u8]) {
+    let text = || String::from_utf8_lossy(value);
+    match name {
+        b":method" => head.verb = text().into(),
+        b":path" => head.target = text().into(),
+        b":status" => head.status = text().parse().unwrap_or_default(),
+        b":authority" => add_field(head, fields, b"host", value),
+        _ if name.starts_with(b":") || fields.len() > LONGEST_HEAD || value.contains(&b'\n') => {}
+        _ => {
+            for part in [name, b":", value, b"\n"] {
+                fields.extend_from_slice(part);
+            }
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Where and when something was seen.
 
-use std::fmt;
 use std::ops::Deref;
 
 use jiff::Timestamp;
@@ -21,11 +20,12 @@ pub struct Span {
 }
 
 /// Frame numbers, ascending and each once. A few of them need no allocation.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frames(Storage);
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Storage {
+    /// How many there are, and the numbers. The unused places hold 0.
     Few(u8, [u32; 3]),
     Many(Vec<u32>),
 }
@@ -44,7 +44,10 @@ impl Span {
     pub fn merge(&mut self, other: &Self) {
         if let (Some(start), Some(end)) = (other.start(), other.end()) {
             self.add(start);
-            other.frames.iter().for_each(|&frame| self.add(Moment { frame, at: end.at }));
+            // Only the lowest and the highest frame keep their times.
+            for &frame in other.frames.iter() {
+                self.add(Moment { frame, at: end.at });
+            }
         }
     }
 
@@ -101,19 +104,5 @@ impl Deref for Frames {
             Storage::Few(count, few) => &few[..usize::from(*count)],
             Storage::Many(many) => many,
         }
-    }
-}
-
-impl PartialEq for Frames {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-impl Eq for Frames {}
-
-impl fmt::Debug for Frames {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
     }
 }

@@ -10,7 +10,7 @@ use std::net::{IpAddr, SocketAddr};
 pub use frames::{Frames, Moment, Span};
 use jiff::Timestamp;
 pub use stream::{Close, Exchange, Flow, Head, Link, Mac, Protocol, Stream};
-pub use tls::{CipherSuite, Decryption, Sealed, SealedKind, Tls, TlsVersion};
+pub use tls::{CipherSuite, Decryption, EncryptedRecord, RecordKind, Tls, TlsVersion};
 pub use warning::Warning;
 
 use crate::jsonrpc::Payload;

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use super::{Frames, Moment, Sealed, Tls};
+use super::{EncryptedRecord, Frames, Moment, Tls};
 use crate::mcp::Party;
 use crate::transcript::Headers;
 
@@ -54,7 +54,7 @@ pub struct Flow {
     pub close: Option<Close>,
     /// Its TLS records, in stream order, handshake included. Empty if the stream was decrypted.
     /// For cleartext that the snap length cut, its segments.
-    pub sealed: Vec<Sealed>,
+    pub records: Vec<EncryptedRecord>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +122,7 @@ impl Stream {
         }
     }
 
-    pub(in crate::dissect) fn direction_from(&self, source: SocketAddr) -> Party {
+    pub(in crate::dissect) fn party_at(&self, source: SocketAddr) -> Party {
         if source == self.client { Party::Client } else { Party::Server }
     }
 
@@ -131,8 +131,8 @@ impl Stream {
         std::mem::swap(&mut self.from_client, &mut self.from_server);
     }
 
-    pub(in crate::dissect) fn forget_sealed(&mut self) {
-        (self.from_client.sealed, self.from_server.sealed) = Default::default();
+    pub(in crate::dissect) fn forget_records(&mut self) {
+        (self.from_client.records, self.from_server.records) = Default::default();
     }
 }
 
@@ -140,7 +140,9 @@ impl Head {
     /// Not redacted. HTTP/2's `:authority` is given as `host`.
     pub fn headers(&self) -> Headers {
         let mut headers = Headers::default();
-        self.fields().for_each(|(name, value)| headers.append(&String::from_utf8_lossy(name), value));
+        for (name, value) in self.fields() {
+            headers.append(&String::from_utf8_lossy(name), value);
+        }
         headers
     }
 
@@ -162,8 +164,11 @@ impl Head {
 
     fn lines(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
-        memchr::memchr_iter(b'\n', &self.fields)
-            .map(move |end| &self.fields[std::mem::replace(&mut start, end + 1)..end])
+        memchr::memchr_iter(b'\n', &self.fields).map(move |end| {
+            let line = &self.fields[start..end];
+            start = end + 1;
+            line
+        })
     }
 }
 

@@ -33,16 +33,16 @@ pub enum Decryption {
     /// The hellos are not in the capture, or the snap length cut them.
     #[default]
     NoHandshake,
-    /// The key log names this connection, but its secrets open nothing.
+    /// The key log names this connection, but its secrets decrypt nothing.
     WrongKeys,
     /// Neither AES-GCM nor ChaCha20-Poly1305.
     UnsupportedCipher,
 }
 
-/// A record that was not decrypted, or bytes in which no record could be made out.
+/// A TLS record that was not decrypted, or bytes in which no record could be made out.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sealed {
-    pub kind: SealedKind,
+pub struct EncryptedRecord {
+    pub kind: RecordKind,
     /// For a record, its header's length field, which leaves out the 5 bytes of the header.
     /// Otherwise the number of TCP bytes.
     pub length: u32,
@@ -50,12 +50,10 @@ pub struct Sealed {
     pub span: Span,
     /// Its last byte was the last of a segment with PSH, as at the end of a write.
     pub pushed: bool,
-    /// Some of its frames are not in the capture.
-    pub incomplete: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SealedKind {
+pub enum RecordKind {
     ChangeCipherSpec,
     Alert,
     Handshake,

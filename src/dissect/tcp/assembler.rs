@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::dissect::{Moment, Piece, Span};
+use crate::dissect::piece::Piece;
+use crate::dissect::{Moment, Span};
 
 /// What is charged for each waiting segment besides its bytes, so that tiny ones are capped too.
 const BOOKKEEPING: usize = 96;
 /// How far before the first segment seen an overtaken one may lie.
 const LOOK_BACK: u32 = 16 << 20;
+
+pub type Sink<'a> = &'a mut dyn FnMut(Piece<'_>);
 
 /// Each byte belongs to the first frame that has it. Bytes behind a hole wait until the hole is
 /// filled or the caller gives it up.
@@ -61,7 +64,7 @@ impl Assembler {
         self.ended
     }
 
-    pub fn push(&mut self, sequence: u32, stretch: &Stretch<&[u8]>, sink: &mut impl FnMut(Piece<'_>)) -> Arrival {
+    pub fn push(&mut self, sequence: u32, stretch: &Stretch<&[u8]>, sink: Sink<'_>) -> Arrival {
         self.lacks_start |= self.expected.is_none();
         self.start_at(sequence.wrapping_sub(LOOK_BACK));
         let start = self.offset_of(sequence);
@@ -76,6 +79,7 @@ impl Assembler {
             self.drain(sink);
             return Arrival::Fresh;
         }
+        // Each part that no earlier frame has brought waits for its turn.
         let overtaken = self.waiting.last_key_value().is_some_and(|(&last, _)| last > from);
         let mut arrival = Arrival::Repeated;
         while from < end {
@@ -97,7 +101,7 @@ impl Assembler {
     }
 
     /// `sequence` is the FIN's own.
-    pub fn fin(&mut self, sequence: u32, moment: Moment, sink: &mut impl FnMut(Piece<'_>)) {
+    pub fn fin(&mut self, sequence: u32, moment: Moment, sink: Sink<'_>) {
         self.start_at(sequence);
         self.fin.get_or_insert((self.offset_of(sequence).max(0) as u64, moment));
         self.drain(sink);
@@ -105,14 +109,14 @@ impl Assembler {
 
     /// Gives up the holes that end at or before a sequence number, or else all that have bytes
     /// behind them. What was neither acknowledged nor followed by data never reached the receiver.
-    pub fn give_up(&mut self, until: Option<u32>, sink: &mut impl FnMut(Piece<'_>)) {
+    pub fn give_up(&mut self, until: Option<u32>, sink: Sink<'_>) {
         let fin = self.fin.filter(|_| until.is_some());
         let until = until.map_or(i64::MAX, |sequence| self.offset_of(sequence));
-        while !self.ended
-            && let Some((offset, before)) =
-                self.waiting.first_key_value().map(|(&offset, held)| (offset, held.moment)).or(fin)
-            && offset as i64 <= until
-        {
+        while !self.ended {
+            let first_waiting = self.waiting.first_key_value().map(|(&offset, held)| (offset, held.moment));
+            let Some((offset, before)) = first_waiting.or(fin).filter(|&(offset, _)| offset as i64 <= until) else {
+                break;
+            };
             let length = offset - self.delivered;
             if !std::mem::take(&mut self.lacks_start) {
                 sink(Piece::Gap { length: Some(length), before });
@@ -127,7 +131,7 @@ impl Assembler {
         self.delivered as i64 + i64::from(sequence.wrapping_sub(self.expected.unwrap_or(sequence)) as i32)
     }
 
-    fn drain(&mut self, sink: &mut impl FnMut(Piece<'_>)) {
+    fn drain(&mut self, sink: Sink<'_>) {
         while let Some(first) = self.waiting.first_entry().filter(|first| *first.key() == self.delivered) {
             let held = first.remove();
             self.weight -= held.bytes.len() + BOOKKEEPING;
@@ -141,7 +145,7 @@ impl Assembler {
         }
     }
 
-    fn deliver(&mut self, stretch: &Stretch<impl AsRef<[u8]>>, sink: &mut impl FnMut(Piece<'_>)) {
+    fn deliver(&mut self, stretch: &Stretch<impl AsRef<[u8]>>, sink: Sink<'_>) {
         let bytes = stretch.bytes.as_ref();
         let cut = stretch.length - bytes.len() as u32;
         if !bytes.is_empty() {

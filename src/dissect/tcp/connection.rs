@@ -2,14 +2,17 @@
 
 use etherparse::TcpOptionElement;
 
-use super::assembler::{Arrival, Assembler, Stretch};
-use crate::dissect::packet::{Datagram, Hop, Segment};
-use crate::dissect::reader::{Outcome, Reader};
-use crate::dissect::{Close, Flow, Link, Moment, Piece, Shared, Stream};
+use super::assembler::{Arrival, Assembler, Sink, Stretch};
+use crate::dissect::findings::Findings;
+use crate::dissect::packet::{Hop, Segment};
+use crate::dissect::piece::Piece;
+use crate::dissect::reader::Reader;
+use crate::dissect::shared::Shared;
+use crate::dissect::{Close, Flow, Moment, Stream};
 use crate::mcp::Party;
 
-/// Past this much, a hole that the receiver has acknowledged is no longer waited for.
-const PATIENCE: usize = 256 << 10;
+/// With this many bytes behind it, a hole that the receiver has acknowledged is no longer waited for.
+const MOST_BEHIND_HOLE: usize = 256 << 10;
 
 pub struct Connection {
     stream: Stream,
@@ -29,19 +32,16 @@ struct Side {
 }
 
 impl Connection {
-    pub fn new(number: u32, link: Link, segment: &Segment<'_>, moment: Moment) -> Self {
-        let from_client = if segment.syn {
-            segment.acknowledged.is_none()
-        } else {
-            server_likeness(segment.source.port()) < server_likeness(segment.destination.port())
-        };
-        let (client, server) =
-            if from_client { (segment.source, segment.destination) } else { (segment.destination, segment.source) };
+    pub fn new(number: u32, segment: &Segment<'_>, moment: Moment) -> Self {
+        let (opener, peer) = (segment.source, segment.destination);
+        // Clients get their ports from the top of the range.
+        let from_client = if segment.syn { segment.acknowledged.is_none() } else { opener.port() > peer.port() };
+        let (client, server) = if from_client { (opener, peer) } else { (peer, opener) };
         let stream = Stream {
             number,
             client,
             server,
-            link,
+            link: segment.datagram.hop.link,
             first: moment,
             last: moment,
             syn: None,
@@ -53,13 +53,7 @@ impl Connection {
             protocol: None,
             exchanges: Vec::new(),
         };
-        Self {
-            stream,
-            sides: Default::default(),
-            opener: segment.source,
-            reader: Reader::new(segment.syn),
-            reset: false,
-        }
+        Self { stream, sides: Default::default(), opener, reader: Reader::new(segment.syn), reset: false }
     }
 
     pub fn weight(&self) -> usize {
@@ -70,17 +64,11 @@ impl Connection {
         self.reset || self.sides.iter().all(|side| side.assembler.has_ended())
     }
 
-    pub fn push(
-        &mut self,
-        datagram: &Datagram<'_>,
-        segment: &Segment<'_>,
-        moment: Moment,
-        parts: &[(usize, Moment)],
-        shared: &mut Shared,
-    ) {
+    /// `parts` gives the frame of each stretch of the datagram's payload, by where the stretch ends.
+    pub fn push(&mut self, segment: &Segment<'_>, moment: Moment, parts: &[(usize, Moment)], shared: &mut Shared) {
         let side = usize::from(segment.source != self.opener);
-        let is_copy = *self.sides[side].hop.get_or_insert(datagram.hop) != datagram.hop;
-        self.note(datagram, segment, moment);
+        self.sides[side].hop.get_or_insert(segment.datagram.hop);
+        self.note_facts(segment, moment);
         if segment.reset {
             self.reset = true;
             return;
@@ -88,9 +76,9 @@ impl Connection {
         self.sides[1 - side].acknowledged = segment.acknowledged;
         // What the peer has answered will not be sent again, and must be read before the answer.
         let peer = &self.sides[1 - side].assembler;
-        let is_due = segment.length > 0 || peer.lacks_start() || peer.weight() > PATIENCE;
+        let is_due = segment.length > 0 || peer.lacks_start() || peer.weight() > MOST_BEHIND_HOLE;
         if segment.acknowledged.is_some() && peer.weight() > 0 && is_due {
-            self.assemble(1 - side, shared, |assembler, mut sink| assembler.give_up(segment.acknowledged, &mut sink));
+            self.assemble(1 - side, shared, |assembler, sink| assembler.give_up(segment.acknowledged, sink));
         }
         let sequence = segment.sequence.wrapping_add(segment.syn.into());
         if segment.syn {
@@ -99,34 +87,16 @@ impl Connection {
                 self.sides[1 - side].assembler.start_at(acknowledged);
             }
         }
-        let mut start = segment.header_length;
-        for (index, &(end, moment)) in parts.iter().enumerate().filter(|_| segment.length > 0) {
-            let (offset, is_last) = ((start - segment.header_length) as u32, index + 1 == parts.len());
-            let bytes = datagram.payload.get(start..end).unwrap_or_default();
-            let length = if is_last { segment.length - offset } else { bytes.len() as u32 };
-            start = start.max(end);
-            if length == 0 {
-                continue;
-            }
-            let stretch = Stretch { bytes, length, moment, pushed: segment.push && is_last };
-            let arrival = self.assemble(side, shared, |assembler, mut sink| {
-                assembler.push(sequence.wrapping_add(offset), &stretch, &mut sink)
-            });
-            let flow = self.stream.flow_mut(self.stream.direction_from(segment.source));
-            match arrival {
-                Arrival::Late => flow.late.insert(moment.frame),
-                // A keep-alive repeats one byte on purpose.
-                Arrival::Repeated if !is_copy && segment.length > 1 => flow.retransmissions.insert(moment.frame),
-                _ => {}
-            }
+        if segment.length > 0 {
+            self.push_payload(side, segment, parts, shared);
         }
         // A capture of one direction has no acknowledgement to wait for.
-        if self.sides[side].assembler.lacks_start() && self.sides[side].assembler.weight() > PATIENCE {
-            self.assemble(side, shared, |assembler, mut sink| assembler.give_up(None, &mut sink));
+        if self.sides[side].assembler.lacks_start() && self.sides[side].assembler.weight() > MOST_BEHIND_HOLE {
+            self.assemble(side, shared, |assembler, sink| assembler.give_up(None, sink));
         }
         if segment.fin {
             let sequence = sequence.wrapping_add(segment.length);
-            self.assemble(side, shared, |assembler, mut sink| assembler.fin(sequence, moment, &mut sink));
+            self.assemble(side, shared, |assembler, sink| assembler.fin(sequence, moment, sink));
         }
     }
 
@@ -134,7 +104,7 @@ impl Connection {
         let client = usize::from(self.stream.client != self.opener);
         for side in [client, 1 - client] {
             for until in [self.sides[side].acknowledged, None] {
-                self.assemble(side, shared, |assembler, mut sink| assembler.give_up(until, &mut sink));
+                self.assemble(side, shared, |assembler, sink| assembler.give_up(until, sink));
             }
         }
     }
@@ -145,18 +115,37 @@ impl Connection {
         (self.sides, self.reset) = Default::default();
     }
 
-    pub fn finish(mut self, shared: &mut Shared) -> Outcome {
+    pub fn finish(mut self, shared: &mut Shared) -> Findings {
         self.give_up_holes(shared);
         self.reader.finish(self.stream)
     }
 
+    fn push_payload(&mut self, side: usize, segment: &Segment<'_>, parts: &[(usize, Moment)], shared: &mut Shared) {
+        let is_copy = self.sides[side].hop != Some(segment.datagram.hop);
+        let mut start = segment.header_length;
+        for (index, &(end, moment)) in parts.iter().enumerate() {
+            let (offset, is_last) = ((start - segment.header_length) as u32, index + 1 == parts.len());
+            let bytes = segment.datagram.payload.get(start..end).unwrap_or_default();
+            let length = if is_last { segment.length - offset } else { bytes.len() as u32 };
+            start = start.max(end);
+            if length == 0 {
+                continue;
+            }
+            let sequence = segment.sequence.wrapping_add(offset + u32::from(segment.syn));
+            let stretch = Stretch { bytes, length, moment, pushed: segment.push && is_last };
+            let arrival = self.assemble(side, shared, |assembler, sink| assembler.push(sequence, &stretch, sink));
+            let flow = self.stream.flow_mut(self.stream.party_at(segment.source));
+            match arrival {
+                Arrival::Late => flow.late.insert(moment.frame),
+                // A keep-alive repeats one byte on purpose.
+                Arrival::Repeated if !is_copy && segment.length > 1 => flow.retransmissions.insert(moment.frame),
+                _ => {}
+            }
+        }
+    }
+
     /// Runs a step of one side's assembler, and passes on what that yields.
-    fn assemble<T>(
-        &mut self,
-        side: usize,
-        shared: &mut Shared,
-        step: impl FnOnce(&mut Assembler, &mut dyn FnMut(Piece<'_>)) -> T,
-    ) -> T {
+    fn assemble<T>(&mut self, side: usize, shared: &mut Shared, step: impl FnOnce(&mut Assembler, Sink<'_>) -> T) -> T {
         step(&mut self.sides[side].assembler, &mut |piece| {
             let from_client = (self.stream.client == self.opener) == (side == 0);
             let sender = if from_client { Party::Client } else { Party::Server };
@@ -171,23 +160,22 @@ impl Connection {
         })
     }
 
-    fn note(&mut self, datagram: &Datagram<'_>, segment: &Segment<'_>, moment: Moment) {
+    fn note_facts(&mut self, segment: &Segment<'_>, moment: Moment) {
         let stream = &mut self.stream;
-        let sender = stream.direction_from(segment.source);
+        let sender = stream.party_at(segment.source);
         stream.last = moment;
-        let step = match (segment.syn, segment.acknowledged, sender) {
-            (true, None, _) => Some(&mut stream.syn),
-            (true, Some(_), _) => Some(&mut stream.syn_ack),
-            (false, Some(_), Party::Client) if stream.syn_ack.is_some() && !segment.reset => {
-                Some(&mut stream.established)
+        match (segment.syn, segment.acknowledged) {
+            (true, None) => stream.syn = stream.syn.or(Some(moment)),
+            (true, Some(_)) => stream.syn_ack = stream.syn_ack.or(Some(moment)),
+            (false, Some(_)) if sender == Party::Client && stream.syn_ack.is_some() && !segment.reset => {
+                stream.established.get_or_insert(moment);
             }
-            _ => None,
-        };
-        step.map(|step| step.get_or_insert(moment));
+            _ => {}
+        }
         let flow = stream.flow_mut(sender);
         flow.packets += 1;
-        flow.mac = flow.mac.or(datagram.hop.sender);
-        flow.ttl.get_or_insert(datagram.ttl);
+        flow.mac = flow.mac.or(segment.datagram.hop.sender);
+        flow.ttl.get_or_insert(segment.datagram.ttl);
         flow.largest_segment = flow.largest_segment.max(segment.length);
         if segment.fin || segment.reset {
             flow.close.get_or_insert(if segment.reset { Close::Reset(moment) } else { Close::Fin(moment) });
@@ -204,9 +192,4 @@ impl Connection {
             }
         }
     }
-}
-
-/// Clients get their ports from the top of the range.
-fn server_likeness(port: u16) -> u16 {
-    u16::MAX - port
 }

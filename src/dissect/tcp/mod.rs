@@ -9,9 +9,10 @@ use std::net::SocketAddr;
 use connection::Connection;
 use foldhash::fast::RandomState;
 
-use super::packet::{Datagram, Segment};
-use super::reader::{Outcome, Relevance};
-use super::{Capture, Moment, Shared};
+use super::findings::{Findings, Relevance};
+use super::packet::Segment;
+use super::shared::Shared;
+use super::{Capture, Moment};
 
 /// The most that may wait behind holes, in all connections together. Receive windows reach 16 MB.
 const MOST_WAITING: usize = 64 << 20;
@@ -26,8 +27,9 @@ pub struct Connections {
     count: u32,
     /// The frame at which each closed, and its number.
     closing: VecDeque<(u32, Ends, u32)>,
+    /// The bytes that wait behind holes.
     waiting: usize,
-    kept: Kept,
+    retired: Retired,
 }
 
 /// The lower address first, so that both directions give the same key.
@@ -47,28 +49,22 @@ enum State {
     Closed,
 }
 
+/// What is kept of the connections that have left memory.
 #[derive(Default)]
-struct Kept {
-    outcomes: Vec<Outcome>,
+struct Retired {
+    findings: Vec<Findings>,
     failed_attempts: usize,
     decrypted_any: bool,
 }
 
 impl Connections {
-    pub fn push(
-        &mut self,
-        datagram: &Datagram<'_>,
-        segment: &Segment<'_>,
-        moment: Moment,
-        parts: &[(usize, Moment)],
-        shared: &mut Shared,
-    ) {
+    pub fn push(&mut self, segment: &Segment<'_>, moment: Moment, parts: &[(usize, Moment)], shared: &mut Shared) {
         self.retire_before(moment.frame.saturating_sub(LINGER), shared);
         let ends = ends(segment.source, segment.destination);
         let slot = self.by_ends.entry(ends).or_insert_with(|| Slot::next(&mut self.count));
         let end = usize::from(segment.source != ends.0);
         let starts_anew = segment.syn && slot.initial[end].is_some_and(|initial| initial != segment.sequence);
-        if let (true, Some(acknowledged)) = (starts_anew, segment.acknowledged) {
+        if starts_anew && let Some(acknowledged) = segment.acknowledged {
             // Wireshark opens a new stream only for a SYN. A SYN-ACK restarts the old one.
             (slot.initial[end], slot.initial[1 - end]) = (None, Some(acknowledged.wrapping_sub(1)));
             if let State::Open(connection) = &mut slot.state {
@@ -77,16 +73,16 @@ impl Connections {
             }
         } else if starts_anew {
             let mut old = std::mem::replace(slot, Slot::next(&mut self.count));
-            self.waiting -= self.kept.retire(&mut old, shared);
+            self.waiting -= self.retired.retire(&mut old, shared);
         }
         slot.initial[end].get_or_insert(segment.sequence.wrapping_sub(u32::from(!segment.syn)));
         if let State::Unseen = slot.state {
-            slot.state = State::Open(Box::new(Connection::new(slot.number, datagram.hop.link, segment, moment)));
+            slot.state = State::Open(Box::new(Connection::new(slot.number, segment, moment)));
         }
         let State::Open(connection) = &mut slot.state else { return };
         let was_closed = connection.is_closed();
         self.waiting -= connection.weight();
-        connection.push(datagram, segment, moment, parts, shared);
+        connection.push(segment, moment, parts, shared);
         if self.waiting + connection.weight() > MOST_WAITING {
             connection.give_up_holes(shared);
         }
@@ -96,24 +92,24 @@ impl Connections {
         }
     }
 
-    /// Gives a number to a connection that was only spoken of.
+    /// Gives a number to a connection that is seen only in an ICMP error.
     pub fn mention(&mut self, source: SocketAddr, destination: SocketAddr) {
         self.by_ends.entry(ends(source, destination)).or_insert_with(|| Slot::next(&mut self.count));
     }
 
     pub fn decrypted_any(&self) -> bool {
-        self.kept.decrypted_any
+        self.retired.decrypted_any
     }
 
     pub fn finish(&mut self, shared: &mut Shared, capture: &mut Capture) {
         for (_, mut slot) in self.by_ends.drain() {
-            self.kept.retire(&mut slot, shared);
+            self.retired.retire(&mut slot, shared);
         }
-        let mut outcomes = std::mem::take(&mut self.kept.outcomes);
-        outcomes.sort_unstable_by_key(|outcome| outcome.stream.number);
-        let certain = outcomes.iter().filter(|outcome| outcome.relevance == Relevance::Mcp);
-        let servers: HashSet<_> = certain.map(|outcome| outcome.stream.server).collect();
-        for Outcome { stream, messages, warnings, relevance } in outcomes {
+        let mut findings = std::mem::take(&mut self.retired.findings);
+        findings.sort_unstable_by_key(|found| found.stream.number);
+        let certain = findings.iter().filter(|found| found.relevance == Relevance::Mcp);
+        let servers: HashSet<_> = certain.map(|found| found.stream.server).collect();
+        for Findings { stream, messages, warnings, relevance } in findings {
             if relevance != Relevance::IfSameServer || servers.contains(&stream.server) {
                 capture.streams.push(stream);
                 capture.messages.extend(messages);
@@ -127,7 +123,7 @@ impl Connections {
     fn retire_before(&mut self, frame: u32, shared: &mut Shared) {
         while let Some((_, ends, number)) = self.closing.pop_front_if(|(closed, ..)| *closed < frame) {
             if let Some(slot) = self.by_ends.get_mut(&ends).filter(|slot| slot.number == number && slot.is_closed()) {
-                self.waiting -= self.kept.retire(slot, shared);
+                self.waiting -= self.retired.retire(slot, shared);
             }
         }
     }
@@ -144,18 +140,18 @@ impl Slot {
     }
 }
 
-impl Kept {
+impl Retired {
     /// Gives the weight that the connection had waiting.
     fn retire(&mut self, slot: &mut Slot, shared: &mut Shared) -> usize {
         let State::Open(connection) = std::mem::replace(&mut slot.state, State::Closed) else { return 0 };
         let weight = connection.weight();
-        let outcome = connection.finish(shared);
-        self.decrypted_any |= outcome.stream.tls.as_ref().is_some_and(|tls| tls.is_decrypted());
-        self.failed_attempts += usize::from(outcome.relevance == Relevance::FailedAttempt);
-        match outcome.relevance {
+        let found = connection.finish(shared);
+        self.decrypted_any |= found.stream.tls.as_ref().is_some_and(|tls| tls.is_decrypted());
+        self.failed_attempts += usize::from(found.relevance == Relevance::FailedAttempt);
+        match found.relevance {
             Relevance::None => {}
             Relevance::FailedAttempt if self.failed_attempts > MOST_FAILED_ATTEMPTS => {}
-            _ => self.outcomes.push(outcome),
+            _ => self.findings.push(found),
         }
         weight
     }

@@ -1,7 +1,5 @@
 //! No capture, however damaged, makes the dissector panic or name a frame that is not there.
 
-use std::io::Cursor;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -9,9 +7,8 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::encrypted::Lab;
-use super::wire::{Wire, dns};
+use super::wire::{Wire, dns, open};
 use super::{DOWN, PONG, UP, files, hex, http1, http2};
-use crate::capture::file::Source;
 use crate::capture::{Log, correlate};
 use crate::report::correlation::{Lang, html, markdown, text};
 
@@ -57,7 +54,7 @@ fn damage() -> impl Strategy<Value = Damage> {
 }
 
 fn survives(file: Vec<u8>, keys: &str) {
-    let Ok(source) = Source::new(Box::new(Cursor::new(file)), Path::new("damaged")) else { return };
+    let Ok(source) = open(file) else { return };
     let capture = source.dissect(Some(keys));
     for message in &capture.messages {
         assert!(message.span.end().unwrap().frame <= capture.frames);
@@ -80,11 +77,14 @@ proptest! {
             let frame = &mut wire.frames[index];
             match damage {
                 Damage::Byte(place, value) => *place.get_mut(frame) = value,
-                Damage::HeaderByte(place, value) => frame.iter_mut().skip(place).take(1).for_each(|byte| *byte = value),
+                Damage::HeaderByte(place, value) if place < frame.len() => frame[place] = value,
+                Damage::HeaderByte(..) => {}
                 Damage::Lose => frame.truncate(1),
                 Damage::Shorten(place) => frame.truncate(place.index(frame.len()) + 1),
                 Damage::Swap(other) => wire.frames.swap(index, other.index(count)),
-                Damage::Repeat => drop(wire.add(wire.frames[index].clone())),
+                Damage::Repeat => {
+                    wire.add(wire.frames[index].clone());
+                }
             }
         }
         survives(wire.pcap_as(1, if snap < 200 { snap } else { 9000 }), &keys);
@@ -94,7 +94,9 @@ proptest! {
     fn damaged_files(sample: Index, is_pcapng: bool, damages in prop::collection::vec(any::<(Index, u8)>(), 1..6)) {
         let (wire, keys) = sample.get(&SAMPLES);
         let mut file = if is_pcapng { files::section(false, &wire.frames) } else { wire.pcap() };
-        damages.into_iter().for_each(|(place, value)| *place.get_mut(&mut file) = value);
+        for (place, value) in damages {
+            *place.get_mut(&mut file) = value;
+        }
         survives(file, keys);
     }
 }

@@ -6,13 +6,11 @@ use std::sync::{Arc, Mutex};
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::{self, cipher_suite as suite, kx_group};
 use rustls::pki_types::PrivateKeyDer;
-use rustls::{
-    ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection, SupportedCipherSuite,
-};
+use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection};
 
 use super::wire::{Tcp, Wire, read};
 use super::{DOWN, PING, PONG, UP, assert_found, ok, post};
-use crate::dissect::{Capture, Decryption, SealedKind, TlsVersion, Warning};
+use crate::dissect::{Capture, Decryption, RecordKind, TlsVersion, Warning};
 use crate::mcp::Party;
 
 /// A client and a server, and the wire between them.
@@ -39,7 +37,7 @@ impl rustls::KeyLog for Keys {
 
 impl Lab {
     /// With `retry`, the server wants a key share that the client does not send at first.
-    pub fn new(suite: SupportedCipherSuite, retry: bool) -> Self {
+    pub fn new(suite: rustls::SupportedCipherSuite, retry: bool) -> Self {
         let provider = |kx_groups| {
             Arc::new(CryptoProvider { cipher_suites: vec![suite], kx_groups, ..aws_lc_rs::default_provider() })
         };
@@ -47,21 +45,15 @@ impl Lab {
         let (keys, mut roots) = (Arc::new(Keys::default()), RootCertStore::empty());
         roots.add(identity.cert.der().clone()).unwrap();
         let client = ClientConfig::builder_with_provider(provider(vec![kx_group::X25519, kx_group::SECP256R1]));
-        let mut client = client
-            .with_protocol_versions(&[suite.version()])
-            .unwrap()
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        let server = ServerConfig::builder_with_provider(provider(vec![if retry {
-            kx_group::SECP256R1
-        } else {
-            kx_group::X25519
-        }]));
+        let client = client.with_protocol_versions(&[suite.version()]).unwrap();
+        let mut client = client.with_root_certificates(roots).with_no_client_auth();
+        let server_group = if retry { kx_group::SECP256R1 } else { kx_group::X25519 };
+        let server = ServerConfig::builder_with_provider(provider(vec![server_group]));
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
         let server = server.with_protocol_versions(&[suite.version()]).unwrap().with_no_client_auth();
         let mut server = server.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
-        (client.alpn_protocols, server.alpn_protocols) =
-            (vec![b"h2".into(), b"http/1.1".into()], vec![b"http/1.1".into()]);
+        client.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        server.alpn_protocols = vec![b"http/1.1".into()];
         client.key_log = keys.clone();
         Self { wire: Wire::default(), keys, configs: (Arc::new(client), Arc::new(server)) }
     }
@@ -76,7 +68,7 @@ impl Lab {
     }
 
     /// Stops at the client's Finished, so that the server's tickets are yet to come.
-    pub fn connect_in_haste(&mut self, port: u16, name: &'static str) -> Link {
+    pub fn connect_before_tickets(&mut self, port: u16, name: &'static str) -> Link {
         let tcp = self.wire.connect(port);
         let mut link = self.link(tcp, name);
         for sender in [UP, DOWN, UP] {
@@ -87,7 +79,7 @@ impl Lab {
 
     fn handshake(&mut self, tcp: Tcp) -> Link {
         let mut link = self.link(tcp, "mcp.test");
-        while let Some(sender) = [UP, DOWN].into_iter().find(|&way| link.ends[way as usize].wants_write()) {
+        while let Some(sender) = [UP, DOWN].into_iter().find(|&party| link.ends[party as usize].wants_write()) {
             self.send(&mut link, sender, "");
         }
         link
@@ -99,7 +91,7 @@ impl Lab {
     }
 
     pub fn send(&mut self, link: &mut Link, sender: Party, text: &str) -> u32 {
-        let records = link.seal(sender, text);
+        let records = link.encrypt(sender, text);
         self.wire.send(&mut link.tcp, sender, records)
     }
 
@@ -119,7 +111,7 @@ impl Lab {
 
 impl Link {
     /// The records that carry this text, which the peer is given too.
-    fn seal(&mut self, sender: Party, text: &str) -> Vec<u8> {
+    fn encrypt(&mut self, sender: Party, text: &str) -> Vec<u8> {
         let (end, mut records) = (&mut self.ends[sender as usize], Vec::new());
         end.writer().write_all(text.as_bytes()).unwrap();
         while end.wants_write() {
@@ -134,8 +126,8 @@ impl Link {
     }
 }
 
-fn sealed(capture: &Capture, sender: Party) -> Vec<(SealedKind, usize, Vec<u32>)> {
-    let records = capture.streams[0].flow(sender).sealed.iter();
+fn records(capture: &Capture, sender: Party) -> Vec<(RecordKind, usize, Vec<u32>)> {
+    let records = capture.streams[0].flow(sender).records.iter();
     records.map(|record| (record.kind, record.length as usize, record.span.frames.to_vec())).collect()
 }
 
@@ -149,16 +141,14 @@ fn every_cipher_suite_is_decrypted_in_full_and_resumed_sessions() {
         });
         let capture = lab.decrypted();
         assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
-        assert_eq!((&capture.warnings[..], sealed(&capture, UP)), (&[][..], vec![]));
+        assert_eq!((&capture.warnings[..], records(&capture, UP)), (&[][..], vec![]));
         assert_eq!(capture.streams[0].tls.as_ref().unwrap().alpn.as_deref(), Some("http/1.1"));
         // These facts need no keys.
         for (stream, resumed) in lab.wire.read().streams.iter().zip([false, true]) {
             let tls = stream.tls.as_ref().unwrap();
             assert_eq!((tls.server_name.as_deref(), tls.resumed), (Some("mcp.test"), resumed), "{suite:?}");
-            assert_eq!(
-                (tls.cipher.unwrap().0, tls.version.unwrap().0),
-                (suite.suite().into(), suite.version().version.into())
-            );
+            assert_eq!(tls.cipher.unwrap().0, u16::from(suite.suite()));
+            assert_eq!(tls.version.unwrap().0, u16::from(suite.version().version));
             let flights = if tls.version == Some(TlsVersion::V1_2) && !resumed { 3 } else { 2 };
             assert_eq!(tls.finished.unwrap().frame, tls.client_hello.unwrap().frame + flights, "{suite:?}");
         }
@@ -182,13 +172,11 @@ fn a_retried_hello_and_updated_keys_are_followed() {
 fn every_frame_of_a_record_counts() {
     let mut lab = Lab::usual();
     let mut link = lab.connect(50_000);
-    let request = link.seal(UP, &post(PING));
+    let request = link.encrypt(UP, &post(PING));
     let frames = [&request[..2], &request[2..30], &request[30..]].map(|part| lab.wire.send(&mut link.tcp, UP, part));
     assert_found(&lab.decrypted(), &[(PING, &frames)]);
-    assert_eq!(
-        sealed(&lab.wire.read(), UP).pop(),
-        Some((SealedKind::ApplicationData, request.len() - 5, frames.into()))
-    );
+    let last = records(&lab.wire.read(), UP).pop().unwrap();
+    assert_eq!(last, (RecordKind::ApplicationData, request.len() - 5, frames.into()));
 }
 
 #[test]
@@ -198,14 +186,14 @@ fn decryption_goes_on_after_records_that_the_capture_lost() {
         let mut link = lab.connect(50_000);
         let [a, b] = lab.ping(&mut link);
         for part in [&ok(PONG)[..20], &ok(PONG)[20..]] {
-            let records = link.seal(DOWN, part);
+            let records = link.encrypt(DOWN, part);
             link.tcp.data(DOWN, records);
         }
         let [c, d] = lab.ping(&mut link);
         let capture = lab.decrypted();
         assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
         assert_eq!(capture.warnings, [Warning::MissingBytes { stream: 0 }]);
-        assert_eq!(sealed(&lab.wire.read(), DOWN).iter().nth_back(1).unwrap().0, SealedKind::Gap);
+        assert_eq!(records(&lab.wire.read(), DOWN).iter().nth_back(1).unwrap().0, RecordKind::Gap);
     }
 }
 
@@ -229,11 +217,9 @@ fn each_fault_of_a_key_log_has_its_warning() {
         |edit: &dyn Fn(&str) -> String| read(lab.wire.pcap(), Some(&lab.keys().lines().map(edit).collect::<String>()));
     let wrong = with(&|line| format!("{}00000000\r\n", &line[..line.len() - 8]));
     assert_eq!(wrong.warnings, [Warning::WrongKeys { streams: 1 }]);
-    assert_eq!(sealed(&wrong, UP), sealed(&lab.wire.read(), UP));
-    assert_eq!(
-        with(&|_| format!("CLIENT_RANDOM {:064} {:096}\n", 0, 0)).warnings,
-        [Warning::ForeignKeyLog { handshakes: 1 }]
-    );
+    assert_eq!(records(&wrong, UP), records(&lab.wire.read(), UP));
+    let foreign = with(&|_| format!("CLIENT_RANDOM {:064} {:096}\n", 0, 0));
+    assert_eq!(foreign.warnings, [Warning::ForeignKeyLog { handshakes: 1 }]);
     assert_eq!(with(&|_| "-----BEGIN PRIVATE KEY-----\n".into()).warnings, [Warning::EmptyKeyLog]);
     let no_handshake_secrets =
         with(&|line| if line.contains("HANDSHAKE") { String::new() } else { format!("{line}\n") });
@@ -244,13 +230,13 @@ fn each_fault_of_a_key_log_has_its_warning() {
 fn records_are_found_in_the_middle_of_a_connection() {
     let mut lab = Lab::usual();
     let mut link = lab.connect(50_000);
-    let [first, second] = [PING, PONG].map(|text| link.seal(DOWN, text));
+    let [first, second] = [PING, PONG].map(|text| link.encrypt(DOWN, text));
     lab.wire = Wire::default();
     lab.wire.send(&mut link.tcp, DOWN, [&first[10..], &second[..]].concat());
     let capture = lab.decrypted();
     let expected =
-        [(SealedKind::Unframed, first.len() - 10, vec![1]), (SealedKind::ApplicationData, second.len() - 5, vec![1])];
-    assert_eq!(sealed(&capture, DOWN), expected);
+        [(RecordKind::Unframed, first.len() - 10, vec![1]), (RecordKind::ApplicationData, second.len() - 5, vec![1])];
+    assert_eq!(records(&capture, DOWN), expected);
     assert_eq!(capture.warnings, [Warning::KeysWithoutHandshake { streams: 1 }]);
 }
 
@@ -258,14 +244,14 @@ fn records_are_found_in_the_middle_of_a_connection() {
 fn a_short_snap_length_leaves_the_first_record_of_each_segment() {
     let mut lab = Lab::usual();
     let mut link = lab.connect(50_000);
-    let [first, second] = [PING, PONG].map(|text| link.seal(UP, text));
+    let [first, second] = [PING, PONG].map(|text| link.encrypt(UP, text));
     let frame = lab.wire.send(&mut link.tcp, UP, [&first[..], &second].concat());
     let capture = read(lab.wire.pcap_as(1, 80), None);
     let expected = [
-        (SealedKind::ApplicationData, first.len() - 5, vec![frame]),
-        (SealedKind::Unframed, second.len(), vec![frame]),
+        (RecordKind::ApplicationData, first.len() - 5, vec![frame]),
+        (RecordKind::Unframed, second.len(), vec![frame]),
     ];
-    assert!(sealed(&capture, UP).ends_with(&expected), "{:?}", sealed(&capture, UP));
+    assert!(records(&capture, UP).ends_with(&expected), "{:?}", records(&capture, UP));
     let tls = capture.streams[0].tls.as_ref().unwrap();
     assert_eq!((tls.decryption, tls.finished.unwrap().frame), (Decryption::NoHandshake, 6));
 }

@@ -1,14 +1,13 @@
 //! The file formats, and the annotated copy.
 
-use std::io::{Cursor, Write};
-use std::path::Path;
+use std::io::Write;
 
 use super::encrypted::Lab;
 use super::packets::ping;
-use super::wire::{Tcp, read};
+use super::wire::{Tcp, open, read};
 use super::{PING, PONG, assert_found};
 use crate::capture::annotate::{self, Keys};
-use crate::capture::file::{Block, Source};
+use crate::capture::file::Block;
 use crate::dissect::Warning;
 
 /// A section with one interface, whose name is Latin-1 and whose clock ticks 1024 times a second.
@@ -73,7 +72,7 @@ fn a_file_that_is_no_capture_is_named_for_what_it_is() {
         (b"\xd4\xc3\xb2\xa1\x02", "inside its header"),
     ];
     for (file, advice) in files {
-        let error = Source::new(Box::new(Cursor::new(file)), Path::new("x")).err().unwrap().to_string();
+        let error = open(file.to_vec()).err().unwrap().to_string();
         assert!(error.contains(advice), "{error}");
     }
 }

@@ -35,8 +35,7 @@ pub fn chunk(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// The request is frame 4, and each part of the reply a frame from 5 on.
 pub fn answered<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> (Wire, Tcp) {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     wire.send(&mut tcp, UP, post(PING));
     for part in parts {
         wire.send(&mut tcp, DOWN, part);
@@ -76,8 +75,7 @@ fn an_http_1_0_body_ends_with_the_connection() {
 
 #[test]
 fn interim_and_bodiless_replies_keep_the_pairing() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     wire.send(&mut tcp, UP, "HEAD / HTTP/1.1\r\n\r\nGET /icon HTTP/1.1\r\n\r\n");
     wire.send(&mut tcp, DOWN, "HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\nHTTP/1.1 304 Not Modified\r\n\r\n");
     wire.send(&mut tcp, UP, "POST /mcp HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
@@ -87,10 +85,8 @@ fn interim_and_bodiless_replies_keep_the_pairing() {
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[8]), (&format!("[{PONG}]"), &[9])]);
     let [exchange] = &capture.streams[0].exchanges[..] else { panic!("{capture:?}") };
-    assert_eq!(
-        (&*exchange.request.as_ref().unwrap().target, exchange.response.as_ref().unwrap().status),
-        ("/mcp", 200)
-    );
+    assert_eq!(&*exchange.request.as_ref().unwrap().target, "/mcp");
+    assert_eq!(exchange.response.as_ref().unwrap().status, 200);
 }
 
 #[test]
@@ -136,10 +132,8 @@ fn a_body_beyond_the_limit_or_in_an_unknown_encoding_is_reported() {
     assert_found(&capture, &[(PING, &[4]), (PONG, &[7])]);
     assert_eq!(capture.warnings, [Warning::TooLarge { stream: 0 }]);
     for encoding in ["compress", "gzip"] {
-        assert_eq!(
-            encoded(encoding, [b"nonsense here".to_vec()]).read().warnings,
-            [Warning::Undecodable { stream: 0 }]
-        );
+        let capture = encoded(encoding, [b"nonsense here".to_vec()]).read();
+        assert_eq!(capture.warnings, [Warning::Undecodable { stream: 0 }]);
     }
 }
 

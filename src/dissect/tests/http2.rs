@@ -46,8 +46,7 @@ pub fn conversation() -> [Vec<Vec<u8>>; 2] {
 }
 
 pub fn recorded(segment_size: usize) -> Wire {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     for (sender, writes) in [UP, DOWN].into_iter().zip(conversation()) {
         for segment in writes.iter().flat_map(|write| write.chunks(segment_size)) {
             wire.send(&mut tcp, sender, segment);
@@ -79,8 +78,7 @@ fn frames_may_be_split_anywhere() {
 
 #[test]
 fn the_server_may_speak_first() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     wire.send(&mut tcp, DOWN, frame(4, 0, 0, ""));
     wire.send(&mut tcp, UP, conversation()[0].concat());
     assert_found(&wire.read(), &[(PING, &[5]), (PING, &[5])]);
@@ -88,14 +86,10 @@ fn the_server_may_speak_first() {
 
 #[test]
 fn an_upgraded_request_is_answered_on_stream_one() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     wire.send(&mut tcp, UP, post(PING).replace("Host:", "Upgrade: h2c\r\nHost:"));
-    wire.send(
-        &mut tcp,
-        DOWN,
-        [&b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n"[..], &frame(4, 0, 0, "")].concat(),
-    );
+    let agreed = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n";
+    wire.send(&mut tcp, DOWN, [&agreed[..], &frame(4, 0, 0, "")].concat());
     wire.send(&mut tcp, UP, [PREFACE, &frame(4, 0, 0, "")].concat());
     wire.send(&mut tcp, DOWN, [frame(1, 4, 1, block(&mut Encoder::new(), &REPLY)), frame(0, 1, 1, PONG)].concat());
     let capture = wire.read();

@@ -9,6 +9,8 @@ mod packets;
 mod recorded;
 pub mod wire;
 
+use itertools::Itertools;
+
 use super::Capture;
 pub use crate::mcp::Party::{Client as UP, Server as DOWN};
 
@@ -16,23 +18,22 @@ pub const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 pub const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
 
 pub fn post(json: &str) -> String {
-    format!(
-        "POST /mcp HTTP/1.1\r\nHost: mcp.test\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{json}",
-        json.len()
-    )
+    with_json("POST /mcp HTTP/1.1\r\nHost: mcp.test", json)
 }
 
 pub fn ok(json: &str) -> String {
-    format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{json}", json.len())
+    with_json("HTTP/1.1 200 OK", json)
+}
+
+fn with_json(head: &str, json: &str) -> String {
+    format!("{head}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{json}", json.len())
 }
 
 /// Checks each message's JSON and frames.
 #[track_caller]
 fn assert_found(capture: &Capture, expected: &[(&str, &[u32])]) {
-    let texts: Vec<_> = capture.messages.iter().map(|message| message.payload.text()).collect();
-    let found: Vec<_> =
-        texts.iter().zip(&capture.messages).map(|(text, message)| (&**text, &*message.span.frames)).collect();
-    assert_eq!(found, expected);
+    let found = capture.messages.iter().map(|message| (message.payload.text(), &*message.span.frames));
+    assert_eq!(found.collect_vec(), expected.iter().map(|&(json, frames)| (json.into(), frames)).collect_vec());
 }
 
 fn hex(text: &str) -> Vec<u8> {

@@ -17,7 +17,7 @@ pub fn ping(tcp: Tcp) -> Wire {
 
 fn rewritten(rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Wire {
     let mut wire = ping(Tcp::new(50_000, 1));
-    wire.frames.iter_mut().for_each(|frame| *frame = rewrite(frame));
+    wire.frames = wire.frames.iter().map(|frame| rewrite(frame)).collect();
     wire
 }
 
@@ -114,10 +114,8 @@ fn ip_fragments_keep_their_own_frames() {
                 frame.splice(18..21, [0, (end - start + 8) as u8, 44]);
                 frame.extend([[6, 0], (start as u16 | more).to_be_bytes(), [0, 0], [0, 9]].concat());
             } else {
-                frame.splice(
-                    16..22,
-                    [[0, (end - start + 20) as u8], [0, 9], ((start as u16 / 8) | (more << 13)).to_be_bytes()].concat(),
-                );
+                let offset_and_flag = (start as u16 / 8) | (more << 13);
+                frame.splice(16..22, [[0, (end - start + 20) as u8], [0, 9], offset_and_flag.to_be_bytes()].concat());
             }
             wire.add([&frame, &payload[start..end]].concat());
         }
@@ -183,8 +181,8 @@ fn streams_are_numbered_as_tshark_numbers_them() {
     file.write_all(&wire.pcap()).unwrap();
     let arguments = ["-n", "-Y", "tcp.len > 0", "-T", "fields", "-e", "frame.number", "-e", "tcp.stream", "-r"];
     let theirs = std::process::Command::new("tshark").args(arguments).arg(file.path()).output().unwrap().stdout;
-    let ours: String =
-        wire.read().messages.iter().map(|it| format!("{}\t{}\n", it.span.frames[0], it.stream)).collect();
+    let messages = wire.read().messages;
+    let ours: String = messages.iter().map(|found| format!("{}\t{}\n", found.span.frames[0], found.stream)).collect();
     assert_eq!(ours, String::from_utf8(theirs).unwrap().replace('\r', ""));
 }
 
@@ -203,9 +201,9 @@ fn a_server_on_a_high_port_is_told_by_what_it_says() {
 fn a_short_snap_length_leaves_the_sizes_of_cleartext() {
     let capture = read(ping(Tcp::new(50_000, 1)).pcap_as(1, 96), None);
     assert_eq!(capture.warnings, [Warning::SnapLength { bytes: 96, frames: 2 }]);
-    let sizes = [UP, DOWN]
-        .map(|way| capture.streams[0].flow(way).sealed.iter().map(|it| it.length as usize).collect::<Vec<_>>());
-    assert_eq!(sizes, [[post(PING).len()], [ok(PONG).len()]]);
+    for (sender, sent) in [(UP, post(PING)), (DOWN, ok(PONG))] {
+        assert!(matches!(&capture.streams[0].flow(sender).records[..], [only] if only.length as usize == sent.len()));
+    }
 }
 
 #[test]

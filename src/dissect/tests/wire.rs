@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
-use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement};
+use etherparse::TcpOptionElement::{MaximumSegmentSize, WindowScale};
+use etherparse::{PacketBuilder, TcpHeader};
 
 use super::{DOWN, UP};
-use crate::capture::file::Source;
+use crate::capture::file::{ReadError, Source};
 use crate::dissect::Capture;
 use crate::mcp::Party;
 
@@ -27,6 +28,13 @@ pub struct Tcp {
 }
 
 impl Wire {
+    /// With the three frames of a handshake.
+    pub fn connected() -> (Self, Tcp) {
+        let mut wire = Self::default();
+        let tcp = wire.connect(50_000);
+        (wire, tcp)
+    }
+
     /// Gives the frame's number.
     pub fn add(&mut self, frame: Vec<u8>) -> u32 {
         self.frames.push(frame);
@@ -82,7 +90,11 @@ impl Wire {
 }
 
 pub fn read(file: Vec<u8>, keys: Option<&str>) -> Capture {
-    Source::new(Box::new(std::io::Cursor::new(file)), Path::new("test")).unwrap().dissect(keys)
+    open(file).unwrap().dissect(keys)
+}
+
+pub fn open(file: Vec<u8>) -> Result<Source, ReadError> {
+    Source::new(Box::new(std::io::Cursor::new(file)), Path::new("test"))
 }
 
 impl Tcp {
@@ -107,9 +119,7 @@ impl Tcp {
             ['S', 'A', 'P', 'F', 'R'].map(|flag| flags.contains(flag));
         header.acknowledgment_number = if header.ack { self.next[to] } else { 0 };
         if header.syn {
-            header
-                .set_options(&[TcpOptionElement::MaximumSegmentSize(1460), TcpOptionElement::WindowScale(7)])
-                .unwrap();
+            header.set_options(&[MaximumSegmentSize(1460), WindowScale(7)]).unwrap();
         }
         self.next[from] = self.next[from].wrapping_add(payload.len() as u32 + u32::from(header.syn || header.fin));
         let link = PacketBuilder::ethernet2([2, 0, 0, 0, 0, from as u8], [2, 0, 0, 0, 0, to as u8]);
@@ -130,11 +140,8 @@ pub fn udp(sender: Party, port: u16, payload: &[u8]) -> Vec<u8> {
     let ends = [([192, 168, 1, 7], 50_000), ([192, 168, 1, 1], port)];
     let (from, to) = (ends[sender as usize], ends[1 - sender as usize]);
     let mut frame = Vec::new();
-    PacketBuilder::ethernet2([2; 6], [4; 6])
-        .ipv4(from.0, to.0, 64)
-        .udp(from.1, to.1)
-        .write(&mut frame, payload)
-        .unwrap();
+    let ip = PacketBuilder::ethernet2([2; 6], [4; 6]).ipv4(from.0, to.0, 64);
+    ip.udp(from.1, to.1).write(&mut frame, payload).unwrap();
     frame
 }
 

@@ -1,4 +1,4 @@
-//! Opens the records of one direction, given its secret.
+//! Decrypts the records of one direction, given its secret.
 
 use aws_lc_rs::aead::{self, Aad, LessSafeKey, Nonce, UnboundKey};
 use aws_lc_rs::{hkdf, tls_prf};
@@ -16,7 +16,7 @@ pub struct Suite {
     prf: &'static tls_prf::Algorithm,
 }
 
-pub struct Opener {
+pub struct Decryptor {
     key: LessSafeKey,
     iv: [u8; 12],
     scheme: Scheme,
@@ -41,14 +41,14 @@ impl Suite {
         Some(Self { aead, hash, prf })
     }
 
-    pub fn tls13(self, secret: &[u8]) -> Option<Opener> {
+    pub fn tls13(self, secret: &[u8]) -> Option<Decryptor> {
         let key = self.key(&self.expand(secret, "key", self.aead.key_len())?)?;
         let iv = self.expand(secret, "iv", 12)?.try_into().ok()?;
-        Some(Opener { key, iv, scheme: Scheme::Tls13 { suite: self, secret: secret.to_vec() }, sequence: 0 })
+        Some(Decryptor { key, iv, scheme: Scheme::Tls13 { suite: self, secret: secret.to_vec() }, sequence: 0 })
     }
 
     /// `side` is 0 for the client and 1 for the server (RFC 5246, 6.3).
-    pub fn tls12(self, master: &[u8], client_random: &[u8], server_random: &[u8], side: usize) -> Option<Opener> {
+    pub fn tls12(self, master: &[u8], client_random: &[u8], server_random: &[u8], side: usize) -> Option<Decryptor> {
         let explicit_nonce = self.aead != &aead::CHACHA20_POLY1305;
         let (key_length, iv_length) = (self.aead.key_len(), if explicit_nonce { 4 } else { 12 });
         let block = tls_prf::Secret::new(self.prf, master)
@@ -58,7 +58,7 @@ impl Suite {
         let mut iv = [0; 12];
         iv[..iv_length].copy_from_slice(ivs.chunks_exact(iv_length).nth(side)?);
         let key = self.key(keys.chunks_exact(key_length).nth(side)?)?;
-        Some(Opener { key, iv, scheme: Scheme::Tls12 { explicit_nonce }, sequence: 0 })
+        Some(Decryptor { key, iv, scheme: Scheme::Tls12 { explicit_nonce }, sequence: 0 })
     }
 
     fn key(self, bytes: &[u8]) -> Option<LessSafeKey> {
@@ -80,25 +80,27 @@ impl Suite {
     }
 }
 
-impl Opener {
+impl Decryptor {
     /// Tries a record as the one `skipped` places after the next. On success `plain` holds its
     /// content, and its true type is returned.
-    pub fn open(&mut self, kind: u8, body: &[u8], skipped: u64, plain: &mut Vec<u8>) -> Option<u8> {
+    pub fn decrypt(&mut self, kind: u8, body: &[u8], skipped: u64, plain: &mut Vec<u8>) -> Option<u8> {
         let sequence = (self.sequence + skipped).to_be_bytes();
-        let (counter, sealed) = match self.scheme {
+        let (counter, ciphertext) = match self.scheme {
             Scheme::Tls12 { explicit_nonce: true } => body.split_at_checked(EXPLICIT_NONCE)?,
             _ => (&sequence[..], body),
         };
         let mut nonce = self.iv;
-        nonce[4..].iter_mut().zip(counter).for_each(|(byte, count)| *byte ^= count);
+        for (byte, count) in nonce[4..].iter_mut().zip(counter) {
+            *byte ^= count;
+        }
         let is_tls13 = matches!(self.scheme, Scheme::Tls13 { .. });
-        let length = sealed.len().checked_sub(TAG)?;
-        let [high, low] = (if is_tls13 { sealed.len() } else { length } as u16).to_be_bytes();
+        let length = ciphertext.len().checked_sub(TAG)?;
+        let [high, low] = (if is_tls13 { ciphertext.len() } else { length } as u16).to_be_bytes();
         let mut header = [0; 13];
         header[..8].copy_from_slice(&sequence);
         header[8..].copy_from_slice(&[kind, 3, 3, high, low]);
         plain.clear();
-        plain.extend_from_slice(sealed);
+        plain.extend_from_slice(ciphertext);
         let covered = Aad::from(&header[if is_tls13 { 8 } else { 0 }..]);
         self.key.open_in_place(Nonce::assume_unique_for_key(nonce), covered, plain).ok()?;
         self.sequence += skipped + 1;
@@ -106,6 +108,7 @@ impl Opener {
         if !is_tls13 {
             return Some(kind);
         }
+        // TLS 1.3 puts the true type after the content, and zeros after that.
         plain.truncate(plain.iter().rposition(|&byte| byte != 0)? + 1);
         plain.pop()
     }
@@ -119,7 +122,7 @@ impl Opener {
         }) as u32
     }
 
-    /// The opener that follows a KeyUpdate.
+    /// The decryptor that follows a KeyUpdate.
     pub fn updated(&self) -> Option<Self> {
         let Scheme::Tls13 { suite, secret } = &self.scheme else { return None };
         suite.tls13(&suite.expand(secret, "traffic upd", secret.len())?)

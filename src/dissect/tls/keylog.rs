@@ -16,7 +16,11 @@ pub struct Secrets {
 impl KeyLog {
     /// Gives the number of secrets found. Other lines are skipped, as the format asks.
     pub fn add(&mut self, text: &str) -> usize {
-        text.lines().filter_map(|line| self.add_line(line)).count()
+        let mut found = 0;
+        for line in text.lines() {
+            found += usize::from(self.add_line(line).is_some());
+        }
+        found
     }
 
     /// The client random that a line of secrets is about.

@@ -5,13 +5,15 @@ mod hello;
 mod keylog;
 mod records;
 
-use cipher::{Opener, Suite};
+use cipher::{Decryptor, Suite};
 pub use keylog::KeyLog;
 use records::Records;
 
 use super::cursor::Cursor;
 use super::http::Http;
-use super::{Decryption, Moment, Piece, Sealed, SealedKind, Shared, Stream, Tls, TlsVersion};
+use super::piece::Piece;
+use super::shared::Shared;
+use super::{Decryption, EncryptedRecord, Moment, RecordKind, Stream, Tls, TlsVersion};
 use crate::mcp::Party;
 
 const ALERT: u8 = 21;
@@ -29,9 +31,9 @@ const KEY_UPDATE: u8 = 24;
 const LONGEST_HANDSHAKE_MESSAGE: usize = 256 << 10;
 /// A record's header, tag and one byte.
 const SMALLEST_RECORD: u64 = 22;
-/// How many records a hole may have swallowed, for the ones after it to be opened.
+/// How many records a hole may hide, for the ones after it to be decrypted.
 const MOST_LOST_RECORDS: u64 = 512;
-/// How many records in a row may fail to open before a direction is given up.
+/// How many records in a row may fail to decrypt before a direction is given up.
 const MOST_FAILURES: u8 = 16;
 
 #[derive(Default)]
@@ -46,7 +48,7 @@ struct State {
     sides: [Side; 2],
     found_records: bool,
     saw_certificate: bool,
-    opened_any: bool,
+    decrypted_any: bool,
     http: Option<Http>,
 }
 
@@ -57,9 +59,9 @@ struct Side {
     handshake_start: Option<Moment>,
     changed_cipher: bool,
     finished: bool,
-    opener: Option<Opener>,
-    /// In TLS 1.3, the opener of application data, while the handshake's is in use.
-    next: Option<Opener>,
+    decryptor: Option<Decryptor>,
+    /// In TLS 1.3, the decryptor of application data, while the handshake's is in use.
+    next: Option<Decryptor>,
     /// The most records that may have gone by unseen.
     lost: u64,
     failures: u8,
@@ -89,15 +91,15 @@ impl Session {
             return;
         }
         // The keys may be found by a record in this very piece.
-        let keep_data = state.sides[sender as usize].opener.is_some()
+        let keep_data = state.sides[sender as usize].decryptor.is_some()
             || (state.facts.server_hello.is_none() && !shared.keys.is_empty());
         self.records[sender as usize].push(piece, keep_data, &mut |record, body| {
             let was_decrypted = state.facts.is_decrypted();
             state.record(sender, &record, body, shared);
             if !state.facts.is_decrypted() {
-                stream.flow_mut(sender).sealed.push(record);
+                stream.flow_mut(sender).records.push(record);
             } else if !was_decrypted {
-                stream.forget_sealed();
+                stream.forget_records();
             }
         });
         if let (Piece::End(_), Some(http)) = (piece, &mut state.http) {
@@ -107,7 +109,7 @@ impl Session {
 
     pub fn finish(mut self) -> (Tls, Option<Http>) {
         // The keys were good, and the connection carried no data.
-        if self.state.opened_any && self.state.facts.decryption == Decryption::NoKeys {
+        if self.state.decrypted_any && self.state.facts.decryption == Decryption::NoKeys {
             self.state.facts.decryption = Decryption::Decrypted;
         }
         (self.state.facts, self.state.http)
@@ -115,19 +117,19 @@ impl Session {
 }
 
 impl State {
-    fn record(&mut self, sender: Party, record: &Sealed, body: &[u8], shared: &mut Shared) {
+    fn record(&mut self, sender: Party, record: &EncryptedRecord, body: &[u8], shared: &mut Shared) {
         let is_tls13 = self.facts.version == Some(TlsVersion::V1_3);
         let side = &mut self.sides[sender as usize];
         let kind = match record.kind {
-            SealedKind::Gap | SealedKind::Unframed => {
+            RecordKind::Gap | RecordKind::Unframed => {
                 side.handshake.clear();
                 side.lost += u64::from(record.length) / SMALLEST_RECORD + 1;
                 if side.changed_cipher && !(is_tls13 && sender == Party::Server) {
                     self.note_finished(sender, record);
                 }
-                return self.lose(sender, None, record);
+                return self.report_gap(sender, None, record);
             }
-            SealedKind::ChangeCipherSpec => {
+            RecordKind::ChangeCipherSpec => {
                 side.changed_cipher = true;
                 self.found_records = true;
                 // In an abbreviated handshake the server changes its cipher first.
@@ -136,9 +138,9 @@ impl State {
                 self.facts.resumed |= is_older && is_first && !self.saw_certificate;
                 return;
             }
-            SealedKind::Alert => ALERT,
-            SealedKind::Handshake => HANDSHAKE,
-            SealedKind::ApplicationData => APPLICATION_DATA,
+            RecordKind::Alert => ALERT,
+            RecordKind::Handshake => HANDSHAKE,
+            RecordKind::ApplicationData => APPLICATION_DATA,
         };
         self.found_records = true;
         if kind == APPLICATION_DATA || (side.changed_cipher && !is_tls13) {
@@ -151,29 +153,31 @@ impl State {
         }
     }
 
-    fn note_finished(&mut self, sender: Party, record: &Sealed) {
-        if self.facts.server_hello.is_some() && !std::mem::replace(&mut self.sides[sender as usize].finished, true) {
+    fn note_finished(&mut self, sender: Party, record: &EncryptedRecord) {
+        let side = &mut self.sides[sender as usize];
+        if self.facts.server_hello.is_some() && !side.finished {
+            side.finished = true;
             self.facts.finished = self.facts.finished.max(record.span.end());
         }
     }
 
-    fn encrypted(&mut self, sender: Party, kind: u8, record: &Sealed, body: &[u8], shared: &mut Shared) {
+    fn encrypted(&mut self, sender: Party, kind: u8, record: &EncryptedRecord, body: &[u8], shared: &mut Shared) {
         let side = &mut self.sides[sender as usize];
-        let Some(opener) = &mut side.opener else { return };
+        let Some(decryptor) = &mut side.decryptor else { return };
         if body.len() < record.length as usize {
-            opener.sequence += 1;
+            decryptor.sequence += 1;
             side.handshake.clear();
-            let length = record.length.saturating_sub(opener.overhead());
+            let length = record.length.saturating_sub(decryptor.overhead());
             let is_data = side.next.is_none() && kind == APPLICATION_DATA;
-            return self.lose(sender, is_data.then_some(length.into()), record);
+            return self.report_gap(sender, is_data.then_some(length.into()), record);
         }
-        let Some(kind) = side.open(kind, body, &mut shared.scratch) else {
+        let Some(kind) = side.decrypt(kind, body, &mut shared.scratch) else {
             if !self.facts.is_decrypted() {
                 self.facts.decryption = Decryption::WrongKeys;
             }
-            return self.lose(sender, None, record);
+            return self.report_gap(sender, None, record);
         };
-        self.opened_any = true;
+        self.decrypted_any = true;
         match kind {
             HANDSHAKE => self.handshake(sender, record, &shared.scratch, true, &shared.keys),
             APPLICATION_DATA => {
@@ -185,13 +189,13 @@ impl State {
         }
     }
 
-    fn lose(&mut self, sender: Party, length: Option<u64>, record: &Sealed) {
+    fn report_gap(&mut self, sender: Party, length: Option<u64>, record: &EncryptedRecord) {
         if let Some(http) = &mut self.http {
             http.push(sender, Piece::Gap { length, before: record.span.end().unwrap_or_default() });
         }
     }
 
-    fn handshake(&mut self, sender: Party, record: &Sealed, bytes: &[u8], is_whole: bool, keys: &KeyLog) {
+    fn handshake(&mut self, sender: Party, record: &EncryptedRecord, bytes: &[u8], is_whole: bool, keys: &KeyLog) {
         let side = &mut self.sides[sender as usize];
         let mut pending = std::mem::take(&mut side.handshake);
         if pending.is_empty() {
@@ -238,24 +242,24 @@ impl State {
             }
             (ENCRYPTED_EXTENSIONS, Party::Server) => hello::encrypted_extensions(body, &mut self.facts),
             (CERTIFICATE, _) => self.saw_certificate = true,
-            (FINISHED, _) if side.next.is_some() => side.opener = side.next.take(),
-            (KEY_UPDATE, _) => side.opener = side.opener.as_ref().and_then(Opener::updated),
+            (FINISHED, _) if side.next.is_some() => side.decryptor = side.next.take(),
+            (KEY_UPDATE, _) => side.decryptor = side.decryptor.as_ref().and_then(Decryptor::updated),
             _ => {}
         }
     }
 
-    /// Gives what holds until a record of application data is opened, or fails to.
+    /// Good keys give `NoKeys` too: they count as good only once they have decrypted a record.
     fn find_keys(&mut self, client_random: &[u8; 32], server_random: &[u8; 32], keys: &KeyLog) -> Decryption {
         let Some(secrets) = keys.get(client_random) else { return Decryption::NoKeys };
         let Some(suite) = self.facts.cipher.and_then(Suite::of) else { return Decryption::UnsupportedCipher };
         for (index, side) in self.sides.iter_mut().enumerate() {
             side.lost = 0;
             if self.facts.version == Some(TlsVersion::V1_3) {
-                let opener = |secrets: &[Option<Vec<u8>>; 2]| suite.tls13(secrets[index].as_ref()?);
-                side.next = opener(&secrets.traffic);
-                side.opener = opener(&secrets.handshake).or_else(|| side.next.take());
+                let decryptor = |secrets: &[Option<Vec<u8>>; 2]| suite.tls13(secrets[index].as_ref()?);
+                side.next = decryptor(&secrets.traffic);
+                side.decryptor = decryptor(&secrets.handshake).or_else(|| side.next.take());
             } else if let Some(master) = &secrets.master {
-                side.opener = suite.tls12(master, client_random, server_random, index);
+                side.decryptor = suite.tls12(master, client_random, server_random, index);
             }
         }
         Decryption::NoKeys
@@ -263,25 +267,25 @@ impl State {
 }
 
 impl Side {
-    fn open(&mut self, kind: u8, body: &[u8], plain: &mut Vec<u8>) -> Option<u8> {
+    fn decrypt(&mut self, kind: u8, body: &[u8], plain: &mut Vec<u8>) -> Option<u8> {
         for skipped in 0..=self.lost.min(MOST_LOST_RECORDS) {
-            let mut opened = self.opener.as_mut()?.open(kind, body, skipped, plain);
+            let mut content_type = self.decryptor.as_mut()?.decrypt(kind, body, skipped, plain);
             // The Finished that ends the handshake's keys may be what was lost.
-            if opened.is_none() {
-                opened = self.next.as_mut().and_then(|next| next.open(kind, body, skipped, plain));
-                if opened.is_some() {
-                    self.opener = self.next.take();
+            if content_type.is_none() {
+                content_type = self.next.as_mut().and_then(|next| next.decrypt(kind, body, skipped, plain));
+                if content_type.is_some() {
+                    self.decryptor = self.next.take();
                 }
             }
-            if opened.is_some() {
+            if content_type.is_some() {
                 (self.lost, self.failures) = (0, 0);
-                return opened;
+                return content_type;
             }
         }
         self.lost += 1;
         self.failures += 1;
         if self.failures == MOST_FAILURES {
-            self.opener = None;
+            self.decryptor = None;
         }
         None
     }

@@ -1,17 +1,21 @@
-//! Cuts one direction of a connection into TLS records, and finds its footing again after a hole.
+//! Cuts one direction of a connection into TLS records, and finds the next header after a hole.
 
 use crate::dissect::cursor::take_up_to;
-use crate::dissect::{Moment, Piece, Sealed, SealedKind, Span};
+use crate::dissect::piece::Piece;
+use crate::dissect::{EncryptedRecord, Moment, RecordKind, Span};
 
 const HEADER: usize = 5;
 const LONGEST: u32 = (1 << 14) + 2048;
+
+/// Gets each record with as much of its body as there is.
+type Sink<'a> = &'a mut dyn FnMut(EncryptedRecord, &[u8]);
 
 #[derive(Default)]
 pub struct Records {
     header: [u8; HEADER],
     header_length: usize,
     /// The record being read, and how much of it is to come.
-    current: Option<(Sealed, u32)>,
+    current: Option<(EncryptedRecord, u32)>,
     span: Span,
     /// The start of its body, up to the first byte that is missing.
     body: Vec<u8>,
@@ -22,9 +26,8 @@ pub struct Records {
 }
 
 impl Records {
-    /// `sink` gets each record with as much of its body as there is. The bodies of application
-    /// data are gathered only if `keep_data`.
-    pub fn push(&mut self, piece: Piece<'_>, keep_data: bool, sink: &mut impl FnMut(Sealed, &[u8])) {
+    /// The bodies of application data are gathered only if `keep_data`.
+    pub fn push(&mut self, piece: Piece<'_>, keep_data: bool, sink: Sink<'_>) {
         match piece {
             Piece::Data { bytes, span, pushed } => self.data(bytes, span, pushed, keep_data, sink),
             Piece::Cut { length, at, pushed } => {
@@ -49,14 +52,7 @@ impl Records {
         Self { in_step: true, ..Self::default() }
     }
 
-    fn data(
-        &mut self,
-        mut bytes: &[u8],
-        span: &Span,
-        pushed: bool,
-        keep_data: bool,
-        sink: &mut impl FnMut(Sealed, &[u8]),
-    ) {
+    fn data(&mut self, mut bytes: &[u8], span: &Span, pushed: bool, keep_data: bool, sink: Sink<'_>) {
         self.flush(false, sink);
         while !bytes.is_empty() {
             if !self.in_step {
@@ -87,7 +83,7 @@ impl Records {
             let is_unbroken = self.body.len() as u32 == record.length - *remaining;
             *remaining -= part.len() as u32;
             let is_all = part.len() as u32 == record.length;
-            if !is_all && is_unbroken && (keep_data || record.kind != SealedKind::ApplicationData) {
+            if !is_all && is_unbroken && (keep_data || record.kind != RecordKind::ApplicationData) {
                 self.body.extend_from_slice(part);
             }
             if *remaining == 0 {
@@ -96,20 +92,19 @@ impl Records {
         }
     }
 
-    fn gap(&mut self, length: u64, before: Moment, sink: &mut impl FnMut(Sealed, &[u8])) {
-        self.current.iter_mut().for_each(|(record, _)| record.incomplete = true);
+    fn gap(&mut self, length: u64, before: Moment, sink: Sink<'_>) {
         let rest = self.skip(length, false, sink);
         if rest > 0 {
             self.lose_step(0);
             self.flush(false, sink);
             let span = Span { first: before.at, last: before.at, ..Span::default() };
             let length = rest.try_into().unwrap_or(u32::MAX);
-            sink(Sealed { kind: SealedKind::Gap, length, span, pushed: false, incomplete: true }, &[]);
+            sink(EncryptedRecord { kind: RecordKind::Gap, length, span, pushed: false }, &[]);
         }
     }
 
     /// Passes over unseen bytes, and gives the number of those that lie beyond the current record.
-    fn skip(&mut self, length: u64, pushed: bool, sink: &mut impl FnMut(Sealed, &[u8])) -> u64 {
+    fn skip(&mut self, length: u64, pushed: bool, sink: Sink<'_>) -> u64 {
         let Some((_, remaining)) = &mut self.current else { return length };
         let skipped = length.min((*remaining).into());
         *remaining -= skipped as u32;
@@ -122,12 +117,15 @@ impl Records {
     fn begin_record(&mut self) {
         let Some((kind, length)) = parse_header(&self.header) else { return self.lose_step(0) };
         self.header_length = 0;
-        self.current = Some((Sealed { kind, length, span: Span::default(), pushed: false, incomplete: false }, length));
+        self.current = Some((EncryptedRecord { kind, length, span: Span::default(), pushed: false }, length));
     }
 
-    fn end_record(&mut self, body: Option<&[u8]>, pushed: bool, sink: &mut impl FnMut(Sealed, &[u8])) {
+    fn end_record(&mut self, body: Option<&[u8]>, pushed: bool, sink: Sink<'_>) {
         if let Some((record, _)) = self.current.take() {
-            sink(Sealed { span: std::mem::take(&mut self.span), pushed, ..record }, body.unwrap_or(&self.body));
+            sink(
+                EncryptedRecord { span: std::mem::take(&mut self.span), pushed, ..record },
+                body.unwrap_or(&self.body),
+            );
         }
         self.body.clear();
     }
@@ -137,29 +135,30 @@ impl Records {
         self.unframed += std::mem::take(&mut self.header_length) as u32 + unseen;
     }
 
-    fn flush(&mut self, pushed: bool, sink: &mut impl FnMut(Sealed, &[u8])) {
+    /// Gives out the bytes in which no record was found.
+    fn flush(&mut self, pushed: bool, sink: Sink<'_>) {
         if self.unframed > 0 {
             let (length, span) = (std::mem::take(&mut self.unframed), std::mem::take(&mut self.span));
-            sink(Sealed { kind: SealedKind::Unframed, length, span, pushed, incomplete: false }, &[]);
+            sink(EncryptedRecord { kind: RecordKind::Unframed, length, span, pushed }, &[]);
         }
     }
 }
 
-fn parse_header(bytes: &[u8]) -> Option<(SealedKind, u32)> {
+fn parse_header(bytes: &[u8]) -> Option<(RecordKind, u32)> {
     let &[kind, 3, 0..=3, high, low, ..] = bytes else { return None };
     let kind = match kind {
-        20 => SealedKind::ChangeCipherSpec,
-        21 => SealedKind::Alert,
-        22 => SealedKind::Handshake,
-        23 => SealedKind::ApplicationData,
+        20 => RecordKind::ChangeCipherSpec,
+        21 => RecordKind::Alert,
+        22 => RecordKind::Handshake,
+        23 => RecordKind::ApplicationData,
         _ => return None,
     };
     let length = u32::from(u16::from_be_bytes([high, low]));
     (1..=LONGEST).contains(&length).then_some((kind, length))
 }
 
-/// Writes begin at segments, so any header is believed there. Further in, ciphertext imitates
-/// one about once in 40,000 segments; the record after it, if in sight, must then agree.
+/// A write begins a segment, so a header at the start is believed. Further in, ciphertext looks like
+/// a header about once in 40,000 segments, so the next header must be valid too if it is in the segment.
 fn find_header(bytes: &[u8]) -> Option<usize> {
     if parse_header(bytes).is_some() {
         return Some(0);

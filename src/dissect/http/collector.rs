@@ -2,43 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use super::Inflation;
-use crate::dissect::reader::{Outcome, Relevance};
+use super::Budget;
+use crate::dissect::findings::{Findings, Relevance};
 use crate::dissect::{Exchange, Head, Moment, Protocol, Warning, WireMessage};
 use crate::mcp::Party;
+use crate::mcp::headers::EVENT_STREAM;
 
-pub struct Conversation {
+/// Servers commonly refuse heads far smaller than this.
+pub const LONGEST_HEAD: usize = 256 << 10;
+
+#[derive(Default)]
+pub struct Collector {
     pub protocol: Option<Protocol>,
-    pub inflation: Inflation,
+    pub inflation: Budget,
     pub missed_bytes: bool,
     pub too_large: bool,
     pub undecodable: bool,
+    /// The highest of any exchange.
+    pub relevance: Relevance,
     exchanges: BTreeMap<ExchangeId, (Exchange, Relevance)>,
     opened: usize,
-    relevance: Relevance,
     /// Until the end, their `exchange` is an id and not an index.
     messages: Vec<WireMessage>,
 }
 
 pub type ExchangeId = usize;
 
-impl Conversation {
-    pub fn new(inflation: &Inflation) -> Self {
-        Self {
-            protocol: None,
-            inflation: inflation.clone(),
-            missed_bytes: false,
-            too_large: false,
-            undecodable: false,
-            exchanges: BTreeMap::new(),
-            opened: 0,
-            relevance: Relevance::None,
-            messages: Vec::new(),
-        }
-    }
-
-    pub fn relevance(&self) -> Relevance {
-        self.relevance
+impl Collector {
+    pub fn new(inflation: &Budget) -> Self {
+        Self { inflation: inflation.clone(), ..Self::default() }
     }
 
     pub fn open(&mut self) -> ExchangeId {
@@ -58,8 +50,7 @@ impl Conversation {
     pub fn head(&mut self, id: ExchangeId, sender: Party, head: Head) {
         if head.fields().any(|(name, _)| name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"mcp-"))) {
             self.mark(id, Relevance::Mcp);
-        } else if &*head.verb == "GET" && head.header("accept").is_some_and(|types| types.contains("text/event-stream"))
-        {
+        } else if &*head.verb == "GET" && head.header("accept").is_some_and(|types| types.contains(EVENT_STREAM)) {
             self.mark(id, Relevance::IfSameServer);
         }
         let (exchange, _) = self.exchanges.entry(id).or_default();
@@ -82,14 +73,14 @@ impl Conversation {
 
     /// The reply is over, at `end` if that was seen.
     pub fn close(&mut self, id: ExchangeId, end: Option<Moment>) {
-        match self.exchanges.get_mut(&id) {
-            Some((_, Relevance::None)) => drop(self.exchanges.remove(&id)),
-            Some((exchange, _)) => exchange.end = exchange.end.or(end),
-            None => {}
+        let Some((exchange, relevance)) = self.exchanges.get_mut(&id) else { return };
+        exchange.end = exchange.end.or(end);
+        if *relevance == Relevance::None {
+            self.exchanges.remove(&id);
         }
     }
 
-    pub fn finish(mut self, Outcome { stream, messages, warnings, relevance }: &mut Outcome) {
+    pub fn finish(mut self, Findings { stream, messages, warnings, relevance }: &mut Findings) {
         *relevance = self.relevance.max(*relevance);
         self.exchanges.retain(|_, (_, relevance)| *relevance != Relevance::None);
         let ids: Vec<_> = self.exchanges.keys().copied().collect();
@@ -102,8 +93,14 @@ impl Conversation {
         stream.exchanges = self.exchanges.into_values().map(|(exchange, _)| exchange).collect();
         stream.exchanges.shrink_to_fit();
         let stream = stream.number;
-        warnings.extend(self.missed_bytes.then_some(Warning::MissingBytes { stream }));
-        warnings.extend(self.too_large.then_some(Warning::TooLarge { stream }));
-        warnings.extend(self.undecodable.then_some(Warning::Undecodable { stream }));
+        if self.missed_bytes {
+            warnings.push(Warning::MissingBytes { stream });
+        }
+        if self.too_large {
+            warnings.push(Warning::TooLarge { stream });
+        }
+        if self.undecodable {
+            warnings.push(Warning::Undecodable { stream });
+        }
     }
 }

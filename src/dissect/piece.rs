@@ -1,0 +1,16 @@
+//! What each layer hands to the next.
+
+use super::{Moment, Span};
+
+/// The next stretch of one direction of a connection.
+#[derive(Clone, Copy, Debug)]
+pub enum Piece<'a> {
+    /// `pushed`: it ends a segment that had PSH set.
+    Data { bytes: &'a [u8], span: &'a Span, pushed: bool },
+    /// Bytes of a captured frame that the snap length cut off.
+    Cut { length: u32, at: Moment, pushed: bool },
+    /// Bytes in no frame. Their number is unknown when whole TLS records are lost.
+    Gap { length: Option<u64>, before: Moment },
+    /// The sender closed.
+    End(Moment),
+}
