@@ -10,6 +10,8 @@ mod config;
 mod diff;
 mod dissect;
 mod framing;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod jsonrpc;
 mod mcp;
 mod net;

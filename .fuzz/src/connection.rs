@@ -19,11 +19,9 @@ use aws_lc_rs::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use aws_lc_rs::hkdf;
 use etherparse::{PacketBuilder, TcpHeader};
 use jiff::Timestamp;
+use mcp_lab::fuzzing::{Capture, Dissector, Frame, Log, Source, correlate, export_transcript};
 use memchr::memmem;
 
-use crate::capture::file::Source;
-use crate::capture::{Log, correlate, export};
-use crate::dissect::{Capture, Dissector, Frame};
 use crate::messages::read;
 
 /// Both sides' traffic secret in a handshake whose client random is the same bytes.
@@ -46,7 +44,7 @@ pub fn capture(input: &[u8]) {
     for entry in &correlation.entries {
         assert!(entry.frames().iter().all(|frame| (1..=capture.frames).contains(frame)));
     }
-    read(&export::transcript(&capture, &correlation)).expect("an exported log can be read");
+    read(&export_transcript(&capture, &correlation)).expect("an exported log can be read");
 }
 
 /// Segments with any flags and numbers. Each begins with a newline, `@`, a direction, the flags, and
@@ -87,9 +85,16 @@ pub fn writes(input: &[u8]) {
         match fate {
             b'x' => {}
             b'c' => wire.capture(&frame, HEADERS_LENGTH + payload.len() / 2),
-            b'r' => (0..2).for_each(|_| wire.capture(&frame, usize::MAX)),
+            b'r' => {
+                wire.capture(&frame, usize::MAX);
+                wire.capture(&frame, usize::MAX);
+            }
             b'l' => late.push(frame),
-            _ => [frame].into_iter().chain(late.drain(..)).for_each(|frame| wire.capture(&frame, usize::MAX)),
+            _ => {
+                for frame in [frame].into_iter().chain(late.drain(..)) {
+                    wire.capture(&frame, usize::MAX);
+                }
+            }
         }
     }
     check(&wire.dissector.finish());
@@ -109,7 +114,7 @@ struct Wire {
     dissector: Dissector,
     frames: i64,
     next: [u32; 2],
-    sealed: [u64; 2],
+    records_sent: [u64; 2],
 }
 
 impl Wire {
@@ -142,16 +147,18 @@ impl Wire {
             }
             (b'r', [kind, body @ ..]) => record(*kind, body),
             (b'h', [kind, body @ ..]) => record(22, &[&[*kind], &length(body)[1..], body].concat()),
-            (b's', _) => record(23, &self.seal(side, content)),
+            (b's', _) => record(23, &self.encrypt(side, content)),
             _ => content.to_vec(),
         }
     }
 
-    fn seal(&mut self, side: usize, content: &[u8]) -> Vec<u8> {
+    fn encrypt(&mut self, side: usize, content: &[u8]) -> Vec<u8> {
         let key = LessSafeKey::new(UnboundKey::new(&AES_128_GCM, &derive::<16>("key")).expect("the key has 16 bytes"));
         let mut nonce = derive::<12>("iv");
-        nonce[4..].iter_mut().zip(self.sealed[side].to_be_bytes()).for_each(|(byte, count)| *byte ^= count);
-        self.sealed[side] += 1;
+        for (byte, count) in nonce[4..].iter_mut().zip(self.records_sent[side].to_be_bytes()) {
+            *byte ^= count;
+        }
+        self.records_sent[side] += 1;
         let (mut body, [high, low]) =
             (content.to_vec(), ((content.len() + AES_128_GCM.tag_len()) as u16).to_be_bytes());
         key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from([23, 3, 3, high, low]), &mut body)

@@ -1,18 +1,8 @@
 //! The targets that read text.
 
 use jiff::Timestamp;
+use mcp_lab::fuzzing::*;
 use serde_json::Value;
-
-use crate::mcp::Party;
-use crate::config::{Environment, parse_servers};
-use crate::framing::{LineDecoder, SseDecoder};
-use crate::jsonrpc::{Id, Kind, Message, Payload};
-use crate::mcp::headers::{self, ParamHeader};
-use crate::transcript::mask::{Comparison, Masker, is_match, view};
-use crate::transcript::select::Selection;
-use crate::transcript::turns::turns;
-use crate::transcript::{Encoder, Event, Reader, Record, Redactor};
-use crate::{rules, sys};
 
 /// One line or body from a peer.
 pub fn jsonrpc(input: &[u8]) {
@@ -25,7 +15,13 @@ pub fn jsonrpc(input: &[u8]) {
             assert!(written.json().is_none_or(|written| identity(written) == identity(value)));
         }
         let (mirrored, _) = ParamHeader::find(&value["result"]["tools"][0]["inputSchema"]);
-        headers::for_stateless_request(value["method"].as_str().unwrap_or_default(), &value["params"], &mirrored);
+        for_stateless_request(value["method"].as_str().unwrap_or_default(), &value["params"], &mirrored);
+    }
+
+    if let (Some(value @ Value::Object(_)), None) = (payload.json(), payload.flaw()) {
+        let text = payload.text();
+        let outline: Outline<'_> = Outline::read(&text).expect("an object has an outline");
+        assert_eq!(outline.kind(), Kind::of(value));
     }
 
     let mut record = Record::new(Timestamp::UNIX_EPOCH, Party::Server, Event::Message(payload.clone()));
@@ -78,18 +74,24 @@ pub fn sse(input: &[u8]) {
 pub fn transcript(input: &[u8]) {
     let Some(mut records) = read(input) else { return };
     let mut redactor = Redactor::default();
-    records.iter_mut().for_each(|record| redactor.record(record));
+    for record in &mut records {
+        redactor.record(record);
+    }
     assert_eq!(stored_and_read(&records).len(), records.len());
 
     let (mut masker, mut comparison, mut previous) = (Masker::default(), Comparison::default(), Value::Null);
     for turn in turns(&records) {
         let mut answer = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
-        answer.get_mut("result").map(view::steady);
+        if let Some(result) = answer.get_mut("result") {
+            view::steady(result);
+        }
         view::unfold(&mut answer);
         assert!(is_match(&answer, &answer), "an answer differs from itself");
         masker.keep(turn.params());
         let masked = masker.apply(answer, &view::essence(turn.params()), &[]);
-        comparison.differences(&previous, &masked, &masker).iter().for_each(|difference| drop(difference.to_string()));
+        for difference in comparison.differences(&previous, &masked, &masker) {
+            std::hint::black_box(difference.to_string());
+        }
         previous = masked;
     }
     let _ = Selection::default().one(records);
@@ -98,13 +100,13 @@ pub fn transcript(input: &[u8]) {
 /// A transcript file, as `conform --log` judges it.
 pub fn rules(input: &[u8]) {
     if let Some(records) = read(input) {
-        rules::judge(&records, &rules::Scope::default());
+        judge(&records, &Scope::default());
     }
 }
 
 /// A `.env` file, and after a line `@servers` an `mcpServers` file that may use its variables.
 pub fn dotenv(input: &[u8]) {
-    let Ok(text) = sys::encoding::decode(input) else { return };
+    let Ok(text) = decode(input) else { return };
     let (settings, servers) = text.split_once("\n@servers\n").unwrap_or((&text, ""));
     if let Ok(environment) = Environment::new([("KEY".into(), "k".into())], settings) {
         let _ = (environment.remote_reservations(), parse_servers(servers, &environment, None));
@@ -117,6 +119,8 @@ pub(crate) fn read(file: &[u8]) -> Option<Vec<Record>> {
 
 fn stored_and_read(records: &[Record]) -> Vec<Record> {
     let (mut encoder, mut file) = (Encoder::default(), Vec::new());
-    records.iter().for_each(|record| encoder.encode(record, &mut file));
+    for record in records {
+        encoder.encode(record, &mut file);
+    }
     read(&file).expect("what we write, we read")
 }

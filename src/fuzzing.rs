@@ -1,0 +1,17 @@
+//! What the fuzz targets in `.fuzz/` call. It is no part of the supported interface.
+
+pub use crate::capture::export::transcript as export_transcript;
+pub use crate::capture::file::Source;
+pub use crate::capture::{Log, correlate};
+pub use crate::config::{Environment, parse_servers};
+pub use crate::dissect::{Capture, Dissector, Frame};
+pub use crate::framing::{LineDecoder, SseDecoder};
+pub use crate::jsonrpc::{Id, Kind, Message, Outline, Payload};
+pub use crate::mcp::Party;
+pub use crate::mcp::headers::{ParamHeader, for_stateless_request};
+pub use crate::rules::{Scope, judge};
+pub use crate::sys::encoding::decode;
+pub use crate::transcript::mask::{Comparison, Masker, is_match, view};
+pub use crate::transcript::select::Selection;
+pub use crate::transcript::turns::turns;
+pub use crate::transcript::{Encoder, Event, Reader, Record, Redactor};
