@@ -123,14 +123,17 @@ impl TargetArgs {
         for (flag, values) in flags {
             words.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
-        words.extend((!self.command.is_empty()).then(|| "--".to_owned()));
+        if !self.command.is_empty() {
+            words.push("--".to_owned());
+        }
         words.extend(self.command.iter().map(|word| word.to_string_lossy().into_owned()));
         words
     }
 
     /// An entry of that name in the configuration file wins.
     fn means_built_in(&self, name: &str, context: &Context) -> bool {
-        let has_entry = |path| read_config(path, context).is_ok_and(|entries| entries.iter().any(|it| it.name == name));
+        let has_entry =
+            |path| read_config(path, context).is_ok_and(|entries| entries.iter().any(|entry| entry.name == name));
         name == BUILT_IN && self.config.is_none() && !usual_config().is_some_and(has_entry)
     }
 
@@ -165,7 +168,7 @@ impl TargetArgs {
 }
 
 impl Server {
-    /// The built-in one is then on the user's own data.
+    /// The built-in server is started on the user's own data.
     pub fn into_named(self, context: &Context) -> anyhow::Result<Named> {
         match self {
             Self::BuiltIn => built_in(None, context),
@@ -198,9 +201,8 @@ impl ConnectArgs {
         let folder = process.folder.clone().unwrap_or_default();
         for word in process.words() {
             // A file may also follow `--option=`, or be in a line for a shell.
-            for name in
-                word.split([' ', '=', '"', '\'']).chain(word.split_once('=').map(|(_, value)| value)).chain([&*word])
-            {
+            let option_value = word.split_once('=').map(|(_, value)| value);
+            for name in word.split([' ', '=', '"', '\'']).chain(option_value).chain([&*word]) {
                 context.files().server_is_given(&folder.join(name))?;
             }
         }
@@ -223,7 +225,7 @@ pub fn built_in(scratch: Option<&Path>, context: &Context) -> anyhow::Result<Nam
         process.env.push(("MCP_DATA_DIR".into(), folder.into()));
     } else {
         context.uses_data_folder()?;
-        // It is ours, and the database is its own. Empty hides the one in `.env`, as it did for us.
+        // Our own server may have the database. An empty value overrides the one in `.env`, as it did for us.
         let database = context.environment()?.get("DATABASE_URL").unwrap_or_default();
         process.env.push(("DATABASE_URL".into(), database.into()));
     }
@@ -238,7 +240,8 @@ pub fn read_config(path: &Path, context: &Context) -> anyhow::Result<Vec<ServerE
     config::parse_servers(&json, context.environment()?, project).with_context(|| path.display().to_string())
 }
 
-/// There a variable that is not set leaves the server out, and nobody would see the wrong one pass.
+/// In CI, a variable that is not set leaves the server out of the command, and nobody would notice
+/// that the built-in server passed in its place.
 pub fn refuse_omission_in_ci(context: &Context) -> anyhow::Result<()> {
     ensure!(
         !context.environment()?.is_ci(),

@@ -22,6 +22,24 @@ pub const EVENT_STREAM: &str = "text/event-stream";
 pub const ACCEPT_BOTH: &str = "application/json, text/event-stream";
 
 const ANNOTATION: &str = "x-mcp-header";
+/// The keywords whose value is a schema or an array of schemas.
+const HOLD_SCHEMAS: [&str; 15] = [
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+];
 
 /// Whether a `Content-Type` or `Accept` value names this media type, parameters and case aside.
 pub fn names_media_type(header: &str, media_type: &str) -> bool {
@@ -123,10 +141,10 @@ struct Search {
 impl Search {
     /// `path` is `None` once the way here has left the chain of `properties`.
     fn visit(&mut self, schema: &Value, path: Option<&[String]>) {
-        let Some(keywords) = schema.as_object() else {
-            return schema.as_array().into_iter().flatten().for_each(|branch| self.visit(branch, None));
-        };
-        for (keyword, value) in keywords {
+        for branch in schema.as_array().into_iter().flatten() {
+            self.visit(branch, None);
+        }
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
                 ANNOTATION => self.judge(value, schema, path),
                 "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
@@ -135,22 +153,8 @@ impl Search {
                         self.visit(member, path.map(|path| [path, std::slice::from_ref(name)].concat()).as_deref());
                     }
                 }
+                other if HOLD_SCHEMAS.contains(&other) => self.visit(value, None),
                 // The other keywords hold data, where the annotation's name means nothing.
-                "items"
-                | "prefixItems"
-                | "additionalItems"
-                | "unevaluatedItems"
-                | "contains"
-                | "additionalProperties"
-                | "unevaluatedProperties"
-                | "propertyNames"
-                | "allOf"
-                | "anyOf"
-                | "oneOf"
-                | "not"
-                | "if"
-                | "then"
-                | "else" => self.visit(value, None),
                 _ => {}
             }
         }

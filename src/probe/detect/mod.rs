@@ -47,10 +47,11 @@ pub async fn detect(run: &Arc<Run>) -> Result<Detected, RunError> {
     if only.is_none_or(Revision::is_stateless) {
         let session = Session::connect(run, STATELESS).await?;
         let reply;
-        (reply, handshake) = match session.is_stdio() {
-            true => discover_over_stdio(&session, asked).await,
-            false => (discover_over_http(&session).await, None),
-        };
+        if session.is_stdio() {
+            (reply, handshake) = discover_over_stdio(&session, asked).await;
+        } else {
+            reply = discover_over_http(&session).await;
+        }
         run.heed_limits(&*session.connection().await);
         end_if_abandoned(run)?;
         if reply.is_stateless() {

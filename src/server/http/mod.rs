@@ -163,12 +163,14 @@ impl<H: Handler> Endpoint<H> {
                 }
             }
         });
-        match if is_get { None } else { work.finish_quietly().await } {
-            Some(Some(reply)) => json_response(reply),
-            Some(None) if lists_stream => empty_response(StatusCode::ACCEPTED),
+        if is_get || work.sends_ahead().await {
+            return event_stream(work);
+        }
+        match work.take_reply() {
+            Some(reply) => json_response(reply),
+            None if lists_stream => empty_response(StatusCode::ACCEPTED),
             // Clients from before Streamable HTTP accept JSON alone, and expect 204.
-            Some(None) => empty_response(StatusCode::NO_CONTENT),
-            None => event_stream(work),
+            None => empty_response(StatusCode::NO_CONTENT),
         }
     }
 

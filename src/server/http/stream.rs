@@ -35,10 +35,14 @@ impl Work {
         Self { handler: Some(Box::pin(handler)), ahead, first: None, reply: None, revision, exchange: None }
     }
 
-    /// What the handler returned, unless it sent something first.
-    pub async fn finish_quietly(&mut self) -> Option<Option<Reply>> {
+    /// Runs the handler until it returns, or sends a message ahead of its reply.
+    pub async fn sends_ahead(&mut self) -> bool {
         self.first = self.next_ahead().await;
-        self.first.is_none().then(|| self.reply.take())
+        self.first.is_some()
+    }
+
+    pub fn take_reply(&mut self) -> Option<Reply> {
+        self.reply.take()
     }
 
     pub fn into_event_stream(mut self, exchange: Option<Exchange>) -> Body {
