@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-pub(super) use super::names::api_safe;
 use super::names::unique_name;
 use super::schema;
 use crate::mcp::Tool;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::catalogue::api_safe;
+use super::names::api_safe;
 use super::tool_result::{Arguments, ToolResult, is_blank_text, text_block};
 
 /// A result longer than this, as JSON, may be why a request was refused.

@@ -9,6 +9,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::{Context, output};
+use crate::client::{self, ProtocolError};
 use crate::config::CREDENTIALS;
 use crate::net;
 use crate::net::tls::{self, KeyLogFile, TlsOptions};
@@ -102,6 +103,16 @@ impl ConnectArgs {
             options.key_log = Some(Arc::new(file));
         }
         Ok(options)
+    }
+}
+
+/// Adds the flag that is the way out of a failure to connect.
+pub fn with_way_out(error: client::Error) -> anyhow::Error {
+    match error {
+        client::Error::Protocol(ProtocolError::RevisionNotSpoken(_)) => {
+            anyhow!("{error}; leave --revision out to let it choose")
+        }
+        other => other.into(),
     }
 }
 

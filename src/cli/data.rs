@@ -4,6 +4,7 @@ use anyhow::{Context as _, bail, ensure};
 
 use super::{Context, Signals, Status, output};
 use crate::reservations::{Store, StoreError};
+use crate::sys::text::counted;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
@@ -61,10 +62,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let copied = if args.rooms_only {
         let rooms = source.rooms().await?;
         destination.set_rooms(rooms.to_vec()).await?;
-        count(rooms.len(), "room")
+        counted(rooms.len(), "room")
     } else {
         let contents = source.export().await?;
-        let copied = [count(contents.rooms.len(), "room"), count(contents.reservations.len(), "reservation")];
+        let copied = [counted(contents.rooms.len(), "room"), counted(contents.reservations.len(), "reservation")];
         match destination.import(contents, args.replace).await {
             Err(error @ StoreError::NotEmpty(_)) => bail!("{error}; pass --replace to discard that"),
             imported => imported?,
@@ -73,8 +74,4 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     };
     output::print(&format!("Copied {copied} {route}.\n"))?;
     Ok(Status::Fine)
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -8,6 +8,7 @@ use super::output::Format;
 use super::transcripts::{NarrowArgs, read_one};
 use super::{Context, Signals, Status, output};
 use crate::diff::Diff;
+use crate::report::kit::{html, markdown};
 use crate::report::traffic;
 use crate::script::Recorded;
 use crate::transcript::select::{Run, Selection};
@@ -60,8 +61,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     );
     let report = match format {
         Format::Json => output::json(&traffic::diff::to_json(&diff)),
-        _ => traffic::diff::to_text(&diff),
+        Format::Text => traffic::diff::to_text(&diff),
+        Format::Markdown => markdown::render(&traffic::diff::to_document(&diff)),
+        Format::Html => html::render(&traffic::diff::to_document(&diff)),
     };
-    output::deliver_as(format, &report, args.out.as_deref())?;
+    output::deliver(&report, args.out.as_deref())?;
     Ok(if diff.has_findings() { Status::Findings } else { Status::Fine })
 }

@@ -19,7 +19,6 @@ mod replay;
 mod script;
 mod seconds;
 mod serve;
-mod session;
 mod signals;
 mod status;
 mod target;

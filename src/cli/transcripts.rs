@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow, ensure};
 
-pub use super::file_guard::is_transcript;
 use super::{Context, output};
 use crate::jsonrpc::has_room;
 use crate::transcript::select::{Run, SelectError, Selection};

@@ -50,7 +50,7 @@ pub enum ProtocolError {
     #[error("the result of {method} has no `{member}` array")]
     NoEntries { method: &'static str, member: &'static str },
     #[error("the server needs `{method}`, which was not answered: {cause}")]
-    UnansweredQuestion { method: String, cause: ErrorObject },
+    UnansweredQuestion { method: String, cause: Box<ErrorObject> },
     #[error(transparent)]
     OldSse(OldSseError),
 }

@@ -77,7 +77,8 @@ impl Client {
         let mut answers = Map::new();
         for (key, question) in questions {
             let method = question["method"].as_str().unwrap_or_default();
-            let unanswered = |cause| ProtocolError::UnansweredQuestion { method: text::excerpt(method, 60), cause };
+            let unanswered =
+                |cause| ProtocolError::UnansweredQuestion { method: text::excerpt(method, 60), cause: Box::new(cause) };
             let answer = delegate::ask(&*self.options.delegate, method, &question["params"]).await;
             answers.insert(key.clone(), answer.map_err(unanswered)?);
         }

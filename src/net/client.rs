@@ -52,6 +52,15 @@ fn speaking(protocols: &[&str], url: &Url, options: &TlsOptions) -> Result<Clien
     Ok(if super::url::is_loopback(url) { builder.no_proxy() } else { builder })
 }
 
+/// The wait that a `Retry-After` header asks for, in seconds or as a date. `None` for a date that has passed.
+pub fn parse_retry_after(value: &str) -> Option<Duration> {
+    if let Ok(seconds) = value.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::parse(value.trim()).ok()?;
+    date.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok()
+}
+
 /// The root cause of a failed request, with the way out where there is one. It holds no URL.
 pub fn describe(error: &reqwest::Error) -> String {
     let causes: Vec<String> =

@@ -26,7 +26,8 @@ pub fn looks_like_url(word: &str) -> bool {
     let authority = word.split('/').next().unwrap_or_default();
     let has_port = authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let has_dotted_host = authority.trim_matches('.').contains('.') && word.ends_with("/mcp");
-    word.contains("://") || (!word.contains('=') && (has_port || has_dotted_host || authority == "localhost"))
+    let has_scheme = word.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('='));
+    has_scheme || (!word.contains('=') && (has_port || has_dotted_host || authority == "localhost"))
 }
 
 /// Whether the URL leads to this machine. `0.0.0.0` does, and servers print it.
@@ -59,7 +60,7 @@ mod tests {
 
     #[test]
     fn tool_names_and_arguments_are_not_urls() {
-        for word in ["list_rooms", "admin.tools.list", "files/read", "start_time=10:00"] {
+        for word in ["list_rooms", "admin.tools.list", "files/read", "start_time=10:00", "uri=library://hours"] {
             assert!(!looks_like_url(word), "{word}");
         }
     }

@@ -67,8 +67,8 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// The entry that excuses this check, if the check needs an excuse.
-    pub fn excuse(&self, check: &Check) -> Option<&Known> {
+    /// The entry that lists this check, if the check failed or warned.
+    pub fn entry_for(&self, check: &Check) -> Option<&Known> {
         self.known.iter().find(|known| known.covers(check) && is_broken(check))
     }
 
@@ -187,7 +187,7 @@ mod tests {
     #[test]
     fn an_entry_excuses_its_rule_in_its_revision() {
         let excused =
-            |id, revision| released().excuse(&check(id, revision, Status::Fail)).map(|known| known.reason.clone());
+            |id, revision| released().entry_for(&check(id, revision, Status::Fail)).map(|known| known.reason.clone());
         assert_eq!(excused("ping/empty-result", Revision::V2025_11_25).unwrap(), "The SDK has no ping.");
         assert_eq!(excused("ping/empty-result", Revision::V2025_06_18), None);
         assert!(excused("jsonrpc/version-field", Revision::V2026_07_28).is_some());

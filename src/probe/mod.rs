@@ -10,7 +10,8 @@ mod driver;
 mod error;
 mod options;
 mod revisions;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 pub use driver::TOO_MUCH_TRAFFIC;

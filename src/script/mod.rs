@@ -14,6 +14,6 @@ mod yaml;
 
 pub use model::{Action, Script, Step};
 pub use recorded::Recorded;
-pub use run::{Remedy, RunError, Setup, StepResult, StepResult as Outcome, Verdict, run};
+pub use run::{Remedy, RunError, Setup, StepResult, Verdict, run};
 pub use scenario::Scenario;
 pub use snapshot::{Snapshot, SnapshotError, Updating};

@@ -40,6 +40,11 @@ pub fn excerpt(text: &str, most: usize) -> String {
     printable(&line).into_owned()
 }
 
+/// A number with its noun, as in `1 check` and `2 checks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -243,7 +243,8 @@ impl Incoming {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
     use crate::jsonrpc::Payload;

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use tokio::time::Instant;
 
+use crate::net::client::parse_retry_after;
 use crate::transcript::Headers;
 
 const USUAL_WAIT: Duration = Duration::from_secs(2);
@@ -52,14 +51,6 @@ pub fn asked_wait(status: StatusCode, headers: &Headers) -> Option<Duration> {
 /// Render's free tier says so while it starts a service.
 pub fn is_from_waking_host(headers: &Headers) -> bool {
     headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"))
-}
-
-fn parse_retry_after(value: &str) -> Option<Duration> {
-    if let Ok(seconds) = value.trim().parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    let date = DateTimeParser::new().parse_timestamp(value).ok()?;
-    date.duration_since(Timestamp::now()).try_into().ok()
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
-use jiff::Timestamp;
+
+use crate::net::client::parse_retry_after;
 
 const MOST_RETRIES: u32 = 2;
 /// Beyond this the user is told how long to wait, instead of being kept waiting.
@@ -27,13 +28,10 @@ pub fn backoff(retries: u32) -> Option<Duration> {
 }
 
 pub fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| header(headers, name)?.parse::<f64>().ok();
-    let date = || {
-        let date = jiff::fmt::rfc2822::parse(header(headers, "retry-after")?).ok()?;
-        Some(date.timestamp().duration_since(Timestamp::now()).as_secs_f64())
-    };
-    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
-    Duration::try_from_secs_f64(seconds).ok()
+    match header(headers, "retry-after-ms").and_then(|value| value.parse::<f64>().ok()) {
+        Some(milliseconds) => Duration::try_from_secs_f64(milliseconds / 1000.0).ok(),
+        None => parse_retry_after(header(headers, "retry-after")?),
+    }
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

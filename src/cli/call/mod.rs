@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub use arguments::parse_arguments;
 pub use render::render_result;
 
+use super::connect::with_way_out;
 use super::output::Format;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
@@ -109,7 +110,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         delegate: terminal.clone(),
     };
     let client = Client::connect(&server.target, &recorder, &server.name, options).await;
-    let client = client.with_context(|| server.target.to_string())?;
+    let client = client.map_err(with_way_out).with_context(|| server.target.to_string())?;
     let outcome = match (&args.method, words.split_first()) {
         (Some(method), _) => send(&client, method, words).await,
         (None, Some((tool, arguments))) => call(&client, tool, arguments, format, terminal).await,
@@ -153,13 +154,17 @@ async fn call(
     }
     let arguments = parse_arguments(words, tool)?;
     let result = client.call_tool(name, arguments, Some(Arc::new(move |params| terminal.progress(params)))).await?;
-    let status = if Outcome::of_result(&result).is_failure() { Status::Findings } else { Status::Fine };
-    Ok((if format == Format::Json { output::json(&result) } else { render_result(&result) }, status))
+    Ok((if format == Format::Json { output::json(&result) } else { render_result(&result) }, status_of(&result)))
 }
 
 async fn send(client: &Client, method: &str, words: &[String]) -> anyhow::Result<(String, Status)> {
     let params = if words.is_empty() { Value::Null } else { parse_arguments(words, None)? };
-    Ok((output::json(&client.request(method, params).await?), Status::Fine))
+    let result = client.request(method, params).await?;
+    Ok((output::json(&result), status_of(&result)))
+}
+
+fn status_of(result: &Value) -> Status {
+    if Outcome::of_result(result).is_failure() { Status::Findings } else { Status::Fine }
 }
 
 async fn declared_tools(client: &Client) -> Result<Vec<Tool>, client::Error> {

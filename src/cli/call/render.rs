@@ -1,16 +1,13 @@
 //! Tools and their results, for a terminal.
 
-use anstyle::Style;
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::client::ServerInfo;
 use crate::mcp::Tool;
+use crate::report::kit::style::{BOLD, DIM};
 use crate::schema::{Document, Merged};
 use crate::sys::text::{excerpt, printable};
-
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
 
 pub fn render_tools(server: &ServerInfo, tools: &[Tool]) -> String {
     let identity = excerpt(&format!("{} {}", server.name, server.version), 80);

@@ -8,11 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::completion::COMMANDS;
-use super::screen::{BOLD, ERROR_EXCERPT, FAINT};
+use super::screen::ERROR_EXCERPT;
 use super::state::{Chat, LOG};
 use crate::chat::{Arguments, Catalogue, Entry, Host, State};
 use crate::cli::call::parse_arguments;
 use crate::jsonrpc::parse_within_limits;
+use crate::report::kit::style::{BOLD, DIM};
 use crate::report::traffic::{self, Detail, Filter, Printer, Summary};
 use crate::sys::text::closest;
 
@@ -76,9 +77,9 @@ impl Chat {
         for (name, entry) in entries {
             let mark = if entry.tool.is_read_only() { ' ' } else { '*' };
             let description = self.screen.excerpt(entry.tool.description(), room);
-            text += &format!("{mark} {name:column$}  {FAINT}{description}{FAINT:#}\n");
+            text += &format!("{mark} {name:column$}  {DIM}{description}{DIM:#}\n");
         }
-        Ok(format!("{text}{FAINT}* may change something{FAINT:#}\n"))
+        Ok(format!("{text}{DIM}* may change something{DIM:#}\n"))
     }
 
     fn describe_tool(&self, entry: &Entry) -> String {
@@ -110,8 +111,7 @@ impl Chat {
             };
             text += &format!("{BOLD}{}{BOLD:#}: {}\n", self.screen.excerpt(&spec.name, 80), self.screen.clean(&state));
             if let Ok(target) = &spec.target {
-                text +=
-                    &format!("  {FAINT}{}{FAINT:#}\n", self.screen.clean(&self.recorder.redact(&target.to_string())));
+                text += &format!("  {DIM}{}{DIM:#}\n", self.screen.clean(&self.recorder.redact(&target.to_string())));
             }
         }
         if text.is_empty() { "There are no servers.\n".into() } else { text }
@@ -168,7 +168,7 @@ impl Chat {
         let shown = &exchanges[exchanges.len().saturating_sub(length)..];
         let mut printer = Printer::new(self.zone.clone(), detail);
         let text: String = shown.iter().map(|exchange| printer.exchange(exchange)).collect();
-        Ok(format!("{text}{FAINT}The last {} of {}. Everything is in {LOG}.{FAINT:#}\n", shown.len(), exchanges.len()))
+        Ok(format!("{text}{DIM}The last {} of {}. Everything is in {LOG}.{DIM:#}\n", shown.len(), exchanges.len()))
     }
 
     fn usage(&self, host: Option<&Host>) -> String {

@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::keyboard::{Input, Purpose};
-use super::screen::{BOLD, FAINT, Prompter, Screen};
+use super::screen::{Prompter, Screen};
 use crate::chat::{Field, Form, yes_or_no};
+use crate::report::kit::style::{BOLD, DIM};
 
 /// Ctrl-C or Ctrl-D at any of the form's prompts.
 struct Cancelled;
@@ -45,7 +46,7 @@ async fn answers(screen: &Screen, prompter: &mut Prompter<'_>, form: &Form) -> R
 
 async fn answer(screen: &Screen, prompter: &mut Prompter<'_>, field: &Field) -> Result<Option<Value>, Cancelled> {
     if let Some(description) = field.description() {
-        screen.eprint(&format!("  {FAINT}{}{FAINT:#}\n", screen.excerpt(description, 1000)));
+        screen.eprint(&format!("  {DIM}{}{DIM:#}\n", screen.excerpt(description, 1000)));
     }
     for (number, (_, title)) in (1..).zip(&field.choices) {
         screen.eprint(&format!("    {number}. {}\n", screen.excerpt(title, 200)));

@@ -4,7 +4,6 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use anstyle::AnsiColor;
 #[cfg(unix)]
 use nix::sys::termios;
 use rustyline::error::ReadlineError;
@@ -13,6 +12,7 @@ use rustyline::{Behavior, CompletionType, Config, Editor, ExternalPrinter, KeyCo
 use tokio::sync::oneshot;
 
 use super::completion::Completions;
+use crate::report::kit::style::{GREEN, YELLOW};
 use crate::sys::encoding::{self, NotText};
 use crate::transcript::Redactor;
 
@@ -152,7 +152,7 @@ impl LineEditor {
         if purpose == Purpose::Answer {
             let _ = termios::tcflush(io::stdin(), termios::FlushArg::TCIFLUSH);
         }
-        let style = if purpose == Purpose::Message { AnsiColor::Green } else { AnsiColor::Yellow }.on_default().bold();
+        let style = if purpose == Purpose::Message { GREEN } else { YELLOW }.bold();
         match self.editor.readline(&(prompt, format!("{style}{prompt}{style:#}"))) {
             Ok(line) => {
                 if purpose == Purpose::Message {

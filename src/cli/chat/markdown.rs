@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use anstream::adapter::strip_str;
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use itertools::Itertools;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use regex::{Captures, Regex};
@@ -14,10 +14,10 @@ use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::report::kit::style::{CYAN, DIM};
+
 /// The rest of a longer line waits for its end, since each preview parses the line from its start.
 const PREVIEW_LIMIT: usize = 8_000;
-const CODE: Style = AnsiColor::Cyan.on_default();
-const FAINT: Style = Style::new().dimmed();
 
 /// What the parser is shown as letters, so that it is printed as written.
 static VERBATIM: LazyLock<Regex> = LazyLock::new(|| {
@@ -99,18 +99,18 @@ impl Markdown {
         let (style, shown) = match (&self.fence, fence_marks(text)) {
             (Some(fence), Some(marks)) if marks.starts_with(fence) && marks == text => {
                 self.fence = None;
-                (FAINT, line)
+                (DIM, line)
             }
-            (Some(_), _) => (CODE, line),
+            (Some(_), _) => (CYAN, line),
             (None, Some(marks)) => {
                 self.fence = Some(marks.to_owned());
-                (FAINT, line)
+                (DIM, line)
             }
             _ if text.starts_with('|') => {
                 self.table.push(line);
                 return String::new();
             }
-            _ if ['-', '*', '_'].into_iter().any(is_rule) => (FAINT, "─".repeat(self.width.min(40))),
+            _ if ['-', '*', '_'].into_iter().any(is_rule) => (DIM, "─".repeat(self.width.min(40))),
             _ => {
                 let styled = Styled::parse(&line, Style::new());
                 let rest = format!("{}{}{:#}\n", self.end_table(), self.unprinted(&styled), styled.style);
@@ -163,7 +163,7 @@ impl Styled {
             match event {
                 Event::Start(tag) => styles.push(styled.open(&tag, source, style)),
                 Event::End(_) => styles.truncate(styles.len().saturating_sub(1)),
-                Event::Code(_) => styled.write(style.fg_color(CODE.get_fg_color()), source.trim_matches('`')),
+                Event::Code(_) => styled.write(style.fg_color(CYAN.get_fg_color()), source.trim_matches('`')),
                 _ => styled.write_as_typed(style, source),
             }
         }

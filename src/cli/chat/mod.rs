@@ -19,10 +19,11 @@ use super::signals::{INTERRUPT, Listener};
 use super::{Context, Signals, Status};
 use crate::chat::api::ApiError;
 use crate::chat::{Host, Manager, Place, Surroundings, TurnError};
+use crate::report::kit::style::BOLD;
 use completion::Completions;
 use keyboard::{Input, Keyboard, Purpose};
 use recent::Recent;
-use screen::{BOLD, Screen};
+use screen::Screen;
 pub use setup::Args;
 use state::{Chat, LOG};
 

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use serde_json::Value;
@@ -17,14 +17,12 @@ use super::markdown::wrap;
 use crate::chat::api::Progress;
 use crate::chat::{Approval, Arguments, Entry, Event, ToolResult, User, yes_or_no};
 use crate::cli::output;
+use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::sys::text::{excerpt, printable};
 use crate::transcript::Redactor;
 
-pub const BOLD: Style = Style::new().bold();
-pub const FAINT: Style = Style::new().dimmed();
-const GOOD: Style = AnsiColor::Green.on_default();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const BAD: Style = RED.bold();
+const WARNING: Style = YELLOW.bold();
 
 /// How many characters of a tool's error its line shows.
 pub const ERROR_EXCERPT: usize = 200;
@@ -100,7 +98,7 @@ impl Screen {
     }
 
     pub fn note(&self, message: impl Display) {
-        self.eprint(&format!("{FAINT}{}{FAINT:#}\n", self.paragraph(&message.to_string()).trim_end()));
+        self.eprint(&format!("{DIM}{}{DIM:#}\n", self.paragraph(&message.to_string()).trim_end()));
     }
 
     pub fn warn(&self, message: impl Display) {
@@ -179,7 +177,7 @@ impl Screen {
         self.eprint(&if result.is_error {
             format!("{BAD}×{BAD:#} {name}{took}: {}\n", self.excerpt(&result.text(), ERROR_EXCERPT))
         } else {
-            format!("{GOOD}●{GOOD:#} {name}{FAINT}({}){FAINT:#}{took}\n", self.excerpt(&pairs, room))
+            format!("{GREEN}●{GREEN:#} {name}{DIM}({}){DIM:#}{took}\n", self.excerpt(&pairs, room))
         });
     }
 
@@ -231,7 +229,7 @@ impl Screen {
                 continue;
             }
             lines += &format!("  {name}:\n");
-            lines.extend(self.clean(&text).lines().map(|line| format!("  {FAINT}│{FAINT:#} {line}\n")));
+            lines.extend(self.clean(&text).lines().map(|line| format!("  {DIM}│{DIM:#} {line}\n")));
         }
         lines
     }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::scenarios::ScenarioArgs;
 use crate::cli::parse_seconds;
-use crate::cli::session::SessionArgs;
 use crate::cli::target::TargetArgs;
 use crate::mcp::Revision;
 use crate::probe::Revisions;
@@ -90,7 +90,7 @@ pub struct Args {
     pub write_baseline: Option<PathBuf>,
 
     #[command(flatten)]
-    pub sessions: SessionArgs,
+    pub sessions: ScenarioArgs,
 
     /// Run the generic probes as well as the sessions
     #[arg(long, requires = "sessions", help_heading = "Sessions")]

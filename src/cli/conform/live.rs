@@ -6,16 +6,18 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 
+use super::scenarios::{Ran, Scenarios};
 use super::{Args, DEFAULT_TIMEOUT, repeat};
 use crate::cli::connect::ConnectArgs;
-use crate::cli::session::{Ran, Sessions, Setup};
 use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN, Named, Server};
 use crate::cli::{Context, serve};
+use crate::client;
 use crate::mcp::{Party, meta};
 use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Scope, Status};
+use crate::script::Setup;
 use crate::sys::process::quote;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record, TransportKind, select};
@@ -25,7 +27,7 @@ struct Checker<'a> {
     args: &'a Args,
     context: &'a Context,
     interruption: &'a Interruption,
-    sessions: Sessions,
+    scenarios: Scenarios,
     report: Report,
 }
 
@@ -35,8 +37,8 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
         "--revision all is for the probes, and a session runs in one revision; name that one, or add --probes"
     );
     let server = args.target.resolve(args.url.as_deref(), context)?;
-    let sessions = args.sessions.load(context)?;
-    let mut checker = Checker { args, context, interruption, sessions, report: Report::default() };
+    let scenarios = args.sessions.load(context)?;
+    let mut checker = Checker { args, context, interruption, scenarios, report: Report::default() };
     match server {
         Server::Other(server) => {
             checker.report.target = excerpt(&context.redactor().text(&server.target.to_string()), 300);
@@ -70,32 +72,32 @@ impl Checker<'_> {
         let recorder = self.context.recorder(args.transcript.as_deref())?;
         recorder.keep_in_memory();
         let spinner = spinner();
-        let is_probed = !self.sessions.are_named() || args.probes;
+        let is_probed = !self.scenarios.are_named() || args.probes;
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
 
         let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
         let mut ran = Ran::default();
-        if self.sessions.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
+        if self.scenarios.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
             spinner.set_message("running sessions");
+            let (revision, start_timeout) = (args.only_revision(), args.start_timeout(&server.target));
             let setup = Setup {
                 target: &server.target,
                 server: &server.name,
                 recorder: &recorder,
-                revision: args.only_revision(),
-                timeout: args.timeout,
-                start_timeout: args.start_timeout(&server.target),
-                is_scratch,
-                interrupted: &self.interruption.token,
+                options: client::Options { revision, timeout: args.timeout, start_timeout, ..Default::default() },
+                allows_writes: self.scenarios.allows_writes || is_scratch,
+                updating: self.scenarios.updating,
+                interrupted: self.interruption.token.clone(),
             };
             // The built-in server's data is thrown away.
             self.interruption.has_clean_up.set(!is_scratch);
-            ran = self.sessions.run(&setup).await?;
+            ran = self.scenarios.run(&setup, is_scratch).await?;
         }
         spinner.finish_and_clear();
 
         let records = select::without_wrong_paths(recorder.records());
         let transport = transport_of(&records);
-        self.report.steps.extend(ran.outcomes.into_iter().map(|outcome| Step::new(outcome, transport)));
+        self.report.steps.extend(ran.results.into_iter().map(|result| Step::new(result, transport)));
         let source = source(args, is_scratch, self.context);
         for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
             let command = repeat(&check, &source);

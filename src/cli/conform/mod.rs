@@ -4,6 +4,7 @@ mod args;
 mod live;
 mod log;
 mod reference;
+mod scenarios;
 
 use std::path::Path;
 
@@ -49,7 +50,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     report.stale = baseline.stale(&checks).into_iter().cloned().collect();
     for entry in &mut report.entries {
-        entry.known = baseline.excuse(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
+        entry.known = baseline.entry_for(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
     }
 
     // A step that passed may still have news, such as that its snapshot was written.

@@ -10,6 +10,7 @@ use crate::probe::baseline::Known;
 use crate::report::kit::Tone;
 use crate::rules::{Check, Status};
 use crate::script;
+use crate::sys::text::counted;
 use crate::sys::text::{excerpt, printable};
 use crate::transcript::mask::Difference;
 use crate::transcript::{Record, TransportKind};
@@ -210,20 +211,20 @@ impl Entry {
 }
 
 impl Step {
-    pub fn new(outcome: script::Outcome, transport: Option<TransportKind>) -> Self {
+    pub fn new(result: script::StepResult, transport: Option<TransportKind>) -> Self {
         Self {
-            session: excerpt(&outcome.session, 200),
-            name: excerpt(&outcome.step, 200),
-            file: excerpt(&outcome.file, 400),
-            line: outcome.line,
+            session: excerpt(&result.script, 200),
+            name: excerpt(&result.step, 200),
+            file: excerpt(&result.file, 400),
+            line: result.line,
             transport,
-            status: match outcome.verdict {
+            status: match result.verdict {
                 script::Verdict::Pass => Status::Pass,
                 script::Verdict::Fail => Status::Fail,
                 script::Verdict::Skip | script::Verdict::Withheld => Status::Skip,
             },
-            message: outcome.message,
-            differences: outcome.differences,
+            message: result.message,
+            differences: result.differences,
         }
     }
 
@@ -310,8 +311,4 @@ pub fn transport_name(transport: TransportKind) -> &'static str {
 
 pub fn over(transport: Option<TransportKind>) -> String {
     transport.map(|transport| format!(" over {}", transport_name(transport))).unwrap_or_default()
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

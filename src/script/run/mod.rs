@@ -168,7 +168,7 @@ impl Runner<'_> {
             }
         }
         self.results.push(StepResult {
-            session: excerpt(&self.scenario.script.name, 120),
+            script: excerpt(&self.scenario.script.name, 120),
             step: excerpt(&redact(&step.name), 120),
             file: self.scenario.file.clone(),
             line: line.or(step.line),

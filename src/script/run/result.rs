@@ -10,7 +10,7 @@ use crate::transcript::mask::Difference;
 #[derive(Debug)]
 pub struct StepResult {
     /// The script's name.
-    pub session: String,
+    pub script: String,
     pub step: String,
     pub file: String,
     pub line: Option<usize>,

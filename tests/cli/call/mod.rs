@@ -29,6 +29,7 @@ fn the_exit_status_tells_a_result_from_a_refusal_from_a_mistake() {
     lab.run(&BOOKING).exits(0).prints("RES-0001");
     lab.run(&BOOKING).exits(1).prints("RES-0001");
     lab.run(&["call", "--method", "no/such"]).exits(1).says("-32601");
+    lab.run(&["call", "--method", "tools/call", "name=cancel_reservation"]).exits(1).prints("isError");
     lab.run(&["call", "list_room"]).exits(2).says("did you mean `list_rooms`?");
     lab.run(&["call", "list_reservations", "room=room-001"]).exits(2).says("did you mean `room_id`?");
     lab.run(&["call", "--", "no-such-server"]).exits(2).says("`no-such-server` was not found");

@@ -167,4 +167,7 @@ fn a_servers_text_stays_text_in_html_and_markdown() {
     let markdown = lab.read("r.md");
     let not_quoted: Vec<_> = markdown.lines().filter(|line| !line.is_empty() && !line.starts_with("    ")).collect();
     assert!(matches!(not_quoted[..], ["# MCP traffic", _, _, row] if row.contains("| a | 1 | 0 |")), "{markdown}");
+    write_transcript(&lab, "old", &[(call(1, "a", json!({})), text("plain"))]);
+    run_words(&lab, "diff old log --out r.html").exits(1);
+    assert!(lab.read("r.html").contains("<table>") && lab.read("r.html").contains("&lt;script&gt;"));
 }

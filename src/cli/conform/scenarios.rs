@@ -1,28 +1,27 @@
 //! The part of `mcp-lab conform` that runs scripts and sends recordings again.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
-use tokio_util::sync::CancellationToken;
 
-use super::Context;
-use super::script::to_script;
-use super::transcripts::{Redaction, TranscriptFile, is_transcript};
-use crate::client::{self, Client};
+use crate::cli::Context;
+use crate::cli::connect::with_way_out;
+use crate::cli::file_guard::is_transcript;
+use crate::cli::script::to_script;
+use crate::cli::transcripts::{Redaction, TranscriptFile};
+use crate::client::Client;
 use crate::config::CREDENTIALS;
-use crate::mcp::Revision;
 use crate::net::url::looks_like_url;
 use crate::script::{
-    self, Remedy, RunError, Scenario, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
+    self, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
 };
 use crate::sys::files;
 use crate::transcript::select::{Run, Selection};
-use crate::transport::{Recorder, Target};
+use crate::transport::Target;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sessions")]
-pub struct SessionArgs {
+pub struct ScenarioArgs {
     /// Run these scripts, folders of scripts or transcripts; `builtin` is the reservation server's suite
     #[arg(long = "session", value_name = "FILE", num_args = 1..)]
     pub sessions: Vec<PathBuf>,
@@ -45,38 +44,23 @@ pub struct SessionArgs {
 }
 
 /// The scenarios that the user named, read and checked.
-pub struct Sessions {
+pub struct Scenarios {
     named: Vec<Scenario>,
-    allows_writes: bool,
-    updating: Updating,
-}
-
-/// The server that scenarios run against.
-pub struct Setup<'a> {
-    pub target: &'a Target,
-    /// Its name in the transcript.
-    pub server: &'a str,
-    pub recorder: &'a Recorder,
-    /// For scripts that name none. `None` finds the server's era.
-    pub revision: Option<Revision>,
-    pub timeout: Duration,
-    pub start_timeout: Duration,
-    /// It is the built-in server, on data that is thrown away.
-    pub is_scratch: bool,
-    pub interrupted: &'a CancellationToken,
+    pub allows_writes: bool,
+    pub updating: Updating,
 }
 
 /// How the scenarios went, and what they did not check.
 #[derive(Default)]
 pub struct Ran {
-    pub outcomes: Vec<StepResult>,
+    pub results: Vec<StepResult>,
     pub notes: Vec<String>,
     /// Why the run cannot count as a pass, though nothing failed.
     pub incomplete: Option<String>,
 }
 
-impl SessionArgs {
-    pub fn load(&self, context: &Context) -> anyhow::Result<Sessions> {
+impl ScenarioArgs {
+    pub fn load(&self, context: &Context) -> anyhow::Result<Scenarios> {
         let mut named = Vec::new();
         for path in &self.sessions {
             if path.as_os_str() == "builtin" {
@@ -94,7 +78,7 @@ impl SessionArgs {
             (false, true) => Updating::Everything,
             (false, false) => Updating::NewSteps,
         };
-        Ok(Sessions { named, allows_writes: self.allow_writes, updating })
+        Ok(Scenarios { named, allows_writes: self.allow_writes, updating })
     }
 
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
@@ -126,28 +110,25 @@ impl SessionArgs {
     }
 }
 
-impl Sessions {
+impl Scenarios {
     pub fn are_named(&self) -> bool {
         !self.named.is_empty()
     }
 
     /// Runs the named scenarios. With none, it runs as much of the built-in suite as the server is fit for.
-    pub async fn run(&self, setup: &Setup<'_>) -> anyhow::Result<Ran> {
-        let &Setup { target, server, recorder, revision, timeout, start_timeout, is_scratch, interrupted } = setup;
-        let options = client::Options { revision, timeout, start_timeout, ..client::Options::default() };
+    ///
+    /// `is_scratch` means the built-in server, on data that is thrown away.
+    pub async fn run(&self, setup: &Setup<'_>, is_scratch: bool) -> anyhow::Result<Ran> {
         let default = match (self.are_named(), is_scratch) {
             (false, true) => builtin::all(),
-            (false, false) if is_our_deployment(setup, &options).await => builtin::read_only(),
+            (false, false) if is_our_deployment(setup).await => builtin::read_only(),
             _ => Vec::new(),
         };
-        let allows_writes = self.allows_writes || is_scratch;
-        let (updating, interrupted) = (self.updating, interrupted.clone());
-        let setup = script::Setup { target, server, recorder, options, allows_writes, updating, interrupted };
         let mut ran = Ran::default();
         for scenario in self.named.iter().chain(&default).take_while(|_| !setup.interrupted.is_cancelled()) {
-            let mut results = Box::pin(script::run(scenario, &setup)).await.map_err(with_flag)?;
+            let mut results = Box::pin(script::run(scenario, setup)).await.map_err(with_flag)?;
             for result in &mut results {
-                complete_message(result, updating);
+                complete_message(result, self.updating);
             }
             ran.add(scenario, results, setup.interrupted.is_cancelled());
         }
@@ -160,8 +141,8 @@ impl Ran {
         let with = |verdict| results.iter().filter(move |result| result.verdict == verdict);
         // A failure or an interruption explains the skips after it. Others would go unnoticed.
         if !was_interrupted && with(Verdict::Fail).next().is_none() {
-            for StepResult { session, step, message, .. } in with(Verdict::Skip) {
-                self.notes.push(format!("{session}: {step} was skipped: {message}"));
+            for StepResult { script, step, message, .. } in with(Verdict::Skip) {
+                self.notes.push(format!("{script}: {step} was skipped: {message}"));
             }
         }
         if scenario.left_out > 0 {
@@ -179,7 +160,7 @@ impl Ran {
                 first.step, scenario.file
             ));
         }
-        self.outcomes.extend(results);
+        self.results.extend(results);
     }
 }
 
@@ -190,6 +171,7 @@ fn with_flag(error: RunError) -> anyhow::Error {
             anyhow!("{error}\nadd --allow-writes if it may change this server; none of them was called")
         }
         RunError::Snapshot(SnapshotError::Damaged(..)) => anyhow!("{error}; mend it, or replace it with --update"),
+        RunError::Connect(error) => with_way_out(error),
         other => other.into(),
     }
 }
@@ -208,9 +190,9 @@ fn complete_message(result: &mut StepResult, updating: Updating) {
 }
 
 /// Whether a URL serves our reservation server. Another program has the same name, but not all of its tools.
-async fn is_our_deployment(setup: &Setup<'_>, options: &client::Options) -> bool {
+async fn is_our_deployment(setup: &Setup<'_>) -> bool {
     let Target::Http(_) = setup.target else { return false };
-    let Ok(client) = Client::connect(setup.target, setup.recorder, setup.server, options.clone()).await else {
+    let Ok(client) = Client::connect(setup.target, setup.recorder, setup.server, setup.options.clone()).await else {
         return false;
     };
     let is_ours = client.server().name == "meeting-room-reservations"
