@@ -4,12 +4,11 @@ use std::fmt::Display;
 
 use bytes::Bytes;
 use http::StatusCode;
-use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Context, Handler, Received, Reply};
-use crate::jsonrpc::{Code, ErrorObject, Flaw, Payload, number};
+use crate::jsonrpc::{Code, ErrorObject, Flaw, Outline, Payload, number};
 use crate::mcp::Revision;
 
 const BATCH_LIMIT: usize = 100;
@@ -100,13 +99,8 @@ pub fn error_reply(id: Option<&str>, error: &ErrorObject, revision: Option<Revis
 /// The text of a message's id, if that is a string or an integer of any size or spelling.
 /// A [`Value`] would respell `1E2`, and the client might not know the reply for its own.
 pub fn id_as_sent(message: &[u8]) -> Option<&str> {
-    #[derive(Deserialize)]
-    struct WithId<'a> {
-        #[serde(borrow)]
-        id: &'a RawValue,
-    }
-    let is_object = message.trim_ascii_start().starts_with(b"{");
-    let text = serde_json::from_slice::<WithId<'_>>(message).ok().filter(|_| is_object)?.id.get();
+    let outline: Outline<'_> = Outline::read(str::from_utf8(message).ok()?)?;
+    let text = outline.id?.get();
     let id: Value = serde_json::from_str(text).ok()?;
     (id.is_string() || number::is_whole(&id)).then_some(text)
 }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
 use super::inbox::{Received, Update, Updates, responses_due};
-use crate::jsonrpc::{Flaw, Id, Kind, Message, Payload};
+use crate::jsonrpc::{Flaw, Id, Kind, Message, Outline, Payload};
 use crate::rules::{Salvage, kind_of};
 use crate::transcript::TransportKind;
 use crate::transport::{Arrival, HttpReply, HttpRequest, Incoming, LinkError, Resumption};
@@ -219,13 +219,10 @@ pub fn resembles_message(line: &Payload) -> bool {
 
 /// The id of a response that is legal JSON, but more than we can hold.
 fn id_if_beyond_limits(payload: &Payload) -> Option<Value> {
-    #[derive(serde::Deserialize)]
-    struct Outline {
-        id: Value,
-        method: Option<String>,
+    if payload.flaw() != Some(Flaw::BeyondLimits) {
+        return None;
     }
-
-    let is_beyond = payload.flaw() == Some(Flaw::BeyondLimits);
-    let Outline { id, method } = is_beyond.then(|| serde_json::from_slice(payload.bytes()).ok())??;
-    method.is_none().then_some(id)
+    let text = payload.text();
+    let outline: Outline<'_> = Outline::read(&text)?;
+    outline.id.filter(|_| outline.method.is_none())?.get().parse().ok()
 }
