@@ -92,7 +92,6 @@ fn a_module_imports_only_from_earlier_rows() {
 }
 
 #[test]
-#[ignore = "some circles are still to be cut"]
 fn no_files_import_each_other_in_a_circle() {
     let circles = imports().circles();
     assert!(circles.is_empty(), "{circles:#?}");
@@ -122,6 +121,31 @@ fn pure_modules_have_no_socket_clock_file_or_runtime() {
 #[test]
 fn only_the_command_line_reads_the_environment_and_prints() {
     assert_absent(r"env::var|\b(io|anstream)::std(out|err)\(\)", |source| !source.is_in("cli"));
+}
+
+#[test]
+fn only_schema_follows_a_reference() {
+    assert_absent(r#""\$(ref|dynamicRef|recursiveRef)""#, |source| !source.is_in("schema"));
+}
+
+#[test]
+fn the_client_and_the_probes_send_only_through_a_link() {
+    assert_absent(r"reqwest|\.spawn\(\)", |source| {
+        ["client", "probe", "script"].iter().any(|module| source.is_in(module))
+    });
+}
+
+#[test]
+fn the_client_knows_no_flag_of_the_command_line() {
+    assert_absent(r"\s--[a-z]", |source| source.is_in("client") || source.is_in("transport"));
+}
+
+#[test]
+fn the_driver_and_detection_know_no_case() {
+    for (file, imported) in imports().edges() {
+        let knows_case = imported.iter().any(|other| other.starts_with("probe/case"));
+        assert!(!(knows_case && (file.starts_with("probe/driver") || file.starts_with("probe/detect"))), "{file}");
+    }
 }
 
 #[test]

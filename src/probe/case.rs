@@ -12,7 +12,7 @@ pub use serde_json::{Value, json};
 use super::driver::{Asker, Offer, Reply, converse};
 pub use super::driver::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Pending, Request, Session, send_all};
 pub use crate::mcp::{List, Tool, headers, meta, method};
-pub use crate::rules::features::ABSENT;
+pub use crate::rules::probes::ABSENT;
 use crate::schema::generate::{self, Clues, Style};
 
 /// Some servers hold back a stream's head until they have an event, which is no fault.

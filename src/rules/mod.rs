@@ -21,7 +21,6 @@ mod view;
 #[cfg(test)]
 pub use findings::Fault;
 pub use judge::{Check, Scope, Status, judge};
-pub use probes as features;
 pub use registry::{all, find};
 pub use rule::{Level, Rule};
 pub use view::{Salvage, kind_of, loose_id, show};

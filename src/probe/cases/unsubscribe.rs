@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::probe::case::*;
-use crate::rules::features::NOTICE_DELAY;
+use crate::rules::probes::NOTICE_DELAY;
 use crate::schema::generate::Style;
 
 pub const CASE: Case = Case::new("subscriptions", |session, context| Box::pin(send(session, context)));

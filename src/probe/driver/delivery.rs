@@ -11,7 +11,7 @@ use super::connection::Connection;
 use super::{Pending, Reply, Request, Session};
 use crate::jsonrpc::Code;
 use crate::mcp::method;
-use crate::rules::features::may_run_tool;
+use crate::rules::probes::may_run_tool;
 use crate::sys::lock;
 use crate::transport::HttpError;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Reply, Session, client_capabilities};
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::{List, meta};
-use crate::rules::features::MOST_IDLE_PAGES;
+use crate::rules::probes::MOST_IDLE_PAGES;
 use crate::sys::text::excerpt;
 
 const MOST_PAGES: usize = 200;

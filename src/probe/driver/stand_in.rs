@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::{Revision, method};
-use crate::rules::features::ABSENT;
+use crate::rules::probes::ABSENT;
 use crate::schema::generate::{self, Clues, Style};
 use crate::sys::lock;
 

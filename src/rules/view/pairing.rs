@@ -104,8 +104,10 @@ impl Index<'_> {
                 let is_about_bytes = message.json["error"]["code"] == Code::PARSE_ERROR.0;
                 // A made-up id is put down to a notification only if it follows at once.
                 let may_be_meant = |note: &mut usize| !is_about_bytes && (id.is_none() || *note > last_answered);
+                // A parse error comes as its line is read, so never after the answer to a later request.
+                let may_be_unread = |request: &mut usize| !is_about_bytes || *request > last_answered;
                 let request = unreadable
-                    .or_else(|| waiting.requests.pop())
+                    .or_else(|| waiting.requests.pop_if(may_be_unread))
                     .or_else(|| waiting.notifications.pop_if(may_be_meant));
                 if let Some(request) = request.filter(|request| self.messages[*request].partner.is_none()) {
                     self.join(request, number, is_ambiguous);

@@ -30,6 +30,7 @@ pub const RULES: &[Rule] = &[
         .check(answered)
         .trips(&[
             "> 1 tools/list ; > timeout 1",
+            "> 1 tools/list ; > timeout 1 ; > 2 tools/list ; < 2 {} ; < null error -32700",
             "> 1 tools/call {name:'a'} ; < exit 1",
             "> 1 tools/call {name:'mcp-lab-absent'} ; > timeout 1",
             "> 1 server/discover | probe large-request ; < exit 1",
