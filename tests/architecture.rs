@@ -161,3 +161,15 @@ fn only_mcp_spells_the_name_of_a_method() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+#[test]
+fn the_code_on_the_architecture_page_is_in_the_source() {
+    let without_spaces = |code: &str| code.split_whitespace().collect::<String>();
+    let source: String = sources().iter().map(|source| without_spaces(&source.code)).collect();
+    let blocks: Vec<_> = include_str!("../docs/architecture.md").split("```rust").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        let (code, _) = block.split_once("```").unwrap();
+        assert!(source.contains(&without_spaces(code)), "{code}");
+    }
+}
