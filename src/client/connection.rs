@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 use super::clock::Clock;
 use super::error::Limit;
 use super::inbox::{Inbox, flood_limit};
-use super::{Delegate, Error, delegate};
+use super::{Error, Options, delegate};
 use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response, weight};
 use crate::mcp::{headers, meta, method};
 use crate::sys::lock;
@@ -34,11 +34,11 @@ const CLOSING_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Connection {
     pub link: Link,
+    pub options: Options,
     pub inbox: Mutex<Inbox>,
     pub clock: Clock,
     /// Cancellations on their way, which closing waits for.
     pub cancellations: TaskTracker,
-    delegate: Arc<dyn Delegate>,
     /// Cancelled when the connection ends, which stops its background tasks.
     ended: CancellationToken,
     /// The server's requests that are being answered.
@@ -50,13 +50,13 @@ pub struct Connection {
 pub struct OwnedConnection(Arc<Connection>);
 
 impl Connection {
-    pub fn start(link: Link, incoming: Option<Incoming>, delegate: Arc<dyn Delegate>) -> OwnedConnection {
+    pub fn start(link: Link, incoming: Option<Incoming>, options: &Options) -> OwnedConnection {
         let connection = Arc::new(Self {
             link,
+            options: options.clone(),
             inbox: Mutex::default(),
             clock: Clock::start(),
             cancellations: TaskTracker::new(),
-            delegate,
             ended: CancellationToken::new(),
             questions: Mutex::default(),
             next_id: AtomicI64::new(1),
@@ -120,7 +120,7 @@ impl Connection {
             let cause = if reply.is_from_waking_host() { "is waking" } else { "asks us to wait" };
             let (status, left) = (reply.status.as_u16(), retries.time_left(RETRY_BUDGET).as_secs());
             reply.finish().await;
-            self.delegate.waiting(&format!("the server {cause} (HTTP {status}); up to {left} s more"));
+            self.options.delegate.waiting(&format!("the server {cause} (HTTP {status}); up to {left} s more"));
             self.clock.paused(sleep(wait)).await;
         }
     }
@@ -204,7 +204,7 @@ impl Connection {
                     question.abort();
                 }
             }
-            _ => self.delegate.notified(method, params),
+            _ => self.options.delegate.notified(method, params),
         }
     }
 
@@ -217,7 +217,7 @@ impl Connection {
     }
 
     async fn answer(self: Arc<Self>, Request { id, method, params }: Request) {
-        let mut asked = std::pin::pin!(delegate::ask(&*self.delegate, &method, &params));
+        let mut asked = std::pin::pin!(delegate::ask(&*self.options.delegate, &method, &params));
         // Only a question that waits for someone stops the clock. Otherwise pings could hold it for ever.
         let outcome = match futures_util::poll!(&mut asked) {
             Poll::Ready(outcome) => outcome,

@@ -14,7 +14,8 @@ use super::connection::Connection;
 use super::error::{ProtocolError, in_brackets};
 use super::{Error, OnProgress};
 use crate::jsonrpc::{Id, Message, Response};
-use crate::mcp::{headers, method};
+use crate::mcp::headers::{self, ParamHeader};
+use crate::mcp::{Revision, meta, method};
 use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
 use crate::transport::{Arrival, HttpError, HttpReply, HttpRequest, Resumption};
@@ -35,14 +36,28 @@ pub struct Outgoing {
     pub on_progress: Option<OnProgress>,
 }
 
-impl Outgoing {
-    pub fn request(id: Id, method: &str, params: Value) -> Self {
-        let bytes = Message::request(id.clone(), method, params).to_bytes();
-        Self { id: Some(id), method: method.to_owned(), bytes, ..Self::default() }
-    }
-}
-
 impl Connection {
+    /// A request with the next id, and with the envelope and the headers that the revision asks for.
+    pub fn compose(
+        &self,
+        revision: Revision,
+        method: &str,
+        mut params: Value,
+        mirrored: &[ParamHeader],
+        on_progress: Option<OnProgress>,
+    ) -> Outgoing {
+        let (id, mut headers) = (self.next_id(), HeaderMap::new());
+        if on_progress.is_some() {
+            meta::add(&mut params, meta::PROGRESS_TOKEN, id.clone().into());
+        }
+        if revision.is_stateless() {
+            meta::add_envelope(&mut params, revision.as_str(), &self.options.delegate.capabilities());
+            headers = headers::for_stateless_request(method, &params, mirrored);
+        }
+        let bytes = Message::request(id.clone(), method, params).to_bytes();
+        Outgoing { id: Some(id), method: method.to_owned(), bytes, headers, on_progress }
+    }
+
     /// Sends a request and waits for its response. Dropping the future cancels the request.
     pub async fn exchange(self: &Arc<Self>, request: Outgoing, limit: Duration) -> Result<Response, Error> {
         let replied = lock(&self.inbox).expect(request.id.clone(), request.on_progress.clone());

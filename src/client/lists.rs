@@ -29,7 +29,10 @@ impl Client {
             let (params, faults) = ParamHeader::find(tool.input_schema());
             if let Some(fault) = faults.first() {
                 let data = format!("the tool `{}` is left out: {fault}", text::excerpt(tool.name(), 80));
-                self.options.delegate.notified(method::LOG_MESSAGE, &json!({"level": "warning", "data": data}));
+                self.connection
+                    .options
+                    .delegate
+                    .notified(method::LOG_MESSAGE, &json!({"level": "warning", "data": data}));
             } else {
                 mirrored.insert(tool.name().to_owned(), params);
                 tools.push(tool);

@@ -28,18 +28,15 @@ pub use options::Options;
 
 use crate::jsonrpc::{Id, Message, Payload, Response};
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::meta;
 use crate::transport::{Recorder, Target};
 use connection::OwnedConnection;
 use exchange::Outgoing;
-use opening::Opening;
 
 /// Requests may run side by side. Dropping a request's future cancels it, and dropping the
 /// client kills the server's process; [`Client::close`] is the polite way.
 pub struct Client {
     connection: OwnedConnection,
     server: ServerInfo,
-    options: Options,
     /// For each listed tool, the arguments that go in `Mcp-Param-*` headers.
     mirrored: Mutex<HashMap<String, Vec<ParamHeader>>>,
     /// Held while an ended session is replaced, so that requests which meet the end together open only one.
@@ -50,7 +47,7 @@ impl Client {
     /// Starts or reaches the server and opens the conversation. `name` is for the transcript.
     pub async fn connect(target: &Target, recorder: &Recorder, name: &str, options: Options) -> Result<Self, Error> {
         let (connection, server) = Box::pin(opening::open(target, recorder, name, &options)).await?;
-        Ok(Self { connection, server, options, mirrored: Mutex::default(), renewing: tokio::sync::Mutex::default() })
+        Ok(Self { connection, server, mirrored: Mutex::default(), renewing: tokio::sync::Mutex::default() })
     }
 
     pub fn server(&self) -> &ServerInfo {
@@ -91,39 +88,21 @@ impl Client {
         mirrored: &[ParamHeader],
         on_progress: &Option<OnProgress>,
     ) -> Result<Value, Error> {
-        let Some(used) = self.connection.link.session_id() else {
-            return self.send(method, params, mirrored, on_progress).await;
+        let (connection, revision) = (&self.connection, self.server.revision);
+        let send = async |params| -> Result<Value, Error> {
+            let request = connection.compose(revision, method, params, mirrored, on_progress.clone());
+            Ok(connection.exchange(request, connection.options.timeout).await?.outcome?)
         };
-        let outcome = self.send(method, params.clone(), mirrored, on_progress).await;
+        let Some(used) = connection.link.session_id() else { return send(params).await };
+        let outcome = send(params.clone()).await;
         if !outcome.as_ref().is_err_and(|error| error.has_status(&[404])) {
             return outcome;
         }
         let renewing = self.renewing.lock().await;
-        if self.connection.link.session_id() == Some(used) {
-            let opening = Opening { connection: &self.connection, options: &self.options };
-            Box::pin(opening.shake_hands(self.server.revision)).await?;
+        if connection.link.session_id() == Some(used) {
+            Box::pin(connection.shake_hands(revision)).await?;
         }
         drop(renewing);
-        self.send(method, params, mirrored, on_progress).await
-    }
-
-    async fn send(
-        &self,
-        method: &str,
-        mut params: Value,
-        mirrored: &[ParamHeader],
-        on_progress: &Option<OnProgress>,
-    ) -> Result<Value, Error> {
-        let id = self.connection.next_id();
-        if on_progress.is_some() {
-            meta::add(&mut params, meta::PROGRESS_TOKEN, id.clone().into());
-        }
-        let mut headers = http::HeaderMap::new();
-        if self.server.revision.is_stateless() {
-            meta::add_envelope(&mut params, self.server.revision.as_str(), &self.options.delegate.capabilities());
-            headers = headers::for_stateless_request(method, &params, mirrored);
-        }
-        let request = Outgoing { headers, on_progress: on_progress.clone(), ..Outgoing::request(id, method, params) };
-        Ok(self.connection.exchange(request, self.options.timeout).await?.outcome?)
+        send(params).await
     }
 }

@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::connection::{Connection, OwnedConnection};
-use super::exchange::Outgoing;
 use super::{Error, Options, ProtocolError};
 use crate::jsonrpc::Message;
-use crate::mcp::{Revision, era, headers, meta, method};
+use crate::mcp::{Revision, era, meta, method};
 use crate::sys::{process::ProcessSpec, text};
 use crate::transcript::TransportKind;
 use crate::transport::{Endpoint, HttpError, HttpRequest, Link, OldSseError, Recorder, Target};
@@ -32,11 +31,6 @@ pub struct ServerInfo {
     pub capabilities: Value,
     /// The whole result of `initialize` or `server/discover`.
     pub opening: Value,
-}
-
-pub struct Opening<'a> {
-    pub connection: &'a Arc<Connection>,
-    pub options: &'a Options,
 }
 
 /// What `server/discover` showed.
@@ -62,15 +56,15 @@ pub async fn open(target: &Target, recorder: &Recorder, name: &str, options: &Op
 
 async fn over_stdio(spec: &ProcessSpec, recorder: &Recorder, name: &str, options: &Options) -> Opened {
     let start = || match Link::over_stdio(spec, recorder, name) {
-        Ok((link, incoming)) => Ok(Connection::start(link, Some(incoming), options.delegate.clone())),
+        Ok((link, incoming)) => Ok(Connection::start(link, Some(incoming), options)),
         Err(error) => Err(Error::CannotStart(error.to_string())),
     };
     let mut connection = start()?;
-    let mut opened = Opening { connection: &connection, options }.negotiate().await;
+    let mut opened = connection.negotiate().await;
     // Some servers die of a method that they do not know.
     if connection.has_ended() && opened.as_ref().is_err_and(|error| !error.is_limit()) && options.revision.is_none() {
         connection = start()?;
-        opened = Opening { connection: &connection, options }.shake_hands(Revision::NEWEST_HANDSHAKE).await;
+        opened = connection.shake_hands(Revision::NEWEST_HANDSHAKE).await;
     }
     match (opened, connection.link.process().and_then(|process| process.ending())) {
         (Ok(server), _) => Ok((connection, server)),
@@ -80,18 +74,18 @@ async fn over_stdio(spec: &ProcessSpec, recorder: &Recorder, name: &str, options
 }
 
 async fn over_http(endpoint: &Endpoint, recorder: &Recorder, name: &str, options: &Options) -> Opened {
-    let connection = Connection::start(Link::over_http(endpoint, recorder, name), None, options.delegate.clone());
+    let connection = Connection::start(Link::over_http(endpoint, recorder, name), None, options);
     let wants_stateless = options.revision.is_some_and(Revision::is_stateless);
-    let refused = match (Opening { connection: &connection, options }).negotiate().await {
+    let refused = match connection.negotiate().await {
         Ok(server) => return Ok((connection, server)),
         Err(error) if error.has_status(&[400, 404, 405]) && !wants_stateless => error,
         Err(error) => return Err(error),
     };
     match timeout(ENDPOINT_EVENT_WAIT, Link::over_old_sse(endpoint, recorder, name, HttpRequest::get_stream())).await {
         Ok(Ok((link, incoming))) => {
-            let connection = Connection::start(link, Some(incoming), options.delegate.clone());
+            let connection = Connection::start(link, Some(incoming), options);
             let revision = options.revision.unwrap_or(Revision::NEWEST_HANDSHAKE);
-            let server = Opening { connection: &connection, options }.shake_hands(revision).await?;
+            let server = connection.shake_hands(revision).await?;
             Ok((connection, server))
         }
         Ok(Err(foreign @ OldSseError::ForeignEndpoint(_))) => Err(ProtocolError::OldSse(foreign).into()),
@@ -99,14 +93,14 @@ async fn over_http(endpoint: &Endpoint, recorder: &Recorder, name: &str, options
     }
 }
 
-impl Opening<'_> {
+impl Connection {
     /// The whole handshake. It also renews a session that the server has ended.
-    pub async fn shake_hands(&self, revision: Revision) -> Result<ServerInfo, Error> {
+    pub async fn shake_hands(self: &Arc<Self>, revision: Revision) -> Result<ServerInfo, Error> {
         let server = self.initialize(revision).await?;
         self.settle(server).await
     }
 
-    async fn negotiate(&self) -> Result<ServerInfo, Error> {
+    async fn negotiate(self: &Arc<Self>) -> Result<ServerInfo, Error> {
         let server = match self.options.revision {
             Some(revision) if revision.has_handshake() => self.initialize(revision).await?,
             Some(revision) => match self.discover().await? {
@@ -125,7 +119,7 @@ impl Opening<'_> {
         self.settle(server).await
     }
 
-    async fn try_both_eras(&self) -> Result<ServerInfo, Error> {
+    async fn try_both_eras(self: &Arc<Self>) -> Result<ServerInfo, Error> {
         let mut discovery = pin!(self.discover());
         if let Ok(answer) = timeout(DISCOVERY_WAIT, &mut discovery).await {
             return match answer? {
@@ -154,19 +148,20 @@ impl Opening<'_> {
     }
 
     /// For a server that has taken both openings, and may have tied itself to the later one.
-    async fn is_still_stateless(&self) -> bool {
-        match self.connection.link.transport() {
+    async fn is_still_stateless(self: &Arc<Self>) -> bool {
+        match self.link.transport() {
             TransportKind::Stdio => matches!(self.discover().await, Ok(Discovered::Stateless(_))),
-            _ => self.connection.link.session_id().is_none(),
+            _ => self.link.session_id().is_none(),
         }
     }
 
     /// Fails only when `initialize` would be no use.
-    async fn discover(&self) -> Result<Discovered, Error> {
+    async fn discover(self: &Arc<Self>) -> Result<Discovered, Error> {
         let ours = Value::from(Revision::NEWEST_STATELESS.as_str());
-        let mut answer = self.ask_statelessly(method::DISCOVER).await;
+        let ask = || self.ask(Revision::NEWEST_STATELESS, method::DISCOVER, Value::Null);
+        let mut answer = ask().await;
         if answer.is_err() && offered_versions(&answer).is_some_and(|versions| versions.contains(&ours)) {
-            answer = self.ask_statelessly(method::DISCOVER).await;
+            answer = ask().await;
         }
         if let Some(versions) = offered_versions(&answer) {
             return match versions.iter().filter_map(Revision::from_value).max() {
@@ -184,35 +179,33 @@ impl Opening<'_> {
     }
 
     /// The last resort, for a stateless server that lacks `server/discover`.
-    async fn list_statelessly(&self) -> Option<ServerInfo> {
-        let listed = timeout(self.options.timeout, self.ask_statelessly(method::TOOLS_LIST)).await.ok()?.ok()?;
+    async fn list_statelessly(self: &Arc<Self>) -> Option<ServerInfo> {
+        let listing = self.ask(Revision::NEWEST_STATELESS, method::TOOLS_LIST, Value::Null);
+        let listed = timeout(self.options.timeout, listing).await.ok()?.ok()?;
         // A lax server of the handshake era lists its tools too, but with no `resultType`.
         listed.get("resultType")?;
         Some(ServerInfo { capabilities: json!({"tools": {}}), ..ServerInfo::new(Revision::NEWEST_STATELESS, &listed) })
     }
 
-    async fn ask_statelessly(&self, method: &str) -> Result<Value, Error> {
-        let mut params = Value::Null;
-        meta::add_envelope(&mut params, Revision::NEWEST_STATELESS.as_str(), &self.options.delegate.capabilities());
-        let headers = headers::for_stateless_request(method, &params, &[]);
-        let request = Outgoing { headers, ..Outgoing::request(self.connection.next_id(), method, params) };
-        Ok(self.connection.exchange(request, self.options.start_timeout).await?.outcome?)
+    /// A request of the opening, which gets the time for a start.
+    async fn ask(self: &Arc<Self>, revision: Revision, method: &str, params: Value) -> Result<Value, Error> {
+        let request = self.compose(revision, method, params, &[], None);
+        Ok(self.exchange(request, self.options.start_timeout).await?.outcome?)
     }
 
-    async fn initialize(&self, revision: Revision) -> Result<ServerInfo, Error> {
+    async fn initialize(self: &Arc<Self>, revision: Revision) -> Result<ServerInfo, Error> {
         let params = meta::initialize_params(revision.as_str(), &self.options.delegate.capabilities());
-        let request = Outgoing::request(self.connection.next_id(), method::INITIALIZE, params);
-        let result = self.connection.exchange(request, self.options.start_timeout).await?.outcome?;
+        let result = self.ask(revision, method::INITIALIZE, params).await?;
         let agreed = era::handshake_revision(&result).ok_or_else(|| no_common_revision(&result["protocolVersion"]))?;
         Ok(ServerInfo::new(agreed, &result))
     }
 
-    async fn settle(&self, server: ServerInfo) -> Result<ServerInfo, Error> {
-        self.connection.link.set_revision(server.revision);
+    async fn settle(self: &Arc<Self>, server: ServerInfo) -> Result<ServerInfo, Error> {
+        self.link.set_revision(server.revision);
         if server.revision.has_handshake() {
-            self.connection.tell(&Message::notification(method::INITIALIZED, Value::Null)).await?;
-            if self.options.listen && self.connection.link.transport() == TransportKind::Http {
-                self.connection.listen().await;
+            self.tell(&Message::notification(method::INITIALIZED, Value::Null)).await?;
+            if self.options.listen && self.link.transport() == TransportKind::Http {
+                self.listen().await;
             }
         }
         Ok(server)

@@ -79,7 +79,7 @@ impl Client {
             let method = question["method"].as_str().unwrap_or_default();
             let unanswered =
                 |cause| ProtocolError::UnansweredQuestion { method: text::excerpt(method, 60), cause: Box::new(cause) };
-            let answer = delegate::ask(&*self.options.delegate, method, &question["params"]).await;
+            let answer = delegate::ask(&*self.connection.options.delegate, method, &question["params"]).await;
             answers.insert(key.clone(), answer.map_err(unanswered)?);
         }
         Ok(answers.into())

@@ -32,7 +32,6 @@ struct Document {
 pub struct Known {
     pub id: String,
     /// `None` for every revision.
-    #[serde(default)]
     pub revision: Option<Revision>,
     #[serde(default)]
     pub reason: String,

@@ -41,7 +41,6 @@ struct Pump {
     from: File,
     to: File,
     sender: Party,
-    is_stderr: bool,
     tap: Tap,
     writer: RecordWriter,
 }
@@ -72,12 +71,15 @@ impl Shim {
         let theirs =
             [pipes.stdin.into_owned_handle(), pipes.stdout.into_owned_handle(), pipes.stderr.into_owned_handle()];
         let ([stdin, stdout, stderr], [to_server, from_server, server_stderr]) = (client, theirs);
-        let pump = |from: File, to: File, sender, is_stderr| {
-            Pump { from, to, sender, is_stderr, tap: tap.clone(), writer: writer.clone() }.start()
+        let pump = |from: File, to: File, sender, lines| {
+            Pump { from, to, sender, tap: tap.clone(), writer: writer.clone() }.start(lines)
         };
-        pump(stdin, to_server?.into(), Client, false);
-        let outputs =
-            [pump(from_server?.into(), stdout, Server, false), pump(server_stderr?.into(), stderr, Server, true)];
+        let messages = || Lines::Protocol(LineDecoder::new(MESSAGE_LIMIT));
+        pump(stdin, to_server?.into(), Client, messages());
+        let outputs = [
+            pump(from_server?.into(), stdout, Server, messages()),
+            pump(server_stderr?.into(), stderr, Server, Lines::Stderr(StderrLines::default())),
+        ];
         Ok(Self { server, tap, writer, outputs })
     }
 
@@ -98,18 +100,14 @@ impl Shim {
 }
 
 impl Pump {
-    fn start(self) -> Pumping {
+    fn start(self, lines: Lines) -> Pumping {
         let has_bytes_in_hand = Arc::<AtomicBool>::default();
         let flag = has_bytes_in_hand.clone();
-        Pumping { thread: thread::spawn(move || self.run(&flag)), has_bytes_in_hand }
+        Pumping { thread: thread::spawn(move || self.run(lines, &flag)), has_bytes_in_hand }
     }
 
     /// Returning closes both ends, so that the peers see each other's leaving.
-    fn run(mut self, has_bytes_in_hand: &AtomicBool) {
-        let mut lines = match self.is_stderr {
-            true => Lines::Stderr(StderrLines::default()),
-            false => Lines::Protocol(LineDecoder::new(MESSAGE_LIMIT)),
-        };
+    fn run(mut self, mut lines: Lines, has_bytes_in_hand: &AtomicBool) {
         let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = with_retries(|| self.from.read(&mut buffer)) {
             has_bytes_in_hand.store(true, Relaxed);

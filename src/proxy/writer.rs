@@ -11,7 +11,7 @@ use crate::transport::Tap;
 /// The bytes that may wait to be written. Past this, traffic is slowed to the disk's pace.
 const MOST_BACKLOG: usize = 32 << 20;
 /// A disk that takes nothing for this long has lost the recording.
-const PATIENCE: Duration = Duration::from_secs(5);
+const STALL_TIME: Duration = Duration::from_secs(5);
 /// Under load the thread wakes by itself at this pace, and no forwarder pays for waking it.
 const BATCH_TIME: Duration = Duration::from_millis(2);
 
@@ -42,7 +42,7 @@ impl RecordWriter {
                     theirs.backlog.fetch_sub(weight, SeqCst);
                 }
                 thread::sleep(BATCH_TIME);
-                thread::park_timeout(PATIENCE);
+                thread::park_timeout(STALL_TIME);
             }
         });
         Self { queue, thread: writer.thread().clone(), shared }
@@ -73,19 +73,21 @@ impl RecordWriter {
 
     /// `false` once the recording has been given up.
     fn wait_for_backlog(&self, most: usize) -> bool {
-        let mut progress = None;
+        let mut last_change = None;
         while !self.shared.has_stalled.load(SeqCst) {
             let backlog = self.shared.backlog.load(SeqCst);
-            match progress {
-                _ if backlog <= most => return true,
+            if backlog <= most {
+                return true;
+            }
+            // A large message takes a while to redact, and that is no stall.
+            let allowed = STALL_TIME + Duration::from_micros(backlog as u64 / 8);
+            match last_change {
                 Some((seen, since)) if seen == backlog => {
-                    // A large message takes a while to redact, and that is no stall.
-                    let allowed = PATIENCE + Duration::from_micros(backlog as u64 / 8);
                     if Instant::now() - since > allowed && !self.shared.has_stalled.swap(true, SeqCst) {
                         (self.shared.on_stall)();
                     }
                 }
-                _ => progress = Some((backlog, Instant::now())),
+                _ => last_change = Some((backlog, Instant::now())),
             }
             self.wake();
             thread::sleep(BATCH_TIME / 4);

@@ -1,7 +1,5 @@
 //! From the bytes of a line or body to its reply, the same way on both transports.
 
-use std::fmt::Display;
-
 use bytes::Bytes;
 use http::StatusCode;
 use serde_json::Value;
@@ -81,14 +79,16 @@ impl Input {
 async fn answer_batch(messages: Vec<Received>, handler: &impl Handler, context: &Context) -> Option<Reply> {
     let mut replies = Vec::new();
     for message in messages {
-        replies.extend(handler.handle(message, context).await.map(|reply| reply.json));
+        if let Some(reply) = handler.handle(message, context).await {
+            replies.push(reply.json);
+        }
     }
     (!replies.is_empty()).then(|| Reply::new([b"[", &replies.join(&b',')[..], b"]"].concat()))
 }
 
 /// An error response. `id` is JSON text; without one the revision decides between null and none.
 pub fn error_reply(id: Option<&str>, error: &ErrorObject, revision: Option<Revision>) -> Reply {
-    let error: &dyn Display = &serde_json::json!(error);
+    let error = serde_json::json!(error);
     let null = revision.is_some_and(|revision| !revision.has_optional_error_id()).then_some("null");
     Reply::new(match id.or(null) {
         Some(id) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),

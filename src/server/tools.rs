@@ -91,13 +91,15 @@ impl<T: Tools> Handler for ToolServer<T> {
         let refuse = |id: Option<&str>, error: ErrorObject| {
             Some(error_reply(id, &error, self.revision(context)).with_status(StatusCode::BAD_REQUEST))
         };
-        let unusual_id = message.json["id"].is_f64().then(|| id_as_sent(&message.text)).flatten();
+        // An id such as `1E2` is checked as a string, and goes back as it was spelled.
+        let unusual_id = if message.json["id"].is_f64() { id_as_sent(&message.text) } else { None };
         if let Some(id) = unusual_id {
             message.json["id"] = id.into();
         }
         let id_text = |id| unusual_id.map_or_else(|| format!("{id}"), str::to_owned);
         let request = match Message::from_value(message.json) {
             Ok(Message::Request(request)) => request,
+            // A notification or a response gets no reply, unless its version header is wrong.
             Ok(_) => return refuse(None, envelope::header_revision(context.headers.as_ref()?).err()?),
             Err(invalid) => {
                 let error = ErrorObject::new(Code::INVALID_REQUEST, invalid.reason);

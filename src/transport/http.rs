@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::{sleep, timeout};
 
 use super::resumption::Position;
-use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, rate_limit, reply_head, request_head};
+use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, reply_head, request_head};
 use crate::framing::{SseEvent, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID};
@@ -29,10 +29,10 @@ pub struct HttpChannel {
 pub struct HttpReply {
     pub status: StatusCode,
     pub headers: Headers,
+    pub position: Position,
     /// The GET that continues this stream if it is cut, in an era that has resumption.
     pub(super) resuming_get: Option<HttpRequest>,
     channel: HttpChannel,
-    position: Position,
     response: reqwest::Response,
     exchange: Exchange,
 }
@@ -103,24 +103,6 @@ impl HttpReply {
         self.headers.has_content_type(EVENT_STREAM)
     }
 
-    /// How long to wait before trying again, if the request was turned away unprocessed.
-    pub fn asks_to_wait(&self) -> Option<Duration> {
-        rate_limit::asked_wait(self.status, &self.headers)
-    }
-
-    pub fn is_from_waking_host(&self) -> bool {
-        rate_limit::is_from_waking_host(&self.headers)
-    }
-
-    pub fn last_event_id(&self) -> Option<&str> {
-        self.position.last_event_id()
-    }
-
-    /// Whether it is now read from a GET, because the stream that it began on was cut.
-    pub fn was_resumed(&self) -> bool {
-        self.position.was_resumed()
-    }
-
     /// The next event of a stream, or the whole of any other body unless that is empty. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Arrival>, HttpError> {
         let Some(event) = self.next_event().await? else { return Ok(None) };
@@ -138,7 +120,7 @@ impl HttpReply {
         loop {
             let next = self.next().await;
             let is_cut = matches!(next, Ok(None) | Err(HttpError::Broken(_)));
-            if !(is_cut && self.last_event_id().is_some() && self.reconnect(policy).await) {
+            if !(is_cut && self.position.last_event_id.is_some() && self.reconnect(policy).await) {
                 return next;
             }
         }
@@ -149,7 +131,7 @@ impl HttpReply {
         let Some(mut get) = self.resuming_get.clone() else { return false };
         let Some(delay) = self.position.next_delay(policy) else { return false };
         sleep(delay).await;
-        if let Some(id) = self.last_event_id() {
+        if let Some(id) = &self.position.last_event_id {
             get = get.header(LAST_EVENT_ID, id);
         }
         // The reply to `initialize` belongs to a session that the link did not know of when it was sent.

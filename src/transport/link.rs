@@ -230,11 +230,9 @@ impl Incoming {
     /// After an error nothing more comes.
     pub async fn next(&mut self) -> Result<Arrival, LinkError> {
         match self {
-            Self::Stdout(output) => match output.recv().await {
-                Some(FromChild::Line(line)) => Ok(Arrival::Message(line)),
-                Some(FromChild::Ended(ending)) => Err(LinkError::Ended(ending)),
-                None => Err(LinkError::Closed),
-            },
+            Self::Stdout(output) => {
+                output.recv().await.ok_or(LinkError::Closed)?.map(Arrival::Message).map_err(LinkError::Ended)
+            }
             Self::Events(stream) => {
                 let closed = || HttpError::Broken("the server closed its event stream".into());
                 Ok(stream.next().await?.ok_or_else(closed)?)

@@ -5,8 +5,8 @@ use std::time::Duration;
 use http::StatusCode;
 use tokio::time::Instant;
 
+use super::HttpReply;
 use crate::net::client::parse_retry_after;
-use crate::transcript::Headers;
 
 const USUAL_WAIT: Duration = Duration::from_secs(2);
 const SHORTEST_WAIT: Duration = Duration::from_millis(200);
@@ -37,20 +37,22 @@ impl Retries {
     }
 }
 
-/// `None` unless the head says that the request was turned away unprocessed, and may be sent again.
-pub fn asked_wait(status: StatusCode, headers: &Headers) -> Option<Duration> {
-    let retry_after = headers.get("retry-after").and_then(parse_retry_after);
-    let is_turned_away = match status {
-        StatusCode::TOO_MANY_REQUESTS => true,
-        StatusCode::SERVICE_UNAVAILABLE => retry_after.is_some() || is_from_waking_host(headers),
-        _ => false,
-    };
-    is_turned_away.then(|| retry_after.unwrap_or(USUAL_WAIT).max(SHORTEST_WAIT))
-}
+impl HttpReply {
+    /// How long to wait before trying again. `None` unless the request was turned away unprocessed.
+    pub fn asks_to_wait(&self) -> Option<Duration> {
+        let retry_after = self.headers.get("retry-after").and_then(parse_retry_after);
+        let is_turned_away = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => true,
+            StatusCode::SERVICE_UNAVAILABLE => retry_after.is_some() || self.is_from_waking_host(),
+            _ => false,
+        };
+        is_turned_away.then(|| retry_after.unwrap_or(USUAL_WAIT).max(SHORTEST_WAIT))
+    }
 
-/// Render's free tier says so while it starts a service.
-pub fn is_from_waking_host(headers: &Headers) -> bool {
-    headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"))
+    /// Render's free tier says so while it starts a service.
+    pub fn is_from_waking_host(&self) -> bool {
+        self.headers.get("x-render-routing").is_some_and(|route| route.starts_with("hibernate"))
+    }
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ impl HttpRequest {
         Self { verb: Method::DELETE, ..Self::default() }
     }
 
-    /// Sets a header to text whose characters are bytes, as [`Headers`] holds them. A value
+    /// Sets a header to text whose characters are bytes, as a transcript holds them. A value
     /// that HTTP cannot carry, such as one with a line break, is left out.
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         let bytes: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();

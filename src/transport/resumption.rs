@@ -18,21 +18,14 @@ pub struct Resumption {
 /// Where a stream has got to.
 #[derive(Default)]
 pub struct Position {
-    last_event_id: Option<String>,
+    pub last_event_id: Option<String>,
+    /// It is read from a GET, because the stream that it began on was cut.
+    pub was_resumed: bool,
     asked_delay: Option<Duration>,
     idle_reconnections: usize,
-    was_resumed: bool,
 }
 
 impl Position {
-    pub fn last_event_id(&self) -> Option<&str> {
-        self.last_event_id.as_deref()
-    }
-
-    pub fn was_resumed(&self) -> bool {
-        self.was_resumed
-    }
-
     pub fn advance(&mut self, event: &SseEvent) {
         let new_id = event.id.as_ref().filter(|id| !id.is_empty() && Some(*id) != self.last_event_id.as_ref());
         if event.is_message() || new_id.is_some() {

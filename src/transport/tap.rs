@@ -83,7 +83,8 @@ impl Recorder {
     pub fn write_to(&self, file: LogFile, on_failure: impl FnOnce(io::Error) + Send + 'static) {
         let mut open = Some((file, on_failure));
         self.add_sink(move |record| {
-            if let Some(Err(error)) = open.as_mut().map(|(file, _)| file.write(record))
+            if let Some((file, _)) = &mut open
+                && let Err(error) = file.write(record)
                 && let Some((_, on_failure)) = open.take()
             {
                 on_failure(error);
@@ -220,7 +221,9 @@ mod tests {
     fn an_endless_stream_ends_at_the_memory_limit() {
         let mut memory = Memory::default();
         let event = Event::Message(Payload::new(vec![b'['; 14_500]));
-        (0..1000).for_each(|_| memory.keep(Record::new(Timestamp::UNIX_EPOCH, Party::Server, event.clone())));
+        for _ in 0..1000 {
+            memory.keep(Record::new(Timestamp::UNIX_EPOCH, Party::Server, event.clone()));
+        }
         assert_eq!(memory.records.len(), 128);
         assert!(matches!(memory.records[127].event, Event::Limit(_)));
     }

@@ -106,10 +106,7 @@ impl Args {
     }
 
     pub fn only_revision(&self) -> Option<Revision> {
-        match self.revision {
-            Some(Revisions::Only(revision)) => Some(revision),
-            _ => None,
-        }
+        self.revision?.only()
     }
 }
 

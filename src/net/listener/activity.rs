@@ -9,6 +9,10 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::sys::lock;
 
+/// From the end of one reply to the end of the next request's head. It is longer than load balancers
+/// keep a connection, so that they are the ones to close it.
+const IDLE_TIME: Duration = Duration::from_secs(120);
+
 #[derive(Clone)]
 pub struct Activity(Arc<Mutex<State>>);
 
@@ -17,15 +21,14 @@ pub struct OpenRequest(Activity);
 
 struct State {
     open_requests: usize,
-    idle_time: Duration,
     /// When the connection is closed, unless a request is open.
     deadline: Instant,
 }
 
 impl Activity {
-    /// The first request must arrive by `deadline`, and each later one within `idle_time` of the last reply.
-    pub fn new(deadline: Instant, idle_time: Duration) -> Self {
-        Self(Arc::new(Mutex::new(State { open_requests: 0, idle_time, deadline })))
+    /// The first request must arrive by `deadline`, and each later one within [`IDLE_TIME`] of the last reply.
+    pub fn new(deadline: Instant) -> Self {
+        Self(Arc::new(Mutex::new(State { open_requests: 0, deadline })))
     }
 
     pub fn open_request(&self) -> OpenRequest {
@@ -46,7 +49,7 @@ impl Activity {
     /// `None` once the deadline has passed.
     fn next_check(&self) -> Option<Instant> {
         let (state, now) = (lock(&self.0), Instant::now());
-        let latest = now + state.idle_time;
+        let latest = now + IDLE_TIME;
         let time = if state.open_requests > 0 { latest } else { state.deadline.min(latest) };
         (time > now).then_some(time)
     }
@@ -56,6 +59,6 @@ impl Drop for OpenRequest {
     fn drop(&mut self) {
         let mut state = lock(&self.0.0);
         state.open_requests -= 1;
-        state.deadline = Instant::now() + state.idle_time;
+        state.deadline = Instant::now() + IDLE_TIME;
     }
 }

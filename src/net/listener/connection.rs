@@ -24,6 +24,8 @@ use super::{Body, Identity};
 
 /// HTTP/1.1 checks this between reads, so a head of up to twice the size may get through.
 const HEAD_LIMIT: usize = 64 << 10;
+/// From connecting to the end of the first request's head, TLS handshake included.
+pub const HEAD_TIME: Duration = Duration::from_secs(10);
 const STREAMS_PER_CONNECTION: u32 = 100;
 /// How long a connection that we have given up on may take to close politely.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
@@ -32,19 +34,7 @@ pub struct Connection {
     pub stream: TcpStream,
     pub peer: Peer,
     pub identity: Option<Identity>,
-    pub limits: Limits,
     pub shutdown: CancellationToken,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub connections: usize,
-    /// From connecting to the end of the first request's head, TLS handshake included.
-    pub head_time: Duration,
-    /// From the end of one reply to the end of the next request's head.
-    pub idle_time: Duration,
-    /// How long the requests in hand may take once shutdown has begun.
-    pub drain_time: Duration,
 }
 
 /// The two ends of the connection that a request came on.
@@ -54,30 +44,16 @@ pub struct Peer {
     pub server: SocketAddr,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            // With the refusals, this stays under the usual limit of 1,024 open files.
-            connections: 900,
-            head_time: Duration::from_secs(10),
-            // Longer than load balancers keep a connection, so that they are the ones to close it.
-            idle_time: Duration::from_secs(120),
-            // Hosts commonly send SIGKILL 30 s after SIGTERM.
-            drain_time: Duration::from_secs(25),
-        }
-    }
-}
-
 impl Connection {
     pub async fn serve<S, F>(self, service: Arc<S>, _permit: OwnedSemaphorePermit)
     where
         S: Fn(Request<Incoming>, Peer) -> F + Send + Sync + 'static,
         F: Future<Output = Response<Body>> + Send + 'static,
     {
-        let Self { stream, peer, identity, limits, shutdown } = self;
+        let Self { stream, peer, identity, shutdown } = self;
         let socket = Socket::new(stream);
-        let deadline = Instant::now() + limits.head_time;
-        let activity = Activity::new(deadline, limits.idle_time);
+        let deadline = Instant::now() + HEAD_TIME;
+        let activity = Activity::new(deadline);
         let respond = |request| {
             let open = activity.open_request();
             service(request, peer).map(|mut response| {

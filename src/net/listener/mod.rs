@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 
 pub use body::Body;
 pub use connection::Peer;
-use connection::{Connection, Limits};
+use connection::{Connection, HEAD_TIME};
 pub use identity::Identity;
 
 /// How many connections over the limit are told so at one time. Further ones are just closed.
@@ -31,6 +31,24 @@ pub struct Listener {
     address: SocketAddr,
     identity: Option<Identity>,
     pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub connections: usize,
+    /// How long the requests in hand may take once shutdown has begun.
+    pub drain_time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            // With the refusals, this stays under the usual limit of 1,024 open files.
+            connections: 900,
+            // Hosts commonly send SIGKILL 30 s after SIGTERM.
+            drain_time: Duration::from_secs(25),
+        }
+    }
 }
 
 impl Listener {
@@ -80,14 +98,13 @@ impl Listener {
                 continue;
             };
             let peer = Peer { client, server: stream.local_addr().unwrap_or(address) };
-            let connection =
-                Connection { stream, peer, identity: identity.clone(), limits, shutdown: shutdown.child_token() };
+            let connection = Connection { stream, peer, identity: identity.clone(), shutdown: shutdown.child_token() };
             if let Ok(permit) = permits.clone().try_acquire_owned() {
                 let served = connection.serve(service.clone(), permit);
                 tasks.spawn(abandon.child_token().run_until_cancelled_owned(served));
             } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
                 let refused = connection.serve(Arc::new(move |_, _| async move { too_busy(limits) }), permit);
-                tasks.spawn(tokio::time::timeout(limits.head_time, refused));
+                tasks.spawn(tokio::time::timeout(HEAD_TIME, refused));
             }
         }
         drop(socket);

@@ -52,7 +52,7 @@ pub async fn detect(run: &Arc<Run>) -> Result<Detected, RunError> {
         } else {
             reply = discover_over_http(&session).await;
         }
-        run.heed_limits(&*session.connection().await);
+        run.gaps.heed_limits(session.connection().await.ending());
         end_if_abandoned(run)?;
         if reply.is_stateless() {
             return Ok(Detected::Stateless(session.adopt(&reply).await.unwrap_or(session)));

@@ -1,15 +1,16 @@
 //! A bare link, and what is known of its health.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::gaps::Gaps;
 use super::inbox::Inbox;
 use super::stand_in::StandIn;
-use crate::transport::{Ending, Link, Recorder};
+use crate::transport::{Ending, Link};
 
 /// How long a process that has hung gets to leave.
 const HUNG_EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -17,8 +18,6 @@ const HUNG_EXIT_GRACE: Duration = Duration::from_millis(500);
 /// judge what it prints as it leaves.
 const SHORTEST_EXIT_GRACE: Duration = Duration::from_secs(2);
 const LONGEST_EXIT_GRACE: Duration = Duration::from_secs(5);
-/// Lines or events in one run. Our cases draw a few thousand at most.
-const MOST_ARRIVALS: usize = 50_000;
 
 pub struct Connection {
     pub link: Link,
@@ -30,14 +29,12 @@ pub struct Connection {
     /// The tasks that read its replies and streams.
     pub(super) tasks: TaskTracker,
     pub(super) closing: CancellationToken,
+    pub(super) gaps: Arc<Gaps>,
     is_given_up: AtomicBool,
-    arrivals: Arc<AtomicUsize>,
-    recorder: Recorder,
 }
 
 impl Connection {
-    /// `arrivals` counts the lines and events of the whole run.
-    pub(super) fn new(link: Link, recorder: Recorder, arrivals: Arc<AtomicUsize>) -> Self {
+    pub(super) fn new(link: Link, gaps: Arc<Gaps>) -> Self {
         Self {
             link,
             inbox: Inbox::default(),
@@ -46,9 +43,8 @@ impl Connection {
             has_sent_broken_message: false.into(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
+            gaps,
             is_given_up: false.into(),
-            arrivals,
-            recorder,
         }
     }
 
@@ -76,14 +72,6 @@ impl Connection {
         self.link.process()?.ending()
     }
 
-    /// The limit of ours for which it is no longer read.
-    pub fn broken_limit(&self) -> Option<String> {
-        if self.arrivals.load(Relaxed) > MOST_ARRIVALS {
-            return Some(format!("it sent more than the limit of {MOST_ARRIVALS} messages"));
-        }
-        self.ending()?.limit
-    }
-
     pub async fn close(&self, timeout: Duration) {
         let grace = if self.is_dead() {
             HUNG_EXIT_GRACE
@@ -96,14 +84,11 @@ impl Connection {
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        // The reader may have been stopped before it saw the end of its stream.
+        self.inbox.close();
         if !self.is_dead() {
             self.link.for_probe("close").end_session(timeout).await;
         }
         self.give_up();
-    }
-
-    /// Counts a line or event. False once there have been too many, or the run holds all that it can.
-    pub(super) fn count_arrival(&self) -> bool {
-        self.arrivals.fetch_add(1, Relaxed) < MOST_ARRIVALS && !self.recorder.is_full()
     }
 }

@@ -1,24 +1,33 @@
 //! What a run left unchecked, and why.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use crate::sys::lock;
-use crate::transport::Recorder;
+use crate::transport::{Ending, Recorder};
 
 pub const TOO_MUCH_TRAFFIC: &str = "the server sent more than the limit of what one run holds in memory";
 const MOST_NOTES: usize = 20;
+/// Lines or events in one run. Our cases draw a few thousand at most.
+const MOST_ARRIVALS: usize = 50_000;
 
 pub struct Gaps {
     recorder: Recorder,
     notes: Mutex<Vec<String>>,
     incomplete: OnceLock<String>,
     is_abandoned: AtomicBool,
+    arrivals: AtomicUsize,
 }
 
 impl Gaps {
     pub fn new(recorder: Recorder) -> Self {
-        Self { recorder, notes: Mutex::default(), incomplete: OnceLock::new(), is_abandoned: false.into() }
+        Self {
+            recorder,
+            notes: Mutex::default(),
+            incomplete: OnceLock::new(),
+            is_abandoned: false.into(),
+            arrivals: 0.into(),
+        }
     }
 
     /// Tells the user of something that went unchecked in a run that is still worth its verdict.
@@ -39,6 +48,20 @@ impl Gaps {
     pub fn abandon(&self, reason: impl AsRef<str>) {
         self.fall_short(reason);
         self.is_abandoned.store(true, Relaxed);
+    }
+
+    /// Counts a line or event. False once there have been too many, or the run holds all that it can.
+    pub fn count_arrival(&self) -> bool {
+        self.arrivals.fetch_add(1, Relaxed) < MOST_ARRIVALS && !self.recorder.is_full()
+    }
+
+    /// Ends the run if it has met a limit, or a process that ended has. A fresh one would only meet it again.
+    pub fn heed_limits(&self, ending: Option<Ending>) {
+        if self.arrivals.load(Relaxed) > MOST_ARRIVALS {
+            self.abandon(format!("the server was given up: it sent more than the limit of {MOST_ARRIVALS} messages"));
+        } else if let Some(Ending { limit: Some(limit), .. }) = ending {
+            self.abandon(format!("the server was given up: {limit}"));
+        }
     }
 
     pub fn is_abandoned(&self) -> bool {

@@ -104,9 +104,7 @@ pub fn as_main_client(session: &Session, mut params: Value) -> Value {
 fn note_refusal(session: &Session, list: List, reply: &Reply) {
     if let Some(error) = reply.error().filter(|_| list != List::TEMPLATES && session.declares(list.capability)) {
         let error = excerpt(&ErrorObject::lenient(error).to_string(), 120);
-        session
-            .run
-            .gaps
-            .note(format!("`{}` got \"{error}\", so what it would have listed was not checked", list.method));
+        let note = format!("`{}` got \"{error}\", so what it would have listed was not checked", list.method);
+        session.run.gaps.note(note);
     }
 }

@@ -30,7 +30,7 @@ impl Session {
     /// The connection, or a fresh one if it has broken down. `None` if nothing more is to be sent.
     pub async fn live_connection(&self) -> Option<Arc<Connection>> {
         let (run, mut connection) = (&self.run, self.client.connection.lock().await);
-        run.heed_limits(&connection);
+        run.gaps.heed_limits(connection.ending());
         if connection.is_dead() && !run.gaps.is_abandoned() {
             connection.close(self.timeout()).await;
             let last_words = connection.ending().map(|ending| format!("; last, {ending}")).unwrap_or_default();

@@ -35,41 +35,38 @@ pub struct Pending {
 
 impl Pending {
     pub(super) fn send(connection: &Arc<Connection>, probe: &str, request: HttpRequest) -> Self {
-        let body = Payload::new(request.body.clone());
-        Self::new(connection, probe, &body, |hang_up| connection.send(probe, request, hang_up))
+        let (pending, updates) = Self::new(connection, probe, &Payload::new(request.body.clone()));
+        connection.send(probe, request, updates, pending.hang_up.token().clone());
+        pending
     }
 
     /// Writes these lines to a process in one go. Any other connection gets nothing.
     pub fn send_together(connection: &Arc<Connection>, probe: &str, lines: &[Bytes]) -> Vec<Self> {
         let mut all = Vec::new();
         for line in lines {
-            let (body, (updates, news)) = (Payload::new(line.clone()), Updates::channel());
+            let body = Payload::new(line.clone());
+            let (pending, updates) = Self::new(connection, probe, &body);
             connection.inbox.expect(&body, &updates);
-            all.push(Self::new(connection, probe, &body, |_| news));
+            all.push(pending);
         }
         if connection.link.for_probe(probe).send_lines(lines).is_ok() { all } else { Vec::new() }
     }
 
-    fn new(
-        connection: &Arc<Connection>,
-        probe: &str,
-        body: &Payload,
-        send: impl FnOnce(CancellationToken) -> mpsc::UnboundedReceiver<Update>,
-    ) -> Self {
-        let hang_up = CancellationToken::new();
-        // Counted before the sending, so that no notification about it is passed over.
-        let next_notification = connection.inbox.notifications.borrow().len();
-        Self {
+    /// Comes before the sending, so that no notification about it is passed over.
+    fn new(connection: &Arc<Connection>, probe: &str, body: &Payload) -> (Self, Updates) {
+        let (updates, news) = Updates::channel();
+        let pending = Self {
             reply: Reply::default(),
             ids: body.messages().iter().filter_map(|message| message.get("id")).cloned().collect(),
             responses_due: responses_due(body),
             is_over: false,
             connection: connection.clone(),
             probe: probe.to_owned(),
-            news: send(hang_up.clone()),
-            next_notification,
-            hang_up: hang_up.drop_guard(),
-        }
+            news,
+            next_notification: connection.inbox.notifications.borrow().len(),
+            hang_up: CancellationToken::new().drop_guard(),
+        };
+        (pending, updates)
     }
 
     /// That of the first request in it, or null.

@@ -92,7 +92,7 @@ impl Request {
 
     fn report_limits(&self, connection: &Connection, reply: &Reply) {
         let run = &self.session.run;
-        run.heed_limits(connection);
+        run.gaps.heed_limits(connection.ending());
         if let Some(HttpError::TooLong(limit)) = &reply.failure {
             run.gaps.abandon(format!("the reply to {} was not read: {limit}", self.description()));
         } else if reply.is_beyond_limits {

@@ -1,5 +1,6 @@
 //! What all the connections of one run share.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -34,7 +35,7 @@ pub struct Run {
     pub options: Options,
     pub progress: Progress,
     pub pace: Pace,
-    pub gaps: Gaps,
+    pub gaps: Arc<Gaps>,
     pub is_remote: bool,
     /// The URL speaks the HTTP+SSE transport of 2024-11-05.
     pub is_old_sse: AtomicBool,
@@ -49,11 +50,9 @@ pub struct Run {
     /// Crashes and hangs so far.
     pub(super) breakdowns: AtomicUsize,
     name: String,
-    /// Lines and events from the server so far.
-    arrivals: Arc<AtomicUsize>,
     connections: Mutex<Vec<Arc<Connection>>>,
     ids: AtomicI64,
-    done_once: Mutex<Vec<&'static str>>,
+    done_once: Mutex<HashSet<&'static str>>,
 }
 
 impl Run {
@@ -65,7 +64,7 @@ impl Run {
             options: options.clone(),
             progress,
             pace: Pace::new(is_remote),
-            gaps: Gaps::new(recorder.clone()),
+            gaps: Arc::new(Gaps::new(recorder.clone())),
             is_remote,
             is_old_sse: false.into(),
             capitalizes: false.into(),
@@ -74,7 +73,6 @@ impl Run {
             has_slow_call: false.into(),
             breakdowns: 0.into(),
             name: name.to_owned(),
-            arrivals: Arc::default(),
             connections: Mutex::default(),
             ids: FIRST_ID.into(),
             done_once: Mutex::default(),
@@ -87,9 +85,7 @@ impl Run {
 
     /// True only the first time that it is asked about this task, for what need not be done in each revision.
     pub fn is_first_to(&self, task: &'static str) -> bool {
-        let mut done = lock(&self.done_once);
-        done.push(task);
-        done.iter().filter(|earlier| **earlier == task).count() == 1
+        lock(&self.done_once).insert(task)
     }
 
     pub fn transport(&self) -> TransportKind {
@@ -113,13 +109,6 @@ impl Run {
         }
     }
 
-    /// Ends the run if the connection has met a limit. A fresh one would only meet it again.
-    pub fn heed_limits(&self, connection: &Connection) {
-        if let Some(limit) = connection.broken_limit() {
-            self.gaps.abandon(format!("the server was given up: {limit}"));
-        }
-    }
-
     pub async fn open_old_sse(&self, endpoint: &Endpoint, get: HttpRequest) -> Result<(Link, Incoming), RunError> {
         let opening = Link::over_old_sse(endpoint, &self.recorder, &self.name, get);
         Ok(timeout(self.options.timeout, opening).await.map_err(|_| RunError::NoEndpointEvent)??)
@@ -138,7 +127,7 @@ impl Run {
             Target::Http(endpoint) => (Link::over_http(endpoint, &self.recorder, &self.name), None),
         };
         link.set_revision(revision);
-        let connection = Arc::new(Connection::new(link, self.recorder.clone(), self.arrivals.clone()));
+        let connection = Arc::new(Connection::new(link, self.gaps.clone()));
         if let Some(incoming) = incoming {
             connection.read(incoming);
         }

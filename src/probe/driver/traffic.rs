@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde_json::Value;
-use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -34,14 +33,14 @@ enum Remainder {
 }
 
 impl Connection {
-    /// Sends at once, and gives the news of what comes back. Cancelling `hang_up` drops a Streamable HTTP exchange.
+    /// Sends at once, and tells `updates` what comes back. Cancelling `hang_up` drops a Streamable HTTP exchange.
     pub(super) fn send(
         self: &Arc<Self>,
         probe: &str,
         request: HttpRequest,
+        updates: Updates,
         hang_up: CancellationToken,
-    ) -> mpsc::UnboundedReceiver<Update> {
-        let (updates, news) = Updates::channel();
+    ) {
         let body = Payload::new(request.body.clone());
         let (due, has_own_stream) = (responses_due(&body), self.link.transport() == TransportKind::Http);
         if !has_own_stream {
@@ -71,12 +70,12 @@ impl Connection {
                 Ok(Remainder::Nothing) | Err(_) => updates.send(Update::Over),
             }
         });
-        news
     }
 
     /// Sends a notification or a response, whose fate only the transcript will show.
     pub(super) fn send_unawaited(self: &Arc<Self>, probe: &str, body: Bytes) {
-        self.send(probe, self.link.in_session(HttpRequest::post(body)), CancellationToken::new());
+        let (unheard, _) = Updates::channel();
+        self.send(probe, self.link.in_session(HttpRequest::post(body)), unheard, CancellationToken::new());
     }
 
     /// Starts to read the stream that all requests share.
@@ -113,9 +112,9 @@ impl Connection {
     ) -> Result<Remainder, LinkError> {
         loop {
             let next = if due > 0 { reply.next_resuming(RESUMPTION).await? } else { reply.next().await? };
-            let Some(arrival) = next.filter(|_| self.count_arrival()) else { return Ok(Remainder::Nothing) };
-            if let Some(id) = reply.last_event_id() {
-                updates.send(Update::EventId(id.to_owned()));
+            let Some(arrival) = next.filter(|_| self.gaps.count_arrival()) else { return Ok(Remainder::Nothing) };
+            if let Some(id) = &reply.position.last_event_id {
+                updates.send(Update::EventId(id.clone()));
             }
             let Arrival::Message(payload) = arrival else { continue };
             if id_if_beyond_limits(&payload).is_some() {
@@ -134,12 +133,12 @@ impl Connection {
             }
         }
         // A GET that resumed the stream may stay open.
-        Ok(if reply.was_resumed() { Remainder::Nothing } else { Remainder::Stream(Box::new(reply)) })
+        Ok(if reply.position.was_resumed { Remainder::Nothing } else { Remainder::Stream(Box::new(reply)) })
     }
 
     async fn read_to_end(self: &Arc<Self>, mut stream: HttpReply) {
         while let Ok(Some(arrival)) = stream.next().await
-            && self.count_arrival()
+            && self.gaps.count_arrival()
         {
             self.receive(&arrival.into_payload());
         }
@@ -197,7 +196,7 @@ async fn read_shared_stream(connection: Weak<Connection>, mut incoming: Incoming
                     connection.route(&salvaged);
                 }
             }
-            if connection.count_arrival() {
+            if connection.gaps.count_arrival() {
                 continue;
             }
         }

@@ -67,7 +67,7 @@ impl Proxy {
     pub async fn serve(self, mut listener: Listener, shutdown: CancellationToken) {
         // Streams have no end to wait for.
         listener.limits.drain_time = std::time::Duration::from_millis(200);
-        let on_loopback = listener.address().ip().to_canonical().is_loopback();
+        let on_loopback = listener.is_on_loopback();
         let proxy = Arc::new(self);
         listener.serve(move |request, peer| proxy.clone().forward(request, peer, on_loopback), shutdown).await;
     }

@@ -75,16 +75,12 @@ impl Access {
     pub(super) fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let Some(expected) = &self.token else { return Ok(()) };
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-        let reason = match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) {
-            Some((_, token)) => {
-                match verify_slices_are_equal(digest(&SHA256, token.trim_ascii()).as_ref(), expected.as_ref()) {
-                    Ok(()) => return Ok(()),
-                    Err(_) => "The bearer token is wrong",
-                }
-            }
-            None => "This server needs the header Authorization: Bearer TOKEN",
+        let refusal = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
+        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) else {
+            return Err(refusal("This server needs the header Authorization: Bearer TOKEN"));
         };
-        Err(Refusal(StatusCode::UNAUTHORIZED, reason.into()))
+        let given = digest(&SHA256, token.trim_ascii());
+        verify_slices_are_equal(given.as_ref(), expected.as_ref()).map_err(|_| refusal("The bearer token is wrong"))
     }
 }
 

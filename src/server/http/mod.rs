@@ -67,11 +67,8 @@ struct Endpoint<H> {
 
 type Answer = Response<Content>;
 
-#[derive(Default)]
 enum Content {
-    #[default]
-    Empty,
-    Json(Bytes),
+    Whole(Bytes),
     Events(Box<Work>),
 }
 
@@ -203,14 +200,13 @@ impl Content {
     fn into_body(self, exchange: Option<Exchange>) -> Body {
         let whole = match self {
             Self::Events(work) => return work.into_event_stream(exchange),
-            Self::Json(json) => json,
-            Self::Empty => Bytes::new(),
+            Self::Whole(whole) => whole,
         };
         if let Some(mut exchange) = exchange {
             exchange.push(&whole);
             exchange.complete();
         }
-        if whole.is_empty() { Body::default() } else { Body::full(whole) }
+        Body::full(whole)
     }
 }
 
@@ -226,7 +222,7 @@ impl From<Refusal> for Answer {
 }
 
 fn json_response(reply: Reply) -> Answer {
-    let mut response = Response::new(Content::Json(reply.json));
+    let mut response = Response::new(Content::Whole(reply.json));
     *response.status_mut() = reply.status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
     if let Some(id) = reply.session_id {
@@ -245,7 +241,7 @@ fn event_stream(work: Work) -> Answer {
 }
 
 fn empty_response(status: StatusCode) -> Answer {
-    let mut response = Response::default();
+    let mut response = Response::new(Content::Whole(Bytes::new()));
     *response.status_mut() = status;
     response
 }
