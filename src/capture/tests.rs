@@ -4,11 +4,11 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::{Confidence, Correlation, Entry, Log, Note, correlate};
-use crate::dissect::tests::encrypted::{Lab, Link};
+use crate::dissect::tests::encrypted::{Link, TlsPair};
 use crate::dissect::tests::wire::read;
-use crate::dissect::tests::{DOWN, UP, ok, post};
+use crate::dissect::tests::{ok, post};
 use crate::jsonrpc::Payload;
-use crate::mcp::Party;
+use crate::mcp::Party::{self, Client, Server};
 use crate::transcript::{Event, Http, Record};
 
 const ACCEPTED: &str = "HTTP/1.1 202 Accepted\r\nServer: test\r\nContent-Length: 0\r\n\r\n";
@@ -16,7 +16,7 @@ const EVENTS: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTran
 
 /// A client's traffic, its log, and the frame of each line.
 struct Session {
-    lab: Lab,
+    pair: TlsPair,
     log: Vec<Record>,
     truth: Vec<Option<u32>>,
     chance: fastrand::Rng,
@@ -26,7 +26,7 @@ struct Session {
 impl Session {
     fn new(seed: u64) -> Self {
         let chance = fastrand::Rng::with_seed(seed);
-        Self { lab: Lab::usual(), log: Vec::new(), truth: Vec::new(), chance, snap_length: 65_535 }
+        Self { pair: TlsPair::usual(), log: Vec::new(), truth: Vec::new(), chance, snap_length: 65_535 }
     }
 
     /// The opening and six calls, each on a new connection, where tickets look like the reply.
@@ -38,19 +38,19 @@ impl Session {
                 1 => json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
                 _ => session.request(id),
             };
-            session.note(UP, &request, None);
-            let mut link = session.lab.connect_before_tickets(50_000 + id, "mcp.test");
-            let frame = session.send_head_and_body(&mut link, UP, &post(&request.to_string()));
+            session.note(Client, &request, None);
+            let mut link = session.pair.connect_before_tickets(50_000 + id, "mcp.test");
+            let frame = session.send_head_and_body(&mut link, Client, &post(&request.to_string()));
             *session.truth.last_mut().unwrap() = Some(frame);
             session.pause(20);
-            session.lab.send(&mut link, DOWN, "");
+            session.pair.send(&mut link, Server, "");
             session.pause(40);
             if id == 1 {
-                session.lab.send(&mut link, DOWN, ACCEPTED);
+                session.pair.send(&mut link, Server, ACCEPTED);
             } else {
                 let response = session.response(id);
-                let frame = session.send_head_and_body(&mut link, DOWN, &ok(&response.to_string()));
-                session.note(DOWN, &response, Some(frame));
+                let frame = session.send_head_and_body(&mut link, Server, &ok(&response.to_string()));
+                session.note(Server, &response, Some(frame));
             }
             session.pause(300);
         }
@@ -67,25 +67,25 @@ impl Session {
     }
 
     fn pause(&mut self, most_ms: u64) {
-        self.lab.wire.wait(self.chance.u64(1..=most_ms));
+        self.pair.wire.wait(self.chance.u64(1..=most_ms));
     }
 
     fn note(&mut self, sender: Party, message: &Value, frame: Option<u32>) {
-        let at = self.lab.wire.now() + SignedDuration::from_micros(self.chance.i64(1..900));
+        let at = self.pair.wire.now() + SignedDuration::from_micros(self.chance.i64(1..900));
         let record = Record::new(at, sender, Event::Message(Payload::from(message)));
         self.log.push(Record { server: "remote".into(), line: Some(self.log.len() + 1), ..record });
         self.truth.push(frame);
-        self.lab.wire.wait(1);
+        self.pair.wire.wait(1);
     }
 
     /// Logs a message, and sends the text that carries it, in the order that a client would see.
     fn carry(&mut self, link: &mut Link, sender: Party, message: &Value, text: &str) {
-        if sender == UP {
-            self.note(UP, message, Some(self.lab.wire.frames.len() as u32 + 1));
+        if sender == Client {
+            self.note(Client, message, Some(self.pair.wire.frames.len() as u32 + 1));
         }
-        let frame = self.lab.send(link, sender, text);
-        if sender == DOWN {
-            self.note(DOWN, message, Some(frame));
+        let frame = self.pair.send(link, sender, text);
+        if sender == Server {
+            self.note(Server, message, Some(frame));
         }
     }
 
@@ -97,12 +97,12 @@ impl Session {
 
     fn send_head_and_body(&mut self, link: &mut Link, sender: Party, text: &str) -> u32 {
         let (head, body) = text.split_at(text.find('{').unwrap());
-        self.lab.send(link, sender, head);
-        self.lab.send(link, sender, body)
+        self.pair.send(link, sender, head);
+        self.pair.send(link, sender, body)
     }
 
     fn correlate(&self, has_keys: bool) -> Correlation {
-        let capture = read(self.lab.wire.pcap_as(1, self.snap_length), has_keys.then(|| self.lab.keys()).as_deref());
+        let capture = read(self.pair.wire.pcap_as(1, self.snap_length), has_keys.then(|| self.pair.keys()).as_deref());
         correlate(&capture, &Log::new(vec!["app.log".into()], self.log.clone()))
     }
 
@@ -162,15 +162,15 @@ fn a_local_servers_lines_take_no_frames() {
 #[test]
 fn another_name_at_the_same_address_is_left_alone() {
     let mut session = Session::new(9);
-    let mut ours = session.lab.connect(50_000);
-    let mut theirs = session.lab.connect_before_tickets(50_001, "other.test");
+    let mut ours = session.pair.connect(50_000);
+    let mut theirs = session.pair.connect_before_tickets(50_001, "other.test");
     for id in 0..8 {
         let (request, response, other) = (session.request(id), session.response(id), session.response(id));
-        session.carry(&mut ours, UP, &request, &post(&request.to_string()));
-        session.lab.send(&mut theirs, UP, &post(&request.to_string()));
+        session.carry(&mut ours, Client, &request, &post(&request.to_string()));
+        session.pair.send(&mut theirs, Client, &post(&request.to_string()));
         session.pause(50);
-        session.lab.send(&mut theirs, DOWN, &ok(&other.to_string()));
-        session.carry(&mut ours, DOWN, &response, &ok(&response.to_string()));
+        session.pair.send(&mut theirs, Server, &ok(&other.to_string()));
+        session.carry(&mut ours, Server, &response, &ok(&response.to_string()));
     }
     assert_eq!(session.placed(false).streams, [0]);
 }
@@ -178,19 +178,19 @@ fn another_name_at_the_same_address_is_left_alone() {
 #[test]
 fn each_event_of_a_stream_has_its_own_record() {
     let mut session = Session::new(10);
-    let mut link = session.lab.connect(50_000);
+    let mut link = session.pair.connect(50_000);
     for id in 0..4 {
         let request = session.request(id);
-        session.carry(&mut link, UP, &request, &post(&request.to_string()));
-        session.lab.send(&mut link, DOWN, EVENTS);
+        session.carry(&mut link, Client, &request, &post(&request.to_string()));
+        session.pair.send(&mut link, Server, EVENTS);
         let progress =
             |step| json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": {"progress": step}});
         for message in [progress(1), progress(2), session.response(id)] {
             session.pause(30);
             let event = format!("event: message\ndata: {message}\n\n");
-            session.carry(&mut link, DOWN, &message, &format!("{:x}\r\n{event}\r\n", event.len()));
+            session.carry(&mut link, Server, &message, &format!("{:x}\r\n{event}\r\n", event.len()));
         }
-        session.lab.send(&mut link, DOWN, "0\r\n\r\n");
+        session.pair.send(&mut link, Server, "0\r\n\r\n");
     }
     session.placed(false);
     session.placed(true);
@@ -201,18 +201,18 @@ fn http2_replies_overtake_each_other() {
     // Without keys, only the frames' lengths show.
     let frame = |payload: usize| "f".repeat(9 + payload);
     let mut session = Session::new(11);
-    let mut link = session.lab.connect(50_000);
-    for (sender, length) in [(UP, 60), (DOWN, 18), (DOWN, 0), (UP, 0)] {
-        session.lab.send(&mut link, sender, &frame(length));
+    let mut link = session.pair.connect(50_000);
+    for (sender, length) in [(Client, 60), (Server, 18), (Server, 0), (Client, 0)] {
+        session.pair.send(&mut link, sender, &frame(length));
     }
     for ids in [[0, 1, 2], [3, 4, 5]] {
         for request in ids.map(|id| session.request(id)) {
-            session.carry(&mut link, UP, &request, &(frame(20) + &frame(request.to_string().len())));
+            session.carry(&mut link, Client, &request, &(frame(20) + &frame(request.to_string().len())));
         }
         for response in [ids[2], ids[0], ids[1]].map(|id| session.response(id)) {
             session.pause(20);
-            session.lab.send(&mut link, DOWN, &frame(45));
-            session.carry(&mut link, DOWN, &response, &frame(response.to_string().len()));
+            session.pair.send(&mut link, Server, &frame(45));
+            session.carry(&mut link, Server, &response, &frame(response.to_string().len()));
         }
     }
     session.placed(false);
@@ -221,15 +221,15 @@ fn http2_replies_overtake_each_other() {
 #[test]
 fn twins_are_ambiguous_unless_the_log_names_the_socket() {
     let mut session = Session::new(12);
-    let mut links = [50_000, 50_001].map(|port| session.lab.connect(port));
+    let mut links = [50_000, 50_001].map(|port| session.pair.connect(port));
     for id in 0..6 {
         let (request, response) = (session.request(id), session.response(id));
-        session.note(UP, &request, None);
-        let [_, ours] = links.each_mut().map(|link| session.lab.send(link, UP, &post(&request.to_string())));
+        session.note(Client, &request, None);
+        let [_, ours] = links.each_mut().map(|link| session.pair.send(link, Client, &post(&request.to_string())));
         *session.truth.last_mut().unwrap() = Some(ours);
         session.pause(50);
-        let [_, ours] = links.each_mut().map(|link| session.lab.send(link, DOWN, &ok(&response.to_string())));
-        session.note(DOWN, &response, Some(ours));
+        let [_, ours] = links.each_mut().map(|link| session.pair.send(link, Server, &ok(&response.to_string())));
+        session.note(Server, &response, Some(ours));
     }
     let entries = session.correlate(false).entries;
     assert!(entries.iter().filter(|entry| entry.confidence == Confidence::Ambiguous).count() >= 9, "{entries:?}");
@@ -246,15 +246,15 @@ fn twins_are_ambiguous_unless_the_log_names_the_socket() {
 fn a_message_that_was_never_sent_is_absent_and_shifts_no_other() {
     for has_keys in [false, true] {
         let mut session = Session::new(13);
-        let mut link = session.lab.connect(50_000);
+        let mut link = session.pair.connect(50_000);
         for id in 0..8 {
             if id == 4 {
-                session.note(UP, &json!({"jsonrpc": "2.0", "method": "notifications/cancelled"}), None);
+                session.note(Client, &json!({"jsonrpc": "2.0", "method": "notifications/cancelled"}), None);
             }
             let (request, response) = (session.request(id), session.response(id));
-            session.carry(&mut link, UP, &request, &post(&request.to_string()));
+            session.carry(&mut link, Client, &request, &post(&request.to_string()));
             session.pause(50);
-            session.carry(&mut link, DOWN, &response, &ok(&response.to_string()));
+            session.carry(&mut link, Server, &response, &ok(&response.to_string()));
         }
         assert!(session.placed(has_keys).notes.contains(&Note::NotFound { messages: 1 }));
     }
@@ -262,17 +262,17 @@ fn a_message_that_was_never_sent_is_absent_and_shifts_no_other() {
 
 #[test]
 fn a_short_snap_length_hides_tls_12_and_its_last_chunks_are_still_told() {
-    let lab = Lab::new(rustls::crypto::aws_lc_rs::cipher_suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, false);
-    let mut session = Session { lab, snap_length: 84, ..Session::new(14) };
-    let mut link = session.lab.connect(50_000);
+    let pair = TlsPair::new(rustls::crypto::aws_lc_rs::cipher_suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, false);
+    let mut session = Session { pair, snap_length: 84, ..Session::new(14) };
+    let mut link = session.pair.connect(50_000);
     for id in 0..8 {
         let request = session.request(id);
         let response = json!({"jsonrpc": "2.0", "id": id, "result": {"text": "b".repeat(1000 + 37 * usize::from(id))}});
-        session.carry(&mut link, UP, &request, &post(&request.to_string()));
+        session.carry(&mut link, Client, &request, &post(&request.to_string()));
         session.pause(50);
-        let frame = session.lab.send(&mut link, DOWN, &format!("{EVENTS}4ff\r\ndata: {response}\n\n\r\n"));
-        session.lab.send(&mut link, DOWN, "0\r\n\r\n");
-        session.note(DOWN, &response, Some(frame));
+        let frame = session.pair.send(&mut link, Server, &format!("{EVENTS}4ff\r\ndata: {response}\n\n\r\n"));
+        session.pair.send(&mut link, Server, "0\r\n\r\n");
+        session.note(Server, &response, Some(frame));
     }
     session.placed(false);
 }

@@ -6,20 +6,21 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::encrypted::Lab;
+use super::encrypted::TlsPair;
 use super::wire::{Wire, dns, open};
-use super::{DOWN, PONG, UP, files, hex, http1, http2};
+use super::{PONG, files, hex, http1, http2};
 use crate::capture::{Log, correlate};
+use crate::mcp::Party::{Client, Server};
 use crate::report::correlation::{Lang, html, markdown, text};
 
 /// Each with its key log.
 static SAMPLES: LazyLock<Vec<(Wire, String)>> = LazyLock::new(|| {
-    let mut lab = Lab::usual();
-    lab.wire.add(dns(UP));
-    lab.wire.add(dns(DOWN));
-    let mut link = lab.connect(50_000);
-    lab.ping(&mut link);
-    lab.ping(&mut link);
+    let mut pair = TlsPair::usual();
+    pair.wire.add(dns(Client));
+    pair.wire.add(dns(Server));
+    let mut link = pair.connect(50_000);
+    pair.ping(&mut link);
+    pair.ping(&mut link);
     let events =
         [format!("{}\r\n", http1::EVENTS).into_bytes(), http1::chunk(format!("data: {PONG}\n\n")), http1::chunk("")];
     let clear = [
@@ -28,7 +29,7 @@ static SAMPLES: LazyLock<Vec<(Wire, String)>> = LazyLock::new(|| {
         http1::encoded("br", http1::BROTLI.map(hex)),
         http2::recorded(40),
     ];
-    clear.into_iter().map(|wire| (wire, String::new())).chain([(lab.wire.clone(), lab.keys())]).collect()
+    clear.into_iter().map(|wire| (wire, String::new())).chain([(pair.wire.clone(), pair.keys())]).collect()
 });
 
 #[derive(Clone, Debug)]

@@ -9,12 +9,12 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection};
 
 use super::wire::{Tcp, Wire, read};
-use super::{DOWN, PING, PONG, UP, assert_found, ok, post};
+use super::{PING, PONG, assert_found, ok, post};
 use crate::dissect::{Capture, Decryption, RecordKind, TlsVersion, Warning};
-use crate::mcp::Party;
+use crate::mcp::Party::{self, Client, Server};
 
 /// A client and a server, and the wire between them.
-pub struct Lab {
+pub struct TlsPair {
     pub wire: Wire,
     keys: Arc<Keys>,
     configs: (Arc<ClientConfig>, Arc<ServerConfig>),
@@ -35,7 +35,7 @@ impl rustls::KeyLog for Keys {
     }
 }
 
-impl Lab {
+impl TlsPair {
     /// With `retry`, the server wants a key share that the client does not send at first.
     pub fn new(suite: rustls::SupportedCipherSuite, retry: bool) -> Self {
         let provider = |kx_groups| {
@@ -62,6 +62,13 @@ impl Lab {
         Self::new(suite::TLS13_AES_128_GCM_SHA256, false)
     }
 
+    /// With both handshakes done.
+    pub fn connected() -> (Self, Link) {
+        let mut pair = Self::usual();
+        let link = pair.connect(50_000);
+        (pair, link)
+    }
+
     pub fn connect(&mut self, port: u16) -> Link {
         let tcp = self.wire.connect(port);
         self.handshake(tcp)
@@ -71,7 +78,7 @@ impl Lab {
     pub fn connect_before_tickets(&mut self, port: u16, name: &'static str) -> Link {
         let tcp = self.wire.connect(port);
         let mut link = self.link(tcp, name);
-        for sender in [UP, DOWN, UP] {
+        for sender in [Client, Server, Client] {
             self.send(&mut link, sender, "");
         }
         link
@@ -79,7 +86,7 @@ impl Lab {
 
     fn handshake(&mut self, tcp: Tcp) -> Link {
         let mut link = self.link(tcp, "mcp.test");
-        while let Some(sender) = [UP, DOWN].into_iter().find(|&party| link.ends[party as usize].wants_write()) {
+        while let Some(sender) = [Client, Server].into_iter().find(|&party| link.ends[party as usize].wants_write()) {
             self.send(&mut link, sender, "");
         }
         link
@@ -97,7 +104,7 @@ impl Lab {
 
     /// The frames of a request and its response.
     pub fn ping(&mut self, link: &mut Link) -> [u32; 2] {
-        [self.send(link, UP, &post(PING)), self.send(link, DOWN, &ok(PONG))]
+        [self.send(link, Client, &post(PING)), self.send(link, Server, &ok(PONG))]
     }
 
     pub fn keys(&self) -> String {
@@ -134,17 +141,17 @@ fn records(capture: &Capture, sender: Party) -> Vec<(RecordKind, usize, Vec<u32>
 #[test]
 fn every_cipher_suite_is_decrypted_in_full_and_resumed_sessions() {
     for &suite in aws_lc_rs::ALL_CIPHER_SUITES.iter().filter(|suite| !format!("{suite:?}").contains("RSA")) {
-        let mut lab = Lab::new(suite, false);
+        let mut pair = TlsPair::new(suite, false);
         let [[a, b], [c, d]] = [50_000, 50_001].map(|port| {
-            let mut link = lab.connect(port);
-            lab.ping(&mut link)
+            let mut link = pair.connect(port);
+            pair.ping(&mut link)
         });
-        let capture = lab.decrypted();
+        let capture = pair.decrypted();
         assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
-        assert_eq!((&capture.warnings[..], records(&capture, UP)), (&[][..], vec![]));
+        assert_eq!((&capture.warnings[..], records(&capture, Client)), (&[][..], vec![]));
         assert_eq!(capture.streams[0].tls.as_ref().unwrap().alpn.as_deref(), Some("http/1.1"));
         // These facts need no keys.
-        for (stream, resumed) in lab.wire.read().streams.iter().zip([false, true]) {
+        for (stream, resumed) in pair.wire.read().streams.iter().zip([false, true]) {
             let tls = stream.tls.as_ref().unwrap();
             assert_eq!((tls.server_name.as_deref(), tls.resumed), (Some("mcp.test"), resumed), "{suite:?}");
             assert_eq!(tls.cipher.unwrap().0, u16::from(suite.suite()));
@@ -157,12 +164,12 @@ fn every_cipher_suite_is_decrypted_in_full_and_resumed_sessions() {
 
 #[test]
 fn a_retried_hello_and_updated_keys_are_followed() {
-    let mut lab = Lab::new(suite::TLS13_AES_256_GCM_SHA384, true);
-    let mut link = lab.connect(50_000);
-    let [a, b] = lab.ping(&mut link);
+    let mut pair = TlsPair::new(suite::TLS13_AES_256_GCM_SHA384, true);
+    let mut link = pair.connect(50_000);
+    let [a, b] = pair.ping(&mut link);
     link.ends[0].refresh_traffic_keys().unwrap();
-    let [c, d] = lab.ping(&mut link);
-    let capture = lab.decrypted();
+    let [c, d] = pair.ping(&mut link);
+    let capture = pair.decrypted();
     assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
     let tls = capture.streams[0].tls.as_ref().unwrap();
     assert_eq!((tls.retried, tls.client_hello.unwrap().frame, tls.server_hello.unwrap().frame), (true, 4, 7));
@@ -170,54 +177,54 @@ fn a_retried_hello_and_updated_keys_are_followed() {
 
 #[test]
 fn every_frame_of_a_record_counts() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
-    let request = link.encrypt(UP, &post(PING));
-    let frames = [&request[..2], &request[2..30], &request[30..]].map(|part| lab.wire.send(&mut link.tcp, UP, part));
-    assert_found(&lab.decrypted(), &[(PING, &frames)]);
-    let last = records(&lab.wire.read(), UP).pop().unwrap();
+    let (mut pair, mut link) = TlsPair::connected();
+    let request = link.encrypt(Client, &post(PING));
+    let frames =
+        [&request[..2], &request[2..30], &request[30..]].map(|part| pair.wire.send(&mut link.tcp, Client, part));
+    assert_found(&pair.decrypted(), &[(PING, &frames)]);
+    let last = records(&pair.wire.read(), Client).pop().unwrap();
     assert_eq!(last, (RecordKind::ApplicationData, request.len() - 5, frames.into()));
 }
 
 #[test]
 fn decryption_goes_on_after_records_that_the_capture_lost() {
     for suite in [suite::TLS13_CHACHA20_POLY1305_SHA256, suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256] {
-        let mut lab = Lab::new(suite, false);
-        let mut link = lab.connect(50_000);
-        let [a, b] = lab.ping(&mut link);
+        let mut pair = TlsPair::new(suite, false);
+        let mut link = pair.connect(50_000);
+        let [a, b] = pair.ping(&mut link);
         for part in [&ok(PONG)[..20], &ok(PONG)[20..]] {
-            let records = link.encrypt(DOWN, part);
-            link.tcp.data(DOWN, records);
+            let records = link.encrypt(Server, part);
+            link.tcp.data(Server, records);
         }
-        let [c, d] = lab.ping(&mut link);
-        let capture = lab.decrypted();
+        let [c, d] = pair.ping(&mut link);
+        let capture = pair.decrypted();
         assert_found(&capture, &[(PING, &[a]), (PONG, &[b]), (PING, &[c]), (PONG, &[d])]);
         assert_eq!(capture.warnings, [Warning::MissingBytes { stream: 0 }]);
-        assert_eq!(records(&lab.wire.read(), DOWN).iter().nth_back(1).unwrap().0, RecordKind::Gap);
+        assert_eq!(records(&pair.wire.read(), Server).iter().nth_back(1).unwrap().0, RecordKind::Gap);
     }
 }
 
 #[test]
 fn a_proxys_tunnel_is_seen_through() {
-    let mut lab = Lab::usual();
-    let mut tcp = lab.wire.connect(50_000);
-    lab.wire.send(&mut tcp, UP, "CONNECT mcp.test:443 HTTP/1.1\r\n\r\n");
-    lab.wire.send(&mut tcp, DOWN, "HTTP/1.1 200 Connection established\r\n\r\n");
-    let mut link = lab.handshake(tcp);
-    let [a, b] = lab.ping(&mut link);
-    assert_found(&lab.decrypted(), &[(PING, &[a]), (PONG, &[b])]);
+    let mut pair = TlsPair::usual();
+    let mut tcp = pair.wire.connect(50_000);
+    pair.wire.send(&mut tcp, Client, "CONNECT mcp.test:443 HTTP/1.1\r\n\r\n");
+    pair.wire.send(&mut tcp, Server, "HTTP/1.1 200 Connection established\r\n\r\n");
+    let mut link = pair.handshake(tcp);
+    let [a, b] = pair.ping(&mut link);
+    assert_found(&pair.decrypted(), &[(PING, &[a]), (PONG, &[b])]);
 }
 
 #[test]
 fn each_fault_of_a_key_log_has_its_warning() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
-    lab.ping(&mut link);
-    let with =
-        |edit: &dyn Fn(&str) -> String| read(lab.wire.pcap(), Some(&lab.keys().lines().map(edit).collect::<String>()));
+    let (mut pair, mut link) = TlsPair::connected();
+    pair.ping(&mut link);
+    let with = |edit: &dyn Fn(&str) -> String| {
+        read(pair.wire.pcap(), Some(&pair.keys().lines().map(edit).collect::<String>()))
+    };
     let wrong = with(&|line| format!("{}00000000\r\n", &line[..line.len() - 8]));
     assert_eq!(wrong.warnings, [Warning::WrongKeys { streams: 1 }]);
-    assert_eq!(records(&wrong, UP), records(&lab.wire.read(), UP));
+    assert_eq!(records(&wrong, Client), records(&pair.wire.read(), Client));
     let foreign = with(&|_| format!("CLIENT_RANDOM {:064} {:096}\n", 0, 0));
     assert_eq!(foreign.warnings, [Warning::ForeignKeyLog { handshakes: 1 }]);
     assert_eq!(with(&|_| "-----BEGIN PRIVATE KEY-----\n".into()).warnings, [Warning::EmptyKeyLog]);
@@ -228,30 +235,28 @@ fn each_fault_of_a_key_log_has_its_warning() {
 
 #[test]
 fn records_are_found_in_the_middle_of_a_connection() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
-    let [first, second] = [PING, PONG].map(|text| link.encrypt(DOWN, text));
-    lab.wire = Wire::default();
-    lab.wire.send(&mut link.tcp, DOWN, [&first[10..], &second[..]].concat());
-    let capture = lab.decrypted();
+    let (mut pair, mut link) = TlsPair::connected();
+    let [first, second] = [PING, PONG].map(|text| link.encrypt(Server, text));
+    pair.wire = Wire::default();
+    pair.wire.send(&mut link.tcp, Server, [&first[10..], &second[..]].concat());
+    let capture = pair.decrypted();
     let expected =
         [(RecordKind::Unframed, first.len() - 10, vec![1]), (RecordKind::ApplicationData, second.len() - 5, vec![1])];
-    assert_eq!(records(&capture, DOWN), expected);
+    assert_eq!(records(&capture, Server), expected);
     assert_eq!(capture.warnings, [Warning::KeysWithoutHandshake { streams: 1 }]);
 }
 
 #[test]
 fn a_short_snap_length_leaves_the_first_record_of_each_segment() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
-    let [first, second] = [PING, PONG].map(|text| link.encrypt(UP, text));
-    let frame = lab.wire.send(&mut link.tcp, UP, [&first[..], &second].concat());
-    let capture = read(lab.wire.pcap_as(1, 80), None);
+    let (mut pair, mut link) = TlsPair::connected();
+    let [first, second] = [PING, PONG].map(|text| link.encrypt(Client, text));
+    let frame = pair.wire.send(&mut link.tcp, Client, [&first[..], &second].concat());
+    let capture = read(pair.wire.pcap_as(1, 80), None);
     let expected = [
         (RecordKind::ApplicationData, first.len() - 5, vec![frame]),
         (RecordKind::Unframed, second.len(), vec![frame]),
     ];
-    assert!(records(&capture, UP).ends_with(&expected), "{:?}", records(&capture, UP));
+    assert!(records(&capture, Client).ends_with(&expected), "{:?}", records(&capture, Client));
     let tls = capture.streams[0].tls.as_ref().unwrap();
     assert_eq!((tls.decryption, tls.finished.unwrap().frame), (Decryption::NoHandshake, 6));
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::encrypted::Lab;
+use super::encrypted::TlsPair;
 use super::packets::ping;
 use super::wire::{Tcp, open, read};
 use super::{PING, PONG, assert_found};
@@ -79,17 +79,16 @@ fn a_file_that_is_no_capture_is_named_for_what_it_is() {
 
 #[test]
 fn the_copy_has_only_the_keys_that_were_asked_for() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
-    let [request, response] = lab.ping(&mut link);
+    let (mut pair, mut link) = TlsPair::connected();
+    let [request, response] = pair.ping(&mut link);
     let browsing = format!("CLIENT_RANDOM {:064} {:096}\n", 0, 0);
     let mut key_log = tempfile::NamedTempFile::new().unwrap();
-    write!(key_log, "{browsing}{}", lab.keys()).unwrap();
-    let capture = read(lab.wire.pcap(), Some(&lab.keys()));
+    write!(key_log, "{browsing}{}", pair.keys()).unwrap();
+    let capture = read(pair.wire.pcap(), Some(&pair.keys()));
     let holds = |file: &[u8], text: &str| memchr::memmem::find(file, text.as_bytes()).is_some();
 
     let keys = Keys { capture: &capture, key_log: Some(key_log.path()) };
-    let with_keys = annotated(&lab.wire.pcap(), &[(request, "a \x1b ping")], Some(keys));
+    let with_keys = annotated(&pair.wire.pcap(), &[(request, "a \x1b ping")], Some(keys));
     assert!(holds(&with_keys, "a \\u001b ping") && !holds(&with_keys, &browsing));
     for file in [annotated(&with_keys, &[], Some(Keys { key_log: None, ..keys })), with_keys.clone()] {
         let copy = read(file, None);

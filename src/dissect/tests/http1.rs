@@ -6,8 +6,9 @@ use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
 
 use super::wire::{Tcp, Wire};
-use super::{DOWN, PING, PONG, UP, assert_found, hex, ok, post};
+use super::{PING, PONG, assert_found, hex, ok, post};
 use crate::dissect::{Protocol, Warning};
+use crate::mcp::Party::{Client, Server};
 
 pub const EVENTS: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n";
 /// The events of `progress(1)` and `progress(2)`, flushed one by one, and the end of the stream,
@@ -36,9 +37,9 @@ pub fn chunk(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 /// The request is frame 4, and each part of the reply a frame from 5 on.
 pub fn answered<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> (Wire, Tcp) {
     let (mut wire, mut tcp) = Wire::connected();
-    wire.send(&mut tcp, UP, post(PING));
+    wire.send(&mut tcp, Client, post(PING));
     for part in parts {
-        wire.send(&mut tcp, DOWN, part);
+        wire.send(&mut tcp, Server, part);
     }
     (wire, tcp)
 }
@@ -68,7 +69,7 @@ fn an_http_1_0_body_ends_with_the_connection() {
     let (mut wire, mut tcp) =
         answered(["HTTP/1.0 200 OK\nContent-Type: application/json\n\n", &PONG[..9], &PONG[9..], "\n"]);
     assert_found(&wire.read(), &[(PING, &[4]), (PONG, &[6, 7])]);
-    let fin = wire.add(tcp.segment(DOWN, "FA", b""));
+    let fin = wire.add(tcp.segment(Server, "FA", b""));
     let stream = &wire.read().streams[0];
     assert_eq!((stream.protocol, stream.exchanges[0].end.unwrap().frame), (Some(Protocol::Http10), fin));
 }
@@ -76,12 +77,12 @@ fn an_http_1_0_body_ends_with_the_connection() {
 #[test]
 fn interim_and_bodiless_replies_keep_the_pairing() {
     let (mut wire, mut tcp) = Wire::connected();
-    wire.send(&mut tcp, UP, "HEAD / HTTP/1.1\r\n\r\nGET /icon HTTP/1.1\r\n\r\n");
-    wire.send(&mut tcp, DOWN, "HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\nHTTP/1.1 304 Not Modified\r\n\r\n");
-    wire.send(&mut tcp, UP, "POST /mcp HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
-    wire.send(&mut tcp, DOWN, "HTTP/1.1 100 Continue\r\n\r\n");
-    wire.send(&mut tcp, UP, [&chunk(PING)[..], b"0;last\r\nChecksum: 1\r\n\r\n"].concat());
-    wire.send(&mut tcp, DOWN, ok(&format!("[{PONG}]")));
+    wire.send(&mut tcp, Client, "HEAD / HTTP/1.1\r\n\r\nGET /icon HTTP/1.1\r\n\r\n");
+    wire.send(&mut tcp, Server, "HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\nHTTP/1.1 304 Not Modified\r\n\r\n");
+    wire.send(&mut tcp, Client, "POST /mcp HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
+    wire.send(&mut tcp, Server, "HTTP/1.1 100 Continue\r\n\r\n");
+    wire.send(&mut tcp, Client, [&chunk(PING)[..], b"0;last\r\nChecksum: 1\r\n\r\n"].concat());
+    wire.send(&mut tcp, Server, ok(&format!("[{PONG}]")));
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[8]), (&format!("[{PONG}]"), &[9])]);
     let [exchange] = &capture.streams[0].exchanges[..] else { panic!("{capture:?}") };
@@ -140,9 +141,9 @@ fn a_body_beyond_the_limit_or_in_an_unknown_encoding_is_reported() {
 #[test]
 fn a_lost_reply_does_not_shift_the_later_ones() {
     let (mut wire, mut tcp) = answered::<&str>([]);
-    tcp.data(DOWN, ok(PONG));
-    wire.send(&mut tcp, UP, post(PING));
-    wire.send(&mut tcp, DOWN, ok(PONG));
+    tcp.data(Server, ok(PONG));
+    wire.send(&mut tcp, Client, post(PING));
+    wire.send(&mut tcp, Server, ok(PONG));
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[4]), (PING, &[5]), (PONG, &[6])]);
     assert_eq!(capture.messages.iter().map(|message| message.exchange).collect::<Vec<_>>(), [0, 1, 1]);
@@ -154,10 +155,10 @@ fn events_after_a_hole_are_read_and_a_broken_one_is_not() {
     let event = |step| chunk(format!("event: message\ndata: {}\n\n", progress(step)));
     for lost in [30..60, 0..event(2).len()] {
         let (mut wire, mut tcp) = answered([format!("{EVENTS}\r\n").into_bytes(), event(1)]);
-        wire.send(&mut tcp, DOWN, &event(2)[..lost.start]);
-        tcp.data(DOWN, &event(2)[lost.clone()]);
-        wire.send(&mut tcp, DOWN, &event(2)[lost.end..]);
-        wire.send(&mut tcp, DOWN, event(3));
+        wire.send(&mut tcp, Server, &event(2)[..lost.start]);
+        tcp.data(Server, &event(2)[lost.clone()]);
+        wire.send(&mut tcp, Server, &event(2)[lost.end..]);
+        wire.send(&mut tcp, Server, event(3));
         assert_found(&wire.read(), &[(PING, &[4]), (&progress(1), &[6]), (&progress(3), &[9])]);
     }
 }
@@ -166,11 +167,11 @@ fn events_after_a_hole_are_read_and_a_broken_one_is_not() {
 fn a_capture_may_begin_inside_a_body() {
     let mut wire = Wire::default();
     let (mut stream, mut call) = (Tcp::new(50_000, 1), Tcp::new(50_001, 1));
-    wire.send(&mut stream, DOWN, "the end of an event\"}}\n\n\r\n");
-    wire.send(&mut stream, DOWN, chunk(format!("data: {}", &progress(1)[..20])));
-    wire.send(&mut stream, DOWN, chunk(format!("{}\n\n", &progress(1)[20..])));
-    wire.send(&mut call, UP, PING);
-    wire.send(&mut call, DOWN, ok(PONG));
+    wire.send(&mut stream, Server, "the end of an event\"}}\n\n\r\n");
+    wire.send(&mut stream, Server, chunk(format!("data: {}", &progress(1)[..20])));
+    wire.send(&mut stream, Server, chunk(format!("{}\n\n", &progress(1)[20..])));
+    wire.send(&mut call, Client, PING);
+    wire.send(&mut call, Server, ok(PONG));
     let capture = wire.read();
     assert_found(&capture, &[(&progress(1), &[2, 3]), (PING, &[4]), (PONG, &[5])]);
     assert_eq!(capture.streams[1].exchanges.len(), 1);

@@ -3,8 +3,9 @@
 use loona_hpack::Encoder;
 
 use super::wire::{Tcp, Wire};
-use super::{DOWN, PING, PONG, UP, assert_found, post};
+use super::{PING, PONG, assert_found, post};
 use crate::dissect::Protocol;
+use crate::mcp::Party::{Client, Server};
 
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const REQUEST: [(&str, &str); 4] =
@@ -28,13 +29,13 @@ fn padded(payload: &[u8]) -> Vec<u8> {
 pub fn conversation() -> [Vec<Vec<u8>>; 2] {
     let (mut client, mut server) = (Encoder::new(), Encoder::new());
     let first = block(&mut client, &REQUEST);
-    let up = vec![
+    let from_client = vec![
         [PREFACE, &frame(4, 0, 0, "")].concat(),
         [frame(1, 0x28, 1, padded(&[&[0, 0, 0, 0, 16], &first[..7]].concat())), frame(9, 4, 1, &first[7..])].concat(),
         frame(0, 9, 1, padded(PING.as_bytes())),
         [frame(1, 4, 3, block(&mut client, &REQUEST)), frame(0, 1, 3, PING)].concat(),
     ];
-    let down = vec![
+    let from_server = vec![
         [frame(4, 0, 0, ""), frame(1, 4, 1, block(&mut server, &[(":status", "103")]))].concat(),
         frame(5, 4, 1, [&[0, 0, 0, 2], &block(&mut server, &REQUEST)[..]].concat()),
         [frame(1, 4, 1, block(&mut server, &REPLY)), frame(0, 0, 1, &PONG[..9])].concat(),
@@ -42,12 +43,12 @@ pub fn conversation() -> [Vec<Vec<u8>>; 2] {
         frame(0, 0, 1, &PONG[9..]),
         [frame(0, 1, 3, ""), frame(1, 5, 1, block(&mut server, &[("checksum", "1")]))].concat(),
     ];
-    [up, down]
+    [from_client, from_server]
 }
 
 pub fn recorded(segment_size: usize) -> Wire {
     let (mut wire, mut tcp) = Wire::connected();
-    for (sender, writes) in [UP, DOWN].into_iter().zip(conversation()) {
+    for (sender, writes) in [Client, Server].into_iter().zip(conversation()) {
         for segment in writes.iter().flat_map(|write| write.chunks(segment_size)) {
             wire.send(&mut tcp, sender, segment);
         }
@@ -79,19 +80,19 @@ fn frames_may_be_split_anywhere() {
 #[test]
 fn the_server_may_speak_first() {
     let (mut wire, mut tcp) = Wire::connected();
-    wire.send(&mut tcp, DOWN, frame(4, 0, 0, ""));
-    wire.send(&mut tcp, UP, conversation()[0].concat());
+    wire.send(&mut tcp, Server, frame(4, 0, 0, ""));
+    wire.send(&mut tcp, Client, conversation()[0].concat());
     assert_found(&wire.read(), &[(PING, &[5]), (PING, &[5])]);
 }
 
 #[test]
 fn an_upgraded_request_is_answered_on_stream_one() {
     let (mut wire, mut tcp) = Wire::connected();
-    wire.send(&mut tcp, UP, post(PING).replace("Host:", "Upgrade: h2c\r\nHost:"));
+    wire.send(&mut tcp, Client, post(PING).replace("Host:", "Upgrade: h2c\r\nHost:"));
     let agreed = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n";
-    wire.send(&mut tcp, DOWN, [&agreed[..], &frame(4, 0, 0, "")].concat());
-    wire.send(&mut tcp, UP, [PREFACE, &frame(4, 0, 0, "")].concat());
-    wire.send(&mut tcp, DOWN, [frame(1, 4, 1, block(&mut Encoder::new(), &REPLY)), frame(0, 1, 1, PONG)].concat());
+    wire.send(&mut tcp, Server, [&agreed[..], &frame(4, 0, 0, "")].concat());
+    wire.send(&mut tcp, Client, [PREFACE, &frame(4, 0, 0, "")].concat());
+    wire.send(&mut tcp, Server, [frame(1, 4, 1, block(&mut Encoder::new(), &REPLY)), frame(0, 1, 1, PONG)].concat());
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[4]), (PONG, &[7])]);
     assert_eq!(capture.streams[0].exchanges.len(), 1);
@@ -101,9 +102,9 @@ fn an_upgraded_request_is_answered_on_stream_one() {
 fn without_the_start_bodies_are_read_and_headers_are_not_guessed() {
     let mut wire = Wire::default();
     let mut tcp = Tcp::new(50_000, 1);
-    let [up, down] = conversation();
-    wire.send(&mut tcp, UP, &up[3]);
-    wire.send(&mut tcp, DOWN, &down[3]);
+    let [from_client, from_server] = conversation();
+    wire.send(&mut tcp, Client, &from_client[3]);
+    wire.send(&mut tcp, Server, &from_server[3]);
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[1]), (PONG, &[2])]);
     assert!(capture.streams[0].exchanges[0].request.is_none());

@@ -12,7 +12,6 @@ pub mod wire;
 use itertools::Itertools;
 
 use super::Capture;
-pub use crate::mcp::Party::{Client as UP, Server as DOWN};
 
 pub const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 pub const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;

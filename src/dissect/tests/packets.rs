@@ -3,15 +3,16 @@
 use std::io::Write;
 
 use super::wire::{Tcp, Wire, dns, read, udp};
-use super::{DOWN, PING, PONG, UP, assert_found, ok, post};
+use super::{PING, PONG, assert_found, ok, post};
 use crate::dissect::{Close, Link, Warning};
+use crate::mcp::Party::{Client, Server};
 
 /// The request is frame 4 and the response frame 5.
 pub fn ping(tcp: Tcp) -> Wire {
     let mut wire = Wire::default();
     let mut tcp = wire.open(tcp);
-    wire.send(&mut tcp, UP, post(PING));
-    wire.send(&mut tcp, DOWN, ok(PONG));
+    wire.send(&mut tcp, Client, post(PING));
+    wire.send(&mut tcp, Server, ok(PONG));
     wire
 }
 
@@ -30,7 +31,7 @@ fn every_link_type_gives_the_same_messages() {
             [&f[..12], &[0x88, 0x64, 0x11, 0, 0, 1, 0, 0, 0, 0x21], &f[14..]].concat()
         }),
         (1, Link::Ethernet { vlan: None }, |f| [f, &[0xaa; 6]].concat()),
-        (1, Link::Ethernet { vlan: None }, |f| udp(UP, 4789, &[&[8, 0, 0, 0, 0, 0, 1, 0], f].concat())),
+        (1, Link::Ethernet { vlan: None }, |f| udp(Client, 4789, &[&[8, 0, 0, 0, 0, 0, 1, 0], f].concat())),
         (113, Link::Cooked(1), |f| [&[0, 0, 0, 1, 0, 6], &f[6..12], &[0, 0], &f[12..]].concat()),
         (276, Link::Cooked(2), |f| [&[8, 0, 0, 0, 0, 0, 0, 2, 0, 1, 0, 6], &f[6..12], &[0, 0], &f[14..]].concat()),
         (0, Link::Loopback, |f| [&[2, 0, 0, 0], &f[14..]].concat()),
@@ -47,11 +48,11 @@ fn every_link_type_gives_the_same_messages() {
 #[test]
 fn the_facts_of_a_connection() {
     let mut wire = Wire::default();
-    wire.add(dns(UP));
-    wire.add(dns(DOWN));
+    wire.add(dns(Client));
+    wire.add(dns(Server));
     let mut tcp = wire.connect(50_000);
-    wire.send(&mut tcp, UP, post(PING));
-    wire.add(tcp.segment(DOWN, "R", b""));
+    wire.send(&mut tcp, Client, post(PING));
+    wire.add(tcp.segment(Server, "R", b""));
     let capture = wire.read();
     let ([lookup], [stream]) = (&capture.lookups[..], &capture.streams[..]) else { panic!("{capture:?}") };
     assert_eq!((&*lookup.name, &lookup.addresses[..]), ("mcp.test", &[stream.server.ip()][..]));
@@ -69,7 +70,7 @@ fn sequence_numbers_wrap_inside_a_reordered_message() {
     let request = post(PING);
     let mut tcp = wire.open(Tcp::new(50_000, 20u32.wrapping_sub(request.len() as u32)));
     let (first, second) = request.split_at(request.len() - 10);
-    let (first, second) = (tcp.data(UP, first), tcp.data(UP, second));
+    let (first, second) = (tcp.data(Client, first), tcp.data(Client, second));
     for frame in [second, first.clone(), first] {
         wire.add(frame);
     }
@@ -84,11 +85,11 @@ fn a_capture_may_begin_with_a_segment_that_overtook_others() {
     let (mut wire, mut tcp) = (Wire::default(), Tcp::new(50_000, 7));
     let reply = ok(PONG);
     let (most, rest) = reply.split_at(reply.len() - 9);
-    let early = tcp.data(DOWN, most);
-    wire.add(tcp.data(DOWN, rest));
+    let early = tcp.data(Server, most);
+    wire.add(tcp.data(Server, rest));
     wire.add(early);
-    wire.add(tcp.segment(UP, "A", b""));
-    wire.send(&mut tcp, UP, post(PING));
+    wire.add(tcp.segment(Client, "A", b""));
+    wire.send(&mut tcp, Client, post(PING));
     let capture = wire.read();
     assert_found(&capture, &[(PONG, &[1, 2]), (PING, &[4])]);
     assert_eq!(capture.warnings, []);
@@ -104,7 +105,7 @@ fn offloaded_segments_have_no_ip_length() {
 fn ip_fragments_keep_their_own_frames() {
     for tcp in [Tcp::new(50_000, 1), Tcp::between("[2001:db8::7]:50000", "[2001:db8::9]:80", 1)] {
         let mut wire = Wire::default();
-        let whole = wire.open(tcp).data(UP, post(PING));
+        let whole = wire.open(tcp).data(Client, post(PING));
         let is_v6 = whole[12] == 0x86;
         let (headers, payload) = whole.split_at(if is_v6 { 54 } else { 34 });
         // The JSON lies in the last two, and the last arrives first.
@@ -140,19 +141,19 @@ fn a_packet_seen_on_two_interfaces_is_no_retransmission() {
 fn reused_ports() -> Wire {
     let mut wire = Wire::default();
     let talk = |wire: &mut Wire, mut tcp: Tcp| {
-        wire.send(&mut tcp, UP, post(PING));
-        wire.add(tcp.segment(UP, "FA", b""));
-        wire.add(tcp.segment(DOWN, "FA", b""));
+        wire.send(&mut tcp, Client, post(PING));
+        wire.add(tcp.segment(Client, "FA", b""));
+        wire.add(tcp.segment(Server, "FA", b""));
     };
     for sequence in [1, 70_000] {
-        wire.add(Tcp::new(50_000, sequence).segment(UP, "S", b""));
+        wire.add(Tcp::new(50_000, sequence).segment(Client, "S", b""));
         let tcp = wire.open(Tcp::new(50_000, sequence));
         talk(&mut wire, tcp);
     }
     talk(&mut wire, Tcp::new(50_001, 5));
     let tcp = wire.open(Tcp::new(50_001, 90_000));
     talk(&mut wire, tcp);
-    let quoted = Tcp::new(50_002, 1).segment(UP, "S", b"");
+    let quoted = Tcp::new(50_002, 1).segment(Client, "S", b"");
     let mut icmp = Vec::new();
     let unreachable = etherparse::PacketBuilder::ethernet2([2; 6], [4; 6]).ipv4([10, 0, 0, 1], [192, 168, 1, 7], 64);
     unreachable.icmpv4_raw(3, 1, [0; 4]).write(&mut icmp, &quoted[14..]).unwrap();
@@ -161,8 +162,8 @@ fn reused_ports() -> Wire {
     talk(&mut wire, tcp);
     // The SYN of the second connection from this port is missing.
     let mut tcp = Tcp::new(50_003, 80_000);
-    tcp.segment(UP, "S", b"");
-    wire.add(tcp.segment(DOWN, "SA", b""));
+    tcp.segment(Client, "S", b"");
+    wire.add(tcp.segment(Server, "SA", b""));
     talk(&mut wire, tcp);
     wire
 }
@@ -190,18 +191,18 @@ fn streams_are_numbered_as_tshark_numbers_them() {
 fn a_server_on_a_high_port_is_told_by_what_it_says() {
     let mut wire = Wire::default();
     let mut tcp = Tcp::between("10.0.0.1:1500", "10.0.0.2:60000", 1);
-    wire.send(&mut tcp, DOWN, ok(PONG));
-    wire.send(&mut tcp, UP, post(PING));
+    wire.send(&mut tcp, Server, ok(PONG));
+    wire.send(&mut tcp, Client, post(PING));
     let capture = wire.read();
     assert_eq!(capture.streams[0].server.port(), 60_000);
-    assert_eq!(capture.messages.iter().map(|message| message.sender).collect::<Vec<_>>(), [DOWN, UP]);
+    assert_eq!(capture.messages.iter().map(|message| message.sender).collect::<Vec<_>>(), [Server, Client]);
 }
 
 #[test]
 fn a_short_snap_length_leaves_the_sizes_of_cleartext() {
     let capture = read(ping(Tcp::new(50_000, 1)).pcap_as(1, 96), None);
     assert_eq!(capture.warnings, [Warning::SnapLength { bytes: 96, frames: 2 }]);
-    for (sender, sent) in [(UP, post(PING)), (DOWN, ok(PONG))] {
+    for (sender, sent) in [(Client, post(PING)), (Server, ok(PONG))] {
         assert!(matches!(&capture.streams[0].flow(sender).records[..], [only] if only.length as usize == sent.len()));
     }
 }
@@ -209,7 +210,7 @@ fn a_short_snap_length_leaves_the_sizes_of_cleartext() {
 #[test]
 fn what_cannot_be_read_is_named() {
     let mut wire = Wire::default();
-    wire.add(udp(UP, 443, &[0xc3, 0, 0, 0, 1, 8]));
+    wire.add(udp(Client, 443, &[0xc3, 0, 0, 0, 1, 8]));
     assert_eq!(wire.read().warnings, [Warning::Quic { frames: 1 }, Warning::NoCandidates]);
     assert_eq!(read(wire.pcap_as(127, 9000), None).warnings[0], Warning::MonitorMode { frames: 1 });
     assert_eq!(read(wire.pcap_as(220, 9000), None).warnings[0], Warning::UnknownLink { link_type: 220, frames: 1 });
@@ -220,12 +221,12 @@ fn unrelated_traffic_is_counted_and_not_kept() {
     let mut wire = Wire::default();
     for port in 40_000..41_000 {
         let mut tcp = wire.connect(port);
-        wire.send(&mut tcp, UP, if port == 40_001 { post(PING) } else { post(r#"{"id":1,"method":"card"}"#) });
-        wire.add(tcp.segment(DOWN, "FA", ok(r#"{"items":[{"jsonrpc":"2.0"}]}"#).as_bytes()));
-        wire.add(tcp.segment(UP, "FA", b""));
+        wire.send(&mut tcp, Client, if port == 40_001 { post(PING) } else { post(r#"{"id":1,"method":"card"}"#) });
+        wire.add(tcp.segment(Server, "FA", ok(r#"{"items":[{"jsonrpc":"2.0"}]}"#).as_bytes()));
+        wire.add(tcp.segment(Client, "FA", b""));
     }
     let mut ssh = wire.connect(39_000);
-    wire.send(&mut ssh, UP, "SSH-2.0-OpenSSH_9.2\r\n");
+    wire.send(&mut ssh, Client, "SSH-2.0-OpenSSH_9.2\r\n");
     let capture = wire.read();
     assert_found(&capture, &[(PING, &[10])]);
     assert_eq!((capture.tcp_streams, capture.streams.len()), (1001, 1));

@@ -6,10 +6,9 @@ use std::path::Path;
 use etherparse::TcpOptionElement::{MaximumSegmentSize, WindowScale};
 use etherparse::{PacketBuilder, TcpHeader};
 
-use super::{DOWN, UP};
 use crate::capture::file::{ReadError, Source};
 use crate::dissect::Capture;
-use crate::mcp::Party;
+use crate::mcp::Party::{self, Client, Server};
 
 const START: u64 = 1_800_000_000;
 
@@ -58,9 +57,9 @@ impl Wire {
     }
 
     pub fn open(&mut self, mut tcp: Tcp) -> Tcp {
-        self.add(tcp.segment(UP, "S", b""));
-        self.add(tcp.segment(DOWN, "SA", b""));
-        self.add(tcp.segment(UP, "A", b""));
+        self.add(tcp.segment(Client, "S", b""));
+        self.add(tcp.segment(Server, "SA", b""));
+        self.add(tcp.segment(Client, "A", b""));
         tcp
     }
 
@@ -150,7 +149,7 @@ pub fn dns(sender: Party) -> Vec<u8> {
     let answers = sender as u8;
     let mut message = vec![0, 7, answers << 7, 0, 0, 1, 0, answers, 0, 0, 0, 0];
     message.extend(b"\x03mcp\x04test\0\0\x01\0\x01");
-    if sender == DOWN {
+    if sender == Server {
         message.extend([0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, 203, 0, 113, 9]);
     }
     udp(sender, 53, &message)

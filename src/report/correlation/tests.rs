@@ -9,9 +9,10 @@ use super::words::filter;
 use super::*;
 use crate::capture::{Log, correlate};
 use crate::dissect::Warning;
-use crate::dissect::tests::encrypted::Lab;
+use crate::dissect::tests::encrypted::TlsPair;
 use crate::dissect::tests::wire::{Wire, dns, read};
-use crate::dissect::tests::{DOWN, PING, PONG, UP, ok, post};
+use crate::dissect::tests::{PING, PONG, ok, post};
+use crate::mcp::Party::{Client, Server};
 use crate::report::kit::Phase;
 
 type Render = fn(&Correlation, &Capture, &str, Lang) -> String;
@@ -40,20 +41,20 @@ fn class() -> Capture {
         ),
     ];
     let mut wire = Wire::default();
-    wire.add(dns(UP));
+    wire.add(dns(Client));
     wire.wait(11);
-    wire.add(dns(DOWN));
+    wire.add(dns(Server));
     for ((request, reply), (port, wait)) in exchanges.into_iter().zip([(50_000, 29_999), (50_001, 39), (50_002, 49)]) {
         let mut tcp = wire.connect(port);
-        wire.send(&mut tcp, UP, post(&request.to_string()));
+        wire.send(&mut tcp, Client, post(&request.to_string()));
         wire.wait(wait);
         let (most, rest) = reply.split_at(reply.len() - 9);
-        wire.send(&mut tcp, DOWN, most);
-        wire.send(&mut tcp, DOWN, rest);
+        wire.send(&mut tcp, Server, most);
+        wire.send(&mut tcp, Server, rest);
         if port == 50_002 {
             wire.add(wire.frames.last().unwrap().clone());
         }
-        wire.add(tcp.segment(UP, if port == 50_002 { "R" } else { "FA" }, b""));
+        wire.add(tcp.segment(Client, if port == 50_002 { "R" } else { "FA" }, b""));
     }
     wire.read()
 }
@@ -76,18 +77,17 @@ fn a_calls_phases_come_from_its_own_frames() {
 
 #[test]
 fn a_handshake_counts_once_and_tls_is_explained() {
-    let mut lab = Lab::usual();
-    let mut link = lab.connect(50_000);
+    let (mut pair, mut link) = TlsPair::connected();
     for _ in 0..3 {
-        lab.ping(&mut link);
+        pair.ping(&mut link);
     }
-    let capture = read(lab.wire.pcap(), Some(&lab.keys()));
+    let capture = read(pair.wire.pcap(), Some(&pair.keys()));
     let handshakes: Vec<_> = timings(&correlate(&capture, &Log::default()), &capture)
         .iter()
         .map(|call| call.of(Phase::Tls).is_some())
         .collect();
     assert_eq!(handshakes, [true, false, false]);
-    let (decrypted, encrypted) = (prose(&capture), prose(&lab.wire.read()));
+    let (decrypted, encrypted) = (prose(&capture), prose(&pair.wire.read()));
     for report in [&decrypted, &encrypted] {
         assert!(
             report.contains("in frame 5, chooses TLS 1.3 with the cipher suite TLS_AES_128_GCM_SHA256"),
@@ -100,10 +100,9 @@ fn a_handshake_counts_once_and_tls_is_explained() {
 
 #[test]
 fn a_reset_that_cuts_a_call_off_is_told_from_a_harmless_one() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
-    wire.send(&mut tcp, UP, post(PING));
-    wire.add(tcp.segment(DOWN, "R", b""));
+    let (mut wire, mut tcp) = Wire::connected();
+    wire.send(&mut tcp, Client, post(PING));
+    wire.add(tcp.segment(Server, "R", b""));
     let report = prose(&wire.read());
     assert!(
         report.contains("The server ended 1 connection with a reset (RST: 5). A call was left without"),
@@ -115,10 +114,9 @@ fn a_reset_that_cuts_a_call_off_is_told_from_a_harmless_one() {
 fn text_from_the_wire_stays_text() {
     let hostile = "<img src=x>`|[a](b)\u{1b}[2J\n```\n%%{init}%%;click";
     let call = json!({"jsonrpc": "2.0", "id": hostile, "method": hostile, "params": {"name": hostile}});
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     let request = post(&call.to_string()).replace("mcp.test", "<img>`[a](b)\r\nUser-Agent: `<img>|");
-    wire.send(&mut tcp, UP, request.replace("/mcp", "/`<img>"));
+    wire.send(&mut tcp, Client, request.replace("/mcp", "/`<img>"));
     let capture = wire.read();
     assert!(!report(&capture, text, Lang::En).contains("\u{1b}[2J"));
     assert!(!report(&capture, html, Lang::En).contains("<img"));
@@ -133,16 +131,15 @@ fn text_from_the_wire_stays_text() {
 
 #[test]
 fn credentials_reach_no_report() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
+    let (mut wire, mut tcp) = Wire::connected();
     let headers = "Authorization: Bearer hunter2hunter2\r\nX-Odd: hunter2\r\nMcp-Session-Id: hunter2\r\nHost:";
     let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"password":"hunter2"}}}"#;
     wire.send(
         &mut tcp,
-        UP,
+        Client,
         post(call).replace("Host:", headers).replace("/mcp", "/s/hunter2hunter2hunter2/mcp?t=hunter2"),
     );
-    wire.send(&mut tcp, DOWN, ok(PONG));
+    wire.send(&mut tcp, Server, ok(PONG));
     for render in [text, markdown, html] {
         let report = report(&wire.read(), render, Lang::En);
         assert!(!report.contains("hunter2") && report.contains("Bearer [REDACTED]"), "{report}");
@@ -151,10 +148,9 @@ fn credentials_reach_no_report() {
 
 #[test]
 fn a_key_in_the_path_reaches_no_report_even_if_it_is_made_of_words() {
-    let mut wire = Wire::default();
-    let mut tcp = wire.connect(50_000);
-    wire.send(&mut tcp, UP, post(PING).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
-    wire.send(&mut tcp, DOWN, ok(PONG));
+    let (mut wire, mut tcp) = Wire::connected();
+    wire.send(&mut tcp, Client, post(PING).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
+    wire.send(&mut tcp, Server, ok(PONG));
     let report = report(&wire.read(), text, Lang::En);
     assert!(!report.contains("horse") && report.contains("/s/[REDACTED]/mcp"), "{report}");
 }
