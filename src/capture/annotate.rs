@@ -49,15 +49,10 @@ pub fn write(
     let sessions = streams.filter_map(|stream| stream.tls.as_ref()).filter(|tls| tls.is_decrypted());
     let wanted = sessions.filter_map(|tls| tls.client_random).collect();
     let key_log = keys.and_then(|keys| keys.key_log).map(file::read_key_log).transpose()?;
-    let copied = new_draft(out).and_then(|draft| {
-        Writer { out: BufWriter::new(draft), comments, wanted, key_log, frames: 0 }.copy(source, out)
-    });
-    copied.map_err(|source| AnnotateError::Write { path: out.to_owned(), source })
-}
-
-fn new_draft(path: &Path) -> io::Result<NamedTempFile> {
-    create_folder_of(path)?;
-    NamedTempFile::new_in(folder_of(path))
+    let unwritable = |source| AnnotateError::Write { path: out.to_owned(), source };
+    create_folder_of(out).map_err(unwritable)?;
+    let draft = NamedTempFile::new_in(folder_of(out)).map_err(unwritable)?;
+    Writer { out: BufWriter::new(draft), comments, wanted, key_log, frames: 0 }.copy(source, out).map_err(unwritable)
 }
 
 struct Writer<'a> {
@@ -116,7 +111,8 @@ impl Writer<'_> {
         let version = like.body.get(4..8).unwrap_or(&[1, 0, 0, 0]);
         let body = [&like.word(0x1a2b_3c4d), version, &[0xff; 8], like.body.get(16..).unwrap_or_default()];
         self.block(like, Block::SECTION, &body.concat())?;
-        self.key_log.take().map_or(Ok(()), |lines| self.secrets(like, &lines))
+        let lines = self.key_log.take().unwrap_or_default();
+        self.secrets(like, &lines)
     }
 
     fn secrets(&mut self, like: Block<'_>, lines: &str) -> io::Result<()> {

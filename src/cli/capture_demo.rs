@@ -23,7 +23,8 @@ use crate::client::{self, Client, Delegate, Options};
 use crate::jsonrpc::parse_within_limits;
 use crate::mcp::{List, Outcome, Revision, Tool, method};
 use crate::net::tls::TlsOptions;
-use crate::report::correlation::{self as report, Lang};
+use crate::report::correlation as report;
+use crate::report::kit::{Lang, terminal};
 use crate::sys::process::quote;
 use crate::sys::text;
 use crate::transcript::Record;
@@ -105,9 +106,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let recorder = context.recorder(Some(&args.log))?;
     recorder.keep_in_memory();
     let traffic = Traffic::of(&endpoint.url).await?;
-    let interface = match traffic.is_loopback() {
-        true => format!("the loopback one ({})", live::loopback_interface()),
-        false => "the one that you reach the network by, such as Wi-Fi".to_owned(),
+    let interface = if traffic.is_loopback() {
+        format!("the loopback one ({})", live::loopback_interface())
+    } else {
+        "the one that you reach the network by, such as Wi-Fi".to_owned()
     };
     let plan =
         format!("Server:          {endpoint}\nInterface:       {interface}\nCapture filter:  {}\n", traffic.filter());
@@ -139,8 +141,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         // The log is read back from its file, which gives the records their line numbers.
         let is_ours = |record: &Record| records.first().is_some_and(|ours| ours.run == record.run);
         let log = correlate::read_log(&args.log, context, is_ours)?;
-        let correlation = capture::correlate(&capture, &log);
-        output::print(&format!("\n{}", report::text(&correlation, &capture, &path.display().to_string(), args.lang)))?;
+        let document =
+            report::document(&capture::correlate(&capture, &log), &capture, &path.to_string_lossy(), args.lang);
+        output::print(&format!("\n{}", terminal::render(&document)))?;
     }
     output::note(next_step(&args, key_log.as_deref()));
     Ok(status)
@@ -212,31 +215,19 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
     let tools = client.list_tools().await?;
     show_step(method::TOOLS_LIST, &format!("{} tools", tools.len()))?;
 
-    let mut status = Status::Fine;
-    let mut call = async |name: &str, arguments: Value| {
-        let result = match client.call_tool(name, arguments, None).await {
-            Err(client::Error::Rpc(error)) => json!({"isError": true, "content": [{"text": error.to_string()}]}),
-            other => other?,
-        };
-        let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
-        let mut summary = format!("{} bytes", result.to_string().len());
-        if Outcome::of_result(&result).is_failure() {
-            status = Status::Findings;
-            summary = format!("error: {}", recorder.redact(&text));
-        }
-        show_step(&format!("{} {name}", method::TOOLS_CALL), &summary).map(|()| text)
-    };
+    let mut results = Vec::new();
     // The original reservation server marks none of its tools, so these two go by their names.
     let may_read = |name| {
         tools.iter().any(|tool| tool.name() == name && tool.definition()["annotations"]["readOnlyHint"] != false)
     };
     if may_read("list_rooms") && may_read("check_availability") {
-        let rooms = parse_within_limits(&call("list_rooms", json!({})).await?).unwrap_or_default();
+        let listed = call_tool(client, recorder, "list_rooms", json!({})).await?;
+        let rooms = parse_within_limits(first_text(&listed)).unwrap_or_default();
         let room = rooms[0]["room_id"].as_str().or(rooms["rooms"][0]["room_id"].as_str()).unwrap_or("room-001");
         // A week ahead, since a date in the past is refused and the server's clock may be a day ahead of ours.
         let date = ZonedDateTime::now().date().saturating_add(7.days()).to_string();
         let slot = json!({"room_id": room, "date": date, "start_time": "10:00", "end_time": "11:00"});
-        call("check_availability", slot).await?;
+        results = vec![listed, call_tool(client, recorder, "check_availability", slot).await?];
     } else {
         let is_harmless = |tool: &&Tool| tool.is_safe_to_probe() && tool.required_arguments().next().is_none();
         let harmless: Vec<&Tool> = tools.iter().filter(is_harmless).take(2).collect();
@@ -244,10 +235,30 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
             output::note("No tool is both marked read-only and free of required arguments, so none was called.");
         }
         for tool in harmless {
-            call(tool.name(), json!({})).await?;
+            results.push(call_tool(client, recorder, tool.name(), json!({})).await?);
         }
     }
-    Ok(status)
+    let has_failed = results.iter().any(|result| Outcome::of_result(result).is_failure());
+    Ok(if has_failed { Status::Findings } else { Status::Fine })
+}
+
+/// Shows how the call went. A JSON-RPC error is given as a result that failed.
+async fn call_tool(client: &Client, recorder: &Recorder, name: &str, arguments: Value) -> anyhow::Result<Value> {
+    let result = match client.call_tool(name, arguments, None).await {
+        Err(client::Error::Rpc(error)) => json!({"isError": true, "content": [{"text": error.to_string()}]}),
+        other => other?,
+    };
+    let summary = if Outcome::of_result(&result).is_failure() {
+        format!("error: {}", recorder.redact(first_text(&result)))
+    } else {
+        format!("{} bytes", result.to_string().len())
+    };
+    show_step(&format!("{} {name}", method::TOOLS_CALL), &summary)?;
+    Ok(result)
+}
+
+fn first_text(result: &Value) -> &str {
+    result["content"][0]["text"].as_str().unwrap_or_default()
 }
 
 fn show_step(message: &str, answer: &str) -> anyhow::Result<()> {

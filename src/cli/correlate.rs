@@ -11,7 +11,8 @@ use super::transcripts::{Growth, Redaction, TranscriptFile};
 use super::{Context, Signals, Status, output};
 use crate::capture::{self, Log, Note, annotate, export, file};
 use crate::dissect::Capture;
-use crate::report::correlation::{self as report, Lang};
+use crate::report::correlation as report;
+use crate::report::kit::{Lang, html, markdown, terminal};
 use crate::sys::files;
 use crate::transcript::Record;
 
@@ -98,11 +99,12 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
     // The report is handed in, so it names the file and not the user's folders.
     let name = if is_piped { "stdin".into() } else { args.capture.file_name().unwrap_or_default().to_string_lossy() };
+    let document = || report::document(&correlation, &capture, &name, args.lang);
     let rendered = match format {
-        Format::Text => report::text(&correlation, &capture, &name, args.lang),
+        Format::Text => terminal::render(&document()),
         Format::Json => report::json(&correlation, &capture, args.lang),
-        Format::Markdown => report::markdown(&correlation, &capture, &name, args.lang),
-        Format::Html => report::html(&correlation, &capture, &name, args.lang),
+        Format::Markdown => markdown::render(&document()),
+        Format::Html => html::render(&document()),
     };
     output::deliver(&rendered, args.out.as_deref())?;
     if format != Format::Text || args.out.is_some() {

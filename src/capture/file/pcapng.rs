@@ -64,8 +64,9 @@ impl Reader {
         let item = match block.kind {
             Block::SECTION | Block::INTERFACE => {
                 self.parser.next_raw_block(&block.without_text()?).ok()?;
-                if block.kind == Block::INTERFACE && self.names.len() < MOST_NAMES {
-                    self.names.extend(block.interface_name().filter(|name| !self.names.contains(name)));
+                let takes_name = block.kind == Block::INTERFACE && self.names.len() < MOST_NAMES;
+                if takes_name && let Some(name) = block.interface_name().filter(|name| !self.names.contains(name)) {
+                    self.names.push(name);
                 }
                 Item::Other
             }

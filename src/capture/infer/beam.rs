@@ -121,11 +121,9 @@ impl Beam<'_> {
         let root = [Node { parent: 0, choice: None, score: self.settled.score }];
         let branches = self.layers.last().map_or(&root[..], Vec::as_slice);
 
-        let contexts: Vec<_> = (0..branches.len())
-            .map(|branch| {
-                (self.previous(branch, message.sender), message.request.and_then(|at| self.choice(branch, at)))
-            })
-            .collect();
+        // For each branch, where it put the sender's previous message, and this one's request.
+        let request = |branch| self.choice(branch, message.request?);
+        let contexts: Vec<_> = (0..branches.len()).map(|at| (self.previous(at, message.sender), request(at))).collect();
         let mut hinted = Vec::new();
         for (previous, request) in contexts.iter().take(4) {
             hinted.extend(previous.iter().flat_map(|choice| *choice.run.end()..choice.run.end() + 4));
@@ -257,9 +255,8 @@ impl Beam<'_> {
         let Some(branches) = self.layers.last() else { return };
         let frame = |choice: Option<&Choice>| self.unit(choice?).span.frames.last();
         let mut contested = Vec::new();
-        for branch in
-            (first_rival..branches.len()).take_while(|&branch| branches[branch].score > branches[0].score - CLOSE)
-        {
+        let is_close = |branch: &usize| branches[*branch].score > branches[0].score - CLOSE;
+        for branch in (first_rival..branches.len()).take_while(is_close) {
             for (at, (best, rival)) in (0..self.layers.len()).rev().zip(self.history(0).zip(self.history(branch))) {
                 if at < count && frame(best) != frame(rival) {
                     contested.push(at);

@@ -88,6 +88,12 @@ pub struct Peer {
     sizes: HashMap<(Party, u32), u32, RandomState>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Name(&'a str),
+    Address(IpAddr),
+}
+
 impl<'a> Wire<'a> {
     pub fn new(capture: &'a Capture, origin: Timestamp, length: f64) -> Self {
         let clients = capture.streams.iter().map(|stream| stream.client.ip().to_canonical()).collect();
@@ -112,10 +118,11 @@ impl<'a> Wire<'a> {
                 continue;
             }
             let address = stream.server.ip();
-            // A peer is known by its name (`Ok`), or failing that by its address (`Err`).
             let keys = match (name_of(stream), names.get(&stream.server)) {
-                (None, Some(names)) => names.iter().copied().map(Ok).collect(),
-                (name, _) => vec![name.or(aliases.get(&address).copied()).ok_or(address)],
+                (None, Some(names)) => names.iter().copied().map(Identity::Name).collect(),
+                (name, _) => {
+                    vec![name.or(aliases.get(&address).copied()).map_or(Identity::Address(address), Identity::Name)]
+                }
             };
             for key in keys {
                 let peer = *peers.entry((key, stream.server.port())).or_insert(wire.peers.len());

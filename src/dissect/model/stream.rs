@@ -15,7 +15,6 @@ pub struct Stream {
     pub server: SocketAddr,
     pub link: Link,
     pub first: Moment,
-    pub last: Moment,
     /// The client's first SYN. `None` if the capture began inside the connection.
     pub syn: Option<Moment>,
     pub syn_ack: Option<Moment>,
@@ -49,8 +48,6 @@ pub struct Flow {
     pub retransmissions: Frames,
     /// Frames that filled a hole: overtaken, or sent again after a loss before the capture point.
     pub late: Frames,
-    /// Bytes that no frame holds, leaving aside those cut by the snap length.
-    pub missing: u64,
     pub close: Option<Close>,
     /// Its TLS records, in stream order, handshake included. Empty if the stream was decrypted.
     /// For cleartext that the snap length cut, its segments.

@@ -43,7 +43,6 @@ impl Connection {
             server,
             link: segment.datagram.hop.link,
             first: moment,
-            last: moment,
             syn: None,
             syn_ack: None,
             established: None,
@@ -153,8 +152,7 @@ impl Connection {
             match piece {
                 Piece::Data { bytes, .. } => flow.bytes += bytes.len() as u64,
                 Piece::Cut { length, .. } => flow.bytes += u64::from(length),
-                Piece::Gap { length, .. } => flow.missing += length.unwrap_or_default(),
-                Piece::End(_) => {}
+                Piece::Gap { .. } | Piece::End(_) => {}
             }
             self.reader.push(sender, piece, &mut self.stream, shared);
         })
@@ -163,7 +161,6 @@ impl Connection {
     fn note_facts(&mut self, segment: &Segment<'_>, moment: Moment) {
         let stream = &mut self.stream;
         let sender = stream.party_at(segment.source);
-        stream.last = moment;
         match (segment.syn, segment.acknowledged) {
             (true, None) => stream.syn = stream.syn.or(Some(moment)),
             (true, Some(_)) => stream.syn_ack = stream.syn_ack.or(Some(moment)),

@@ -11,7 +11,8 @@ use super::wire::{Wire, dns, open};
 use super::{PONG, files, hex, http1, http2};
 use crate::capture::{Log, correlate};
 use crate::mcp::Party::{Client, Server};
-use crate::report::correlation::{Lang, html, markdown, text};
+use crate::report::correlation::document;
+use crate::report::kit::{Lang, html, markdown, terminal};
 
 /// Each with its key log.
 static SAMPLES: LazyLock<Vec<(Wire, String)>> = LazyLock::new(|| {
@@ -61,9 +62,9 @@ fn survives(file: Vec<u8>, keys: &str) {
         assert!(message.span.end().unwrap().frame <= capture.frames);
         assert!(message.exchange < capture.stream(message.stream).unwrap().exchanges.len());
     }
-    let correlation = correlate(&capture, &Log::default());
-    for render in [text, markdown, html] {
-        assert!(render(&correlation, &capture, "damaged", Lang::Es).contains("Resumen"));
+    let report = document(&correlate(&capture, &Log::default()), &capture, "damaged", Lang::Es);
+    for render in [terminal::render, markdown::render, html::render] {
+        assert!(render(&report).contains("Resumen"));
     }
 }
 

@@ -61,7 +61,7 @@ fn the_facts_of_a_connection() {
     let server = &stream.from_server;
     assert_eq!((server.ttl, server.mss, server.window_scale), (Some(57), Some(1460), Some(7)));
     assert_eq!(server.mac.unwrap().to_string(), "02:00:00:00:00:01");
-    assert_eq!(server.close, Some(Close::Reset(stream.last)));
+    assert!(matches!(server.close, Some(Close::Reset(moment)) if moment.frame == 7));
 }
 
 #[test]

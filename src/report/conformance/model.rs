@@ -10,8 +10,7 @@ use crate::probe::baseline::Known;
 use crate::report::kit::Tone;
 use crate::rules::{Check, Status};
 use crate::script;
-use crate::sys::text::counted;
-use crate::sys::text::{excerpt, printable};
+use crate::sys::text::{counted, excerpt, printable};
 use crate::transcript::mask::Difference;
 use crate::transcript::{Record, TransportKind};
 

@@ -19,17 +19,9 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
         said(Party::Server, &[HOSTILE.as_bytes(), b"\x1b[2J caf\xe9"].concat()),
     ];
     let is_broken = matches!(status, Status::Fail | Status::Warn);
-    let faults = is_broken.then(|| Fault { message: message.into(), evidence: vec![0, 1] }).into_iter().collect();
-    let rule = rules::find(id).unwrap();
-    let check = Check {
-        rule,
-        revision: Revision::V2025_11_25,
-        status,
-        message: message.into(),
-        faults,
-        count: 1,
-        left_out: None,
-    };
+    let faults = if is_broken { vec![Fault { message: message.into(), evidence: vec![0, 1] }] } else { Vec::new() };
+    let (rule, revision) = (rules::find(id).unwrap(), Revision::V2025_11_25);
+    let check = Check { rule, revision, status, message: message.into(), faults, count: 1, left_out: None };
     Entry::new(check, &records, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
 }
 

@@ -1,29 +1,32 @@
 //! The report, from captures built for the purpose.
 
 use anstream::adapter::strip_str;
+use itertools::Itertools;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::json;
 
 use super::timing::{Timing, timings};
 use super::words::filter;
 use super::*;
-use crate::capture::{Log, correlate};
-use crate::dissect::Warning;
+use crate::capture::{Correlation, Log, correlate};
 use crate::dissect::tests::encrypted::TlsPair;
 use crate::dissect::tests::wire::{Wire, dns, read};
 use crate::dissect::tests::{PING, PONG, ok, post};
+use crate::dissect::{Capture, Warning};
 use crate::mcp::Party::{Client, Server};
-use crate::report::kit::Phase;
+use crate::report::kit::{Document, Lang, Phase, html, markdown, terminal};
 
-type Render = fn(&Correlation, &Capture, &str, Lang) -> String;
+fn report(capture: &Capture, lang: Lang) -> Document {
+    document(&correlate(capture, &Log::default()), capture, "class.pcap", lang)
+}
 
-fn report(capture: &Capture, render: Render, lang: Lang) -> String {
-    render(&correlate(capture, &Log::default()), capture, "class.pcap", lang)
+fn text(capture: &Capture) -> String {
+    strip_str(&terminal::render(&report(capture, Lang::En))).to_string()
 }
 
 /// The English text on one line.
 fn prose(capture: &Capture) -> String {
-    strip_str(&report(capture, text, Lang::En)).to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+    text(capture).split_whitespace().join(" ")
 }
 
 /// A connection for each message, a server that takes 30 s to wake, a retransmission and a reset.
@@ -61,8 +64,8 @@ fn class() -> Capture {
 
 #[test]
 fn the_whole_report_in_each_language() {
-    insta::assert_snapshot!("english_text", strip_str(&report(&class(), text, Lang::En)).to_string());
-    insta::assert_snapshot!("spanish_markdown", report(&class(), markdown, Lang::Es));
+    insta::assert_snapshot!("english_text", text(&class()));
+    insta::assert_snapshot!("spanish_markdown", markdown::render(&report(&class(), Lang::Es)));
 }
 
 #[test]
@@ -82,18 +85,11 @@ fn a_handshake_counts_once_and_tls_is_explained() {
         pair.ping(&mut link);
     }
     let capture = read(pair.wire.pcap(), Some(&pair.keys()));
-    let handshakes: Vec<_> = timings(&correlate(&capture, &Log::default()), &capture)
-        .iter()
-        .map(|call| call.of(Phase::Tls).is_some())
-        .collect();
-    assert_eq!(handshakes, [true, false, false]);
+    let calls = timings(&correlate(&capture, &Log::default()), &capture);
+    assert_eq!(calls.iter().map(|call| call.of(Phase::Tls).is_some()).collect_vec(), [true, false, false]);
     let (decrypted, encrypted) = (prose(&capture), prose(&pair.wire.read()));
-    for report in [&decrypted, &encrypted] {
-        assert!(
-            report.contains("in frame 5, chooses TLS 1.3 with the cipher suite TLS_AES_128_GCM_SHA256"),
-            "{report}"
-        );
-    }
+    let choice = "in frame 5, chooses TLS 1.3 with the cipher suite TLS_AES_128_GCM_SHA256";
+    assert!(decrypted.contains(choice) && encrypted.contains(choice), "{decrypted}\n{encrypted}");
     assert!(decrypted.contains("3 messages over 1 connection") && !decrypted.contains("cold start"), "{decrypted}");
     assert!(encrypted.contains("Nothing was decrypted") && encrypted.contains("--keylog"), "{encrypted}");
 }
@@ -117,10 +113,10 @@ fn text_from_the_wire_stays_text() {
     let (mut wire, mut tcp) = Wire::connected();
     let request = post(&call.to_string()).replace("mcp.test", "<img>`[a](b)\r\nUser-Agent: `<img>|");
     wire.send(&mut tcp, Client, request.replace("/mcp", "/`<img>"));
-    let capture = wire.read();
-    assert!(!report(&capture, text, Lang::En).contains("\u{1b}[2J"));
-    assert!(!report(&capture, html, Lang::En).contains("<img"));
-    let markdown = report(&capture, markdown, Lang::En);
+    let report = report(&wire.read(), Lang::En);
+    assert!(!terminal::render(&report).contains("\u{1b}[2J"));
+    assert!(!html::render(&report).contains("<img"));
+    let markdown = markdown::render(&report);
     let is_markup = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }));
     assert!(!Parser::new(&markdown).any(is_markup), "{markdown}");
     for rest in markdown.split("```mermaid").skip(1) {
@@ -134,25 +130,15 @@ fn credentials_reach_no_report() {
     let (mut wire, mut tcp) = Wire::connected();
     let headers = "Authorization: Bearer hunter2hunter2\r\nX-Odd: hunter2\r\nMcp-Session-Id: hunter2\r\nHost:";
     let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"password":"hunter2"}}}"#;
-    wire.send(
-        &mut tcp,
-        Client,
-        post(call).replace("Host:", headers).replace("/mcp", "/s/hunter2hunter2hunter2/mcp?t=hunter2"),
-    );
+    // A key in the path may be made of words.
+    let target = "/s/hunter2hunter2hunter2/correct-horse-battery-7/mcp?t=hunter2";
+    wire.send(&mut tcp, Client, post(call).replace("Host:", headers).replace("/mcp", target));
     wire.send(&mut tcp, Server, ok(PONG));
-    for render in [text, markdown, html] {
-        let report = report(&wire.read(), render, Lang::En);
-        assert!(!report.contains("hunter2") && report.contains("Bearer [REDACTED]"), "{report}");
+    for render in [terminal::render, markdown::render, html::render] {
+        let report = render(&report(&wire.read(), Lang::En));
+        assert!(!report.contains("hunter2") && !report.contains("horse"), "{report}");
+        assert!(report.contains("Bearer [REDACTED]") && report.contains("/s/[REDACTED]/[REDACTED]/mcp"), "{report}");
     }
-}
-
-#[test]
-fn a_key_in_the_path_reaches_no_report_even_if_it_is_made_of_words() {
-    let (mut wire, mut tcp) = Wire::connected();
-    wire.send(&mut tcp, Client, post(PING).replace("/mcp", "/s/correct-horse-battery-7/mcp"));
-    wire.send(&mut tcp, Server, ok(PONG));
-    let report = report(&wire.read(), text, Lang::En);
-    assert!(!report.contains("horse") && report.contains("/s/[REDACTED]/mcp"), "{report}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::capture::{Correlation, Entry};
@@ -90,7 +91,7 @@ impl Timing {
 
     /// The client's own time.
     pub fn between_phases(&self) -> SignedDuration {
-        self.phases.windows(2).map(|pair| pair[1].1.duration_since(pair[0].2)).sum()
+        self.phases.iter().tuple_windows().map(|((.., end), (_, start, _))| start.duration_since(*end)).sum()
     }
 
     /// `None` if the response is not in the capture.

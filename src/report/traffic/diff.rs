@@ -121,9 +121,10 @@ fn lines_of(answer: &ChangedAnswer) -> String {
 }
 
 fn conclusion(diff: &Diff) -> String {
-    let tools = match diff.tools_compared {
-        true => format!("{} breaking, {} additive", diff.breaking.len(), diff.additive.len()),
-        false => "not compared, since one transcript has no tools/list".into(),
+    let tools = if diff.tools_compared {
+        format!("{} breaking, {} additive", diff.breaking.len(), diff.additive.len())
+    } else {
+        "not compared, since one transcript has no tools/list".into()
     };
     let (changed, same, hidden) = (diff.changed_answers.len(), diff.same_answers, diff.same_but_hidden);
     let mut text = format!("Tools: {tools}. Answers: {changed} changed, {same} the same.");

@@ -42,7 +42,7 @@ fn each_request_stands_beside_its_answer() {
 #[test]
 fn filters_keep_whole_exchanges() {
     let records = records();
-    let lines = |filter| exchanges(&records, &filter).iter().filter_map(|e| e.record.line).collect::<Vec<_>>();
+    let lines = |filter| exchanges(&records, &filter).iter().filter_map(|kept| kept.record.line).collect::<Vec<_>>();
     assert_eq!(lines(Filter { errors_only: true, ..Filter::default() }), [3, 5, 7]);
     assert_eq!(lines(Filter { methods: vec!["tools".into(), "pin".into()], ..Filter::default() }), [2, 3]);
     assert_eq!(lines(Filter { tools: vec!["book".into()], errors_only: true, ..Filter::default() }), [3]);
@@ -80,9 +80,9 @@ fn a_log_in_pieces_of_any_length_reads_as_it_does_whole() {
 }
 
 #[test]
-fn the_old_transports_own_words_are_no_faults() {
+fn an_endpoint_event_and_the_text_of_a_202_are_no_faults() {
     let line = r#"{"timestamp":"2026-12-25T08:00:00Z","direction":"SERVER_TO_CLIENT","event":"unparsable","text":"a","#;
     let log = [r#""sse":{"event":"endpoint"}}"#, r#""http":{"status":202}}"#, r#""http":{"status":200}}"#];
     let records = Transcript::from_bytes(log.map(|end| format!("{line}{end}\n")).concat().as_bytes()).unwrap().records;
-    assert_eq!(exchanges(&records, &Filter::default()).iter().map(|e| e.record.line).collect::<Vec<_>>(), [Some(3)]);
+    assert!(matches!(exchanges(&records, &Filter::default())[..], [only] if only.record.line == Some(3)));
 }

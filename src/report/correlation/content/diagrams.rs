@@ -21,8 +21,7 @@ const LONGEST_PAUSE: SignedDuration = SignedDuration::from_millis(500);
 type Event = (Moment, Arrow, String, Tone);
 
 pub fn sequence(facts: &Facts<'_>) -> Section {
-    let blocks = facts.example().and_then(|example| diagram(facts, example)).map(Block::Sequence);
-    facts.section("Sequence", "Secuencia", blocks.into_iter().collect())
+    facts.section("Sequence", "Secuencia", Vec::from_iter(diagram(facts).map(Block::Sequence)))
 }
 
 pub fn waterfall(facts: &Facts<'_>) -> Waterfall {
@@ -60,8 +59,8 @@ pub fn waterfall(facts: &Facts<'_>) -> Waterfall {
     Waterfall { calls, caption }
 }
 
-fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
-    let lang = facts.lang;
+fn diagram(facts: &Facts<'_>) -> Option<Sequence> {
+    let (lang, example) = (facts.lang, facts.example()?);
     let mut messages: Vec<_> =
         facts.placed().filter_map(|(index, entry)| Some((entry.place.as_ref()?.span.end()?, index))).collect();
     messages.sort_unstable();
@@ -96,9 +95,12 @@ fn diagram(facts: &Facts<'_>, example: &Stream) -> Option<Sequence> {
         "Each message stands at its last frame. The handshakes of one connection are drawn in full, and acknowledgements are left out.",
         "Cada mensaje aparece en su última trama. Las negociaciones de una conexión se dibujan completas y se omiten los acuses de recibo.",
     );
-    if let all @ 1.. = messages.len().saturating_sub(MOST_MESSAGES) {
-        caption +=
-            &say!(lang, " Later messages ({all}) are not drawn.", " No se dibujan los mensajes posteriores ({all}).");
+    if let later @ 1.. = messages.len().saturating_sub(MOST_MESSAGES) {
+        caption += &say!(
+            lang,
+            " Later messages ({later}) are not drawn.",
+            " No se dibujan los mensajes posteriores ({later})."
+        );
     }
     let client = format!("{} {}", lang.pick("Client", "Cliente"), example.client.ip());
     let server = format!("{} {}", lang.pick("Server", "Servidor"), server_name(example));

@@ -103,11 +103,10 @@ pub fn contents(facts: &Facts<'_>) -> Section {
         let start = &payload.bytes()[..payload.bytes().len().min(8 * LONGEST_LISTING)];
         blocks.push(Block::Json(caption.into(), excerpt(&String::from_utf8_lossy(start), LONGEST_LISTING)));
     }
-    match facts.placed().nth(MOST_LISTINGS) {
-        None => facts.section("Appendix: the JSON of the messages", "Anexo: el JSON de los mensajes", blocks),
-        Some(_) => {
-            facts.section("Appendix: the JSON of the first messages", "Anexo: el JSON de los primeros mensajes", blocks)
-        }
+    if facts.placed().count() <= MOST_LISTINGS {
+        facts.section("Appendix: the JSON of the messages", "Anexo: el JSON de los mensajes", blocks)
+    } else {
+        facts.section("Appendix: the JSON of the first messages", "Anexo: el JSON de los primeros mensajes", blocks)
     }
 }
 
@@ -119,10 +118,9 @@ pub fn comments(correlation: &Correlation, lang: Lang) -> BTreeMap<u32, String> 
         let what = format!("MCP #{number} {} {}: {}{id}", way(entry), lang.kind(entry), label(entry, lang));
         let (confidence, parts) = (lang.confidence(entry.confidence), entry.frames().len());
         for (part, &frame) in (1..).zip(entry.frames()) {
-            let part = if parts > 1 {
-                say!(lang, ", part {part} of {parts}", ", parte {part} de {parts}")
-            } else {
-                String::new()
+            let part = match parts {
+                1 => String::new(),
+                _ => say!(lang, ", part {part} of {parts}", ", parte {part} de {parts}"),
             };
             let comment = comments.entry(frame).or_default();
             let separator = if comment.is_empty() { "" } else { "; " };

@@ -21,6 +21,7 @@ use crate::dissect::Capture;
 use crate::report::kit::{Document, Lang};
 use facts::{Facts, server_name};
 
+/// `name` is the capture file's.
 pub fn document(correlation: &Correlation, capture: &Capture, name: &str, lang: Lang) -> Document {
     let facts = Facts::new(correlation, capture, lang);
     let mut sections = vec![
