@@ -95,7 +95,7 @@ impl Payload {
         if !text.starts_with('{') || has_extra_members || method.or(error).is_some() || result?.get() == "null" {
             return None;
         }
-        Some(json!({"id": id?.get().parse::<Value>().ok()?, "result": {}}))
+        Some(json!({"id": parse_within_limits(id?.get())?, "result": {}}))
     }
 
     fn view(&self) -> &(Option<Value>, Option<Flaw>) {
@@ -160,6 +160,7 @@ mod tests {
         let commas = "[0],".repeat(MOST_WEIGHT / 384);
         assert_eq!(Payload::new(format!("[{commas}0]")).flaw(), Some(Flaw::BeyondLimits));
         assert_eq!(Payload::new(format!(r#"["\"{commas}"]"#)).flaw(), None);
+        assert!(Payload::new(format!(r#"{{"id":[{commas}0],"result":1}}"#)).outlines().is_empty());
     }
 
     #[test]

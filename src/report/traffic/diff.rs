@@ -39,8 +39,8 @@ pub fn to_document(diff: &Diff) -> Document {
     let tone = if diff.has_findings() { Tone::Bad } else { Tone::Good };
     document.lead.push(Block::Verdict(Text::from(conclusion(diff)).toned(tone)));
     for (heading, _, changes) in tool_changes(diff) {
-        let row =
-            |change: &ToolChange| [Text::code(&excerpt(&change.tool, 80)), Text::marked(excerpt(&change.change, 400))];
+        // A change quotes descriptions and patterns, whose backticks may be just what changed.
+        let row = |change: &ToolChange| [Text::code(&excerpt(&change.tool, 80)), excerpt(&change.change, 400).into()];
         let table = Table::new([("Tool", Shape::Word), ("Change", Shape::Prose)], changes.iter().map(row));
         document.add(Role::Chapter, heading, vec![Block::Table(table)]);
     }
