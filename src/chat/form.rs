@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::jsonrpc::number;
 use crate::schema::{self, list};
+use crate::transcript::mask::view::text_of;
 
 #[derive(Debug)]
 pub struct Form {
@@ -18,6 +19,24 @@ pub struct Field {
     /// Each value that may be chosen, with its title. Empty if the answer is free.
     pub choices: Vec<(Value, String)>,
     schema: Value,
+}
+
+/// Each message tells the person what to type instead.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadAnswer {
+    #[error("this one is required")]
+    Missing,
+    #[error("answer yes or no")]
+    NotYesOrNo,
+    #[error("give a whole number")]
+    NotInteger,
+    #[error("give a number, such as 2.5")]
+    NotNumber,
+    #[error("\"{0}\" is not one of the choices")]
+    NoSuchChoice(String),
+    /// In the validator's words.
+    #[error("{0}")]
+    OutOfBounds(String),
 }
 
 impl Form {
@@ -66,22 +85,22 @@ impl Field {
         }
     }
 
-    /// `None` leaves the field out. The error tells the person what to type instead.
-    pub fn read(&self, answer: &str) -> Result<Option<Value>, String> {
+    /// `None` leaves the field out.
+    pub fn read(&self, answer: &str) -> Result<Option<Value>, BadAnswer> {
         let answer = answer.trim();
         if answer.is_empty() {
             let missing = self.required && self.default().is_none();
-            return if missing { Err("this one is required".into()) } else { Ok(self.default().cloned()) };
+            return if missing { Err(BadAnswer::Missing) } else { Ok(self.default().cloned()) };
         }
         let value = match self.kind() {
             "array" => answer.split(',').map(|one| self.choose(one.trim())).collect::<Result<_, _>>()?,
             _ if !self.choices.is_empty() => self.choose(answer)?,
-            "boolean" => yes_or_no(answer).ok_or("answer yes or no")?.into(),
-            "integer" => number::parse_integer(answer).ok_or("give a whole number")?.into(),
-            "number" => Value::Number(answer.parse().map_err(|_| "give a number, such as 2.5")?),
+            "boolean" => yes_or_no(answer).ok_or(BadAnswer::NotYesOrNo)?.into(),
+            "integer" => number::parse_integer(answer).ok_or(BadAnswer::NotInteger)?.into(),
+            "number" => Value::Number(answer.parse().map_err(|_| BadAnswer::NotNumber)?),
             _ => answer.into(),
         };
-        schema::check_bounds(&self.schema, &value).map_err(|error| error.to_string())?;
+        schema::check_bounds(&self.schema, &value).map_err(|error| BadAnswer::OutOfBounds(error.to_string()))?;
         Ok(Some(value))
     }
 
@@ -94,14 +113,14 @@ impl Field {
     }
 
     /// By title or value first, so that among choices which are numbers "2" means 2.
-    fn choose(&self, answer: &str) -> Result<Value, String> {
+    fn choose(&self, answer: &str) -> Result<Value, BadAnswer> {
         let same = |text: &str| text.to_lowercase() == answer.to_lowercase();
         let named = self.choices.iter().find(|(value, title)| same(title) || value.as_str().is_some_and(same));
         let numbered = || self.choices.get(answer.parse::<usize>().ok()?.checked_sub(1)?);
         match named.or_else(numbered) {
             Some((value, _)) => Ok(value.clone()),
             None if self.choices.is_empty() => Ok(answer.into()),
-            None => Err(format!("\"{answer}\" is not one of the choices")),
+            None => Err(BadAnswer::NoSuchChoice(answer.into())),
         }
     }
 }
@@ -116,9 +135,7 @@ pub fn yes_or_no(answer: &str) -> Option<bool> {
 }
 
 fn choices(schema: &Value) -> Vec<(Value, String)> {
-    let choice = |value: &Value, title: &Value| {
-        (value.clone(), title.as_str().or(value.as_str()).map_or_else(|| value.to_string(), str::to_owned))
-    };
+    let choice = |value: &Value, title: &Value| (value.clone(), title.as_str().unwrap_or(&text_of(value)).to_owned());
     let plain = list(&schema["enum"]).iter().enumerate().map(|(at, value)| choice(value, &schema["enumNames"][at]));
     let titled = list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]));
     plain.chain(titled.filter_map(|option| Some(choice(option.get("const")?, &option["title"])))).collect()
@@ -130,7 +147,7 @@ mod tests {
 
     use super::*;
 
-    fn read(schema: &Value, answer: &str) -> Result<Option<Value>, String> {
+    fn read(schema: &Value, answer: &str) -> Result<Option<Value>, BadAnswer> {
         let params = json!({"message": "m", "requestedSchema": {"properties": {"f": schema}, "required": ["f"]}});
         Form::new(&params).unwrap().fields[0].read(answer)
     }

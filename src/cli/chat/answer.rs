@@ -25,7 +25,7 @@ impl Answer {
     pub fn push(&mut self, piece: &str) -> String {
         let mut text = self.redactor.given_secrets(&(std::mem::take(&mut self.held) + piece));
         let undecided = self.redactor.unfinished_length(&text).max(usize::from(text.ends_with('\r')));
-        self.held = text.split_off(text.len() - undecided);
+        self.held = text.split_off(text.floor_char_boundary(text.len() - undecided));
         self.render(&text)
     }
 
@@ -61,5 +61,14 @@ mod tests {
         let pieces = "a sk-secrets\r\n\x1b[2J sk-s".split_inclusive(|_| true);
         let printed: String = pieces.map(|piece| answer.push(piece)).collect();
         assert_eq!(printed + &answer.finish(), "a [REDACTED]\n\\u001b[2J sk-s\n");
+    }
+
+    #[test]
+    fn a_secret_that_is_not_utf8_splits_no_character() {
+        let mut redactor = Redactor::default();
+        // `ana:¡secreto1` in Latin-1, whose `¡` is the last byte of `á` in UTF-8.
+        redactor.learn("Authorization", "Basic YW5hOqFzZWNyZXRvMQ==");
+        let mut answer = Answer::new(redactor.into(), None);
+        assert_eq!(answer.push("está") + &answer.finish(), "está\n");
     }
 }

@@ -15,6 +15,7 @@ use crate::cli::call::parse_arguments;
 use crate::jsonrpc::parse_within_limits;
 use crate::report::kit::style::{BOLD, DIM};
 use crate::report::traffic::{self, Detail, Filter, Printer, Summary};
+use crate::schema::{Document, Merged};
 use crate::sys::text::closest;
 
 /// How many exchanges `/log` shows unless told.
@@ -87,10 +88,15 @@ impl Chat {
         let name = self.screen.excerpt(&entry.full_name(), 200);
         let mut text = format!("{BOLD}{name}{BOLD:#} ({effect}; the model calls it {})\n", entry.api_name);
         text += &self.screen.paragraph(entry.tool.description());
-        for (name, property) in entry.tool.input_schema()["properties"].as_object().into_iter().flatten() {
-            let need = if entry.tool.required_arguments().any(|required| required == name) { "" } else { ", optional" };
-            let kind = property["type"].as_str().unwrap_or("JSON");
-            let line = format!("{name} ({kind}{need}) {}", property["description"].as_str().unwrap_or_default());
+        let document = Document::new(entry.tool.input_schema());
+        let schema = Merged::root(&document);
+        let required = schema.required();
+        for name in schema.property_names() {
+            let property = schema.property(name);
+            let need = if required.contains(name) { "" } else { ", optional" };
+            let types = property.types().into_iter().filter(|kind| *kind != "null").join(" or ");
+            let description = property.values("description").find_map(Value::as_str).unwrap_or_default();
+            let line = format!("{name} ({}{need}) {description}", if types.is_empty() { "JSON" } else { &types });
             text += &self.screen.paragraph(&format!("  {}", self.screen.excerpt(&line, 400)));
         }
         text
@@ -158,9 +164,7 @@ impl Chat {
                 ("all", _) => length = usize::MAX,
                 ("full", _) => detail = Detail::Full,
                 (_, Some((spec, _))) => filter.server = Some(spec.log_name.clone()),
-                _ => {
-                    length = option.parse().map_err(|_| anyhow!("/log takes a number, all, full or a server's name"))?
-                }
+                _ => length = option.parse().ok().context("/log takes a number, all, full or a server's name")?,
             }
         }
         let records = self.recent.records();

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 use rustyline::completion::Completer;
 
 use crate::chat::Catalogue;
+use crate::mcp::Tool;
+use crate::schema::{Document, Merged};
 use crate::sys::lock;
 use crate::sys::text::excerpt;
 
@@ -37,10 +39,8 @@ impl Completions {
         let mut found: Vec<String> = match typed[..start].split_whitespace().collect::<Vec<_>>()[..] {
             [] if word.is_empty() || word.starts_with('/') => COMMANDS.map(|(name, ..)| format!("{name} ")).into(),
             ["/call", tool, ..] => {
-                let schemas =
-                    catalogue.matching(tool).into_iter().map(|entry| &entry.tool.input_schema()["properties"]);
-                let names = schemas.filter_map(|properties| properties.as_object()).flat_map(|known| known.keys());
-                names.map(|name| format!("{name}=")).filter(|name| !typed[..start].contains(name)).collect()
+                let arguments = catalogue.matching(tool).into_iter().flat_map(|entry| argument_starts(&entry.tool));
+                arguments.filter(|argument| !typed[..start].contains(argument)).collect()
             }
             _ => {
                 let entries = catalogue.entries().iter();
@@ -71,16 +71,20 @@ impl rustyline::highlight::Highlighter for Completions {}
 impl rustyline::validate::Validator for Completions {}
 impl rustyline::Helper for Completions {}
 
+fn argument_starts(tool: &Tool) -> Vec<String> {
+    let document = Document::new(tool.input_schema());
+    Merged::root(&document).property_names().iter().map(|name| format!("{name}=")).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::mcp::Tool;
 
     #[test]
     fn commands_tools_and_arguments_complete() {
-        let schema = json!({"properties": {"room": {}, "date": {}}});
+        let schema = json!({"properties": {"room": {}}, "allOf": [{"properties": {"date": {}}}]});
         let tools = ["book", "bell\x07"].map(|name| Tool::new(json!({"name": name, "inputSchema": schema})).unwrap());
         let completions = Completions::default();
         completions.offer(Catalogue::new(tools.iter().map(|tool| ("rooms", tool))));

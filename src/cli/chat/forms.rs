@@ -55,7 +55,7 @@ async fn answer(screen: &Screen, prompter: &mut Prompter<'_>, field: &Field) -> 
     loop {
         match field.read(&line(prompter, &prompt).await?) {
             Ok(value) => return Ok(value),
-            Err(fault) => screen.eprint(&format!("  {}\n", screen.excerpt(&fault, 300))),
+            Err(fault) => screen.eprint(&format!("  {}\n", screen.excerpt(&fault.to_string(), 300))),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anstream::adapter::strip_str;
 use anstyle::Style;
 use itertools::Itertools;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
 use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
@@ -23,7 +23,7 @@ const PREVIEW_LIMIT: usize = 8_000;
 static VERBATIM: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u)
         [\\&<\[]                                  # escapes, tags, links, and entities, which can spell ESC
-        | _ | >=                                  # __init__, >= 5
+        | _ | >[=>\d]+                            # __init__, >= 5, >5, >>> x
         | \w(\*\w+)+ | \d\*\*\d | \*\.\w | /\*+/  # 2*3, 2**3, *.rs, src/**/a
         | : | (?u:：)                             # after punctuation, **Note:**text would not close";
     Regex::new(pattern).expect("the pattern is valid")
@@ -159,8 +159,12 @@ impl Styled {
         let masked = VERBATIM.replace_all(line, |found: &Captures<'_>| "x".repeat(found[0].len()));
         let mut styles = Vec::new();
         for (event, range) in Parser::new(&masked).into_offset_iter() {
+            // Stars that follow a word are no emphasis, as in `x**2 + y**2` and `src/*, tests/*`.
+            let follows_word = line[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
             let (source, style) = (&line[range], styles.last().copied().unwrap_or(base));
             match event {
+                Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if follows_word => styled.write(style, "**"),
+                Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if follows_word => styled.write(style, "*"),
                 Event::Start(tag) => styles.push(styled.open(&tag, source, style)),
                 Event::End(_) => styles.truncate(styles.len().saturating_sub(1)),
                 Event::Code(_) => styled.write(style.fg_color(CYAN.get_fg_color()), source.trim_matches('`')),
@@ -286,9 +290,8 @@ mod tests {
     fn marks_become_styles_only_in_pairs() {
         assert_eq!(render(["**a** *b* `*c*`"]), "\x1b[1ma\x1b[0m \x1b[3mb\x1b[0m \x1b[36m*c*\x1b[0m\n");
         assert_eq!(plain(&render(["**a:**b **注：**请"])), "a:b 注：请\n");
-        for text in
-            [">= 5", "2*3*4 and 2 * 3 * 4", "*.rs and src/*.py", "a__b_c__d `open", "**open", r"&#27; [a](b) <c> d\.e"]
-        {
+        let formulas = [">= 5", ">5", ">>> x", "2*3*4 and 2 * 3 * 4", "x**2 + y**2", "*.rs and src/*.py", "a/*, b/*"];
+        for text in formulas.into_iter().chain(["a__b_c__d `open", "**open", r"&#27; [a](b) <c> d\.e"]) {
             assert_eq!(render([text]), format!("{text}\n"));
         }
     }

@@ -162,6 +162,18 @@ fn every_stop_reason_leaves_a_history_that_the_api_accepts() {
 }
 
 #[test]
+fn a_tools_arguments_are_shown_through_references() {
+    let mut tool = writing("book");
+    tool["inputSchema"] = json!({"type": "object", "allOf": [{"$ref": "#/$defs/booking"}], "$defs": {
+        "booking": {"properties": {"seats": {"$ref": "#/$defs/count"}, "note": {}}, "required": ["seats"]},
+        "count": {"type": "integer", "description": "How many."},
+    }});
+    let (lab, api, server) = (Lab::new(), StandIn::new([]), ToolServer::new([tool]));
+    let ran = run(chat_with(&lab, &api, server.config(), &[]), "/tools book\n").exits(0);
+    ran.prints("seats (integer) How many.\n  note (JSON, optional)");
+}
+
+#[test]
 fn neither_control_characters_nor_the_key_get_out() {
     let hostile = format!("\x1b]0;title\x07\u{9b}2J\r{KEY}");
     let mut tool = writing("a\x1b[31m");
