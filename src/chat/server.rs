@@ -13,6 +13,7 @@ use super::workspace::{GitError, Workspace};
 use crate::client::{self, Client, Delegate, OnProgress, Options};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{List, Tool, meta, method};
+use crate::transcript::mask::view::text_of;
 use crate::transport::{Recorder, Target};
 
 pub struct ServerSpec {
@@ -245,8 +246,7 @@ impl Delegate for Relay {
                 self.send(NoticeKind::ToolsChanged);
             }
             method::LOG_MESSAGE if serious_levels.any(|level| params["level"] == level) => {
-                let data = &params["data"];
-                self.send(NoticeKind::Warning(data.as_str().map_or_else(|| data.to_string(), str::to_owned)));
+                self.send(NoticeKind::Warning(text_of(&params["data"]).into()));
             }
             _ => {}
         }

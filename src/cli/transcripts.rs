@@ -1,6 +1,6 @@
 //! Reads a transcript file, and narrows it to a server and a run.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
@@ -33,8 +33,8 @@ pub struct TranscriptFile<'a> {
     redaction: Redaction,
     /// The one server to keep, and how the command's flags for narrowing begin.
     wanted: Option<(&'a str, &'a str)>,
-    /// The first record of each server, so that an error can list them if the wanted one never comes.
-    servers: BTreeMap<Arc<str>, Record>,
+    /// The servers met so far, so that an error can list them if the wanted one never comes.
+    servers: BTreeSet<Arc<str>>,
 }
 
 /// Which lines are redacted as they are read.
@@ -78,14 +78,8 @@ impl<'a> TranscriptFile<'a> {
     pub fn open(path: &'a Path, context: &'a Context) -> anyhow::Result<Self> {
         ensure!(!path.is_dir(), "{} is a folder; name a transcript in it", path.display());
         let file = File::open(path).with_context(|| format!("{} could not be read", path.display()))?;
-        Ok(Self {
-            path,
-            reader: Reader::new(file),
-            context,
-            redaction: Redaction::All,
-            wanted: None,
-            servers: BTreeMap::new(),
-        })
+        let reader = Reader::new(file);
+        Ok(Self { path, reader, context, redaction: Redaction::All, wanted: None, servers: BTreeSet::new() })
     }
 
     pub fn redacting(self, redaction: Redaction) -> Self {
@@ -111,7 +105,7 @@ impl<'a> TranscriptFile<'a> {
         for record in self.reader.by_ref() {
             let mut record = record.map_err(|error| anyhow!("{name}, {error}"))?;
             if let Some((wanted, _)) = self.wanted {
-                self.servers.entry(record.server.clone()).or_insert_with(|| record.clone());
+                self.servers.insert(record.server.clone());
                 if *record.server != *wanted {
                     continue;
                 }
@@ -132,10 +126,9 @@ impl<'a> TranscriptFile<'a> {
                 lines.len()
             )),
         }
-        if let Some((wanted, prefix)) = self.wanted.take() {
-            let met = std::mem::take(&mut self.servers).into_values().collect();
-            let selection = Selection { server: Some(wanted.to_owned()), run: None };
-            selection.filter(met).map_err(|error| explain(self.path, &error, prefix))?;
+        if let Some((_, prefix)) = self.wanted.filter(|(wanted, _)| !self.servers.contains(*wanted)) {
+            let named = self.servers.iter().filter(|name| !name.is_empty()).map(ToString::to_string).collect();
+            return Err(explain(self.path, &SelectError::NoSuchServer(named), prefix));
         }
         Ok(None)
     }

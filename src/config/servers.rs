@@ -12,6 +12,7 @@ use super::environment::{Environment, SettingError};
 use crate::net::{self, url::BadUrl};
 use crate::sys::process::ProcessSpec;
 use crate::sys::text::excerpt;
+use crate::transcript::mask::view::text_of;
 
 const WORKSPACE: &str = "workspaceFolder";
 const BACKSLASHES: &str = r"write each \ in a path as \\ or /";
@@ -71,6 +72,7 @@ enum Fault {
 #[serde(default)]
 struct Fields {
     command: Option<String>,
+    /// Values and not strings, since people write ports and flags without quotes.
     args: Vec<Value>,
     env: Map<String, Value>,
     cwd: Option<String>,
@@ -126,10 +128,10 @@ impl EntryReader<'_> {
     }
 
     fn process(&mut self, command: &str, fields: &Fields) -> Result<ProcessSpec, Fault> {
-        let args = fields.args.iter().map(|arg| self.expand_path(&scalar(arg))).collect::<Result<Vec<_>, _>>()?;
+        let args = fields.args.iter().map(|arg| self.expand_path(&text_of(arg))).collect::<Result<Vec<_>, _>>()?;
         let mut process = ProcessSpec::new(self.expand_path(command)?, args);
         for (name, value) in &fields.env {
-            process.env.push((name.clone(), self.expand_path(&scalar(value))?.into()));
+            process.env.push((name.clone(), self.expand_path(&text_of(value))?.into()));
         }
         if let Some(folder) = &fields.cwd {
             process.folder = Some(self.expand_path(folder)?.into());
@@ -143,7 +145,7 @@ impl EntryReader<'_> {
         let mut headers = HeaderMap::new();
         for (name, value) in &fields.headers {
             let fault = || Fault::BadHeader(name.clone());
-            let value = HeaderValue::try_from(self.expand(&scalar(value))?).map_err(|_| fault())?;
+            let value = HeaderValue::try_from(self.expand(&text_of(value))?).map_err(|_| fault())?;
             headers.try_append(HeaderName::try_from(name).map_err(|_| fault())?, value).map_err(|_| fault())?;
         }
         let url = net::url::parse(&url).map_err(Fault::BadUrl)?;
@@ -197,11 +199,6 @@ impl EntryReader<'_> {
             _ => Err(Fault::Unset(name.into())),
         }
     }
-}
-
-/// People write ports and flags without quotes.
-fn scalar(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 #[cfg(test)]

@@ -56,7 +56,10 @@ impl fmt::Display for Miss {
             let path = excerpt(path, 200);
             write!(f, "\n  {path} is hidden in the recording, and this value cannot be told to be that one")?;
         }
-        self.differences.iter().take(MOST_SHOWN).try_for_each(|difference| write!(f, "\n  {difference}"))
+        for difference in self.differences.iter().take(MOST_SHOWN) {
+            write!(f, "\n  {difference}")?;
+        }
+        Ok(())
     }
 }
 

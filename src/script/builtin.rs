@@ -29,5 +29,5 @@ fn scenario((name, script, snapshot): (&str, &str, &str)) -> Scenario {
     let file = format!("conformance/{name}.yaml");
     let script = Script::parse(script, &file, name).expect("the built-in scripts are valid");
     let baseline = Baseline::BuiltIn(serde_json::from_str(snapshot).expect("the built-in snapshots are valid"));
-    Scenario { file, script, baseline, environment: Vec::new(), left_out: 0 }
+    Scenario::new(file, script, baseline)
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::template::{TemplateError, Variables, quote_for_path};
-use crate::jsonrpc::number::{compare, is_integer};
+use crate::jsonrpc::number::compare;
+use crate::schema::type_name;
 use crate::sys::text::{closest, excerpt};
 use crate::transcript::mask::{self, Difference, Mask, view};
 
@@ -203,14 +204,7 @@ fn length(value: &Value) -> Option<usize> {
 }
 
 fn has_type(value: &Value, name: &str) -> bool {
-    match value {
-        Value::String(_) => name == "string",
-        Value::Number(number) => name == "number" || (name == "integer" && is_integer(number)),
-        Value::Bool(_) => name == "boolean",
-        Value::Array(_) => name == "array",
-        Value::Object(_) => name == "object",
-        Value::Null => name == "null",
-    }
+    type_name(value) == name || (name == "number" && value.is_number())
 }
 
 #[cfg(test)]

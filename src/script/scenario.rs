@@ -31,23 +31,20 @@ pub enum Baseline {
 }
 
 impl Scenario {
+    pub fn new(file: String, script: Script, baseline: Baseline) -> Self {
+        Self { file, script, baseline, environment: Vec::new(), left_out: 0 }
+    }
+
     pub fn of_script(path: &Path, text: &str) -> Result<Self, ScriptError> {
         let file = path.display().to_string();
         let script = Script::parse(text, &file, &stem(path))?;
-        let baseline = Baseline::File(Snapshot::path_for(path));
-        Ok(Self { file, script, baseline, environment: Vec::new(), left_out: 0 })
+        Ok(Self::new(file, script, Baseline::File(Snapshot::path_for(path))))
     }
 
     pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
         let baseline = Baseline::Recording(recorded.snapshot());
         let script = Script { name: stem(path), ..recorded.script };
-        Self {
-            file: path.display().to_string(),
-            script,
-            baseline,
-            environment: Vec::new(),
-            left_out: recorded.left_out,
-        }
+        Self { left_out: recorded.left_out, ..Self::new(path.display().to_string(), script, baseline) }
     }
 
     pub fn is_recording(&self) -> bool {

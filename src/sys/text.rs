@@ -1,6 +1,9 @@
 //! Shows text from outside safely.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+
+use itertools::Itertools;
 
 /// Spells out whatever could steer a terminal or reorder a line, as `\u001b`. Newlines and
 /// tabs stay. JSON stays valid and means the same.
@@ -43,6 +46,18 @@ pub fn excerpt(text: &str, most: usize) -> String {
 /// A number with its noun, as in `1 check` and `2 checks`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first ten, and how many more there are.
+pub fn short_list(items: impl ExactSizeIterator<Item: Display>) -> String {
+    const MOST_NAMED: usize = 10;
+    let count = items.len();
+    let named = items.take(MOST_NAMED).join(", ");
+    match count {
+        0 => "none".into(),
+        1..=MOST_NAMED => named,
+        _ => format!("{named} and {} more", count - MOST_NAMED),
+    }
 }
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -3,16 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::str::FromStr;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use url::Url;
 
 use super::{Event, Record};
 use crate::jsonrpc::Kind;
 use crate::mcp::{Party, method};
-use crate::sys::text::excerpt;
+use crate::sys::text::{excerpt, short_list};
 
-/// How many servers or runs an error lists.
+/// How many runs an error lists.
 const MOST_LISTED: usize = 10;
 
 #[derive(Clone, Debug, Default)]
@@ -151,11 +150,10 @@ fn servers(records: &[Record]) -> Vec<String> {
 }
 
 fn list_servers(servers: &[String]) -> String {
-    let names = servers.iter().take(MOST_LISTED).map(|name| excerpt(name, 60)).join(", ");
-    match servers.len() {
-        0 => "one with no name".into(),
-        1..=MOST_LISTED => names,
-        count => format!("{names} and {} more", count - MOST_LISTED),
+    if servers.is_empty() {
+        "one with no name".into()
+    } else {
+        short_list(servers.iter().map(|name| excerpt(name, 60)))
     }
 }
 

@@ -290,8 +290,8 @@ mod tests {
     fn marks_become_styles_only_in_pairs() {
         assert_eq!(render(["**a** *b* `*c*`"]), "\x1b[1ma\x1b[0m \x1b[3mb\x1b[0m \x1b[36m*c*\x1b[0m\n");
         assert_eq!(plain(&render(["**a:**b **注：**请"])), "a:b 注：请\n");
-        let formulas = [">= 5", ">5", ">>> x", "2*3*4 and 2 * 3 * 4", "x**2 + y**2", "*.rs and src/*.py", "a/*, b/*"];
-        for text in formulas.into_iter().chain(["a__b_c__d `open", "**open", r"&#27; [a](b) <c> d\.e"]) {
+        let as_typed = [">= 5", ">5", ">>> x", "2*3*4 and 2 * 3 * 4", "x**2 + y**2", "*.rs and src/*.py", "a/*, b/*"];
+        for text in as_typed.into_iter().chain(["a__b_c__d `open", "**open", r"&#27; [a](b) <c> d\.e"]) {
             assert_eq!(render([text]), format!("{text}\n"));
         }
     }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::StoreError;
 use crate::reservations::domain::{Reservation, Room, TimeOfDay, sample_rooms};
+use crate::sys::text::counted;
 
 /// How a request to book has ended.
 #[derive(Debug, PartialEq)]
@@ -55,16 +56,12 @@ impl Contents {
     /// Fails if the destination has any reservation, or a room that is neither in `self` nor a sample.
     pub(super) fn check_nothing_is_lost(&self, rooms: &[Room], reservations: usize) -> Result<(), StoreError> {
         if reservations > 0 {
-            let plural = if reservations == 1 { "" } else { "s" };
-            return Err(StoreError::NotEmpty(format!("{reservations} reservation{plural}")));
+            return Err(StoreError::NotEmpty(counted(reservations, "reservation")));
         }
         let samples = sample_rooms();
-        match rooms.iter().find(|room| !self.rooms.contains(room) && !samples.contains(room)) {
-            Some(room) => {
-                Err(StoreError::NotEmpty(format!("a room {} that the source lacks or has changed", room.room_id)))
-            }
-            None => Ok(()),
-        }
+        let lost = rooms.iter().find(|room| !self.rooms.contains(room) && !samples.contains(room));
+        let Some(Room { room_id, .. }) = lost else { return Ok(()) };
+        Err(StoreError::NotEmpty(format!("a room {room_id} that the source lacks or has changed")))
     }
 
     /// Files that were edited by hand may overlap. This names the pair, which the database would not.

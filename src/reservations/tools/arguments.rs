@@ -28,13 +28,10 @@ impl<'a> Arguments<'a> {
             return Err(Refusal(format!("There is no argument {unknown}. {advice}")));
         }
         let arguments = Self(given);
-        let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        match required.filter(|name| arguments.get(name).is_none()).collect::<Vec<_>>()[..] {
+        match crate::schema::required(schema).filter(|name| arguments.get(name).is_none()).collect::<Vec<_>>()[..] {
             [] => Ok(arguments),
             [name] => Err(missing(name)),
-            ref names => {
-                Err(Refusal(format!("These arguments are required and may not be blank: {}.", names.join(", "))))
-            }
+            ref all => Err(Refusal(format!("These arguments are required and may not be blank: {}.", all.join(", ")))),
         }
     }
 

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 use super::arguments::{self, Arguments};
 use super::definitions::USUAL_PER_PAGE;
-use super::refusal::{Refusal, Result, short_list};
+use super::refusal::{Refusal, Result};
 use crate::reservations::domain::{Room, Slot, TimeOfDay, schedule};
 use crate::reservations::store::Store;
+use crate::sys::text::short_list;
 
 const MOST_OFFERS: usize = 3;
 /// How many days are searched for an offer, the wanted one included.

@@ -16,11 +16,11 @@ use super::domain::{Booking, Reservation, Room, Slot, TimeOfDay, parse_date};
 use super::store::{Attempt, Query, Store};
 use crate::server::{ToolOutput, Tools};
 use crate::sys::lock;
-use crate::sys::text::excerpt;
+use crate::sys::text::{excerpt, short_list};
 use arguments::Arguments;
 use calendar::Calendar;
 use definitions::{MOST_PER_PAGE, USUAL_PER_PAGE};
-use refusal::{Refusal, Result, short_list};
+use refusal::{Refusal, Result};
 
 pub struct Reservations {
     calendar: Calendar,

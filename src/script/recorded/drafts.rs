@@ -69,11 +69,8 @@ impl<'a> Drafts<'a> {
 
         if !turn.is_request() {
             if method != method::INITIALIZED {
-                self.steps.push(Draft {
-                    action: Action::Notify { method, params },
-                    rounds: Rounds::at(turn),
-                    response: None,
-                });
+                let action = Action::Notify { method, params };
+                self.steps.push(Draft { action, rounds: Rounds::at(turn), response: None });
             }
             return;
         }
@@ -132,11 +129,8 @@ impl<'a> Drafts<'a> {
         // A connection on which nothing was sent needs no step.
         self.steps.pop_if(|draft| matches!(draft.action, Action::Connect { .. }));
         let action = Action::Connect { revision, capabilities: capabilities.is_object().then(|| capabilities.clone()) };
-        self.steps.push(Draft {
-            action,
-            rounds: Rounds::at(turn),
-            response: turn.answer().filter(|_| turn.is_opening()),
-        });
+        let response = turn.answer().filter(|_| turn.is_opening());
+        self.steps.push(Draft { action, rounds: Rounds::at(turn), response });
         true
     }
 }

@@ -40,11 +40,9 @@ pub fn steps_from(drafts: &[Draft], tools: &[Tool]) -> Vec<Step> {
             step.answers.push(Answer { result: minted.template(&given.result), ..*given });
         }
         let answer = draft.answer();
-        minted.steps.push(Step {
-            fails: answer.as_ref().map_or(Fails::No, fails_as),
-            has_snapshot: answer.is_some(),
-            ..step
-        });
+        step.fails = answer.as_ref().map_or(Fails::No, fails_as);
+        step.has_snapshot = answer.is_some();
+        minted.steps.push(step);
         if let Some(answer) = &answer {
             minted.observe(draft.action.params(), answer, effect_of(&draft.action, tools));
         }

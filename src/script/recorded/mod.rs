@@ -80,9 +80,8 @@ impl Recorded {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::new(
-            self.script.steps.iter().filter_map(|step| Some((step.name.clone(), self.answer(step)?))).collect(),
-        )
+        let answers = self.script.steps.iter().filter_map(|step| Some((step.name.clone(), self.answer(step)?)));
+        Snapshot::new(answers.collect())
     }
 }
 

@@ -5,8 +5,6 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -16,6 +14,7 @@ use super::walk::{last_name, member_path};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
 use crate::transcript::marker::{self, REDACTED};
+use crate::transcript::ndjson::parse_time;
 use crate::transcript::redact::{could_be_secret, is_suspect_name};
 
 /// How much of a value one line of a diff shows.
@@ -285,6 +284,5 @@ fn seconds(time: &str) -> Option<f64> {
     if let Ok(count) = time.parse::<f64>() {
         return Some(if count > 1e11 { count / 1e3 } else { count });
     }
-    let civil = || jiff::tz::Offset::UTC.to_timestamp(time.parse::<DateTime>().ok()?).ok();
-    Some(time.parse::<Timestamp>().ok().or_else(civil)?.as_duration().as_secs_f64())
+    Some(parse_time(time)?.as_duration().as_secs_f64())
 }

@@ -148,7 +148,11 @@ impl Masker {
                     *value = self.placeholder(TIMESTAMP, number.as_str()).into();
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in_value(key, item, patterns)),
+            Value::Array(items) => {
+                for item in items {
+                    self.hide_in_value(key, item, patterns);
+                }
+            }
             Value::Object(members) => {
                 for (key, mut member) in std::mem::take(members) {
                     let masked_key = self.hide_in_text("", &key, &[]);

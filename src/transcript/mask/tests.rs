@@ -122,7 +122,6 @@ fn a_text_that_has_not_changed_is_no_difference_though_it_now_holds_a_known_valu
     masker.add_value("id", "RES-0001");
     let actual = masker.apply(json!("ids look like RES-0001"), &Value::Null, &[]);
     let differs = |old: &str| !Comparison::default().differences(&json!(old), &actual, &masker).is_empty();
-    assert!(
-        actual != "ids look like RES-0001" && !differs("ids look like RES-0001") && differs("ids look like RES-0002")
-    );
+    assert_ne!(actual, "ids look like RES-0001");
+    assert!(!differs("ids look like RES-0001") && differs("ids look like RES-0002"));
 }

@@ -83,18 +83,15 @@ pub fn unfold(value: &mut Value) {
         1 + inner.map(depth_of).max().unwrap_or(0)
     }
     fn walk(value: &mut Value, depth: usize) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, depth + 1)),
-            Value::Object(members) => {
-                for (key, member) in members {
-                    let parsed = json_text(key, member).and_then(parse_within_limits);
-                    match parsed.filter(|parsed| depth + depth_of(parsed) < MOST_DEPTH) {
-                        Some(parsed) => *member = parsed,
-                        None => walk(member, depth + 1),
-                    }
-                }
+        for item in value.as_array_mut().into_iter().flatten() {
+            walk(item, depth + 1);
+        }
+        for (key, member) in value.as_object_mut().into_iter().flatten() {
+            let parsed = json_text(key, member).and_then(parse_within_limits);
+            match parsed.filter(|parsed| depth + depth_of(parsed) < MOST_DEPTH) {
+                Some(parsed) => *member = parsed,
+                None => walk(member, depth + 1),
             }
-            _ => {}
         }
     }
     walk(value, 0);

@@ -56,10 +56,11 @@ pub fn each_scalar<'a>(value: &'a Value, mut visit: impl FnMut(&Place<'a>, &'a V
 /// Visits every part, and a container after its contents, with the name of the nearest member above it.
 pub fn each_mut(value: &mut Value, mut visit: impl FnMut(&str, &mut Value)) {
     fn walk(name: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut Value)) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(name, item, visit)),
-            Value::Object(members) => members.iter_mut().for_each(|(name, member)| walk(name, member, visit)),
-            _ => {}
+        for item in value.as_array_mut().into_iter().flatten() {
+            walk(name, item, visit);
+        }
+        for (name, member) in value.as_object_mut().into_iter().flatten() {
+            walk(name, member, visit);
         }
         visit(name, value);
     }

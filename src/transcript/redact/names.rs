@@ -143,35 +143,18 @@ fn judge_words(words: &str, place: Place) -> Suspicion {
 /// A quick test that rules out most names: whether it has three letters of a word that [`credential`] knows.
 fn has_stem(name: &str) -> bool {
     let mut window = [0; 3];
-    name.bytes().any(|byte| {
+    for byte in name.bytes() {
         window = [window[1], window[2], byte.to_ascii_lowercase()];
-        matches!(
-            &window,
-            b"tok"
-                | b"key"
-                | b"pas"
-                | b"sec"
-                | b"aut"
-                | b"coo"
-                | b"red"
-                | b"jwt"
-                | b"bea"
-                | b"pin"
-                | b"nip"
-                | b"otp"
-                | b"cvv"
-                | b"cvc"
-                | b"lav"
-                | b"pat"
-                | b"sid"
-                | b"nid"
-                | b"sig"
-                | b"cod"
-                | b"ras"
-                | b"nha"
-                | [_, b'p', b'w']
-        )
-    })
+        match &window {
+            b"tok" | b"key" | b"pas" | b"sec" | b"aut" | b"coo" | b"red" | b"jwt" | b"bea" | b"pin" | b"nip"
+            | b"otp" | b"cvv" | b"cvc" | b"lav" | b"pat" | b"sid" | b"nid" | b"sig" | b"cod" | b"ras" | b"nha" => {
+                return true;
+            }
+            [_, b'p', b'w'] => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// What one word says, given its neighbours.

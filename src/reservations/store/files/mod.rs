@@ -110,11 +110,8 @@ impl Files {
         self.with_bookings(|bookings| {
             // Read in the opposite order to a writer's, so that the state is never behind.
             let (ledger, state) = (bookings.ledger.reread()?, bookings.state.reread()?);
-            Ok(Contents {
-                rooms,
-                reservations: ledger.export(&state.keys_by_id()),
-                highest: state.highest_with(ledger),
-            })
+            let reservations = ledger.export(&state.keys_by_id());
+            Ok(Contents { rooms, reservations, highest: state.highest_with(ledger) })
         })
         .await
     }
