@@ -179,10 +179,8 @@ impl Writer {
             if word != "-" {
                 message["id"] = loose(word);
             }
-            (word, rest) = match rest.starts_with(char::is_alphabetic) && rest != "null" {
-                true => rest.split_once(' ').unwrap_or((rest, "")),
-                false => ("", rest),
-            };
+            let names_method_or_error = rest.starts_with(char::is_alphabetic) && rest != "null";
+            (word, rest) = if names_method_or_error { rest.split_once(' ').unwrap_or((rest, "")) } else { ("", rest) };
         }
         let fills_in = revision.is_stateless() && !plain;
         match (word, (!rest.is_empty()).then(|| loose(rest))) {

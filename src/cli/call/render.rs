@@ -7,12 +7,11 @@ use crate::client::ServerInfo;
 use crate::mcp::Tool;
 use crate::report::kit::style::{BOLD, DIM};
 use crate::schema::{Document, Merged};
-use crate::sys::text::{excerpt, printable};
+use crate::sys::text::{counted, excerpt, printable};
 
 pub fn render_tools(server: &ServerInfo, tools: &[Tool]) -> String {
     let identity = excerpt(&format!("{} {}", server.name, server.version), 80);
-    let count = if tools.len() == 1 { "1 tool".into() } else { format!("{} tools", tools.len()) };
-    let mut out = format!("{BOLD}{identity}{BOLD:#} (MCP {}), {count}\n", server.revision);
+    let mut out = format!("{BOLD}{identity}{BOLD:#} (MCP {}), {}\n", server.revision, counted(tools.len(), "tool"));
     for tool in tools {
         let mark = if tool.is_read_only() { format!("  {DIM}read-only{DIM:#}") } else { String::new() };
         out += &format!("\n{BOLD}{}{BOLD:#}{}{mark}\n", excerpt(tool.name(), 128), signature(tool));

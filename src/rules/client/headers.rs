@@ -165,8 +165,8 @@ fn require_header(found: &mut Findings, request: Msg<'_>, header: &str, missing:
     // The headers of a request of the other era, or of a malformed one, are not compared.
     if !request.has(WrongEra) && !request.has(Malformed) {
         let problem = if request.has(missing) { "is missing from" } else { "disagrees with" };
-        found
-            .require(!request.has(missing) && !request.has(wrong), request, || format!("{header} {problem} {request}"));
+        let is_right = !request.has(missing) && !request.has(wrong);
+        found.require(is_right, request, || format!("{header} {problem} {request}"));
     }
 }
 

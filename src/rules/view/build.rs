@@ -83,10 +83,11 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         if let Some(key) = key.filter(|_| exchange.is_none() && from == Party::Client && record.http.is_some()) {
-            exchange = Some(self.index.exchanges.len());
+            let next = self.index.exchanges.len();
+            exchange = Some(next);
             conversation.transport.get_or_insert(TransportKind::Http);
-            conversation.exchanges.extend(exchange);
-            self.exchanges.insert(key, self.index.exchanges.len());
+            conversation.exchanges.push(next);
+            self.exchanges.insert(key, next);
             self.index.exchanges.push(ExchangeData { at, conversation: number, ..ExchangeData::default() });
         } else if let Some(exchange) = exchange {
             self.continue_exchange(at, record, exchange);

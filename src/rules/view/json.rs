@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+pub use crate::schema::list as elements;
 use crate::sys::text::excerpt;
 
 /// A peer's value as short JSON, for a message.
@@ -11,11 +12,6 @@ pub fn show(value: &Value) -> String {
 
 pub fn show_text(text: &str) -> String {
     show(&text.into())
-}
-
-/// The elements of an array, or none for any other value.
-pub fn elements(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The members of an object, or none for any other value.

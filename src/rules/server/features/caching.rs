@@ -1,6 +1,8 @@
 //! The hints that tell a client how long it may keep a result.
 
 use super::listing::Listing;
+use super::shapes;
+use crate::mcp::method::CACHEABLE;
 use crate::rules::prelude::*;
 
 const INTERACTION_WITH_PAGINATION: &str = "server/utilities/caching#interaction-with-pagination";
@@ -18,13 +20,13 @@ pub const RULES: &[Rule] = &[
     Rule::must("caching/ttl-non-negative", STATELESS_SERVER, "server/utilities/caching#time-to-live-ttl-field")
         .says("ttlMs is an integer from 0 up.", "Send whole milliseconds, and 0 for a result that is stale at once.")
         .needs("a result with ttlMs")
-        .check(|view, found| hint(view, found, "ttlMs", Part::Ttl))
+        .check(|view, found| shapes::member(view, found, &CACHEABLE, "ttlMs", Part::Ttl))
         .trips(&["> 1 tools/list ; < 1 {ttlMs:-1}", "> 1 tools/list ; < 1 {ttlMs:0.5}", "> 1 tools/list ; < 1 {ttlMs:'60'}"])
         .passes(&["> 1 tools/list ; < 1 {ttlMs:60000.0}"]),
     Rule::must("caching/scope-value", STATELESS_SERVER, "schema#cacheableresult")
         .says("cacheScope is \"public\" or \"private\".", "Use \"private\" unless every user gets the same result.")
         .needs("a result with cacheScope")
-        .check(|view, found| hint(view, found, "cacheScope", Part::CacheScope))
+        .check(|view, found| shapes::member(view, found, &CACHEABLE, "cacheScope", Part::CacheScope))
         .trips(&["> 1 tools/list ; < 1 {cacheScope:'shared'}"])
         .passes(&["> 1 tools/list ; < 1 {cacheScope:'private'}"]),
     Rule::must("caching/scope-same-on-all-pages", STATELESS_SERVER, INTERACTION_WITH_PAGINATION)
@@ -38,7 +40,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn hints_present(view: View<'_>, found: &mut Findings) {
-    for (call, result) in cacheable(view) {
+    for (call, result) in CACHEABLE.into_iter().flat_map(|method| view.final_results(method)) {
         let missing = ["ttlMs", "cacheScope"].into_iter().filter(|hint| result.get(hint).is_none()).join(" and ");
         found.require(missing.is_empty(), call, || format!("the result of {call} lacks {missing}"));
     }
@@ -52,15 +54,5 @@ fn scope_same_on_all_pages(view: View<'_>, found: &mut Findings) {
             let problem = || format!("one page of {call} is {} and another {}", show(expected), show(scope));
             found.require(scope == expected, (first, call), problem);
         }
-    }
-}
-
-fn cacheable(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &Value)> {
-    method::CACHEABLE.into_iter().flat_map(move |method| view.final_results(method))
-}
-
-fn hint(view: View<'_>, found: &mut Findings, member: &str, part: Part) {
-    for (call, _) in cacheable(view).filter(|(_, result)| result.get(member).is_some()) {
-        found.report_shape(call, call.subject(), view.result_faults(call), &[part]);
     }
 }

@@ -44,7 +44,10 @@ pub const RULES: &[Rule] = &[
         .says("No key occurs twice in inputRequests.", "Give each input request its own key.")
         .needs("an input request")
         .check(keys_unique)
-        .trips(&[r#"> 1 tools/call ; < raw {"jsonrpc":"2.0","id":1,"result":{"resultType":"input_required","inputRequests":{"k":{},"k":{}}}}"#])
+        .trips(&[
+            r#"> 1 tools/call ; < raw {"jsonrpc":"2.0","id":1,"result":{"resultType":"input_required","inputRequests":{"k":{},"k":{}}}}"#,
+            r#"> 1 a ; < raw {"jsonrpc":"2.0","id":1,"result":{"resultType":"input_required","inputRequests":{"😀":-1E+2,"\ud83d\ude00":{}}}}"#,
+        ])
         .passes(&[asked!("")]),
     Rule::must("mrtr/declared-capability-only", STATELESS_SERVER, PAGE)
         .says(

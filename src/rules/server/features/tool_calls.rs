@@ -5,7 +5,7 @@ use super::tools::DIALECTS_SINCE;
 use super::{lists, shapes};
 use crate::mcp::method::TOOLS_CALL;
 use crate::rules::prelude::*;
-use crate::schema::{Compiled, Verdict};
+use crate::schema::{Compiled, Verdict, required};
 
 pub const RULES: &[Rule] = &[
     Rule::should("tools/name-case-sensitive", SERVER.since(V2025_11_25), "server/tools#tool-names")
@@ -29,7 +29,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("tools/structured-content-object", HANDSHAKE_SERVER.since(V2025_06_18), "schema#calltoolresult")
         .says("structuredContent is an object.", "Wrap the value in an object, or leave the member out.")
         .needs("a result with structuredContent")
-        .check(structured_content_object)
+        .check(|view, found| shapes::member(view, found, &[TOOLS_CALL], "structuredContent", Part::StructuredContent))
         .trips(&["> 1 tools/call {name:'a'} ; < 1 {content:[],structuredContent:[1]}"])
         .passes(&["> 1 tools/call {name:'a'} ; < 1 {content:[],structuredContent:{}}"]),
     Rule::must("tools/structured-matches-schema", SERVER.since(V2025_06_18), "server/tools#output-schema")
@@ -137,12 +137,6 @@ fn name_case_sensitive(view: View<'_>, found: &mut Findings) {
     }
 }
 
-fn structured_content_object(view: View<'_>, found: &mut Findings) {
-    for (call, _) in view.final_results(TOOLS_CALL).filter(|(_, result)| result.get("structuredContent").is_some()) {
-        found.report_shape(call, call.subject(), view.result_faults(call), &[Part::StructuredContent]);
-    }
-}
-
 fn structured_matches_schema(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
     let mut schemas = Schemas { revision: view.revision, compiled: HashMap::new() };
@@ -187,10 +181,9 @@ fn execution_errors(view: View<'_>, found: &mut Findings) {
     // If the same call works at other times, the cause may be the client: a capability it lacks, or its answer.
     let working: HashSet<_> =
         view.calls(TOOLS_CALL).filter(|call| call.succeeded() || call.needs_input()).map(Msg::identity).collect();
-    let is_tools_own = |call: Msg<'_>| call.error().is_none() || !working.contains(&call.identity());
-    for call in
-        view.calls(TOOLS_CALL).filter(|call| call.failed() && call.cancelled_at.is_none() && is_tools_own(*call))
-    {
+    let is_tools_own = |call: &Msg<'_>| call.error().is_none() || !working.contains(&call.identity());
+    let failed = view.calls(TOOLS_CALL).filter(|call| call.failed() && call.cancelled_at.is_none());
+    for call in failed.filter(is_tools_own) {
         let params = call.params();
         let Some(tool) = catalog.get(call, &params["name"]) else { continue };
         let about_the_request = matches!(call.code(), Some(Code(-32602..=-32600 | -32099..=-32020)));
@@ -263,9 +256,8 @@ fn obvious_flaw(schema: &Value, arguments: &Value) -> Option<String> {
         return None;
     }
     let properties = &schema["properties"];
-    let mut required = elements(&schema["required"]).iter().filter_map(Value::as_str);
     let is_missing = |name: &&str| arguments.get(name).is_none() && properties[name].get("default").is_none();
-    if let Some(name) = required.find(is_missing) {
+    if let Some(name) = required(schema).find(is_missing) {
         return Some(format!("without the required argument {}", show_text(name)));
     }
     let is_simple =
