@@ -1,9 +1,9 @@
 //! Compares two schemas. Accepting less breaks an input; promising less breaks an output.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::{ptr, slice};
 
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::merged::Merged;
@@ -22,10 +22,13 @@ const STRUCTURE: [&str; 9] =
     ["type", "properties", "required", "items", "additionalProperties", "enum", "const", "anyOf", "oneOf"];
 /// Keywords that only say where things are written, which is no concern of a client.
 const LAYOUT: [&str; 5] = ["$ref", "$defs", "definitions", "$anchor", "$schema"];
+/// What lies deeper waits until the rest is compared, which bounds the stack.
 const MOST_DEPTH: usize = 64;
-/// Each step at a place costs the length of its path, and `WORK_PER_PLACE`.
-const MOST_WORK: usize = 32 << 20;
-const WORK_PER_PLACE: usize = 100;
+/// Unions side by side multiply their alternatives, so only this many are split at one place.
+const MOST_SPLITS: usize = 32;
+/// A step costs `WORK_PER_STEP` and a little for its path. A change also costs the bytes of its words.
+const MOST_WORK: usize = 64 << 20;
+const WORK_PER_STEP: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -53,8 +56,13 @@ pub fn changes(old: &Value, new: &Value, role: Role) -> Vec<Change> {
     if old == new {
         return Vec::new();
     }
-    let mut walk = Walk { role, visited: HashSet::new(), work: 0, found: Vec::new() };
-    walk.schemas("", &Merged::root(&Document::new(old)), &Merged::root(&Document::new(new)), 0);
+    let documents = [old, new].map(Document::new);
+    let [olds, news] = documents.each_ref().map(|document| branches([Merged::root(document)]));
+    let waiting = VecDeque::from([(String::new(), olds, news)]);
+    let mut walk = Walk { role, waiting, visited: HashSet::new(), work: 0, found: Vec::new() };
+    while let Some((place, olds, news)) = walk.waiting.pop_front() {
+        walk.schemas(&place, olds, news, 0);
+    }
     if walk.work > MOST_WORK {
         walk.found.push(Change::breaking("a schema has changed, and is too large to compare in full"));
     }
@@ -85,43 +93,55 @@ impl Effect {
 /// `None` allows any type.
 type Types<'a> = Option<BTreeSet<&'a str>>;
 
-struct Walk {
+/// The alternatives that a schema offers, each with what stands beside their list. There is always at least one.
+type Branches<'a> = Vec<Merged<'a>>;
+
+struct Walk<'a> {
     role: Role,
+    /// Places still to compare, each with its old and its new schema.
+    waiting: VecDeque<(String, Branches<'a>, Branches<'a>)>,
     /// Pairs already compared, since references can repeat and loop.
     visited: HashSet<[Vec<*const Value>; 2]>,
     work: usize,
     found: Vec<Change>,
 }
 
-impl Walk {
-    fn schemas(&mut self, place: &str, old: &Merged, new: &Merged, depth: usize) {
-        let identity = |schema: &Merged| schema.parts.iter().copied().map(ptr::from_ref).collect();
-        if depth > MOST_DEPTH || !self.spend(place) || !self.visited.insert([old, new].map(identity)) {
+impl<'a> Walk<'a> {
+    fn schemas(&mut self, place: &str, olds: Branches<'a>, news: Branches<'a>, depth: usize) {
+        let identity = [&olds, &news]
+            .map(|side| side.iter().flat_map(|one| &one.parts).map(|part| ptr::from_ref(*part)).collect_vec());
+        self.work += (identity[0].len() + identity[1].len()) * WORK_PER_STEP / 4;
+        if !self.spend(place) || self.visited.contains(&identity) {
             return;
         }
-        let (olds, mut news) = (branches(old), branches(new));
+        if depth > MOST_DEPTH {
+            return self.waiting.push_back((place.to_owned(), olds, news));
+        }
+        self.visited.insert(identity);
         let (was, is) = (types(&olds), types(&news));
         if was != is {
-            let show = |types: &Types| types.as_ref().map_or("anything".into(), |types| types.iter().join(" or "));
             let effect = Effect::of(covers(&is, &was), covers(&was, &is));
-            self.note(place, effect, &format!("was {}, is now {}", show(&was), show(&is)));
+            self.note(place, effect, &format!("was {}, is now {}", show_types(&was), show_types(&is)));
         }
-        self.choices(place, choices(&olds), choices(&news));
-        let is_only_pair = olds.len() == 1 && news.len() == 1;
+        let (old_values, new_values) = (choices(&olds), choices(&news));
+        let is_listed = old_values.is_some() || new_values.is_some();
+        self.choices(place, old_values, new_values);
+        let is_form = |branch: &Merged, others: &[Merged]| {
+            (was == is && branch.has("properties")) || (!is_listed && is_unlike_its_type(branch, others))
+        };
+        let (partners, added) = pair(&olds, &news);
         let mut has_lost_a_form = false;
-        for branch in &olds {
-            if !self.spend(place) {
-                return;
-            }
-            match if is_only_pair { Some(0) } else { counterpart(branch, &news) } {
-                Some(position) => self.branch(place, branch, &news.remove(position), depth),
-                None => has_lost_a_form |= branch.has("properties"),
+        for (branch, partner) in olds.iter().zip(partners) {
+            match partner {
+                _ if !self.spend(place) => return,
+                Some(partner) => self.branch(place, branch, partner, depth),
+                None => has_lost_a_form = has_lost_a_form || is_form(branch, &news),
             }
         }
-        if was == is && has_lost_a_form {
+        if has_lost_a_form {
             self.note(place, Effect::Narrower, "has lost one of its forms");
         }
-        if was == is && news.iter().any(|unpaired| unpaired.has("properties")) {
+        if added.iter().any(|branch| is_form(branch, &olds)) {
             self.note(place, Effect::Wider, "has gained another form");
         }
     }
@@ -143,20 +163,36 @@ impl Walk {
         }
     }
 
-    fn branch(&mut self, place: &str, old: &Merged, new: &Merged, depth: usize) {
+    fn branch(&mut self, place: &str, old: &Merged<'a>, new: &Merged<'a>, depth: usize) {
         self.properties(place, old, new, depth);
         for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
             match (old.forbids(keyword), new.forbids(keyword)) {
                 (false, true) => self.note(place, Effect::Narrower, &format!("now has {keyword}: false")),
                 // Clients must ignore members that they do not know.
                 (true, false) => self.note(place, Effect::Harmless, &format!("no longer has {keyword}: false")),
+                _ if old.values(keyword).chain(new.values(keyword)).any(Value::is_array) => {
+                    self.keyword(place, keyword, old, new);
+                }
                 _ if old.values(keyword).chain(new.values(keyword)).any(Value::is_object) => {
-                    let (was, is) = (old.merge(old.values(keyword)), new.merge(new.values(keyword)));
-                    self.schemas(&format!("{place}{step}"), &was, &is, depth + 1);
+                    let [olds, news] = [old, new].map(|side| branches([side.merge(side.values(keyword))]));
+                    self.schemas(&format!("{place}{step}"), olds, news, depth + 1);
                 }
                 _ => {}
             }
         }
+        for unions in unsplit_unions(old).zip_longest(unsplit_unions(new)) {
+            match unions {
+                _ if !self.spend(place) => return,
+                EitherOrBoth::Both(was, is) => {
+                    let olds = branches(was.iter().map(|option| old.merge([option])));
+                    let news = branches(is.iter().map(|option| new.merge([option])));
+                    self.schemas(place, olds, news, depth + 1);
+                }
+                EitherOrBoth::Left(_) => self.note(place, Effect::Wider, "is no longer limited to a list of forms"),
+                EitherOrBoth::Right(_) => self.note(place, Effect::Narrower, "is now limited to a list of forms"),
+            }
+        }
+        self.keyword(place, "$ref", &old.unresolved(), &new.unresolved());
         self.keyword(place, "default", old, new);
         let parts = old.parts.iter().chain(&new.parts).filter_map(|part| part.as_object());
         for keyword in parts.flatten().map(|(keyword, _)| keyword.as_str()).sorted().dedup() {
@@ -171,7 +207,7 @@ impl Walk {
         }
     }
 
-    fn properties(&mut self, place: &str, old: &Merged, new: &Merged, depth: usize) {
+    fn properties(&mut self, place: &str, old: &Merged<'a>, new: &Merged<'a>, depth: usize) {
         let (needed, needs) = (old.required(), new.required());
         let mut names = &needed | &needs;
         names.extend(old.property_names().into_iter().chain(new.property_names()));
@@ -193,7 +229,7 @@ impl Walk {
                         let words = if is_required { "is now required" } else { "is no longer required" };
                         self.note(&place, Effect::of(was_required, is_required), words);
                     }
-                    self.schemas(&place, &was, &is, depth + 1);
+                    self.schemas(&place, branches([was]), branches([is]), depth + 1);
                 }
             }
         }
@@ -231,6 +267,7 @@ impl Walk {
             (Role::Output, "") => ("the output".into(), Effect::Wider),
             (Role::Output, _) => (format!("output `{place}`"), Effect::Wider),
         };
+        self.work = self.work.saturating_add(subject.len() + words.len());
         if self.spend(place) {
             let is_breaking = effect == breaking || effect == Effect::Breaking;
             self.found.push(Change { is_breaking, words: format!("{subject} {words}") });
@@ -239,44 +276,92 @@ impl Walk {
 
     /// Whether the comparison may go on.
     fn spend(&mut self, place: &str) -> bool {
-        self.work = self.work.saturating_add(place.len() + WORK_PER_PLACE);
+        self.work = self.work.saturating_add(WORK_PER_STEP + place.len() / 16);
         self.work <= MOST_WORK
     }
 }
 
-/// The alternatives that a schema offers, each with what stands beside their list. There is always at least one.
-fn branches<'a>(schema: &Merged<'a>) -> Vec<Merged<'a>> {
-    let shared = || schema.parts.iter().copied();
-    match unions(schema).next() {
-        Some(options) if !schema.has("properties") => {
-            options.iter().map(|option| schema.merge(shared().chain([option]))).collect()
+/// Splits each schema at its unions. One with properties of its own stays whole.
+fn branches<'a>(schemas: impl IntoIterator<Item = Merged<'a>>) -> Branches<'a> {
+    let (mut waiting, mut branches, mut splits) = (VecDeque::from_iter(schemas), Vec::new(), 0);
+    while let Some(schema) = waiting.pop_front() {
+        let union = unsplit_unions(&schema).next().filter(|_| splits < MOST_SPLITS && !schema.has("properties"));
+        let Some(options) = union else {
+            branches.push(schema);
+            continue;
+        };
+        splits += 1;
+        for option in options.iter().rev() {
+            waiting.push_front(schema.merge(schema.parts.iter().copied().chain([option])));
         }
-        _ => vec![schema.merge(shared())],
     }
+    branches
 }
 
-fn unions<'a>(schema: &Merged<'a>) -> impl Iterator<Item = &'a [Value]> {
-    schema.values("anyOf").chain(schema.values("oneOf")).map(list).filter(|options| !options.is_empty())
+/// The unions of which a branch has taken no option.
+fn unsplit_unions<'a>(branch: &Merged<'a>) -> impl Iterator<Item = &'a [Value]> {
+    let is_split =
+        |options: &[Value]| branch.parts.iter().any(|part| options.as_ptr_range().contains(&ptr::from_ref(*part)));
+    let unions = branch.values("anyOf").chain(branch.values("oneOf")).map(list);
+    unions.filter(move |options| !options.is_empty() && !is_split(options))
 }
 
 /// Whether every part of a branch's `allOf` is compared by its meaning. If not, its text is compared too.
 fn is_understood(branch: &Merged) -> bool {
-    let is_taken = |option: &Value| branch.parts.iter().any(|part| ptr::eq(*part, option));
     // Merging forgets which `then` belongs to which `if`.
-    let has_one_condition_at_most = branch.values("if").count() <= 1;
-    has_one_condition_at_most && !branch.is_cut_short() && unions(branch).all(|options| options.iter().any(is_taken))
+    branch.values("if").count() <= 1 && !branch.is_cut_short() && unsplit_unions(branch).next().is_none()
 }
 
-/// The position of the same branch among the others, or else of the first of its type.
-fn counterpart(branch: &Merged, others: &[Merged]) -> Option<usize> {
-    let is_same = |other: &Merged| branch.parts.last().zip(other.parts.last()).is_some_and(|(a, b)| is_match(a, b));
-    let is_alike = |other: &Merged| other.values("type").last() == branch.values("type").last();
-    others.iter().position(is_same).or_else(|| others.iter().position(is_alike))
+/// The new branch that each old one became, and the new ones that are left. Closer matches are made first.
+fn pair<'b, 'a>(olds: &[Merged], news: &'b [Merged<'a>]) -> (Vec<Option<&'b Merged<'a>>>, Vec<&'b Merged<'a>>) {
+    if let ([_], [only]) = (olds, news) {
+        return (vec![Some(only)], Vec::new());
+    }
+    let (mut partners, mut left) = (vec![None; olds.len()], Vec::from_iter(news));
+    for fits in [is_same, has_same_type, has_related_type] {
+        for (old, partner) in olds.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+            *partner = left.iter().position(|new| fits(old, new)).map(|position| left.remove(position));
+        }
+    }
+    (partners, left)
+}
+
+/// Apart from the union that holds them, and the references that lead to them.
+fn is_same(one: &Merged, other: &Merged) -> bool {
+    let is_content = |part: &&&Value| ["$ref", "anyOf", "oneOf"].iter().all(|keyword| part.get(keyword).is_none());
+    let [one, other] = [one, other].map(|branch| {
+        let mut innermost_first = branch.parts.iter().rev();
+        innermost_first.next().into_iter().chain(innermost_first.filter(is_content)).collect_vec()
+    });
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_match(one, other))
+}
+
+fn has_same_type(one: &Merged, other: &Merged) -> bool {
+    one.values("type").last() == other.values("type").last()
+}
+
+/// As `integer` and `number` are. Null is related to nothing, since no keyword bears on it.
+fn has_related_type(one: &Merged, other: &Merged) -> bool {
+    let [was, is] = [one, other].map(|branch| types(slice::from_ref(branch)));
+    !is_null(one) && !is_null(other) && (covers(&was, &is) || covers(&is, &was))
+}
+
+/// Whether a branch with no partner allows values that the others of its type may not.
+fn is_unlike_its_type(branch: &Merged, others: &[Merged]) -> bool {
+    let is_bare = |other: &&Merged| {
+        other.parts.last().and_then(|part| part.as_object()).is_some_and(|part| part.keys().eq(["type"]))
+    };
+    let of_its_type = others.iter().filter(|other| has_same_type(branch, other)).collect_vec();
+    !is_null(branch) && !of_its_type.is_empty() && !of_its_type.iter().any(is_bare)
+}
+
+fn is_null(branch: &Merged) -> bool {
+    branch.values("type").any(|name| name == "null")
 }
 
 fn types<'a>(branches: &[Merged<'a>]) -> Types<'a> {
     let mut types = BTreeSet::new();
-    for branch in branches {
+    for branch in branches.iter().filter(|branch| branch.parts.iter().all(|part| *part != false)) {
         let by_part: Vec<BTreeSet<_>> = branch.values("type").map(type_names).collect();
         if by_part.is_empty() {
             return None;
@@ -284,6 +369,14 @@ fn types<'a>(branches: &[Merged<'a>]) -> Types<'a> {
         types.extend(by_part.iter().flatten().filter(|name| by_part.iter().all(|part| allows(part, name))));
     }
     Some(types)
+}
+
+fn show_types(types: &Types) -> String {
+    match types {
+        None => "anything".into(),
+        Some(types) if types.is_empty() => "nothing".into(),
+        Some(types) => types.iter().join(" or "),
+    }
 }
 
 fn type_names(named: &Value) -> BTreeSet<&str> {
@@ -302,7 +395,7 @@ fn covers(wide: &Types, narrow: &Types) -> bool {
 /// The values allowed besides null, as JSON. `None` if they are not listed.
 fn choices(branches: &[Merged]) -> Option<BTreeSet<String>> {
     let mut values = BTreeSet::new();
-    for branch in branches.iter().filter(|branch| branch.values("type").all(|name| name != "null")) {
+    for branch in branches.iter().filter(|branch| !is_null(branch)) {
         let enums = branch.values("enum").filter(|listed| listed.is_array()).map(list);
         let by_part = enums.chain(branch.values("const").map(slice::from_ref));
         let by_part = by_part.map(|listed| listed.iter().map(canonical).collect::<BTreeSet<_>>());
@@ -331,15 +424,20 @@ mod tests {
 
     #[test]
     fn narrowing_breaks_an_input_and_widening_an_output() {
-        let text = json!({"type": "string"});
+        let (text, or_null) = (json!({"type": "string"}), json!({"type": "null"}));
+        let [date, uuid] = ["date", "uuid"].map(|format| json!({"type": "string", "format": format}));
         for (wide, narrow) in [
             (json!({"type": "number"}), json!({"type": "integer"})),
-            (json!({"anyOf": [text, {"type": "null"}]}), text.clone()),
+            (json!({"anyOf": [text, or_null]}), text.clone()),
             (json!({}), text.clone()),
             (json!({"enum": [1, 2]}), json!({"const": 1})),
             (text.clone(), json!({"type": "string", "pattern": "a"})),
             (json!({"maximum": 9}), json!({"maximum": 5})),
             (json!({"minLength": 1}), json!({"minLength": 2})),
+            (text.clone(), json!(false)),
+            (json!({"anyOf": [date, uuid]}), uuid.clone()),
+            (json!({"anyOf": [{"anyOf": [text, {"type": "array"}]}, or_null]}), json!({"anyOf": [text, or_null]})),
+            (json!({"properties": {}}), json!({"properties": {}, "oneOf": [{"required": ["a"]}]})),
             (json!({"allOf": [{"maximum": 9}, {"maximum": 7}]}), json!({"allOf": [{"maximum": 9}, {"maximum": 5}]})),
             (json!({"type": "number"}), json!({"type": "number", "allOf": [{"type": "integer"}]})),
             (json!({"enum": [1, 2]}), json!({"enum": [1, 2], "allOf": [{"enum": [2, 3]}]})),
@@ -381,6 +479,28 @@ mod tests {
         let plain = json!({"type": "string", "default": "a"});
         let nullable = json!({"anyOf": [{"type": "string"}, {"type": "null"}], "default": "a"});
         assert!(!breaks(&plain, &nullable, Role::Input));
+    }
+
+    #[test]
+    fn no_way_of_writing_hides_a_change() {
+        let ways: [fn(Value) -> Value; 6] = [
+            |n| json!({"$ref": "#/$defs/a", "properties": {}, "$defs": {"a": {"anyOf": [{"maximum": n}, false]}}}),
+            |n| json!({"$ref": "#/$defs/a", "anyOf": [{}], "$defs": {"a": {"anyOf": [{"maximum": n}, false]}}}),
+            |n| json!({"anyOf": [{"type": if n == 9 { "integer" } else { "number" }}], "maximum": n, "oneOf": [{}, {}]}),
+            |n| json!({"allOf": [{"$ref": format!("https://schemas.invalid/{n}")}]}),
+            |n| json!({"allOf": [{"items": [{"maximum": n}]}]}),
+            |n| (0..MOST_DEPTH + 9).fold(json!({"maximum": n}), |inner, _| json!({"items": inner})),
+        ];
+        for write in ways {
+            let found = changes(&write(9.into()), &write(5.into()), Role::Input);
+            assert!(found.iter().any(|change| change.is_breaking), "{}", write(9.into()));
+        }
+    }
+
+    #[test]
+    fn the_order_of_alternatives_is_no_change() {
+        let [a, b] = ["a", "b"].map(|name| json!({"allOf": [{"required": [name]}, {"type": "object"}]}));
+        assert_eq!(changes(&json!({"oneOf": [a, b]}), &json!({"oneOf": [b, a]}), Role::Input), []);
     }
 
     #[test]

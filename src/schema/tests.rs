@@ -89,8 +89,17 @@ fn references_that_multiply_or_loop_cost_little() {
 }
 
 #[test]
+fn many_definitions_that_refer_to_each_other_are_compared_in_full() {
+    let link = |to: usize| (format!("related_{to}"), json!({"$ref": format!("#/$defs/{}", to % 60)}));
+    let definition = |n: usize| (n.to_string(), json!({"properties": (n..n + 30).map(link).collect::<Value>()}));
+    let definitions: Value = (0..60).map(definition).collect();
+    let [old, new] = [1, 2].map(|title| json!({"title": title, "$ref": "#/$defs/0", "$defs": definitions}));
+    assert_eq!(changes(&old, &new, Role::Input), [Change::additive("the input had title 1, now has 2")]);
+}
+
+#[test]
 fn a_comparison_that_meets_its_limit_does_not_pass() {
-    let many: Value = (0..2000).map(|number| (number.to_string(), json!({}))).collect();
+    let many: Value = (0..20_000).map(|number| (number.to_string(), json!({}))).collect();
     let [old, new] =
         [1, 2].map(|title| json!({"title": title, "properties": {"a".repeat(100_000): {"properties": many}}}));
     assert!(matches!(&changes(&old, &new, Role::Input)[..], [only] if only.is_breaking));
