@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::jsonrpc::number;
 use crate::schema::{self, list};
-use crate::transcript::mask::view::text_of;
+use crate::sys::text::text_of;
 
 #[derive(Debug)]
 pub struct Form {

@@ -13,7 +13,7 @@ use super::workspace::{GitError, Workspace};
 use crate::client::{self, Client, Delegate, OnProgress, Options};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{List, Tool, meta, method};
-use crate::transcript::mask::view::text_of;
+use crate::sys::text::text_of;
 use crate::transport::{Recorder, Target};
 
 pub struct ServerSpec {

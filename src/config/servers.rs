@@ -11,8 +11,7 @@ use url::Url;
 use super::environment::{Environment, SettingError};
 use crate::net::{self, url::BadUrl};
 use crate::sys::process::ProcessSpec;
-use crate::sys::text::excerpt;
-use crate::transcript::mask::view::text_of;
+use crate::sys::text::{excerpt, text_of};
 
 const WORKSPACE: &str = "workspaceFolder";
 const BACKSLASHES: &str = r"write each \ in a path as \\ or /";

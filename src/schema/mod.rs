@@ -4,6 +4,7 @@
 //! `walk` knows which keywords hold subschemas, and `resolve` where a reference leads. The other files
 //! ask those two, and no code outside this module follows a reference.
 
+mod branches;
 mod clues;
 pub mod compare;
 mod cost;

@@ -10,8 +10,8 @@ use serde_json_path::JsonPath;
 use super::template::{TemplateError, Variables, quote_for_path};
 use crate::jsonrpc::number::compare;
 use crate::schema::type_name;
-use crate::sys::text::{closest, excerpt};
-use crate::transcript::mask::{self, Difference, Mask, view};
+use crate::sys::text::{closest, excerpt, text_of};
+use crate::transcript::mask::{self, Difference, Mask};
 
 const OPERATORS: [&str; 10] =
     ["equals", "not", "contains", "matches", "exists", "count", "length", "type", "at_least", "at_most"];
@@ -147,7 +147,7 @@ fn parse_test(operator: &str, template: &Value, variables: &Variables) -> Result
         "contains" => each("contain", Box::new(move |value| contains(value, &operand))),
         "matches" => {
             let pattern = parse_pattern(template.as_str().ok_or(takes("a regular expression"))?, variables)?;
-            each("match", Box::new(move |value| pattern.is_match(&view::text_of(value))))
+            each("match", Box::new(move |value| pattern.is_match(&text_of(value))))
         }
         "exists" => Test::Exists(operand.as_bool().ok_or(takes("true or false"))?),
         "count" => Test::Count(operand.as_u64().ok_or(takes("a whole number"))?),
@@ -156,7 +156,7 @@ fn parse_test(operator: &str, template: &Value, variables: &Variables) -> Result
             each("have the length", Box::new(move |value| length(value).is_some_and(|length| length as u64 == wanted)))
         }
         "type" => {
-            let name = TYPES.split(", ").find(|name| *name == view::text_of(&operand)).ok_or(takes(TYPES))?;
+            let name = TYPES.split(", ").find(|name| *name == text_of(&operand)).ok_or(takes(TYPES))?;
             each("be of the type", Box::new(move |value| has_type(value, name)))
         }
         "at_least" | "at_most" if !operand.is_number() => return Err(takes("a number")),
@@ -190,7 +190,7 @@ fn contains(whole: &Value, part: &Value) -> bool {
         (Value::Object(members), Value::Object(wanted)) => {
             wanted.iter().all(|(key, value)| members.get(key).is_some_and(|member| mask::is_match(value, member)))
         }
-        _ => view::text_of(whole).contains(&*view::text_of(part)),
+        _ => text_of(whole).contains(&*text_of(part)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::transcript::mask::view;
+use crate::sys::text::text_of;
 
 /// Fresh in each run of a script.
 pub const RANDOM: [&str; 3] = ["random.id", "random.uuid", "random.date"];
@@ -51,7 +51,7 @@ impl Variables {
             Value::String(text) => match pieces(text)?[..] {
                 [Piece::Variable { name, form: None }] => self.get(name)?.clone(),
                 [Piece::Variable { name, form: Some("number") }] => {
-                    let number = view::text_of(self.get(name)?).parse();
+                    let number = text_of(self.get(name)?).parse();
                     Value::Number(number.map_err(|_| TemplateError::NotNumber(name.to_owned()))?)
                 }
                 _ => self.fill_text(text, str::to_owned)?.into(),
@@ -69,7 +69,7 @@ impl Variables {
     pub fn fill_text(&self, template: &str, quote: fn(&str) -> String) -> Result<String, TemplateError> {
         let fill = |piece: &Piece<'_>| match piece {
             Piece::Text(text) => Ok((*text).to_owned()),
-            Piece::Variable { name, .. } => Ok(quote(&view::text_of(self.get(name)?))),
+            Piece::Variable { name, .. } => Ok(quote(&text_of(self.get(name)?))),
         };
         pieces(template)?.iter().map(fill).collect()
     }

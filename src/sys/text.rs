@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use itertools::Itertools;
+use serde_json::Value;
 
 /// Spells out whatever could steer a terminal or reorder a line, as `\u001b`. Newlines and
 /// tabs stay. JSON stays valid and means the same.
@@ -46,6 +47,11 @@ pub fn excerpt(text: &str, most: usize) -> String {
 /// A number with its noun, as in `1 check` and `2 checks`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text_of(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
 /// The first ten, and how many more there are.

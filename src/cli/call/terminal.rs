@@ -12,8 +12,7 @@ use crate::client::Delegate;
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::method;
 use crate::schema;
-use crate::sys::text::excerpt;
-use crate::transcript::mask::view::text_of;
+use crate::sys::text::{excerpt, text_of};
 use crate::transport::Recorder;
 
 const MOST_REMARKS: usize = 1000;

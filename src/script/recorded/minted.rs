@@ -15,6 +15,7 @@ use crate::script::expect::Capture;
 use crate::script::model::{Action, Fails, Names, Step};
 use crate::script::questions::Answer;
 use crate::script::template::escape;
+use crate::sys::text::text_of;
 use crate::transcript::marker::{self, REDACTED};
 use crate::transcript::mask::volatile::{self, is_id_name, names_same_thing};
 use crate::transcript::mask::{view, walk};
@@ -97,14 +98,14 @@ impl Minted {
     fn observe(&mut self, params: &Value, answer: &Value, effect: Effect) {
         let step = self.steps.len() - 1;
         let (mut sent, mut scalars) = (Vec::new(), Vec::new());
-        walk::each_scalar(params, |place, value| sent.push((place.name(), view::text_of(value))));
+        walk::each_scalar(params, |place, value| sent.push((place.name(), text_of(value))));
         walk::each_scalar(&answer["result"], |place, value| {
             scalars.push((place.path("$.result"), place.name(), value))
         });
         // Structured content is a steadier place than its copy as text, and any member is steadier than prose.
         scalars.sort_by_key(|(path, ..)| !path.starts_with("$.result.structuredContent"));
         for &(ref path, key, value) in &scalars {
-            let text = view::text_of(value);
+            let text = text_of(value);
             let is_echo = sent.iter().any(|(sent_as, sent)| *sent == text && names_same_thing(sent_as, key));
             if text != REDACTED && (is_echo || !could_be_minted(key, value, effect)) {
                 continue;
@@ -155,7 +156,7 @@ impl Minted {
             Value::Object(members) => {
                 members.iter().map(|(key, member)| (escape(key), self.with_variables(key, member))).collect()
             }
-            Value::String(_) | Value::Number(_) => match (self.capture(&view::text_of(sent), key), sent.as_str()) {
+            Value::String(_) | Value::Number(_) => match (self.capture(&text_of(sent), key), sent.as_str()) {
                 (Some((name, is_number)), _) if is_number == sent.is_number() => format!("${{{name}}}").into(),
                 (Some((name, _)), Some(_)) => format!("${{{name}:text}}").into(),
                 (Some((name, _)), None) => format!("${{{name}:number}}").into(),
@@ -203,7 +204,7 @@ impl Minted {
 
     fn remember(&mut self, value: &Value) {
         walk::each_scalar(value, |_, scalar| {
-            let text = view::text_of(scalar);
+            let text = text_of(scalar);
             let words = volatile::words(&text).map(|word| word.as_str());
             self.seen.extend(words.filter(|word| has_digit(word)).map(str::to_owned));
             if !text.contains(' ') {

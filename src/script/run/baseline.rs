@@ -12,8 +12,9 @@ use crate::script::model::Step;
 use crate::script::scenario::{Baseline, Scenario};
 use crate::script::snapshot::{Snapshot, SnapshotError, Updating};
 use crate::script::template::{RANDOM, Variables};
+use crate::sys::text::text_of;
 use crate::transcript::marker;
-use crate::transcript::mask::{Comparison, Difference, Mask, Masker, view, walk};
+use crate::transcript::mask::{Comparison, Difference, Mask, Masker, walk};
 
 const NO_SNAPSHOT: &str =
     "it has no snapshot, and none is written under CI; run it elsewhere and commit the file, or set `snapshot: false`";
@@ -43,7 +44,7 @@ impl<'a> BaselineCheck<'a> {
         let mut masker = Masker::default();
         for name in RANDOM {
             if let Ok(value) = variables.get(name) {
-                masker.add_value(&name.replace('.', "-"), &view::text_of(value));
+                masker.add_value(&name.replace('.', "-"), &text_of(value));
             }
         }
         for (_, template) in &scenario.script.variables {
@@ -107,7 +108,7 @@ impl<'a> BaselineCheck<'a> {
             return matches!(self.scenario.baseline, Baseline::File(_));
         }
         // It may also hold in plain text a value that this run has hidden.
-        let is_hidden = |side| marker::has_numbered(&view::text_of(side));
+        let is_hidden = |side| marker::has_numbered(&text_of(side));
         let redact = |member: &mut Value| self.setup.recorder.redact_value(member);
         is_hidden(actual)
             && !is_hidden(expected)

@@ -13,8 +13,8 @@ use super::scenario::Scenario;
 use super::template::Variables;
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::Outcome;
-use crate::sys::text::{excerpt, printable};
-use crate::transcript::mask::{Mask, view};
+use crate::sys::text::{excerpt, printable, text_of};
+use crate::transcript::mask::Mask;
 use crate::transcript::redact_as_text;
 use baseline::{BaselineCheck, Compared, redact_as_member};
 use result::{Detail, Stop};
@@ -184,7 +184,7 @@ impl Runner<'_> {
 fn check_fails(wanted: Fails, answer: &Value) -> Result<(), Stop> {
     let refusal = match Outcome::of_response(answer) {
         Outcome::Error => Some(ErrorObject::lenient(&answer["error"]).to_string()),
-        Outcome::ToolError => Some(view::text_of(&answer["result"]["content"][0]["text"]).into_owned()),
+        Outcome::ToolError => Some(text_of(&answer["result"]["content"][0]["text"]).into_owned()),
         Outcome::Success | Outcome::InputRequired => None,
     };
     let code = answer.get("error").map(|error| ErrorObject::lenient(error).code.0);

@@ -9,6 +9,7 @@ use serde_json_path::JsonPath;
 
 use super::volatile::{self, MASKED, PLACEHOLDER, TIMESTAMP, UUID, names_same_thing};
 use super::{view, walk};
+use crate::sys::text::text_of;
 use crate::transcript::marker::{self, REDACTED};
 
 /// Something to hide besides UUIDs and timestamps.
@@ -110,7 +111,7 @@ impl Masker {
     fn note_short_values(&mut self, request: &Value) {
         self.short_in_use.clear();
         walk::each_scalar(request, |place, value| {
-            let text = view::text_of(value);
+            let text = text_of(value);
             if place.name() == "uri" {
                 let segments = text.split('/').filter(|segment| self.short.contains_key(*segment));
                 self.short_in_use.extend(segments.map(str::to_owned));
@@ -125,7 +126,7 @@ impl Masker {
         let Some(path) = &mask.path else { return };
         for pointer in walk::pointers(path, answer) {
             let Some(value) = answer.pointer_mut(&pointer).filter(|value| *value != REDACTED) else { continue };
-            let text = view::text_of(value).into_owned();
+            let text = text_of(value).into_owned();
             // A null where an id is due is a change in the server, so it stays visible.
             let is_missing = value.is_null() && mask.name.is_some();
             if mask.pattern.is_none() && !is_missing && !self.originals.contains_key(&text) {

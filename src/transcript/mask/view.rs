@@ -1,7 +1,5 @@
 //! Reduces requests and answers to what can be compared between clients, runs and eras.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, json};
 
 use super::walk;
@@ -100,11 +98,6 @@ pub fn unfold(value: &mut Value) {
 /// The text of a member that [`unfold`] tries to parse.
 pub fn json_text<'a>(key: &str, member: &'a Value) -> Option<&'a str> {
     member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']))
-}
-
-/// A string as it is, and anything else as JSON.
-pub fn text_of(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
 /// Removes `_meta` keys, and `_meta` itself if nothing else is in it.

@@ -4,6 +4,8 @@ mod peers;
 mod schemas;
 
 use serde_json::json;
+use wiremock::matchers::method;
+use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::support::{BINARY, Lab, run, start_listening};
 
@@ -34,6 +36,15 @@ fn the_exit_status_tells_a_result_from_a_refusal_from_a_mistake() {
     lab.run(&["call", "list_reservations", "room=room-001"]).exits(2).says("did you mean `room_id`?");
     lab.run(&["call", "--", "no-such-server"]).exits(2).says("`no-such-server` was not found");
     lab.run(&["call", "localhost:1", "--", "a"]).exits(2).says("name one server");
+}
+
+#[tokio::test]
+async fn a_revision_that_the_server_lacks_is_blamed_on_the_flag() {
+    let server = MockServer::start().await;
+    let refusal = json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": "Not initialized"}});
+    Mock::given(method("POST")).respond_with(ResponseTemplate::new(400).set_body_json(refusal)).mount(&server).await;
+    let ran = Lab::new().run(&["call", "--revision", "2026-07-28", &format!("{}/mcp", server.uri())]).exits(2);
+    ran.says("the server does not speak 2026-07-28; leave --revision out");
 }
 
 #[test]
