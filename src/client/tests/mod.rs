@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::*;
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::{Party, Revision};
+use crate::mcp::Party;
 use crate::sys::lock;
 
 /// Fills every form with a name, and remembers why it was told to wait.

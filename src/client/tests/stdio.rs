@@ -1,6 +1,7 @@
 //! The peers are shell scripts. The client's ids count from 1, so a script knows them.
 
 use super::*;
+use crate::mcp::Revision;
 use crate::sys::process::ProcessSpec;
 
 const PRELUDE: &str = r#"
