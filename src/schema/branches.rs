@@ -11,6 +11,8 @@ use super::walk::list;
 use crate::jsonrpc::number;
 use crate::transcript::mask::is_match;
 
+pub const WORDING: [&str; 8] =
+    ["description", "title", "examples", "$comment", "deprecated", "$id", "readOnly", "writeOnly"];
 /// Unions side by side multiply their alternatives, so only this many are split at one place.
 const MOST_SPLITS: usize = 32;
 
@@ -82,16 +84,20 @@ fn has_same_type(one: &Merged, other: &Merged) -> bool {
 /// As `integer` and `number` are. Null is related to nothing, since no keyword bears on it.
 fn has_related_type(one: &Merged, other: &Merged) -> bool {
     let [was, is] = [one, other].map(|branch| types(slice::from_ref(branch)));
-    !is_null(one) && !is_null(other) && (covers(&was, &is) || covers(&is, &was))
+    let are_named = was.is_some() && is.is_some() && !is_null(one) && !is_null(other);
+    are_named && (covers(&was, &is) || covers(&is, &was))
 }
 
 /// Whether a branch with no partner allows values that the others of its type may not.
 pub fn is_unlike_its_type(branch: &Merged, others: &[Merged]) -> bool {
-    let is_bare = |other: &&Merged| {
-        other.parts.last().and_then(|part| part.as_object()).is_some_and(|part| part.keys().eq(["type"]))
-    };
     let of_its_type = others.iter().filter(|other| has_same_type(branch, other)).collect_vec();
-    !is_null(branch) && !of_its_type.is_empty() && !of_its_type.iter().any(is_bare)
+    !is_null(branch) && !of_its_type.is_empty() && !of_its_type.into_iter().any(is_bare_type)
+}
+
+fn is_bare_type(branch: &Merged) -> bool {
+    let narrows_nothing = |keyword: &str| matches!(keyword, "type" | "default") || WORDING.contains(&keyword);
+    let keywords = branch.parts.last().and_then(|part| part.as_object());
+    keywords.is_some_and(|keywords| keywords.keys().all(|keyword| narrows_nothing(keyword)))
 }
 
 fn is_null(branch: &Merged) -> bool {

@@ -7,7 +7,8 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::branches::{
-    Branches, branches, choices, covers, is_understood, is_unlike_its_type, pair, show_types, types, unsplit_unions,
+    Branches, WORDING, branches, choices, covers, is_understood, is_unlike_its_type, pair, show_types, types,
+    unsplit_unions,
 };
 use super::merged::Merged;
 use super::resolve::Document;
@@ -17,8 +18,6 @@ use crate::transcript::mask::is_match;
 
 const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
-const WORDING: [&str; 8] =
-    ["description", "title", "examples", "$comment", "deprecated", "$id", "readOnly", "writeOnly"];
 /// Keywords that have code of their own here.
 const STRUCTURE: [&str; 9] =
     ["type", "properties", "required", "items", "additionalProperties", "enum", "const", "anyOf", "oneOf"];
@@ -361,6 +360,15 @@ mod tests {
             let found = changes(&write(9.into()), &write(5.into()), Role::Input);
             assert!(found.iter().any(|change| change.is_breaking), "{}", write(9.into()));
         }
+    }
+
+    #[test]
+    fn a_union_that_gives_way_to_a_plain_type_or_to_anything_breaks_no_input() {
+        let formats = ["date", "uuid"].map(|format| json!({"type": "string", "format": format}));
+        let plain = json!({"type": "string", "title": "When", "default": ""});
+        assert!(!breaks(&json!({"anyOf": formats, "default": ""}), &plain, Role::Input));
+        let model = json!({"type": "object", "properties": {"name": {}}});
+        assert!(!breaks(&json!({"anyOf": [model, {"type": "null"}]}), &json!({}), Role::Input));
     }
 
     #[test]
