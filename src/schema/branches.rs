@@ -96,8 +96,9 @@ pub fn is_unlike_its_type(branch: &Merged, others: &[Merged]) -> bool {
 
 fn is_bare_type(branch: &Merged) -> bool {
     let narrows_nothing = |keyword: &str| matches!(keyword, "type" | "default") || WORDING.contains(&keyword);
-    let keywords = branch.parts.last().and_then(|part| part.as_object());
-    keywords.is_some_and(|keywords| keywords.keys().all(|keyword| narrows_nothing(keyword)))
+    let Some(innermost) = branch.parts.last().and_then(|part| part.as_object()) else { return false };
+    let is_typed_elsewhere = branch.has("type") && !innermost.contains_key("type");
+    !is_typed_elsewhere && innermost.keys().all(|keyword| narrows_nothing(keyword))
 }
 
 fn is_null(branch: &Merged) -> bool {

@@ -25,7 +25,7 @@ const STRUCTURE: [&str; 9] =
 const LAYOUT: [&str; 5] = ["$ref", "$defs", "definitions", "$anchor", "$schema"];
 /// What lies deeper waits until the rest is compared, which bounds the stack.
 const MOST_DEPTH: usize = 64;
-/// A step costs `WORK_PER_STEP` and a little for its path. A change also costs the bytes of its words.
+/// A step costs `WORK_PER_STEP` and a little for its path. Any text that is kept also costs its bytes.
 const MOST_WORK: usize = 64 << 20;
 const WORK_PER_STEP: usize = 100;
 
@@ -108,7 +108,9 @@ impl<'a> Walk<'a> {
             return;
         }
         if depth > MOST_DEPTH {
-            return self.waiting.push_back((place.to_owned(), olds, news));
+            self.work += place.len();
+            self.waiting.push_back((place.to_owned(), olds, news));
+            return;
         }
         self.visited.insert(identity);
         let (was, is) = (types(&olds), types(&news));
@@ -301,6 +303,7 @@ mod tests {
             (json!({"minLength": 1}), json!({"minLength": 2})),
             (text.clone(), json!(false)),
             (json!({"anyOf": [date, uuid]}), uuid.clone()),
+            (json!({"anyOf": [uuid, date]}), json!({"type": "string", "format": "uuid", "allOf": [{"title": "Id"}]})),
             (json!({"anyOf": [{"anyOf": [text, {"type": "array"}]}, or_null]}), json!({"anyOf": [text, or_null]})),
             (json!({"properties": {}}), json!({"properties": {}, "oneOf": [{"required": ["a"]}]})),
             (json!({"allOf": [{"maximum": 9}, {"maximum": 7}]}), json!({"allOf": [{"maximum": 9}, {"maximum": 5}]})),
@@ -367,6 +370,7 @@ mod tests {
         let formats = ["date", "uuid"].map(|format| json!({"type": "string", "format": format}));
         let plain = json!({"type": "string", "title": "When", "default": ""});
         assert!(!breaks(&json!({"anyOf": formats, "default": ""}), &plain, Role::Input));
+        assert!(!breaks(&json!({"anyOf": [{"maximum": 1}, {"minimum": 5}]}), &json!({}), Role::Input));
         let model = json!({"type": "object", "properties": {"name": {}}});
         assert!(!breaks(&json!({"anyOf": [model, {"type": "null"}]}), &json!({}), Role::Input));
     }

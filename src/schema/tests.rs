@@ -98,6 +98,15 @@ fn many_definitions_that_refer_to_each_other_are_compared_in_full() {
 }
 
 #[test]
+fn long_paths_that_wait_their_turn_count_in_full_towards_the_limit() {
+    let many: Value = (0..1000).map(|number| (number.to_string(), json!({}))).collect();
+    let deep = (0..63).fold(json!({"properties": many}), |inner, _| json!({"items": inner}));
+    let [old, new] = [1, 2].map(|title| json!({"title": title, "properties": {"a".repeat(100_000): deep}}));
+    let found = changes(&old, &new, Role::Input);
+    assert_eq!(found.last(), Some(&Change::breaking("a schema has changed, and is too large to compare in full")));
+}
+
+#[test]
 fn a_comparison_that_meets_its_limit_does_not_pass() {
     let many: Value = (0..20_000).map(|number| (number.to_string(), json!({}))).collect();
     let [old, new] =
