@@ -7,7 +7,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::Revision;
-use crate::transport::Recorder;
+use crate::transcript::TransportKind;
+use crate::transport::{Recorder, Tap};
 
 pub trait Handler: Send + Sync + 'static {
     /// Whether `GET` opens a stream, served by [`Self::get_stream`]. Otherwise it gets 405.
@@ -87,6 +88,12 @@ pub struct Options {
 pub struct Recording {
     pub recorder: Recorder,
     pub server: String,
+}
+
+impl Recording {
+    pub(super) fn open(&self, transport: TransportKind, target: &str) -> Tap {
+        self.recorder.open(&self.server, transport, target)
+    }
 }
 
 impl Reply {

@@ -13,7 +13,7 @@ use tokio::task::{JoinSet, unconstrained};
 use tokio_util::sync::CancellationToken;
 
 use super::input::Input;
-use super::{Context, Handler, Options, Outbox, Recording};
+use super::{Context, Handler, Options, Outbox};
 use crate::framing::{LineDecoder, TooLong};
 use crate::jsonrpc::{Id, Kind, Payload};
 use crate::mcp::{Party, method};
@@ -33,10 +33,7 @@ pub async fn serve(
 ) -> io::Result<()> {
     let (sender, receiver) = mpsc::channel(64);
     let context = Context { headers: None, outbox: Outbox(Some(sender)), closing: options.shutdown.child_token() };
-    let tap = options
-        .recording
-        .as_ref()
-        .map(|Recording { recorder, server }| recorder.open(server, TransportKind::Stdio, server));
+    let tap = options.recording.as_ref().map(|recording| recording.open(TransportKind::Stdio, &recording.server));
     let session = Arc::new(Session { handler, context, tap, cancellable: Mutex::default() });
     let finished = CancellationToken::new();
     let reading = async {

@@ -12,6 +12,7 @@ use crate::framing::SseEvent;
 use crate::jsonrpc::Payload;
 use crate::mcp::Party;
 use crate::mcp::headers::names_media_type;
+use crate::sys::text::text_of;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
@@ -238,8 +239,8 @@ impl Serialize for Headers {
 
 impl<'de> Deserialize<'de> for Headers {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        Ok(Self(Map::deserialize(deserializer)?.into_iter().map(|(name, value)| (name, text(value))).collect()))
+        let members = Map::deserialize(deserializer)?;
+        Ok(Self(members.into_iter().map(|(name, value)| (name, text_of(&value).into_owned())).collect()))
     }
 }
 

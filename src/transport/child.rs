@@ -41,8 +41,12 @@ pub struct ChildProcess {
 
 type Tail = Arc<Mutex<VecDeque<String>>>;
 
-/// A line of stdout or, always as the last, how the process ended.
-pub type FromChild = Result<Payload, Ending>;
+#[derive(Debug)]
+pub enum FromChild {
+    Line(Payload),
+    /// Always the last.
+    Ended(Ending),
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ending {
@@ -73,7 +77,7 @@ impl ChildProcess {
             exit_tap.record(Server, Event::Exit(exit));
             let ending = Ending { exit, limit, stderr: joined(&tail) };
             ended.send_replace(Some(ending.clone()));
-            let _ = output.send(Err(ending)).await;
+            let _ = output.send(FromChild::Ended(ending)).await;
         });
         (Self { input: Mutex::new(Some(input)), stop, ending, stderr_tail, lacks_last_newline }, lines)
     }
@@ -89,7 +93,7 @@ impl ChildProcess {
         for line in lines {
             tap.record(Client, Event::Message(Payload::new(line.clone())));
         }
-        // A process that has just died is reported through its `Ending`.
+        // A process that has just died is reported through `Ended`.
         let _ = input.try_send(if let [line] = lines { line.clone() } else { lines.join(&b'\n').into() });
         true
     }
@@ -206,7 +210,7 @@ async fn read_stdout(
             };
             tap.record(Server, Event::Message(payload.clone()));
             // With no listener the output is still evidence.
-            let _ = output.send(Ok(payload)).await;
+            let _ = output.send(FromChild::Line(payload)).await;
         }
     }
     if let Some(rest) = decoder.finish() {

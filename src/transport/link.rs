@@ -230,9 +230,11 @@ impl Incoming {
     /// After an error nothing more comes.
     pub async fn next(&mut self) -> Result<Arrival, LinkError> {
         match self {
-            Self::Stdout(output) => {
-                output.recv().await.ok_or(LinkError::Closed)?.map(Arrival::Message).map_err(LinkError::Ended)
-            }
+            Self::Stdout(output) => match output.recv().await {
+                Some(FromChild::Line(line)) => Ok(Arrival::Message(line)),
+                Some(FromChild::Ended(ending)) => Err(LinkError::Ended(ending)),
+                None => Err(LinkError::Closed),
+            },
             Self::Events(stream) => {
                 let closed = || HttpError::Broken("the server closed its event stream".into());
                 Ok(stream.next().await?.ok_or_else(closed)?)

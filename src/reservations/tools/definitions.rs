@@ -9,69 +9,91 @@ pub const USUAL_PER_PAGE: u16 = 50;
 pub const MOST_PER_PAGE: u16 = 200;
 
 pub fn all() -> Vec<Value> {
-    let time_in_room = ["room_id", "date", "start_time", "end_time"];
-    let mut found_rooms = output(&["rooms", "date"], &["note"]);
-    found_rooms["properties"]["rooms"]["items"]["properties"]["free_slots"] = result_member("free_slots");
-    let read_only = json!({"readOnlyHint": true, "openWorldHint": false});
-    let adds =
-        json!({"readOnlyHint": false, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false});
-    let deletes =
-        json!({"readOnlyHint": false, "destructiveHint": true, "idempotentHint": true, "openWorldHint": false});
     vec![
-        json!({
-            "name": "list_rooms",
-            "title": "List rooms",
-            "description": "List every meeting room with its id, name, capacity, location and features.",
-            "inputSchema": input(&[], &[]),
-            "outputSchema": output(&["rooms"], &[]),
-            "annotations": read_only,
-        }),
-        json!({
-            "name": "check_availability",
-            "title": "Check availability",
-            "description": "Say whether one room is free for a time. If it is not, the result has the reservations in \
-                the way and the nearest free slots. There is no need to call this before create_reservation.",
-            "inputSchema": input(&time_in_room, &[]),
-            "outputSchema": output(&[&time_in_room[..], &["available"]].concat(), &["conflicts", "free_slots"]),
-            "annotations": read_only,
-        }),
-        json!({
-            "name": "create_reservation",
-            "title": "Book a room",
-            "description": "Book a room and return the reservation with its id. Bookings may touch but not overlap, \
-                and may not lie in the past. If the time is taken, the error names the nearest free slots.",
-            "inputSchema": input(&[&time_in_room[..], &["reserved_by", "title"]].concat(), &["idempotency_key"]),
-            "outputSchema": output(&Reservation::MEMBERS, &[]),
-            "annotations": adds,
-        }),
-        json!({
-            "name": "cancel_reservation",
-            "title": "Cancel a reservation",
-            "description": "Delete a reservation for good, and return what it was.",
-            "inputSchema": input(&["reservation_id"], &[]),
-            "outputSchema": output(&Reservation::MEMBERS, &[]),
-            "annotations": deletes,
-        }),
-        json!({
-            "name": "list_reservations",
-            "title": "List reservations",
-            "description": "List reservations in order of time, past ones too: all, or those of one day or one room. \
-                A long answer comes in pages; pass its next_cursor as cursor for the next.",
-            "inputSchema": input(&[], &["date", "room_id", "limit", "cursor"]),
-            "outputSchema": output(&["reservations", "total"], &["next_cursor", "note"]),
-            "annotations": read_only,
-        }),
-        json!({
-            "name": "find_available_rooms",
-            "title": "Find available rooms",
-            "description": "Find the rooms that are free on a day, smallest first, each with its free time. For a \
-                fixed time give start_time with end_time or duration_minutes. To search, give duration_minutes \
-                alone, or with both times as the bounds of the search.",
-            "inputSchema": input(&["date"], &["start_time", "end_time", "duration_minutes", "min_capacity", "features"]),
-            "outputSchema": found_rooms,
-            "annotations": read_only,
-        }),
+        list_rooms(),
+        check_availability(),
+        create_reservation(),
+        cancel_reservation(),
+        list_reservations(),
+        find_rooms(),
     ]
+}
+
+fn list_rooms() -> Value {
+    json!({
+        "name": "list_rooms",
+        "title": "List rooms",
+        "description": "List every meeting room with its id, name, capacity, location and features.",
+        "inputSchema": input(&[], &[]),
+        "outputSchema": output(&["rooms"], &[]),
+        "annotations": read_only(),
+    })
+}
+
+fn check_availability() -> Value {
+    json!({
+        "name": "check_availability",
+        "title": "Check availability",
+        "description": "Say whether one room is free for a time. If it is not, the result has the reservations in the \
+                        way and the nearest free slots. There is no need to call this before create_reservation.",
+        "inputSchema": input(&["room_id", "date", "start_time", "end_time"], &[]),
+        "outputSchema": output(&["room_id", "date", "start_time", "end_time", "available"], &["conflicts", "free_slots"]),
+        "annotations": read_only(),
+    })
+}
+
+fn create_reservation() -> Value {
+    json!({
+        "name": "create_reservation",
+        "title": "Book a room",
+        "description": "Book a room and return the reservation with its id. Bookings may touch but not overlap, and \
+                        may not lie in the past. If the time is taken, the error names the nearest free slots.",
+        "inputSchema": input(&["room_id", "date", "start_time", "end_time", "reserved_by", "title"], &["idempotency_key"]),
+        "outputSchema": output(&Reservation::MEMBERS, &[]),
+        "annotations": {"readOnlyHint": false, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false},
+    })
+}
+
+fn cancel_reservation() -> Value {
+    json!({
+        "name": "cancel_reservation",
+        "title": "Cancel a reservation",
+        "description": "Delete a reservation for good, and return what it was.",
+        "inputSchema": input(&["reservation_id"], &[]),
+        "outputSchema": output(&Reservation::MEMBERS, &[]),
+        "annotations": {"readOnlyHint": false, "destructiveHint": true, "idempotentHint": true, "openWorldHint": false},
+    })
+}
+
+fn list_reservations() -> Value {
+    json!({
+        "name": "list_reservations",
+        "title": "List reservations",
+        "description": "List reservations in order of time, past ones too: all, or those of one day or one room. A \
+                        long answer comes in pages; pass its next_cursor as cursor for the next.",
+        "inputSchema": input(&[], &["date", "room_id", "limit", "cursor"]),
+        "outputSchema": output(&["reservations", "total"], &["next_cursor", "note"]),
+        "annotations": read_only(),
+    })
+}
+
+fn find_rooms() -> Value {
+    let mut found = output(&["rooms", "date"], &["note"]);
+    found["properties"]["rooms"]["items"]["properties"]["free_slots"] = result_member("free_slots");
+    json!({
+        "name": "find_available_rooms",
+        "title": "Find available rooms",
+        "description": "Find the rooms that are free on a day, smallest first, each with its free time. For a fixed \
+                        time give start_time with end_time or duration_minutes. To search, give duration_minutes \
+                        alone, or with both times as the bounds of the search.",
+        "inputSchema": input(&["date"], &["start_time", "end_time", "duration_minutes", "min_capacity", "features"]),
+        "outputSchema": found,
+        "annotations": read_only(),
+    })
+}
+
+fn read_only() -> Value {
+    json!({"readOnlyHint": true, "openWorldHint": false})
 }
 
 /// Takes the names of the arguments.

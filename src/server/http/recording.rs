@@ -55,12 +55,11 @@ impl Clients {
     }
 
     fn tap_for(&self, client: SocketAddr, url: &str) -> Tap {
-        let Recording { recorder, server } = &self.recording;
         let mut taps = lock(&self.taps);
         if taps.len() >= MOST_REMEMBERED_CLIENTS {
             taps.clear();
         }
-        taps.entry(client).or_insert_with(|| recorder.open(server, TransportKind::Http, url)).clone()
+        taps.entry(client).or_insert_with(|| self.recording.open(TransportKind::Http, url)).clone()
     }
 }
 

@@ -6,6 +6,7 @@ use super::shapes;
 use crate::mcp::meta::SUBSCRIPTION_ID;
 use crate::mcp::method::{LISTEN, LISTEN_ACKNOWLEDGED};
 use crate::rules::prelude::*;
+use crate::sys::text::text_of;
 
 const ACKNOWLEDGED_WELL: &[&str] = &["> 0 subscriptions/listen {notifications:{toolsListChanged:true,promptsListChanged:true}}
     < notifications/subscriptions/acknowledged {_meta:{'io.modelcontextprotocol/subscriptionId':0},notifications:{toolsListChanged:true,resourcesListChanged:false}}"];
@@ -219,8 +220,7 @@ impl<'a> Subscription<'a> {
         let mut all: Vec<Self> = Vec::new();
         let (mut by_record, mut by_id, mut acknowledged) = (HashMap::new(), HashMap::new(), HashSet::new());
         for message in in_order(view.requests_for(Client, LISTEN), notes) {
-            let slot =
-                |id: &Value| (message.conversation().number, id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+            let slot = |id: &Value| (message.conversation().number, text_of(id).into_owned());
             if message.from == Client {
                 by_record.insert(message.at, all.len());
                 by_id.insert(slot(&message.json["id"]), all.len());
