@@ -19,7 +19,7 @@ pub struct Rule {
     pub until: Option<Revision>,
     /// `None` for every transport.
     pub transport: Option<TransportKind>,
-    /// A path and heading in the specification.
+    /// A path and heading in the specification or, for advice, the URL of a client's code or of a public report.
     pub page: &'static str,
     pub expected: &'static str,
     pub fix: &'static str,
@@ -40,6 +40,8 @@ pub struct Rule {
 pub enum Level {
     Must,
     Should,
+    /// It breaks a real client, but no sentence of the specification.
+    Advice,
 }
 
 impl Rule {
@@ -66,6 +68,10 @@ impl Rule {
 
     pub const fn should(id: &'static str, audience: Audience, page: &'static str) -> Self {
         Self { level: Level::Should, ..Self::must(id, audience, page) }
+    }
+
+    pub const fn advice(id: &'static str, audience: Audience, source: &'static str) -> Self {
+        Self { level: Level::Advice, ..Self::must(id, audience, source) }
     }
 
     /// What is expected, and how to get there, in one sentence each.
@@ -119,7 +125,15 @@ impl Rule {
         self.until.unwrap_or(Revision::NEWEST_STATELESS)
     }
 
+    /// What [`Self::link`] leads to.
+    pub fn link_name(&self) -> &'static str {
+        if self.level == Level::Advice { "source" } else { "spec" }
+    }
+
     pub fn link(&self) -> String {
+        if self.level == Level::Advice {
+            return self.page.to_owned();
+        }
         let page = self.page.replace("/index", "");
         format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
     }
@@ -130,6 +144,7 @@ impl fmt::Display for Level {
         f.pad(match self {
             Self::Must => "MUST",
             Self::Should => "SHOULD",
+            Self::Advice => "ADVICE",
         })
     }
 }

@@ -29,6 +29,9 @@ fn each_rule_is_explained_and_named_once() {
     for rule in all() {
         assert!(ids.insert(rule.id), "{} is there twice", rule.id);
         assert!(rule.expected.ends_with('.') && rule.fix.ends_with('.'), "{} needs two sentences", rule.id);
+        let is_advice = rule.level == Level::Advice;
+        assert_eq!(rule.area() == "interop", is_advice, "{}: advice, and nothing else, is under `interop/`", rule.id);
+        assert_eq!(rule.page.starts_with("https://github.com/"), is_advice, "{} cites the wrong source", rule.id);
         for other in rule.causes.iter().chain(rule.leaders) {
             assert!(find(other).is_some(), "{} gives way to {other}, which is no rule", rule.id);
         }
@@ -54,6 +57,7 @@ fn the_registry_equals_the_shared_table_of_requirements() {
     let rows = table.lines().skip(1).filter(|row| !row.starts_with("tasks/"));
     let listed: BTreeSet<_> = rows.map(|row| row.split('\t').take(6).collect::<Vec<_>>().join(" ")).collect();
     let ours: BTreeSet<_> = all()
+        .filter(|rule| rule.level != Level::Advice)
         .map(|rule| {
             let until = rule.until.map(|until| until.as_str()).unwrap_or_default();
             let transport = rule.transport.map_or("any".into(), |kind| format!("{kind:?}").to_lowercase());
