@@ -4,11 +4,12 @@ use wildmatch::WildMatch;
 
 use super::client;
 use super::rule::Rule;
-use super::server::{features, protocol};
+use super::server::{features, interop, protocol, strictness};
 
 /// Every rule, area by area.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [protocol::AREAS, features::AREAS, client::AREAS].into_iter().flatten().copied().flatten()
+    let areas = [protocol::AREAS, features::AREAS, interop::AREAS, strictness::AREAS, client::AREAS];
+    areas.into_iter().flatten().copied().flatten()
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {

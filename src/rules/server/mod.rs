@@ -1,4 +1,6 @@
 //! Rules for servers.
 
 pub mod features;
+pub mod interop;
 pub mod protocol;
+pub mod strictness;

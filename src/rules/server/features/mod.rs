@@ -5,7 +5,7 @@ mod completion;
 mod content;
 mod elicitation;
 mod errors;
-mod listing;
+pub(super) mod listing;
 mod lists;
 mod logging;
 mod mrtr;
