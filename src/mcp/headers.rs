@@ -46,6 +46,12 @@ pub fn names_media_type(header: &str, media_type: &str) -> bool {
     header.split(',').any(|entry| entry.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case(media_type))
 }
 
+/// The id in the value of a session header, which may have come several times and been joined by commas.
+pub fn session_id_once(joined: &str) -> &str {
+    let first = joined.split(", ").next().unwrap_or_default();
+    if joined.split(", ").all(|copy| copy == first) { first } else { joined }
+}
+
 /// The headers that a stateless request needs. `mirrored` comes from the tool's definition.
 pub fn for_stateless_request(method: &str, params: &Value, mirrored: &[ParamHeader]) -> HeaderMap {
     let mut headers = HeaderMap::new();

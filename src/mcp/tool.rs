@@ -35,9 +35,9 @@ impl Tool {
         self.0["annotations"]["readOnlyHint"] == true
     }
 
-    /// Whether we may call it unasked: it changes nothing and does not say that it reaches out.
+    /// Whether we may call it unasked: it says that it changes nothing and reaches nothing outside.
     pub fn is_safe_to_probe(&self) -> bool {
-        self.is_read_only() && self.0["annotations"]["openWorldHint"] != true
+        self.is_read_only() && self.0["annotations"]["openWorldHint"] == false
     }
 
     pub fn definition(&self) -> &Value {

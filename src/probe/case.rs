@@ -1,6 +1,7 @@
 //! What a case is, what it can pass on to later ones, and what every file of `cases` imports.
 
 use std::cell::RefCell;
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -8,20 +9,23 @@ use futures_util::future::LocalBoxFuture;
 pub use futures_util::future::join_all;
 pub use futures_util::join;
 pub use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
 
 use super::driver::{Asker, Offer, Reply, converse};
 pub use super::driver::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Pending, Request, Session, send_all};
 pub use crate::mcp::{List, Tool, headers, meta, method};
-pub use crate::rules::probes::ABSENT;
+pub use crate::rules::probes::{self, ABSENT};
 use crate::schema::generate::{self, Clues, Style};
 
-/// Some servers hold back a stream's head until they have an event, which is no fault.
+/// For a stream whose head we only glance at. A faulty server holds that back until it has an event.
 pub const HEAD_WAIT: Duration = Duration::from_secs(1);
+/// A tool call that takes this long leaves time for something else to be sent while it runs.
+pub const LASTING: Duration = Duration::from_millis(150);
 /// How many of the required arguments of a tool or prompt are left out, one at a time.
 pub const MOST_LEFT_OUT: usize = 4;
 /// How long the reply to unreadable input is watched for after a later request has been answered.
-/// Many servers drop such input, and each run on one would otherwise last a whole timeout.
-pub const UNREADABLE_WAIT: Duration = Duration::from_secs(2);
+/// Many servers drop such input, so the wait is short. A reply that comes later in the run still counts.
+pub const UNREADABLE_WAIT: Duration = Duration::from_millis(250);
 
 type Sender = for<'a> fn(&'a Session, &'a Context) -> LocalBoxFuture<'a, ()>;
 
@@ -30,6 +34,8 @@ pub struct Case {
     label: &'static str,
     applies: fn(&Session) -> bool,
     send: Sender,
+    /// It needs a further client, which over stdio is a process.
+    pub has_own_client: bool,
 }
 
 /// What the cases of one revision pass on to those that run later.
@@ -50,7 +56,7 @@ pub struct Context {
 pub struct CalledTools {
     /// Those that answer quickly and briefly, so that they may be called again.
     pub quick: Vec<Tool>,
-    /// The quickest of those that take a while, and how long it took.
+    /// One that runs long enough for something else to be sent meanwhile, and how long it took.
     pub slow: Option<(Tool, Duration)>,
     pub clues: Clues,
 }
@@ -66,17 +72,29 @@ pub struct Subscriptions {
 
 impl Case {
     pub const fn new(label: &'static str, send: Sender) -> Self {
-        Self { label, applies: |_| true, send }
+        Self { label, applies: |_| true, send, has_own_client: false }
     }
 
     pub const fn only_if(self, applies: fn(&Session) -> bool) -> Self {
         Self { applies, ..self }
     }
 
+    pub const fn with_own_client(self) -> Self {
+        Self { has_own_client: true, ..self }
+    }
+
     pub async fn run(&self, session: &Session, context: &Context) {
         if (self.applies)(session) {
             (self.send)(&session.labelled(self.label), context).await;
         }
+    }
+}
+
+impl CalledTools {
+    /// The slow one or else a quick one, with how long it takes.
+    pub fn any(&self) -> Option<(&Tool, Duration)> {
+        let slow = self.slow.as_ref().map(|(tool, took)| (tool, *took));
+        slow.or(self.quick.first().map(|tool| (tool, Duration::ZERO)))
     }
 }
 
@@ -125,6 +143,22 @@ pub fn with_progress_and_logs(session: &Session, mut params: Value, log_level: &
         meta::add(&mut params, meta::LOG_LEVEL, log_level.into());
     }
     params
+}
+
+/// Sees tool calls to their end, and pings the server if they take a while.
+pub async fn with_ping_beside<T>(session: &Session, calls: impl Future<Output = T>) -> T {
+    let (began, mut calls) = (Instant::now(), pin!(calls));
+    if let Ok(outcome) = timeout(LASTING, &mut calls).await {
+        return outcome;
+    }
+    let connection = session.connection().await;
+    let mut ping = session.labelled(probes::PING_DURING_CALL).trivial().dispatch(&connection);
+    let outcome = calls.await;
+    let is_still_running = began.elapsed() >= session.timeout();
+    if !ping.settle(session.timeout()).await && !is_still_running {
+        ping.time_out();
+    }
+    outcome
 }
 
 pub async fn set_log_level(session: &Session, level: &str) {

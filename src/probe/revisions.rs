@@ -6,7 +6,7 @@ use futures_util::future::join;
 use serde_json::Value;
 
 use super::detect::{Detected, OLD_SSE_REVISION, Tried, detect, failure, initialize};
-use super::driver::{Run, Session};
+use super::driver::{Processes, Run, Session};
 use super::error::RunError;
 use super::{Options, Revisions, cases};
 use crate::mcp::{Revision, method};
@@ -33,9 +33,13 @@ pub async fn run(
 ) -> Result<Probed, RunError> {
     let progress = Arc::new(progress);
     let probe = async |target: &Target| {
-        let run = Arc::new(Run::new(target, name, recorder, options, progress.clone()));
-        let probed = probe_what_is_spoken(&run).await;
-        run.close_connections(|_| true).await;
+        let new_run = || Run::new(target, name, recorder, options, progress.clone());
+        let mut run = Arc::new(new_run());
+        let mut probed = probe_and_close(&run).await;
+        if run.processes.get_in_each_others_way() && !recorder.is_full() {
+            run = Arc::new(new_run().with_processes(Processes::taking_turns()));
+            probed = probe_and_close(&run).await;
+        }
         let mut revisions = probed?;
         revisions.sort_unstable_by(|first, second| second.cmp(first));
         Ok(Probed { revisions, incomplete: run.gaps.incomplete(), notes: run.gaps.notes() })
@@ -49,6 +53,12 @@ pub async fn run(
     outcome
 }
 
+async fn probe_and_close(run: &Arc<Run>) -> Result<Vec<Revision>, RunError> {
+    let probed = probe_what_is_spoken(run).await;
+    run.close_all().await;
+    probed
+}
+
 /// Returns the revisions that there is something to judge in.
 async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError> {
     match detect(run).await? {
@@ -58,6 +68,11 @@ async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError>
             Ok(vec![session.revision])
         }
         Detected::Handshake(tried) => probe_handshake_era(tried).await,
+        Detected::WithoutHandshake(session) => {
+            run.gaps.note("the server refuses `initialize`, so the rest was checked without a handshake");
+            probe_revision(&session).await;
+            Ok(vec![session.revision])
+        }
         Detected::WantsCredentials(session) => {
             run.gaps.fall_short(wants_credentials(run, ""));
             run.denied_method.get_or_init(|| method::INITIALIZE.to_owned());
@@ -73,34 +88,31 @@ async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError>
 
 async fn probe_both_eras(stateless: &Session) -> Result<Vec<Revision>, RunError> {
     let run = &stateless.run;
-    let ((), beside) = join(probe_revision(stateless), probe_handshake_beside(stateless)).await;
-    run.close_connections(|_| true).await;
-    let mut probed = match beside? {
-        Some(probed) => probed,
-        // Some servers run only once at a time, so a process that died beside the first gets a second chance.
-        None => match initialize(run, Revision::NEWEST_HANDSHAKE).await? {
-            tried if tried.is_open() && run.options.revisions.only().is_none() => probe_handshake_era(tried).await?,
-            _ => Vec::new(),
-        },
+    let handshake = if run.processes.take_turns {
+        probe_revision(stateless).await;
+        probe_handshake_if_spoken(stateless).await
+    } else {
+        if run.options.revisions.only().is_none() {
+            run.start_spare_processes(cases::further_processes(stateless)).await;
+        }
+        join(probe_revision(stateless), probe_handshake_if_spoken(stateless)).await.1
     };
+    let mut probed = handshake?;
     probed.push(stateless.revision);
     Ok(probed)
 }
 
-/// `None` if the process died without an answer.
-async fn probe_handshake_beside(stateless: &Session) -> Result<Option<Vec<Revision>>, RunError> {
+async fn probe_handshake_if_spoken(stateless: &Session) -> Result<Vec<Revision>, RunError> {
     let tried = initialize(&stateless.run, Revision::NEWEST_HANDSHAKE).await?;
     if tried.is_open() && stateless.run.options.revisions.only().is_none() {
-        return Ok(Some(probe_handshake_era(tried).await?));
+        return probe_handshake_era(tried).await;
     } else if tried.is_open() {
         // The session is not probed, but it must be known in order to be ended.
         tried.session.adopt(&tried.reply).await;
-    } else if tried.reply.response.is_none() && tried.session.connection().await.is_dead() {
-        return Ok(None);
     } else {
         cases::run_for_older_clients(stateless).await;
     }
-    Ok(Some(Vec::new()))
+    Ok(Vec::new())
 }
 
 async fn probe_handshake_era(first: Tried) -> Result<Vec<Revision>, RunError> {

@@ -10,6 +10,10 @@ use crate::sys::text::excerpt;
 pub struct Findings {
     pub(super) passes: usize,
     pub(super) faults: Vec<Fault>,
+    /// Each with the record that no other rule may have blamed.
+    pub(super) fallbacks: Vec<(usize, Fault)>,
+    /// A rule that did blame one of those.
+    pub(super) claimant: Option<&'static str>,
     pub(super) skipped: Option<String>,
     pub(super) left_out: Option<String>,
 }
@@ -22,9 +26,19 @@ pub struct Fault {
     pub evidence: Vec<usize>,
 }
 
-/// Something that stands for records. A message brings its request or response along.
+/// Something that stands for records. A message brings its request, response or cause along.
 pub trait Evidence {
     fn add_to(self, records: &mut Vec<usize>);
+}
+
+impl Fault {
+    fn new(evidence: impl Evidence, message: &str) -> Self {
+        let mut records = Vec::new();
+        evidence.add_to(&mut records);
+        records.sort_unstable();
+        records.dedup();
+        Self { message: excerpt(message, 400), evidence: records }
+    }
 }
 
 impl Findings {
@@ -39,11 +53,13 @@ impl Findings {
     }
 
     pub fn fault(&mut self, evidence: impl Evidence, message: impl AsRef<str>) {
-        let mut records = Vec::new();
-        evidence.add_to(&mut records);
-        records.sort_unstable();
-        records.dedup();
-        self.faults.push(Fault { message: excerpt(message.as_ref(), 400), evidence: records });
+        self.faults.push(Fault::new(evidence, message.as_ref()));
+    }
+
+    /// A fault in the record `at`, unless a narrower rule has found one there. So whatever goes wrong is
+    /// reported, and only once.
+    pub fn fault_unless_claimed(&mut self, at: usize, evidence: impl Evidence, message: impl AsRef<str>) {
+        self.fallbacks.push((at, Fault::new((at, evidence), message.as_ref())));
     }
 
     /// A pass if `kept`, else a fault.
@@ -99,6 +115,7 @@ impl Evidence for Msg<'_> {
             records.push(message.at);
             records.extend(message.exchange().and_then(|exchange| exchange.head_at(message.from)));
         }
+        records.extend(self.cause().map(|cause| cause.at));
         if self.response().is_none() {
             records.extend(self.ending.record());
             records.extend(self.exchange().and_then(|exchange| exchange.replies.first().copied()));

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::findings::{Fault, Findings};
-use super::registry;
 use super::rule::{Level, Rule};
 use super::view::{Index, View, salvage};
+use super::{claims, registry};
 use crate::mcp::{Party, Revision};
 use crate::transcript::Record;
 
@@ -63,21 +63,22 @@ pub fn judge(records: &[Record], scope: &Scope) -> Vec<Check> {
 
 fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
     let mut found = Vec::new();
-    let mut blamed = HashMap::new();
     for rule in registry::all().filter(|rule| rule.applies_to(revision)) {
         let Some(view) = View::new(index, revision, rule.party, rule.transport) else { continue };
         let mut findings = Findings::default();
         (rule.check)(view, &mut findings);
-        blamed.insert(rule.id, findings.faults.iter().flat_map(|fault| &fault.evidence).copied().collect());
         found.push((rule, findings));
     }
+    claims::settle(&mut found);
+    let records_of = |findings: &Findings| findings.faults.iter().flat_map(|fault| &fault.evidence).copied().collect();
+    let blamed = found.iter().map(|(rule, findings)| (rule.id, records_of(findings))).collect();
     found.into_iter().map(|(rule, findings)| conclude(rule, revision, findings, &blamed)).collect()
 }
 
 /// `blamed` holds the records that each rule found a fault in.
 fn conclude(rule: &'static Rule, revision: Revision, found: Findings, blamed: &HashMap<&str, HashSet<usize>>) -> Check {
     let leader = rule.leaders.iter().find(|leader| blamed.get(**leader).is_some_and(|records| !records.is_empty()));
-    let (mut own, mut blocker) = (Vec::new(), None);
+    let (mut own, mut blocker) = (Vec::new(), found.claimant.as_ref());
     for fault in found.faults {
         let shares = |records: &HashSet<usize>| fault.evidence.iter().any(|at| records.contains(at));
         match rule.causes.iter().find(|cause| blamed.get(**cause).is_some_and(shares)).or(leader) {

@@ -2,6 +2,7 @@
 
 mod audience;
 pub mod challenge;
+mod claims;
 mod client;
 #[cfg(test)]
 mod example;

@@ -7,7 +7,7 @@ pub use serde_json::Value;
 
 pub use super::audience::*;
 pub use super::findings::Findings;
-pub use super::probes::{self, is_made_up};
+pub use super::probes::{self, is_invented_version, is_made_up};
 pub use super::rule::Rule;
 pub use super::shape::{self, Part};
 pub use super::shared::{capability, either};

@@ -33,6 +33,7 @@ pub struct Rule {
     pub(super) trigger: Option<&'static str>,
     pub(super) causes: &'static [&'static str],
     pub(super) leaders: &'static [&'static str],
+    pub(super) is_about_form: bool,
     pub(super) check: fn(View<'_>, &mut Findings),
 }
 
@@ -62,6 +63,7 @@ impl Rule {
             trigger: None,
             causes: &[],
             leaders: &[],
+            is_about_form: false,
             check: |_, _| {},
         }
     }
@@ -92,6 +94,11 @@ impl Rule {
     /// Rules that cannot be broken without breaking this one elsewhere. While one is broken, this one is skipped.
     pub const fn follows(self, leaders: &'static [&'static str]) -> Self {
         Self { leaders, ..self }
+    }
+
+    /// Its faults are in how a reply is written, so they do not explain why a request failed.
+    pub const fn about_form(self) -> Self {
+        Self { is_about_form: true, ..self }
     }
 
     /// The check runs once for each revision, on that revision's traffic over the rule's transport.

@@ -12,8 +12,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use super::request::PAUSE;
 use super::{StderrLines, Tap};
 use crate::framing::{LineDecoder, MESSAGE_LIMIT};
 use crate::jsonrpc::Payload;
@@ -32,11 +33,17 @@ const READ_SIZE: usize = 64 << 10;
 
 /// Dropping it kills the process tree.
 pub struct ChildProcess {
-    input: Mutex<Option<mpsc::Sender<Bytes>>>,
+    input: Mutex<Option<mpsc::Sender<Input>>>,
     stop: watch::Sender<bool>,
     ending: watch::Receiver<Option<Ending>>,
     stderr_tail: Tail,
     lacks_last_newline: Arc<AtomicBool>,
+}
+
+/// One or more lines, without the last newline.
+struct Input {
+    lines: Bytes,
+    pause_at: Option<usize>,
 }
 
 type Tail = Arc<Mutex<VecDeque<String>>>;
@@ -84,7 +91,7 @@ impl ChildProcess {
 
     /// Queues the lines for one write. False, and nothing is recorded, if the process has ended, its
     /// input is closed, or it has long stopped reading.
-    pub(super) fn write(&self, lines: &[Bytes], tap: &Tap) -> bool {
+    pub(super) fn write(&self, lines: &[Bytes], pause_at: Option<usize>, tap: &Tap) -> bool {
         // The lock keeps the transcript in the order of the pipe.
         let input = lock(&self.input);
         let Some(input) = input.as_ref().filter(|input| self.ending().is_none() && input.capacity() > 0) else {
@@ -93,8 +100,9 @@ impl ChildProcess {
         for line in lines {
             tap.record(Client, Event::Message(Payload::new(line.clone())));
         }
+        let lines = if let [line] = lines { line.clone() } else { lines.join(&b'\n').into() };
         // A process that has just died is reported through `Ended`.
-        let _ = input.try_send(if let [line] = lines { line.clone() } else { lines.join(&b'\n').into() });
+        let _ = input.try_send(Input { lines, pause_at });
         true
     }
 
@@ -181,12 +189,18 @@ impl Supervisor {
     }
 }
 
-async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Bytes>) {
-    while let Some(line) = queued.recv().await {
-        if stdin.write_all(&[&line[..], b"\n"].concat()).await.is_err() || stdin.flush().await.is_err() {
-            break;
+async fn write_stdin(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Input>) -> std::io::Result<()> {
+    while let Some(Input { lines, pause_at }) = queued.recv().await {
+        let mut bytes = Bytes::from([&lines[..], b"\n"].concat());
+        if let Some(pause_at) = pause_at {
+            stdin.write_all(&bytes.split_to(pause_at.min(lines.len()))).await?;
+            stdin.flush().await?;
+            sleep(PAUSE).await;
         }
+        stdin.write_all(&bytes).await?;
+        stdin.flush().await?;
     }
+    Ok(())
 }
 
 async fn read_stdout(

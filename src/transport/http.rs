@@ -11,7 +11,7 @@ use super::resumption::Position;
 use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, reply_head, request_head};
 use crate::framing::{SseEvent, TooLong};
 use crate::jsonrpc::Payload;
-use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID};
+use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID, session_id_once};
 use crate::net::client;
 use crate::transcript::{Event, Headers};
 
@@ -62,7 +62,8 @@ impl HttpChannel {
     ///
     /// Every HTTP request of a link passes here, so this is the place for whatever all of them need:
     /// credentials, cookies and content codings.
-    pub async fn send(self, request: HttpRequest) -> Result<HttpReply, HttpError> {
+    pub async fn send(self, mut request: HttpRequest) -> Result<HttpReply, HttpError> {
+        let body_to_send = request.body_to_send();
         let endpoint = &self.endpoint;
         let client = endpoint.client(request.capitalized).map_err(|cause| HttpError::Unreachable(cause.into()))?;
         let url = request.url.unwrap_or_else(|| endpoint.url.clone());
@@ -83,7 +84,7 @@ impl HttpChannel {
         let mut exchange = Exchange::begin(tap.next_exchange(), head, body, move |record| tap.store(record));
         let mut builder = client.request(request.verb, url.clone()).headers(headers);
         if !request.body.is_empty() {
-            builder = builder.body(request.body);
+            builder = builder.body(body_to_send);
         }
         let response = builder.send().await.map_err(|error| failure(&mut exchange, &error))?;
 
@@ -135,7 +136,7 @@ impl HttpReply {
             get = get.header(LAST_EVENT_ID, id);
         }
         // The reply to `initialize` belongs to a session that the link did not know of when it was sent.
-        if let Some(id) = self.headers.get(SESSION_ID) {
+        if let Some(id) = self.headers.get(SESSION_ID).map(session_id_once) {
             get = get.header(SESSION_ID, id);
         }
         let Ok(resumed) = self.channel.clone().send(get).await else { return false };

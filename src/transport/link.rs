@@ -160,8 +160,9 @@ impl Link {
         if self.is_stateless() { None } else { lock(&self.session).id.clone() }
     }
 
-    pub fn set_session_id(&self, id: Option<&str>) {
-        lock(&self.session).id = id.map(str::to_owned);
+    /// Takes the value of the header in which the server issued it.
+    pub fn set_session_id(&self, header: Option<&str>) {
+        lock(&self.session).id = header.map(|header| headers::session_id_once(header).to_owned());
     }
 
     /// Adds the headers that name the revision and the session. [`Self::send`] does not, so that a
@@ -183,7 +184,7 @@ impl Link {
     /// when the future is polled, and dropping the future hangs up.
     pub fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<Option<HttpReply>, LinkError>> {
         let (endpoint, request, resuming_get) = match &self.carrier {
-            Carrier::Stdio(_) => return ready(self.send_lines(&[request.body]).map(|()| None)).boxed(),
+            Carrier::Stdio(_) => return ready(self.write(&[request.body], request.pause_at).map(|()| None)).boxed(),
             Carrier::OldSse(endpoint, url) => {
                 (endpoint, HttpRequest { url: Some(url.clone()), ..HttpRequest::post(request.body) }, None)
             }
@@ -202,7 +203,11 @@ impl Link {
 
     /// Writes these lines to the process in one go. Only stdio has lines.
     pub fn send_lines(&self, lines: &[Bytes]) -> Result<(), LinkError> {
-        let is_taken = self.process().is_some_and(|child| child.write(lines, &self.tap));
+        self.write(lines, None)
+    }
+
+    fn write(&self, lines: &[Bytes], pause_at: Option<usize>) -> Result<(), LinkError> {
+        let is_taken = self.process().is_some_and(|child| child.write(lines, pause_at, &self.tap));
         if is_taken { Ok(()) } else { Err(LinkError::Closed) }
     }
 

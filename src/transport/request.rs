@@ -1,12 +1,20 @@
 //! What a link is asked to send.
 
+use std::convert::Infallible;
+use std::time::Duration;
+
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
 use crate::mcp::headers::{ACCEPT_BOTH, EVENT_STREAM, JSON};
 
-/// Over stdio and the old HTTP+SSE transport, only the body is used.
+/// Long enough for a server that is waiting for input to read one piece by itself.
+pub(super) const PAUSE: Duration = Duration::from_millis(15);
+
+/// Over stdio only the body and its pause are used, and over the old HTTP+SSE transport only the body.
 #[derive(Clone, Debug, Default)]
 pub struct HttpRequest {
     pub verb: Method,
@@ -19,6 +27,8 @@ pub struct HttpRequest {
     pub anonymous: bool,
     /// Send `Mcp-Method` rather than `mcp-method`, which takes HTTP/1.1.
     pub capitalized: bool,
+    /// How many bytes of the body go out before a short pause.
+    pub pause_at: Option<usize>,
 }
 
 impl HttpRequest {
@@ -35,6 +45,24 @@ impl HttpRequest {
 
     pub fn delete() -> Self {
         Self { verb: Method::DELETE, ..Self::default() }
+    }
+
+    /// With `Transfer-Encoding` or a pause, it is a stream, which a redirect cannot send again.
+    pub(super) fn body_to_send(&mut self) -> reqwest::Body {
+        let is_chunked = self.headers.contains_key(TRANSFER_ENCODING);
+        let mut first = self.body.clone();
+        if !is_chunked && self.pause_at.is_none() {
+            return first.into();
+        }
+        if !is_chunked {
+            self.headers.insert(CONTENT_LENGTH, first.len().into());
+        }
+        let rest = first.split_off(self.pause_at.unwrap_or(usize::MAX).min(first.len()));
+        let rest = stream::iter(Some(rest).filter(|rest| !rest.is_empty())).then(async |rest| {
+            tokio::time::sleep(PAUSE).await;
+            rest
+        });
+        reqwest::Body::wrap_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>))
     }
 
     /// Sets a header to text whose characters are bytes, as a transcript holds them. A value

@@ -5,7 +5,6 @@ use url::Url;
 use crate::jsonrpc::Code;
 use crate::probe::case::*;
 use crate::rules::challenge;
-use crate::rules::probes;
 use crate::transport::{HttpRequest, Target};
 
 pub const CASE: Case = Case::new(probes::NO_TOKEN, |session, _| Box::pin(send(session))).only_if(Session::is_http);

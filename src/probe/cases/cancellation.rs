@@ -16,6 +16,8 @@ async fn send(session: &Session, context: &Context) {
     call.notification(*took / 8, |note| note["method"] == method::PROGRESS).await;
     if !call.settle(Duration::ZERO).await {
         call.cancel();
-        join!(session.trivial().send(), call.settle(*took));
+        // A server may break down at once, or only when the work that it cancelled would have ended.
+        join!(session.trivial().send_alone(), call.settle(*took));
+        session.trivial().send_alone().await;
     }
 }

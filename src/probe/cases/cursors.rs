@@ -1,8 +1,8 @@
-//! Uses cursors that are made up, a second time, and on another connection. It also reads each list again
-//! with the subscriptions open, so that any later change has to be announced.
+//! Uses cursors that are made up, and real ones a second time. It also reads each list again with the
+//! subscriptions open, so that any later change has to be announced.
 
 use crate::probe::case::*;
-use crate::probe::driver::{Listed, Offer, as_main_client};
+use crate::probe::driver::{Listed, Offer};
 
 pub const CASE: Case = Case::new("cursors", |session, context| Box::pin(send(session, context)));
 
@@ -26,14 +26,5 @@ async fn try_cursors(session: &Session, listed: &Listed) -> Listed {
     for cursor in listed.cursors.iter().rev().step_by(listed.cursors.len().div_ceil(MOST_REUSED).max(1)) {
         session.ask(method, json!({"cursor": cursor})).await;
     }
-    let again = listed.read_again(&session.labelled("listing")).await.unwrap_or_else(|| listed.clone());
-    if session.is_stateless()
-        && !again.cursors.is_empty()
-        && let Some(second) = session.second().await
-        && let Some(first_page) = session.ask(method, Value::Null).await.result()
-        && first_page["nextCursor"].is_string()
-    {
-        second.ask(method, as_main_client(&second, json!({"cursor": first_page["nextCursor"]}))).await;
-    }
-    again
+    listed.read_again(&session.labelled("listing")).await.unwrap_or_else(|| listed.clone())
 }

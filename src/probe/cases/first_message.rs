@@ -2,7 +2,8 @@
 
 use crate::probe::case::*;
 
-pub const CASE: Case = Case::new("first-message", |session, _| Box::pin(send(session))).only_if(Session::is_stateless);
+pub const CASE: Case =
+    Case::new("first-message", |session, _| Box::pin(send(session))).only_if(Session::is_stateless).with_own_client();
 
 async fn send(session: &Session) {
     if let Some(second) = session.second().await {

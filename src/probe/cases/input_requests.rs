@@ -1,58 +1,40 @@
-//! Repeats the calls that drew a question. It declines, answers badly, and declares fewer capabilities, to see
-//! that the server copes, and asks only for what the client has.
+//! Repeats the calls that drew a question. It declines and answers badly, to see that the server copes.
 
 use itertools::Itertools;
 
 use crate::probe::case::*;
 use crate::probe::driver::{Asker, FormAnswer};
 
-pub const CASE: Case = Case::new("input-requests", |session, context| Box::pin(send(session, context)));
+pub const CASE: Case = Case::new(probes::INPUT_REQUESTS, |session, context| Box::pin(send(session, context)));
 
 const MOST_ASKERS: usize = 8;
 
 async fn send(session: &Session, context: &Context) {
-    let mut all = context.askers.take();
-    all.sort_by_key(|asker| List::ALL.iter().position(|list| list.used_by == asker.method));
-    let askers: Vec<_> = all.iter().unique_by(|asker| asker.subject()).take(MOST_ASKERS).collect();
-    if askers.is_empty() {
-        return;
-    }
-    let bare = json!({"roots": {}, "sampling": {}, "elicitation": {}});
-    if session.has_handshake() {
-        return with_handshake(session, &askers, bare).await;
-    }
+    let (all, askers) = (context.askers.borrow().clone(), chosen_askers(context));
     for asker in &askers {
-        let other_call = all.iter().find(|other| other != asker);
-        let other_subject = all.iter().find(|other| other.subject() != asker.subject());
-        retry_badly(session, asker, other_subject.or(other_call)).await;
-    }
-    for asker in askers {
-        for capabilities in [json!({}), bare.clone()] {
-            let mut params = asker.params.clone();
-            meta::add(&mut params, meta::CLIENT_CAPABILITIES, capabilities);
-            session.ask(asker.method, params).await;
+        if session.has_handshake() {
+            answer_badly(session, asker).await;
+        } else {
+            let other_call = all.iter().find(|other| *other != asker);
+            let other_subject = all.iter().find(|other| other.subject() != asker.subject());
+            retry_badly(session, asker, other_subject.or(other_call)).await;
         }
     }
 }
 
-async fn with_handshake(session: &Session, askers: &[&Asker], bare: Value) {
-    for asker in askers {
-        for form_answer in [FormAnswer::Decline, FormAnswer::Invalid] {
-            let connection = session.connection().await;
-            connection.stand_in.answer_forms(form_answer);
-            session.ask(asker.method, asker.params.clone()).await;
-            connection.stand_in.answer_forms(FormAnswer::Accept);
-        }
-    }
-    // Other capabilities take another connection, which may cost a process.
-    let mut limited = vec![session.second().await];
-    if session.connection().await.stand_in.has_used_options() {
-        limited.push(session.another(bare).await);
-    }
-    for client in limited.iter().flatten() {
-        for asker in askers {
-            client.ask(asker.method, asker.params.clone()).await;
-        }
+/// One call for each tool, prompt and resource that asked, tools first.
+pub fn chosen_askers(context: &Context) -> Vec<Asker> {
+    let all = context.askers.borrow();
+    let in_order = all.iter().sorted_by_key(|asker| List::ALL.iter().position(|list| list.used_by == asker.method));
+    in_order.unique_by(|asker| asker.subject()).take(MOST_ASKERS).cloned().collect()
+}
+
+async fn answer_badly(session: &Session, asker: &Asker) {
+    for form_answer in [FormAnswer::Decline, FormAnswer::Invalid] {
+        let connection = session.connection().await;
+        connection.stand_in.answer_forms(form_answer);
+        session.ask(asker.method, asker.params.clone()).await;
+        connection.stand_in.answer_forms(FormAnswer::Accept);
     }
 }
 

@@ -10,7 +10,10 @@ async fn send(session: &Session) {
         session.request(session.plain_method(), json!({"_meta": keys})),
         session.request(session.plain_method(), json!({"_meta": {}})),
         session.request(session.plain_method(), json!({})),
+        // The Rust client puts a token on every request, and counts from 0.
+        session.plain().with_meta(meta::PROGRESS_TOKEN, 0),
         session.trivial().with_meta(meta::PROGRESS_TOKEN, 424_242),
+        session.request(session.trivial_method(), json!({})),
     ])
     .await;
 }

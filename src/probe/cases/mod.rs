@@ -6,14 +6,19 @@ mod bad_input;
 mod batch;
 mod cancellation;
 mod completion;
+mod cors;
 mod cursors;
 mod envelope;
 mod first_message;
 mod get_stream;
+mod habits;
+mod hang_up;
+mod hasty_cancel;
 mod ids;
 mod input_requests;
 mod invalid_params;
 mod large_request;
+mod limited_clients;
 mod listing;
 mod log_levels;
 mod meta_keys;
@@ -22,12 +27,16 @@ mod named_requests;
 mod negotiation;
 mod notifications;
 mod older_clients;
+mod openings;
 mod origin;
+mod other_connection;
 mod other_verbs;
+mod overlapping_calls;
 mod param_headers;
 mod plain_request;
 mod prompts;
 mod relisting;
+mod reopening;
 mod resources;
 mod resumption;
 mod sessions;
@@ -42,6 +51,8 @@ mod unknown_method;
 mod unsubscribe;
 mod version_header;
 mod versions;
+
+use std::cell::RefCell;
 
 use futures_util::future::{join_all, join3};
 
@@ -64,6 +75,7 @@ const ALONE: &[Case] = &[
 /// Then these run side by side.
 const PROTOCOL: &[Case] = &[
     negotiation::CASE,
+    openings::CASE,
     versions::CASE,
     envelope::CASE,
     first_message::CASE,
@@ -79,6 +91,8 @@ const PROTOCOL: &[Case] = &[
     invalid_params::CASE,
     shared_id::CASE,
     resumption::CASE,
+    reopening::CASE,
+    cors::CASE,
 ];
 
 /// Beside them run these steps. Each uses what the earlier ones have learned.
@@ -88,14 +102,23 @@ const FEATURES: &[&[Case]] = &[
     &[cursors::CASE],
     &[resources::CASE, templates::CASE, prompts::CASE, completion::CASE, tool_calls::CASE],
     &[tool_names::CASE, param_headers::CASE],
+    &[overlapping_calls::CASE],
     &[cancellation::CASE],
+    &[hasty_cancel::CASE],
+    &[hang_up::CASE],
     &[input_requests::CASE],
+    &[limited_clients::CASE],
     &[relisting::CASE],
+    &[other_connection::CASE],
     &[unsubscribe::CASE],
     &[named_requests::CASE],
 ];
 
-const LAST: &[Case] = &[large_request::CASE];
+/// These come last and one at a time, since each may leave a careless reader in any state.
+const LAST: &[Case] = &[habits::CASE, large_request::CASE];
+
+/// Once a stateless server has answered: a second client of that era, and three clients with a handshake.
+const FURTHER_PROCESSES: usize = 4;
 
 /// The areas of the rules that only the protocol's cases provoke, and those that only the features' do.
 const PROTOCOL_AREAS: &[&str] = &["auth", "batch", "discover", method::PING, "sse", "version"];
@@ -105,7 +128,14 @@ const FEATURE_AREAS: &[&str] =
 /// Runs the cases that apply to the session, as far as they bear on the rules that will be judged.
 pub async fn run(session: &Session) {
     let context = &Context::default();
-    let side_by_side = |cases: &'static [Case]| join_all(cases.iter().map(|case| case.run(session, context)));
+    // A server that runs only once at a time gets its further clients when the first is done.
+    let put_off = RefCell::new(Vec::new());
+    let side_by_side = |cases: &'static [Case]| {
+        let must_wait = |case: &&Case| case.has_own_client && session.run.processes.take_turns;
+        let (later, now): (Vec<_>, Vec<_>) = cases.iter().partition(must_wait);
+        put_off.borrow_mut().extend(later);
+        join_all(now.into_iter().map(|case| case.run(session, context)))
+    };
     let features = async {
         if judges_more_than(session, PROTOCOL_AREAS) {
             for step in FEATURES {
@@ -113,14 +143,19 @@ pub async fn run(session: &Session) {
             }
         }
     };
-    if !judges_more_than(session, FEATURE_AREAS) {
-        return features.await;
+    if judges_more_than(session, FEATURE_AREAS) {
+        one_at_a_time(ALONE, session, context).await;
+        join3(features, side_by_side(PROTOCOL), join_all(context.follow_ups.take())).await;
+        one_at_a_time(LAST, session, context).await;
+    } else {
+        features.await;
     }
-    for case in ALONE {
-        case.run(session, context).await;
-    }
-    join3(features, side_by_side(PROTOCOL), join_all(context.follow_ups.take())).await;
-    side_by_side(LAST).await;
+    one_at_a_time(put_off.take(), session, context).await;
+}
+
+/// How many more processes a stateless server is likely to be started for, if both eras are to be probed.
+pub fn further_processes(session: &Session) -> usize {
+    if judges_more_than(session, FEATURE_AREAS) { FURTHER_PROCESSES } else { 0 }
 }
 
 /// For a stateless server that has refused a handshake.
@@ -131,6 +166,12 @@ pub async fn run_for_older_clients(session: &Session) {
 /// It also runs on a server that could not be opened for want of credentials.
 pub async fn run_for_authorization(session: &Session) {
     authorization::CASE.run(session, &Context::default()).await;
+}
+
+async fn one_at_a_time(cases: impl IntoIterator<Item = &'static Case>, session: &Session, context: &Context) {
+    for case in cases {
+        case.run(session, context).await;
+    }
 }
 
 fn judges_more_than(session: &Session, areas: &[&str]) -> bool {

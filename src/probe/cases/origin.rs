@@ -17,9 +17,9 @@ async fn send(session: &Session) {
 
 async fn initialize(main: &Session) {
     if main.has_handshake()
-        && let Ok(fresh) = Session::connect_declaring(&main.run, main.revision, json!({})).await
+        && let Some(fresh) = main.another_unopened(json!({})).await
     {
-        let request = fresh.labelled(main.label).initialize(main.revision.as_str());
+        let request = fresh.initialize(main.revision.as_str());
         // If a session is opened all the same, it must be known in order to be ended.
         fresh.adopt(&request.header("origin", FOREIGN_ORIGIN).send().await).await;
     }

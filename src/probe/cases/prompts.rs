@@ -32,6 +32,9 @@ async fn get(session: &Session, context: &Context, prompt: &Value) {
     let suggested = suggestions(session, json!({"type": "ref/prompt", "name": prompt["name"]}), &all).await;
     let likely = |name: &str| suggested.get(name).cloned().unwrap_or_else(|| Clues::default().text_for(name).into());
     let mut variants = vec![json!({"name": prompt["name"]})];
+    if required.is_empty() {
+        variants.push(params(prompt, &[], likely));
+    }
     if !all.is_empty() {
         variants.push(params(prompt, &all, |_| AWKWARD_TEXT.into()));
     }

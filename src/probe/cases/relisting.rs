@@ -1,32 +1,23 @@
-//! Lists again after the features have been used, here and on a connection that has done nothing.
-//! A change must be announced, and in the stateless era no list may depend on its connection.
+//! Lists again after the features have been used. A change must be announced.
 
 use crate::probe::case::*;
-use crate::probe::driver::Listed;
+use crate::probe::driver::{Listed, Offer};
 
 pub const CASE: Case = Case::new("listing", |session, context| Box::pin(send(session, context)));
 
 async fn send(session: &Session, context: &Context) {
     let offer = context.offer();
-    join_all(offer.0.iter().map(|before| compare(session, context, before))).await;
+    let listed = join_all(offer.0.iter().map(|before| compare(session, context, before))).await;
+    context.offer.replace(Offer(listed).into());
 }
 
-async fn compare(session: &Session, context: &Context, before: &Listed) {
-    let list = before.list;
-    let must_not_vary = session.is_stateless() && list != List::TEMPLATES;
-    if !must_not_vary && !session.announces_changes(list) {
-        return;
-    }
-    let Some(after) = before.read_again(session).await else { return };
-    if must_not_vary
-        && let Some(second) = session.second().await
-        && Listed::read(&second, list).await.names() != after.names()
-    {
-        // If each connection keeps its own version, it was not time that changed the list.
-        Listed::read(session, list).await;
-        Listed::read(&second, list).await;
-    }
+/// Gives the list as it is now.
+async fn compare(session: &Session, context: &Context, before: &Listed) -> Listed {
+    let is_of_use = session.is_stateless() || session.announces_changes(before.list);
+    let after = if is_of_use { before.read_again(session).await } else { None };
+    let after = after.unwrap_or_else(|| before.clone());
     if after.names() != before.names() {
-        context.changed_lists.borrow_mut().push(list);
+        context.changed_lists.borrow_mut().push(before.list);
     }
+    after
 }

@@ -14,7 +14,7 @@ async fn send(session: &Session) {
     let Some(ended) = session.another(json!({})).await else { return };
     let connection = ended.connection().await;
     if matches!(ended.http(HttpRequest::delete()).send().await.status, Some(200..300)) {
-        ended.plain().dispatch(&connection).settle(session.timeout()).await;
+        ended.plain().send_once().await;
         ended.get_stream().dispatch(&connection).head(HEAD_WAIT).await;
         connection.give_up();
     }

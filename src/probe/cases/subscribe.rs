@@ -13,7 +13,7 @@ const UNDECLARED_WAIT: Duration = Duration::from_millis(250);
 async fn send(session: &Session, context: &Context) {
     let mut subscriptions = Subscriptions { start: session.trivial().start().await, ..Subscriptions::default() };
     if let Some(start) = &mut subscriptions.start {
-        start.settle(session.timeout()).await;
+        start.settle_or_time_out(session.timeout()).await;
     }
     let offer = context.offer();
     let uris: Vec<_> = offer.entries(List::RESOURCES).iter().take(3).map(|entry| entry["uri"].clone()).collect();

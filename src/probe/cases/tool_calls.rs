@@ -1,4 +1,4 @@
-//! Calls the tools that say they are read-only, and no others: with likely arguments, unusual ones and wrong ones.
+//! Calls the tools that say they are harmless, and no others: with likely arguments, unusual ones and wrong ones.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -15,7 +15,7 @@ pub const CASE: Case = Case::new("tool-calls", |session, context| Box::pin(send(
 const MOST_TOOLS: usize = 50;
 /// How many options of an `enum` are tried, besides its last.
 const MOST_CHOICES: usize = 6;
-/// A tool that takes this long is not run again, except to be cancelled. Nor is one with a bulky result.
+/// A tool that takes this long is not run again, except to be interrupted. Nor is one with a bulky result.
 const SLOW: Duration = Duration::from_millis(900);
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
@@ -31,7 +31,7 @@ async fn send(session: &Session, context: &Context) {
     let mut safe = session.safe_tools();
     safe.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
     if safe.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && !session.run.options.no_calls {
-        session.run.gaps.note("no tool is marked `readOnlyHint` and free of `openWorldHint`, so none was called");
+        session.run.gaps.note("no tool has `readOnlyHint: true` and `openWorldHint: false`, so none was called");
     }
     let calls = Calls { session, context, clues: RefCell::default(), unanswered: Cell::default() };
 
@@ -41,8 +41,9 @@ async fn send(session: &Session, context: &Context) {
     let mut timed = calls.each(simple, Calls::first).await;
     timed.extend(calls.each(demanding, Calls::first).await);
     let (quick, slow): (Vec<_>, Vec<_>) = timed.iter().partition(|(_, took)| *took < SLOW);
+    let lasting = quick.iter().copied().filter(|(_, took)| *took >= 2 * LASTING).max_by_key(|(_, took)| *took);
+    let slow = slow.into_iter().min_by_key(|(_, took)| *took).or(lasting).cloned();
     let quick: Vec<Tool> = quick.into_iter().map(|(tool, _)| tool.clone()).collect();
-    let slow = slow.into_iter().min_by_key(|(_, took)| *took).cloned();
 
     // From here on, a server that ignores the log level gives itself away.
     set_log_level(session, "emergency").await;
@@ -72,7 +73,8 @@ impl Calls<'_> {
     async fn first(&self, tool: &Tool) -> Option<(Tool, Duration)> {
         let began = Instant::now();
         let (full, least) = (self.params(tool, Style::Full), self.params(tool, Style::Least));
-        let mut reply = self.call(with_progress_and_logs(self.session, full.clone(), "debug")).await?;
+        let call = self.call(with_progress_and_logs(self.session, full.clone(), "debug"));
+        let mut reply = with_ping_beside(self.session, call).await?;
         if reply.success().is_none() && reply.response.is_some() && !reply.is_rate_limited() && least != full {
             reply = self.call(with_progress_and_logs(self.session, least, "debug")).await?;
         }
@@ -90,7 +92,11 @@ impl Calls<'_> {
     async fn vary(&self, tool: &Tool) -> Option<()> {
         let [full, awkward, least] = [Style::Full, Style::Awkward, Style::Least].map(|style| self.params(tool, style));
         self.call(with_progress_and_logs(self.session, awkward.clone(), "emergency")).await?;
-        self.call(if least["arguments"] == json!({}) { json!({"name": tool.name()}) } else { least.clone() }).await?;
+        self.call(least.clone()).await?;
+        if least["arguments"] == json!({}) {
+            // The Go client always sends `arguments`, and the others leave the member out.
+            self.call(json!({"name": tool.name()})).await?;
+        }
         let mut sent = vec![full, awkward, least];
         for style in [Style::Empty].into_iter().chain((1..MOST_CHOICES).map(Style::Choice)) {
             let params = self.params(tool, style);

@@ -1,7 +1,6 @@
 //! Asks for methods that no server has, to see the error and its id.
 
 use crate::probe::case::*;
-use crate::rules::probes;
 
 pub const CASE: Case = Case::new(probes::UNKNOWN_METHOD, |session, _| Box::pin(send(session)));
 

@@ -9,11 +9,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::driver::{INVENTED_VERSION, Reply, Run, Session};
+use super::driver::{
+    ACCEPT_STREAM_FIRST, INVENTED_VERSION, JSON_WITH_CHARSET, Reply, Request, Run, Session, client_capabilities,
+};
 use super::error::RunError;
 use crate::jsonrpc::Code;
 use crate::mcp::outcome::is_unavailable;
-use crate::mcp::{Revision, meta, method};
+use crate::mcp::{List, Revision, meta, method};
 use crate::transport::HttpError;
 
 const STATELESS: Revision = Revision::NEWEST_STATELESS;
@@ -27,6 +29,8 @@ pub enum Detected {
     StatelessWithoutDiscovery(Session),
     /// `initialize` got a result.
     Handshake(Tried),
+    /// It refuses `initialize`, and serves other requests of that era all the same.
+    WithoutHandshake(Session),
     /// `initialize` was refused for want of credentials.
     WantsCredentials(Session),
     /// It is an MCP server that cannot be opened. With no revision, the transcript must show which to judge by.
@@ -50,7 +54,7 @@ pub async fn detect(run: &Arc<Run>) -> Result<Detected, RunError> {
         if session.is_stdio() {
             (reply, handshake) = discover_over_stdio(&session, asked).await;
         } else {
-            reply = discover_over_http(&session).await;
+            reply = send_opening(&session, || session.trivial()).await;
         }
         run.gaps.heed_limits(session.connection().await.ending());
         end_if_abandoned(run)?;
@@ -78,8 +82,30 @@ pub async fn detect(run: &Arc<Run>) -> Result<Detected, RunError> {
 /// Tries a handshake on a new connection.
 pub async fn initialize(run: &Arc<Run>, asked: Revision) -> Result<Tried, RunError> {
     let session = Session::connect(run, asked).await?;
-    let reply = session.initialize(asked.as_str()).send_first(&session.connection().await).await;
+    let reply = send_opening(&session, || session.initialize(asked.as_str())).await;
     Ok(Tried { session, reply })
+}
+
+/// A server that takes a header in one spelling only is spoken to in that one, so that the rest is still checked.
+async fn send_opening(session: &Session, opening: impl Fn() -> Request) -> Reply {
+    let connection = session.connection().await;
+    let reply = opening().send_first(&connection).await;
+    let (name, value) = match reply.status {
+        _ if reply.code() == Some(Code::HEADER_MISMATCH) && session.is_stateless() => {
+            let respelled = opening().respelled().send_first(&connection).await;
+            session.run.capitalizes.store(respelled.result().is_some(), Relaxed);
+            return respelled;
+        }
+        Some(406) => ("accept", ACCEPT_STREAM_FIRST),
+        Some(415) => ("content-type", JSON_WITH_CHARSET),
+        _ => return reply,
+    };
+    let other = opening().header(name, value).send_first(&connection).await;
+    if other.status == reply.status {
+        return reply;
+    }
+    session.run.demanded_header.get_or_init(|| (name, value));
+    other
 }
 
 impl Tried {
@@ -122,18 +148,6 @@ async fn discover_over_stdio(session: &Session, asked: Revision) -> (Reply, Opti
     (discovery.reply, Some(Tried { session: older, reply: handshake.reply }))
 }
 
-/// A server that knows its headers in one spelling only is spoken to in that one, so that the rest is still checked.
-async fn discover_over_http(session: &Session) -> Reply {
-    let connection = session.connection().await;
-    let reply = session.trivial().send_first(&connection).await;
-    if reply.code() != Some(Code::HEADER_MISMATCH) {
-        return reply;
-    }
-    let reply = session.trivial().respelled().send_first(&connection).await;
-    session.run.capitalizes.store(reply.result().is_some(), Relaxed);
-    reply
-}
-
 /// For a server on which both usual openings have failed.
 async fn try_other_ways(Tried { session, reply }: Tried) -> Result<Detected, RunError> {
     let (run, asked) = (&session.run, session.revision);
@@ -157,13 +171,24 @@ async fn try_other_ways(Tried { session, reply }: Tried) -> Result<Detected, Run
         }
         return Ok(Detected::StatelessWithoutDiscovery(stateless));
     }
-    if is_answered && let Some(opened) = try_other_handshakes(run, asked).await? {
+    let has_died_of_it = own_ending.is_some() && failure::has_said_anything(run);
+    let may_be_our_opening = is_answered || has_died_of_it || matches!(reply.status, Some(400 | 500));
+    if may_be_our_opening && let Some(opened) = try_other_handshakes(run, asked).await? {
         return Ok(Detected::Handshake(opened));
     }
     if matches!(reply.status, Some(400 | 404 | 405))
         && let Some(detected) = try_old_sse(run, asked).await
     {
         return Ok(detected);
+    }
+    let may_be_for_version =
+        only.is_some() && matches!(reply.code(), Some(Code::INVALID_PARAMS | Code::UNSUPPORTED_VERSION));
+    if is_answered
+        && !may_be_for_version
+        && only != Some(STATELESS)
+        && let Some(session) = try_without_handshake(run, asked).await?
+    {
+        return Ok(Detected::WithoutHandshake(session));
     }
     let broken = |revision| Ok(Detected::Broken { revision, reason: failure::handshake_failed(&reply) });
     let lists_versions = reply.error().is_some_and(|error| error["data"]["supported"].is_array());
@@ -197,22 +222,39 @@ async fn try_stateless_list(run: &Arc<Run>) -> Result<Option<Session>, RunError>
     Ok(None)
 }
 
-/// A server may refuse a revision instead of offering another, and a faulty one may refuse our id.
+/// A server may refuse a revision instead of offering another, and a faulty one may refuse our capabilities or our id.
 async fn try_other_handshakes(run: &Arc<Run>, asked: Revision) -> Result<Option<Tried>, RunError> {
     let may_choose = run.options.revisions.only().is_none();
     let older = Revision::ALL.into_iter().rev().filter(|older| *older < asked && may_choose);
-    for revision in older.chain([asked]) {
-        let session = Session::connect(run, revision).await?;
+    let mut tries = vec![(asked, json!({}), None)];
+    tries.extend(older.map(|older| (older, client_capabilities(older), None)));
+    tries.push((asked, client_capabilities(asked), Some("open")));
+    for (revision, capabilities, id) in tries {
+        let session = Session::connect_declaring(run, revision, capabilities).await?;
         let connection = session.connection().await;
         let mut request = session.initialize(revision.as_str());
-        if revision == asked {
-            request = request.with("id", "open");
+        if let Some(id) = id {
+            request = request.with("id", id);
         }
         let tried = Tried { reply: request.send_first(&connection).await, session };
         if tried.is_open() {
             return Ok(Some(tried));
         }
         connection.close(run.options.timeout).await;
+    }
+    Ok(None)
+}
+
+/// No client gets this far, but the server's author will want to hear of its other faults too.
+async fn try_without_handshake(run: &Arc<Run>, asked: Revision) -> Result<Option<Session>, RunError> {
+    let Tried { session, reply } = initialize(run, asked).await?;
+    let Some(session) = session.adopt(&reply).await else { return Ok(None) };
+    session.notification(method::INITIALIZED, Value::Null).send_once().await;
+    for list in List::OF_CAPABILITIES {
+        if session.request(list.method, Value::Null).send_once().await.result().is_some() {
+            run.lacks_handshake.store(true, Relaxed);
+            return Ok(Some(session));
+        }
     }
     Ok(None)
 }

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::gaps::Gaps;
 use super::inbox::Inbox;
 use super::stand_in::StandIn;
+use crate::transcript::Event;
 use crate::transport::{Ending, Link};
 
 /// How long a process that has hung gets to leave.
@@ -26,6 +28,10 @@ pub struct Connection {
     /// A tool call was left running on it.
     pub(super) has_slow_call: AtomicBool,
     pub(super) has_sent_broken_message: AtomicBool,
+    /// Its process has given a result.
+    pub(super) has_served: AtomicBool,
+    /// We closed it while it was well, for the sake of a process that cannot run beside it.
+    pub(super) has_made_way: AtomicBool,
     /// The tasks that read its replies and streams.
     pub(super) tasks: TaskTracker,
     pub(super) closing: CancellationToken,
@@ -41,6 +47,8 @@ impl Connection {
             stand_in: StandIn::default(),
             has_slow_call: false.into(),
             has_sent_broken_message: false.into(),
+            has_served: false.into(),
+            has_made_way: false.into(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             gaps,
@@ -70,6 +78,11 @@ impl Connection {
     /// How its process ended, with the end of its stderr.
     pub fn ending(&self) -> Option<Ending> {
         self.link.process()?.ending()
+    }
+
+    /// Notes in the transcript that the server as a whole has stopped answering, under the label that says how.
+    pub(super) fn record_breakdown(&self, label: &str) {
+        self.link.for_probe(label).record(Event::Timeout { id: Value::Null });
     }
 
     pub async fn close(&self, timeout: Duration) {

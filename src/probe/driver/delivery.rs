@@ -11,7 +11,7 @@ use super::connection::Connection;
 use super::{Pending, Reply, Request, Session};
 use crate::jsonrpc::Code;
 use crate::mcp::method;
-use crate::rules::probes::may_run_tool;
+use crate::rules::probes::{self, may_run_tool};
 use crate::sys::lock;
 use crate::transport::HttpError;
 
@@ -58,10 +58,17 @@ impl Request {
         }
     }
 
-    /// With no second try, and no blame for silence.
-    pub async fn send_once(self) {
-        let _slot = self.session.run.pace.slot().await;
-        self.dispatch(&self.session.connection().await).settle(self.session.timeout()).await;
+    /// With no second try, and no fresh connection if this one has broken down.
+    pub async fn send_once(self) -> Reply {
+        let connection = self.session.connection().await;
+        if connection.is_dead() {
+            return Reply::default();
+        }
+        let (pending, is_settled) = self.send_patiently(&connection, self.session.timeout()).await;
+        if !is_settled {
+            pending.time_out();
+        }
+        pending.reply
     }
 
     /// Sends it and leaves the waiting to the caller. `None` if it was not sent.
@@ -78,8 +85,8 @@ impl Request {
         let _turn = session.client.turn.write().await;
         let connection = self.connection_if_allowed().await?;
         let mut pending = self.dispatch(&connection);
-        if !session.is_stdio() {
-            pending.head(session.timeout()).await;
+        if !session.is_stdio() && pending.head(session.timeout()).await.is_none() {
+            pending.settle_or_time_out(Duration::ZERO).await;
         }
         session.run.pace.leave_space().await;
         session.trivial().attempt_on(&connection, true).await;
@@ -122,17 +129,25 @@ impl Request {
     }
 
     /// Whether the connection, the session or the process was lost. It also notes a server that has
-    /// gone, or that wants credentials.
+    /// gone, that wants credentials, or that turns a proper request away.
     async fn shows_breakdown(&self, connection: &Arc<Connection>, reply: &Reply) -> bool {
         let run = &self.session.run;
         match (reply.status, &reply.failure) {
             (_, Some(HttpError::Broken(_))) => true,
             (_, Some(HttpError::Unreachable(cause))) => {
+                // The way to another host can fail by itself.
+                if !run.is_remote {
+                    connection.record_breakdown(probes::GONE);
+                }
                 run.gaps.abandon(format!("the server went away: {cause}"));
                 false
             }
             (Some(401), _) if self.is_unaltered() => {
                 run.denied_method.get_or_init(|| self.method().to_owned());
+                false
+            }
+            (Some(status @ (300..=399 | 402 | 403 | 407 | 408)), _) if self.is_unaltered() => {
+                run.gaps.note(format!("{} got status {status}, so it was not judged", self.description()));
                 false
             }
             (Some(404), _) if self.is_unaltered() && connection.has_session() => {
@@ -154,9 +169,12 @@ impl Request {
         };
         // Each stdio connection has a process of its own, which only its own calls can hold up.
         let has_slow_call = if session.is_stdio() { &connection.has_slow_call } else { &run.has_slow_call };
-        let is_clear = is_alive || (is_alone && !has_slow_call.load(Relaxed));
+        let may_be_busy = has_slow_call.load(Relaxed);
+        let is_clear = is_alive || (is_alone && !may_be_busy);
         if is_clear {
             pending.time_out();
+        } else if !may_be_busy {
+            connection.record_breakdown(probes::HUNG);
         }
         if !is_alive && session.is_stdio() {
             connection.give_up();

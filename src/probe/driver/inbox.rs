@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
+use super::run::FIRST_ID;
 use crate::jsonrpc::{Kind, Payload, weight};
 use crate::mcp::method;
 use crate::rules::{kind_of, loose_id};
@@ -73,6 +74,7 @@ struct Waiter {
     id: Option<String>,
     is_subscription: bool,
     is_well_formed: bool,
+    is_in_batch: bool,
     updates: Updates,
 }
 
@@ -123,6 +125,7 @@ impl Inbox {
                     id,
                     is_subscription: input["method"] == method::LISTEN,
                     is_well_formed: input["jsonrpc"] == "2.0" && input["method"].is_string() && !is_batch,
+                    is_in_batch: is_batch,
                     updates: updates.clone(),
                 });
             } else if kind_of(input) == Some(Kind::Notification) {
@@ -141,6 +144,11 @@ impl Inbox {
             let waiter = state.waiters.remove(place);
             state.last_answered = state.last_answered.max(waiter.number);
             waiter.updates.send(Update::Response(response.clone()));
+        } else if response["id"].is_null() && state.waiters.iter().any(|waiter| waiter.is_in_batch) {
+            // The batch was refused as a whole, so none of its requests will get a response.
+            for waiter in state.waiters.extract_if(.., |waiter| waiter.is_in_batch) {
+                waiter.updates.send(Update::Over);
+            }
         } else if id.is_none() && !may_answer_notification {
             state.orphans += 1;
         }
@@ -157,12 +165,18 @@ impl Inbox {
     }
 
     /// For a response of which only the id could be read.
-    pub fn deliver_unread(&self, id: &Value) {
+    pub fn deliver_unread(&self, id: &Value, update: fn() -> Update) {
         let (state, id) = (&mut *lock(&self.state), key(id));
         state.has_delivered = true;
         for waiter in state.waiters.extract_if(.., |waiter| waiter.id == id) {
-            waiter.updates.send(Update::BeyondLimits);
+            waiter.updates.send(update());
         }
+    }
+
+    /// Whether it has an id of this run that went out on another connection.
+    pub fn is_for_another(&self, response: &Value) -> bool {
+        let is_of_this_run = response["id"].as_i64().is_some_and(|id| id >= FIRST_ID);
+        is_of_this_run && key(&response["id"]).is_some_and(|id| !lock(&self.state).used_ids.contains(&id))
     }
 
     pub fn confuses_ids(&self) -> bool {

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::Session;
 use super::connection::Connection;
 use crate::mcp::{headers, method};
+use crate::rules::probes::is_invented_version;
 
-/// After this many crashes and hangs, more would say nothing new.
+/// After this many crashes, hangs or lost sessions, more would say nothing new.
 const MOST_BREAKDOWNS: usize = 16;
 
 impl Session {
@@ -22,9 +23,17 @@ impl Session {
 
     /// A client of the case's own. Over stdio that costs a process.
     pub async fn another(&self, capabilities: Value) -> Option<Self> {
-        let fresh = Self::connect_declaring(&self.run, self.revision, capabilities).await.ok()?;
-        let session = Self { client: fresh.client, ..self.clone() };
+        let session = self.another_unopened(capabilities).await?;
         session.shake_hands(&session.connection().await).await.then_some(session)
+    }
+
+    /// As [`Self::another`], with the handshake left to the case.
+    pub async fn another_unopened(&self, capabilities: Value) -> Option<Self> {
+        if self.run.gaps.is_abandoned() {
+            return None;
+        }
+        let fresh = Self::connect_declaring(&self.run, self.revision, capabilities).await.ok()?;
+        Some(Self { client: fresh.client, ..self.clone() })
     }
 
     /// The connection, or a fresh one if it has broken down. `None` if nothing more is to be sent.
@@ -33,17 +42,28 @@ impl Session {
         run.gaps.heed_limits(connection.ending());
         if connection.is_dead() && !run.gaps.is_abandoned() {
             connection.close(self.timeout()).await;
-            let last_words = connection.ending().map(|ending| format!("; last, {ending}")).unwrap_or_default();
-            if run.breakdowns.fetch_add(1, Relaxed) >= MOST_BREAKDOWNS {
-                run.gaps.abandon(format!("the server crashed or hung {MOST_BREAKDOWNS} times{last_words}"));
+            let last_time = self.what_became_of(&connection);
+            if !connection.has_made_way.load(Relaxed) && run.breakdowns.fetch_add(1, Relaxed) >= MOST_BREAKDOWNS {
+                run.gaps
+                    .abandon(format!("the server had to be opened anew {MOST_BREAKDOWNS} times; last, {last_time}"));
                 return None;
             }
             *connection = run.connect(self.revision).await.ok()?;
             if !Box::pin(self.shake_hands(&connection)).await {
-                run.gaps.abandon(format!("the server broke down and could not be opened again{last_words}"));
+                run.gaps.abandon(format!("the server could not be opened again after {last_time}"));
             }
         }
         (!run.gaps.is_abandoned()).then(|| connection.clone())
+    }
+
+    fn what_became_of(&self, dead: &Connection) -> String {
+        match dead.ending() {
+            _ if dead.has_made_way.load(Relaxed) => "its process was closed for another to start".into(),
+            Some(ending) if ending.exit.killed => "it stopped answering".into(),
+            Some(ending) => ending.to_string(),
+            None if self.is_http() => "it ended the session".into(),
+            None => "it ended the event stream".into(),
+        }
     }
 
     /// Says whether the connection is open in this session's revision.
@@ -51,11 +71,14 @@ impl Session {
         if self.is_stateless() {
             return true;
         }
-        let (session, version) = (Self { label: Self::OPENING, ..self.clone() }, self.revision.as_str());
+        let (session, version) =
+            (Self { label: self.run.opening_label().into(), ..self.clone() }, self.revision.as_str());
         let opened = session.initialize(version).send_first(connection).await;
         connection.link.set_session_id(opened.headers.get(headers::SESSION_ID));
-        let is_agreed = |result: &Value| result["protocolVersion"].as_str().is_none_or(|named| named == version);
-        let is_open = opened.result().is_some_and(is_agreed);
+        let is_agreed = |result: &Value| {
+            result["protocolVersion"].as_str().is_none_or(|named| named == version || is_invented_version(named))
+        };
+        let is_open = opened.result().is_some_and(is_agreed) || self.run.lacks_handshake.load(Relaxed);
         if is_open {
             session.notification(method::INITIALIZED, Value::Null).send_first(connection).await;
         }

@@ -20,6 +20,10 @@ pub const FUTURE_VERSION: &str = "2999-01-01";
 /// The `.invalid` domain is reserved, so no server can have listed it.
 pub const FOREIGN_ORIGIN: &str = "http://rebound.invalid";
 
+/// The other spellings of two headers, which official clients use.
+pub const ACCEPT_STREAM_FIRST: &str = "text/event-stream, application/json";
+pub const JSON_WITH_CHARSET: &str = "application/json; charset=utf-8";
+
 /// Unless altered, it has the envelope and the headers that its revision asks for.
 #[derive(Clone)]
 pub struct Request {
@@ -31,6 +35,9 @@ pub struct Request {
     headers: Vec<(String, Option<Vec<u8>>)>,
     is_anonymous: bool,
     is_respelled: bool,
+    write: fn(&Value) -> String,
+    /// Finds the place in its bytes at which the sending pauses.
+    pause_at: Option<fn(&[u8]) -> usize>,
 }
 
 impl Session {
@@ -78,8 +85,16 @@ impl Request {
         if !params.is_null() {
             message["params"] = params;
         }
-        let session = session.clone();
-        Self { session, message, instead: None, headers: Vec::new(), is_anonymous: false, is_respelled: false }
+        Self {
+            session: session.clone(),
+            message,
+            instead: None,
+            headers: Vec::new(),
+            is_anonymous: false,
+            is_respelled: false,
+            write: Value::to_string,
+            pause_at: None,
+        }
     }
 
     /// Sets a member of the message. The headers follow the change.
@@ -120,9 +135,25 @@ impl Request {
         Self { is_respelled: true, ..self }
     }
 
+    /// With its JSON written in another way.
+    pub fn written_as(self, write: fn(&Value) -> String) -> Self {
+        Self { write, ..self }
+    }
+
+    /// In two pieces, which the server gets to read one after the other.
+    pub fn with_pause_at(self, place: fn(&[u8]) -> usize) -> Self {
+        Self { pause_at: Some(place), ..self }
+    }
+
+    /// An id that no other request has, and that ends in this text.
+    pub fn with_id_ending_in(self, text: &str) -> Self {
+        let id = format!("{}-{text}", self.session.run.next_id());
+        self.with("id", id)
+    }
+
     /// Sends it at once on this very connection, and leaves all else to the caller.
     pub fn dispatch(&self, connection: &Arc<Connection>) -> Pending {
-        Pending::send(connection, self.session.label, self.render(connection))
+        Pending::send(connection, &self.session.label, self.render(connection))
     }
 
     /// With a new id, unless the id is the point of the case.
@@ -133,7 +164,7 @@ impl Request {
         self
     }
 
-    pub(super) fn method(&self) -> &str {
+    pub fn method(&self) -> &str {
         self.message["method"].as_str().unwrap_or_default()
     }
 
@@ -149,7 +180,7 @@ impl Request {
 
     fn render(&self, connection: &Connection) -> HttpRequest {
         let (session, method) = (&self.session, self.method());
-        let mut request = self.instead.clone().unwrap_or_else(|| HttpRequest::post(self.message.to_string()));
+        let mut request = self.instead.clone().unwrap_or_else(|| HttpRequest::post((self.write)(&self.message)));
         if method != method::INITIALIZE && request.url.is_none() {
             request = connection.link.in_session(request);
         }
@@ -158,6 +189,13 @@ impl Request {
             let tool = self.tool().and_then(|name| tools.get(name));
             let mirrored = tool.map(|tool| ParamHeader::find(tool.input_schema()).0).unwrap_or_default();
             request.headers.extend(headers::for_stateless_request(method, &self.message["params"], &mirrored));
+        }
+        if let Some((name, value)) = session.run.demanded_header.get().filter(|_| !request.body.is_empty()) {
+            request = request.header(name, value);
+        }
+        // A server that leaves an odd request's body unread would take it for the start of the next request.
+        if !self.is_unaltered() && !session.run.is_remote {
+            request = request.header("connection", "close");
         }
         for (name, value) in &self.headers {
             let Ok(name) = HeaderName::try_from(name) else { continue };
@@ -170,6 +208,7 @@ impl Request {
             }
         }
         let capitalized = self.is_respelled != session.run.capitalizes.load(Relaxed);
-        HttpRequest { anonymous: self.is_anonymous, capitalized, ..request }
+        let pause_at = self.pause_at.map(|place| place(&request.body));
+        HttpRequest { anonymous: self.is_anonymous, capitalized, pause_at, ..request }
     }
 }

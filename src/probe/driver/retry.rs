@@ -21,6 +21,9 @@ impl Request {
         if !is_settled {
             pending.time_out();
         }
+        if !is_settled && run.processes.get_in_each_others_way() {
+            run.gaps.abandon("a second process of the server never answered");
+        }
         pending.reply
     }
 
@@ -32,6 +35,7 @@ impl Request {
             let mut pending = request.dispatch(connection);
             let is_settled = self.await_reply(&mut pending, timeout).await;
             drop(slot);
+            run.watch_processes();
             if connection.inbox.confuses_ids() {
                 run.pace.go_in_lockstep();
             }

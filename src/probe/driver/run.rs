@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::connection::Connection;
 use super::gaps::Gaps;
 use super::pace::Pace;
+use super::processes::Processes;
 use crate::mcp::Revision;
 use crate::net::url::is_loopback;
 use crate::probe::Options;
@@ -24,7 +25,7 @@ const SHORTEST_OPENING: Duration = Duration::from_secs(10);
 /// A later start gets this many times what the first took, since it shares the machine with it.
 const START_MARGIN: u32 = 3;
 /// Far from the ids that a server makes up, so that one of those is not taken for another request's.
-const FIRST_ID: i64 = 1001;
+pub(super) const FIRST_ID: i64 = 1001;
 
 /// Hears what is being done.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -41,16 +42,21 @@ pub struct Run {
     pub is_old_sse: AtomicBool,
     /// The names of headers go out as `Mcp-Method` rather than `mcp-method`.
     pub capitalizes: AtomicBool,
+    /// The one spelling of a header with which the server takes a POST, if it refuses ours.
+    pub demanded_header: OnceLock<(&'static str, &'static str)>,
+    /// The server refuses `initialize`, and serves other requests all the same.
+    pub lacks_handshake: AtomicBool,
+    pub processes: Processes,
     /// The first method for which the server wanted credentials that we lack.
     pub denied_method: OnceLock<String>,
     /// How long the first process took to start, or the host to wake. Zero if it never answered.
     pub first_start: OnceLock<Duration>,
     /// A tool call was left running, and may be holding up a server that does one thing at a time.
     pub(super) has_slow_call: AtomicBool,
-    /// Crashes and hangs so far.
+    /// Crashes, hangs and lost sessions so far.
     pub(super) breakdowns: AtomicUsize,
     name: String,
-    connections: Mutex<Vec<Arc<Connection>>>,
+    pub(super) connections: Mutex<Vec<Arc<Connection>>>,
     ids: AtomicI64,
     done_once: Mutex<HashSet<&'static str>>,
 }
@@ -68,6 +74,9 @@ impl Run {
             is_remote,
             is_old_sse: false.into(),
             capitalizes: false.into(),
+            demanded_header: OnceLock::new(),
+            lacks_handshake: false.into(),
+            processes: Processes::default(),
             denied_method: OnceLock::new(),
             first_start: OnceLock::new(),
             has_slow_call: false.into(),
@@ -77,6 +86,10 @@ impl Run {
             ids: FIRST_ID.into(),
             done_once: Mutex::default(),
         }
+    }
+
+    pub fn with_processes(self, processes: Processes) -> Self {
+        Self { processes, ..self }
     }
 
     pub fn next_id(&self) -> i64 {
@@ -115,6 +128,16 @@ impl Run {
     }
 
     pub(super) async fn connect(&self, revision: Revision) -> Result<Arc<Connection>, RunError> {
+        let connection = match self.transport() {
+            TransportKind::Stdio => self.next_process().await?,
+            _ => self.open().await?,
+        };
+        connection.link.set_revision(revision);
+        lock(&self.connections).push(connection.clone());
+        Ok(connection)
+    }
+
+    pub(super) async fn open(&self) -> Result<Arc<Connection>, RunError> {
         let (link, incoming) = match &self.target {
             Target::Stdio(process) => {
                 let (link, incoming) = Link::over_stdio(process, &self.recorder, &self.name)?;
@@ -126,13 +149,17 @@ impl Run {
             }
             Target::Http(endpoint) => (Link::over_http(endpoint, &self.recorder, &self.name), None),
         };
-        link.set_revision(revision);
         let connection = Arc::new(Connection::new(link, self.gaps.clone()));
         if let Some(incoming) = incoming {
             connection.read(incoming);
         }
-        lock(&self.connections).push(connection.clone());
         Ok(connection)
+    }
+
+    pub async fn close_all(&self) {
+        let spares = self.processes.take_spares();
+        lock(&self.connections).extend(spares);
+        self.close_connections(|_| true).await;
     }
 
     pub async fn close_connections(&self, is_chosen: impl Fn(&Link) -> bool) {

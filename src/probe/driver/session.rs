@@ -1,5 +1,6 @@
 //! What a case holds: a client in one revision, and what has been learned of the server.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::tools::KnownTools;
 use super::{Reply, Run, client_capabilities};
 use crate::mcp::{List, Revision, Tool, era, headers, method};
 use crate::probe::error::RunError;
+use crate::rules::probes::is_invented_version;
 use crate::sys::lock;
 use crate::transcript::TransportKind;
 
@@ -20,7 +22,7 @@ pub struct Session {
     pub revision: Revision,
     pub run: Arc<Run>,
     /// The label in the transcript of what it sends.
-    pub label: &'static str,
+    pub label: Cow<'static, str>,
     pub(super) client: Arc<Client>,
     pub(super) known: Arc<Known>,
 }
@@ -44,8 +46,6 @@ pub struct Known {
 }
 
 impl Session {
-    pub(super) const OPENING: &str = "opening";
-
     /// A connection on which nothing has been said, for a client that declares all that the revision has.
     pub async fn connect(run: &Arc<Run>, revision: Revision) -> Result<Self, RunError> {
         Self::connect_declaring(run, revision, client_capabilities(revision)).await
@@ -53,7 +53,7 @@ impl Session {
 
     pub async fn connect_declaring(run: &Arc<Run>, revision: Revision, capabilities: Value) -> Result<Self, RunError> {
         let client = Client::new(run.connect(revision).await?, capabilities);
-        Ok(Self { revision, run: run.clone(), label: Self::OPENING, client, known: Arc::default() })
+        Ok(Self { revision, run: run.clone(), label: run.opening_label().into(), client, known: Arc::default() })
     }
 
     /// The same connection, for a try at another era.
@@ -65,10 +65,11 @@ impl Session {
     }
 
     /// Takes on what the result to `initialize` or `server/discover` says. `None` for a revision
-    /// that we do not know.
+    /// that we do not know. One that cannot exist is taken for the one that was asked for.
     pub async fn adopt(&self, opened: &Reply) -> Option<Self> {
         let result = opened.result().unwrap_or(&Value::Null);
-        let is_named = self.has_handshake() && result["protocolVersion"].is_string();
+        let named = result["protocolVersion"].as_str().filter(|named| !is_invented_version(named));
+        let is_named = self.has_handshake() && named.is_some();
         let revision = if is_named { era::handshake_revision(result) } else { Some(self.revision) };
         let link = &self.connection().await.link;
         link.set_revision(revision.unwrap_or(self.revision));
@@ -78,7 +79,8 @@ impl Session {
     }
 
     /// The same client, with another label on what it sends.
-    pub fn labelled(&self, label: &'static str) -> Self {
+    pub fn labelled(&self, label: impl Into<Cow<'static, str>>) -> Self {
+        let label = label.into();
         (self.run.progress)(&format!("{}: {label}", self.revision));
         Self { label, ..self.clone() }
     }
@@ -117,6 +119,11 @@ impl Session {
     /// What the server declared. Null if it did not.
     pub fn capabilities(&self) -> &Value {
         self.known.capabilities.get().unwrap_or(&Value::Null)
+    }
+
+    /// What this client declares.
+    pub fn own_capabilities(&self) -> &Value {
+        &self.client.capabilities
     }
 
     pub fn declares(&self, capability: &str) -> bool {

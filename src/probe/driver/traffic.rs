@@ -147,10 +147,14 @@ impl Connection {
     /// Hands out what came on the stream that all requests share.
     fn route(self: &Arc<Self>, payload: &Payload) {
         if let Some(id) = id_if_beyond_limits(payload) {
-            return self.inbox.deliver_unread(&id);
+            return self.inbox.deliver_unread(&id, || Update::BeyondLimits);
         }
         for response in self.receive(payload) {
-            self.inbox.deliver(response);
+            self.has_served.fetch_or(response.get("result").is_some(), Relaxed);
+            // Over HTTP+SSE, a faulty server may send each response to every client.
+            if self.link.process().is_some() || !self.inbox.is_for_another(&response) {
+                self.inbox.deliver(response);
+            }
         }
     }
 
@@ -192,8 +196,12 @@ async fn read_shared_stream(connection: Weak<Connection>, mut incoming: Incoming
                 connection.route(&payload);
             } else {
                 connection.has_sent_broken_message.fetch_or(resembles_message(&payload), Relaxed);
-                for salvaged in salvage.push(&payload) {
-                    connection.route(&salvaged);
+                let salvaged = salvage.push(&payload);
+                if let Some(id) = id_if_garbled(&payload).filter(|_| salvaged.is_empty()) {
+                    connection.inbox.deliver_unread(&id, || Update::Over);
+                }
+                for message in salvaged {
+                    connection.route(&message);
                 }
             }
             if connection.gaps.count_arrival() {
@@ -214,6 +222,17 @@ async fn read_shared_stream(connection: Weak<Connection>, mut incoming: Incoming
 pub fn resembles_message(line: &Payload) -> bool {
     let text = line.text().replace('\0', "");
     text.contains("\"jsonrpc\"") || text.contains("'jsonrpc'")
+}
+
+/// The id of a whole response that is not JSON, such as one with a bare `NaN`. No other will come.
+fn id_if_garbled(line: &Payload) -> Option<Value> {
+    let text = line.text();
+    let is_response = resembles_message(line) && text.contains("\"result\"");
+    if !is_response || !text.starts_with('{') || !text.trim_end().ends_with('}') {
+        return None;
+    }
+    let (_, from_id) = text.split_once("\"id\":")?;
+    from_id.split([',', '}']).next()?.parse().ok()
 }
 
 /// The id of a response that is legal JSON, but more than we can hold.

@@ -143,7 +143,7 @@ pub fn only_messages(view: View<'_>, found: &mut Findings) {
             (_, Some(Flaw::NotJson)) if !input.is_salvaged => Some("a byte order mark precedes a message".into()),
             _ => None,
         };
-        found.report(input.at, problem);
+        found.report((input.at, input.cause().map(|cause| cause.at)), problem);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sorts records into servers, conversations, exchanges and messages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -19,28 +19,10 @@ impl<'a> Index<'a> {
         }
         let mut index = builder.index;
         index.pair();
-        index.mark_conversations();
+        index.mark_failed_attempts();
         index.settle_revisions(assumed);
         index.find_obstacles();
         index
-    }
-
-    fn mark_conversations(&mut self) {
-        let route = |to: &ConversationData<'a>| (to.server_number, to.transport == Some(TransportKind::Sse), to.target);
-        let mut working_routes = HashSet::new();
-        for conversation in &self.conversations {
-            let mut messages = self.handle(conversation).messages();
-            if messages.any(|message| message.result().is_some() || message.status() == Some(401)) {
-                working_routes.insert(route(conversation));
-            }
-        }
-        let reached: HashSet<_> = working_routes.iter().map(|(server, ..)| *server).collect();
-        for conversation in &mut self.conversations {
-            conversation.is_probed = self.servers[conversation.server_number].is_probed;
-            conversation.is_failed_attempt = conversation.is_probed
-                && reached.contains(&conversation.server_number)
-                && !working_routes.contains(&route(conversation));
-        }
     }
 }
 
@@ -134,6 +116,7 @@ impl<'a> Builder<'a> {
             exchange.messages.first().is_some_and(|first| self.index.messages[*first].method == method::INITIALIZE);
         let head = record.http.as_ref().filter(|head| opens && matches!(head.status, Some(200..300)));
         if let Some(session) = head.and_then(|head| head.headers.get(headers::SESSION_ID)) {
+            let session = headers::session_id_once(session);
             conversation.session = Some(session);
             self.sessions.insert((conversation.server_number, session), conversation.number);
         }
@@ -173,6 +156,7 @@ impl<'a> Builder<'a> {
                 is_salvaged,
                 ending: Ending::Unknown,
                 cancelled_at: None,
+                timed_out_at: None,
                 conversation: number,
                 exchange,
                 partner: None,

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::index::{Conversation, Ending, Index, Msg};
 use crate::jsonrpc::Flaw;
 use crate::mcp::{Party, method};
+use crate::rules::probes;
 use crate::transcript::{Event, TransportKind};
 
 /// What a conversation's records say apart from its messages.
@@ -22,9 +23,9 @@ impl Index<'_> {
         let conversation = self.conversation(number);
         let events = Events::of(conversation);
         let inputs = conversation.messages().filter(|message| !message.is_response());
-        let endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input))).collect();
-        for (input, ending) in endings {
-            self.messages[input].ending = ending;
+        let endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input), events.timeout(input))).collect();
+        for (input, ending, timeout) in endings {
+            (self.messages[input].ending, self.messages[input].timed_out_at) = (ending, timeout);
         }
         if let Some(exit) = events.exit {
             for input in causes_of_exit(self.conversation(number), exit) {
@@ -40,6 +41,7 @@ impl Events {
         for (at, record) in conversation.records() {
             let is_open = conversation.closed_at.is_none_or(|closed| at < closed);
             match &record.event {
+                Event::Timeout { .. } if matches!(record.probe.as_deref(), Some(probes::HUNG | probes::GONE)) => {}
                 Event::Timeout { id } => {
                     events.timeouts.insert((record.sender, id.to_string()), at);
                 }
@@ -52,11 +54,14 @@ impl Events {
         events
     }
 
+    fn timeout(&self, input: Msg<'_>) -> Option<usize> {
+        let was_wanted = |at: &usize| *at > input.at && input.cancelled_at.is_none_or(|cancelled| cancelled > *at);
+        self.timeouts.get(&(input.from, input.json["id"].to_string())).copied().filter(was_wanted)
+    }
+
     fn ending(&self, input: Msg<'_>) -> Ending {
         let conversation = input.conversation();
-        let timeout = self.timeouts.get(&(input.from, input.json["id"].to_string())).copied();
-        let was_wanted = |at: &usize| *at > input.at && input.cancelled_at.is_none_or(|cancelled| cancelled > *at);
-        let timeout = timeout.filter(was_wanted).filter(|_| !input.is_notification());
+        let timeout = self.timeout(input).filter(|_| !input.is_notification());
         if let Ending::Answered(at) = input.ending {
             // Output that is flushed only as the process ends reaches no client.
             let is_too_late = conversation.closed_at.is_some_and(|closed| closed < at);
@@ -94,8 +99,7 @@ fn causes_of_exit(conversation: Conversation<'_>, exit: usize) -> Vec<usize> {
         conversation.messages().filter(|input| input.from == Party::Client && !input.is_response() && input.at < exit)
     };
     let last_answered = inputs().rfind(|input| matches!(input.ending, Ending::Answered(_))).map(|input| input.at);
-    // Some servers allow only one process at a time, so a second one exits whatever it is sent.
-    if conversation.is_extra_process && last_answered.is_none() && !runs_twice(conversation) {
+    if conversation.may_be_one_too_many() {
         return Vec::new();
     }
     let is_request = |input: &Msg<'_>| input.is_request() && input.is_well_formed();
@@ -107,6 +111,14 @@ fn causes_of_exit(conversation: Conversation<'_>, exit: usize) -> Vec<usize> {
     let requests = open.iter().filter(|input| is_request(input) && !input.in_batch);
     let records: HashSet<_> = requests.map(|request| request.at).collect();
     if records.len() > 1 { Vec::new() } else { open.iter().map(|input| input.number).collect() }
+}
+
+impl Conversation<'_> {
+    /// Some servers allow only one process at a time, so a second one exits whatever it is sent.
+    pub fn may_be_one_too_many(self) -> bool {
+        let has_responded = self.messages().any(|message| message.from == Party::Server && message.is_response());
+        self.is_extra_process && !has_responded && !runs_twice(self)
+    }
 }
 
 /// Whether the server has responded from a process that started beside another.

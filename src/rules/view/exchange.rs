@@ -3,6 +3,7 @@
 use super::index::{Exchange, Msg};
 use crate::jsonrpc::Payload;
 use crate::mcp::{Party, headers};
+use crate::rules::probes;
 use crate::transcript::{Event, Http, Record, Sse};
 
 impl<'a> Exchange<'a> {
@@ -75,6 +76,17 @@ impl<'a> Exchange<'a> {
     /// Its stream stopped in the middle of an event.
     pub fn is_cut_short(self) -> bool {
         self.reply_records().any(|(_, record)| matches!(record.event, Event::Unfinished(_)))
+    }
+
+    /// The record in which its connection broke.
+    pub fn broke_at(self) -> Option<usize> {
+        let (at, last) = self.reply_records().next_back()?;
+        matches!(last.event, Event::End { error: Some(_) }).then_some(at)
+    }
+
+    /// For the start of a message, as [`Msg::manner`].
+    pub fn manner(self) -> String {
+        probes::lead_in(self.request().probe.as_deref())
     }
 
     /// The `endpoint` event of the HTTP+SSE transport, with the index of its record.

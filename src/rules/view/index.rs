@@ -50,6 +50,8 @@ pub struct MessageData<'a> {
     pub ending: Ending,
     /// The record in which its sender cancelled this request.
     pub cancelled_at: Option<usize>,
+    /// The record in which its sender stopped waiting, even if a response came later.
+    pub timed_out_at: Option<usize>,
     /// Its response had no usable id, and may have been meant for another request.
     pub is_guess: bool,
     pub(super) number: usize,
@@ -94,7 +96,7 @@ pub struct ConversationData<'a> {
     pub closed_at: Option<usize>,
     /// A probe took part in it, or in another with the same server.
     pub is_probed: bool,
-    /// A probe tried a URL or transport that does not serve MCP, and found another that does.
+    /// A later try has taken its place; `attempts.rs` says when.
     pub(super) is_failed_attempt: bool,
     /// Its process started while another of the same server ran.
     pub(super) is_extra_process: bool,
@@ -115,6 +117,8 @@ pub struct ServerData<'a> {
     pub speaks_handshake: bool,
     /// It did not take a proper `initialize`.
     pub refused_handshake: bool,
+    /// It gave a list to a request that was not stateless.
+    pub(super) has_listed_in_old_form: bool,
     /// The newest revision that a handshake settled on.
     pub newest_handshake: Option<Revision>,
     /// Its first result to `server/discover`.
@@ -316,6 +320,11 @@ impl MessageData<'_> {
 }
 
 impl ServerData<'_> {
+    /// It refuses `initialize`, and serves that era's requests all the same.
+    pub fn serves_without_handshake(&self) -> bool {
+        self.has_listed_in_old_form && self.refused_handshake && !self.speaks_handshake && !self.speaks_stateless
+    }
+
     /// It is known to have no handshake.
     pub fn is_stateless_only(&self) -> bool {
         self.speaks_stateless && self.refused_handshake && !self.speaks_handshake

@@ -52,7 +52,7 @@ fn of_exchange(exchange: Exchange<'_>, deleted: Option<(usize, usize)>) -> Vec<O
     match exchange.status() {
         Some(401 | 407) => obstacles.push(Unauthorized),
         Some(403) if !is_foreign => obstacles.push(Unauthorized),
-        Some(status) if is_unavailable(status) || matches!(status, 300..400 | 402 | 408 | 429) => {
+        Some(status) if is_unavailable(status) || matches!(status, 101 | 300..400 | 402 | 408 | 429) => {
             obstacles.push(Unavailable);
         }
         _ => {}
@@ -125,8 +125,10 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Obstacle> {
     if earlier.is_some_and(|earlier| still_holds_id(earlier, input)) {
         obstacles.push(ReusedId);
     }
-    if matches!(input.probe(), Some(probes::BACK_TO_BACK | probes::LARGE_REQUEST)) {
-        obstacles.push(Load);
+    match input.probe().filter(|_| input.is_request()) {
+        Some(label) if label == probes::LARGE_REQUEST || label.starts_with(probes::QUIRK) => obstacles.push(Quirk),
+        Some(label) if probes::manner(label).is_some() => obstacles.push(Habit),
+        _ => {}
     }
     if input.error().is_some_and(is_rate_limit) {
         obstacles.push(Unavailable);
@@ -162,7 +164,11 @@ fn era_obstacles(input: Msg<'_>) -> Vec<Obstacle> {
         method::INITIALIZED => is_open,
         _ => is_open && conversation.initialized_at.is_some_and(|ready| ready < input.at),
     };
-    if !is_ready && conversation.has_start() { vec![Early] } else { Vec::new() }
+    if !is_ready && conversation.has_start() && !input.server().serves_without_handshake() {
+        vec![Early]
+    } else {
+        Vec::new()
+    }
 }
 
 /// A process may settle on its era at the first request, and then refuse the other opening.

@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use super::index::{Conversation, Ending, Msg};
 use super::json::show;
+use super::obstacle::Obstacle;
 use crate::jsonrpc::{Code, Flaw, Id, Kind};
 use crate::mcp::headers::ParamHeader;
 use crate::mcp::{Party, Revision, era, meta, method};
+use crate::rules::probes;
 use crate::sys::text::excerpt;
 use crate::transcript::Event;
 
@@ -33,6 +35,13 @@ impl<'a> Msg<'a> {
         era::is_stateless_request(self.params())
     }
 
+    /// It asks for the revision that the server is held to. If another is served, that is the fault, and not its form.
+    pub fn is_in_revision(self) -> bool {
+        ![Obstacle::WrongEra, Obstacle::MetaVersionUnknown, Obstacle::MetaVersionMissing]
+            .iter()
+            .any(|one| self.has(*one))
+    }
+
     /// A process that speaks both eras cannot know which one binds it until it has read a request.
     pub fn is_before_any_era(self) -> bool {
         // The search is bounded, so that a flood of early notifications takes linear time.
@@ -51,6 +60,11 @@ impl<'a> Msg<'a> {
     /// The label of the probe that sent it.
     pub fn probe(self) -> Option<&'a str> {
         self.data.record.probe.as_deref()
+    }
+
+    /// For the start of a message: "sent with its body in chunks, ". Empty if it was sent as usual.
+    pub fn manner(self) -> String {
+        probes::lead_in(self.probe())
     }
 
     /// What is wrong with the bytes of its record.

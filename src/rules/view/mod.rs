@@ -2,7 +2,9 @@
 //!
 //! It is built once, in linear time, and needs no more of a record than its sender and message.
 
+mod attempts;
 mod build;
+mod cause;
 mod endings;
 mod exchange;
 mod index;

@@ -38,8 +38,11 @@ pub enum Obstacle {
     ParamHeaderWrong,
     /// An `Mcp-Name` or `Mcp-Param-*` holds bytes that no header may.
     HeaderBytes,
-    /// A probe sent it in a burst or at great size. It may be refused, though not in silence.
-    Load,
+    /// A probe sent it at great size, or with a quirk. It may be refused, though not in silence.
+    Quirk,
+    /// A probe sent it in the manner of some real client. That is no reason to refuse it, but a failure is
+    /// then about the manner, and not about what was asked.
+    Habit,
     /// The server asked for credentials, or for better ones.
     Unauthorized,
     /// A rate limit, a redirect, or a gateway whose server is not up.

@@ -15,11 +15,19 @@ use crate::transcript::TransportKind;
 
 impl Index<'_> {
     pub(super) fn pair(&mut self) {
+        let askers = self.askers_over_old_sse();
         for conversation in 0..self.conversations.len() {
             let messages = self.conversations[conversation].messages.clone();
             self.pair_by_id(&messages, |id| Some(id.to_string()));
             self.pair_by_id(&messages, loose_id);
-            self.pair_by_order(&messages);
+            // A response to another client is astray, and no garbled answer to anything here.
+            let is_astray = |number: &usize| {
+                let message = self.message(*number);
+                let asker = message.id().and_then(|id| askers.get(&(message.server_number(), id)));
+                message.is_response() && message.partner.is_none() && asker.is_some_and(|asker| *asker != conversation)
+            };
+            let own: Vec<_> = messages.iter().copied().filter(|number| !is_astray(number)).collect();
+            self.pair_by_order(&own);
             self.find_endings(conversation);
             let accepted = |number: &&usize| {
                 let call = self.message(**number);
@@ -29,6 +37,14 @@ impl Index<'_> {
                 self.conversations[conversation].initialize = Some(initialize);
             }
         }
+    }
+
+    /// For each server and id, a conversation in which a client used it.
+    fn askers_over_old_sse(&self) -> HashMap<(usize, Id), usize> {
+        let streams = self.conversations.iter().filter(|other| other.transport == Some(TransportKind::Sse));
+        let messages = streams.flat_map(|stream| self.handle(stream).messages());
+        let requests = messages.filter(|message| message.from == Party::Client && message.is_request());
+        requests.filter_map(|request| Some(((request.server_number(), request.id()?), request.conversation))).collect()
     }
 
     fn pair_by_id(&mut self, messages: &[usize], key: fn(&Value) -> Option<String>) {

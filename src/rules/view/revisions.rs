@@ -52,6 +52,8 @@ impl Index<'_> {
                 let is_stateless = got_stateless_response(call);
                 served_stateless[server] |= call.result().is_some() || call.status() == Some(401);
                 self.servers[server].speaks_stateless |= is_stateless;
+            } else if List::of(call.method).is_some() && call.result().is_some() {
+                self.servers[server].has_listed_in_old_form = true;
             }
         }
         for (number, server) in self.servers.iter_mut().enumerate() {

@@ -99,7 +99,7 @@ impl<'a> View<'a> {
     /// The client's requests for a method that got an object as their result, each with that object.
     pub fn results(self, method: &'a str) -> impl Iterator<Item = (Msg<'a>, &'a Value)> {
         self.requests_for(Party::Client, method)
-            .filter(|call| !call.has(Obstacle::WrongEra) && !call.has(Obstacle::Early))
+            .filter(|call| call.is_in_revision() && !call.has(Obstacle::Early))
             .filter_map(|call| Some((call, call.result().filter(|result| result.is_object())?)))
     }
 

@@ -13,6 +13,7 @@ pub fn require_code(found: &mut Findings, call: Msg<'_>, code: Code, what: impl 
         Some(Code::MISSING_CAPABILITY | Code::URL_ELICITATION_REQUIRED) => {}
         None if call.error().is_some() || call.needs_input() => {}
         None if call.result().is_none() && !matches!(call.ending, Ending::Refused(_)) => {}
+        None if call.probe().is_some() && call.status() >= Some(500) => {}
         Some(got) => found.require(got == code, call, || format!("{what} got error {got}, not {code}")),
         None if call.result().is_some() => found.fault(call, format!("{what} got a result, not error {code}")),
         None => found.fault(call, format!("{what} got {}, not error {code}", call.got())),

@@ -4,7 +4,7 @@ mod caching;
 mod completion;
 mod content;
 mod elicitation;
-mod errors;
+pub(super) mod errors;
 pub(super) mod listing;
 mod lists;
 mod logging;

@@ -55,8 +55,8 @@ pub const RULES: &[Rule] = &[
 
 fn known_token(view: View<'_>, found: &mut Findings) {
     let requests = view.every_revision().requests(Client);
-    let given: HashSet<_> =
-        requests.filter_map(|call| Some((call.server_number(), key(call.meta(PROGRESS_TOKEN))?))).collect();
+    let given: HashMap<_, _> =
+        requests.filter_map(|call| Some(((call.server_number(), key(call.meta(PROGRESS_TOKEN))?), call))).collect();
     for note in view.notifications(Server, PROGRESS) {
         let token = &note.params()[PROGRESS_TOKEN];
         let Some(key) = key(token) else { continue };
@@ -65,8 +65,12 @@ fn known_token(view: View<'_>, found: &mut Findings) {
         let has_start = conversation.has_start()
             || conversation.messages().next().is_some_and(|first| first.method == method::DISCOVER)
             || note.carrier().is_some();
-        if given.contains(&(note.server_number(), key)) {
+        let retyped = token.as_str().map_or_else(|| format!("\"{token}\""), str::to_owned);
+        if given.contains_key(&(note.server_number(), key)) {
             found.pass();
+        } else if let Some(call) = given.get(&(note.server_number(), retyped)) {
+            let (asked, reported) = (show(call.meta(PROGRESS_TOKEN)), show(token));
+            found.fault((call.at, note), format!("progress for the token {asked} came under {reported}"));
         } else if has_start {
             found.fault(note, format!("progress came under {}, which no request gave", show(token)));
         }

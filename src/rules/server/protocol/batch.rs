@@ -48,7 +48,9 @@ fn batch_received(view: View<'_>, found: &mut Findings) {
         let failed = batch.iter().find(|entry| entry.is_request() && entry.ending != Ending::Unknown);
         if batch.iter().any(|entry| entry.is_request() && got_own_response(*entry)) {
             found.pass();
-        } else if let Some(entry) = failed.or(batch.iter().find(|entry| entry.response().is_some())) {
+        } else if let Some(entry) = batch.iter().find(|entry| entry.response().is_some()) {
+            found.fault(*entry, format!("a batch was refused as a whole, with {}", entry.got()));
+        } else if let Some(entry) = failed {
             found.fault(batch.clone(), format!("a batch got {}", entry.got()));
         }
     }

@@ -32,6 +32,11 @@ pub fn request_key(call: Msg<'_>) -> (usize, String) {
     (call.server_number(), format!("{}{params}", call.method))
 }
 
+/// Nothing is wrong with how it was sent, though that may be unusual.
+pub fn is_legal(call: Msg<'_>) -> bool {
+    matches!(call.obstacles(), [] | [Obstacle::Habit | Obstacle::Quirk])
+}
+
 /// The servable calls that got a response.
 pub fn answered(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
     view.servable_calls().filter(|call| call.response().is_some())
@@ -50,12 +55,6 @@ pub fn is_repeatable(call: Msg<'_>) -> bool {
 
 pub fn is_unknown_method(call: Msg<'_>) -> bool {
     call.probe() == Some(probes::UNKNOWN_METHOD) && !either::is_core_method(call.method)
-}
-
-/// No revision of MCP can have this name, as far as anyone can foresee.
-pub fn is_invented_version(version: &str) -> bool {
-    version.parse::<jiff::civil::Date>().ok().is_none_or(|date| !(2024..2100).contains(&date.year()))
-        && !version.starts_with("DRAFT")
 }
 
 /// The request that follows an input, whose reply shows that the server has survived it.

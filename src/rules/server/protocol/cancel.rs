@@ -3,6 +3,7 @@
 use super::calls::{Served, follow_up, own_fault};
 use crate::mcp::method::{CANCELLED, LISTEN, LISTEN_ACKNOWLEDGED};
 use crate::rules::prelude::*;
+use crate::transcript::Exit;
 
 pub const RULES: &[Rule] = &[
     Rule::must("cancel/notification-shape", SERVER, "schema#cancellednotification")
@@ -41,10 +42,17 @@ pub const RULES: &[Rule] = &[
         .trips(&["@ 2025-11-25 ; > 1 a ; > notifications/cancelled {requestId:1} ; < 1 error -32800"])
         .passes(&["> 1 a ; > notifications/cancelled {requestId:1} ; > 2 a ; < 2 {}"]),
     Rule::must("cancel/late-is-harmless", SERVER, "basic/patterns/cancellation#timing-considerations")
-        .says("The server goes on after the cancellation of a request that it has answered.", "Ignore an id that is not running.")
-        .needs("a cancellation that comes too late")
-        .check(late_cancel_is_harmless)
-        .trips(&["> notifications/cancelled {requestId:'open'} ; > 1 a ; < exit 1"])
+        .says(
+            "The server goes on after a cancellation, whether its request is still running or already answered.",
+            "Let a cancellation end that one request at most, and ignore an id that is not running.",
+        )
+        .needs("the cancellation of a request")
+        .check(cancel_is_harmless)
+        .trips(&[
+            "> notifications/cancelled {requestId:'open'} ; > 1 a ; < exit 1",
+            "> 1 a | probe c ; > notifications/cancelled {requestId:1} | probe c ; > 2 a | probe c ; < 2 {} ; < exit 1",
+            "> 1 a | probe c ; > notifications/cancelled {requestId:1} | probe c ; > 2 a | probe c ; < 2 {} ; > 3 a | probe c ; > timeout 3",
+        ])
         .passes(&["> notifications/cancelled {requestId:'open'} ; > 1 a ; < 1 {}"]),
     Rule::should("cancel/invalid-ignored", SERVER, "basic/patterns/cancellation#error-handling")
         .says("A cancellation that is malformed or names an unknown id has no effect.", "Ignore it.")
@@ -104,11 +112,41 @@ fn no_response_after_cancel(view: View<'_>, found: &mut Findings) {
     }
 }
 
-fn late_cancel_is_harmless(view: View<'_>, found: &mut Findings) {
+fn cancel_is_harmless(view: View<'_>, found: &mut Findings) {
     let is_late = |(note, request): &(Msg<'_>, Option<Msg<'_>>)| {
         request.and_then(Msg::response).is_some_and(|response| response.at < note.at)
     };
     survives(view, cancellations(view, Client, Client).filter(is_late).map(|(note, _)| note), "a late", found);
+    let served = Served::of(view);
+    for (call, at) in cancelled_while_running(view).filter(|(call, _)| call.probe().is_some()) {
+        let later =
+            || call.conversation().messages_after(at).filter(|input| input.from == Client && !input.is_response());
+        let is_own = |input: &Msg<'_>| input.probe() == call.probe();
+        let is_let_down = |next: &Msg<'_>| {
+            next.is_servable() && (next.ending.is_silence() || (next.failed() && served.includes_like(*next)))
+        };
+        let cancellation = format!("the cancellation of a running {}", call.subject());
+        if let Some(next) =
+            later().take_while(is_own).filter(|next| next.method != method::TOOLS_CALL).find(is_let_down)
+        {
+            found.fault(((call.at, at), next), format!("after {cancellation}, {next} got {}", next.got()));
+        } else if let Some((exit_at, exit)) = own_exit(call.conversation())
+            && later().take_while(|input| input.at < exit_at).all(|input| is_own(&input))
+        {
+            found.fault(vec![call.at, at, exit_at], format!("after {cancellation}, the process {exit}"));
+        } else if later().any(|next| next.result().is_some()) {
+            found.pass();
+        }
+    }
+}
+
+/// The record in which the process left while its input was still open.
+fn own_exit(conversation: Conversation<'_>) -> Option<(usize, Exit)> {
+    let (at, last) = conversation.records().next_back()?;
+    match last.event {
+        Event::Exit(exit) if !exit.killed && conversation.closed_at.is_none() => Some((at, exit)),
+        _ => None,
+    }
 }
 
 fn invalid_cancel_ignored(view: View<'_>, found: &mut Findings) {
@@ -117,8 +155,13 @@ fn invalid_cancel_ignored(view: View<'_>, found: &mut Findings) {
     survives(view, unknown.map(|(note, _)| note).chain(malformed), "an invalid", found);
 }
 
-/// The client's requests that it cancelled before any response, each with the record in which it did.
+/// As [`cancelled_while_running`], without those whose answer is left to chance by how soon they were cancelled.
 pub fn cancelled(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, usize)> {
+    cancelled_while_running(view).filter(|(call, _)| call.probe() != Some(probes::HASTY_CANCEL))
+}
+
+/// The client's requests that it cancelled before any response, each with the record in which it did.
+fn cancelled_while_running(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, usize)> {
     let calls = view.requests(Client).filter_map(|call| Some((call, call.cancelled_at?)));
     calls.filter(|(call, at)| call.response().is_none_or(|response| response.at > *at))
 }
@@ -163,7 +206,8 @@ fn cancellations(view: View<'_>, by: Party, owner: Party) -> impl Iterator<Item 
 /// Judges whether the server still answers after each of these cancellations.
 fn survives<'a>(view: View<'a>, notes: impl Iterator<Item = Msg<'a>>, what: &str, found: &mut Findings) {
     let served = Served::of(view);
-    for note in notes.filter(|note| note.is_servable()) {
+    // One that was refused has not reached whatever handles it.
+    for note in notes.filter(|note| note.is_servable() && note.status().is_none_or(|status| status < 400)) {
         if matches!(note.ending, Ending::Exited(_)) {
             found.fault((note, follow_up(note)), format!("{what} cancellation got {}", note.got()));
             continue;

@@ -103,8 +103,11 @@ fn declared_are_served(view: View<'_>, found: &mut Findings) {
     for call in answered(view).filter(|call| is_promised(call.method)) {
         let declared = call.server_capabilities().and_then(|declared| capability::find(declared, call.method));
         if declared.is_some_and(|declared| declared.is_object() || declared == true) {
-            let problem = || format!("{call} is unknown, though `{}` is declared", capability::name(call.method));
-            found.require(!call.has_code(Code::METHOD_NOT_FOUND), call, problem);
+            if call.has_code(Code::METHOD_NOT_FOUND) {
+                found.fault(call, format!("{call} is unknown, though `{}` is declared", capability::name(call.method)));
+            } else if call.result().is_some() {
+                found.pass();
+            }
         }
     }
 }

@@ -36,7 +36,7 @@ pub const RULES: &[Rule] = &[
             "> 1 tools/list ; < 1 error -32022",
             "> 1 a ; < 1 error {code:-32021,data:{requiredCapabilities:{roots:{}}}}",
         ])
-        .passes(&["@ http ; > 1 tools/list | -Mcp-Method ; < 1 error -32020 | 400"]),
+        .passes(&["@ http ; > 1 tools/list | -Mcp-Method ; < 1 error -32020 | 400 ; > notifications/a ; < - error -32020 | 400"]),
     Rule::must("errors/no-retired-code", STATELESS_SERVER, "basic/index#error-codes")
         .says("No error has the retired code -32002 or -32042.", "Report a missing resource with -32602.")
         .needs("an error")
@@ -50,6 +50,7 @@ pub const RULES: &[Rule] = &[
             "Use a standard code, or one outside -32768 to -32000.",
         )
         .needs("an error")
+        .about_form()
         .check(|view, found| avoid(view, found, |code| (-32019..=-32000).contains(&code) && code != -32002))
         .trips(&["> 1 a ; < 1 error -32000"])
         .passes(&["> 1 a ; < 1 error -32603"]),
@@ -63,7 +64,7 @@ pub const RULES: &[Rule] = &[
 
 fn defined_meaning(view: View<'_>, found: &mut Findings) {
     for (response, code) in coded(view).filter(|(_, code)| era::is_stateless_code(*code)) {
-        let Some(call) = response.request().filter(|call| !call.is_guess) else { continue };
+        let Some(call) = response.request().filter(|call| call.is_request() && !call.is_guess) else { continue };
         found.report(call, why_misused(call, code).map(|why| format!("{call} got error {code}, though {why}")));
     }
 }

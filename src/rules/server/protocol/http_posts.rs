@@ -1,6 +1,6 @@
 //! The status and type of the reply to a POST, and the check of `Origin`.
 
-use super::calls::is_unknown_method;
+use super::calls::{Served, is_legal, is_unknown_method};
 use super::meta::incomplete;
 use crate::rules::prelude::*;
 
@@ -11,12 +11,17 @@ pub const RULES: &[Rule] = &[
     Rule::must("http/post-endpoint", HTTP_SERVER, "basic/transports/streamable-http")
         .says("One URL takes every message by POST.", "Route requests, notifications and responses to the same path.")
         .check(post_endpoint)
-        .trips(&["> notifications/a ; < | 405", "@ 2025-11-25 ; > notifications/initialized ; < | 404"])
+        .trips(&[
+            "> notifications/a ; < | 405",
+            "@ 2025-11-25 ; > notifications/initialized ; < | 404",
+            "@ 2025-11-25 ; > notifications/initialized ; < - error -32601 | 400",
+            "@ 2025-11-25 ; > notifications/initialized ; > timeout",
+        ])
         .passes(&["> 1 a ; < 1 error -32601 | 404", "@ 2025-11-25 ; > 9 initialize ; < | 405"]),
     Rule::must("http/request-content-type", HTTP_SERVER, "basic/transports/streamable-http#sending-messages")
         .says(
-            "A request is answered as application/json with its response, or as a text/event-stream of messages.",
-            "Set `Content-Type` to one of the two, and put nothing but JSON-RPC in the body.",
+            "A proper request is answered as application/json with its response, or as a text/event-stream of messages.",
+            "Take a request in any legal form, set `Content-Type` to one of the two, and put only JSON-RPC in the body.",
         )
         .yields_to(&["jsonrpc/id-accepted", "jsonrpc/unknown-method-error", "batch/none-sent"])
         .check(content_type)
@@ -26,6 +31,8 @@ pub const RULES: &[Rule] = &[
             "> 1 a ; <",
             "> 1 a ; < {ok:true}",
             "> 1 a ; < 1 {} | sse ; < raw [DONE]",
+            "> 1 tools/list | probe a ; < raw No | 400",
+            "> 1 tools/list ; < 1 {} ; > 2 tools/list | probe habit: in chunks ; < 2 error -32600 | 411",
         ])
         .passes(&[
             "> 1 a ; < 1 {} | Content-Type: Application/JSON;charset=utf-8",
@@ -38,7 +45,7 @@ pub const RULES: &[Rule] = &[
         .yields_to(&["batch/no-empty-array"])
         .check(|view, found| accepted(view, Kind::Notification, found))
         .trips(&["> notifications/a ; < | 204", "> notifications/a ; < raw Accepted | 202"])
-        .passes(&["> notifications/a ; <", "> notifications/a ; < | 400"]),
+        .passes(&["> notifications/a ; <", "> notifications/a ; < | 400 ; > notifications/b ; <"]),
     Rule::must("http/response-202", HANDSHAKE_HTTP_SERVER, "basic/transports#sending-messages-to-the-server")
         .says("An accepted response gets status 202 and no body.", "Answer with 202, not 200 or 204.")
         .needs("the POST of a response")
@@ -88,21 +95,50 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn post_endpoint(view: View<'_>, found: &mut Findings) {
-    for (exchange, posted) in posts(view).filter(|(exchange, _)| exchange.is_servable()) {
-        let is_basic = matches!(posted.method, method::INITIALIZED | method::PING);
-        let has_no_route = exchange.status() == Some(405) || (exchange.status() == Some(404) && is_basic);
-        // A refused opening tells a client to try the old transport, or another path.
-        let is_kept = !has_no_route || posted.response().is_some() || method::is_opening(posted.method);
-        found.require(is_kept, exchange, || format!("the POST of {posted} got {}", exchange.got()));
+    for exchange in view.exchanges().filter(|exchange| exchange.is_servable()) {
+        let Some(posted) = exchange.posted() else { continue };
+        let is_refused = match (posted.method, exchange.status()) {
+            // No client can finish the handshake then.
+            (method::INITIALIZED, None) => posted.timed_out_at.is_some(),
+            (method::INITIALIZED, Some(status)) => status >= 400,
+            // A refused opening tells a client to try the old transport, or another path.
+            _ if posted.response().is_some() || method::is_opening(posted.method) => false,
+            (method::PING, Some(404)) | (_, Some(405)) => true,
+            _ => false,
+        };
+        if is_refused {
+            found.fault(exchange, format!("{}the POST of {posted} got {}", posted.manner(), exchange.got()));
+        } else if exchange.is_success() || posted.response().is_some() {
+            found.pass();
+        }
     }
 }
 
 fn content_type(view: View<'_>, found: &mut Findings) {
-    for (exchange, posted) in posts(view).filter(|(exchange, _)| exchange.is_success() && exchange.is_servable()) {
-        if exchange.inputs(Client).any(|input| input.is_request() && input.cancelled_at.is_none()) {
+    let served = Served::of(view);
+    for (exchange, posted) in posts(view).filter(|(exchange, _)| exchange.inputs(Client).all(is_legal)) {
+        let is_wanted = |input: Msg<'_>| input.is_request() && input.cancelled_at.is_none();
+        if !exchange.inputs(Client).any(is_wanted) {
+            continue;
+        } else if exchange.is_success() {
             let problem = wrong_content(exchange, posted);
-            found.report(exchange, problem.map(|problem| format!("{posted} was answered with {problem}")));
+            let describe = |problem| format!("{}{posted} was answered with {problem}", posted.manner());
+            found.report(exchange, problem.map(describe));
+        } else if is_turned_away(view, posted, &served) {
+            let message = format!("{}{} got {}", posted.manner(), posted.subject(), posted.got());
+            found.fault_unless_claimed(posted.at, posted, message);
         }
+    }
+}
+
+/// For a request that got an error status: whether it was a probe's, and proper, and refused as HTTP and not as MCP.
+fn is_turned_away(view: View<'_>, call: Msg<'_>, served: &Served) -> bool {
+    let has_own_error = call.response().is_some_and(|response| !response.json["id"].is_null());
+    match call.obstacles() {
+        _ if call.probe().is_none() || call.method == method::INITIALIZE => false,
+        [Obstacle::Habit] => served.includes_like(call),
+        [] => !has_own_error && view.has_valid_params(call) && !probes::names_something_made_up(call.params()),
+        _ => false,
     }
 }
 
@@ -154,9 +190,9 @@ pub fn foreign_origin(view: View<'_>, wants_403: bool, found: &mut Findings) {
             found.skip("a public server may allow every origin");
         } else if is_served {
             found.fault(exchange, format!("a {} from the origin {origin} was served", exchange.verb()));
-        } else if !wants_403 {
+        } else if !wants_403 && posted.is_none_or(|call| !may_be_refused(call)) {
             found.pass();
-        } else if !posted.is_none_or(may_be_refused) {
+        } else if wants_403 && !posted.is_none_or(may_be_refused) {
             found.fault(exchange, format!("the origin {origin} was refused with {}", exchange.got()));
         }
     }
@@ -167,12 +203,12 @@ fn accepted(view: View<'_>, kind: Kind, found: &mut Findings) {
         let is_one = |input: Msg<'_>| {
             input.kind == Some(kind) && !input.has(Obstacle::Malformed) && !input.has(Obstacle::Batched)
         };
-        if !exchange.inputs(Client).all(is_one) || exchange.obstacles.contains(&Obstacle::Unavailable) {
+        if !exchange.inputs(Client).all(is_one) || !exchange.is_success() {
             continue;
         }
         let problem = match exchange.status() {
             Some(202) => exchange.body().map(|_| "status 202 with a body".into()),
-            _ => exchange.is_success().then(|| exchange.got()),
+            _ => Some(exchange.got()),
         };
         found.report(exchange, problem.map(|problem| format!("the POST of {posted} got {problem}")));
     }

@@ -1,6 +1,6 @@
 //! Sessions and the version header of the handshake era, and their absence after it.
 
-use super::calls::{Served, is_invented_version, with_only};
+use super::calls::{Served, with_only};
 use crate::mcp::headers::{LAST_EVENT_ID, PROTOCOL_VERSION, SESSION_ID};
 use crate::rules::prelude::*;
 
@@ -17,7 +17,7 @@ pub const RULES: &[Rule] = &[
         .needs("a session id")
         .check(session_id_ascii)
         .trips(&["@ | session a b", "@ | session año"])
-        .passes(&["@ | session !~"]),
+        .passes(&["@ | session !~", "@ | session twice, twice"]),
     Rule::should("http/session-id-unique", HANDSHAKE_HTTP_SERVER, "basic/transports#session-management")
         .says("Each session gets a new id that cannot be guessed.", "Draw it from a secure random source.")
         .needs("two session ids")
@@ -133,7 +133,7 @@ fn absent_version_header(view: View<'_>, found: &mut Findings) {
     let has_fallback = view.every_revision().conversations().any(|other| other.negotiated() == Some(V2025_03_26));
     for call in with_only(view, Obstacle::VersionHeaderMissing).filter(|call| served.includes_like(*call)) {
         if call.result().is_some() || call.conversation().session.is_some() || has_fallback {
-            found.require_reply(call.status() != Some(400), call, format_args!("{call} without the header"));
+            found.require_reply(call.result().is_some(), call, format_args!("{call} without the header"));
         } else {
             found.skip("the server has no sessions, and may lack 2025-03-26");
         }
@@ -157,7 +157,7 @@ fn modern_only_no_session(view: View<'_>, found: &mut Findings) {
 /// Each session id, with the `initialize` that got it.
 fn sessions(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &str)> {
     let issued = view.results(method::INITIALIZE).map(|(call, _)| call);
-    issued.filter_map(|call| Some((call, call.exchange()?.reply_header(SESSION_ID)?)))
+    issued.filter_map(|call| Some((call, headers::session_id_once(call.exchange()?.reply_header(SESSION_ID)?))))
 }
 
 fn stateless_only(view: View<'_>) -> impl Iterator<Item = Exchange<'_>> {

@@ -59,6 +59,7 @@ pub const RULES: &[Rule] = &[
             "Send one, so that a client can resume.",
         )
         .needs("a POST that is answered with a stream")
+        .about_form()
         .check(priming_event)
         .trips(&["> 1 a ; < 1 {} | id=1"])
         .passes(&["> 1 a ; < | retry=5 ; < | id=1 ; < 1 {}"]),
@@ -91,6 +92,7 @@ pub const RULES: &[Rule] = &[
         .trips(&[
             "> GET ; < raw <html> | Content-Type: text/html",
             "@ | session s ; > GET ; < | 404 ; > 1 ping ; < 1 {}",
+            "> GET ; > 1 ping ; < 1 {} ; + 3 ; > end | on GET",
         ])
         .passes(&["> GET ; < | 405", "> GET ; < | sse ; > GET ; < | 409"]),
     Rule::must("http/get-no-responses", HANDSHAKE_HTTP_SERVER, LISTENING)
@@ -113,11 +115,11 @@ pub const RULES: &[Rule] = &[
         .passes(&["> GET ; < notifications/tools/list_changed"]),
     Rule::must("http/no-broadcast", HANDSHAKE_HTTP_SERVER, "basic/transports#multiple-connections")
         .says("Each message goes out on one stream only.", "Pick one of the client's streams rather than write to all.")
-        .needs("a request or progress from the server")
+        .needs("a request or progress from the server while a further stream is open")
         .check(no_broadcast)
         .trips(&["> GET | as a ; > GET | as b ; < 1 ping | on a ; < 1 ping | on b"])
         .passes(&[
-            "> GET | as a ; > GET | as b ; < 1 ping | on a ; < notifications/a | on a ; < notifications/a | on b",
+            "> GET | as a ; > GET | as b ; < | sse ; < 1 ping | on a ; < notifications/a | on a ; < notifications/a | on b",
         ]),
     Rule::must("http/event-id-unique", HANDSHAKE_HTTP_SERVER, "basic/transports#resumability-and-redelivery")
         .says(
@@ -139,6 +141,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("http/no-proxy-buffering", STATELESS_HTTP_SERVER, RECEIVING_MESSAGES)
         .says("A stream has the header `X-Accel-Buffering: no`.", "Add it, or proxies may hold events back.")
         .needs("a stream")
+        .about_form()
         .check(no_proxy_buffering)
         .trips(&["> 1 a ; < 1 {} | sse"])
         .passes(&["> 1 a ; < 1 {} | sse | X-Accel-Buffering: no"]),
@@ -222,18 +225,29 @@ fn get_sse_or_405(view: View<'_>, found: &mut Findings) {
         let is_second = !listening.insert(conversation.number);
         let is_live = last_served.get(&conversation.number).is_some_and(|served| *served > get.at);
         match get.status() {
+            None if is_head_withheld(view, get) => {
+                let problem = "a GET got no status or headers, though later requests were answered; flush them at once";
+                found.fault((get, get.abandoned_at), problem);
+            }
             None => found.skip("the reply to the GET had not begun when the run ended"),
             Some(405) => found.pass(),
             _ if get.is_success() && get.is_stream() => found.pass(),
             // A server may allow one stream, and end a session when it likes.
-            _ if is_second || conversation.initialized_at.is_none_or(|ready| ready > get.at) => {}
+            Some(400..500) if is_second || conversation.initialized_at.is_none_or(|ready| ready > get.at) => {}
             Some(404) if conversation.session.is_some() && !is_live => {}
             _ => {
                 let kind = get.reply_header("content-type").map(|kind| format!(" and {kind}")).unwrap_or_default();
-                found.fault(get, format!("a GET got {}{kind}", get.got()));
+                found.fault(get, format!("{}a GET got {}{kind}", get.manner(), get.got()));
             }
         }
     }
+}
+
+fn is_head_withheld(view: View<'_>, get: Exchange<'_>) -> bool {
+    let later = get.conversation().messages_after(get.at).filter(|later| later.from == Client && later.is_request());
+    let answered_at = later.filter_map(Msg::response).map(|response| response.at).next();
+    let waited = answered_at.zip(get.abandoned_at).map(|(answered, hung_up)| view.seconds_between(answered, hung_up));
+    waited.is_some_and(|seconds| seconds >= probes::HEAD_DELAY.as_secs_f64())
 }
 
 fn get_no_responses(view: View<'_>, found: &mut Findings) {
@@ -254,6 +268,8 @@ fn get_unrelated(view: View<'_>, found: &mut Findings) {
 
 /// Only a request, progress, or an event with an id is surely one message when it is seen twice.
 fn no_broadcast(view: View<'_>, found: &mut Findings) {
+    let listeners = view.exchanges().filter(|get| get.is_fresh_stream());
+    let listeners = listeners.into_group_map_by(|get| get.conversation().number);
     let mut seen = HashMap::new();
     for message in view.sent(Server).filter(|message| !message.is_response()) {
         let Some(exchange) = message.exchange().filter(|exchange| !exchange.is_resumed()) else { continue };
@@ -270,8 +286,20 @@ fn no_broadcast(view: View<'_>, found: &mut Findings) {
             let may_be_two = message.is_request() && other.verb() != "GET" && exchange.verb() != "GET";
             other != exchange && was_open && !may_be_two
         });
-        found.require(!is_broadcast, (earlier, message), || format!("{message} went out on two streams"));
+        if is_broadcast {
+            found.fault((earlier, message), format!("{message} went out on two streams"));
+        } else if listeners.get(&message.conversation().number).is_some_and(|streams| is_another_open(streams, message))
+        {
+            found.pass();
+        }
     }
+}
+
+/// Only the latest streams are looked at, so that a client which keeps reconnecting takes linear time.
+fn is_another_open(streams: &[Exchange<'_>], message: Msg<'_>) -> bool {
+    let opened = &streams[..streams.partition_point(|stream| stream.at < message.at)];
+    let is_open = |stream: &Exchange<'_>| stream.ended_at().or(stream.abandoned_at).is_none_or(|end| end > message.at);
+    opened.iter().rev().take(4).any(|stream| Some(*stream) != message.exchange() && is_open(stream))
 }
 
 fn event_id_unique(view: View<'_>, found: &mut Findings) {

@@ -8,12 +8,18 @@ const LONG_MESSAGE: usize = 300;
 pub const RULES: &[Rule] = &[
     Rule::must("jsonrpc/version-field", SERVER, "basic/index#messages")
         .says("Every message has \"jsonrpc\": \"2.0\".", "Add the member to every message, errors included.")
-        .check(either::version_field)
-        .trips(&["> 1 tools/list ; < {id:1,result:{}}", "@ http ; > 1 a/b ; < {id:1,error:{code:1}} | 404"])
+        .about_form()
+        .check(version_field)
+        .trips(&[
+            "> 1 tools/list ; < {id:1,result:{}}",
+            "@ http ; > 1 a/b ; < {id:1,error:{code:1}} | 404",
+            "@ 2025-11-25 http ; > GET ; < {kind:'beat'} | sse",
+        ])
         .passes(&[
             "> 1 tools/list ; < 1 {} ; < {level:'warn',error:'a line of a log'}",
             "@ 2024-11-05 sse ; > 1 ping ; < raw Accepted | 202 ; < 1 {}",
             "@ http ; > 1 tools/list ; < {error:'invalid_token'} | 401",
+            "@ 2025-11-25 http ; > GET ; < {kind:'beat'} | event=ping",
         ]),
     Rule::must("jsonrpc/method-and-params", SERVER, "basic/index#messages")
         .says(
@@ -55,6 +61,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("jsonrpc/error-message-concise", SERVER, "schema#error")
         .says("An error's message is one short sentence.", "Move traces and validation reports to `error.data`.")
         .needs("an error")
+        .about_form()
         .check(error_message_concise)
         .trips(&[r"> 1 a ; < 1 error {code:1,message:'Traceback:\n  File x'}"])
         .passes(&["> 1 a ; < 1 error -32601"]),
@@ -78,6 +85,17 @@ pub const RULES: &[Rule] = &[
         .trips(&["< 1 ping ; > 1 {} ; < 1 roots/list"])
         .passes(&["> 1 ping ; < 1 ping ; < '1' ping"]),
 ];
+
+fn version_field(view: View<'_>, found: &mut Findings) {
+    either::version_field(view, found);
+    // Stdout, the reply to a POST and the old transport each have a rule of their own for what is no message at all.
+    let streams = view.exchanges().filter(|get| get.verb() == "GET" && get.conversation().transport == Some(Http));
+    for input in streams.flat_map(|stream| stream.inputs(Server)) {
+        if input.kind.is_none() && input.flaw() != Some(Flaw::BeyondLimits) {
+            found.fault(input, format!("a GET stream has {input} as a message; a heartbeat belongs in a comment"));
+        }
+    }
+}
 
 fn result_xor_error(view: View<'_>, found: &mut Findings) {
     for response in view.responses(Server) {

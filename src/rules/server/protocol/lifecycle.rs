@@ -1,6 +1,6 @@
 //! The handshake, and `ping`.
 
-use super::calls::{is_invented_version, is_judged_alone, own_fault};
+use super::calls::{Served, is_judged_alone};
 use crate::rules::prelude::*;
 
 const KEEPS: &str = "The server sends no method or content type that the negotiated revision lacks.";
@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[
         .trips(&[
             "@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; < 1 {protocolVersion:'2025-11-25',capabilities:{},serverInfo:{name:'s'}}",
             "@ | server {prompts:[]}",
+            "@ http ; @ http bare ; > 1 initialize {protocolVersion:'2025-11-25',capabilities:{},clientInfo:{name:'c',version:'1'}} | probe a ; < | 500",
             "@ bare ; > 1 initialize {protocolVersion:'2025-11-25',capabilities:{},clientInfo:{name:'c',version:'1'}} ; < 1 error -32603",
         ])
         .passes(&[
@@ -42,6 +43,7 @@ pub const RULES: &[Rule] = &[
             "@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; < 1 {protocolVersion:'1.0'}",
             "@ ; @ bare ; > 1 initialize {protocolVersion:'1999-01-01'} ; < 1 error -32603",
             "> 1 initialize {protocolVersion:'2999-01-01'} ; < 1 {protocolVersion:'2999-01-01'}",
+            "@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; < 1 {protocolVersion:'2024-08-01'}",
         ])
         .passes(&[
             "@ bare ; > 1 initialize {protocolVersion:'1999-01-01'} ; < 1 {protocolVersion:'2025-11-25'}",
@@ -87,24 +89,39 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn initialize_result(view: View<'_>, found: &mut Findings) {
-    let calls = || view.every_revision().servable_calls().filter(|call| call.method == method::INITIALIZE);
+    let calls = || openings(view);
     let tried: HashSet<_> = calls().map(|call| call.params()["protocolVersion"].as_str()).collect();
+    let refused = refused_for_no_version(view);
+    let served = Served::among(calls());
+    let takes_one_client = refused.iter().any(|call| served.includes_like(*call) && !call.has(Obstacle::Habit));
     for call in calls().filter(|call| call.response().unwrap_or(*call).revision() == Some(view.revision)) {
         let is_in_time = matches!(call.ending, Ending::Answered(_));
         // A response that was lost on its way is for `jsonrpc/request-answered`, which can say how.
         let is_lost = matches!(call.ending, Ending::Dropped(_)) || (!is_in_time && call.response().is_some());
-        // A server that has accepted another handshake may take one client only, or have refused the version.
-        let may_refuse = !view.has_valid_params(call) || call.server().speaks_handshake;
         if is_in_time && call.result().is_some() {
-            let fault = own_fault(view.result_faults(call));
-            found.report(call, fault.map(|fault| format!("in the result of `initialize`, {fault}")));
-        } else if is_lost || may_refuse {
+            let faults = view.result_faults(call).into_iter().filter(|fault| fault.part == Part::Own).join("; ");
+            found.require(faults.is_empty(), call, || format!("in the result of `initialize`, {faults}"));
+        } else if is_lost || !view.has_valid_params(call) {
             continue;
+        } else if call.server().speaks_handshake {
+            if refused.contains(&call) {
+                found.fault(call, format!("{}`initialize` got {}", what_set_apart(call, takes_one_client), call.got()));
+            }
         } else if tried.len() == 1 && call.has_code(Code::INVALID_PARAMS) {
             found.skip("`initialize` was refused, as it may be for its version");
         } else {
             found.fault(call, format!("`initialize` got {}", call.got()));
         }
+    }
+}
+
+fn what_set_apart(refused: Msg<'_>, takes_one_client: bool) -> String {
+    if takes_one_client {
+        "sent by a further client, ".into()
+    } else if refused.has(Obstacle::Habit) {
+        refused.manner()
+    } else {
+        format!("sent with the capabilities {}, ", show(&refused.params()["capabilities"]))
     }
 }
 
@@ -164,6 +181,23 @@ fn ping_result_is_empty(view: View<'_>, found: &mut Findings) {
         let is_empty = result.is_some_and(|result| result.keys().all(|key| key == "_meta" || key == "resultType"));
         found.require(is_empty, ping, || format!("`ping` got {}", ping.result().map_or_else(|| ping.got(), show)));
     }
+}
+
+/// The concluded `initialize` requests of any revision that a server has no reason to refuse, their version aside.
+fn openings(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
+    let calls = view.every_revision().concluded_calls().filter(|call| call.method == method::INITIALIZE);
+    calls.filter(|call| matches!(call.obstacles(), [] | [Obstacle::Habit]) && call.header("origin").is_none())
+}
+
+/// The openings of a probe that failed, though another that asked for the same version got a result.
+pub fn refused_for_no_version(view: View<'_>) -> Vec<Msg<'_>> {
+    fn version(call: Msg<'_>) -> (usize, Option<&str>) {
+        (call.server_number(), call.params()["protocolVersion"].as_str())
+    }
+
+    let accepted: HashSet<_> = openings(view).filter(|call| call.result().is_some()).map(version).collect();
+    let failed = openings(view).filter(|call| call.probe().is_some() && call.result().is_none());
+    failed.filter(|call| accepted.contains(&version(*call))).collect()
 }
 
 /// Each `initialize` of any revision that got a version, with the versions asked for and given.

@@ -1,18 +1,20 @@
 //! Rules for a server's JSON-RPC, lifecycle and transports.
 
+mod answered;
 mod auth;
 mod bad_input;
 mod batch;
-mod calls;
+pub(super) mod breakdowns;
+pub(super) mod calls;
 mod cancel;
 mod capabilities;
 mod errors;
 mod http_headers;
-mod http_posts;
+pub(super) mod http_posts;
 mod http_sessions;
 mod http_streams;
 mod jsonrpc;
-mod lifecycle;
+pub(super) mod lifecycle;
 mod meta;
 mod old_sse;
 mod replies;
@@ -23,6 +25,7 @@ use crate::rules::Rule;
 
 pub const AREAS: &[&[Rule]] = &[
     jsonrpc::RULES,
+    answered::RULES,
     replies::RULES,
     bad_input::RULES,
     batch::RULES,

@@ -1,4 +1,4 @@
-//! Each request gets one response with its id, and nothing else gets one.
+//! A response has the id of its request, and nothing but a request gets one.
 
 use super::calls::{Served, follow_up, is_repeatable, odd_input_before};
 use crate::rules::prelude::*;
@@ -7,50 +7,6 @@ use crate::rules::prelude::*;
 const REPEATED: &str = "repeated";
 
 pub const RULES: &[Rule] = &[
-    Rule::must("jsonrpc/request-answered", SERVER, "basic/index#messages")
-        .says("Every well-formed request gets a response.", "Answer on every path, with an error if need be.")
-        .yields_to(&[
-            "jsonrpc/id-accepted",
-            "jsonrpc/unknown-method-error",
-            "jsonrpc/parse-error",
-            "jsonrpc/invalid-request",
-            "batch/received",
-            "batch/empty-input",
-            "lifecycle/initialize-result-shape",
-            "lifecycle/version-counteroffer",
-            "ping/empty-result",
-            "discover/implemented",
-            "meta/accepted",
-            "stateless/no-prior-request",
-            "stdio/one-line-per-message",
-            "http/request-content-type",
-            "cancel/late-is-harmless",
-            "cancel/invalid-ignored",
-        ])
-        .check(answered)
-        .trips(&[
-            "> 1 tools/list ; > timeout 1",
-            "> 1 tools/list ; > timeout 1 ; > 2 tools/list ; < 2 {} ; < null error -32700",
-            "> 1 tools/call {name:'a'} ; < exit 1",
-            "> 1 tools/call {name:'mcp-lab-absent'} ; > timeout 1",
-            "> 1 server/discover | probe large-request ; < exit 1",
-            "> notifications/a ; > 1 tools/list ; < exit 1",
-            "> 1 tools/list ; > timeout 1 ; > end ; < 1 {} ; < exit 0",
-            r#"@ http ; > 1 tools/list ; < | sse ; < unfinished {"id":1} ; < end"#,
-        ])
-        .passes(&[
-            "> 1 tools/list ; > timeout 1 ; < 1 {}",
-            "> 1 tools/call {name:'a'} ; > timeout 1",
-            "> 1 tools/list ; > 2 prompts/list ; < exit 1",
-            "> 1 tools/list ; > notifications/cancelled {requestId:1} ; > timeout 1",
-            "> 1 tools/list ; < limit ; > timeout 1",
-            "> 1 tools/list ; > end ; < exit 0",
-            "@ ; @ bare ; > 1 tools/list ; < exit 1",
-            "@ http ; > 1 tools/list ; < | 500",
-            "> 1 server/discover | probe large-request ; < null error -32600",
-            "@ 2025-11-25 http ; > 1 tools/list ; < | id=a ; < end",
-            "@ 2025-11-25 bare ; > 1 tools/list ; > timeout 1 ; @ 2025-11-25",
-        ]),
     Rule::must("jsonrpc/id-echoed", SERVER, "basic/index#result-responses")
         .says("A result has the id of its request, in value and type.", "Copy the id as it came; do not convert it.")
         .yields_to(&["jsonrpc/utf8"])
@@ -104,7 +60,12 @@ pub const RULES: &[Rule] = &[
         .says("A response answers a request that was sent, and does so once.", "Send one response for each request.")
         .yields_to(&["http/get-no-responses"])
         .check(no_stray)
-        .trips(&["> 1 a ; < 1 {} ; < 1 {}", "> 1 a ; < 1 {} ; < 9 {}", "@ http ; > 1 a ; < 1 {} | sse ; < 1 {}"])
+        .trips(&[
+            "@ 2024-11-05 sse ; > 1 a ; < 1 {} ; @ 2024-11-05 sse ; > notifications/a ; < 1 {}",
+            "> 1 a ; < 1 {} ; < 1 {}",
+            "> 1 a ; < 1 {} ; < 9 {}",
+            "@ http ; > 1 a ; < 1 {} | sse ; < 1 {}",
+        ])
         .passes(&[
             "> 1 a ; > notifications/cancelled {requestId:1} ; < 1 {}",
             "@ log bare ; < 7 {} ; > 8 a ; < 8 {}",
@@ -119,33 +80,11 @@ pub const RULES: &[Rule] = &[
             "> notifications/a ; < null {}",
             "@ http ; > notifications/a ; < - error -32601",
         ])
-        .passes(&["> notifications/a ; > 1 a ; < 1 {}", "@ http ; > notifications/a ; < - error -32601 | 400"]),
+        .passes(&[
+            "> notifications/a ; > 1 a ; < 1 {}",
+            "@ http ; > notifications/a ; < - error -32601 | 400 ; > 1 a ; < 1 {}",
+        ]),
 ];
-
-fn answered(view: View<'_>, found: &mut Findings) {
-    let calls = view.requests(Client).filter(|call| matches!(call.obstacles(), [] | [Obstacle::Load]));
-    for call in calls.filter(|call| !call.in_batch) {
-        let has_event_id = |stream: Exchange<'_>| stream.events().any(|(_, fields)| fields.id.is_some());
-        let can_resume = || view.revision.has_handshake() && call.exchange().is_some_and(has_event_id);
-        match call.ending {
-            Ending::Exited(_) => found.fault((call, odd_input_before(call)), describe_silence(call)),
-            _ if call.method == method::LISTEN => {}
-            Ending::Answered(_) => found.pass(),
-            Ending::TimedOut(_) if probes::may_run_tool(call.method, call.params()) => {
-                found.skip("a tool call outlasted the timeout");
-            }
-            Ending::Refused(_) | Ending::Unknown => {}
-            _ if can_resume() => {}
-            Ending::Dropped(_) if call.exchange().is_some_and(Exchange::is_cut_short) => {
-                found.fault(call, format!("the stream for {call} ended before its last event's blank line"));
-            }
-            Ending::TimedOut(_) if call.response().is_some() => {
-                found.fault(call, format!("the response to {call} came only after stdin closed; flush it"));
-            }
-            _ => found.fault((call, odd_input_before(call)), describe_silence(call)),
-        }
-    }
-}
 
 fn id_echoed(view: View<'_>, found: &mut Findings) {
     echoed(view.responses(Server).filter(|response| response.error().is_none()), found);
@@ -170,7 +109,10 @@ fn id_accepted(view: View<'_>, found: &mut Findings) {
         }
     }
     // Other requests that failed with such an id are named here, so that no other rule blames them.
-    for (call, _) in others.into_iter().filter(|(call, kind)| call.result().is_none() && refused.contains(kind)) {
+    let habits = view.concluded_calls().filter(|call| call.has(Obstacle::Habit)).map(|call| (call, kind_of_id(call)));
+    for (call, _) in
+        others.into_iter().chain(habits).filter(|(call, kind)| call.result().is_none() && refused.contains(kind))
+    {
         found.fault(call, format!("{call} with the id {} got {}", show(&call.json["id"]), call.got()));
     }
 }
@@ -193,6 +135,7 @@ fn no_stray(view: View<'_>, found: &mut Findings) {
     // A log line that quotes a response would look like a second one.
     let noisy = view.sent(Server).filter(|message| message.is_salvaged);
     let noisy: HashSet<_> = noisy.map(|message| message.conversation().number).collect();
+    let asked: HashMap<_, _> = view.requests(Client).map(|call| ((call.server_number(), call.id()), call)).collect();
     let mut answered = HashSet::new();
     for response in view.responses(Server).filter(|response| !response.json["id"].is_null()) {
         let (conversation, id) = (response.conversation(), show(&response.json["id"]));
@@ -202,9 +145,12 @@ fn no_stray(view: View<'_>, found: &mut Findings) {
             Some(request) if !request.is_notification() => found.pass(),
             _ if is_aside || noisy.contains(&conversation.number) => {}
             _ if is_repeat => found.fault(response, format!("the id {id} got a second response")),
-            _ if conversation.has_start() => {
-                found.fault(response, format!("a response has the id {id}, which no request had"));
-            }
+            _ if conversation.has_start() => match asked.get(&(response.server_number(), response.id())) {
+                Some(other) if conversation.transport == Some(Sse) && other.conversation() != conversation => {
+                    found.fault((other.at, response), format!("the response to one client's {other} went to another"));
+                }
+                _ => found.fault(response, format!("a response has the id {id}, which no request had")),
+            },
             _ => {}
         }
     }
@@ -215,8 +161,10 @@ fn notification_unanswered(view: View<'_>, found: &mut Findings) {
     for note in notes.filter(|note| view.param_faults(*note).is_empty()) {
         let is_refused = note.status().is_some_and(|status| status >= 400);
         if note.response().is_some_and(|response| !(is_refused && response.json["id"].is_null())) {
-            found.fault(note, format!("{note} got {}", note.got()));
-        } else if note.status().is_some() || follow_up(note).is_some_and(|next| next.response().is_some()) {
+            found.fault(note, format!("{}{note} got {}", note.manner(), note.got()));
+        } else if note.exchange().is_some_and(Exchange::is_success)
+            || follow_up(note).is_some_and(|next| next.response().is_some())
+        {
             found.pass();
         }
     }
@@ -229,7 +177,7 @@ fn echoed<'a>(responses: impl Iterator<Item = Msg<'a>>, found: &mut Findings) {
         if request.is_request() && request.is_well_formed() && !asked.as_str().is_some_and(|id| id.contains(REDACTED)) {
             found.require(given == Some(asked), response, || {
                 let given = given.map_or("no id".into(), |id| format!("the id {}", show(id)));
-                format!("{request} had the id {}, and its response has {given}", show(asked))
+                format!("{}{request} had the id {}, and its response has {given}", request.manner(), show(asked))
             });
         }
     }
@@ -279,13 +227,4 @@ fn kind_of_id(call: Msg<'_>) -> &'static str {
         (_, Some(..=0x7fff_ffff)) => "small",
         _ => "large",
     }
-}
-
-fn describe_silence(call: Msg<'_>) -> String {
-    let circumstance = match call.probe() {
-        Some(probes::BACK_TO_BACK) => "among several lines that arrive in one read, ".into(),
-        Some(probes::LARGE_REQUEST) => "on a line too long for one read, ".into(),
-        _ => odd_input_before(call).map(|cause| format!("after {cause}, ")).unwrap_or_default(),
-    };
-    format!("{circumstance}{call} got {}", call.got())
 }

@@ -1,6 +1,6 @@
 //! Discovery, versions and result types in the stateless era.
 
-use super::calls::{Served, is_invented_version, is_judged_alone, is_repeatable, own_fault, with_only};
+use super::calls::{Served, is_judged_alone, is_repeatable, own_fault, with_only};
 use crate::rules::prelude::*;
 
 const BACKWARD_COMPATIBILITY: &str = "basic/versioning#backward-compatibility-with-initialization-based-versions";
@@ -92,7 +92,10 @@ pub const RULES: &[Rule] = &[
         .says("Every result has a string `resultType`.", "Add \"resultType\": \"complete\" to each finished result.")
         .check(result_type_present)
         .trips(&["> 1 tools/list ; < 1 {} | plain"])
-        .passes(&["> 1 tools/list | plain ; < 1 {} | plain ; @ 2025-11-25"]),
+        .passes(&[
+            "> 1 tools/list | plain ; < 1 {} | plain ; @ 2025-11-25",
+            "> 1 a {_meta:{'io.modelcontextprotocol/protocolVersion':'1999-01-01'}} ; < 1 {} | plain",
+        ]),
     Rule::must("result/type-known", STATELESS_SERVER, "basic/index#resulttype")
         .says(
             "`resultType` is \"complete\", \"input_required\", or belongs to a declared extension.",
@@ -216,7 +219,7 @@ fn result_type_known(view: View<'_>, found: &mut Findings) {
 
 /// The results of the client's requests, if they are objects.
 pub fn results(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, &Value)> {
-    let calls = view.requests(Client).filter(|call| !call.has(Obstacle::WrongEra) && !call.has(Obstacle::Malformed));
+    let calls = view.requests(Client).filter(|call| call.is_in_revision() && !call.has(Obstacle::Malformed));
     calls.filter_map(|call| Some((call, call.result().filter(|result| result.is_object())?)))
 }
 

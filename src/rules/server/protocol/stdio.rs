@@ -78,7 +78,9 @@ fn exit_on_eof(view: View<'_>, found: &mut Findings) {
             method::DISCOVER => call.is_servable() && matches!(call.ending, Ending::TimedOut(_)),
             _ => false,
         };
-        if !exit.killed {
+        if conversation.messages().all(|message| message.from == Server) {
+            continue;
+        } else if !exit.killed {
             found.pass();
         } else if view.seconds_between(closed, at) >= EXIT_SECONDS && !conversation.messages().any(explains_delay) {
             found.fault((closed, at), "the process had to be stopped, since it stayed after its stdin closed");

@@ -1,0 +1,24 @@
+//! Calls a tool twice at once, from two clients under one id where there can be two, and pings meanwhile.
+
+use crate::probe::case::*;
+use crate::schema::generate::Style;
+
+pub const CASE: Case = Case::new(probes::OVERLAPPING_CALLS, |session, context| Box::pin(send(session, context)))
+    .only_if(|session| !session.run.pace.is_in_lockstep());
+
+async fn send(session: &Session, context: &Context) {
+    let tools = context.tools();
+    let Some((tool, took)) = tools.any() else { return };
+    let call = |client: &Session| client.request(method::TOOLS_CALL, call_params(tool, Style::Full, &tools.clues));
+    let first = call(session);
+    let other_client = if session.is_stdio() { None } else { session.second().await };
+    let second = match other_client {
+        Some(other_client) => call(&other_client).with("id", first.message["id"].clone()),
+        None => call(session),
+    };
+    // The server may take the two one after the other.
+    let patience = session.timeout() + 2 * took;
+    let see_through = async |call: Request| Some(call.start().await?.settle_or_time_out(patience).await);
+    let both = join_all([see_through(first), see_through(second)]);
+    with_ping_beside(session, both).await;
+}

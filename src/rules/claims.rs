@@ -1,0 +1,23 @@
+//! Decides which of the faults that were found as a last resort are left for their rules to report.
+
+use std::collections::HashMap;
+
+use super::findings::Findings;
+use super::rule::Rule;
+
+/// Makes a fault of each fallback whose record no rule has blamed. Of two fallbacks, the earlier rule's counts.
+pub fn settle(found: &mut [(&'static Rule, Findings)]) {
+    let mut claimants = HashMap::new();
+    for (rule, findings) in found.iter().filter(|(rule, _)| !rule.is_about_form) {
+        claimants.extend(findings.faults.iter().flat_map(|fault| &fault.evidence).map(|at| (*at, rule.id)));
+    }
+    for (rule, findings) in found {
+        for (at, fault) in std::mem::take(&mut findings.fallbacks) {
+            match claimants.insert(at, rule.id) {
+                None => findings.faults.push(fault),
+                Some(claimant) if claimant != rule.id => findings.claimant = Some(claimant),
+                Some(_) => {}
+            }
+        }
+    }
+}

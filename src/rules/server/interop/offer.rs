@@ -1,0 +1,152 @@
+//! What a server declares or lists can be used.
+
+use super::TYPESCRIPT_CLIENT;
+use super::outcomes::{blames_input, is_excused};
+use crate::mcp::method::{PROMPTS_GET, TOOLS_CALL};
+use crate::rules::prelude::*;
+use crate::rules::server::features::listing::Catalog;
+
+pub const RULES: &[Rule] = &[
+    Rule::advice("interop/list-served", SERVER, TYPESCRIPT_CLIENT)
+        .says(
+            "Each page of a declared list is served. A client that gets an error shows nothing of that list.",
+            "Return an empty list when there is nothing to offer, and keep failures for the request that uses an entry.",
+        )
+        .needs("a list of a declared capability")
+        .check(list_served)
+        .trips(&[
+            "@ 2025-11-25 ; > 1 tools/list ; < 1 error -32603",
+            "> 1 resources/templates/list ; < 1 error -32603",
+            "> 1 tools/list ; < 1 {tools:[],nextCursor:'c'} ; > 2 tools/list {cursor:'c'} | probe a ; < 2 error -32603",
+        ])
+        .passes(&["> 1 resources/list ; < 1 {} ; > 2 resources/templates/list ; < 2 error -32601 ; > 3 resources/list {cursor:'old'} ; < 3 error -32602"]),
+    Rule::advice("interop/arguments-optional", SERVER, "https://github.com/apify/apify-mcp-server/issues/1360")
+        .says(
+            "A tool or prompt that needs no argument works without the member `arguments`, which most clients leave out.",
+            "Take a missing `arguments` for {}.",
+        )
+        .needs("one call with empty `arguments` and with none")
+        .check(arguments_optional)
+        .trips(&[
+            "> 1 tools/call {name:'a',arguments:{}} ; < 1 {content:[]} ; > 2 tools/call {name:'a'} ; < 2 {isError:true}",
+            "> 1 prompts/get {name:'a'} ; < 1 error -32602 ; > 2 prompts/get {name:'a',arguments:{}} ; < 2 {}",
+        ])
+        .passes(&["> 1 tools/call {name:'a',arguments:{}} ; < 1 {content:[]} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}"]),
+    Rule::advice("interop/listed-tool-exists", SERVER, TYPESCRIPT_CLIENT)
+        .says("A listed tool can be called by its name.", "Serve `tools/call` for each tool, or do not list it.")
+        .needs("a call of a listed tool")
+        .check(listed_tool_exists)
+        .trips(&[
+            "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 error -32601",
+            "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[{text:'Unknown tool: a'}],isError:true}",
+        ])
+        .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}
+                   > 3 tools/call {name:'a'} ; < 3 {content:[{text:'Unknown tool: hammer'}],isError:true}"]),
+    Rule::advice("interop/listed-resource-readable", SERVER, "https://github.com/PrefectHQ/fastmcp/issues/4545")
+        .says("A listed resource can be read by the URI that it is listed under.", "Look the URI up just as you list it, or do not list it.")
+        .needs("a read of a listed resource")
+        .check(listed_resource_readable)
+        .trips(&["> 1 resources/list ; < 1 {resources:[{uri:'a:b'}]} ; > 2 resources/read {uri:'a:b'} ; < 2 error -32602"])
+        .passes(&["> 1 resources/list ; < 1 {resources:[{uri:'a:b'}]} ; > 2 resources/read {uri:'a:b'} ; < 2 {} ; > 3 resources/read {uri:'a:c'} ; < 3 error -32602"]),
+    Rule::advice("interop/listed-prompt-served", SERVER, TYPESCRIPT_CLIENT)
+        .says(
+            "A listed prompt is served, or refused with an error that says which argument is wrong.",
+            "Mend the failure, mark what the prompt needs as `required`, and refuse a bad value with -32602.",
+        )
+        .needs("`prompts/get` for a listed prompt")
+        .check(listed_prompt_served)
+        .trips(&[
+            "> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a'} ; < 2 error -32602",
+            "> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a',arguments:{day:'1'}} ; < 2 error -32603",
+        ])
+        .passes(&["> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a'} ; < 2 {}
+                   > 3 prompts/get {name:'a',arguments:{day:'1'}} ; < 3 error {code:-32603,message:'There is no such day'}"]),
+];
+
+fn list_served(view: View<'_>, found: &mut Findings) {
+    for list in List::ALL {
+        for call in proper_calls(view, list.method).filter(|call| call.server_declares(list.capability) == Some(true)) {
+            let cursor = &call.params()["cursor"];
+            // Only of a probe's cursor is it known that the server has just given it.
+            let is_owed = cursor.is_null() || (call.probe().is_some() && !is_made_up(cursor));
+            let has_no_templates = list == List::TEMPLATES && call.has_code(Code::METHOD_NOT_FOUND);
+            if is_owed && !has_no_templates {
+                let page = if cursor.is_null() { "" } else { "a later page of " };
+                require_result(found, call, || format!("{page}{call}"));
+            }
+        }
+    }
+}
+
+fn arguments_optional(view: View<'_>, found: &mut Findings) {
+    fn subject(call: Msg<'_>) -> (usize, &Value) {
+        (call.server_number(), &call.params()["name"])
+    }
+
+    for method in [TOOLS_CALL, PROMPTS_GET] {
+        let is_empty = |call: &Msg<'_>| call.params()["arguments"].as_object().is_some_and(|given| given.is_empty());
+        let working = proper_calls(view, method).filter(|call| is_empty(call) && call.succeeded());
+        let working: HashMap<_, _> = working.map(|call| (subject(call), call)).collect();
+        let bare = || proper_calls(view, method).filter(|call| call.params().get("arguments").is_none());
+        let working_bare: HashSet<_> = bare().filter(|call| call.succeeded()).map(subject).collect();
+        for call in bare().filter(|call| working.contains_key(&subject(*call))) {
+            if call.succeeded() {
+                found.pass();
+            } else if call.failed() && !working_bare.contains(&subject(call)) {
+                found.fault(call, format!("{} works with `arguments: {{}}`, and fails without", call.subject()));
+            }
+        }
+    }
+}
+
+fn listed_tool_exists(view: View<'_>, found: &mut Findings) {
+    for (call, _) in uses_of_listed(view, List::TOOLS) {
+        let name = call.params()["name"].as_str().unwrap_or_default().to_lowercase();
+        let denials =
+            [format!("unknown tool: {name}"), format!("tool {name} not found"), format!("tool not found: {name}")];
+        if call.has_code(Code::METHOD_NOT_FOUND) || call.error_mentions(&denials.each_ref().map(String::as_str)) {
+            found
+                .fault(call, format!("{} is listed, but its call is refused as unknown", show(&call.params()["name"])));
+        } else if call.succeeded() {
+            found.pass();
+        }
+    }
+}
+
+fn listed_resource_readable(view: View<'_>, found: &mut Findings) {
+    for (call, _) in uses_of_listed(view, List::RESOURCES) {
+        require_result(found, call, || format!("{} is listed, but {call}", show(&call.params()["uri"])));
+    }
+}
+
+fn listed_prompt_served(view: View<'_>, found: &mut Findings) {
+    for (call, prompt) in uses_of_listed(view, List::PROMPTS) {
+        let given = &call.params()["arguments"];
+        let mut required = elements(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
+        let is_complete =
+            required.all(|argument| argument["name"].as_str().is_some_and(|name| given.get(name).is_some()));
+        let may_have_bad_value = entries(given).next().is_some() && blames_input(call);
+        if is_complete && !may_have_bad_value {
+            require_result(found, call, || call.subject());
+        }
+    }
+}
+
+/// Silence, and a refusal that is no JSON-RPC error, are for the specification's rules.
+fn require_result(found: &mut Findings, call: Msg<'_>, subject: impl FnOnce() -> String) {
+    if call.result().is_some() {
+        found.pass();
+    } else if call.error().is_some() {
+        found.fault_unless_claimed(call.at, call, format!("{} got {}", subject(), call.got()));
+    }
+}
+
+fn proper_calls<'a>(view: View<'a>, method: &'a str) -> impl Iterator<Item = Msg<'a>> {
+    view.calls(method).filter(move |call| view.has_valid_params(*call) && !is_excused(*call))
+}
+
+/// Each with the entry that it uses.
+fn uses_of_listed(view: View<'_>, list: List) -> impl Iterator<Item = (Msg<'_>, &Value)> {
+    let catalog = Catalog::new(view, list);
+    proper_calls(view, list.used_by).filter_map(move |call| Some((call, catalog.get(call, &call.params()[list.key])?)))
+}

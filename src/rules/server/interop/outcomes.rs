@@ -1,0 +1,100 @@
+//! The last net: a legal request of a probe that failed, and that no narrower rule has claimed.
+
+use super::TYPESCRIPT_REQUESTS;
+use crate::rules::prelude::*;
+use crate::rules::server::features::errors::admits_absence;
+use crate::rules::server::protocol::calls::{Served, is_legal, request_key};
+
+pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPESCRIPT_REQUESTS)
+    .says(
+        "A legal request for what the server offers gets a result every time, since clients do not try again.",
+        "Look in the server's log for the cause, and refuse a bad value with -32602.",
+    )
+    .needs("a probe's request")
+    .check(request_served)
+    .trips(&[
+        "> 1 completion/complete {ref:{type:'ref/prompt',name:'a'},argument:{name:'b',value:''}} | probe a ; < 1 error -32603",
+        "@ 2025-11-25 ; > 1 logging/setLevel {level:'debug'} | probe a ; < 1 error -32602",
+        "> 1 tools/call {name:'a'} ; < 1 {} ; > 2 tools/call {name:'a'} | probe a ; < 2 error -32603",
+        "@ http ; > 1 server/discover | probe quirk: large ; < | 413",
+        "@ 2025-11-25 ; > 1 ping ; < 1 {} ; @ 2025-11-25 bare ; > 1 initialize ; < 1 {} ; > 2 ping | probe a ; > timeout 2",
+    ])
+    .passes(&[
+        "> 1 tools/list | probe a ; < 1 {} ; > 2 resources/read {uri:'a:1'} | probe a ; < 2 error {code:1,message:'No row at a:1'}",
+        "> 1 tools/call {name:'a'} | probe a ; < 1 {} ; @ | client {} ; > 1 tools/call {name:'a'} | probe a ; < 1 error -32603",
+    ])];
+
+fn request_served(view: View<'_>, found: &mut Findings) {
+    let served = Served::of(view);
+    // What a tool can do may depend on what the client can.
+    let with_client = |call: Msg<'_>| (request_key(call), call.client_capabilities().map(Value::to_string));
+    let working: HashSet<_> = view.results(method::TOOLS_CALL).map(|(call, _)| with_client(call)).collect();
+    for call in view.concluded_calls().filter(|call| is_judged(view, *call)) {
+        let is_served_elsewhere = match call.method {
+            method::TOOLS_CALL => working.contains(&with_client(call)),
+            _ => served.includes_like(call),
+        };
+        let failure = format!("{} got {}", call.subject(), call.got());
+        let message = match call.obstacles() {
+            _ if call.result().is_some() => {
+                found.pass();
+                continue;
+            }
+            [Obstacle::Early] if is_served_elsewhere => format!("sent before `notifications/initialized`, {failure}"),
+            [] if is_served_elsewhere => format!("{failure}, though it is served at other times"),
+            [] if call.error().is_some() && is_promised(call) => failure,
+            _ if is_served_elsewhere => format!("{}{failure}", call.manner()),
+            _ => continue,
+        };
+        if call.has(Obstacle::Early) || !call.ending.is_silence() {
+            found.fault_unless_claimed(call.at, call, message);
+        }
+    }
+}
+
+fn is_judged(view: View<'_>, call: Msg<'_>) -> bool {
+    let is_early_ping = call.method == method::PING && call.obstacles() == [Obstacle::Early];
+    call.probe().is_some_and(|label| label != probes::LARGE_REQUEST)
+        && (is_legal(call) || is_early_ping)
+        && call.method != method::INITIALIZE
+        && view.has_valid_params(call)
+        && !is_excused(call)
+}
+
+/// Whether a declared capability promises it a result, as far as the error says nothing against what was asked.
+fn is_promised(call: Msg<'_>) -> bool {
+    let declares = |method| {
+        let declared = call.server_capabilities().and_then(|declared| capability::find(declared, method));
+        declared.is_some_and(|declared| declared.is_object() || declared == true)
+    };
+    match call.method {
+        _ if probes::names_something_made_up(call.params()) => false,
+        method::SET_LOG_LEVEL | method::SUBSCRIBE => declares(call.method),
+        method::UNSUBSCRIBE => declares(method::SUBSCRIBE),
+        method::COMPLETE | method::RESOURCES_READ => declares(call.method) && !blames_input(call),
+        method::LISTEN => !call.has_code(Code::METHOD_NOT_FOUND) && !blames_input(call),
+        _ => false,
+    }
+}
+
+/// The client has given the server a reason to fail it, or it is unclear what it got.
+pub fn is_excused(call: Msg<'_>) -> bool {
+    matches!(call.code(), Some(Code::MISSING_CAPABILITY | Code::URL_ELICITATION_REQUIRED))
+        || call.probe() == Some(probes::INPUT_REQUESTS)
+        || call.is_retry()
+        || call.cancelled_at.is_some()
+        || call.in_batch
+}
+
+/// Whether its error says that something in the request is wrong, as a value that we made up well may be.
+pub fn blames_input(call: Msg<'_>) -> bool {
+    let params = call.params();
+    let arguments = entries(&params["arguments"]).flat_map(|(name, value)| [Some(name.as_str()), value.as_str()]);
+    let named = arguments.chain([params["uri"].as_str(), params["argument"]["name"].as_str()]).flatten();
+    // A letter or two is part of any sentence.
+    let named: Vec<_> = named.filter(|text| text.len() > 2).map(str::to_lowercase).collect();
+    matches!(call.code(), Some(Code::INVALID_PARAMS | Code::RESOURCE_NOT_FOUND))
+        || admits_absence(call)
+        || call.error_mentions(&["invalid", "unknown", "unsupported", "must be", "expected", "denied", "not allowed"])
+        || call.error_mentions(&named.iter().map(String::as_str).collect::<Vec<_>>())
+}
