@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
+use percent_encoding::percent_decode_str;
 
 use super::names::{Names, Place, Suspicion};
 use super::randomness::{is_uuid, looks_random};
@@ -12,6 +13,10 @@ use crate::mcp::headers::PARAM_PREFIX;
 
 /// A shorter segment of a path is a name, however odd.
 const SHORTEST_KEY_IN_PATH: usize = 16;
+/// A shorter value of a cookie, such as `node1`, is hidden only in its header.
+const SHORTEST_COOKIE: usize = 8;
+/// What has a value in `Set-Cookie` and is no cookie.
+const COOKIE_ATTRIBUTES: [&str; 5] = ["domain", "expires", "max-age", "path", "samesite"];
 
 /// Each word of a command, after the word before it.
 pub fn with_previous(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
@@ -80,6 +85,21 @@ pub fn parts_of(value: &str) -> Vec<Vec<u8>> {
         let login = BASE64_STANDARD.decode(encoded).unwrap_or_default();
         return login.splitn(2, |byte| *byte == b':').skip(1).map(<[u8]>::to_vec).collect();
     }
-    let cookies = value.split([';', ',']).filter_map(|cookie| Some(cookie.split_once('=')?.1.trim()));
-    cookies.filter(|cookie| looks_random(cookie) || is_uuid(cookie)).map(|cookie| cookie.as_bytes().to_vec()).collect()
+    let mut parts = Vec::new();
+    for (name, cookie) in value.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
+        let is_attribute = COOKIE_ATTRIBUTES.iter().any(|attribute| name.trim().eq_ignore_ascii_case(attribute));
+        let cookie = cookie.trim().trim_matches('"');
+        if !is_attribute && is_distinctive(cookie) {
+            // A server's framework decodes a cookie before the server can repeat it.
+            parts.extend([cookie.as_bytes().to_vec(), percent_decode_str(cookie).collect()]);
+        }
+    }
+    parts.dedup();
+    parts
+}
+
+/// Whether a cookie's value is unlikely to stand in a message for another reason, as `dark` or a date would.
+fn is_distinctive(cookie: &str) -> bool {
+    let is_mixed = cookie.contains(char::is_alphabetic) && cookie.contains(char::is_numeric);
+    looks_random(cookie) || is_uuid(cookie) || (is_mixed && cookie.len() >= SHORTEST_COOKIE)
 }

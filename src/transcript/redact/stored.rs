@@ -13,7 +13,7 @@ use super::{Redactor, ShortWord, settings};
 use crate::jsonrpc::{Kind, Payload};
 use crate::mcp::Party;
 use crate::transcript::marker::{self, REDACTED};
-use crate::transcript::{Event, Headers, Record};
+use crate::transcript::{Event, Record};
 
 /// How many short words are sought at a time.
 const MOST_SHORT_WORDS: usize = 64;
@@ -25,7 +25,9 @@ impl Redactor {
         self.expire_short_words(record);
         let earlier_words = self.short_words.len();
         if let Some(http) = &mut record.http {
-            self.remember_headers(&http.headers);
+            for (name, value) in &http.headers.0 {
+                self.remember_header(name, value);
+            }
             if let Some(url) = &mut http.url {
                 self.find_and_remember(url.as_bytes(), Suspicion::None);
                 *url = self.url(url);
@@ -55,6 +57,19 @@ impl Redactor {
             let request = record.messages().iter().rfind(|message| Kind::of(message) == Some(Kind::Request));
             for short in &mut self.short_words[earlier_words..] {
                 short.request = request.map(|request| request["id"].clone());
+            }
+        }
+    }
+
+    /// Remembers the credentials in a header that was seen in traffic.
+    pub fn remember_header(&mut self, name: &str, value: &str) {
+        let suspicion = settings::judge_header(&self.names, name);
+        if suspicion > Suspicion::None {
+            self.find_and_remember(value.as_bytes(), suspicion);
+        }
+        if suspicion >= Suspicion::Sure {
+            for part in settings::parts_of(value) {
+                self.remember(&part);
             }
         }
     }
@@ -98,20 +113,6 @@ impl Redactor {
         }
         // The same text may repeat a new secret where it has no name.
         if has_new_secret { self.scanner().scan(text, suspicion) } else { findings }
-    }
-
-    fn remember_headers(&mut self, headers: &Headers) {
-        for (name, value) in &headers.0 {
-            let suspicion = settings::judge_header(&self.names, name);
-            if suspicion > Suspicion::None {
-                self.find_and_remember(value.as_bytes(), suspicion);
-            }
-            if suspicion >= Suspicion::Sure {
-                for part in settings::parts_of(value) {
-                    self.remember(&part);
-                }
-            }
-        }
     }
 
     /// Says whether it is new.
