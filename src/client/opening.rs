@@ -89,6 +89,7 @@ async fn over_http(endpoint: &Endpoint, recorder: &Recorder, name: &str, options
             Ok((connection, server))
         }
         Ok(Err(foreign @ OldSseError::ForeignEndpoint(_))) => Err(ProtocolError::OldSse(foreign).into()),
+        Ok(Err(OldSseError::Http(undecodable @ HttpError::Undecodable(_)))) => Err(undecodable.into()),
         _ => Err(refused),
     }
 }

@@ -64,7 +64,8 @@ pub enum Event {
     Timeout {
         id: Value,
     },
-    /// We stopped reading at one of our own limits, so the peer is not to blame for what is missing.
+    /// We stopped reading at one of our own limits, or at a body that we could not decode. No rule blames
+    /// the peer for what is missing.
     Limit(String),
     Stderr(String),
     Exit(Exit),

@@ -1,7 +1,7 @@
 //! Turns one HTTP request and its reply into records, however the reply ends. The client, the server
 //! and the proxy all record with it.
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use http::{HeaderMap, Method};
 use hyper_util::client::legacy::connect::HttpInfo;
 use jiff::Timestamp;
@@ -10,6 +10,7 @@ use crate::framing::{MESSAGE_LIMIT, SseDecoder, SseEvent, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::EVENT_STREAM;
+use crate::net::coding::{BodyError, ReplyBody, Undecodable};
 use crate::transcript::{Event, Http, Record};
 
 /// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
@@ -67,6 +68,21 @@ impl Exchange {
         matches!(self.body, Body::Ended)
     }
 
+    /// Reads the next piece of the reply for the caller to push, and records a failure. Safe to cancel.
+    pub async fn read(&mut self, body: &mut ReplyBody) -> Result<Option<Bytes>, BodyError> {
+        let read = body.chunk().await;
+        match &read {
+            Ok(_) => {}
+            // Servers flush each event, and many end a stream without finishing its compression.
+            Err(BodyError::Undecodable(Undecodable::Unfinished(_))) if matches!(self.body, Body::Events(_)) => {
+                return Ok(None);
+            }
+            Err(BodyError::Undecodable(cause)) => self.stop_reading(cause.to_string()),
+            Err(BodyError::Broken(cause)) => self.fail(cause),
+        }
+        read
+    }
+
     pub fn push(&mut self, chunk: &[u8]) {
         match &mut self.body {
             Body::Whole(buffer) => buffer.extend_from_slice(chunk),
@@ -90,10 +106,7 @@ impl Exchange {
         match &popped {
             Ok(Some(event)) => self.record_event(event),
             Ok(None) => {}
-            Err(too_long) => {
-                self.body = Body::Whole(BytesMut::new());
-                self.end(Client, Event::Limit(too_long.to_string()));
-            }
+            Err(too_long) => self.stop_reading(too_long.to_string()),
         }
         popped
     }
@@ -112,6 +125,14 @@ impl Exchange {
 
     pub fn fail(&mut self, cause: &str) {
         self.end(Server, Event::End { error: Some(cause.to_owned()) });
+    }
+
+    /// Drops the part of a message that has arrived, so that no rule judges it.
+    pub fn stop_reading(&mut self, reason: String) {
+        if !self.has_ended() {
+            self.body = Body::Whole(BytesMut::new());
+            self.end(Client, Event::Limit(reason));
+        }
     }
 
     /// Records what has arrived and not been handed out, and then `event`.

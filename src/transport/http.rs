@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT, USER_AGENT};
+use http::header::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::{sleep, timeout};
 
+use super::cookies::CookieJar;
 use super::resumption::Position;
 use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, reply_head, request_head};
 use crate::framing::{SseEvent, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID};
 use crate::net::client;
+use crate::net::coding::{self, BodyError, ReplyBody, Undecodable};
 use crate::transcript::{Event, Headers};
 
 /// How long a reply that we have no more use for is given to end. Seeing its end keeps the socket usable.
@@ -23,6 +25,7 @@ const END_WAIT: Duration = Duration::from_millis(100);
 pub struct HttpChannel {
     pub endpoint: Arc<Endpoint>,
     pub tap: Tap,
+    pub cookies: Arc<CookieJar>,
 }
 
 /// A reply whose head has arrived. Dropping it before its end hangs up.
@@ -33,7 +36,7 @@ pub struct HttpReply {
     /// The GET that continues this stream if it is cut, in an era that has resumption.
     pub(super) resuming_get: Option<HttpRequest>,
     channel: HttpChannel,
-    response: reqwest::Response,
+    body: ReplyBody,
     exchange: Exchange,
 }
 
@@ -55,6 +58,8 @@ pub enum HttpError {
     Broken(String),
     #[error(transparent)]
     TooLong(#[from] TooLong),
+    #[error(transparent)]
+    Undecodable(#[from] Undecodable),
 }
 
 impl HttpChannel {
@@ -72,6 +77,8 @@ impl HttpChannel {
         // reqwest would add these two by itself, and the transcript would lack them.
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(client::USER_AGENT));
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(coding::ACCEPTED));
+        let cookies = self.cookies.add_to(&mut headers, &url);
 
         let mut head = request_head(&request.verb, url.as_str(), &headers);
         if request.capitalized {
@@ -85,7 +92,7 @@ impl HttpChannel {
         if !request.body.is_empty() {
             builder = builder.body(request.body);
         }
-        let response = builder.send().await.map_err(|error| failure(&mut exchange, &error))?;
+        let response = cookies.send(builder).await.map_err(|error| failure(&mut exchange, &error))?;
 
         let mut head = reply_head(&response);
         if response.url().path() != url.path() {
@@ -93,8 +100,8 @@ impl HttpChannel {
         }
         let (status, headers) = (response.status(), head.headers.clone());
         exchange.reply(head);
-        let position = Position::default();
-        Ok(HttpReply { status, headers, resuming_get: None, channel: self, position, response, exchange })
+        let (position, body) = (Position::default(), ReplyBody::new(response));
+        Ok(HttpReply { status, headers, resuming_get: None, channel: self, position, body, exchange })
     }
 }
 
@@ -143,7 +150,7 @@ impl HttpReply {
             resumed.finish().await;
             return false;
         }
-        (self.response, self.exchange) = (resumed.response, resumed.exchange);
+        (self.body, self.exchange) = (resumed.body, resumed.exchange);
         true
     }
 
@@ -158,7 +165,7 @@ impl HttpReply {
             if let Some(event) = exchange.pop_event()? {
                 return Ok(Some(event));
             }
-            match self.response.chunk().await.map_err(|error| failure(exchange, &error))? {
+            match exchange.read(&mut self.body).await? {
                 Some(chunk) => exchange.push(&chunk),
                 None => return Ok(exchange.complete()),
             }
@@ -173,6 +180,15 @@ impl Arrival {
         match self {
             Self::Message(payload) => payload,
             Self::OtherEvent(event) => Payload::new(event.data),
+        }
+    }
+}
+
+impl From<BodyError> for HttpError {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Broken(cause) => Self::Broken(cause),
+            BodyError::Undecodable(cause) => Self::Undecodable(cause),
         }
     }
 }

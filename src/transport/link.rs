@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::child::{ChildProcess, FromChild};
+use super::cookies::CookieJar;
 use super::http::HttpChannel;
 use super::{Arrival, Ending, Endpoint, HttpError, HttpReply, HttpRequest, Recorder, Tap};
 use crate::mcp::{Party, Revision, headers};
@@ -18,7 +19,7 @@ use crate::sys::process::{ProcessSpec, SpawnError};
 use crate::sys::{lock, text};
 use crate::transcript::{Event, TransportKind};
 
-/// Clones share the connection and its session. Dropping the last one kills a server's process.
+/// Clones share the connection, its session and its cookies. Dropping the last one kills a server's process.
 #[derive(Clone)]
 pub struct Link {
     carrier: Carrier,
@@ -29,9 +30,9 @@ pub struct Link {
 #[derive(Clone)]
 enum Carrier {
     Stdio(Arc<ChildProcess>),
-    Http(Arc<Endpoint>),
+    Http(Arc<Endpoint>, Arc<CookieJar>),
     /// The HTTP+SSE transport of 2024-11-05: one GET stream down, and POSTs to the URL that it names.
-    OldSse(Arc<Endpoint>, Url),
+    OldSse(Arc<Endpoint>, Arc<CookieJar>, Url),
 }
 
 /// What the opening has settled.
@@ -80,7 +81,8 @@ impl Link {
     /// Begins a connection in the transcript. Nothing is sent yet.
     pub fn over_http(endpoint: &Endpoint, recorder: &Recorder, server: &str) -> Self {
         let tap = recorder.open(server, TransportKind::Http, endpoint.url.as_str());
-        Self::new(Carrier::Http(Arc::new(endpoint.clone())), tap)
+        let cookies = CookieJar::new(&endpoint.url, &endpoint.headers, &tap);
+        Self::new(Carrier::Http(Arc::new(endpoint.clone()), cookies), tap)
     }
 
     /// Sends `get` and waits, with no time limit, for the `endpoint` event.
@@ -92,7 +94,9 @@ impl Link {
     ) -> Result<(Self, Incoming), OldSseError> {
         let tap = recorder.open(server, TransportKind::Sse, endpoint.url.as_str());
         let endpoint = Arc::new(endpoint.clone());
-        let mut stream = HttpChannel { endpoint: endpoint.clone(), tap: tap.clone() }.send(get).await?;
+        let cookies = CookieJar::new(&endpoint.url, &endpoint.headers, &tap);
+        let channel = HttpChannel { endpoint: endpoint.clone(), tap: tap.clone(), cookies: cookies.clone() };
+        let mut stream = channel.send(get).await?;
         while let Some(arrival) = stream.next().await? {
             if let Arrival::OtherEvent(event) = arrival
                 && event.name.as_deref() == Some("endpoint")
@@ -100,7 +104,8 @@ impl Link {
                 let named = String::from_utf8_lossy(&event.data);
                 let post_url = endpoint.url.join(named.trim()).ok().filter(|url| url.origin() == endpoint.url.origin());
                 let post_url = post_url.ok_or_else(|| OldSseError::ForeignEndpoint(text::excerpt(&named, 200)))?;
-                return Ok((Self::new(Carrier::OldSse(endpoint, post_url), tap), Incoming::Events(Box::new(stream))));
+                let link = Self::new(Carrier::OldSse(endpoint, cookies, post_url), tap);
+                return Ok((link, Incoming::Events(Box::new(stream))));
             }
         }
         Err(OldSseError::NoEndpoint)
@@ -129,7 +134,7 @@ impl Link {
     pub fn endpoint(&self) -> Option<&Endpoint> {
         match &self.carrier {
             Carrier::Stdio(_) => None,
-            Carrier::Http(endpoint) | Carrier::OldSse(endpoint, _) => Some(endpoint),
+            Carrier::Http(endpoint, _) | Carrier::OldSse(endpoint, ..) => Some(endpoint),
         }
     }
 
@@ -182,17 +187,17 @@ impl Link {
     /// A line is written at once, so that lines keep the order of the calls. An HTTP request goes out
     /// when the future is polled, and dropping the future hangs up.
     pub fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<Option<HttpReply>, LinkError>> {
-        let (endpoint, request, resuming_get) = match &self.carrier {
+        let (endpoint, cookies, request, resuming_get) = match &self.carrier {
             Carrier::Stdio(_) => return ready(self.send_lines(&[request.body]).map(|()| None)).boxed(),
-            Carrier::OldSse(endpoint, url) => {
-                (endpoint, HttpRequest { url: Some(url.clone()), ..HttpRequest::post(request.body) }, None)
+            Carrier::OldSse(endpoint, cookies, url) => {
+                (endpoint, cookies, HttpRequest { url: Some(url.clone()), ..HttpRequest::post(request.body) }, None)
             }
-            Carrier::Http(endpoint) => {
+            Carrier::Http(endpoint, cookies) => {
                 let is_stateless = self.is_stateless() || request.headers.contains_key(headers::METHOD);
-                (endpoint, request, (!is_stateless).then(|| self.in_session(HttpRequest::get_stream())))
+                (endpoint, cookies, request, (!is_stateless).then(|| self.in_session(HttpRequest::get_stream())))
             }
         };
-        let channel = HttpChannel { endpoint: endpoint.clone(), tap: self.tap.clone() };
+        let channel = HttpChannel { endpoint: endpoint.clone(), tap: self.tap.clone(), cookies: cookies.clone() };
         Box::pin(async move {
             let mut reply = channel.send(request).await?;
             reply.resuming_get = resuming_get;

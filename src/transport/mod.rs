@@ -4,6 +4,7 @@
 //! survives. `client` is the policy on top that repairs and retries.
 
 mod child;
+mod cookies;
 mod exchange;
 mod http;
 mod link;

@@ -141,6 +141,11 @@ impl Tap {
         self.recorder.0.exchanges.fetch_add(1, Ordering::Relaxed)
     }
 
+    /// Has the credentials in a header hidden from now on, whether or not it is recorded.
+    pub fn remember_header(&self, name: &str, value: &str) {
+        lock(&self.recorder.0.redactor).remember_header(name, value);
+    }
+
     pub fn record(&self, sender: Party, event: Event) {
         self.store(Record::new(Timestamp::now(), sender, event));
     }

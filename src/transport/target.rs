@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use http::HeaderMap;
 use url::Url;
 
+use super::cookies::JarOfRequest;
 use crate::net::client;
 use crate::net::tls::TlsOptions;
 use crate::sys::process::{ProcessSpec, command_line};
@@ -46,7 +47,7 @@ impl Endpoint {
         let built = self.clients[usize::from(capitalized)].get_or_init(|| {
             let builder = if capitalized { client::capitalizing_builder } else { client::builder };
             let builder = builder(&self.url, &self.tls).map_err(|error| format!("TLS could not be set up: {error}"))?;
-            builder.build().map_err(|error| client::describe(&error))
+            builder.cookie_provider(Arc::new(JarOfRequest)).build().map_err(|error| client::describe(&error))
         });
         built.as_ref().map_err(String::as_str)
     }

@@ -8,6 +8,7 @@ mod call;
 mod chat;
 mod conform;
 mod correlate;
+mod gateway;
 mod manual;
 mod regress;
 mod safety;

@@ -7,7 +7,7 @@ mod retry;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use url::Url;
@@ -19,6 +19,7 @@ pub use reply::{Progress, Reply, StopReason, Usage};
 use crate::framing::{MESSAGE_LIMIT, SseDecoder};
 use crate::mcp::headers::names_media_type;
 use crate::net::client::describe;
+use crate::net::coding::{self, ReplyBody};
 
 pub const DEFAULT_MODEL: &str = "claude-haiku-5-5";
 pub const DEFAULT_BASE_URL: &str = "https://api.anthropic.com";
@@ -49,6 +50,7 @@ impl Api {
         let mut headers = HeaderMap::new();
         headers.insert("anthropic-version", HeaderValue::from_static(VERSION));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));
         headers.insert(AUTHORIZATION, sensitive(&format!("Bearer {secret}"))?);
         // Anthropic's SDK sends only the header above, but some gateways read only this one.
         if matches!(credential, Credential::ApiKey(_)) && base.origin().ascii_serialization() != DEFAULT_BASE_URL {
@@ -99,14 +101,16 @@ impl Api {
         })
     }
 
-    async fn refusal(&self, mut response: reqwest::Response) -> ApiError {
+    async fn refusal(&self, response: reqwest::Response) -> ApiError {
+        let (status, asked_wait) = (response.status(), retry::asked_wait(response.headers()));
+        let mut response = ReplyBody::new(response);
         let mut body = Vec::new();
         while body.len() < ERROR_BODY_LIMIT
             && let Ok(Some(chunk)) = next_chunk(&mut response).await
         {
             body.extend_from_slice(&chunk);
         }
-        ApiError::from_reply(response.status(), retry::asked_wait(response.headers()), &body, &self.model)
+        ApiError::from_reply(status, asked_wait, &body, &self.model)
     }
 }
 
@@ -124,11 +128,12 @@ fn sensitive(text: &str) -> Result<HeaderValue, ApiError> {
     Ok(value)
 }
 
-async fn read_stream(mut response: reqwest::Response, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
+async fn read_stream(response: reqwest::Response, watch: &mut impl FnMut(Progress<'_>)) -> Result<Reply, ApiError> {
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if let Some(other) = content_type.filter(|value| !names_media_type(value, "text/event-stream")) {
         return Err(ApiError::NotTheApi(format!("it answered with {other} instead of an event stream")));
     }
+    let mut response = ReplyBody::new(response);
     let mut events = SseDecoder::new(MESSAGE_LIMIT);
     let mut assembler = Assembler::default();
     let mut received = 0;
@@ -148,9 +153,9 @@ async fn read_stream(mut response: reqwest::Response, watch: &mut impl FnMut(Pro
     Err(ApiError::Broken("the connection closed early".into()))
 }
 
-async fn next_chunk(response: &mut reqwest::Response) -> Result<Option<Bytes>, ApiError> {
+async fn next_chunk(response: &mut ReplyBody) -> Result<Option<Bytes>, ApiError> {
     let chunk = timeout(IDLE_LIMIT, response.chunk()).await.map_err(|_| ApiError::Silent(IDLE_LIMIT))?;
-    chunk.map_err(|error| ApiError::Broken(describe(&error)))
+    chunk.map_err(|error| ApiError::Broken(error.to_string()))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use crate::sys::lock;
-use crate::transport::{Ending, Recorder};
+use crate::transport::{Ending, HttpError, LinkError, Recorder};
 
 pub const TOO_MUCH_TRAFFIC: &str = "the server sent more than the limit of what one run holds in memory";
 const MOST_NOTES: usize = 20;
@@ -61,6 +61,13 @@ impl Gaps {
             self.abandon(format!("the server was given up: it sent more than the limit of {MOST_ARRIVALS} messages"));
         } else if let Some(Ending { limit: Some(limit), .. }) = ending {
             self.abandon(format!("the server was given up: {limit}"));
+        }
+    }
+
+    /// Ends the run if a reply could not be decoded. Going on would make it look like a crash or a lost response.
+    pub fn heed_coding(&self, error: Option<&LinkError>) {
+        if let Some(LinkError::Http(HttpError::Undecodable(cause))) = error {
+            self.abandon(cause.to_string());
         }
     }
 

@@ -16,9 +16,10 @@ use url::{Position, Url};
 
 use super::RecordWriter;
 use crate::framing::MESSAGE_LIMIT;
+use crate::net::coding::{Coding, ReplyBody};
 use crate::net::listener::{Body, Listener, Peer};
 use crate::net::tls::TlsOptions;
-use crate::net::{self, client};
+use crate::net::{self, client, cookie_header};
 use crate::transport::{Endpoint, Recorder};
 use recording::{Connections, Recording};
 
@@ -86,9 +87,9 @@ impl Proxy {
         let url = self.url_for(&head);
         let mut headers = end_to_end(head.headers.clone());
         headers.remove(header::HOST);
-        // A compressed reply could be passed on, but not recorded.
-        headers.remove(header::ACCEPT_ENCODING);
-        headers.extend(self.upstream.headers.clone());
+        // The client may take a coding that we could not record, and with no header the server may use any.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        self.add_own_headers(&mut headers);
         let whole = rest.is_none().then_some(&start);
         let mut recording = self.connections.begin(&head.method, &url, &headers, whole);
 
@@ -112,6 +113,16 @@ impl Proxy {
         }
     }
 
+    /// They replace the client's, except that it keeps its other cookies. A load balancer may need those.
+    fn add_own_headers(&self, headers: &mut HeaderMap) {
+        let own_cookies = cookie_header::pairs(&self.upstream.headers);
+        let other_cookies = cookie_header::except(cookie_header::pairs(headers), &own_cookies);
+        headers.extend(self.upstream.headers.clone());
+        if let Some(cookies) = cookie_header::joined(&own_cookies, &other_cookies) {
+            headers.insert(header::COOKIE, cookies);
+        }
+    }
+
     fn relay(&self, reply: reqwest::Response, mut recording: Option<Recording>, our_origin: &str) -> Response<Body> {
         if let Some(recording) = &mut recording {
             self.connections.reply(recording, &reply);
@@ -126,8 +137,13 @@ impl Proxy {
         }
         let body = if reply.content_length() == Some(0) {
             Body::default()
+        } else if recording.is_some() && Coding::all_of(reply.headers()).is_ok_and(|codings| !codings.is_empty()) {
+            // The client gets what is recorded, which it can read whatever it asked for.
+            headers.remove(header::CONTENT_ENCODING);
+            headers.remove(header::CONTENT_LENGTH);
+            Body::stream(stream::try_unfold((ReplyBody::new(reply), recording), next_chunk))
         } else {
-            Body::stream(stream::try_unfold((reply, recording), next_chunk))
+            Body::stream(stream::try_unfold((ReplyBody::as_sent(reply), recording), next_chunk))
         };
         let mut response = Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
@@ -163,18 +179,14 @@ impl Proxy {
     }
 }
 
-type Relay = (reqwest::Response, Option<Recording>);
+type Relay = (ReplyBody, Option<Recording>);
 
 /// Reads and records the next piece of a reply.
 async fn next_chunk((mut reply, mut recording): Relay) -> io::Result<Option<(Bytes, Relay)>> {
-    let read = reply.chunk().await;
-    if let Some(recording) = &mut recording {
-        match &read {
-            Ok(Some(chunk)) => recording.push(chunk),
-            Ok(None) => drop(recording.exchange.complete()),
-            Err(error) => recording.exchange.fail(&client::describe(error)),
-        }
-    }
+    let read = match &mut recording {
+        Some(recording) => recording.read(&mut reply).await,
+        None => reply.chunk().await,
+    };
     if read.is_err() {
         // The listener writes out what came before the break only while this stream is waiting.
         tokio::task::yield_now().await;

@@ -12,6 +12,7 @@ use crate::framing::{MESSAGE_LIMIT, TooLong};
 use crate::jsonrpc::Payload;
 use crate::mcp::headers::{METHOD, SESSION_ID};
 use crate::mcp::method;
+use crate::net::coding::{BodyError, Coding, ReplyBody};
 use crate::proxy::RecordWriter;
 use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
@@ -71,8 +72,15 @@ impl Connections {
             }
             sessions.insert(id.as_bytes().to_vec(), recording.tap.clone());
         }
-        recording.length = reply.content_length();
         recording.exchange.reply(reply_head(reply));
+        recording.length = reply.content_length();
+        match Coding::all_of(reply.headers()) {
+            _ if recording.length == Some(0) => {}
+            Ok(codings) if codings.is_empty() => {}
+            // It is passed on decoded, with no length.
+            Ok(_) => recording.length = None,
+            Err(unknown) => recording.exchange.stop_reading(unknown.to_string()),
+        }
         recording.push(b"");
     }
 
@@ -91,7 +99,17 @@ impl Connections {
 }
 
 impl Recording {
-    pub fn push(&mut self, chunk: &[u8]) {
+    /// Reads and records the next piece of the reply.
+    pub async fn read(&mut self, body: &mut ReplyBody) -> Result<Option<Bytes>, BodyError> {
+        let chunk = self.exchange.read(body).await?;
+        match &chunk {
+            Some(chunk) => self.push(chunk),
+            None => drop(self.exchange.complete()),
+        }
+        Ok(chunk)
+    }
+
+    fn push(&mut self, chunk: &[u8]) {
         self.exchange.pass(chunk);
         self.length = self.length.map(|left| left.saturating_sub(chunk.len() as u64));
         if self.length == Some(0) {

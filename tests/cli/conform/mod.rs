@@ -1,5 +1,6 @@
 //! `conform`, against our own server and against servers that are wrong or odd in one way.
 
+mod balanced;
 mod desk;
 mod features;
 mod http;
