@@ -20,7 +20,7 @@ from mcp_types import (
 )
 from pydantic import BaseModel, Field
 
-READ_ONLY = ToolAnnotations(read_only_hint=True)
+READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 server = MCPServer("library", version="1.0.0", log_level="CRITICAL")
 
 

@@ -39,7 +39,7 @@ def ask_consent(note_id: str) -> Elicit[Consent]:
     return Elicit(f"Delete {note_id}?", Consent)
 
 
-@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+@server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 def list_notes() -> list[dict[str, str]]:
     """List every note."""
     return list(notes.values())

@@ -232,7 +232,7 @@ async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Stat
         let is_harmless = |tool: &&Tool| tool.is_safe_to_probe() && tool.required_arguments().next().is_none();
         let harmless: Vec<&Tool> = tools.iter().filter(is_harmless).take(2).collect();
         if harmless.is_empty() {
-            output::note("No tool is both marked read-only and free of required arguments, so none was called.");
+            output::note("No tool is marked read-only and closed-world and needs no argument, so none was called.");
         }
         for tool in harmless {
             results.push(call_tool(client, recorder, tool.name(), json!({})).await?);

@@ -17,8 +17,8 @@ pub use crate::mcp::{List, Tool, headers, meta, method};
 pub use crate::rules::probes::{self, ABSENT};
 use crate::schema::generate::{self, Clues, Style};
 
-/// For a stream whose head we only glance at. A faulty server holds that back until it has an event.
-pub const HEAD_WAIT: Duration = Duration::from_secs(1);
+/// How long the head of a stream is waited for. A faulty server holds it back until it has an event.
+pub const HEAD_WAIT: Duration = probes::HEAD_DELAY.saturating_add(Duration::from_millis(100));
 /// A tool call that takes this long leaves time for something else to be sent while it runs.
 pub const LASTING: Duration = Duration::from_millis(150);
 /// How many of the required arguments of a tool or prompt are left out, one at a time.

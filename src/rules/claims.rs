@@ -9,11 +9,12 @@ use super::rule::Rule;
 pub fn settle(found: &mut [(&'static Rule, Findings)]) {
     let mut claimants = HashMap::new();
     for (rule, findings) in found.iter().filter(|(rule, _)| !rule.is_about_form) {
-        claimants.extend(findings.faults.iter().flat_map(|fault| &fault.evidence).map(|at| (*at, rule.id)));
+        let blamed = findings.faults.iter().flat_map(|fault| &fault.evidence);
+        claimants.extend(blamed.map(|at| ((rule.party, *at), rule.id)));
     }
     for (rule, findings) in found {
         for (at, fault) in std::mem::take(&mut findings.fallbacks) {
-            match claimants.insert(at, rule.id) {
+            match claimants.insert((rule.party, at), rule.id) {
                 None => findings.faults.push(fault),
                 Some(claimant) if claimant != rule.id => findings.claimant = Some(claimant),
                 Some(_) => {}

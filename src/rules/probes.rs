@@ -27,6 +27,8 @@ pub const OVERLAPPING_CALLS: &str = "overlapping-calls";
 pub const INPUT_REQUESTS: &str = "input-requests";
 /// The label of a ping that is sent to see whether a running tool holds it up.
 pub const PING_DURING_CALL: &str = "ping-during-call";
+/// The label of a call that we do not wait for.
+pub const HANG_UP: &str = "hang-up";
 /// The label of a call that is cancelled as it is sent, so that either may win.
 pub const HASTY_CANCEL: &str = "hasty-cancel";
 /// The label of the openings of a run that starts one process at a time. Whatever came before it was

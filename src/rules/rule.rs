@@ -96,7 +96,7 @@ impl Rule {
         Self { leaders, ..self }
     }
 
-    /// Its faults are in how a reply is written, so they do not explain why a request failed.
+    /// Its faults are in how or when a reply is written, so they do not explain why a request failed.
     pub const fn about_form(self) -> Self {
         Self { is_about_form: true, ..self }
     }

@@ -1,6 +1,9 @@
 use std::collections::{BTreeSet, HashSet};
 
+use itertools::Itertools;
+
 use super::*;
+use crate::mcp::Party;
 
 #[test]
 fn each_rule_trips_and_passes_on_its_examples() {
@@ -17,6 +20,39 @@ fn each_rule_trips_and_passes_on_its_examples() {
                     let got = format!("{:?} ({})", check.status, check.message);
                     wrong.push(format!("{}: {got}, not {status:?}, for {text}", rule.id));
                 }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+/// Those whose trigger is part of every opening.
+const TRIGGERED_BY_OPENING: &[&str] = &[
+    "lifecycle/initialize-result-shape",
+    "lifecycle/version-echoed",
+    "lifecycle/no-early-requests",
+    "discover/implemented",
+    "discover/result-shape",
+    "caching/hints-present",
+    "caching/ttl-non-negative",
+    "caching/scope-value",
+    "interop/post-accepted",
+];
+
+#[test]
+fn a_rule_passes_only_once_the_server_has_met_its_trigger() {
+    let mut wrong = Vec::new();
+    for rule in all().filter(|rule| rule.party == Party::Server && rule.trigger.is_some()) {
+        let passes = |text: &str| example::verdict(rule, text).status == Status::Pass;
+        if passes("") != TRIGGERED_BY_OPENING.contains(&rule.id) {
+            wrong.push(format!("{}: on an opening alone, whether it passes is {}", rule.id, passes("")));
+        }
+        // An example that opens by itself may hold its trigger in the opening.
+        for text in rule.passing.iter().filter(|text| !passes("") && !text.contains('@')) {
+            let steps = text.lines().flat_map(|line| line.split(" ; "));
+            let unanswered = steps.filter(|step| !step.trim().starts_with('<')).join(" ; ");
+            if passes(&unanswered) {
+                wrong.push(format!("{}: it passes though the server says nothing to {unanswered}", rule.id));
             }
         }
     }

@@ -173,3 +173,21 @@ pub fn peer(path: &str) -> String {
     assert!(path.exists(), "{} is missing: run scripts/interop", path.display());
     path.to_str().unwrap().to_owned()
 }
+
+/// The body of an HTTP request whose head has been read.
+pub fn read_body(input: &mut impl BufRead, content_length: Option<&str>, is_chunked: bool) -> Option<Vec<u8>> {
+    let mut body = vec![0; content_length.map_or(0, |length| length.parse().unwrap())];
+    input.read_exact(&mut body).ok()?;
+    if !is_chunked {
+        return Some(body);
+    }
+    loop {
+        let size = usize::from_str_radix(&input.by_ref().lines().next()?.ok()?, 16).ok()?;
+        let mut chunk = vec![0; size + "\r\n".len()];
+        input.read_exact(&mut chunk).ok()?;
+        if size == 0 {
+            return Some(body);
+        }
+        body.extend(&chunk[..size]);
+    }
+}

@@ -12,7 +12,9 @@ async fn send(session: &Session, context: &Context) {
     context.follow_up(async move {
         let is_offered = first.head(HEAD_WAIT).await == Some(200);
         first.detach();
-        if is_offered && let Some(second) = session.get_stream().start().await {
+        if is_offered && let Some(mut second) = session.get_stream().start().await {
+            session.trivial().send().await;
+            second.head(HEAD_WAIT).await;
             second.detach();
         }
     });

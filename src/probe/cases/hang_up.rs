@@ -4,7 +4,7 @@ use crate::probe::case::*;
 use crate::schema::generate::Style;
 
 // In the stateless era that is how a call is cancelled, which another case does.
-pub const CASE: Case = Case::new("hang-up", |session, context| Box::pin(send(session, context)))
+pub const CASE: Case = Case::new(probes::HANG_UP, |session, context| Box::pin(send(session, context)))
     .only_if(|session| session.is_http() && session.has_handshake());
 
 async fn send(session: &Session, context: &Context) {

@@ -128,11 +128,19 @@ impl Opening {
         if opened.result().is_none() || client.adopt(&opened).await.is_none() {
             return false;
         }
-        if self.opens_stream_first && client.is_http() {
-            let mut stream = client.get_stream().dispatch(&connection);
-            stream.head(HEAD_WAIT).await;
-            stream.detach();
+        if !self.opens_stream_first || !client.is_http() {
+            return self.finish(client).await;
         }
+        let mut stream = client.get_stream().dispatch(&connection);
+        stream.head(HEAD_WAIT).await;
+        let has_worked = self.finish(client).await;
+        // Only now that later requests have been answered does a missing head count.
+        stream.head(HEAD_WAIT).await;
+        stream.detach();
+        has_worked
+    }
+
+    async fn finish(&self, client: &Session) -> bool {
         let initialized = client.notification(method::INITIALIZED, self.initialized_params.clone());
         let has_worked = if self.asks_at_once && client.is_stdio() && !client.run.pace.is_in_lockstep() {
             ask_in_one_write(client, initialized).await

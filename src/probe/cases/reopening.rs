@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::probe::case::*;
-use crate::rules::probes::{HEAD_DELAY, REOPENING_DELAY};
+use crate::rules::probes::REOPENING_DELAY;
 use crate::transport::HttpRequest;
 
 pub const CASE: Case = Case::new("reopening", |session, _| Box::pin(send(session)))
@@ -37,7 +37,7 @@ async fn send(session: &Session) {
 async fn opens(get: Request, beside: Request) -> bool {
     let Some(mut stream) = get.start().await else { return false };
     beside.send().await;
-    stream.head(HEAD_DELAY + Duration::from_millis(100)).await == Some(200)
+    stream.head(HEAD_WAIT).await == Some(200)
 }
 
 fn with_headers_of_post(request: Request) -> Request {

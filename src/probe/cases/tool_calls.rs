@@ -132,7 +132,8 @@ impl Calls<'_> {
             return None;
         }
         let reply = self.context.converse(self.session, method::TOOLS_CALL, params).await;
-        if reply.response.is_none() && !reply.is_beyond_limits && reply.status.is_none_or(|status| status < 400) {
+        let has_come = reply.response.is_some() || reply.is_beyond_limits || reply.is_garbled;
+        if !has_come && reply.status.is_none_or(|status| status < 400) {
             self.unanswered.update(|count| count + 1);
             return None;
         }

@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use super::run::FIRST_ID;
 use crate::jsonrpc::{Kind, Payload, weight};
 use crate::mcp::method;
 use crate::rules::{kind_of, loose_id};
@@ -18,6 +17,8 @@ use crate::transport::HttpError;
 
 /// A server that floods us is still recorded; the cases just stop hearing of it.
 const MOST_NOTIFICATIONS: usize = 10_000;
+/// Far from the ids that a server makes up, so that one of those is not taken for another request's.
+pub(super) const FIRST_ID: i64 = 1001;
 
 /// One message of a payload. It may be huge, so clones share it.
 #[derive(Clone, Debug)]
@@ -37,6 +38,8 @@ pub enum Update {
     Response(Received),
     /// The response came, and is more than we can hold.
     BeyondLimits,
+    /// The response came, and is not JSON.
+    Garbled,
     Failed(HttpError),
     /// Nothing more will come.
     Over,
@@ -140,15 +143,18 @@ impl Inbox {
         state.waiters.retain(|waiter| !waiter.updates.0.is_closed());
         let id = key(&response["id"]).filter(|id| state.used_ids.contains(id));
         let may_answer_notification = state.last_notification > state.last_answered && !state.confuses_ids;
-        if let Some(place) = state.waiters.iter().rposition(|waiter| waiter.id == id) {
-            let waiter = state.waiters.remove(place);
-            state.last_answered = state.last_answered.max(waiter.number);
-            waiter.updates.send(Update::Response(response.clone()));
-        } else if response["id"].is_null() && state.waiters.iter().any(|waiter| waiter.is_in_batch) {
+        // An error with no id is for the latest input that was not a proper request by itself.
+        let is_meant = |waiter: &Waiter| waiter.id == id || (response["id"].is_null() && !waiter.is_well_formed);
+        let place = state.waiters.iter().rposition(is_meant);
+        if id.is_none() && place.is_some_and(|place| state.waiters[place].is_in_batch) {
             // The batch was refused as a whole, so none of its requests will get a response.
             for waiter in state.waiters.extract_if(.., |waiter| waiter.is_in_batch) {
                 waiter.updates.send(Update::Over);
             }
+        } else if let Some(place) = place {
+            let waiter = state.waiters.remove(place);
+            state.last_answered = state.last_answered.max(waiter.number);
+            waiter.updates.send(Update::Response(response.clone()));
         } else if id.is_none() && !may_answer_notification {
             state.orphans += 1;
         }

@@ -72,7 +72,7 @@ impl Session {
             return true;
         }
         let (session, version) =
-            (Self { label: self.run.opening_label().into(), ..self.clone() }, self.revision.as_str());
+            (Self { label: self.run.processes.opening_label().into(), ..self.clone() }, self.revision.as_str());
         let opened = session.initialize(version).send_first(connection).await;
         connection.link.set_session_id(opened.headers.get(headers::SESSION_ID));
         let is_agreed = |result: &Value| {

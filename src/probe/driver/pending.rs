@@ -160,6 +160,7 @@ impl Pending {
             }
             Update::EventId(id) => reply.event_id = reply.event_id.take().or(Some(id)),
             Update::BeyondLimits => (reply.is_beyond_limits, self.is_over) = (true, true),
+            Update::Garbled => (reply.is_garbled, self.is_over) = (true, true),
             Update::Failed(error) => (reply.failure, self.is_over) = (Some(error), true),
             Update::Over => self.is_over = true,
             Update::Response(response) => {

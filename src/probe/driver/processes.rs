@@ -1,14 +1,11 @@
-//! Starts a stdio server's processes side by side, and notices a server that can run only once at a time.
+//! A stdio server's processes, which run side by side unless it turns out to run only once at a time.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::Run;
 use super::connection::Connection;
-use crate::probe::error::RunError;
 use crate::rules::probes;
 use crate::sys::lock;
-use crate::transcript::TransportKind;
 
 #[derive(Default)]
 pub struct Processes {
@@ -32,47 +29,27 @@ impl Processes {
         self.have_overlapped.load(Relaxed) && !self.have_coexisted.load(Relaxed)
     }
 
-    pub(super) fn take_spares(&self) -> Vec<Arc<Connection>> {
-        std::mem::take(&mut lock(&self.spares))
-    }
-}
-
-impl Run {
-    pub async fn start_spare_processes(&self, count: usize) {
-        if self.transport() == TransportKind::Stdio && !self.processes.take_turns {
-            for _ in 0..count {
-                let spare = self.open().await;
-                lock(&self.processes.spares).extend(spare.ok());
-            }
-        }
+    pub(super) fn add_spare(&self, spare: Arc<Connection>) {
+        lock(&self.spares).push(spare);
     }
 
-    pub(super) async fn next_process(&self) -> Result<Arc<Connection>, RunError> {
-        let running: Vec<_> = lock(&self.connections).iter().filter(|other| !other.is_dead()).cloned().collect();
-        if self.processes.take_turns {
-            for other in running {
-                other.has_made_way.store(true, Relaxed);
-            }
-            self.close_connections(|_| true).await;
-        } else if !running.is_empty() {
-            self.processes.have_overlapped.store(true, Relaxed);
-        }
-        let spare = lock(&self.processes.spares).pop();
-        match spare {
-            Some(spare) => Ok(spare),
-            None => self.open().await,
-        }
+    /// Notes that a process is about to be used beside these, and gives a spare one if there is any.
+    pub(super) fn next_beside(&self, others: &[Arc<Connection>]) -> Option<Arc<Connection>> {
+        self.have_overlapped.fetch_or(others.iter().any(|other| !other.is_dead()), Relaxed);
+        lock(&self.spares).pop()
     }
 
     /// To be called as replies come in.
-    pub(super) fn watch_processes(&self) {
-        let is_serving = |other: &&Arc<Connection>| other.has_served.load(Relaxed) && !other.is_dead();
-        if lock(&self.connections).iter().filter(is_serving).count() > 1 {
-            self.processes.have_coexisted.store(true, Relaxed);
-        }
+    pub(super) fn watch(&self, all: &[Arc<Connection>]) {
+        let serving = all.iter().filter(|process| process.has_served.load(Relaxed) && !process.is_dead());
+        self.have_coexisted.fetch_or(serving.count() > 1, Relaxed);
     }
 
     pub(super) fn opening_label(&self) -> &'static str {
-        if self.processes.take_turns { probes::OPENING_ALONE } else { "opening" }
+        if self.take_turns { probes::OPENING_ALONE } else { "opening" }
+    }
+
+    pub(super) fn take_spares(&self) -> Vec<Arc<Connection>> {
+        std::mem::take(&mut lock(&self.spares))
     }
 }

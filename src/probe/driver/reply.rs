@@ -19,6 +19,8 @@ pub struct Reply {
     pub headers: Headers,
     /// The response came, and is more than we can hold.
     pub is_beyond_limits: bool,
+    /// The response came, and is not JSON.
+    pub is_garbled: bool,
     /// The first id on its stream.
     pub event_id: Option<String>,
     /// How long the server wants us to wait.

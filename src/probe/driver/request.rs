@@ -170,7 +170,7 @@ impl Request {
 
     /// Whether its headers and body are those that a proper client would send.
     pub(super) fn is_unaltered(&self) -> bool {
-        self.headers.is_empty() && self.instead.is_none() && !self.is_anonymous
+        self.headers.is_empty() && self.instead.is_none() && !self.is_anonymous && self.pause_at.is_none()
     }
 
     /// The name of the tool that it calls, which is empty if it gives none.

@@ -10,6 +10,7 @@ use super::{Pending, Reply, Request};
 use crate::mcp::method;
 use crate::mcp::outcome::is_unavailable;
 use crate::rules::show;
+use crate::sys::lock;
 use crate::transport::{HttpError, Retries};
 
 impl Request {
@@ -35,7 +36,7 @@ impl Request {
             let mut pending = request.dispatch(connection);
             let is_settled = self.await_reply(&mut pending, timeout).await;
             drop(slot);
-            run.watch_processes();
+            run.processes.watch(&lock(&run.connections));
             if connection.inbox.confuses_ids() {
                 run.pace.go_in_lockstep();
             }

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::gaps::Gaps;
+use super::inbox::FIRST_ID;
 use super::pace::Pace;
 use super::processes::Processes;
 use crate::mcp::Revision;
@@ -24,8 +25,6 @@ use crate::transport::{Endpoint, HttpRequest, Incoming, Link, Recorder, Target};
 const SHORTEST_OPENING: Duration = Duration::from_secs(10);
 /// A later start gets this many times what the first took, since it shares the machine with it.
 const START_MARGIN: u32 = 3;
-/// Far from the ids that a server makes up, so that one of those is not taken for another request's.
-pub(super) const FIRST_ID: i64 = 1001;
 
 /// Hears what is being done.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -137,7 +136,31 @@ impl Run {
         Ok(connection)
     }
 
-    pub(super) async fn open(&self) -> Result<Arc<Connection>, RunError> {
+    pub async fn start_spare_processes(&self, count: usize) {
+        if self.transport() == TransportKind::Stdio {
+            for _ in 0..count {
+                // If it cannot be started, whoever needs it will hear why.
+                let Ok(spare) = self.open().await else { return };
+                self.processes.add_spare(spare);
+            }
+        }
+    }
+
+    async fn next_process(&self) -> Result<Arc<Connection>, RunError> {
+        if self.processes.take_turns {
+            for other in lock(&self.connections).iter() {
+                other.has_made_way.store(!other.is_dead(), Relaxed);
+            }
+            self.close_all().await;
+        }
+        let spare = self.processes.next_beside(&lock(&self.connections));
+        match spare {
+            Some(spare) => Ok(spare),
+            None => self.open().await,
+        }
+    }
+
+    async fn open(&self) -> Result<Arc<Connection>, RunError> {
         let (link, incoming) = match &self.target {
             Target::Stdio(process) => {
                 let (link, incoming) = Link::over_stdio(process, &self.recorder, &self.name)?;

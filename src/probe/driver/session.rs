@@ -53,7 +53,13 @@ impl Session {
 
     pub async fn connect_declaring(run: &Arc<Run>, revision: Revision, capabilities: Value) -> Result<Self, RunError> {
         let client = Client::new(run.connect(revision).await?, capabilities);
-        Ok(Self { revision, run: run.clone(), label: run.opening_label().into(), client, known: Arc::default() })
+        Ok(Self {
+            revision,
+            run: run.clone(),
+            label: run.processes.opening_label().into(),
+            client,
+            known: Arc::default(),
+        })
     }
 
     /// The same connection, for a try at another era.

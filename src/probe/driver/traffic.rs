@@ -122,6 +122,10 @@ impl Connection {
                 updates.send(Update::BeyondLimits);
                 break;
             }
+            if payload.flaw() == Some(Flaw::NotJson) && id_if_garbled(&payload).is_some() {
+                updates.send(Update::Garbled);
+                break;
+            }
             let mut responses = self.receive(&payload);
             responses.retain(|response| reply.status.is_success() || response["error"].is_object());
             let is_complete = due > 0 && responses.len() >= due;
@@ -200,7 +204,7 @@ async fn read_shared_stream(connection: Weak<Connection>, mut incoming: Incoming
                 connection.has_sent_broken_message.fetch_or(resembles_message(&payload), Relaxed);
                 let salvaged = salvage.push(&payload);
                 if let Some(id) = id_if_garbled(&payload).filter(|_| salvaged.is_empty()) {
-                    connection.inbox.deliver_unread(&id, || Update::Over);
+                    connection.inbox.deliver_unread(&id, || Update::Garbled);
                 }
                 for message in salvaged {
                     connection.route(&message);

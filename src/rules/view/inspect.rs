@@ -83,7 +83,7 @@ fn of_exchange(exchange: Exchange<'_>, deleted: Option<(usize, usize)>) -> Vec<O
 
 fn session_obstacle(exchange: Exchange<'_>, deleted: Option<(usize, usize)>) -> Option<Obstacle> {
     let conversation = exchange.conversation();
-    let last = exchange.replies.last().copied().unwrap_or(usize::MAX);
+    let last = exchange.replies.last().copied().or(exchange.abandoned_at).unwrap_or(usize::MAX);
     match (exchange.header(headers::SESSION_ID), conversation.session, deleted) {
         (None, Some(_), _) => Some(SessionMissing),
         (None, None, _) => None,
@@ -115,6 +115,9 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Obstacle> {
     if input.is_response() {
         return obstacles;
     }
+    if input.error().is_some_and(is_rate_limit) {
+        obstacles.push(Unavailable);
+    }
     if input.in_batch && !input.in_force.server.is_some_and(Revision::has_batches) {
         obstacles.push(Batched);
     }
@@ -129,9 +132,6 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Obstacle> {
         Some(label) if label == probes::LARGE_REQUEST || label.starts_with(probes::QUIRK) => obstacles.push(Quirk),
         Some(label) if probes::manner(label).is_some() => obstacles.push(Habit),
         _ => {}
-    }
-    if input.error().is_some_and(is_rate_limit) {
-        obstacles.push(Unavailable);
     }
     obstacles.extend(era_obstacles(input));
     obstacles

@@ -121,7 +121,7 @@ fn serve(stream: &TcpStream, method: &str, behave: &Behaviour) -> io::Result<()>
                 r#"{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"m","version":"1"}}"#,
             )?,
             "tools/list" => reply.result(
-                r#"{"tools":[{"name":"go","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]}"#,
+                r#"{"tools":[{"name":"go","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true,"openWorldHint":false}}]}"#,
             )?,
             _ => reply.error("unknown")?,
         }

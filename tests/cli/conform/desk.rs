@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::shop::tool;
-use crate::support::Lab;
+use crate::support::{Lab, read_body};
 
 const REVISION: &str = "2025-11-25";
 
@@ -36,6 +37,10 @@ pub enum Body {
     Endless(String, Duration),
     /// Not even the head is sent.
     HangUp,
+    /// Nothing is sent, until the client hangs up.
+    Withheld,
+    /// As `HangUp`, and no connection is taken any more.
+    Crash,
 }
 
 /// Serves until the test's process ends, and gives the URL.
@@ -43,13 +48,15 @@ pub fn start(twist: impl Fn(&Asked, &mut Answer) + Send + Sync + 'static) -> Str
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/mcp", listener.local_addr().unwrap());
     let desk = Arc::new((twist, Mutex::default()));
+    let has_crashed = Arc::new(AtomicBool::new(false));
     std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let desk = desk.clone();
+        for stream in listener.incoming().flatten().take_while(|_| !has_crashed.load(Relaxed)) {
+            let (desk, has_crashed) = (desk.clone(), has_crashed.clone());
             std::thread::spawn(move || {
                 let asked = read(&stream)?;
                 let mut answer = serve(&asked, &mut desk.1.lock().unwrap());
                 desk.0(&asked, &mut answer);
+                has_crashed.fetch_or(matches!(answer.body, Body::Crash), Relaxed);
                 write(&stream, answer).ok()
             });
         }
@@ -115,7 +122,6 @@ fn serve(asked: &Asked, sessions: &mut HashSet<String>) -> Answer {
         _ if asked.path != "/mcp" => 404,
         _ if header("origin").is_some() => 403,
         _ if header("mcp-protocol-version").is_some_and(|version| version != REVISION) => 400,
-        ("GET", _) => 405,
         _ if asked.is("initialize") => {
             let session = format!("{:032x}", fastrand::u128(..));
             sessions.insert(session.clone());
@@ -125,6 +131,7 @@ fn serve(asked: &Asked, sessions: &mut HashSet<String>) -> Answer {
         }
         (_, None) => 400,
         (_, Some(session)) if !sessions.contains(session) => 404,
+        ("GET", _) => 405,
         ("DELETE", Some(session)) => {
             sessions.remove(session);
             200
@@ -150,12 +157,16 @@ fn respond(asked: &Asked) -> Answer {
 
 fn read(stream: &TcpStream) -> Option<Asked> {
     let mut reader = BufReader::new(stream);
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let text = |line: Vec<u8>| String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
+    let mut lines = reader.by_ref().split(b'\n').map_while(Result::ok).map(text).take_while(|line| !line.is_empty());
     let first = lines.next()?;
     let field = |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()));
     let headers: HashMap<_, _> = lines.filter_map(field).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
-    reader.read_exact(&mut body).ok()?;
+    let body = read_body(
+        &mut reader,
+        headers.get("content-length").map(String::as_str),
+        headers.contains_key("transfer-encoding"),
+    )?;
     let mut words = first.split(' ').map(str::to_owned);
     let message = serde_json::from_slice(&body).unwrap_or_default();
     Some(Asked { verb: words.next()?, path: words.next()?, headers, message })
@@ -165,7 +176,8 @@ fn write(mut stream: &TcpStream, answer: Answer) -> std::io::Result<()> {
     let fields: String = answer.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let head = format!("HTTP/1.1 {} \r\nconnection: close\r\n{fields}\r\n", answer.status);
     match answer.body {
-        Body::HangUp => Ok(()),
+        Body::HangUp | Body::Crash => Ok(()),
+        Body::Withheld => stream.read(&mut [0]).map(drop),
         Body::Empty => stream.write_all(head.as_bytes()),
         Body::Json(body) => stream.write_all(format!("{head}{body}").as_bytes()),
         Body::Text(body) => stream.write_all((head + &body).as_bytes()),

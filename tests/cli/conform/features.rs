@@ -39,6 +39,7 @@ async fn only_tools_that_are_read_only_in_every_listing_and_spelling_are_called(
         tool("look", json!({})),
         annotated("erase", json!({"readOnlyHint": false})),
         annotated("browse", json!({"readOnlyHint": true, "openWorldHint": true})),
+        annotated("search", json!({"readOnlyHint": true})),
         annotated("claims", json!({"readOnlyHint": "true"})),
         annotated("READ", json!({})),
         annotated("twice", json!({})),
@@ -123,7 +124,7 @@ async fn a_server_that_takes_any_answer_from_any_client_is_found_out() {
 #[tokio::test]
 async fn the_report_says_when_no_tool_could_be_called() {
     let tools = vec![json!({"name": "unmarked", "inputSchema": {"type": "object"}})];
-    assert_notes(&Shop { tools, ..Shop::default() }.check(&[]).await.0, "no tool is marked `readOnlyHint`");
+    assert_notes(&Shop { tools, ..Shop::default() }.check(&[]).await.0, "no tool has `readOnlyHint: true`");
 }
 
 #[tokio::test]

@@ -8,15 +8,16 @@ use serde_json::json;
 
 use super::desk::{self, Answer, Asked, Body};
 use super::shop::Shop;
-use super::{assert_notes, assert_passed, findings, with_status};
+use super::{assert_notes, assert_passed, findings, message_of, with_status};
 use crate::support::Lab;
 
-/// The fault is found under this rule and no other, and the tools are still checked.
+/// The fault is found under this rule and no other, and the tools are still checked. Gives its message.
 #[track_caller]
-fn finds(rule: &str, twist: impl Fn(&Asked, &mut Answer) + Send + Sync + 'static) {
+pub fn finds(rule: &str, twist: impl Fn(&Asked, &mut Answer) + Send + Sync + 'static) -> String {
     let report = desk::check(twist);
     assert_eq!(findings(&report), [rule]);
     assert_passed(&report, &["tools/input-schema-valid", "tools/unknown-tool-error"]);
+    message_of(&report, rule)
 }
 
 #[track_caller]
@@ -93,14 +94,14 @@ fn an_error_with_no_code_is_not_also_blamed_for_the_wrong_code() {
 }
 
 #[test]
-fn a_connection_that_always_breaks_is_a_fault_and_one_that_broke_once_is_not() {
+fn a_connection_that_always_breaks_is_a_failure_and_one_that_broke_once_a_warning() {
     finds("jsonrpc/request-answered", |asked, answer| {
         if asked.runs_tool() {
             answer.body = Body::HangUp;
         }
     });
     let calls = AtomicUsize::new(0);
-    accepts(move |asked, answer| {
+    finds("interop/connection-kept", move |asked, answer| {
         if asked.runs_tool() && calls.fetch_add(1, Relaxed) == 0 {
             answer.body = Body::HangUp;
         }
@@ -169,9 +170,9 @@ fn a_tool_that_passes_on_a_rate_limit_does_not_end_the_run() {
 }
 
 #[test]
-fn a_session_that_expires_is_opened_again() {
+fn a_session_that_is_lost_is_one_warning_and_is_opened_again() {
     let first = Mutex::new(None);
-    accepts(move |asked, answer| {
+    finds("interop/session-kept", move |asked, answer| {
         let (session, mut first) = (asked.headers.get("mcp-session-id"), first.lock().unwrap());
         if asked.runs_tool() && first.is_none() {
             *first = session.cloned();

@@ -1,9 +1,12 @@
 //! `conform`, against our own server and against servers that are wrong or odd in one way.
 
 mod balanced;
+mod breakage;
+mod clients;
 mod desk;
 mod features;
 mod http;
+mod library;
 mod limits;
 mod peers;
 mod reports;
@@ -32,6 +35,13 @@ fn with_status<'a>(report: &'a Value, statuses: &[&str]) -> Vec<&'a str> {
 
 fn findings(report: &Value) -> Vec<&str> {
     with_status(report, &["fail", "warn"])
+}
+
+/// What the report says under a rule that was broken, with its evidence.
+fn message_of(report: &Value, rule: &str) -> String {
+    let mut checks = report["checks"].as_array().unwrap().iter();
+    let check = checks.find(|check| check["id"] == rule && check.get("evidence").is_some()).unwrap();
+    format!("{} {} {}", check["message"].as_str().unwrap(), check["also"], check["evidence"])
 }
 
 #[track_caller]

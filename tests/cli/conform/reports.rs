@@ -115,10 +115,9 @@ fn what_cannot_be_checked_is_not_a_pass() {
 #[test]
 fn the_rules_are_listed_and_explained() {
     let lab = Lab::new();
-    assert_eq!(
-        lab.run(&["conform", "--list", "--format", "json"]).exits(0).json()["rules"].as_array().unwrap().len(),
-        340
-    );
+    let listed = lab.run(&["conform", "--list", "--format", "json"]).exits(0).json();
+    let of_specification = listed["rules"].as_array().unwrap().iter().filter(|rule| rule["level"] != "ADVICE");
+    assert_eq!(of_specification.count(), 340);
     lab.run(&["conform", "--explain", "http/notification-202"])
         .exits(0)
         .prints("https://modelcontextprotocol.io/specification/");

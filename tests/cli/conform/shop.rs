@@ -81,7 +81,7 @@ impl Respond for Shop {
 }
 
 pub fn tool(name: &str, properties: Value) -> Value {
-    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}, "annotations": {"readOnlyHint": true}})
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}, "annotations": {"readOnlyHint": true, "openWorldHint": false}})
 }
 
 pub fn form_for_a_name(state: Option<&Value>) -> Value {

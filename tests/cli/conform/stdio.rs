@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use super::{assert_passed, conform, findings};
+use super::{assert_passed, conform, findings, message_of};
 use crate::support::{BINARY, Lab};
 
 /// In the script, `serve` is our server. `--only` keeps its sessions from running.
@@ -39,9 +39,72 @@ fn a_process_that_dies_of_a_long_line_or_an_unknown_version_is_found_out() {
 }
 
 #[test]
-fn a_server_that_runs_only_once_at_a_time_is_not_accused() {
-    let report = check(&Lab::new(), &[], "mkdir lock || exit 1; serve; rmdir lock");
-    assert_eq!((findings(&report), report["revisions"].as_array().unwrap().len()), (vec![], 2));
+fn a_server_that_runs_only_once_at_a_time_gets_the_same_verdicts() {
+    let verdicts = |script: &str| {
+        let report = check(&Lab::new(), &[], script);
+        let checks = report["checks"].as_array().unwrap().iter();
+        checks.map(|check| format!("{} {} {}", check["id"], check["revision"], check["status"])).collect::<Vec<_>>()
+    };
+    let spoiled = on_input("case $line in *1999-01-01*clientInfo*) exit;; esac");
+    let expected = verdicts(&spoiled);
+    assert!(expected.iter().any(|verdict| verdict.ends_with("\"fail\"")));
+    let second_leaves = format!("mkdir lock || exit 1; {spoiled}; rmdir lock");
+    let second_waits =
+        format!("until mkdir lock 2> /dev/null; do sleep 0.1; done; trap 'rmdir lock' EXIT TERM; {spoiled}");
+    for script in [second_leaves, second_waits] {
+        let found = verdicts(&script);
+        assert_eq!(
+            found.iter().filter(|verdict| !expected.contains(verdict)).collect::<Vec<_>>(),
+            [&""; 0],
+            "{script}"
+        );
+        assert_eq!(found.len(), expected.len());
+    }
+}
+
+#[test]
+fn a_server_whose_new_process_ends_the_old_one_is_not_accused() {
+    let take_over = r#"until mkdir lock; do sleep 0.01; done; [ -f pid ] && kill -9 "$(cat pid)"; echo $$ > pid; rmdir lock
+        exec "$0" serve"#;
+    assert_eq!(findings(&check(&Lab::new(), &HANDSHAKE, take_over)), [""; 0]);
+}
+
+#[test]
+fn faults_behind_a_broken_handshake_are_named_too() {
+    let script = r#"serve | sed -u 's/"protocolVersion":"2025-11-25"/"protocolVersion":"2024-08-01"/; s/"inputSchema"/"input_schema"/g'"#;
+    let report = check(&Lab::new(), &HANDSHAKE, script);
+    assert_eq!(findings(&report), ["lifecycle/version-counteroffer", "tools/list-result-shape"]);
+}
+
+#[test]
+fn a_batch_that_is_refused_at_once_is_not_waited_for() {
+    let lab = Lab::new();
+    let script = on_input("case $line in '['*) line='{';; esac");
+    let report = check(&lab, &["--revision", "2025-03-26", "--transcript", "a.log"], &script);
+    assert_eq!(findings(&report), ["batch/received"]);
+    assert!(message_of(&report, "batch/received").starts_with("a batch was refused as a whole"));
+    assert!(!lab.read("a.log").contains("\"timeout\""));
+}
+
+#[test]
+fn the_evidence_for_a_stray_line_shows_the_input_that_drew_it() {
+    let script = format!("exec 3>&1; {}", on_input("case $line in *'not JSON') echo 'Traceback' >&3;; esac"));
+    let report = check(&Lab::new(), &HANDSHAKE, &script);
+    assert!(message_of(&report, "stdio/stdout-only-messages").contains("this is not JSON"));
+}
+
+#[test]
+fn a_response_that_is_not_json_is_not_also_a_missing_one() {
+    let report = check(&Lab::new(), &HANDSHAKE, r#"serve | sed -u 's/"structuredContent":{/&"wait":NaN,/'"#);
+    assert_eq!((findings(&report), &report["notes"]), (vec!["stdio/stdout-only-messages"], &serde_json::json!([])));
+}
+
+#[test]
+fn a_reader_that_keeps_a_carriage_return_is_told_which_client_that_breaks() {
+    let spoil = on_input(r#"case $line in *"$(printf '\r')") line='{';; esac"#);
+    let report = check(&Lab::new(), &HANDSHAKE, &spoil);
+    assert_eq!(findings(&report), ["jsonrpc/request-answered"]);
+    assert!(message_of(&report, "jsonrpc/request-answered").starts_with("sent with CR LF at its end"));
 }
 
 #[test]
@@ -75,10 +138,10 @@ fn a_server_that_never_starts_is_one_error_with_its_last_words() {
 }
 
 #[test]
-fn a_correct_server_is_started_four_times_for_both_eras() {
+fn a_correct_server_is_started_five_times_for_both_eras() {
     let lab = Lab::new();
     assert_eq!(findings(&check(&lab, &[], "echo >> starts; serve")), [""; 0]);
-    assert_eq!(lab.read("starts").lines().count(), 4);
+    assert_eq!(lab.read("starts").lines().count(), 5);
 }
 
 #[test]

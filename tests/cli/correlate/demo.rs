@@ -79,7 +79,7 @@ fn the_url_of_the_environment_is_used_and_nothing_is_booked() {
 
 #[tokio::test]
 async fn another_server_gets_only_calls_that_cannot_write() {
-    let reads = || json!({"readOnlyHint": true});
+    let reads = || json!({"readOnlyHint": true, "openWorldHint": false});
     let tools = json!([
         tool("wipe", json!({}), &[]),
         tool("list_rooms", json!({"readOnlyHint": false}), &[]),

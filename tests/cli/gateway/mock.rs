@@ -10,6 +10,8 @@ use flate2::write::{GzEncoder, ZlibEncoder};
 use serde_json::Value;
 use url::Url;
 
+use crate::support::read_body;
+
 /// The first line, and then one line for each header. Each byte is a character, since `conform` sends any.
 pub struct Head(pub Vec<String>);
 
@@ -93,9 +95,13 @@ impl Head {
 impl Request {
     fn read(stream: &TcpStream) -> Option<Self> {
         let mut input = BufReader::new(stream);
-        let head = Head::read(&mut input);
-        let mut body = vec![0; head.get("content-length").map_or(0, |length| length.parse().unwrap())];
-        input.read_exact(&mut body).ok()?;
+        let mut head = Head::read(&mut input);
+        let is_chunked = head.get("transfer-encoding").is_some();
+        let body = read_body(&mut input, head.get("content-length"), is_chunked)?;
+        if is_chunked {
+            head.remove("transfer-encoding");
+            head.0.push(format!("Content-Length: {}", body.len()));
+        }
         (!head.0.is_empty()).then_some(Self { head, body })
     }
 

@@ -14,8 +14,7 @@ fn integers() -> [String; 4] {
 fn record(lab: &Lab, name: &str, asked: &str, answered: &str) {
     let [asked, answered] = [asked, answered].map(|digits| digits.parse::<Value>().unwrap());
     let schema = json!({"type": "object", "properties": {"wei": {"type": "integer", "multipleOf": 5}}});
-    let tool =
-        json!({"name": "pay", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true}});
+    let tool = json!({"name": "pay", "inputSchema": schema, "outputSchema": schema, "annotations": {"readOnlyHint": true, "openWorldHint": false}});
     let balance = json!({"wei": answered});
     let result = json!({"content": [{"type": "text", "text": balance.to_string()}], "structuredContent": balance});
     let opening = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "bank", "version": "1"}});

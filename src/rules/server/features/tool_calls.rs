@@ -130,6 +130,10 @@ pub const RULES: &[Rule] = &[
 
 fn name_case_sensitive(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
+    // If a tool that does not exist succeeds too, success does not show that one ran.
+    if finished(view).any(|call| is_made_up(&call.params()["name"]) && call.succeeded()) {
+        return found.skip("a call of any name gets a result");
+    }
     for call in finished(view) {
         if let Some(tool) = miscased(&catalog, call) {
             found.require(call.failed(), call, || format!("{} ran {}", call.subject(), show_text(tool)));
@@ -226,9 +230,11 @@ fn invalid_arguments_refused(view: View<'_>, found: &mut Findings) {
     }
 }
 
-/// The calls that got a final result or an error.
+/// The calls that got a final result or an error. A server that turns every call away has not looked at any.
 fn finished(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
-    view.calls(TOOLS_CALL).filter(|call| call.succeeded() || call.failed())
+    let is_looked_at = |call: Msg<'_>| !matches!(call.code(), Some(Code::INVALID_REQUEST | Code::METHOD_NOT_FOUND));
+    let has_looked = view.calls(TOOLS_CALL).any(|call| call.is_answered() && is_looked_at(call));
+    view.calls(TOOLS_CALL).filter(move |call| has_looked && (call.succeeded() || call.failed()))
 }
 
 /// Compiles each schema once.

@@ -1,6 +1,6 @@
 //! What browsers and HTTP libraries need of an endpoint.
 
-use super::TYPESCRIPT_HTTP;
+use super::sources::TYPESCRIPT_HTTP;
 use crate::rules::prelude::*;
 use crate::rules::server::protocol::breakdowns::is_gone;
 use crate::rules::server::protocol::calls::{is_legal, request_key};
@@ -35,6 +35,7 @@ pub const RULES: &[Rule] = &[
             "Answer with 202, also when there is nothing to do.",
         )
         .needs("the POST of a notification or response")
+        .follows(&["http/post-endpoint"])
         .check(post_accepted)
         .trips(&[
             "> notifications/roots/list_changed ; < | 400",

@@ -1,13 +1,16 @@
 //! The server stays up and within reach while it works.
 
-use super::{TYPESCRIPT_REQUESTS, TYPESCRIPT_STDIO};
+use super::sources::{TYPESCRIPT_REQUESTS, TYPESCRIPT_STDIO};
 use crate::rules::prelude::*;
 use crate::rules::server::protocol::breakdowns::Breakdown;
+use crate::rules::server::protocol::calls::is_repeatable;
 
 /// A ping that waits this long is held up. A busy machine can do that once, so it must happen twice for one tool.
 const HELD_SECONDS: f64 = 0.3;
 /// Once is enough for a wait this long.
 const LONG_HELD_SECONDS: f64 = 2.0;
+/// Both are counted beyond this many times what a cheap request usually takes.
+const TIMES_USUAL: f64 = 3.0;
 
 pub const RULES: &[Rule] = &[
     Rule::advice("interop/answers-during-call", SERVER, "https://github.com/omnigent-ai/omnigent/issues/2812")
@@ -16,6 +19,8 @@ pub const RULES: &[Rule] = &[
             "Run tools on a thread or task of their own, and do not block the loop that reads requests.",
         )
         .needs("a tool that runs long enough to be pinged")
+        .yields_to(&["ping/empty-result", "discover/implemented"])
+        .about_form()
         .check(answers_during_call)
         .trips(&[
             "> 1 tools/call ; > 2 server/discover | probe ping-during-call ; + 3 ; < 1 {} ; < 2 {}",
@@ -52,16 +57,22 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn answers_during_call(view: View<'_>, found: &mut Findings) {
-    let mut held_before = HashSet::new();
+    // A machine that is slow for all holds up every ping.
+    let others =
+        view.servable_calls().filter(|call| call.probe() != Some(probes::PING_DURING_CALL) && is_repeatable(*call));
+    let usual = others.filter_map(|call| Some(view.seconds_between(call.at, call.response()?.at)));
+    let usual: Vec<_> = usual.sorted_by(f64::total_cmp).collect();
+    let margin = TIMES_USUAL * usual.get(usual.len() / 2).unwrap_or(&0.0);
+    let mut first_held = HashMap::new();
     for ping in view.requests(Client).filter(|call| call.probe() == Some(probes::PING_DURING_CALL)) {
         let Some(call) = running_call(ping) else { continue };
         let given_up_at = ping.exchange().and_then(|exchange| exchange.abandoned_at);
         let Some(end) = ping.ending.record().or(given_up_at).or(ping.conversation().last_record()) else { continue };
-        let seconds = view.seconds_between(ping.at, end);
-        let is_repeat = seconds >= HELD_SECONDS && !held_before.insert(&call.params()["name"]);
+        let seconds = view.seconds_between(ping.at, end) - margin;
+        let is_repeat =
+            seconds >= HELD_SECONDS && *first_held.entry(&call.params()["name"]).or_insert(call.at) != call.at;
         if is_repeat || seconds >= LONG_HELD_SECONDS {
-            let message = format!("{ping} was not answered while {} ran", call.subject());
-            found.fault_unless_claimed(ping.at, (call, ping), message);
+            found.fault((call, ping), format!("{ping} was not answered while {} ran", call.subject()));
         } else if seconds < HELD_SECONDS && ping.is_answered() && call.ending.is_after(end) {
             found.pass();
         }
@@ -81,7 +92,8 @@ fn call_answered_in_time(view: View<'_>, found: &mut Findings) {
     let reported: HashSet<_> = notes.map(|note| (note.server_number(), &note.params()[meta::PROGRESS_TOKEN])).collect();
     for call in view.calls(method::TOOLS_CALL).filter(|call| probes::may_run_tool(call.method, call.params())) {
         let is_at_work = reported.contains(&(call.server_number(), call.meta(meta::PROGRESS_TOKEN)));
-        let is_lost = call.timed_out_at.is_some() || (call.probe().is_some() && call.ending.is_silence());
+        let is_awaited = call.probe().is_some_and(|label| label != probes::HANG_UP);
+        let is_lost = call.timed_out_at.is_some() || (is_awaited && call.ending.is_silence());
         if call.response().is_some() {
             found.pass();
         } else if is_lost && !is_at_work {

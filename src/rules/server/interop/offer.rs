@@ -1,7 +1,7 @@
 //! What a server declares or lists can be used.
 
-use super::TYPESCRIPT_CLIENT;
 use super::outcomes::{blames_input, is_excused};
+use super::sources::TYPESCRIPT_CLIENT;
 use crate::mcp::method::{PROMPTS_GET, TOOLS_CALL};
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::Catalog;
@@ -32,12 +32,13 @@ pub const RULES: &[Rule] = &[
             "> 1 prompts/get {name:'a'} ; < 1 error -32602 ; > 2 prompts/get {name:'a',arguments:{}} ; < 2 {}",
         ])
         .passes(&["> 1 tools/call {name:'a',arguments:{}} ; < 1 {content:[]} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}"]),
-    Rule::advice("interop/listed-tool-exists", SERVER, TYPESCRIPT_CLIENT)
+    Rule::advice("interop/listed-tool-callable", SERVER, TYPESCRIPT_CLIENT)
         .says("A listed tool can be called by its name.", "Serve `tools/call` for each tool, or do not list it.")
         .needs("a call of a listed tool")
-        .check(listed_tool_exists)
+        .check(listed_tool_callable)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 error -32601",
+            "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} | probe a ; < 2 error -32600",
             "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[{text:'Unknown tool: a'}],isError:true}",
         ])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}
@@ -79,10 +80,6 @@ fn list_served(view: View<'_>, found: &mut Findings) {
 }
 
 fn arguments_optional(view: View<'_>, found: &mut Findings) {
-    fn subject(call: Msg<'_>) -> (usize, &Value) {
-        (call.server_number(), &call.params()["name"])
-    }
-
     for method in [TOOLS_CALL, PROMPTS_GET] {
         let is_empty = |call: &Msg<'_>| call.params()["arguments"].as_object().is_some_and(|given| given.is_empty());
         let working = proper_calls(view, method).filter(|call| is_empty(call) && call.succeeded());
@@ -99,7 +96,10 @@ fn arguments_optional(view: View<'_>, found: &mut Findings) {
     }
 }
 
-fn listed_tool_exists(view: View<'_>, found: &mut Findings) {
+fn listed_tool_callable(view: View<'_>, found: &mut Findings) {
+    // These have been reached at least once, if only to refuse our arguments.
+    let reached = view.calls(TOOLS_CALL).filter(|call| call.result().is_some() || blames_input(*call));
+    let reached: HashSet<_> = reached.map(subject).collect();
     for (call, _) in uses_of_listed(view, List::TOOLS) {
         let name = call.params()["name"].as_str().unwrap_or_default().to_lowercase();
         let denials =
@@ -109,6 +109,8 @@ fn listed_tool_exists(view: View<'_>, found: &mut Findings) {
                 .fault(call, format!("{} is listed, but its call is refused as unknown", show(&call.params()["name"])));
         } else if call.succeeded() {
             found.pass();
+        } else if call.probe().is_some() && call.has_code(Code::INVALID_REQUEST) && !reached.contains(&subject(call)) {
+            found.fault_unless_claimed(call.at, call, format!("every {} got {}", call.subject(), call.got()));
         }
     }
 }
@@ -139,6 +141,10 @@ fn require_result(found: &mut Findings, call: Msg<'_>, subject: impl FnOnce() ->
     } else if call.error().is_some() {
         found.fault_unless_claimed(call.at, call, format!("{} got {}", subject(), call.got()));
     }
+}
+
+fn subject(call: Msg<'_>) -> (usize, &Value) {
+    (call.server_number(), &call.params()["name"])
 }
 
 fn proper_calls<'a>(view: View<'a>, method: &'a str) -> impl Iterator<Item = Msg<'a>> {

@@ -1,6 +1,6 @@
 //! The last net: a legal request of a probe that failed, and that no narrower rule has claimed.
 
-use super::TYPESCRIPT_REQUESTS;
+use super::sources::TYPESCRIPT_REQUESTS;
 use crate::rules::prelude::*;
 use crate::rules::server::features::errors::admits_absence;
 use crate::rules::server::protocol::calls::{Served, is_legal, request_key};

@@ -1,6 +1,6 @@
 //! A session over HTTP lasts until its client ends it, and its stream can be opened again.
 
-use super::TYPESCRIPT_HTTP;
+use super::sources::TYPESCRIPT_HTTP;
 use crate::mcp::headers::SESSION_ID;
 use crate::rules::prelude::*;
 
@@ -60,10 +60,10 @@ fn session_kept(view: View<'_>, found: &mut Findings) {
         let in_session = before_delete
             .filter(|exchange| exchange.header(SESSION_ID).is_some_and(|id| Some(id) == conversation.session));
         let mut posted = in_session.filter_map(Exchange::posted).filter(|posted| posted.probe().is_some()).peekable();
-        let is_used = posted.peek().is_some();
+        let is_used = posted.peek().is_some_and(|first| first.exchange().is_some_and(Exchange::is_success));
         match posted.find(|posted| posted.has(Obstacle::SessionUnknown) && posted.status() == Some(404)) {
             Some(lost) => found.fault(lost, format!("{}{lost} got status 404: its session had ended", lost.manner())),
-            None if is_used && is_alive(conversation) => found.pass(),
+            None if is_used => found.pass(),
             None => {}
         }
     }

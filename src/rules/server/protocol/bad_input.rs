@@ -13,6 +13,7 @@ pub const RULES: &[Rule] = &[
             "> 1 x | probe unknown-method ; < 1 {}",
             "> 1 x | probe unknown-method ; > timeout 1",
             "> 1 x | probe unknown-method ; < exit 1",
+            "@ http ; > 1 x | probe unknown-method ; < | 500",
         ])
         .passes(&[
             "> 1 x | probe unknown-method ; < 1 error 5",
@@ -21,7 +22,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("jsonrpc/unknown-method-code", SERVER, "schema#methodnotfounderror")
         .says("The error for a method that does not exist has code -32601.", "Use that code for unknown methods.")
         .needs("an error for a method that cannot exist")
-        .yields_to(&["http/unknown-method-404", "jsonrpc/id-accepted"])
+        .yields_to(&["http/unknown-method-404", "jsonrpc/id-accepted", "jsonrpc/unknown-method-error"])
         .check(unknown_method_code)
         .trips(&["> 1 x | probe unknown-method ; < 1 error -32602"])
         .passes(&["> 1 x | probe unknown-method ; < 1 error -32601"]),
@@ -67,7 +68,7 @@ pub const RULES: &[Rule] = &[
 
 fn unknown_method_error(view: View<'_>, found: &mut Findings) {
     for call in unknown(view) {
-        let is_error = call.error().is_some() || matches!(call.ending, Ending::Refused(_));
+        let is_error = call.error().is_some() || matches!(call.status(), Some(400..500));
         found.require_reply(is_error, call, call);
     }
 }
@@ -124,6 +125,7 @@ fn require_refusal(input: Msg<'_>, code: Code, what: &str, found: &mut Findings)
         (_, Some(next)) => found.fault((input, next), format!("after {what}, the next request got {}", next.got())),
         _ if input.has_code(code) || matches!(input.status(), Some(400..500)) => found.pass(),
         (Ending::Unknown, _) => {}
+        (Ending::TimedOut(_), None) if input.exchange().is_none() => found.fault(input, format!("{what} was ignored")),
         _ => found.fault(input, format!("{what} got {}", input.got())),
     }
 }

@@ -31,7 +31,7 @@ pub const RULES: &[Rule] = &[
             "> 1 a ; <",
             "> 1 a ; < {ok:true}",
             "> 1 a ; < 1 {} | sse ; < raw [DONE]",
-            "> 1 tools/list | probe a ; < raw No | 400",
+            "@ 2025-11-25 ; > 1 tools/list | probe a ; < raw No | 400",
             "> 1 tools/list ; < 1 {} ; > 2 tools/list | probe habit: in chunks ; < 2 error -32600 | 411",
         ])
         .passes(&[
@@ -49,6 +49,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("http/response-202", HANDSHAKE_HTTP_SERVER, "basic/transports#sending-messages-to-the-server")
         .says("An accepted response gets status 202 and no body.", "Answer with 202, not 200 or 204.")
         .needs("the POST of a response")
+        .follows(&["http/notification-202"])
         .check(|view, found| accepted(view, Kind::Response, found))
         .trips(&["> GET ; < 1 ping ; > 1 {} ; < | 200"])
         .passes(&["> GET ; < 1 ping ; > 1 {} ; <"]),

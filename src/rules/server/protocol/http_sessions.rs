@@ -95,7 +95,8 @@ fn session_id_unique(view: View<'_>, found: &mut Findings) {
 fn session_missing_400(view: View<'_>, found: &mut Findings) {
     let refused = with_only(view, Obstacle::SessionMissing).filter(|call| call.result().is_none());
     for call in refused.filter(|call| !call.has_code(Code::METHOD_NOT_FOUND)) {
-        found.require_reply(call.status() == Some(400), call, format_args!("{call} with no session id"));
+        let got = call.exchange().map(Exchange::got).unwrap_or_default();
+        found.require(call.status() == Some(400), call, || format!("{call} with no session id got {got}"));
     }
 }
 

@@ -128,6 +128,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("an event with an id")
         .yields_to(&["http/no-broadcast"])
+        .about_form()
         .check(event_id_unique)
         .trips(&["> 1 a ; < 1 {} | id=1 ; > 2 a ; < 2 {} | id=1"])
         .passes(&["> 1 a ; < 1 {} | id=1 ; @ ; > 1 a ; < 1 {} | id=1"]),
@@ -306,8 +307,9 @@ fn event_id_unique(view: View<'_>, found: &mut Findings) {
     let mut seen = HashMap::new();
     for exchange in view.exchanges().filter(|exchange| !exchange.is_resumed()) {
         for (at, id) in event_ids(exchange) {
-            let earlier = seen.insert((exchange.conversation().number, id), at);
-            found.require(earlier.is_none(), (earlier, at), || format!("two events have the id `{id}`"));
+            let event = (exchange.at, at);
+            let earlier = seen.insert((exchange.conversation().number, id), event);
+            found.require(earlier.is_none(), (earlier, event), || format!("two events have the id `{id}`"));
         }
     }
 }

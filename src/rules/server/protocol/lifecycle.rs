@@ -104,7 +104,7 @@ fn initialize_result(view: View<'_>, found: &mut Findings) {
         } else if is_lost || !view.has_valid_params(call) {
             continue;
         } else if call.server().speaks_handshake {
-            if refused.contains(&call) {
+            if refused.contains(&call) || (takes_one_client && call.probe().is_some()) {
                 found.fault(call, format!("{}`initialize` got {}", what_set_apart(call, takes_one_client), call.got()));
             }
         } else if tried.len() == 1 && call.has_code(Code::INVALID_PARAMS) {

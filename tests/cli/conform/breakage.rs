@@ -1,0 +1,180 @@
+//! Breaks each exchange of a good run in turn. Whatever a probe provokes must be judged.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::desk::{Answer, Asked, Body};
+use super::findings;
+use super::library::{self, HANDSHAKE, STATELESS};
+use crate::support::Lab;
+
+/// Most runs only wait for a reply that does not come.
+const RUNS_AT_ONCE: usize = 6;
+
+type Twist = Box<dyn Fn(&Asked, &mut Answer) + Send + Sync>;
+type Start = fn(&'static str, Twist) -> Vec<String>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Damage {
+    Dropped,
+    MadeAnError,
+    Killed,
+}
+
+/// The same in every run, though the requests of a run come in no fixed order.
+#[derive(Clone, Debug, PartialEq)]
+struct Exchange {
+    /// What was asked and how the server takes it, without what differs from run to run.
+    kind: String,
+    /// How many of that kind came before it.
+    number: usize,
+}
+
+#[derive(Default)]
+struct Counter(Mutex<HashMap<String, usize>>);
+
+impl Counter {
+    fn identify(&self, asked: &Asked, answer: &Answer) -> Exchange {
+        let mut params = asked.message["params"].clone();
+        for varying in ["/_meta/progressToken", "/_meta/com.example~1padding", "/requestId"] {
+            params.pointer_mut(varying).map(Value::take);
+        }
+        let code = if let Body::Json(response) = &answer.body { &response["error"]["code"] } else { &Value::Null };
+        let kind = format!("{} {} {params} -> {} {code}", asked.verb, asked.message["method"], answer.status);
+        let mut counts = self.0.lock().unwrap();
+        let count = counts.entry(kind.clone()).or_default();
+        *count += 1;
+        Exchange { kind, number: *count - 1 }
+    }
+}
+
+impl Damage {
+    /// Whether it makes a good answer into one that no server may give.
+    fn spoils(self, asked: &Asked, answer: &Answer) -> bool {
+        let is_over_http = !asked.path.is_empty();
+        let has_reply = is_over_http || matches!(answer.body, Body::Json(_));
+        let is_success = match &answer.body {
+            Body::Json(response) => response.get("result").is_some(),
+            _ => is_over_http && answer.status < 300,
+        };
+        match self {
+            Self::Dropped => has_reply,
+            Self::MadeAnError => is_success,
+            Self::Killed => true,
+        }
+    }
+
+    fn apply(self, asked: &Asked, answer: &mut Answer) {
+        match self {
+            Self::Dropped => answer.body = Body::Withheld,
+            Self::MadeAnError if matches!(answer.body, Body::Json(_)) => *answer = asked.error(-32603, "Oops"),
+            Self::MadeAnError => *answer = Answer::status(500),
+            Self::Killed => answer.body = Body::Crash,
+        }
+    }
+}
+
+fn run(revision: &'static str, target: &[String], timeout: &str) -> (Option<Value>, Lab) {
+    let lab = Lab::new();
+    let args = ["conform", "--format", "json", "--revision", revision, "--timeout", timeout, "--transcript", "a.log"];
+    let ran = lab.run(&args.into_iter().chain(target.iter().map(String::as_str)).collect::<Vec<_>>());
+    (serde_json::from_str(&ran.stdout).ok(), lab)
+}
+
+fn all_breaks(revision: &'static str, start: Start) -> Vec<(Exchange, Damage)> {
+    let (counter, breaks) = (Counter::default(), Arc::new(Mutex::new(Vec::new())));
+    let collected = breaks.clone();
+    let target = start(
+        revision,
+        Box::new(move |asked, answer| {
+            let exchange = counter.identify(asked, answer);
+            let damages = [Damage::Dropped, Damage::MadeAnError, Damage::Killed].into_iter();
+            let damages = damages.filter(|damage| damage.spoils(asked, answer));
+            collected.lock().unwrap().extend(damages.map(|damage| (exchange.clone(), damage)));
+        }),
+    );
+    let report = run(revision, &target, "120").0.unwrap();
+    assert_eq!((findings(&report), &report["verdict"]), (vec![], &json!("pass")), "{}", report["conclusion"]);
+    std::mem::take(&mut breaks.lock().unwrap())
+}
+
+/// What is wrong with the report on a run with this one break.
+fn complaint(revision: &'static str, start: Start, victim: Exchange, damage: Damage) -> Option<String> {
+    let (counter, broken) = (Counter::default(), Arc::new(Mutex::new(None)));
+    let (noted, wanted) = (broken.clone(), victim.clone());
+    let target = start(
+        revision,
+        Box::new(move |asked, answer| {
+            if counter.identify(asked, answer) == wanted {
+                *noted.lock().unwrap() = Some(asked.message.clone());
+                damage.apply(asked, answer);
+            }
+        }),
+    );
+    let (report, lab) = run(revision, &target, "2");
+    let Some(message) = broken.lock().unwrap().take() else { return Some(format!("{victim:?} was never sent")) };
+    let log = lab.read("a.log");
+    let mut records = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let probe = records.find(|record| record["message"] == message).map(|record| record["probe"].clone());
+    let found = report.as_ref().map(findings);
+    let is_right = found.as_ref().is_some_and(|found| found.len() == 1);
+    if !is_right {
+        let _ = std::fs::write(
+            format!("/tmp/me/brk/{damage:?}-{revision}-{}-{}.log", target.len(), fastrand::u16(..)),
+            format!("{log}"),
+        );
+    }
+    (!is_right).then(|| {
+        format!(
+            "{damage:?} {:.150} #{} id {} of {probe:?}: {found:?}",
+            victim.kind.replace("io.modelcontextprotocol", "").replace(['{', '"'], ""),
+            victim.number,
+            message["id"]
+        )
+    })
+}
+
+fn each_break_is_found(revision: &'static str, start: Start) {
+    let breaks = all_breaks(revision, start);
+    assert!(breaks.len() > 150, "only {} breaks", breaks.len());
+    let (breaks, complaints) = (Mutex::new(breaks), Mutex::new(Vec::new()));
+    let next = || breaks.lock().unwrap().pop();
+    std::thread::scope(|scope| {
+        for _ in 0..RUNS_AT_ONCE {
+            scope.spawn(|| {
+                while let Some((victim, damage)) = next() {
+                    let complaint = complaint(revision, start, victim, damage);
+                    complaints.lock().unwrap().extend(complaint);
+                }
+            });
+        }
+    });
+    let complaints = complaints.into_inner().unwrap();
+    assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
+}
+
+#[test]
+#[ignore = "needs bash, and takes minutes"]
+fn with_a_handshake_over_stdio() {
+    each_break_is_found(HANDSHAKE, library::over_stdio);
+}
+
+#[test]
+#[ignore = "needs bash, and takes minutes"]
+fn stateless_over_stdio() {
+    each_break_is_found(STATELESS, library::over_stdio);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn with_a_handshake_over_http() {
+    each_break_is_found(HANDSHAKE, library::over_http);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn stateless_over_http() {
+    each_break_is_found(STATELESS, library::over_http);
+}
