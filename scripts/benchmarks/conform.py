@@ -1,4 +1,4 @@
-"""`conform` beside the official suite, over HTTP on a correct server of both eras."""
+"""`conform` on a correct server of both eras: beside the official suite over HTTP, and beside one slow start."""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ import sys
 from common import PROJECT, Bench, Row, listening, median_seconds
 
 ERAS = ["2026-07-28", "2025-11-25"]
+START_SECONDS = 0.5
 
 
 def run(bench: Bench) -> list[Row]:
@@ -21,4 +22,14 @@ def run(bench: Bench) -> list[Row]:
         ours = median_seconds(11, [bench.binary, "conform", url])
         # The suite fails any server that lacks its own fixture tools.
         theirs = sum(median_seconds(3, [*suite, "--url", url, "--requirements", era], (0, 1)) for era in ERAS)
-    return [Row("conform over HTTP, both eras", "s", ours, "official suite", theirs, 10)]
+    return [Row("conform over HTTP, both eras", "s", ours, "official suite", theirs, 20), slow_start(bench)]
+
+
+def slow_start(bench: Bench) -> Row:
+    """The built-in server starts in milliseconds, so the sleep before it is its whole start."""
+    data = bench.scratch / "slow-start"
+    script = f'sleep {START_SECONDS}; exec "$0" serve --data "$1"'
+    server = ["sh", "-c", script, bench.binary, str(data)]
+    # With `--only`, the built-in server is checked as any other is, without its own sessions.
+    ours = median_seconds(11, [bench.binary, "conform", "--only", "*", "--", *server])
+    return Row("conform over stdio, both eras", "s", ours, "three starts of the server", 3 * START_SECONDS, 1)

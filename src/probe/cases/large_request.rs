@@ -16,7 +16,7 @@ async fn send(session: &Session) {
     };
     let long = padded(&session.labelled(format!("{}as a message of 100 kB", probes::QUIRK)), LONG);
     // Over HTTP, a server that refuses a huge body may hang up while it is still being sent.
-    if long.send_alone().await.result().is_some() && session.is_stdio() && session.run.is_first_to("huge request") {
+    if long.send_alone().await.result().is_some() && session.is_stdio() {
         padded(session, HUGE).send_alone().await;
     }
 }

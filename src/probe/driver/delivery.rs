@@ -40,9 +40,11 @@ impl Request {
     /// Waits for the reply. What a crash or a hang cuts short is sent once more, by itself.
     pub async fn send(self) -> Reply {
         let turn = self.session.client.turn.read().await;
-        if !self.session.run.pace.is_in_lockstep()
-            && let Attempt::Done(reply) = self.attempt(false).await
-        {
+        if self.session.run.pace.is_in_lockstep() {
+            drop(turn);
+            return self.send_alone().await;
+        }
+        if let Attempt::Done(reply) = self.attempt(false).await {
             return reply;
         }
         drop(turn);

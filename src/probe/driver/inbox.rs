@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use crate::jsonrpc::{Kind, Payload, weight};
+use crate::jsonrpc::{Code, Kind, Payload, weight};
 use crate::mcp::method;
 use crate::rules::{kind_of, loose_id};
 use crate::sys::lock;
@@ -161,9 +161,12 @@ impl Inbox {
         // Once there is an orphan for everyone who waits, nobody need wait for the timeout.
         let waiting = state.waiters.iter().filter(|waiter| !waiter.is_subscription).count();
         if waiting <= state.orphans {
+            // A request that could not be read, such as a huge one, rightly gets no id back.
+            let is_about_bytes =
+                [Code::PARSE_ERROR, Code::INVALID_REQUEST].iter().any(|code| response["error"]["code"] == code.0);
             let is_clear = waiting == 1 && id.is_none();
             for waiter in state.waiters.extract_if(.., |waiter| !waiter.is_subscription) {
-                state.confuses_ids |= waiter.is_well_formed;
+                state.confuses_ids |= waiter.is_well_formed && !is_about_bytes;
                 waiter.updates.send(if is_clear { Update::Response(response.clone()) } else { Update::Over });
             }
             state.orphans = 0;

@@ -106,13 +106,15 @@ impl Index<'_> {
                     waiting.unreadable.push(number);
                 } else if message.is_notification() {
                     waiting.notifications.push(number);
-                } else if message.cancelled_at.is_none() && message.method != method::LISTEN {
+                } else if message.method != method::LISTEN {
                     waiting.requests.push(number);
                 }
             } else if let Some(request) = self.carried_request(message) {
                 self.join(request, number, false);
             } else if !self.is_reply_to_post(message) && id.as_ref().is_none_or(|id| !answered.contains(id)) {
                 let waiting = sides.entry(message.from.other()).or_default();
+                let is_cancelled = |request: &mut usize| self.messages[*request].cancelled_at.is_some_and(|at| at < message.at);
+                while waiting.requests.pop_if(is_cancelled).is_some() {}
                 let is_error = !message.json["error"].is_null();
                 // Once two requests were waiting, every match is a guess until none is left.
                 is_ambiguous |= waiting.requests.len() > 1;
