@@ -5,6 +5,7 @@
 //! ask those two, and no code outside this module follows a reference.
 
 mod branches;
+pub mod clients;
 mod clues;
 pub mod compare;
 mod cost;

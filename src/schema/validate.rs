@@ -1,7 +1,7 @@
 //! Judges the schemas that a server publishes, and values against them.
 
 use jsonschema::error::ValidationErrorKind as Kind;
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use jsonschema::{Draft, PatternOptions, ValidationError, ValidationOptions, Validator};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
@@ -22,7 +22,7 @@ const UNKNOWN_DIALECT: Verdict = Verdict::Unknown("the schema names a dialect th
 const UNUSABLE: Verdict =
     Verdict::Unknown("the schema is invalid, or needs another document or a backtracking pattern");
 const BEYOND_FLOATS: Verdict = Verdict::Unknown("a number is too large for the validator");
-const TOO_COSTLY: Verdict = Verdict::Unknown("the schema is past mcp-lab's limits on depth and work");
+pub(super) const TOO_COSTLY: Verdict = Verdict::Unknown("the schema is past mcp-lab's limits on depth and work");
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -147,7 +147,7 @@ fn dialect(schema: &Value) -> Option<Draft> {
 ///
 /// The other references become plain pointers and the ids go, so the validator takes exactly the ways
 /// whose cost was counted.
-fn loosened(schema: &Value) -> Result<Value, Verdict> {
+pub(super) fn loosened(schema: &Value) -> Result<Value, Verdict> {
     if number::holds_one_beyond_floats(schema) {
         return Err(BEYOND_FLOATS);
     }
@@ -188,16 +188,20 @@ fn loosened(schema: &Value) -> Result<Value, Verdict> {
     if has_dropped && document.nodes.iter().any(inverts) { Err(UNUSABLE) } else { Ok(loose) }
 }
 
-/// `format` and the content keywords are annotations, and patterns run in linear time.
 fn build(schema: &Value, draft: Draft) -> Option<Validator> {
+    options(draft).build(schema).ok()
+}
+
+/// `format` and the content keywords are annotations, and patterns run in linear time.
+pub(super) fn options(draft: Draft) -> ValidationOptions<'static> {
     let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
     let options =
         options.without_content_encoding_support("base64").without_content_media_type_support("application/json");
-    options.with_pattern_options(PatternOptions::regex().size_limit(MOST_PATTERN_BYTES)).build(schema).ok()
+    options.with_pattern_options(PatternOptions::regex().size_limit(MOST_PATTERN_BYTES))
 }
 
 /// Whether an error shows a fault of the peer, and is not an effect of redaction or of rounding.
-fn is_evidence(error: &ValidationError, schema_is_redacted: bool) -> bool {
+pub(super) fn is_evidence(error: &ValidationError, schema_is_redacted: bool) -> bool {
     match error.kind() {
         _ if is_about_format(error) => false,
         Kind::Type { .. } => true,
@@ -223,7 +227,7 @@ fn is_about_format(error: &ValidationError) -> bool {
     }
 }
 
-fn explain(error: &ValidationError) -> String {
+pub(super) fn explain(error: &ValidationError) -> String {
     format!("{}: {}", place(error), excerpt(&error.masked_with(brief(error.instance())).to_string(), 200))
 }
 
@@ -232,7 +236,7 @@ fn place(error: &ValidationError) -> String {
     if pointer.is_empty() { "at the top".into() } else { excerpt(&pointer, 120) }
 }
 
-fn brief(value: &Value) -> String {
+pub(super) fn brief(value: &Value) -> String {
     excerpt(&value.to_string(), 60)
 }
 

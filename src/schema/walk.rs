@@ -17,7 +17,7 @@ pub struct Subschema<'a> {
     pub schema: &'a Value,
     pub applies: Applies,
     pub name: Option<&'a str>,
-    keyword: &'a str,
+    pub keyword: &'a str,
     index: Option<usize>,
 }
 
