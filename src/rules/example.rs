@@ -11,6 +11,7 @@
 //! | `< 1 error -32601`, `< null error {code:1}` | an error; with the id `-` it has none |
 //! | `< {id:1}`, `< [...]` | this JSON, with nothing added |
 //! | `< raw a\xffb`, `< unfinished text` | these bytes |
+//! | `< 1 {a:'…5000'}` | a string of that many letters |
 //! | `> GET`, `> DELETE`, `> GET /path` | an HTTP request with no body |
 //! | `<` | an HTTP head (202 unless told) or an event, with no body |
 //! | `< end`, `> end`, `< broken` | that side closes the stream or pipe |
@@ -281,7 +282,15 @@ impl Writer {
 
 /// JSON with bare keys and single quotes allowed.
 fn loose(text: &str) -> Value {
-    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_else(|error| panic!("{text}: {error}"))
+    let json = jsonc_parser::parse_to_serde_value(&lengthen(text), &Default::default());
+    json.unwrap_or_else(|error| panic!("{text}: {error}"))
+}
+
+/// Writes out a string that is given by its length.
+fn lengthen(text: &str) -> String {
+    let Some((before, rest)) = text.split_once("'…") else { return text.to_owned() };
+    let (length, after) = rest.split_once('\'').unwrap();
+    format!("{before}'{}'{after}", "x".repeat(length.parse().unwrap()))
 }
 
 fn split(step: &str) -> (&str, Vec<&str>) {

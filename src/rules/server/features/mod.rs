@@ -19,7 +19,7 @@ mod shapes;
 mod subscriptions;
 mod syntax;
 mod tool_calls;
-mod tools;
+pub(super) mod tools;
 
 use crate::rules::Rule;
 
