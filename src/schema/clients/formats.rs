@@ -32,13 +32,10 @@ pub fn is_date(text: &str) -> bool {
     SHAPE.is_match(text) && text.parse::<jiff::civil::Date>().is_ok()
 }
 
+/// With seconds and a zone. The ranges are not checked, since Ajv stretches them for leap seconds.
 fn is_time(text: &str) -> bool {
-    static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-        let (hour, minute) = ("([01][0-9]|2[0-3])", "[0-5][0-9]");
-        // Ajv takes an hour or a minute too many where the zone makes it a leap second.
-        let clock = format!(r"({hour}:{minute}:([0-5][0-9]|60)|24:{minute}:[0-9]{{2}})(\.[0-9]+)?");
-        whole(&format!("{clock}([Zz]|[+-]{hour}(:?{minute})?)"))
-    });
+    static SHAPE: LazyLock<Regex> =
+        LazyLock::new(|| whole(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[+-][0-9]{2}(:?[0-9]{2})?)"));
     SHAPE.is_match(text)
 }
 

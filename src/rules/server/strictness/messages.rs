@@ -112,7 +112,8 @@ fn message_size(view: View<'_>, found: &mut Findings) {
 
 /// One function writes every line, so the first finding is enough.
 fn trailing_space(view: View<'_>, found: &mut Findings) {
-    for message in view.sent(Server).filter(|message| !message.is_salvaged) {
+    let first_on_line = view.sent(Server).dedup_by(|one, next| one.at == next.at);
+    for message in first_on_line.filter(|message| !message.is_salvaged) {
         let Some(line) = message.record.payload().map(|payload| payload.bytes()) else { continue };
         if matches!(line.get(line.trim_ascii_end().len()), Some(b' ' | b'\t')) {
             return found.fault(message, format!("the Go client closes the connection at the space after {message}"));
