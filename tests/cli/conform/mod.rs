@@ -13,6 +13,7 @@ mod reports;
 mod shop;
 #[cfg(unix)]
 mod stdio;
+mod strict_clients;
 
 use serde_json::Value;
 
