@@ -118,7 +118,11 @@ fn trailing_space(view: View<'_>, found: &mut Findings) {
         if matches!(line.get(line.trim_ascii_end().len()), Some(b' ' | b'\t')) {
             return found.fault(message, format!("the Go client closes the connection at the space after {message}"));
         }
-        found.pass();
+        if message.record.size.is_some_and(|as_sent| as_sent > line.len()) {
+            found.leave_out("the end of a line", "a saved transcript does not keep the space around a message");
+        } else {
+            found.pass();
+        }
     }
 }
 

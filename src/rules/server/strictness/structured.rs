@@ -62,7 +62,7 @@ fn structured_formats(view: View<'_>, found: &mut Findings) {
     let mut validators = Validators::default();
     // A time differs from call to call, so each tool is reported once.
     let mut reported = HashSet::new();
-    for output in outputs(view) {
+    for output in outputs(view).filter(|output| has_member(output.schema, "format")) {
         let (call, has_sdk_1) = (output.call, view.revision.has_handshake());
         // SDK 2 does not look at the output of a failure.
         if !has_sdk_1 && !call.succeeded() {
