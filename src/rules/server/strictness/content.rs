@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[
             "Write it as 2025-01-12T15:00:58Z.",
         )
         .needs("an annotation with lastModified")
+        .about_form()
         .check(last_modified)
         .trips(&[
             "> 1 resources/list ; < 1 {resources:[{uri:'a:b',annotations:{lastModified:'2025-01-12T15:00:58'}}]}",
@@ -30,6 +31,7 @@ pub const RULES: &[Rule] = &[
         .says("Base64 text is padded with = to a multiple of four characters.", "Use the standard encoder, with padding.")
         .needs("an image, audio or a binary resource")
         .yields_to(&["content/base64"])
+        .about_form()
         .check(base64_padding)
         .trips(&[
             "> 1 tools/call {name:'a'} ; < 1 {content:[{type:'image',data:'YQ',mimeType:'image/png'}]}",

@@ -11,6 +11,7 @@ pub const RULES: &[Rule] = &[
         .says("The reply to a request has one `Content-Type`.", "Set the header in one place, and do not append to it.")
         .needs("a reply to a request")
         .yields_to(&["http/request-content-type"])
+        .about_form()
         .check(content_type_once)
         .trips(&["> 1 tools/list ; < 1 {} | Content-Type: application/json, application/json"])
         .passes(&["> 1 tools/list ; < 1 {} | Content-Type: application/json; charset=utf-8"]),
@@ -20,6 +21,7 @@ pub const RULES: &[Rule] = &[
             "Send such an error with status 200, and keep 400 for a request that cannot be read.",
         )
         .needs("a well-formed request that gets error -32602 or -32002 in a session")
+        .about_form()
         .check(error_status)
         .trips(&["@ | session s ; > 1 tools/call {name:'a'} ; < 1 error -32602 | 400"])
         .passes(&[

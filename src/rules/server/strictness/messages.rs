@@ -22,6 +22,7 @@ pub const RULES: &[Rule] = &[
             "Move the member into `_meta` of the result or params.",
         )
         .yields_to(&["jsonrpc/version-field"])
+        .about_form()
         .check(envelope_members)
         .trips(&[
             "> 1 tools/list ; < {jsonrpc:'2.0',id:1,result:{},took:5}",
@@ -39,6 +40,7 @@ pub const RULES: &[Rule] = &[
             "Send a list in pages and large data as a resource link, or answer over HTTP as application/json.",
         )
         .needs("a message on stdout or in an event stream")
+        .about_form()
         .check(message_size)
         .trips(&["@ http ; > 1 tools/list ; < 1 {text:'…1100000'} | sse", "> 1 tools/list ; < 1 {text:'…10500000'}"])
         .passes(&[
@@ -51,6 +53,7 @@ pub const RULES: &[Rule] = &[
             "On stdout, the end of the line follows a message at once.",
             "Write nothing between the message and its newline.",
         )
+        .about_form()
         .check(trailing_space)
         .trips(&[r#"> 1 a ; < raw {"jsonrpc":"2.0","id":1,"result":{}}\x20"#])
         .passes(&[r#"> 1 a ; < raw \x20{"jsonrpc":"2.0","id":1,"result":{} }\x0d"#]),

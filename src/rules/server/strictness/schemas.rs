@@ -19,6 +19,7 @@ pub const RULES: &[Rule] = &[
             "Correct the keyword that is named, or leave it out.",
         )
         .needs("a tool with an outputSchema")
+        .about_form()
         .check(output_schema_compiles)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{properties:{b:{nullable:true}}}}]}",
@@ -40,6 +41,7 @@ pub const RULES: &[Rule] = &[
             "Use plain groups and classes of characters, or leave the pattern out.",
         )
         .needs("an outputSchema with a pattern")
+        .about_form()
         .check(output_pattern_portable)
         .trips(&[r"> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{properties:{b:{pattern:'^\\p{L}+$'}}}}]}"])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{properties:{b:{pattern:'(?<!a)b'}}}}]}"]),
@@ -49,6 +51,7 @@ pub const RULES: &[Rule] = &[
             "Write true in place of {}, and move a map of free names into an argument of its own.",
         )
         .needs("an inputSchema with additionalProperties")
+        .about_form()
         .check(additional_properties_boolean)
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{additionalProperties:{}}}]}"])
         .passes(&["> 1 tools/list

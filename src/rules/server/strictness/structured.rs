@@ -18,6 +18,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a value in structuredContent that has a format")
         .yields_to(&["tools/structured-content-object"])
+        .about_form()
         .check(structured_formats)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{properties:{at:{format:'date-time'}}}}]}
@@ -35,6 +36,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("structuredContent whose schema has prefixItems")
         .yields_to(&["tools/structured-content-object", "tools/structured-matches-schema"])
+        .about_form()
         .check(structured_tuples)
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{properties:{b:{prefixItems:[{}],items:false}}}}]}
                   > 2 tools/call {name:'a'} ; < 2 {content:[],structuredContent:{b:[1]}}"])
@@ -47,6 +49,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("an error result of a tool with an outputSchema")
         .yields_to(&["tools/structured-content-object"])
+        .about_form()
         .check(structured_error)
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{required:['b']}}]}
                   > 2 tools/call {name:'a'} ; < 2 {content:[],isError:true,structuredContent:{error:'No'}}"])

@@ -24,6 +24,7 @@ pub const RULES: &[Rule] = &[Rule::advice("interop/lone-surrogate", SERVER, PYTH
         "No string holds half of a surrogate pair, such as \\ud83d by itself.",
         "Cut text between characters, or call toWellFormed() on it.",
     )
+    .about_form()
     .check(lone_surrogate)
     .trips(&[
         r#"> 1 tools/call {name:'a'} ; < raw {"jsonrpc":"2.0","id":1,"result":{"content":[{"text":"cut \ud83d"}]}}"#,
