@@ -37,6 +37,8 @@ const TRIGGERED_BY_OPENING: &[&str] = &[
     "caching/ttl-non-negative",
     "caching/scope-value",
     "interop/post-accepted",
+    "interop/message-size",
+    "interop/content-type-once",
 ];
 
 #[test]

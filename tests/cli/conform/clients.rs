@@ -186,7 +186,8 @@ fn no_rule_passes_on_requests_that_never_got_through() {
     });
     // All of these are about the handshake, or about any message at all.
     let expected = "batch/none-sent http/notification-202 http/post-endpoint http/session-id-ascii http/session-id-unique
-        interop/connection-kept interop/no-redirect interop/other-version-offered interop/session-header-once
+        interop/connection-kept interop/content-type-once interop/envelope-members interop/lone-surrogate
+        interop/no-redirect interop/other-version-offered interop/session-header-once
         interop/session-kept interop/stays-up jsonrpc/id-echoed jsonrpc/no-stray-response jsonrpc/notification-unanswered
         jsonrpc/result-object jsonrpc/result-xor-error jsonrpc/utf8 jsonrpc/version-field lifecycle/counteroffer-latest
         lifecycle/initialize-result-shape lifecycle/keeps-version lifecycle/no-early-requests
