@@ -28,7 +28,7 @@ def run(bench: Bench) -> list[Row]:
 def slow_start(bench: Bench) -> Row:
     """The built-in server starts in milliseconds, so the sleep before it is its whole start."""
     data = bench.scratch / "slow-start"
-    script = f'sleep {START_SECONDS}; exec "$0" serve --data "$1"'
+    script = f'sleep {START_SECONDS}; MCP_DATA_DIR="$1" exec "$0" serve'
     server = ["sh", "-c", script, bench.binary, str(data)]
     # With `--only`, the built-in server is checked as any other is, without its own sessions.
     ours = median_seconds(11, [bench.binary, "conform", "--only", "*", "--", *server])

@@ -36,7 +36,6 @@ const TRIGGERED_BY_OPENING: &[&str] = &[
     "caching/hints-present",
     "caching/ttl-non-negative",
     "caching/scope-value",
-    "interop/post-accepted",
     "interop/message-size",
     "interop/content-type-once",
 ];

@@ -113,7 +113,8 @@ impl Index<'_> {
                 self.join(request, number, false);
             } else if !self.is_reply_to_post(message) && id.as_ref().is_none_or(|id| !answered.contains(id)) {
                 let waiting = sides.entry(message.from.other()).or_default();
-                let is_cancelled = |request: &mut usize| self.messages[*request].cancelled_at.is_some_and(|at| at < message.at);
+                let is_cancelled =
+                    |request: &mut usize| self.messages[*request].cancelled_at.is_some_and(|at| at < message.at);
                 while waiting.requests.pop_if(is_cancelled).is_some() {}
                 let is_error = !message.json["error"].is_null();
                 // Once two requests were waiting, every match is a guess until none is left.

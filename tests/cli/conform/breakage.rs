@@ -60,7 +60,8 @@ impl Damage {
             _ => is_over_http && answer.status < 300,
         };
         match self {
-            Self::Dropped => has_reply,
+            // No client waits for the refusal of a GET or the like that it should not have sent.
+            Self::Dropped => has_reply && (is_success || asked.verb == "POST"),
             Self::MadeAnError => is_success,
             Self::Killed => true,
         }
@@ -115,25 +116,34 @@ fn complaint(revision: &'static str, start: Start, victim: Exchange, damage: Dam
     );
     let (report, lab) = run(revision, &target, "2");
     let Some(message) = broken.lock().unwrap().take() else { return Some(format!("{victim:?} was never sent")) };
-    let log = lab.read("a.log");
-    let mut records = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let probe = records.find(|record| record["message"] == message).map(|record| record["probe"].clone());
-    let found = report.as_ref().map(findings);
-    let is_right = found.as_ref().is_some_and(|found| found.len() == 1);
-    if !is_right {
-        let _ = std::fs::write(
-            format!("/tmp/me/brk/{damage:?}-{revision}-{}-{}.log", target.len(), fastrand::u16(..)),
-            format!("{log}"),
-        );
+    let records = lab.read_lines("a.log");
+    let probe = records.iter().find(|record| record["message"] == message).and_then(|record| record["probe"].as_str());
+    // With no report, the server could not even be opened, and the command has failed with an error.
+    let found = report.as_ref().map_or(vec!["an error"], findings);
+    if found.len() == 1 || (found.is_empty() && is_left_open(probe, &message, damage)) {
+        return None;
     }
-    (!is_right).then(|| {
+    let n = fastrand::u16(..);
+    std::fs::write(format!("/tmp/me/brk/{n}.log"), lab.read("a.log")).unwrap();
+    std::fs::write(
+        format!("/tmp/me/brk/{n}.txt"),
         format!(
-            "{damage:?} {:.150} #{} id {} of {probe:?}: {found:?}",
-            victim.kind.replace("io.modelcontextprotocol", "").replace(['{', '"'], ""),
-            victim.number,
-            message["id"]
-        )
-    })
+            "{n} {revision} {} {damage:?} {probe:?} id {} {} #{} {found:?}\n",
+            target.len(),
+            message["id"],
+            victim.kind.split('{').next().unwrap().to_owned() + victim.kind.rsplit("->").next().unwrap(),
+            victim.number
+        ),
+    )
+    .unwrap(); // DEBUG
+    Some(format!("{damage:?} {victim:?} of {probe:?}: {found:?}"))
+}
+
+/// The specification allows anything but a crash for a call that is cancelled, and for a second `initialize`.
+fn is_left_open(probe: Option<&str>, message: &Value, damage: Damage) -> bool {
+    let is_cancelled = probe == Some("hasty-cancel") && message["method"] == "tools/call";
+    let is_second_opening = message["params"]["protocolVersion"] == "2999-01-01";
+    damage != Damage::Killed && (is_cancelled || is_second_opening)
 }
 
 fn each_break_is_found(revision: &'static str, start: Start) {

@@ -100,6 +100,7 @@ fn respond(revision: &str, message: &Value) -> Value {
         None => Err(-32600),
         Some("initialize") if is_stateless => Err(-32022),
         _ if is_stateless && !(meta[VERSION].is_string() && meta[CAPABILITIES].is_object()) => Err(INVALID_PARAMS),
+        _ if meta["io.modelcontextprotocol/logLevel"] == "mcp-lab-absent" => Err(INVALID_PARAMS),
         _ if is_stateless && meta[VERSION] != STATELESS => Err(-32022),
         Some(method) => serve(revision, method, &message["params"]),
     };

@@ -41,7 +41,10 @@ fn a_process_that_dies_of_a_long_line_or_an_unknown_version_is_found_out() {
 #[test]
 fn a_server_that_runs_only_once_at_a_time_gets_the_same_verdicts() {
     let verdicts = |script: &str| {
-        let report = check(&Lab::new(), &[], script);
+        // A process that waits for its turn is given up after the timeout.
+        let script = format!("serve() {{ \"$0\" serve; }}; {script}");
+        let report =
+            Lab::new().run(&["conform", "--format", "json", "--only", "*", "--", "sh", "-c", &script, BINARY]).json();
         let checks = report["checks"].as_array().unwrap().iter();
         checks.map(|check| format!("{} {} {}", check["id"], check["revision"], check["status"])).collect::<Vec<_>>()
     };

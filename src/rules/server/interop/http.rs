@@ -29,7 +29,7 @@ pub const RULES: &[Rule] = &[
         ])
         .passes(&["> GET | Access-Control-Request-Headers: content-type,mcp-method
                    < | 204 | Access-Control-Allow-Origin: * | Access-Control-Allow-Headers: Mcp-Method, Content-Type"]),
-    Rule::advice("interop/post-accepted", HANDSHAKE_HTTP_SERVER, TYPESCRIPT_HTTP)
+    Rule::advice("interop/post-accepted", HTTP_SERVER, TYPESCRIPT_HTTP)
         .says(
             "The POST of a legal notification or response is accepted. Clients take any other status for a failure.",
             "Answer with 202, also when there is nothing to do.",
@@ -38,12 +38,12 @@ pub const RULES: &[Rule] = &[
         .follows(&["http/post-endpoint"])
         .check(post_accepted)
         .trips(&[
-            "> notifications/roots/list_changed ; < | 400",
+            "@ 2025-11-25 ; > notifications/roots/list_changed ; < | 400",
             "> notifications/a ; < | 500",
             "> notifications/cancelled {requestId:1} ; > timeout",
-            "> GET ; < 1 ping ; > 1 {} ; < | 400",
+            "@ 2025-11-25 ; > GET ; < 1 ping ; > 1 {} ; < | 400",
         ])
-        .passes(&["> notifications/a ; < | 400 ; > 'never-sent' {} ; < | 400"]),
+        .passes(&["@ 2025-11-25 ; > notifications/a ; < | 400 ; > 'never-sent' {} ; < | 400"]),
     Rule::advice("interop/connection-kept", HTTP_SERVER, TYPESCRIPT_HTTP)
         .says(
             "The connection of a request does not break before the reply. No official client sends a POST again.",
@@ -94,6 +94,7 @@ fn post_accepted(view: View<'_>, found: &mut Findings) {
     for posted in posted.filter(|posted| !posted.is_request() && !posted.in_batch) {
         // What the server cannot know may be refused, though not as its own failure.
         let is_known = match posted.kind {
+            _ if view.revision.is_stateless() => false,
             Some(Kind::Response) => posted.request().is_some(),
             _ => view.has_valid_params(posted) && posted.params().as_object().is_none_or(|all| !all.is_empty()),
         };

@@ -21,13 +21,15 @@ pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPE
     ])
     .passes(&[
         "> 1 tools/list | probe a ; < 1 {} ; > 2 resources/read {uri:'a:1'} | probe a ; < 2 error {code:1,message:'No row at a:1'}",
-        "> 1 tools/call {name:'a'} | probe a ; < 1 {} ; @ | client {} ; > 1 tools/call {name:'a'} | probe a ; < 1 error -32603",
+        "> 1 tools/call {name:'a'} | probe a ; < 1 {resultType:'input_required'} ; @ | client {} ; > 1 tools/call {name:'a'} | probe a ; < 1 error -32603",
     ])];
 
 fn request_served(view: View<'_>, found: &mut Findings) {
     let served = Served::of(view);
-    // What a tool can do may depend on what the client can.
-    let with_client = |call: Msg<'_>| (request_key(call), call.client_capabilities().map(Value::to_string));
+    // What the tools of a server that asks questions can do depends on what the client can.
+    let asks = view.sent(Server).any(|message| method::is_question(message.method) || message.needs_input());
+    let with_client =
+        |call: Msg<'_>| (request_key(call), call.client_capabilities().filter(|_| asks).map(Value::to_string));
     let working: HashSet<_> = view.results(method::TOOLS_CALL).map(|(call, _)| with_client(call)).collect();
     for call in view.concluded_calls().filter(|call| is_judged(view, *call)) {
         let is_served_elsewhere = match call.method {

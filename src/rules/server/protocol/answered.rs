@@ -41,6 +41,7 @@ pub const RULES: &[Rule] = &[Rule::must("jsonrpc/request-answered", SERVER, "bas
         "@ http ; > 1 tools/list | probe a ; < broken ; > timeout | probe server-gone",
         "@ 2025-11-25 http ; > 1 tools/list | probe a ; < | 500",
         "@ 2025-11-25 http | session s ; > 1 tools/list ; > timeout 1 ; > end ; > DELETE ; < | 200",
+        "@ http ; > 1 tools/list | -Mcp-Method | probe a ; > timeout 1",
         "> 1 tools/call {name:'a'} | probe overlapping-calls ; > timeout 1",
         "> 1 tools/list | probe back-to-back ; > timeout 1 ; > 2 tools/list ; < 1 {} ; < 2 {}",
         "> 1 tools/list ; < 1 {} ; > 2 tools/list | probe habit: split ; < null error -32700",
@@ -75,11 +76,24 @@ fn answered(view: View<'_>, found: &mut Findings) {
             Ending::TimedOut(_) | Ending::Dropped(_) => judge_silence(view, call, found),
         }
     }
+    for call in view.requests(Client).filter(|call| is_owed_a_refusal(*call) && call.ending.is_silence()) {
+        found.fault_unless_claimed(call.at, call, format!("{call}, which was to be refused, got {}", call.got()));
+    }
     for breakdown in Breakdown::unexplained(view) {
         if breakdown.open.iter().any(|call| is_legal(*call)) {
             found.fault_unless_claimed(breakdown.at, breakdown.evidence(), breakdown.message());
         }
     }
+}
+
+/// A probe spoiled its headers or its `_meta`. What comes too early, or in the wrong era, may be ignored.
+fn is_owed_a_refusal(call: Msg<'_>) -> bool {
+    use Obstacle::*;
+    let may_be_ignored = |obstacle: &Obstacle| match obstacle {
+        WrongEra => !call.server().is_stateless_only(),
+        _ => matches!(obstacle, Malformed | Batched | ReusedId | Early | SessionUnknown),
+    };
+    call.probe().is_some() && !is_legal(call) && !call.obstacles().iter().any(may_be_ignored)
 }
 
 fn judge_response(view: View<'_>, call: Msg<'_>, served: &Served, found: &mut Findings) {

@@ -167,7 +167,7 @@ fn stateless_only(view: View<'_>) -> impl Iterator<Item = Exchange<'_>> {
 
 fn ignores(view: View<'_>, header: &str, found: &mut Findings) {
     let served = Served::of(view);
-    for call in view.servable_calls().filter(|call| call.server().is_stateless_only()) {
+    for call in view.servable_calls().filter(|call| call.server().is_stateless_only() && !call.ending.is_silence()) {
         if call.header(header).is_some() && served.includes_like(call) {
             found.require_reply(call.result().is_some(), call, format_args!("{call} with `{header}`"));
         }

@@ -22,6 +22,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("meta/client-info-optional", STATELESS_SERVER, "basic/index#meta")
         .says("A request is served whatever its `clientInfo` says, and without one.", "Use it for display and logs only.")
         .needs("a request with no `clientInfo`, or another one")
+        .yields_to(&["jsonrpc/request-answered"])
         .check(client_info_optional)
         .trips(&["> 1 server/discover {_meta:{'io.modelcontextprotocol/clientInfo':{name:'b'}}} ; < 1 error -32602"])
         .passes(&["> 1 server/discover {_meta:{'io.modelcontextprotocol/clientInfo':{name:'b'}}} ; < 1 {}"]),

@@ -79,6 +79,7 @@ pub const RULES: &[Rule] = &[
         .says("A cursor works on any connection or process.", "Put the position in the cursor, not in memory.")
         .needs("a cursor that is used on another connection")
         .follows(&["stateless/no-prior-request"])
+        .yields_to(&["jsonrpc/request-answered"])
         .check(any_connection)
         .trips(&["> 1 tools/list ; < 1 {nextCursor:'a'} ; > 2 tools/list {cursor:'a'} ; < 2 {}
              @ bare ; > 1 tools/list {cursor:'a'} ; < 1 error -32602"])
