@@ -151,9 +151,8 @@ pub async fn with_ping_beside<T>(session: &Session, calls: impl Future<Output = 
     if let Ok(outcome) = timeout(LASTING, &mut calls).await {
         return outcome;
     }
-    let connection = session.connection().await;
-    let mut ping = session.labelled(probes::PING_DURING_CALL).trivial().dispatch(&connection);
-    let outcome = calls.await;
+    let (outcome, ping) = join!(calls, session.labelled(probes::PING_DURING_CALL).trivial().start());
+    let Some(mut ping) = ping else { return outcome };
     let is_still_running = began.elapsed() >= session.timeout();
     if !ping.settle(session.timeout()).await && !is_still_running {
         ping.time_out();

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::future::join;
-use serde_json::Value;
 
-use super::detect::{Detected, OLD_SSE_REVISION, Tried, detect, failure, initialize};
+use super::detect::{Detected, OLD_SSE_REVISION, Tried, detect, failure, finish_handshake, initialize};
 use super::driver::{Processes, Run, Session};
 use super::error::RunError;
 use super::{Options, Revisions, cases};
@@ -153,7 +152,7 @@ fn further_revisions(run: &Run) -> impl Iterator<Item = Revision> {
 }
 
 async fn finish_handshake_and_probe(session: &Session) {
-    session.notification(method::INITIALIZED, Value::Null).send().await;
+    finish_handshake(session).await;
     probe_revision(session).await;
 }
 

@@ -14,10 +14,13 @@ pub fn settle(found: &mut [(&'static Rule, Findings)]) {
     }
     for (rule, findings) in found {
         for (at, fault) in std::mem::take(&mut findings.fallbacks) {
-            match claimants.insert((rule.party, at), rule.id) {
-                None => findings.faults.push(fault),
-                Some(claimant) if claimant != rule.id => findings.claimant = Some(claimant),
-                Some(_) => {}
+            match claimants.get(&(rule.party, at)) {
+                Some(claimant) if *claimant == rule.id => {}
+                Some(claimant) => findings.claimant = Some(claimant),
+                None => {
+                    claimants.extend(fault.evidence.iter().map(|at| ((rule.party, *at), rule.id)));
+                    findings.faults.push(fault);
+                }
             }
         }
     }

@@ -33,7 +33,6 @@ async fn send(session: &Session) {
         && let Some(page) = session.another_unopened(json!({})).await
     {
         let initialize = page.initialize(session.revision.as_str()).header("origin", LOCAL_PAGE);
-        // The session must be known in order to be ended.
-        page.adopt(&initialize.send_once().await).await;
+        page.send_and_leave(initialize).await;
     }
 }

@@ -16,6 +16,10 @@ async fn send(session: &Session) {
         return;
     }
     let opened = open_slowly(session, INVENTED_VERSION).await;
+    if opened.is_none() {
+        // This shows whether it was the version that the server minded, or the lack of capabilities.
+        session.second().await;
+    }
     // A server that compares dates may take only those after its own.
     if !session.is_stdio() {
         join!(open_slowly(session, FUTURE_VERSION), offer_newer_in_header(session));
@@ -26,23 +30,22 @@ async fn send(session: &Session) {
 }
 
 /// With a request before `notifications/initialized`, and with no client capabilities. That gives the
-/// server the chance to ask for something too early, or that it may not. `None` if it did not answer.
+/// server the chance to ask for something too early, or that it may not. `None` if it gave no result.
 async fn open_slowly(main: &Session, version: &str) -> Option<Session> {
     let session = main.another_unopened(json!({})).await?;
     let reply = session.initialize(version).send_first(&session.connection().await).await;
-    if reply.result().is_none() {
-        return reply.response.map(|_| session);
-    }
+    reply.result()?;
     let session = session.adopt(&reply).await?;
     session.trivial().send_once().await;
     session.notification(method::INITIALIZED, Value::Null).send_once().await;
     session.trivial().send_once().await;
     unknown_method::with_id_zero(&session).send_once().await;
+    session.end_session().await;
     Some(session)
 }
 
 /// A server that checks the header before it negotiates shuts out a client that is newer than itself.
-async fn offer_newer_in_header(main: &Session) -> Option<Session> {
+async fn offer_newer_in_header(main: &Session) -> Option<()> {
     let newer = Revision::NEWEST_HANDSHAKE;
     if !main.is_http() || main.revision == newer {
         return None;
@@ -50,6 +53,6 @@ async fn offer_newer_in_header(main: &Session) -> Option<Session> {
     let label = format!("{}with its version in a header too, as the Java client sends it", probes::QUIRK);
     let session = main.another_unopened(json!({})).await?.labelled(label);
     let request = session.initialize(newer.as_str()).header(headers::PROTOCOL_VERSION, newer.as_str());
-    // If a session is opened, it must be known in order to be ended.
-    session.adopt(&request.send_once().await).await
+    session.send_and_leave(request).await;
+    Some(())
 }

@@ -12,6 +12,7 @@ pub const CASE: Case = Case::new(probes::OPENINGS, |session, _| Box::pin(send(se
 struct Opening {
     /// Those of `initialize`.
     params: Value,
+    has_id_zero: bool,
     has_version_header: bool,
     opens_stream_first: bool,
     /// Those of `notifications/initialized`.
@@ -66,6 +67,10 @@ const HABITS: &[Habit] = &[
         },
     },
     Habit {
+        manner: "from a client whose first id is 0, as that of the TypeScript and Rust clients is",
+        change: |opening| opening.has_id_zero = true,
+    },
+    Habit {
         manner: "from a client that sends the version header with `initialize`, as the Java client does",
         change: |opening| opening.has_version_header = true,
     },
@@ -106,7 +111,10 @@ async fn works(session: &Session, habits: impl IntoIterator<Item = &Habit>) -> b
     }
     let Some(client) = session.another_unopened(json!({})).await else { return false };
     let has_worked = opening.perform(&client).await;
-    if session.label != probes::ALL_OPENING_HABITS {
+    if session.label == probes::ALL_OPENING_HABITS {
+        client.end_session().await;
+    } else {
+        // A dozen processes must not pile up.
         client.connection().await.close(session.timeout()).await;
     }
     has_worked
@@ -120,6 +128,9 @@ impl Opening {
     /// Says whether the client got as far as the answer to a request.
     async fn perform(&self, client: &Session) -> bool {
         let mut initialize = client.request(method::INITIALIZE, self.params.clone());
+        if self.has_id_zero {
+            initialize = initialize.with("id", 0);
+        }
         if self.has_version_header && client.revision.has_version_header() {
             initialize = initialize.header(headers::PROTOCOL_VERSION, client.revision.as_str());
         }

@@ -20,7 +20,6 @@ async fn initialize(main: &Session) {
         && let Some(fresh) = main.another_unopened(json!({})).await
     {
         let request = fresh.initialize(main.revision.as_str());
-        // If a session is opened all the same, it must be known in order to be ended.
-        fresh.adopt(&request.header("origin", FOREIGN_ORIGIN).send().await).await;
+        fresh.send_and_leave(request.header("origin", FOREIGN_ORIGIN)).await;
     }
 }

@@ -20,4 +20,5 @@ async fn send(session: &Session) {
     if session.connection().await.has_session() {
         session.http(HttpRequest::delete()).header("origin", FOREIGN_ORIGIN).send().await;
     }
+    session.end_session().await;
 }

@@ -20,5 +20,9 @@ async fn send(session: &Session, context: &Context) {
     let patience = session.timeout() + 2 * took;
     let see_through = async |call: Request| Some(call.start().await?.settle_or_time_out(patience).await);
     let both = join_all([see_through(first), see_through(second)]);
-    with_ping_beside(session, both).await;
+    let is_stuck = with_ping_beside(session, both).await.contains(&Some(false));
+    // The two may have locked the process up, and the cases that follow must not get the blame.
+    if is_stuck && session.is_stdio() {
+        session.connection().await.give_up();
+    }
 }

@@ -16,6 +16,7 @@ use super::error::RunError;
 use crate::jsonrpc::Code;
 use crate::mcp::outcome::is_unavailable;
 use crate::mcp::{List, Revision, meta, method};
+use crate::rules::probes;
 use crate::transport::HttpError;
 
 const STATELESS: Revision = Revision::NEWEST_STATELESS;
@@ -108,6 +109,16 @@ async fn send_opening(session: &Session, opening: impl Fn() -> Request) -> Reply
     other
 }
 
+/// This is the first request with the session's headers, so here it shows if the server knows them in capitals only.
+pub async fn finish_handshake(session: &Session) {
+    let initialized = |session: &Session| session.notification(method::INITIALIZED, Value::Null);
+    if initialized(session).send().await.status == Some(400) && session.is_http() {
+        let capitals = session.labelled(format!("{}with capitals in the names of its headers", probes::HABIT));
+        let status = initialized(&capitals).respelled().send().await.status;
+        session.run.capitalizes.fetch_or(matches!(status, Some(200..300)), Relaxed);
+    }
+}
+
 impl Tried {
     pub fn is_open(&self) -> bool {
         self.reply.result().is_some()
@@ -134,7 +145,11 @@ async fn discover_over_stdio(session: &Session, asked: Revision) -> (Reply, Opti
     };
     run.first_start.get_or_init(|| if connection.inbox.has_delivered() { began.elapsed() } else { Duration::ZERO });
     let is_refused = is_settled && handshake.reply.result().is_none();
-    discovery.settle(if is_refused { options.timeout } else { Duration::ZERO }).await;
+    if is_refused {
+        discovery.settle_or_time_out(options.timeout).await;
+    } else {
+        discovery.settle(Duration::ZERO).await;
+    }
     if discovery.reply.is_stateless() || is_refused {
         // It is unclear which opening the process has settled on, so it is not used again.
         connection.give_up();

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 
-use super::Session;
 use super::connection::Connection;
+use super::{Request, Session};
 use crate::mcp::{headers, method};
 use crate::rules::probes::is_invented_version;
 
@@ -34,6 +34,19 @@ impl Session {
         }
         let fresh = Self::connect_declaring(&self.run, self.revision, capabilities).await.ok()?;
         Some(Self { client: fresh.client, ..self.clone() })
+    }
+
+    /// Ends this client's session, since a server may allow only a few. A process stays, as that would take time.
+    pub async fn end_session(&self) {
+        if !self.is_stdio() {
+            self.connection().await.close(self.timeout()).await;
+        }
+    }
+
+    /// For an `initialize` of which only the reply matters. The session that it may open is ended.
+    pub async fn send_and_leave(&self, initialize: Request) {
+        self.adopt(&initialize.send_once().await).await;
+        self.end_session().await;
     }
 
     /// The connection, or a fresh one if it has broken down. `None` if nothing more is to be sent.

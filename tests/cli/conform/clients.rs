@@ -11,6 +11,7 @@ use super::desk::{self, Answer, Asked, Body};
 use super::http::finds;
 use super::library::{self, HANDSHAKE};
 use super::{assert_passed, conform, findings, message_of, with_status};
+use crate::gateway::mock::{self, Reply};
 use crate::support::Lab;
 
 fn check_library(twist: impl Fn(&Asked, &mut Answer) + Send + Sync + 'static) -> Value {
@@ -45,6 +46,18 @@ fn a_server_that_refuses_our_own_spelling_is_still_checked_in_the_other() {
         }
     });
     assert!(message.starts_with("sent with JSON first in `Accept`"), "{message}");
+}
+
+#[test]
+fn a_server_that_knows_its_session_header_in_capitals_only_is_one_failure() {
+    let backend = desk::start(|_, _| {});
+    let url = mock::start(move |request| match request.head.0.iter().any(|line| line.starts_with("mcp-session-id")) {
+        true => Reply::new(400),
+        false => request.forward(&backend),
+    });
+    let report = conform(&Lab::new(), &[&url]);
+    assert!(message_of(&report, "http/post-endpoint").contains("accepted only with capitals"));
+    assert_eq!(findings(&report), ["http/post-endpoint"]);
 }
 
 #[test]

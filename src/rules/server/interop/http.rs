@@ -2,7 +2,7 @@
 
 use super::sources::TYPESCRIPT_HTTP;
 use crate::rules::prelude::*;
-use crate::rules::server::protocol::breakdowns::is_gone;
+use crate::rules::server::protocol::breakdowns::has_gone;
 use crate::rules::server::protocol::calls::{is_legal, request_key};
 
 pub const RULES: &[Rule] = &[
@@ -112,7 +112,7 @@ fn post_accepted(view: View<'_>, found: &mut Findings) {
 }
 
 fn connection_kept(view: View<'_>, found: &mut Findings) {
-    if view.every_revision().conversations().flat_map(Conversation::records).any(|(_, record)| is_gone(record)) {
+    if has_gone(view) {
         return found.skip("the server went away");
     }
     // One that breaks every time is a request with no response.

@@ -19,7 +19,7 @@ pub const RULES: &[Rule] = &[
             "Run tools on a thread or task of their own, and do not block the loop that reads requests.",
         )
         .needs("a tool that runs long enough to be pinged")
-        .yields_to(&["ping/empty-result", "discover/implemented"])
+        .yields_to(&["jsonrpc/request-answered", "ping/empty-result", "discover/implemented"])
         .about_form()
         .check(answers_during_call)
         .trips(&[

@@ -1,8 +1,9 @@
 //! A session over HTTP lasts until its client ends it, and its stream can be opened again.
 
-use super::sources::TYPESCRIPT_HTTP;
+use super::sources::{GO_HTTP, TYPESCRIPT_HTTP};
 use crate::mcp::headers::SESSION_ID;
 use crate::rules::prelude::*;
+use crate::rules::server::protocol::breakdowns::has_gone;
 
 pub const RULES: &[Rule] = &[
     Rule::advice("interop/session-header-once", HANDSHAKE_HTTP_SERVER, "https://github.com/bcurts/agentchattr/issues/80")
@@ -33,12 +34,25 @@ pub const RULES: &[Rule] = &[
         .check(stream_reopens)
         .trips(&["> GET ; < | sse ; > end ; + 2 ; > GET ; < | 409 ; > 1 ping ; < 1 {}"])
         .passes(&["> GET ; < | sse ; > end ; > GET ; < | 409 ; + 2 ; > GET ; < | sse"]),
+    Rule::advice("interop/stream-stays-open", HANDSHAKE_HTTP_SERVER, GO_HTTP)
+        .says(
+            "A GET stream does not always end at once with no event id. After five such streams, the Go client gives the session up.",
+            "Keep the stream open, or answer GET with 405.",
+        )
+        .needs("a probe's GET streams")
+        .check(stream_stays_open)
+        .trips(&["> GET | probe a ; < | sse ; < end ; > 1 ping ; < 1 {} ; > GET | probe a ; < | sse ; < end ; > 2 ping ; < 2 {}"])
+        .passes(&[
+            "> GET | probe a ; < | sse ; < end ; > GET | probe a ; < | sse ; > 1 ping ; < 1 {} ; > end | on GET",
+            "> GET | probe a ; < | id=1 ; < end ; > GET | probe a ; < | id=2 ; < end ; > 1 ping ; < 1 {}",
+        ]),
     Rule::advice("interop/delete-answered", HANDSHAKE_HTTP_SERVER, TYPESCRIPT_HTTP)
         .says(
             "The DELETE of a live session succeeds or gets status 405. Clients report any other status as a failure.",
             "Route DELETE, and do not ask it for a body. Answer with 405 if clients may not end their sessions.",
         )
         .needs("the DELETE of a session")
+        .follows(&["interop/session-kept"])
         .check(delete_answered)
         .trips(&["@ | session s ; > DELETE | probe close ; < | 500", "@ | session s ; > DELETE | probe close ; + 2 ; > end"])
         .passes(&["@ | session s ; > DELETE | probe close ; < | 405"]),
@@ -86,15 +100,34 @@ fn stream_reopens(view: View<'_>, found: &mut Findings) {
     }
 }
 
+/// It goes by a probe's first session, whose streams are left open for the whole run.
+fn stream_stays_open(view: View<'_>, found: &mut Findings) {
+    let streams = || view.exchanges().filter(|get| get.is_fresh_stream() && get.request().probe.is_some());
+    let Some(first) = streams().next() else { return };
+    let conversation = first.conversation();
+    let last_served = conversation.messages().rfind(|message| message.is_response()).map(|last| last.at);
+    let is_fruitless = |get: &Exchange<'_>| {
+        let is_short = |end| Some(end) < last_served && view.seconds_between(get.at, end) < 1.0;
+        get.ended_at().is_some_and(is_short) && get.events().all(|(_, fields)| fields.id.is_none())
+    };
+    let own: Vec<_> = streams().filter(|get| get.conversation() == conversation).collect();
+    if own.len() > 1 {
+        let problem = || "each GET stream ended at once, with no event id to resume from";
+        found.require(!own.iter().all(is_fruitless), (first, first.ended_at()), problem);
+    }
+}
+
 fn delete_answered(view: View<'_>, found: &mut Findings) {
+    let has_gone = has_gone(view);
     let deletes = view.exchanges().filter(|delete| delete.verb() == "DELETE" && delete.is_servable());
     for delete in deletes.filter(|delete| delete.request().probe.is_some() && delete.header(SESSION_ID).is_some()) {
-        // A probe hangs up on a DELETE only when its time is over.
-        let has_failed = delete.status().is_some() || delete.abandoned_at.is_some();
-        let was_tried = delete.conversation().exchanges().any(|other| other.verb() == "DELETE" && other.at < delete.at);
+        let was_tried = delete
+            .conversation()
+            .exchanges()
+            .any(|other| other.verb() == "DELETE" && other.at < delete.at && other.status() != Some(403));
         if delete.is_success() || delete.status() == Some(405) {
             found.pass();
-        } else if has_failed && !was_tried && is_alive(delete.conversation()) {
+        } else if !was_tried && !has_gone && is_alive(delete.conversation()) {
             let message = format!("{}the DELETE of a session got {}", delete.manner(), delete.got());
             found.fault_unless_claimed(delete.at, (delete, delete.abandoned_at), message);
         }

@@ -99,7 +99,10 @@ fn is_owed_a_refusal(call: Msg<'_>) -> bool {
 fn judge_response(view: View<'_>, call: Msg<'_>, served: &Served, found: &mut Findings) {
     let has_no_id = call.response().is_some_and(|response| response.json["id"].is_null());
     let is_unread = has_no_id && call.error().is_some() && call.status().is_none_or(|status| status < 300);
-    if is_unread && call.has(Obstacle::Habit) && served.includes_like(call) {
+    // A quirk may be refused, but a parse error says that it was misread. For a huge line it may mean either.
+    let is_misread =
+        call.has(Obstacle::Quirk) && call.has_code(Code::PARSE_ERROR) && call.probe() != Some(probes::LARGE_REQUEST);
+    if is_unread && (call.has(Obstacle::Habit) || is_misread) && served.includes_like(call) {
         found.fault(call, format!("{}{call} was not understood: it got {}, with no id", call.manner(), call.got()));
     } else if let Some(nudge) = nudge(view, call) {
         let evidence = ((call, call.timed_out_at), nudge.at);
@@ -138,6 +141,14 @@ fn nudge<'a>(view: View<'a>, call: Msg<'a>) -> Option<Msg<'a>> {
     (next.at < response.at && view.seconds_between(next.at, response.at) < NUDGE_SECONDS).then_some(next)
 }
 
+/// Nothing at all was answered once the session's first GET had gone out.
+fn is_held_up_by_stream(call: Msg<'_>) -> bool {
+    let conversation = call.conversation();
+    let get = conversation.exchanges().find(|get| get.verb() == "GET" && get.at < call.at && get.is_success());
+    conversation.transport == Some(Http)
+        && get.is_some_and(|get| !conversation.messages_after(get.at).any(Msg::is_answered))
+}
+
 fn describe_silence(call: Msg<'_>) -> String {
     let circumstance = match (call.probe(), odd_input_before(call)) {
         (Some(probes::OVERLAPPING_CALLS), _) if call.conversation().transport == Some(Stdio) => {
@@ -145,6 +156,7 @@ fn describe_silence(call: Msg<'_>) -> String {
         }
         (Some(probes::OVERLAPPING_CALLS), _) => "sent while another client's call ran under the same id, ".into(),
         (_, Some(cause)) if call.manner().is_empty() => format!("after {cause}, "),
+        (Some(_), None) if is_held_up_by_stream(call) => "sent while a GET stream was open, ".into(),
         _ => call.manner(),
     };
     format!("{circumstance}{} got {}", call.subject(), call.got())

@@ -40,7 +40,12 @@ impl<'a> Breakdown<'a> {
             inputs.iter().filter_map(|input| input.exchange()?.broke_at()).filter(|_| is_gone(view.record(at)));
         let last_sent = last_sent.min().unwrap_or(at);
         let inputs = || inputs.iter().copied().filter(|input| input.at < last_sent && !input.is_response());
-        Some(Self { at, open: inputs().filter(is_open).collect(), last_input: inputs().next_back(), what })
+        Some(Self {
+            at,
+            open: inputs().filter(|input| is_open(*input, at)).collect(),
+            last_input: inputs().next_back(),
+            what,
+        })
     }
 
     pub fn evidence(&self) -> Vec<usize> {
@@ -62,7 +67,12 @@ impl<'a> Breakdown<'a> {
     }
 }
 
-pub fn is_gone(record: &Record) -> bool {
+/// Then every exchange that broke has that one cause.
+pub fn has_gone(view: View<'_>) -> bool {
+    view.every_revision().conversations().flat_map(Conversation::records).any(|(_, record)| is_gone(record))
+}
+
+fn is_gone(record: &Record) -> bool {
     record.probe.as_deref() == Some(probes::GONE)
 }
 
@@ -75,7 +85,10 @@ fn describe(record: &Record) -> Option<String> {
     }
 }
 
-fn is_open(input: &Msg<'_>) -> bool {
+fn is_open(input: Msg<'_>, at: usize) -> bool {
+    let withdrawn_at = input.cancelled_at.or(input.exchange().and_then(|exchange| exchange.abandoned_at));
     let is_due = input.is_request() && input.is_well_formed() && !input.in_batch && input.method != method::LISTEN;
-    is_due && input.cancelled_at.is_none() && matches!(input.ending, Ending::Unknown | Ending::Exited(_))
+    is_due
+        && withdrawn_at.is_none_or(|withdrawn| withdrawn > at)
+        && matches!(input.ending, Ending::Unknown | Ending::Exited(_))
 }

@@ -154,7 +154,7 @@ fn any_case(view: View<'_>, found: &mut Findings) {
         header_list(call).iter().map(|(name, _)| name.as_str()).find(|name| name.eq_ignore_ascii_case("mcp-method"))
     }
 
-    let calls = || view.servable_calls().filter(|call| is_repeatable(*call));
+    let calls = || view.servable_calls().filter(|call| is_repeatable(*call) && !call.ending.is_silence());
     let served = Served::among(calls());
     let good: HashSet<_> = calls().filter(|call| call.result().is_some()).filter_map(spelling).collect();
     for (call, name) in calls().filter_map(|call| Some((call, spelling(call)?))) {

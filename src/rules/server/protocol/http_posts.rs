@@ -32,7 +32,7 @@ pub const RULES: &[Rule] = &[
             "> 1 a ; < {ok:true}",
             "> 1 a ; < 1 {} | sse ; < raw [DONE]",
             "@ 2025-11-25 ; > 1 tools/list | probe a ; < raw No | 400",
-            "> 1 tools/list ; < 1 {} ; > 2 tools/list | probe habit: in chunks ; < 2 error -32600 | 411",
+            "> 1 tools/list ; < 1 {} ; > 2 tools/list | probe habit: in chunks ; < 2 error -32600 | 400",
         ])
         .passes(&[
             "> 1 a ; < 1 {} | Content-Type: Application/JSON;charset=utf-8",
@@ -108,7 +108,12 @@ fn post_endpoint(view: View<'_>, found: &mut Findings) {
             _ => false,
         };
         if is_refused {
-            found.fault(exchange, format!("{}the POST of {posted} got {}", posted.manner(), exchange.got()));
+            let is_retry =
+                |next: &Msg<'_>| next.method == posted.method && next.exchange().is_some_and(Exchange::is_success);
+            let retry = posted.later().find(|next| next.from == Client).filter(is_retry);
+            let way = retry.and_then(|retry| probes::manner(retry.probe()?));
+            let way = way.map(|manner| format!(", and is accepted only {manner}")).unwrap_or_default();
+            found.fault(exchange, format!("{}the POST of {posted} got {}{way}", posted.manner(), exchange.got()));
         } else if exchange.is_success() || posted.response().is_some() {
             found.pass();
         }
@@ -137,7 +142,8 @@ fn is_turned_away(view: View<'_>, call: Msg<'_>, served: &Served) -> bool {
     let has_own_error = call.response().is_some_and(|response| !response.json["id"].is_null());
     match call.obstacles() {
         _ if call.probe().is_none() || call.method == method::INITIALIZE => false,
-        [Obstacle::Habit] => served.includes_like(call),
+        // HTTP lets a server demand a `Content-Length`.
+        [Obstacle::Habit] => served.includes_like(call) && call.status() != Some(411),
         [] => !has_own_error && view.has_valid_params(call) && !probes::names_something_made_up(call.params()),
         _ => false,
     }

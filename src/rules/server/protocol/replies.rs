@@ -161,7 +161,7 @@ fn notification_unanswered(view: View<'_>, found: &mut Findings) {
     for note in notes.filter(|note| view.param_faults(*note).is_empty()) {
         let is_refused = note.status().is_some_and(|status| status >= 400);
         if note.response().is_some_and(|response| !(is_refused && response.json["id"].is_null())) {
-            found.fault(note, format!("{}{note} got {}", note.manner(), note.got()));
+            found.fault(note, format!("{note} got {}", note.got()));
         } else if note.exchange().is_some_and(Exchange::is_success)
             || follow_up(note).is_some_and(|next| next.response().is_some())
         {

@@ -162,7 +162,8 @@ fn no_prior_request(view: View<'_>, found: &mut Findings) {
     for call in view.concluded_calls() {
         let connection = call.conversation().number;
         let refuses_good_version = call.is_servable() && call.has_code(Code::UNSUPPORTED_VERSION);
-        let should_be_served = || call.is_servable() && is_repeatable(call) && served.includes_like(call);
+        let should_be_served =
+            || call.is_servable() && is_repeatable(call) && view.has_valid_params(call) && served.includes_like(call);
         if call.has(Obstacle::MetaVersionUnknown) {
             saw_unknown_version.insert(connection);
         } else if refuses_good_version && saw_unknown_version.contains(&connection) {
