@@ -23,9 +23,14 @@ impl Index<'_> {
         let conversation = self.conversation(number);
         let events = Events::of(conversation);
         let inputs = conversation.messages().filter(|message| !message.is_response());
-        let endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input), events.timeout(input))).collect();
-        for (input, ending, timeout) in endings {
-            (self.messages[input].ending, self.messages[input].timed_out_at) = (ending, timeout);
+        let endings: Vec<_> = inputs.map(|input| (input.number, events.ending(input))).collect();
+        // The POST of a response is waited for too.
+        let timeouts: Vec<_> = conversation.messages().map(|sent| (sent.number, events.timeout(sent))).collect();
+        for (input, ending) in endings {
+            self.messages[input].ending = ending;
+        }
+        for (sent, timeout) in timeouts {
+            self.messages[sent].timed_out_at = timeout;
         }
         if let Some(exit) = events.exit {
             for input in causes_of_exit(self.conversation(number), exit) {

@@ -55,7 +55,9 @@ fn request_served(view: View<'_>, found: &mut Findings) {
 }
 
 fn is_judged(view: View<'_>, call: Msg<'_>) -> bool {
-    let is_early_ping = call.method == method::PING && call.obstacles() == [Obstacle::Early];
+    let is_early_ping = call.method == method::PING
+        && call.obstacles() == [Obstacle::Early]
+        && call.conversation().handshake().is_some();
     call.probe().is_some_and(|label| label != probes::LARGE_REQUEST)
         && (is_legal(call) || is_early_ping)
         && call.method != method::INITIALIZE

@@ -127,7 +127,7 @@ fn delete_answered(view: View<'_>, found: &mut Findings) {
             .any(|other| other.verb() == "DELETE" && other.at < delete.at && other.status() != Some(403));
         if delete.is_success() || delete.status() == Some(405) {
             found.pass();
-        } else if !was_tried && !has_gone && is_alive(delete.conversation()) {
+        } else if !was_tried && !has_gone && was_alive_before(delete) {
             let message = format!("{}the DELETE of a session got {}", delete.manner(), delete.got());
             found.fault_unless_claimed(delete.at, (delete, delete.abandoned_at), message);
         }
@@ -135,7 +135,8 @@ fn delete_answered(view: View<'_>, found: &mut Findings) {
 }
 
 /// Whether the server still took its session id in the last POST that was fit to be served.
-fn is_alive(conversation: Conversation<'_>) -> bool {
+fn was_alive_before(delete: Exchange<'_>) -> bool {
     let is_fit = |post: &Exchange<'_>| matches!(post.obstacles[..], [] | [Obstacle::SessionUnknown]);
-    conversation.exchanges().rfind(|post| post.verb() == "POST" && is_fit(post)).is_some_and(Exchange::is_success)
+    let mut earlier = delete.conversation().exchanges().filter(|post| post.at < delete.at && post.verb() == "POST");
+    earlier.rfind(is_fit).is_some_and(Exchange::is_success)
 }
