@@ -225,8 +225,12 @@ impl Link {
 
     /// Asks the server to end the session, if there is one. It may refuse.
     pub async fn end_session(&self, within: Duration) {
+        self.end_session_with(HttpRequest::delete(), within).await;
+    }
+
+    pub async fn end_session_with(&self, request: HttpRequest, within: Duration) {
         let delete = async {
-            if let Ok(Some(mut reply)) = self.send(self.in_session(HttpRequest::delete())).await {
+            if let Ok(Some(mut reply)) = self.send(self.in_session(request)).await {
                 let _ = reply.next().await;
             }
         };

@@ -1,7 +1,5 @@
 //! Sends one request in each manner in which real clients differ from ours. All are legal, so all must be served.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use crate::mcp::headers::ACCEPT_BOTH;
 use crate::probe::case::*;
 use crate::probe::driver::{ACCEPT_STREAM_FIRST, JSON_WITH_CHARSET};
@@ -100,7 +98,7 @@ const HABITS: &[Habit] = &[
     // The stateless era has rules of its own for the next two.
     Habit {
         manner: "with capitals in the names of its headers, as the Go client spells them",
-        applies: |session| session.is_http() && session.has_handshake() && !session.run.capitalizes.load(Relaxed),
+        applies: |session| session.is_http() && session.has_handshake() && !session.run.spelling.has_capitals(),
         change: Request::respelled,
     },
     Habit {

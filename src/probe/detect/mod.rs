@@ -94,7 +94,9 @@ async fn send_opening(session: &Session, opening: impl Fn() -> Request) -> Reply
     let (name, value) = match reply.status {
         _ if reply.code() == Some(Code::HEADER_MISMATCH) && session.is_stateless() => {
             let respelled = opening().respelled().send_first(&connection).await;
-            session.run.capitalizes.store(respelled.result().is_some(), Relaxed);
+            if respelled.result().is_some() {
+                session.run.spelling.use_capitals();
+            }
             return respelled;
         }
         Some(406) => ("accept", ACCEPT_STREAM_FIRST),
@@ -105,7 +107,7 @@ async fn send_opening(session: &Session, opening: impl Fn() -> Request) -> Reply
     if other.status == reply.status {
         return reply;
     }
-    session.run.demanded_header.get_or_init(|| (name, value));
+    session.run.spelling.use_header(name, value);
     other
 }
 
@@ -114,8 +116,9 @@ pub async fn finish_handshake(session: &Session) {
     let initialized = |session: &Session| session.notification(method::INITIALIZED, Value::Null);
     if initialized(session).send().await.status == Some(400) && session.is_http() {
         let capitals = session.labelled(format!("{}with capitals in the names of its headers", probes::HABIT));
-        let status = initialized(&capitals).respelled().send().await.status;
-        session.run.capitalizes.fetch_or(matches!(status, Some(200..300)), Relaxed);
+        if matches!(initialized(&capitals).respelled().send().await.status, Some(200..300)) {
+            session.run.spelling.use_capitals();
+        }
     }
 }
 

@@ -10,9 +10,10 @@ use tokio_util::task::TaskTracker;
 
 use super::gaps::Gaps;
 use super::inbox::Inbox;
+use super::spelling::Spelling;
 use super::stand_in::StandIn;
 use crate::transcript::Event;
-use crate::transport::{Ending, Link};
+use crate::transport::{Ending, HttpRequest, Link};
 
 /// How long a process that has hung gets to leave.
 const HUNG_EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -36,11 +37,12 @@ pub struct Connection {
     pub(super) tasks: TaskTracker,
     pub(super) closing: CancellationToken,
     pub(super) gaps: Arc<Gaps>,
+    pub(super) spelling: Arc<Spelling>,
     is_given_up: AtomicBool,
 }
 
 impl Connection {
-    pub(super) fn new(link: Link, gaps: Arc<Gaps>) -> Self {
+    pub(super) fn new(link: Link, gaps: Arc<Gaps>, spelling: Arc<Spelling>) -> Self {
         Self {
             link,
             inbox: Inbox::default(),
@@ -52,6 +54,7 @@ impl Connection {
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             gaps,
+            spelling,
             is_given_up: false.into(),
         }
     }
@@ -100,7 +103,7 @@ impl Connection {
         // The reader may have been stopped before it saw the end of its stream.
         self.inbox.close();
         if !self.is_dead() {
-            self.link.for_probe("close").end_session(timeout).await;
+            self.link.for_probe("close").end_session_with(self.spelling.apply(HttpRequest::delete()), timeout).await;
         }
         self.give_up();
     }

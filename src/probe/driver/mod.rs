@@ -15,6 +15,7 @@ mod retry;
 mod rounds;
 mod run;
 mod session;
+mod spelling;
 mod stand_in;
 mod tools;
 mod traffic;

@@ -1,7 +1,6 @@
 //! Builds what a case sends.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue};
@@ -190,9 +189,7 @@ impl Request {
             let mirrored = tool.map(|tool| ParamHeader::find(tool.input_schema()).0).unwrap_or_default();
             request.headers.extend(headers::for_stateless_request(method, &self.message["params"], &mirrored));
         }
-        if let Some((name, value)) = session.run.demanded_header.get().filter(|_| !request.body.is_empty()) {
-            request = request.header(name, value);
-        }
+        request = session.run.spelling.apply(request);
         // A server that leaves an odd request's body unread would take it for the start of the next request.
         if !self.is_unaltered() && !session.run.is_remote {
             request = request.header("connection", "close");
@@ -207,7 +204,7 @@ impl Request {
                 request.headers.remove(name);
             }
         }
-        let capitalized = self.is_respelled != session.run.capitalizes.load(Relaxed);
+        let capitalized = self.is_respelled != request.capitalized;
         let pause_at = self.pause_at.map(|place| place(&request.body));
         HttpRequest { anonymous: self.is_anonymous, capitalized, pause_at, ..request }
     }

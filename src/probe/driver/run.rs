@@ -13,6 +13,7 @@ use super::gaps::Gaps;
 use super::inbox::FIRST_ID;
 use super::pace::Pace;
 use super::processes::Processes;
+use super::spelling::Spelling;
 use crate::mcp::Revision;
 use crate::net::url::is_loopback;
 use crate::probe::Options;
@@ -39,10 +40,7 @@ pub struct Run {
     pub is_remote: bool,
     /// The URL speaks the HTTP+SSE transport of 2024-11-05.
     pub is_old_sse: AtomicBool,
-    /// The names of headers go out as `Mcp-Method` rather than `mcp-method`.
-    pub capitalizes: AtomicBool,
-    /// The one spelling of a header with which the server takes a POST, if it refuses ours.
-    pub demanded_header: OnceLock<(&'static str, &'static str)>,
+    pub spelling: Arc<Spelling>,
     /// The server refuses `initialize`, and serves other requests all the same.
     pub lacks_handshake: AtomicBool,
     pub processes: Processes,
@@ -72,8 +70,7 @@ impl Run {
             gaps: Arc::new(Gaps::new(recorder.clone())),
             is_remote,
             is_old_sse: false.into(),
-            capitalizes: false.into(),
-            demanded_header: OnceLock::new(),
+            spelling: Arc::default(),
             lacks_handshake: false.into(),
             processes: Processes::default(),
             denied_method: OnceLock::new(),
@@ -172,7 +169,7 @@ impl Run {
             }
             Target::Http(endpoint) => (Link::over_http(endpoint, &self.recorder, &self.name), None),
         };
-        let connection = Arc::new(Connection::new(link, self.gaps.clone()));
+        let connection = Arc::new(Connection::new(link, self.gaps.clone(), self.spelling.clone()));
         if let Some(incoming) = incoming {
             connection.read(incoming);
         }

@@ -76,7 +76,8 @@ impl Connection {
     /// Sends a notification or a response, whose fate only the transcript will show.
     pub(super) fn send_unawaited(self: &Arc<Self>, probe: &str, body: Bytes) {
         let (unheard, _) = Updates::channel();
-        self.send(probe, self.link.in_session(HttpRequest::post(body)), unheard, CancellationToken::new());
+        let post = self.spelling.apply(self.link.in_session(HttpRequest::post(body)));
+        self.send(probe, post, unheard, CancellationToken::new());
     }
 
     /// Starts to read the stream that all requests share.

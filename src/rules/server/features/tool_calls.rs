@@ -71,6 +71,7 @@ pub const RULES: &[Rule] = &[
             "Catch the tool's errors and return them as content with \"isError\": true.",
         )
         .needs("a tool that fails")
+        .yields_to(&["interop/arguments-optional"])
         .check(execution_errors)
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603"])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{required:['b']}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603
