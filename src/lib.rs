@@ -23,6 +23,7 @@ mod reservations;
 mod rules;
 mod schema;
 mod script;
+mod sdk;
 mod server;
 mod sys;
 mod transcript;

@@ -16,13 +16,13 @@ const ROWS: [&[&str]; 10] = [
     &["transcript"],
     &["schema"],
     &["transport", "rules", "dissect"],
-    &["client", "server", "proxy", "capture"],
+    &["client", "server", "proxy", "capture", "sdk"],
     &["reservations", "chat", "replay", "probe", "script"],
     &["diff"],
     &["report", "config"],
     &["cli"],
 ];
-const PURE: [&str; 8] = ["jsonrpc", "framing", "mcp", "schema", "transcript", "rules", "dissect", "diff"];
+const PURE: [&str; 9] = ["jsonrpc", "framing", "mcp", "schema", "transcript", "rules", "dissect", "sdk", "diff"];
 
 /// A source file without its tests.
 struct Source {

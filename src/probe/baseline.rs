@@ -80,8 +80,8 @@ impl Baseline {
         self.known.iter().filter(is_stale).collect()
     }
 
-    /// With the entries of `other` and the new failures, and without the stale entries.
-    pub fn updated(&self, other: &Self, checks: &[&Check]) -> Self {
+    /// With the entries of `other` and the new checks whose status `fails` the run, and without the stale entries.
+    pub fn updated(&self, other: &Self, checks: &[&Check], fails: impl Fn(Status) -> bool) -> Self {
         let mut updated = self.clone();
         for known in &other.known {
             if !updated.known.iter().any(|ours| (&ours.id, ours.revision) == (&known.id, known.revision)) {
@@ -90,7 +90,7 @@ impl Baseline {
         }
         let stale: Vec<_> = updated.stale(checks).into_iter().cloned().collect();
         updated.known.retain(|known| !stale.contains(known));
-        let mut failed: Vec<_> = checks.iter().filter(|check| check.status == Status::Fail).collect();
+        let mut failed: Vec<_> = checks.iter().filter(|check| fails(check.status)).collect();
         failed.sort_by_key(|check| (check.rule.id, check.revision));
         for check in failed {
             if !updated.known.iter().any(|known| known.covers(check)) {
@@ -178,6 +178,10 @@ mod tests {
         }
     }
 
+    fn is_failure(status: Status) -> bool {
+        status == Status::Fail
+    }
+
     /// The file is what users have stored. It must never be edited to make this test pass.
     fn released() -> Baseline {
         Baseline::parse(include_str!("../../tests/stored/baseline-v1.yaml")).unwrap()
@@ -211,7 +215,7 @@ mod tests {
             check("ping/empty-result", Revision::V2025_06_18, Status::Fail),
             check("jsonrpc/version-field", Revision::V2025_11_25, Status::Pass),
         ];
-        let updated = released().updated(&Baseline::default(), &checks.each_ref());
+        let updated = released().updated(&Baseline::default(), &checks.each_ref(), is_failure);
         let reasons: Vec<_> = updated.known.iter().map(|known| known.reason.as_str()).collect();
         assert_eq!(reasons, ["The SDK has no ping.", &checks[1].message]);
         assert_eq!(Baseline::parse(&updated.to_yaml()).unwrap().known, updated.known);
@@ -224,8 +228,9 @@ mod tests {
             check("jsonrpc/version-field", Revision::V2025_11_25, Status::Pass),
             check("http/origin-403", Revision::V2025_11_25, Status::Fail),
         ];
-        let rewritten =
-            |yaml| Baseline::parse(yaml).unwrap().updated(&Baseline::default(), &checks.each_ref()).to_yaml();
+        let rewritten = |yaml| {
+            Baseline::parse(yaml).unwrap().updated(&Baseline::default(), &checks.each_ref(), is_failure).to_yaml()
+        };
         let kept = "# Ask the SDK's authors.\n- id: ping/empty-result # since May\n  reason: Later.\n";
         let block = format!("# Ours.\nknown:\n- id: jsonrpc/version-field\n  reason: Mended.\n{kept}");
         assert!(rewritten(&block).starts_with(&format!("# Ours.\nknown:\n{kept}- id: http/origin-403\n")));

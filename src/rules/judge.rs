@@ -11,9 +11,6 @@ use super::{claims, registry};
 use crate::mcp::{Party, Revision};
 use crate::transcript::Record;
 
-/// A check keeps this many faults, each with a different message.
-const MOST_FAULTS: usize = 5;
-
 /// What to judge. An empty list means no restriction.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
@@ -29,6 +26,7 @@ pub struct Check {
     pub status: Status,
     /// The first fault, the reason for a skip, or nothing for a pass.
     pub message: String,
+    /// All of them, since two with one message may still differ in whose they are.
     pub faults: Vec<Fault>,
     /// How often the rule was broken or, for a pass, kept.
     pub count: usize,
@@ -78,16 +76,15 @@ fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
 /// `blamed` holds the records that each rule found a fault in.
 fn conclude(rule: &'static Rule, revision: Revision, found: Findings, blamed: &HashMap<&str, HashSet<usize>>) -> Check {
     let leader = rule.leaders.iter().find(|leader| blamed.get(**leader).is_some_and(|records| !records.is_empty()));
-    let (mut own, mut blocker) = (Vec::new(), found.claimant.as_ref());
+    let (mut faults, mut blocker) = (Vec::new(), found.claimant.as_ref());
     for fault in found.faults {
         let shares = |records: &HashSet<usize>| fault.evidence.iter().any(|at| records.contains(at));
         match rule.causes.iter().find(|cause| blamed.get(**cause).is_some_and(shares)).or(leader) {
             Some(cause) => blocker = blocker.or(Some(cause)),
-            None => own.push(fault),
+            None => faults.push(fault),
         }
     }
-    let count = if own.is_empty() { found.passes } else { own.len() };
-    let faults: Vec<_> = own.into_iter().unique_by(|fault| fault.message.clone()).take(MOST_FAULTS).collect();
+    let count = if faults.is_empty() { found.passes } else { faults.len() };
     let (status, message) = match (faults.first(), blocker) {
         (Some(fault), _) if rule.level == Level::Must => (Status::Fail, fault.message.clone()),
         (Some(fault), _) => (Status::Warn, fault.message.clone()),

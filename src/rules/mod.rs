@@ -19,7 +19,6 @@ mod shared;
 mod tests;
 mod view;
 
-#[cfg(test)]
 pub use findings::Fault;
 pub use judge::{Check, Scope, Status, judge};
 pub use registry::{all, find};

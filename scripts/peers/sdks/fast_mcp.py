@@ -1,4 +1,4 @@
-"""A minimal server on FastMCP 3 or 4. README.md in this folder explains its flags."""
+"""A minimal server on FastMCP 2, 3 or 4. README.md in this folder explains its flags."""
 
 from fastmcp import FastMCP  # type: ignore[import-not-found]
 from python_common import fill, has, listen

@@ -8,7 +8,7 @@ use crate::cli::parse_seconds;
 use crate::cli::target::TargetArgs;
 use crate::mcp::Revision;
 use crate::probe::Revisions;
-use crate::report::conformance::Format;
+use crate::report::conformance::{FailOn, Format};
 use crate::rules::Check;
 use crate::sys::text;
 use crate::transport::Target;
@@ -28,7 +28,7 @@ Examples:
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
   mcp-lab conform --explain http/notification-202
 
-Exit status: 0 no MUST broken, 1 findings, 2 could not run, could not finish or checked nothing.")]
+Exit status: 0 no MUST broken, 1 findings (with --fail-on warn, warnings too), 2 could not run, could not finish or checked nothing.")]
 pub struct Args {
     /// The server's URL
     pub url: Option<String>,
@@ -77,6 +77,10 @@ pub struct Args {
     #[arg(long, short, help_heading = "Report")]
     pub verbose: bool,
 
+    /// With `warn`, a warning fails the run too, unless the baseline excuses it
+    #[arg(long, value_enum, value_name = "STATUS", default_value = "fail", help_heading = "Report")]
+    pub fail_on: FailOn,
+
     /// Append every exchange to this transcript
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub transcript: Option<PathBuf>,
@@ -85,7 +89,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub baseline: Option<PathBuf>,
 
-    /// Write this run's failures to a baseline, keeping the reasons and comments already in it
+    /// Write what fails this run to a baseline, keeping the reasons and comments already in it
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub write_baseline: Option<PathBuf>,
 
@@ -111,8 +115,9 @@ impl Args {
 }
 
 /// The command that repeats one check. `source` holds the arguments that name the server or the log.
-pub fn repeat(check: &Check, source: &str) -> String {
-    let command = format!("mcp-lab conform --only {} --revision {} {source}", check.rule.id, check.revision);
+pub fn repeat(check: &Check, fail_on: FailOn, source: &str) -> String {
+    let strict = if fail_on == FailOn::Warn { "--fail-on warn " } else { "" };
+    let command = format!("mcp-lab conform --only {} --revision {} {strict}{source}", check.rule.id, check.revision);
     text::printable(command.trim_end()).into_owned()
 }
 

@@ -18,6 +18,7 @@ use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Scope, Status};
 use crate::script::Setup;
+use crate::sdk;
 use crate::sys::process::quote;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record, TransportKind, select};
@@ -99,9 +100,11 @@ impl Checker<'_> {
         let transport = transport_of(&records);
         self.report.steps.extend(ran.results.into_iter().map(|result| Step::new(result, transport)));
         let source = source(args, is_scratch, self.context);
+        let recognised = sdk::recognise(&records);
+        self.report.sdk = recognised.as_ref().map(|recognised| recognised.sdk);
         for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
-            let command = repeat(&check, &source);
-            self.report.entries.push(Entry::new(check, &records, transport, command));
+            let command = repeat(&check, args.fail_on, &source);
+            self.report.entries.push(Entry::new(check, &records, recognised.as_ref(), transport, command));
         }
         self.report.notes.extend(probed.notes.iter().chain(&ran.notes).map(|note| excerpt(note, 400)));
         let overflow = recorder.is_full().then(|| probe::TOO_MUCH_TRAFFIC.to_owned());

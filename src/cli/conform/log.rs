@@ -10,6 +10,7 @@ use crate::cli::Context;
 use crate::cli::transcripts::{Growth, TranscriptFile};
 use crate::report::conformance::{Entry, Report};
 use crate::rules::{self, Scope};
+use crate::sdk;
 use crate::sys::process::quote;
 use crate::sys::text;
 use crate::transcript::Record;
@@ -28,10 +29,12 @@ pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Repo
     let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
     let server = args.target.server.as_ref().map(|server| format!(" --server {}", quote(server)));
     let source = format!("--log {}{}", quote(&name), server.unwrap_or_default());
-    let mut report = Report { target: text::excerpt(&name, 300), ..Report::default() };
+    let recognised = sdk::recognise(&records);
+    let sdk = recognised.as_ref().map(|recognised| recognised.sdk);
+    let mut report = Report { target: text::excerpt(&name, 300), sdk, ..Report::default() };
     for check in checks {
-        let command = repeat(&check, &source);
-        report.entries.push(Entry::new(check, &records, None, command));
+        let command = repeat(&check, args.fail_on, &source);
+        report.entries.push(Entry::new(check, &records, recognised.as_ref(), None, command));
     }
     // With --only, the rules that were asked for may well be those of the opening.
     let servers = has_answers(&records, !args.only.is_empty());

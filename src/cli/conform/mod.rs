@@ -41,10 +41,11 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         None => interruption.guard(live::check(&args, context, &interruption)).await?,
     };
     let Some(mut report) = report.transpose()? else { return Ok(interruption.status().unwrap_or(Status::CouldNotRun)) };
+    report.fail_on = args.fail_on;
 
     let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
     if let Some(path) = args.write_baseline.as_ref().filter(|_| interruption.status().is_none()) {
-        baseline = rewritten.updated(&baseline, &checks);
+        baseline = rewritten.updated(&baseline, &checks, |status| args.fail_on.covers(status));
         files::write_private(path, baseline.to_yaml().as_bytes()).with_context(|| output::unwritable(path))?;
         output::note(format!("wrote {}; give each entry its reason", path.display()));
     }

@@ -1,9 +1,18 @@
 //! The report as a document, for Markdown and HTML.
 
 use super::model::{Entry, Finding, Report, Step, label, stale_message};
+use super::sdk_block::SdkBlock;
 use crate::report::kit::{Block, Document, Role, Shape, Table, Text, Tone};
+use crate::rules::Status;
 
 const CHECK_COLUMNS: [(&str, Shape); 3] = [("Status", Shape::Word), ("Check", Shape::Prose), ("Note", Shape::Prose)];
+const SDK_COLUMNS: [(&str, Shape); 5] = [
+    ("Status", Shape::Word),
+    ("Check", Shape::Prose),
+    ("Finding", Shape::Prose),
+    ("Fix", Shape::Prose),
+    ("Mended in", Shape::Prose),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -13,8 +22,11 @@ pub enum Detail {
     Full,
 }
 
-pub fn build(report: &Report, detail: Detail) -> Document {
+pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
     let mut document = Document::new(Text::from("MCP conformance of ").and_code(&report.target));
+    if let Some(sdk) = report.sdk {
+        document.subtitle = format!("Built on {sdk}").into();
+    }
     document.lead.push(Block::Verdict(Text::from(report.conclusion()).toned(report.verdict().tone())));
     document.lead.push(Block::Table(summary(report)));
     for note in report.unchecked() {
@@ -27,9 +39,14 @@ pub fn build(report: &Report, detail: Detail) -> Document {
         let message = Block::Paragraph(stale_message(known).into());
         document.add(Role::Finding("stale", Tone::Bad), Text::code(&known.id), vec![message]);
     }
-    for found in report.findings() {
-        let (label, tone) = found.first.label();
-        document.add(Role::Finding(label, tone), Text::code(found.first.check.rule.id), finding(&found, detail));
+    for found in report.own_findings() {
+        add_finding(&mut document, &found, detail);
+    }
+    if let Some(block) = SdkBlock::of(report) {
+        add_sdk_block(&mut document, &block, verbose);
+        for found in block.findings.iter().filter(|_| verbose) {
+            add_finding(&mut document, found, detail);
+        }
     }
     for (title, entries) in report.sections() {
         let table = Table::new(CHECK_COLUMNS, entries.iter().map(|entry| check_row(entry, detail)));
@@ -55,6 +72,27 @@ fn summary(report: &Report) -> Table {
     Table::new(columns, rows)
 }
 
+/// It has the label of its worst finding, so that a failure in it shows.
+fn add_sdk_block(document: &mut Document, block: &SdkBlock<'_>, verbose: bool) {
+    let row = |found: &Finding<'_>| {
+        let check = &found.first.check;
+        let id = Text::code(check.rule.id).linked(&check.rule.link());
+        let fix = if found.is(Status::Fail) { check.rule.fix } else { "" };
+        let mended_in = block.mended_in(found).unwrap_or_default();
+        [tag(found.first.label()), id, Text::marked(&check.message), Text::marked(fix), mended_in.into()]
+    };
+    let table = Table::new(SDK_COLUMNS, block.findings.iter().map(row)).without_empty_columns();
+    let hint = if verbose { "" } else { " `--verbose` shows the evidence." };
+    let blocks = vec![Block::prose(format!("{}.{hint}", block.lead())), Block::Table(table)];
+    let (label, tone) = block.findings[0].first.label();
+    document.add(Role::Finding(label, tone), format!("From {}", block.sdk), blocks);
+}
+
+fn add_finding(document: &mut Document, found: &Finding<'_>, detail: Detail) {
+    let (label, tone) = found.first.label();
+    document.add(Role::Finding(label, tone), Text::code(found.first.check.rule.id), finding(found, detail));
+}
+
 fn failed_step(step: &Step) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(Text::from(&step.message).and(" (").and_code(&step.place()).and(")"))];
     if !step.differences.is_empty() {
@@ -67,6 +105,7 @@ fn finding(finding: &Finding<'_>, detail: Detail) -> Vec<Block> {
     let (entry, rule) = (finding.first, finding.first.check.rule);
     let mut blocks =
         vec![Block::Paragraph(Text::marked(&entry.check.message).and(&format!(" ({})", finding.extent())))];
+    let link_name = rule.link_name()[..1].to_uppercase() + &rule.link_name()[1..];
     let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
     if entry.known.is_none() || detail == Detail::Full {
         blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));
@@ -74,7 +113,7 @@ fn finding(finding: &Finding<'_>, detail: Detail) -> Vec<Block> {
         facts.extend([
             ("Expected", Text::marked(rule.expected)),
             ("Fix", Text::marked(rule.fix)),
-            ("Spec", Text::from(rule.link()).linked(&rule.link())),
+            (link_name.as_str(), Text::from(rule.link()).linked(&rule.link())),
             ("Repeat", Text::code(&entry.command)),
         ]);
     }

@@ -14,6 +14,12 @@ const MOST_CHARACTERS: usize = 600;
 /// Headers that some rule is about. The others would only be noise.
 const RELEVANT_HEADERS: [&str; 7] =
     ["origin", "content-type", headers::LAST_EVENT_ID, "www-authenticate", "location", "allow", "x-accel-buffering"];
+/// Of these, only a request's are shown. In a reply they are the web server's own business.
+const RELEVANT_REQUEST_HEADERS: [&str; 6] =
+    ["accept", "accept-encoding", "transfer-encoding", "content-encoding", "expect", "upgrade"];
+const RELEVANT_PREFIXES: [&str; 2] = ["mcp-", "access-control-"];
+/// What our own client sends unless a probe says otherwise.
+const ROUTINE_ENCODINGS: &str = "gzip, deflate, br";
 
 #[derive(Debug, Serialize)]
 pub struct Quote {
@@ -42,12 +48,29 @@ fn head(http: &Http) -> String {
     };
     for (name, value) in &http.headers.0 {
         let lower = name.to_ascii_lowercase();
-        let is_routine = http.verb.is_some() && lower == "content-type" && value == headers::JSON;
-        if (lower.starts_with("mcp-") || RELEVANT_HEADERS.contains(&lower.as_str())) && !is_routine {
+        let is_routine = http.verb.as_deref().is_some_and(|verb| is_routine(verb, &lower, value));
+        if is_relevant(&lower, http.verb.is_some()) && !is_routine {
             line += &format!(" | {name}: {value}");
         }
     }
     line
+}
+
+fn is_relevant(name: &str, is_in_request: bool) -> bool {
+    RELEVANT_HEADERS.contains(&name)
+        || RELEVANT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || (is_in_request && RELEVANT_REQUEST_HEADERS.contains(&name))
+}
+
+fn is_routine(verb: &str, name: &str, value: &str) -> bool {
+    match (name, verb) {
+        ("content-type", _) => value == headers::JSON,
+        ("accept", "POST") => value == headers::ACCEPT_BOTH,
+        ("accept", "GET") => value == headers::EVENT_STREAM,
+        ("accept", _) => value == "*/*",
+        ("accept-encoding", _) => value == ROUTINE_ENCODINGS,
+        _ => false,
+    }
 }
 
 fn body(record: &Record) -> Option<String> {

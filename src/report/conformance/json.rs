@@ -1,15 +1,21 @@
 //! The report for programs. Fields may be added; none is ever taken away.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::model::{Entry, Report, Step, Verdict, label};
+use super::model::{Entry, MOST_FURTHER_FAULTS, Report, Step, Verdict, label};
 use crate::report::kit::escape;
+use crate::sdk::Blamed;
+
+/// A log may break one rule in thousands of ways.
+const MOST_FAULTS: usize = 100;
 
 pub fn render(report: &Report) -> String {
     let stale = report.stale.iter().map(|known| json!({"id": known.id, "revision": known.revision}));
     escape::json(&json!({
         "version": 1,
         "target": report.target,
+        "sdk": report.sdk.map(|sdk| json!({"name": sdk.name, "version": sdk.version})),
         "revisions": report.revisions(),
         "verdict": match report.verdict() {
             Verdict::Clean => "pass",
@@ -36,10 +42,14 @@ fn check(entry: &Entry) -> Value {
         "party": rule.party.to_string(),
         "transport": entry.transport,
         "count": check.count,
+        "from_sdk": entry.is_from_sdk(),
     });
-    if !check.faults.is_empty() {
+    if !entry.faults.is_empty() {
+        let messages = entry.faults.iter().map(|blamed| blamed.fault.message.as_str());
         fields["evidence"] = json!(entry.evidence);
-        fields["also"] = check.faults.iter().skip(1).map(|fault| fault.message.as_str()).collect();
+        fields["also"] = messages.unique().skip(1).take(MOST_FURTHER_FAULTS).collect();
+        fields["faults"] = entry.faults.iter().take(MOST_FAULTS).map(fault).collect();
+        fields["mended_in"] = json!(entry.mended_in());
         fields["expected"] = rule.expected.into();
         fields["fix"] = rule.fix.into();
         fields["spec"] = rule.link().into();
@@ -47,6 +57,15 @@ fn check(entry: &Entry) -> Value {
         fields["excuse"] = json!(entry.known);
     }
     fields
+}
+
+fn fault(blamed: &Blamed) -> Value {
+    json!({
+        "message": blamed.fault.message,
+        "probe": blamed.probe,
+        "answer": blamed.answer,
+        "from_sdk": blamed.is_from_sdk(),
+    })
 }
 
 fn step(step: &Step) -> Value {

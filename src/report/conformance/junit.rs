@@ -19,7 +19,7 @@ pub fn render(report: &Report) -> String {
         }
     };
     for (title, entries) in report.sections() {
-        add(&title, entries.iter().map(check).collect());
+        add(&title, entries.iter().map(|entry| check(entry, report)).collect());
     }
     for (title, steps) in report.sessions() {
         add(&title, steps.iter().map(step).collect());
@@ -35,15 +35,26 @@ pub fn render(report: &Report) -> String {
     document.to_string().expect("writing to memory cannot fail")
 }
 
-fn check(entry: &Entry) -> TestCase {
+fn check(entry: &Entry, report: &Report) -> TestCase {
     let (check, rule) = (&entry.check, entry.check.rule);
+    let whose = whose(entry, report);
     if let Some(reason) = &entry.known {
-        return case(rule.id, Status::Skip, &format!("known: {reason}"), "");
+        return case(rule.id, Status::Skip, &format!("known: {reason}{whose}"), "");
     }
     let mut details: String = entry.evidence.iter().map(|quote| format!("{quote}\n")).collect();
-    details +=
-        &format!("expected: {}\nfix: {}\nspec: {}\nrepeat: {}", rule.expected, rule.fix, rule.link(), entry.command);
-    case(rule.id, check.status, &check.message, &details)
+    details += &format!("expected: {}\nfix: {}\n", rule.expected, rule.fix);
+    details += &format!("{}: {}\nrepeat: {}", rule.link_name(), rule.link(), entry.command);
+    let status = if report.fail_on.covers(check.status) { Status::Fail } else { check.status };
+    case(rule.id, status, &format!("{}{whose}", check.message), &details)
+}
+
+/// What to add to the message of a finding that is the SDK's.
+fn whose(entry: &Entry, report: &Report) -> String {
+    let Some(sdk) = report.sdk.filter(|_| entry.is_from_sdk()) else { return String::new() };
+    match entry.mended_in() {
+        Some(release) => format!(" (from {sdk}, mended in {release})"),
+        None => format!(" (from {sdk})"),
+    }
 }
 
 fn step(step: &Step) -> TestCase {

@@ -6,11 +6,12 @@ mod json;
 mod junit;
 mod model;
 pub mod reference;
+mod sdk_block;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use model::{Entry, Report, Step, Verdict};
+pub use model::{Entry, FailOn, Report, Step, Verdict};
 
 use super::kit::{html, markdown};
 use document::Detail;
@@ -30,7 +31,7 @@ pub fn render(report: &Report, format: Format, verbose: bool) -> String {
         Format::Text => text::render(report, verbose),
         Format::Json => json::render(report),
         Format::Junit => junit::render(report),
-        Format::Markdown => markdown::render(&document::build(report, Detail::Brief)),
-        Format::Html => html::render(&document::build(report, Detail::Full)),
+        Format::Markdown => markdown::render(&document::build(report, Detail::Brief, verbose)),
+        Format::Html => html::render(&document::build(report, Detail::Full, verbose)),
     }
 }

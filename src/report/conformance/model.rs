@@ -10,17 +10,20 @@ use crate::probe::baseline::Known;
 use crate::report::kit::Tone;
 use crate::rules::{Check, Status};
 use crate::script;
+use crate::sdk::{self, Blamed, Recognised, Sdk};
 use crate::sys::text::{counted, excerpt, printable};
 use crate::transcript::mask::Difference;
 use crate::transcript::{Record, TransportKind};
 
 /// With fewer verdicts than this in a revision, finding nothing says little.
 const FEWEST_CHECKS_TO_PASS: usize = 20;
-const MOST_FURTHER_FAULTS: usize = 4;
+pub const MOST_FURTHER_FAULTS: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Report {
     pub target: String,
+    pub sdk: Option<&'static Sdk>,
+    pub fail_on: FailOn,
     pub entries: Vec<Entry>,
     pub steps: Vec<Step>,
     /// Baseline entries for what now passes.
@@ -31,10 +34,20 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
+/// The mildest status that fails a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum FailOn {
+    #[default]
+    Fail,
+    Warn,
+}
+
 /// One rule's verdict in one revision over one transport.
 #[derive(Debug)]
 pub struct Entry {
     pub check: Check,
+    /// The check's faults that differ, the author's first.
+    pub faults: Vec<Blamed>,
     /// `None` for a log, which may hold several or name none.
     pub transport: Option<TransportKind>,
     /// What was sent and what came back, for the first fault.
@@ -67,6 +80,7 @@ pub enum Verdict {
 
 /// The entries of one broken rule in all revisions and transports, so that it is shown once.
 pub struct Finding<'a> {
+    /// The first that has a fault of the author's, if any has.
     pub first: &'a Entry,
     all: Vec<&'a Entry>,
 }
@@ -84,7 +98,7 @@ pub struct Tally {
 impl Report {
     pub fn verdict(&self) -> Verdict {
         let total = self.total();
-        if total.failed > 0 || !self.stale.is_empty() {
+        if self.has_failures() || (total.warned > 0 && self.fail_on == FailOn::Warn) {
             Verdict::Findings
         } else if self.incomplete.is_some() || total.judged() == 0 {
             Verdict::Incomplete
@@ -103,7 +117,8 @@ impl Report {
             (Verdict::Incomplete, None) => {
                 format!("Nothing was checked: all {} were skipped.", counted(total.skipped, "check"))
             }
-            (Verdict::Findings, None) => format!("Failed: {found} ({extent})."),
+            (Verdict::Findings, None) if self.has_failures() => format!("Failed: {found} ({extent})."),
+            (Verdict::Findings, None) => format!("Failed because of --fail-on warn: {found} ({extent})."),
             (Verdict::Clean, None) if is_thin && self.steps.is_empty() => {
                 format!("Little was checked: {found}, but only {extent}.")
             }
@@ -129,12 +144,17 @@ impl Report {
         for entry in self.entries.iter().filter(|entry| matches!(entry.check.status, Status::Fail | Status::Warn)) {
             let is_same = |other: &Entry| other.check.rule.id == entry.check.rule.id && other.known == entry.known;
             match findings.iter_mut().find(|finding| is_same(finding.first)) {
-                Some(finding) => finding.all.push(entry),
+                Some(finding) => finding.add(entry),
                 None => findings.push(Finding { first: entry, all: vec![entry] }),
             }
         }
         findings.sort_by_key(|finding| (finding.first.known.is_some(), finding.first.check.status));
         findings
+    }
+
+    /// Those that are not the SDK's alone.
+    pub fn own_findings(&self) -> Vec<Finding<'_>> {
+        self.findings().into_iter().filter(|finding| !finding.is_from_sdk()).collect()
     }
 
     pub fn failed_steps(&self) -> impl Iterator<Item = &Step> {
@@ -163,6 +183,10 @@ impl Report {
         Tally::of(&self.entries, &self.steps)
     }
 
+    fn has_failures(&self) -> bool {
+        self.total().failed > 0 || !self.stale.is_empty()
+    }
+
     /// Such as "2 failures, 1 warning".
     fn found(&self) -> String {
         let broken = |status| self.findings().iter().filter(|finding| finding.is(status)).count();
@@ -183,6 +207,12 @@ impl Report {
     }
 }
 
+impl FailOn {
+    pub fn covers(self, status: Status) -> bool {
+        status == Status::Fail || (status == Status::Warn && self == Self::Warn)
+    }
+}
+
 impl Verdict {
     pub fn tone(self) -> Tone {
         match self {
@@ -195,9 +225,30 @@ impl Verdict {
 
 impl Entry {
     /// `records` are those that the check judged.
-    pub fn new(check: Check, records: &[Record], transport: Option<TransportKind>, command: String) -> Self {
-        let cited = check.faults.first().map(|fault| fault.evidence.as_slice()).unwrap_or_default();
-        Self { evidence: evidence::quote(cited, records), check, transport, command, known: None }
+    pub fn new(
+        mut check: Check,
+        records: &[Record],
+        recognised: Option<&Recognised>,
+        transport: Option<TransportKind>,
+        command: String,
+    ) -> Self {
+        let faults = sdk::blame(&check, records, recognised);
+        let mut evidence = Vec::new();
+        if let Some(Blamed { fault, .. }) = faults.first() {
+            check.message.clone_from(&fault.message);
+            evidence = evidence::quote(&fault.evidence, records);
+        }
+        Self { check, faults, transport, evidence, command, known: None }
+    }
+
+    /// It has faults, and every one is the SDK's.
+    pub fn is_from_sdk(&self) -> bool {
+        !self.faults.is_empty() && self.faults.iter().all(Blamed::is_from_sdk)
+    }
+
+    /// The release of the SDK that mends every one of its faults.
+    pub fn mended_in(&self) -> Option<&'static str> {
+        self.faults.iter().map(Blamed::mended_in).all_equal_value().ok()?
     }
 
     fn place(&self) -> String {
@@ -240,7 +291,22 @@ impl Step {
     }
 }
 
-impl Finding<'_> {
+impl<'a> Finding<'a> {
+    fn add(&mut self, entry: &'a Entry) {
+        if self.first.is_from_sdk() && !entry.is_from_sdk() {
+            self.first = entry;
+        }
+        self.all.push(entry);
+    }
+
+    pub fn is_from_sdk(&self) -> bool {
+        self.all.iter().all(|entry| entry.is_from_sdk())
+    }
+
+    pub fn mended_in(&self) -> Option<&'static str> {
+        self.all.iter().map(|entry| entry.mended_in()).all_equal_value().ok()?
+    }
+
     pub fn is(&self, status: Status) -> bool {
         self.first.check.status == status && self.first.known.is_none()
     }
@@ -250,13 +316,19 @@ impl Finding<'_> {
         let (rule, count) = (self.first.check.rule, self.all.iter().map(|entry| entry.check.count).sum::<usize>());
         let times = if count > 1 { format!(", {count} times") } else { String::new() };
         let places = self.all.iter().map(|entry| entry.place()).join(" and ");
-        format!("{} {}{times}, in {places}", rule.party, rule.level)
+        let whose = if self.is_from_sdk() { ", from the SDK" } else { "" };
+        format!("{} {}{times}, in {places}{whose}", rule.party, rule.level)
     }
 
-    /// The other ways in which the rule was broken.
-    pub fn further_faults(&self) -> Vec<&str> {
-        let messages = self.all.iter().flat_map(|entry| &entry.check.faults).map(|fault| fault.message.as_str());
-        messages.unique().skip(1).take(MOST_FURTHER_FAULTS).collect()
+    /// The other ways in which the rule was broken, the author's first.
+    pub fn further_faults(&self) -> Vec<String> {
+        let is_mixed = !self.is_from_sdk();
+        let describe = |blamed: &Blamed| {
+            let whose = if is_mixed && blamed.is_from_sdk() { " (from the SDK)" } else { "" };
+            format!("{}{whose}", blamed.fault.message)
+        };
+        let faults = self.all.iter().flat_map(|entry| &entry.faults).sorted_by_key(|blamed| blamed.is_from_sdk());
+        faults.map(describe).unique().skip(1).take(MOST_FURTHER_FAULTS).collect()
     }
 }
 

@@ -36,9 +36,10 @@ pub fn list_json(rules: &[&Rule]) -> Value {
 pub fn explain(rule: &Rule) -> String {
     let binds = format!("a {} {}, {}{}", rule.party, rule.level, span(rule), over(rule.transport));
     let mut out = format!("{BOLD}{}{BOLD:#}\n", rule.id);
-    for (name, value) in [("binds", &*binds), ("expected", rule.expected), ("fix", rule.fix), ("spec", &rule.link())] {
-        out += &field(name, value);
-    }
+    out += &field("binds", &binds);
+    out += &field("expected", rule.expected);
+    out += &field("fix", rule.fix);
+    out += &field(rule.link_name(), &rule.link());
     if let Some(reason) = rule.unjudgeable {
         out += &field("skipped", &format!("always: {reason}"));
     }
@@ -52,9 +53,12 @@ pub fn list_markdown(rules: &[&Rule]) -> String {
     ));
     let count =
         |party, level| rules.iter().filter(|rule| (rule.party, rule.level) == (party, level)).count().to_string();
-    let counts =
-        |party: Party| [party.to_string(), count(party, Level::Must), count(party, Level::Should)].map(Text::from);
-    let columns = [("Binds", Shape::Word), ("MUST", Shape::Number), ("SHOULD", Shape::Number)];
+    let counts = |party: Party| {
+        let [must, should, advice] = [Level::Must, Level::Should, Level::Advice].map(|level| count(party, level));
+        [party.to_string(), must, should, advice].map(Text::from)
+    };
+    let columns =
+        [("Binds", Shape::Word), ("MUST", Shape::Number), ("SHOULD", Shape::Number), ("ADVICE", Shape::Number)];
     document.lead.push(Block::Table(Table::new(columns, [Party::Server, Party::Client].map(counts))));
 
     let unjudged = |rule: &&Rule| Some([Text::code(rule.id), binds(rule), Text::marked(rule.unjudgeable?)]);

@@ -22,7 +22,7 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
     let faults = if is_broken { vec![Fault { message: message.into(), evidence: vec![0, 1] }] } else { Vec::new() };
     let (rule, revision) = (rules::find(id).unwrap(), Revision::V2025_11_25);
     let check = Check { rule, revision, status, message: message.into(), faults, count: 1, left_out: None };
-    Entry::new(check, &records, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
+    Entry::new(check, &records, None, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
 }
 
 fn of(entries: Vec<Entry>) -> Report {

@@ -1,8 +1,9 @@
 //! The report for a terminal. Like a compiler's, it ends with the verdict, where the reader's eye is.
 
 use super::model::{Finding, Report, Step, label, stale_message};
+use super::sdk_block::SdkBlock;
 use crate::report::kit::Tone;
-use crate::report::kit::style::{BOLD, DIM, RED, YELLOW};
+use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::rules::Status;
 
 const FAILED: anstyle::Style = RED.bold();
@@ -10,16 +11,20 @@ const NOTED: anstyle::Style = YELLOW.bold();
 
 pub fn render(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
-    let findings = report.findings();
+    let findings = report.own_findings();
     let (failures, others): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is(Status::Fail));
     out.extend(failures.into_iter().map(finding));
     out.extend(report.failed_steps().map(failed_step));
     out.extend(report.stale.iter().map(|known| format!("{FAILED}stale{FAILED:#}: {}\n\n", stale_message(known))));
     out.extend(others.into_iter().map(finding));
+    if let Some(block) = SdkBlock::of(report) {
+        out += &sdk_block(&block, verbose);
+    }
     if verbose {
         out += &every_check(report);
     }
-    out += &format!("{BOLD}{}{BOLD:#}\n", report.target);
+    let built_on = report.sdk.map(|sdk| format!(" (built on {sdk})")).unwrap_or_default();
+    out += &format!("{BOLD}{}{BOLD:#}{built_on}\n", report.target);
     let summary = report.summary();
     let width = summary.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
     out.extend(summary.iter().map(|(title, tally)| format!("  {title:width$}  {tally}\n")));
@@ -32,21 +37,43 @@ pub fn render(report: &Report, verbose: bool) -> String {
     out
 }
 
+fn sdk_block(block: &SdkBlock<'_>, verbose: bool) -> String {
+    let hint = if verbose { "" } else { "; --verbose shows the evidence" };
+    let mut out = format!("{BOLD}From {}{BOLD:#}: {}{hint}\n", block.sdk, block.lead());
+    for found in &block.findings {
+        let mended = block.mended_in(found).map(|release| format!(" {GREEN}(mended in {release}){GREEN:#}"));
+        out += &format!("  {}{}\n", headline(found), mended.unwrap_or_default());
+        // A failure is worth working around.
+        if found.is(Status::Fail) && !verbose {
+            out += &format!("  {}", field("fix", found.first.check.rule.fix));
+        }
+    }
+    out.push('\n');
+    if verbose {
+        out.extend(block.findings.iter().map(finding));
+    }
+    out
+}
+
+fn headline(finding: &Finding<'_>) -> String {
+    let (check, (label, tone)) = (&finding.first.check, finding.first.label());
+    let style = tone.strong();
+    format!("{style}{label}[{}]{style:#}: {}", check.rule.id, check.message)
+}
+
 fn finding(finding: &Finding<'_>) -> String {
     let (entry, rule) = (finding.first, finding.first.check.rule);
-    let (label, tone) = entry.label();
-    let style = tone.strong();
-    let mut out = format!("{style}{label}[{}]{style:#}: {}\n", rule.id, entry.check.message);
+    let mut out = headline(finding) + "\n";
     out += &format!("  {DIM}{}{DIM:#}\n", finding.extent());
     if let Some(reason) = &entry.known {
         return out + &field("reason", reason) + "\n";
     }
     out.extend(entry.evidence.iter().map(|quote| format!("  {quote}\n")));
-    out.extend(finding.further_faults().into_iter().map(|message| field("also", message)));
-    let link = rule.link();
-    for (name, value) in [("expected", rule.expected), ("fix", rule.fix), ("spec", &link), ("repeat", &entry.command)] {
-        out += &field(name, value);
-    }
+    out.extend(finding.further_faults().iter().map(|message| field("also", message)));
+    out += &field("expected", rule.expected);
+    out += &field("fix", rule.fix);
+    out += &field(rule.link_name(), &rule.link());
+    out += &field("repeat", &entry.command);
     out + "\n"
 }
 
