@@ -139,8 +139,8 @@ const RMCP: Sdk = Sdk {
     version: None,
     telling: &[
         Refuses(TOOLS_CALL, "error -32601: METHOD"),
-        Refuses(TOOLS_CALL, "error -32602: invalid parameters for METHOD"),
         Refuses(TOOLS_CALL, "*: failed to deserialize parameters: *"),
+        RMCP_BAD_PARAMS,
         RMCP_BAD_ENVELOPE,
     ],
     common: &[UnknownMethod("error -32601: METHOD"), Refuses(TOOLS_CALL, "error -32602: tool not found")],
@@ -153,7 +153,7 @@ const RMCP: Sdk = Sdk {
 const RMCP_3: Sdk = Sdk {
     name: "rmcp",
     version: Some("3"),
-    telling: &[RMCP_BAD_ENVELOPE],
+    telling: &[RMCP_BAD_PARAMS, RMCP_BAD_ENVELOPE],
     common: &[],
     fewest_marks: 1,
     high_level: &[Refuses(TOOLS_CALL, "error -32602: tool not found")],
@@ -161,6 +161,7 @@ const RMCP_3: Sdk = Sdk {
     faults: include_str!("faults/rmcp.txt"),
 };
 
+const RMCP_BAD_PARAMS: Mark = Refuses(TOOLS_CALL, "error -32602: invalid parameters for METHOD");
 const RMCP_BAD_ENVELOPE: Mark =
     RefusesAny("error -32602: request _meta is missing or has malformed required fields: *");
 

@@ -21,10 +21,12 @@ function highLevel(McpServer, ResourceTemplate, completable, schema) {
   server.registerResource("sample_page", "sample://page", { description }, page);
   const pages = new ResourceTemplate("sample://pages/{sample_word}", { list: undefined });
   server.registerResource("sample_pages", pages, { description }, page);
-  const argsSchema = schema({ sample_word: completable(z.string(), () => ["sample"]) });
-  server.registerPrompt("sample_prompt", { description, argsSchema }, ({ sample_word }) => ({
-    messages: [{ role: "user", content: text(sample_word) }],
-  }));
+  // With two arguments missing, the SDK's error has two lines.
+  const argsSchema = schema({ sample_word: completable(z.string(), () => ["sample"]), sample_tone: z.string() });
+  server.registerPrompt("sample_prompt", { description, argsSchema }, ({ sample_word }) => {
+    if (has("--long-error")) throw new Error("The shelf fell.\n".repeat(11));
+    return { messages: [{ role: "user", content: text(sample_word) }] };
+  });
   return server;
 }
 

@@ -40,12 +40,12 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
         document.add(Role::Finding("stale", Tone::Bad), Text::code(&known.id), vec![message]);
     }
     for found in report.own_findings() {
-        add_finding(&mut document, &found, detail);
+        add_finding(&mut document, &found, detail, verbose);
     }
     if let Some(block) = SdkBlock::of(report) {
         add_sdk_block(&mut document, &block, verbose);
         for found in block.findings.iter().filter(|_| verbose) {
-            add_finding(&mut document, found, detail);
+            add_finding(&mut document, found, detail, verbose);
         }
     }
     for (title, entries) in report.sections() {
@@ -82,15 +82,15 @@ fn add_sdk_block(document: &mut Document, block: &SdkBlock<'_>, verbose: bool) {
         [tag(found.first.label()), id, Text::marked(&check.message), Text::marked(fix), mended_in.into()]
     };
     let table = Table::new(SDK_COLUMNS, block.findings.iter().map(row)).without_empty_columns();
-    let hint = if verbose { "" } else { " `--verbose` shows the evidence." };
+    let hint = if verbose { "" } else { " `--verbose` shows them in full." };
     let blocks = vec![Block::prose(format!("{}.{hint}", block.lead())), Block::Table(table)];
     let (label, tone) = block.findings[0].first.label();
     document.add(Role::Finding(label, tone), format!("From {}", block.sdk), blocks);
 }
 
-fn add_finding(document: &mut Document, found: &Finding<'_>, detail: Detail) {
+fn add_finding(document: &mut Document, found: &Finding<'_>, detail: Detail, verbose: bool) {
     let (label, tone) = found.first.label();
-    document.add(Role::Finding(label, tone), Text::code(found.first.check.rule.id), finding(found, detail));
+    document.add(Role::Finding(label, tone), Text::code(found.first.check.rule.id), finding(found, detail, verbose));
 }
 
 fn failed_step(step: &Step) -> Vec<Block> {
@@ -101,7 +101,7 @@ fn failed_step(step: &Step) -> Vec<Block> {
     blocks
 }
 
-fn finding(finding: &Finding<'_>, detail: Detail) -> Vec<Block> {
+fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
     let (entry, rule) = (finding.first, finding.first.check.rule);
     let mut blocks =
         vec![Block::Paragraph(Text::marked(&entry.check.message).and(&format!(" ({})", finding.extent())))];
@@ -109,7 +109,7 @@ fn finding(finding: &Finding<'_>, detail: Detail) -> Vec<Block> {
     let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
     if entry.known.is_none() || detail == Detail::Full {
         blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));
-        facts.extend(finding.further_faults().into_iter().map(|message| ("Also", Text::marked(message))));
+        facts.extend(finding.further_faults(verbose).into_iter().map(|message| ("Also", Text::marked(message))));
         facts.extend([
             ("Expected", Text::marked(rule.expected)),
             ("Fix", Text::marked(rule.fix)),

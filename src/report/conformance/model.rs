@@ -320,15 +320,16 @@ impl<'a> Finding<'a> {
         format!("{} {}{times}, in {places}{whose}", rule.party, rule.level)
     }
 
-    /// The other ways in which the rule was broken, the author's first.
-    pub fn further_faults(&self) -> Vec<String> {
+    /// The other ways in which the rule was broken. Beside the author's, the SDK's are left out unless `verbose`.
+    pub fn further_faults(&self, verbose: bool) -> Vec<String> {
         let is_mixed = !self.is_from_sdk();
         let describe = |blamed: &Blamed| {
             let whose = if is_mixed && blamed.is_from_sdk() { " (from the SDK)" } else { "" };
             format!("{}{whose}", blamed.fault.message)
         };
         let faults = self.all.iter().flat_map(|entry| &entry.faults).sorted_by_key(|blamed| blamed.is_from_sdk());
-        faults.map(describe).unique().skip(1).take(MOST_FURTHER_FAULTS).collect()
+        let shown = faults.filter(|blamed| verbose || !(is_mixed && blamed.is_from_sdk()));
+        shown.map(describe).unique().skip(1).take(MOST_FURTHER_FAULTS).collect()
     }
 }
 

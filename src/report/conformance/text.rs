@@ -1,5 +1,7 @@
 //! The report for a terminal. Like a compiler's, it ends with the verdict, where the reader's eye is.
 
+use itertools::Itertools;
+
 use super::model::{Finding, Report, Step, label, stale_message};
 use super::sdk_block::SdkBlock;
 use crate::report::kit::Tone;
@@ -13,10 +15,10 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
     let findings = report.own_findings();
     let (failures, others): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is(Status::Fail));
-    out.extend(failures.into_iter().map(finding));
+    out.extend(failures.into_iter().map(|found| finding(found, verbose)));
     out.extend(report.failed_steps().map(failed_step));
     out.extend(report.stale.iter().map(|known| format!("{FAILED}stale{FAILED:#}: {}\n\n", stale_message(known))));
-    out.extend(others.into_iter().map(finding));
+    out.extend(others.into_iter().map(|found| finding(found, verbose)));
     if let Some(block) = SdkBlock::of(report) {
         out += &sdk_block(&block, verbose);
     }
@@ -37,20 +39,28 @@ pub fn render(report: &Report, verbose: bool) -> String {
     out
 }
 
+/// A failure gets its message and its fix, since it is worth working around. The rest are only named.
 fn sdk_block(block: &SdkBlock<'_>, verbose: bool) -> String {
-    let hint = if verbose { "" } else { "; --verbose shows the evidence" };
+    let hint = if verbose { "" } else { "; --verbose shows them in full" };
     let mut out = format!("{BOLD}From {}{BOLD:#}: {}{hint}\n", block.sdk, block.lead());
-    for found in &block.findings {
-        let mended = block.mended_in(found).map(|release| format!(" {GREEN}(mended in {release}){GREEN:#}"));
-        out += &format!("  {}{}\n", headline(found), mended.unwrap_or_default());
-        // A failure is worth working around.
-        if found.is(Status::Fail) && !verbose {
-            out += &format!("  {}", field("fix", found.first.check.rule.fix));
-        }
+    let mended = |found| match block.mended_in(found) {
+        Some(release) => format!(" {GREEN}(mended in {release}){GREEN:#}"),
+        None => String::new(),
+    };
+    let (failures, others): (Vec<_>, Vec<_>) = block.findings.iter().partition(|found| found.is(Status::Fail));
+    for found in failures {
+        out += &format!("  {}{}\n  {}", headline(found), mended(found), field("fix", found.first.check.rule.fix));
+    }
+    let kind = |found: &Finding<'_>| (found.first.label().0, found.mended_in());
+    for first in others.iter().unique_by(|found| kind(found)) {
+        let mut ids = others.iter().filter(|found| kind(found) == kind(first)).map(|found| found.first.check.rule.id);
+        let (label, tone) = first.first.label();
+        let style = tone.strong();
+        out += &format!("  {style}{label}{style:#}{}: {}\n", mended(first), ids.join(", "));
     }
     out.push('\n');
     if verbose {
-        out.extend(block.findings.iter().map(finding));
+        out.extend(block.findings.iter().map(|found| finding(found, verbose)));
     }
     out
 }
@@ -61,7 +71,7 @@ fn headline(finding: &Finding<'_>) -> String {
     format!("{style}{label}[{}]{style:#}: {}", check.rule.id, check.message)
 }
 
-fn finding(finding: &Finding<'_>) -> String {
+fn finding(finding: &Finding<'_>, verbose: bool) -> String {
     let (entry, rule) = (finding.first, finding.first.check.rule);
     let mut out = headline(finding) + "\n";
     out += &format!("  {DIM}{}{DIM:#}\n", finding.extent());
@@ -69,7 +79,7 @@ fn finding(finding: &Finding<'_>) -> String {
         return out + &field("reason", reason) + "\n";
     }
     out.extend(entry.evidence.iter().map(|quote| format!("  {quote}\n")));
-    out.extend(finding.further_faults().iter().map(|message| field("also", message)));
+    out.extend(finding.further_faults(verbose).iter().map(|message| field("also", message)));
     out += &field("expected", rule.expected);
     out += &field("fix", rule.fix);
     out += &field(rule.link_name(), &rule.link());

@@ -4,12 +4,16 @@ mod balanced;
 mod breakage;
 mod clients;
 mod desk;
+mod fail_on;
 mod features;
 mod http;
 mod library;
 mod limits;
 mod peers;
 mod reports;
+mod sdk;
+#[cfg(target_os = "linux")]
+mod sdk_peers;
 mod shop;
 #[cfg(unix)]
 mod stdio;
