@@ -73,7 +73,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub out: Option<PathBuf>,
 
-    /// List every check, with the reason for each skip
+    /// Show the SDK's findings in full, and list every check with the reason for each skip
     #[arg(long, short, help_heading = "Report")]
     pub verbose: bool,
 
