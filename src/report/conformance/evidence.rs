@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::mcp::{Party, headers};
+use crate::net::coding;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Http, Record};
 
@@ -18,8 +19,6 @@ const RELEVANT_HEADERS: [&str; 7] =
 const RELEVANT_REQUEST_HEADERS: [&str; 6] =
     ["accept", "accept-encoding", "transfer-encoding", "content-encoding", "expect", "upgrade"];
 const RELEVANT_PREFIXES: [&str; 2] = ["mcp-", "access-control-"];
-/// What our own client sends unless a probe says otherwise.
-const ROUTINE_ENCODINGS: &str = "gzip, deflate, br";
 
 #[derive(Debug, Serialize)]
 pub struct Quote {
@@ -68,7 +67,7 @@ fn is_routine(verb: &str, name: &str, value: &str) -> bool {
         ("accept", "POST") => value == headers::ACCEPT_BOTH,
         ("accept", "GET") => value == headers::EVENT_STREAM,
         ("accept", _) => value == "*/*",
-        ("accept-encoding", _) => value == ROUTINE_ENCODINGS,
+        ("accept-encoding", _) => value == coding::ACCEPTED,
         _ => false,
     }
 }

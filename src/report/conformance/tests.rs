@@ -5,9 +5,11 @@ use super::*;
 use crate::jsonrpc::Payload;
 use crate::mcp::{Party, Revision};
 use crate::probe::baseline::Known;
-use crate::rules::{self, Check, Fault, Status};
+use crate::rules::{self, Check, Fault, Level, Status};
+use crate::sdk;
 use crate::transcript::mask::Difference;
-use crate::transcript::{Event, Record, TransportKind};
+use crate::transcript::turns::sketch;
+use crate::transcript::{Event, Headers, Http, Record, TransportKind};
 
 const HOSTILE: &str = "<script>]]>|```[a](b)\u{ffff}";
 
@@ -95,6 +97,66 @@ fn warnings_and_known_failures_do_not_fail_a_run() {
     let report = of(vec![known, entry("jsonrpc/version-field", Status::Warn, "odd")]);
     assert_eq!(report.verdict(), Verdict::Clean);
     assert!(render(&report, Format::Junit, false).contains(r#"failures="0""#));
+}
+
+#[test]
+fn advice_links_to_its_source() {
+    let rule = rules::all().find(|rule| rule.level == Level::Advice).unwrap();
+    let link = rule.link();
+    assert!(strip_str(&reference::explain(rule)).to_string().contains(&format!("source:   {link}")));
+    let report = of(vec![entry(rule.id, Status::Warn, "odd")]);
+    for (format, words) in [
+        (Format::Text, format!("source:   {link}")),
+        (Format::Markdown, format!("**Source:** <{link}>")),
+        (Format::Html, "Source".into()),
+        (Format::Junit, format!("source: {link}")),
+        (Format::Json, format!(r#""spec": "{link}""#)),
+    ] {
+        let shown = strip_str(&render(&report, format, false)).to_string();
+        assert!(shown.contains(&words), "{shown}");
+    }
+}
+
+#[test]
+fn evidence_shows_the_headers_that_are_not_routine() {
+    let head = |verb: Option<&str>, fields: &[(&str, &str)]| {
+        let headers = Headers(fields.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect());
+        let http = Http { verb: verb.map(str::to_owned), headers, ..Http::default() };
+        let record = Record::new(Timestamp::UNIX_EPOCH, Party::Client, Event::NoBody);
+        let quotes = evidence::quote(&[0], &[Record { http: Some(Box::new(http)), ..record }]);
+        quotes[0].text.split(" | ").skip(1).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let routine = [("accept", "application/json, text/event-stream"), ("accept-encoding", "gzip, deflate, br")];
+    assert_eq!(head(Some("POST"), &routine), [""; 0]);
+    assert_eq!(head(Some("GET"), &[("accept", "text/event-stream")]), [""; 0]);
+    let varied = [("Accept", "*/*"), ("transfer-encoding", "chunked"), ("access-control-allow-origin", "*")];
+    assert_eq!(head(Some("POST"), &varied).len(), 3);
+    assert_eq!(head(None, &varied), ["access-control-allow-origin: *"]);
+}
+
+#[test]
+fn a_rule_that_is_the_sdks_in_one_place_and_the_authors_in_another_leads_with_the_authors() {
+    let records = sketch(
+        r#"
+        > {"id":1,"method":"a"}
+        < {"id":1,"error":{"code":-32601,"message":"Method not found"}}
+        > {"id":2,"method":"tools/call"}
+        < {"id":2,"error":{"code":-32603,"message":"[ { \"path\": [ \"params\", \"name\" ] } ]"}}
+        > {"id":3,"method":"ping"}
+        < {"result":{},"id":3}
+        "#,
+    );
+    let recognised = sdk::recognise(&records).unwrap();
+    let citing = |at, message: &str| {
+        let faults = vec![Fault { message: message.into(), evidence: vec![at] }];
+        let check = Check { faults, ..entry("jsonrpc/invalid-params", Status::Warn, message).check };
+        Entry::new(check, &records, Some(&recognised), None, String::new())
+    };
+    let entries = vec![citing(3, "it without a valid name got error -32603"), citing(1, "the author's")];
+    assert!(entries[0].is_from_sdk());
+    let report = Report { sdk: Some(recognised.sdk), ..of(entries) };
+    let text = strip_str(&render(&report, Format::Text, false)).to_string();
+    assert!(text.starts_with("warn[jsonrpc/invalid-params]: the author's") && !text.contains("From "), "{text}");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn high_level(asked: &Asked, answer: &mut Answer) {
 /// The SDK's README has no check of the origin.
 fn with_a_failure(asked: &Asked, answer: &mut Answer) {
     if answer.status == 403 && asked.verb == "POST" {
-        *answer = asked.result(json!({}));
+        *answer = asked.result(json!({"tools": []}));
     }
     high_level(asked, answer);
 }
