@@ -22,6 +22,7 @@ pub fn in_records(records: &[&Record]) -> String {
     }
     match from_server().find_map(|record| record.http.as_ref()?.status) {
         Some(status) => format!("status {status}"),
+        None if from_server().any(|record| record.payload().is_some()) => "text that is not a message".into(),
         None => "nothing".into(),
     }
 }
