@@ -114,7 +114,7 @@ const FASTMCP_2: Sdk = Sdk {
     fewest_marks: 2,
     high_level: &[],
     layers: &[],
-    faults: include_str!("faults/fastmcp-2.txt"),
+    faults: concat!(include_str!("faults/fastmcp-2.txt"), include_str!("faults/fastmcp-races.txt")),
 };
 
 const FASTMCP_3: Sdk = Sdk {
@@ -124,7 +124,7 @@ const FASTMCP_3: Sdk = Sdk {
         Refuses(TOOLS_CALL, "isError: Unknown tool: '*'"),
         Refuses(RESOURCES_READ, "error *: Resource not found: *'*'"),
     ],
-    faults: include_str!("faults/fastmcp-3.txt"),
+    faults: concat!(include_str!("faults/fastmcp-3.txt"), include_str!("faults/fastmcp-races.txt")),
     ..FASTMCP_2
 };
 
