@@ -147,7 +147,7 @@ const RMCP: Sdk = Sdk {
     fewest_marks: 3,
     high_level: &[Refuses(TOOLS_CALL, "error -32602: tool not found")],
     layers: &[RMCP_3],
-    faults: include_str!("faults/rmcp.txt"),
+    faults: RMCP_FAULTS,
 };
 
 const RMCP_3: Sdk = Sdk {
@@ -158,9 +158,10 @@ const RMCP_3: Sdk = Sdk {
     fewest_marks: 1,
     high_level: &[Refuses(TOOLS_CALL, "error -32602: tool not found")],
     layers: &[],
-    faults: include_str!("faults/rmcp.txt"),
+    faults: RMCP_FAULTS,
 };
 
+const RMCP_FAULTS: &str = concat!(include_str!("faults/rmcp.txt"), include_str!("faults/rmcp-races.txt"));
 const RMCP_BAD_PARAMS: Mark = Refuses(TOOLS_CALL, "error -32602: invalid parameters for METHOD");
 const RMCP_BAD_ENVELOPE: Mark =
     RefusesAny("error -32602: request _meta is missing or has malformed required fields: *");
