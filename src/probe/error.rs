@@ -12,8 +12,8 @@ pub enum RunError {
     Unreachable(HttpError),
     #[error("it keeps answering with status {0}")]
     Unavailable(u16),
-    #[error("{0}")]
-    Ended(Ending),
+    #[error("{ending}{stdout}")]
+    Ended { ending: Ending, stdout: String },
     /// It may be broken, or only slow to start, so no rule is blamed.
     #[error("it did not answer within {seconds} s; if it is slow to start, raise --start-timeout{stderr}")]
     Silent { seconds: f64, stderr: String },

@@ -29,8 +29,6 @@ pub const INPUT_REQUESTS: &str = "input-requests";
 pub const PING_DURING_CALL: &str = "ping-during-call";
 /// The label of a call that we do not wait for.
 pub const HANG_UP: &str = "hang-up";
-/// The label of a call that is cancelled as it is sent, so that either may win.
-pub const HASTY_CANCEL: &str = "hasty-cancel";
 /// The label of the openings of a run that starts one process at a time. Whatever came before it was
 /// an attempt with several, which the server does not allow.
 pub const OPENING_ALONE: &str = "opening-alone";

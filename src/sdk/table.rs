@@ -114,7 +114,7 @@ const FASTMCP_2: Sdk = Sdk {
     fewest_marks: 2,
     high_level: &[],
     layers: &[],
-    faults: concat!(include_str!("faults/fastmcp-2.txt"), include_str!("faults/fastmcp-races.txt")),
+    faults: include_str!("faults/fastmcp-2.txt"),
 };
 
 const FASTMCP_3: Sdk = Sdk {
@@ -124,7 +124,7 @@ const FASTMCP_3: Sdk = Sdk {
         Refuses(TOOLS_CALL, "isError: Unknown tool: '*'"),
         Refuses(RESOURCES_READ, "error *: Resource not found: *'*'"),
     ],
-    faults: concat!(include_str!("faults/fastmcp-3.txt"), include_str!("faults/fastmcp-races.txt")),
+    faults: include_str!("faults/fastmcp-3.txt"),
     ..FASTMCP_2
 };
 
@@ -161,7 +161,7 @@ const RMCP_3: Sdk = Sdk {
     faults: RMCP_FAULTS,
 };
 
-const RMCP_FAULTS: &str = concat!(include_str!("faults/rmcp.txt"), include_str!("faults/rmcp-races.txt"));
+const RMCP_FAULTS: &str = include_str!("faults/rmcp.txt");
 const RMCP_BAD_PARAMS: Mark = Refuses(TOOLS_CALL, "error -32602: invalid parameters for METHOD");
 const RMCP_BAD_ENVELOPE: Mark =
     RefusesAny("error -32602: request _meta is missing or has malformed required fields: *");

@@ -1,5 +1,6 @@
 """What the Python servers share."""
 
+import asyncio
 import socket
 import sys
 from typing import Any
@@ -24,6 +25,12 @@ def sample_tool(sample_word: str) -> str:
     return sample_word
 
 
+async def slow_tool() -> str:
+    """Takes a while, so that it can be cancelled."""
+    await asyncio.sleep(0.6)
+    return "A sample."
+
+
 def sample_page() -> str:
     return "A sample."
 
@@ -40,6 +47,7 @@ def fill(server: Any) -> None:
     """The high-level classes of all three packages have these decorators."""
     server.tool(annotations=READ_ONLY)(sample_tool)
     if not has("--tools-only"):
+        server.tool(annotations=READ_ONLY)(slow_tool)
         server.resource("sample://page")(sample_page)
         server.resource("sample://pages/{sample_word}")(sample_pages)
         server.prompt()(sample_prompt)

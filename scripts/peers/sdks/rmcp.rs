@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
@@ -26,6 +27,12 @@ impl Sample {
     #[tool(description = "Gives a sample.", annotations(read_only_hint = true, open_world_hint = false))]
     fn sample_tool(&self, Parameters(arguments): Parameters<Arguments>) -> String {
         arguments.sample_word
+    }
+
+    #[tool(description = "Takes a while.", annotations(read_only_hint = true, open_world_hint = false))]
+    async fn slow_tool(&self) -> String {
+        tokio::time::sleep(Duration::from_millis(600)).await;
+        "A sample.".into()
     }
 }
 

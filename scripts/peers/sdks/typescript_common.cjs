@@ -1,5 +1,6 @@
 // What the two TypeScript servers share. Each passes in its own SDK's classes.
 const { randomUUID } = require("node:crypto");
+const { setTimeout: sleep } = require("node:timers/promises");
 const { z } = require("zod");
 
 const INFO = { name: "sample", version: "1.0.0" };
@@ -18,6 +19,7 @@ function highLevel(McpServer, ResourceTemplate, completable, schema) {
   }));
   if (has("--tools-only")) return server;
 
+  server.registerTool("slow_tool", { description, annotations }, () => sleep(600, { content: [text("A sample.")] }));
   server.registerResource("sample_page", "sample://page", { description }, page);
   const pages = new ResourceTemplate("sample://pages/{sample_word}", { list: undefined });
   server.registerResource("sample_pages", pages, { description }, page);

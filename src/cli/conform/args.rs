@@ -9,7 +9,7 @@ use crate::cli::target::TargetArgs;
 use crate::mcp::Revision;
 use crate::probe::Revisions;
 use crate::report::conformance::{FailOn, Format};
-use crate::rules::Check;
+use crate::rules::{Check, probes};
 use crate::sys::text;
 use crate::transport::Target;
 
@@ -117,7 +117,10 @@ impl Args {
 /// The command that repeats one check. `source` holds the arguments that name the server or the log.
 pub fn repeat(check: &Check, fail_on: FailOn, source: &str) -> String {
     let strict = if fail_on == FailOn::Warn { "--fail-on warn " } else { "" };
-    let command = format!("mcp-lab conform --only {} --revision {} {strict}{source}", check.rule.id, check.revision);
+    // With a revision named, there is nothing to find out, so this rule's trigger would not be sent.
+    let revision =
+        if check.rule.id == probes::DISCOVERY_RULE { String::new() } else { format!("--revision {} ", check.revision) };
+    let command = format!("mcp-lab conform --only {} {revision}{strict}{source}", check.rule.id);
     text::printable(command.trim_end()).into_owned()
 }
 

@@ -1,4 +1,6 @@
 //! Cancels a call that is known to take a while, and watches until it would have ended.
+//!
+//! A quick call is not cancelled, since what that draws is a race, and a verdict must not change from run to run.
 
 use std::time::Duration;
 

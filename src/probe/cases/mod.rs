@@ -13,7 +13,6 @@ mod first_message;
 mod get_stream;
 mod habits;
 mod hang_up;
-mod hasty_cancel;
 mod ids;
 mod input_requests;
 mod invalid_params;
@@ -104,7 +103,6 @@ const FEATURES: &[&[Case]] = &[
     &[tool_names::CASE, param_headers::CASE],
     &[overlapping_calls::CASE],
     &[cancellation::CASE],
-    &[hasty_cancel::CASE],
     &[hang_up::CASE],
     &[input_requests::CASE],
     &[limited_clients::CASE],

@@ -6,7 +6,7 @@ use crate::mcp::{Party, Revision};
 use crate::probe::driver::{Reply, Run, resembles_message};
 use crate::probe::error::RunError;
 use crate::sys::text::excerpt;
-use crate::transcript::{Event, Http};
+use crate::transcript::{Event, Http, Record};
 use crate::transport::Ending;
 
 pub fn handshake_failed(reply: &Reply) -> String {
@@ -25,6 +25,15 @@ pub fn silent(run: &Run, ending: Option<Ending>) -> RunError {
         _ => String::new(),
     };
     RunError::Silent { seconds: run.options.start_timeout.as_secs_f64(), stderr: run.recorder.redact(&stderr) }
+}
+
+/// A program that is started with the wrong arguments may say so on stdout.
+pub fn ended(run: &Run, ending: Ending) -> RunError {
+    let records = run.recorder.records();
+    let mut lines = records.iter().filter(|record| record.sender == Party::Server).filter_map(Record::payload);
+    let first_line = lines.find(|line| !line.bytes().trim_ascii().is_empty()).filter(|_| ending.stderr.is_empty());
+    let stdout = first_line.map(|line| format!("; its stdout began: {}", excerpt(&line.text(), 200)));
+    RunError::Ended { ending, stdout: stdout.unwrap_or_default() }
 }
 
 pub fn not_spoken(wanted: Revision, reply: &Reply) -> RunError {

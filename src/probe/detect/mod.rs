@@ -212,7 +212,7 @@ async fn try_other_ways(Tried { session, reply }: Tried) -> Result<Detected, Run
     let lists_versions = reply.error().is_some_and(|error| error["data"]["supported"].is_array());
     match (own_ending, reply.status, only) {
         (Some(ending), ..) if ending.limit.is_some() || !failure::has_said_anything(run) => {
-            Err(RunError::Ended(ending))
+            Err(failure::ended(run, ending))
         }
         (_, None, _) if !failure::has_said_anything(run) => Err(failure::silent(run, connection.ending())),
         (_, Some(status), _) if !is_answered && !failure::looks_like_mcp(&reply) => {

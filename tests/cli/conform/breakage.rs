@@ -139,14 +139,13 @@ fn complaint(revision: &'static str, start: Start, victim: Exchange, damage: Dam
     Some(format!("{damage:?} {victim:?} of {probe:?}: {found:?}"))
 }
 
-/// A huge request may be refused. Anything but a crash is allowed for a cancelled call, a second `initialize` and a subscription to nothing.
+/// A huge request may be refused. Anything but a crash is allowed for a second `initialize` and a subscription to nothing.
 fn is_left_open(probe: Option<&str>, message: &Value, damage: Damage) -> bool {
-    let is_cancelled = probe == Some("hasty-cancel") && message["method"] == "tools/call";
     let is_second_opening = message["params"]["protocolVersion"] == "2999-01-01";
     if probe == Some("large-request") {
         return damage == Damage::MadeAnError;
     }
-    damage != Damage::Killed && (is_cancelled || is_second_opening || message["method"] == "subscriptions/listen")
+    damage != Damage::Killed && (is_second_opening || message["method"] == "subscriptions/listen")
 }
 
 fn each_break_is_found(revision: &'static str, start: Start) {

@@ -136,6 +136,7 @@ fn a_server_that_never_starts_is_one_error_with_its_last_words() {
     let lab = Lab::new();
     let ran = lab.run(&["conform", "--", "sh", "-c", "echo 'no module named mcp' >&2; exit 3"]);
     assert_eq!(ran.exits(2).says("status 3").says("no module named mcp").stdout, "");
+    lab.run(&["conform", "--", "sh", "-c", "echo 'Usage: notes FOLDER'; exit 1"]).exits(2).says("Usage: notes FOLDER");
     let ran = lab.run(&["conform", "--timeout", "0.2", "--start-timeout", "0.2", "--", "sh", "-c", "cat > heard"]);
     assert_eq!(ran.exits(2).says("raise --start-timeout").stdout, "");
 }

@@ -2,6 +2,7 @@
 
 use super::calls::follow_up;
 use crate::rules::prelude::*;
+use crate::rules::view::loose_id;
 
 pub const RULES: &[Rule] = &[
     Rule::must("batch/received", SERVER.only(V2025_03_26), "basic/index#batching")
@@ -93,7 +94,10 @@ fn batches(view: View<'_>) -> impl Iterator<Item = Vec<Msg<'_>>> {
 }
 
 fn got_own_response(request: Msg<'_>) -> bool {
-    request.response().is_some_and(|response| !response.json["id"].is_null())
+    let is_own = |id: &Value| {
+        *id == request.json["id"] || loose_id(id).is_some_and(|id| Some(id) == loose_id(&request.json["id"]))
+    };
+    request.response().is_some_and(|response| !response.json["id"].is_null() && is_own(&response.json["id"]))
 }
 
 fn is_empty_array(input: &Msg<'_>) -> bool {

@@ -118,7 +118,7 @@ fn cancel_is_harmless(view: View<'_>, found: &mut Findings) {
     };
     survives(view, cancellations(view, Client, Client).filter(is_late).map(|(note, _)| note), "a late", found);
     let served = Served::of(view);
-    for (call, at) in cancelled_while_running(view).filter(|(call, _)| call.probe().is_some()) {
+    for (call, at) in cancelled(view).filter(|(call, _)| call.probe().is_some()) {
         let later =
             || call.conversation().messages_after(at).filter(|input| input.from == Client && !input.is_response());
         let is_own = |input: &Msg<'_>| input.probe() == call.probe();
@@ -155,13 +155,8 @@ fn invalid_cancel_ignored(view: View<'_>, found: &mut Findings) {
     survives(view, unknown.map(|(note, _)| note).chain(malformed), "an invalid", found);
 }
 
-/// As [`cancelled_while_running`], without those whose answer is left to chance by how soon they were cancelled.
-pub fn cancelled(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, usize)> {
-    cancelled_while_running(view).filter(|(call, _)| call.probe() != Some(probes::HASTY_CANCEL))
-}
-
 /// The client's requests that it cancelled before any response, each with the record in which it did.
-fn cancelled_while_running(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, usize)> {
+pub fn cancelled(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, usize)> {
     let calls = view.requests(Client).filter_map(|call| Some((call, call.cancelled_at?)));
     calls.filter(|(call, at)| call.response().is_none_or(|response| response.at > *at))
 }

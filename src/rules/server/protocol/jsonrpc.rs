@@ -64,7 +64,10 @@ pub const RULES: &[Rule] = &[
         .about_form()
         .check(error_message_concise)
         .trips(&[r"> 1 a ; < 1 error {code:1,message:'Traceback:\n  File x'}"])
-        .passes(&["> 1 a ; < 1 error -32601"]),
+        .passes(&[
+            "> 1 a ; < 1 error -32601",
+            r"> 1 a {arguments:{b:'first\nsecond'}} ; < 1 error {code:1,message:'Bad: first\nsecond'}",
+        ]),
     Rule::must("jsonrpc/notification-no-id", SERVER, "basic/index#notifications")
         .says("A notification has no `id`.", "Leave the member out; null counts.")
         .needs("a notification from the server")
@@ -126,6 +129,9 @@ fn error_shape(view: View<'_>, found: &mut Findings) {
 
 fn error_message_concise(view: View<'_>, found: &mut Findings) {
     for (response, text) in errors(view).filter_map(|(response, error)| Some((response, error["message"].as_str()?))) {
+        // An argument that it quotes is as long as the client made it.
+        let quoted = entries(&response.params()["arguments"]).filter_map(|(_, value)| value.as_str());
+        let text = quoted.filter(|value| value.len() > 8).fold(text.to_owned(), |text, value| text.replace(value, "…"));
         let (lines, length) = (text.trim().lines().count(), text.chars().count());
         found.require(lines <= 1 && length <= LONG_MESSAGE, response, || {
             let size = if lines > 1 { format!("{lines} lines") } else { format!("{length} characters") };

@@ -12,8 +12,6 @@ use crate::support::project;
 
 /// On a low-level API, the author's handlers decide the rules of these areas.
 const HANDLERS_AREAS: [&str; 7] = ["tools", "resources", "prompts", "pagination", "completion", "content", "interop"];
-/// What this probe draws differs from run to run, so its rows are in files of their own.
-const RACING_PROBE: &str = "hasty-cancel";
 const LONGEST_ANSWER: usize = 100;
 
 /// One fault of one check.
@@ -75,7 +73,6 @@ fn drawn_by(peer: &Peer) -> Vec<Drawn<'_>> {
             }
         }
     }
-    drawn.retain(|drawn| drawn.probe() != RACING_PROBE);
     drawn
 }
 
