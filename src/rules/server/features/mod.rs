@@ -16,7 +16,7 @@ mod questions;
 mod resources;
 mod sampling;
 mod shapes;
-mod subscriptions;
+pub(super) mod subscriptions;
 mod syntax;
 mod tool_calls;
 pub(super) mod tools;

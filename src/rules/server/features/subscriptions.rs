@@ -269,7 +269,7 @@ fn offers(listen: Msg<'_>, method: &str) -> Option<bool> {
     Some(capability::find(listen.server_capabilities()?, method).is_some_and(|flag| flag == true))
 }
 
-fn offers_any(listen: Msg<'_>) -> bool {
+pub fn offers_any(listen: Msg<'_>) -> bool {
     KINDS.iter().any(|(method, _)| offers(listen, method) == Some(true))
 }
 

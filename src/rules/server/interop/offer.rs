@@ -6,7 +6,29 @@ use crate::mcp::method::{PROMPTS_GET, TOOLS_CALL};
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::Catalog;
 
+/// How the usual HTTP libraries and systems say that a host is out of reach.
+const NETWORK_FAILURES: &[&str] = &[
+    "connection refused",
+    "econnrefused",
+    "enotfound",
+    "eai_again",
+    "fetch failed",
+    "name resolution",
+    "network is unreachable",
+    "no such host",
+];
+
+/// The first one names a cause for which the others would each report a symptom.
 pub const RULES: &[Rule] = &[
+    Rule::advice("interop/services-reachable", SERVER, TYPESCRIPT_CLIENT)
+        .says(
+            "The services behind the server are within its reach. Otherwise what it offers fails for every client.",
+            "Start the service, correct its address in the server's settings, or check the server where it has a network.",
+        )
+        .needs("a read of a resource, or a prompt")
+        .check(services_reachable)
+        .trips(&["> 1 resources/read {uri:'a:b'} ; < 1 error {code:-32603,message:'dial tcp: Connection refused'}"])
+        .passes(&["> 1 resources/read {uri:'a:b'} ; < 1 {} ; > 2 resources/read {uri:'a:c'} ; < 2 error -32603"]),
     Rule::advice("interop/list-served", SERVER, TYPESCRIPT_CLIENT)
         .says(
             "Each page of a declared list is served. A client that gets an error shows nothing of that list.",
@@ -63,6 +85,17 @@ pub const RULES: &[Rule] = &[
         .passes(&["> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a'} ; < 2 {}
                    > 3 prompts/get {name:'a',arguments:{day:'1'}} ; < 3 error {code:-32603,message:'There is no such day'}"]),
 ];
+
+fn services_reachable(view: View<'_>, found: &mut Findings) {
+    for call in view.servable_calls() {
+        if call.error().is_some() && call.error_mentions(NETWORK_FAILURES) {
+            let message = format!("{} failed, since the server could not reach a service behind it", call.subject());
+            found.fault_unless_claimed(call.at, call, message);
+        } else if call.result().is_some() && matches!(call.method, method::RESOURCES_READ | PROMPTS_GET) {
+            found.pass();
+        }
+    }
+}
 
 fn list_served(view: View<'_>, found: &mut Findings) {
     for list in List::ALL {

@@ -3,6 +3,7 @@
 use super::sources::TYPESCRIPT_REQUESTS;
 use crate::rules::prelude::*;
 use crate::rules::server::features::errors::admits_absence;
+use crate::rules::server::features::subscriptions::offers_any;
 use crate::rules::server::protocol::calls::{Served, is_legal, request_key};
 
 pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPESCRIPT_REQUESTS)
@@ -73,10 +74,10 @@ fn is_promised(call: Msg<'_>) -> bool {
     };
     match call.method {
         _ if probes::names_something_made_up(call.params()) => false,
-        method::SET_LOG_LEVEL | method::SUBSCRIBE => declares(call.method),
+        method::SET_LOG_LEVEL => declares(call.method),
         method::UNSUBSCRIBE => declares(method::SUBSCRIBE),
-        method::COMPLETE | method::RESOURCES_READ => declares(call.method) && !blames_input(call),
-        method::LISTEN => !call.has_code(Code::METHOD_NOT_FOUND) && !blames_input(call),
+        method::COMPLETE | method::RESOURCES_READ | method::SUBSCRIBE => declares(call.method) && !blames_input(call),
+        method::LISTEN => offers_any(call) && !blames_input(call),
         _ => false,
     }
 }
