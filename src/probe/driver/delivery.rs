@@ -137,11 +137,7 @@ impl Request {
         match (reply.status, &reply.failure) {
             (_, Some(HttpError::Broken(_))) => true,
             (_, Some(HttpError::Unreachable(cause))) => {
-                // The way to another host can fail by itself.
-                if !run.is_remote {
-                    connection.record_breakdown(probes::GONE);
-                }
-                run.gaps.abandon(format!("the server went away: {cause}"));
+                self.give_up_on_server(connection, cause);
                 false
             }
             (Some(401), _) if self.is_unaltered() => {
@@ -157,6 +153,15 @@ impl Request {
             }
             _ => reply.response.is_none() && connection.is_dead(),
         }
+    }
+
+    fn give_up_on_server(&self, connection: &Connection, cause: &str) {
+        let run = &self.session.run;
+        // The way to another host can fail by itself.
+        if !run.is_remote {
+            connection.record_breakdown(probes::GONE);
+        }
+        run.gaps.abandon(format!("the server went away: {cause}"));
     }
 
     /// The request may only have been queued behind others, so its silence counts once the
@@ -196,6 +201,8 @@ impl Request {
             let mut later = session.trivial().dispatch(connection);
             if !run.is_remote && later.settle(session.timeout()).await && later.reply.response.is_some() {
                 pending.time_out();
+            } else if let Some(HttpError::Unreachable(cause)) = &later.reply.failure {
+                self.give_up_on_server(connection, cause);
             } else {
                 run.gaps.note(format!("{} kept losing its connection, so it was not judged", self.description()));
             }

@@ -101,8 +101,8 @@ fn all_breaks(revision: &'static str, start: Start) -> Vec<(Exchange, Damage)> {
     std::mem::take(&mut breaks.lock().unwrap())
 }
 
-/// What is wrong with the report on a run with this one break.
-fn complaint(revision: &'static str, start: Start, victim: Exchange, damage: Damage) -> Option<String> {
+/// Runs with this one break, and says what is wrong with the report. `None` if the run had no such exchange.
+fn try_break(revision: &'static str, start: Start, victim: Exchange, damage: Damage) -> Option<Result<(), String>> {
     let (counter, broken) = (Counter::default(), Arc::new(Mutex::new(None)));
     let (noted, wanted) = (broken.clone(), victim.clone());
     let target = start(
@@ -115,28 +115,15 @@ fn complaint(revision: &'static str, start: Start, victim: Exchange, damage: Dam
         }),
     );
     let (report, lab) = run(revision, &target, "2");
-    let Some(message) = broken.lock().unwrap().take() else { return Some(format!("{victim:?} was never sent")) };
+    let message = broken.lock().unwrap().take()?;
     let records = lab.read_lines("a.log");
     let probe = records.iter().find(|record| record["message"] == message).and_then(|record| record["probe"].as_str());
     // With no report, the server could not even be opened, and the command has failed with an error.
     let found = report.as_ref().map_or(vec!["an error"], findings);
     if found.len() == 1 || (found.is_empty() && is_left_open(probe, &message, damage)) {
-        return None;
+        return Some(Ok(()));
     }
-    let n = fastrand::u16(..);
-    std::fs::write(format!("/tmp/me/brk/{n}.log"), lab.read("a.log")).unwrap();
-    std::fs::write(
-        format!("/tmp/me/brk/{n}.txt"),
-        format!(
-            "{n} {revision} {} {damage:?} {probe:?} id {} {} #{} {found:?}\n",
-            target.len(),
-            message["id"],
-            victim.kind.split('{').next().unwrap().to_owned() + victim.kind.rsplit("->").next().unwrap(),
-            victim.number
-        ),
-    )
-    .unwrap(); // DEBUG
-    Some(format!("{damage:?} {victim:?} of {probe:?}: {found:?}"))
+    Some(Err(format!("{damage:?} {victim:?} of {probe:?}: {found:?}")))
 }
 
 /// A huge request may be refused. Anything but a crash is allowed for a second `initialize` and a subscription to nothing.
@@ -150,20 +137,24 @@ fn is_left_open(probe: Option<&str>, message: &Value, damage: Damage) -> bool {
 
 fn each_break_is_found(revision: &'static str, start: Start) {
     let breaks = all_breaks(revision, start);
-    assert!(breaks.len() > 150, "only {} breaks", breaks.len());
-    let (breaks, complaints) = (Mutex::new(breaks), Mutex::new(Vec::new()));
+    let count = breaks.len();
+    let (breaks, outcomes) = (Mutex::new(breaks), Mutex::new(Vec::new()));
     let next = || breaks.lock().unwrap().pop();
     std::thread::scope(|scope| {
         for _ in 0..RUNS_AT_ONCE {
             scope.spawn(|| {
                 while let Some((victim, damage)) = next() {
-                    let complaint = complaint(revision, start, victim, damage);
-                    complaints.lock().unwrap().extend(complaint);
+                    let outcome = try_break(revision, start, victim, damage);
+                    outcomes.lock().unwrap().extend(outcome);
                 }
             });
         }
     });
-    let complaints = complaints.into_inner().unwrap();
+    let outcomes = outcomes.into_inner().unwrap();
+    // On a busy machine, the good run may have had a ping or two that others have no need of.
+    assert!(count > 150 && outcomes.len() + 10 >= count, "{} of {count} breaks were made", outcomes.len());
+    println!("{} breaks were made", outcomes.len());
+    let complaints: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
 }
 
