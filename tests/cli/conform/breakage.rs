@@ -153,7 +153,6 @@ fn each_break_is_found(revision: &'static str, start: Start) {
     let outcomes = outcomes.into_inner().unwrap();
     // On a busy machine, the good run may have had a ping or two that others have no need of.
     assert!(count > 150 && outcomes.len() + 10 >= count, "{} of {count} breaks were made", outcomes.len());
-    println!("{} breaks were made", outcomes.len());
     let complaints: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
 }
