@@ -18,6 +18,7 @@ mod record;
 mod replay;
 mod script;
 mod seconds;
+mod selection;
 mod serve;
 mod signals;
 mod status;

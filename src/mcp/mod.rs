@@ -8,10 +8,15 @@ pub mod method;
 pub mod outcome;
 mod party;
 mod revision;
+mod selection;
 mod tool;
+mod tool_use;
+pub mod unhandled;
 
 pub use list::List;
 pub use outcome::Outcome;
 pub use party::Party;
 pub use revision::Revision;
+pub use selection::{Selection, Withheld};
 pub use tool::Tool;
+pub use tool_use::ToolUse;

@@ -3,4 +3,5 @@
 pub mod conformance;
 pub mod correlation;
 pub mod kit;
+pub mod tools;
 pub mod traffic;

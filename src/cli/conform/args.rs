@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::scenarios::ScenarioArgs;
 use crate::cli::parse_seconds;
+use crate::cli::selection::SelectionArgs;
 use crate::cli::target::TargetArgs;
 use crate::mcp::Revision;
 use crate::probe::Revisions;
@@ -92,6 +93,9 @@ pub struct Args {
     /// Write what fails this run to a baseline, keeping the reasons and comments already in it
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub write_baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub tools: SelectionArgs,
 
     #[command(flatten)]
     pub sessions: ScenarioArgs,

@@ -86,7 +86,7 @@ impl Checker<'_> {
                 server: &server.name,
                 recorder: &recorder,
                 options: client::Options { revision, timeout: args.timeout, start_timeout, ..Default::default() },
-                allows_writes: self.scenarios.allows_writes || is_scratch,
+                allows_writes: args.tools.allow_writes || is_scratch,
                 updating: self.scenarios.updating,
                 interrupted: self.interruption.token.clone(),
             };

@@ -30,10 +30,6 @@ pub struct ScenarioArgs {
     #[arg(long, requires = "sessions")]
     update: bool,
 
-    /// Let sessions call tools that are not marked read-only
-    #[arg(long, requires = "sessions")]
-    allow_writes: bool,
-
     /// Of the servers in a transcript, send again what this one was sent
     #[arg(long, value_name = "NAME", requires = "sessions")]
     from_server: Option<String>,
@@ -46,7 +42,6 @@ pub struct ScenarioArgs {
 /// The scenarios that the user named, read and checked.
 pub struct Scenarios {
     named: Vec<Scenario>,
-    pub allows_writes: bool,
     pub updating: Updating,
 }
 
@@ -78,7 +73,7 @@ impl ScenarioArgs {
             (false, true) => Updating::Everything,
             (false, false) => Updating::NewSteps,
         };
-        Ok(Scenarios { named, allows_writes: self.allow_writes, updating })
+        Ok(Scenarios { named, updating })
     }
 
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
