@@ -171,6 +171,7 @@ impl Connection {
             lock(&self.inbox).fail_all(&Limit::Json.into());
         } else if !is_understood {
             lock(&self.inbox).note_noise(payload);
+            self.options.delegate.heard_noise(&payload.text());
         }
         if !has_answer && claimed.is_none() {
             self.count_unasked(count.max(1), weight(payload.bytes()));

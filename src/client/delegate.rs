@@ -22,6 +22,9 @@ pub trait Delegate: Send + Sync {
     /// Any notification but progress and cancellation.
     fn notified(&self, _method: &str, _params: &Value) {}
 
+    /// Output that is no JSON-RPC message, such as a stray line on stdout. The client skips it.
+    fn heard_noise(&self, _text: &str) {}
+
     /// The server is slow to start, waking, or limiting our rate. The text is fit to show.
     fn waiting(&self, _reason: &str) {}
 }

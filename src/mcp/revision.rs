@@ -73,6 +73,11 @@ impl Revision {
         self >= Self::V2025_06_18
     }
 
+    /// A schema without `$schema` is of JSON Schema 2020-12. Before, its dialect is not said.
+    pub fn has_default_dialect(self) -> bool {
+        self >= Self::V2025_11_25
+    }
+
     /// An error about unreadable input may leave `id` out. Before, it is null.
     pub fn has_optional_error_id(self) -> bool {
         self >= Self::V2025_11_25

@@ -101,6 +101,8 @@ pub fn is_internal_error(tool: &str, response: &Value) -> bool {
             match error.code {
                 Code::INVALID_PARAMS => false,
                 _ if is_exception(tool, &error.message) || says(&RUNTIME_FAULT) => true,
+                // An error with no code is read as -32603, which the server has not said.
+                _ if response["error"]["code"].is_null() => false,
                 Code::INTERNAL_ERROR => says(&LIBRARY_FAULT) || !(says(&REFUSAL) || is_rate_limit(&response["error"])),
                 _ => false,
             }

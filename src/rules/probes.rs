@@ -42,6 +42,9 @@ pub const BAD_TOKEN: &str = "invalid-token";
 /// The one rule whose trigger is sent while the revision is still being found out.
 pub const DISCOVERY_RULE: &str = "interop/discover-refused";
 
+/// The rule that a refused `tools/list` breaks.
+pub const TOOL_LIST_RULE: &str = "tools/list-answered";
+
 /// Part of every name, URI and cursor that a probe makes up. A server may serve things that it
 /// does not list, so only this mark proves that a thing does not exist.
 pub const ABSENT: &str = "mcp-lab-absent";

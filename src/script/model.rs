@@ -58,6 +58,8 @@ pub enum Fails {
     Yes,
     WithCode(i64),
     Maybe,
+    /// For a tool's call: it may succeed or be refused, and must not break the tool or the server.
+    Gracefully,
 }
 
 impl Script {
@@ -86,6 +88,12 @@ impl Step {
             masks: Vec::new(),
         }
     }
+
+    /// Makes it a step with `fails: gracefully`. Since either outcome will do, it has no snapshot.
+    pub fn fail_gracefully(&mut self) {
+        self.fails = Fails::Gracefully;
+        self.has_snapshot = false;
+    }
 }
 
 impl Action {
@@ -94,6 +102,18 @@ impl Action {
             Self::Request { params, .. } | Self::Notify { params, .. } => params,
             _ => &Value::Null,
         }
+    }
+
+    /// The name of the tool that it calls.
+    pub fn tool(&self) -> Option<&str> {
+        match self {
+            Self::Request { method, params, .. } if method == method::TOOLS_CALL => params["name"].as_str(),
+            _ => None,
+        }
+    }
+
+    pub fn lists_tools(&self) -> bool {
+        matches!(self, Self::Request { method, .. } if method == method::TOOLS_LIST)
     }
 
     /// Such as `list_rooms`, `tools/list` or `resources/read file:///a`.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::client::Delegate;
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::sys::lock;
+use crate::sys::text::excerpt;
 use crate::transcript::mask::view;
 
 /// How many notifications or questions one step keeps.
@@ -43,6 +44,8 @@ pub struct Heard {
     pub questions: Vec<Value>,
     pub unanswered: Option<Topic>,
     pub notifications: Vec<Value>,
+    /// The first output that was no message.
+    pub noise: Option<String>,
 }
 
 impl Topic {
@@ -110,6 +113,10 @@ impl Delegate for ScriptedAnswers {
 
     fn notified(&self, method: &str, params: &Value) {
         lock(&self.heard).note(method, params);
+    }
+
+    fn heard_noise(&self, text: &str) {
+        lock(&self.heard).noise.get_or_insert_with(|| excerpt(text, 120));
     }
 }
 

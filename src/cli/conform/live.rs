@@ -16,13 +16,15 @@ use crate::client;
 use crate::mcp::{Party, meta};
 use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
-use crate::rules::{self, Check, Scope, Status};
+use crate::rules::{self, Check, Scope, Status, probes};
 use crate::script::Setup;
 use crate::sdk;
 use crate::sys::process::quote;
 use crate::sys::text::excerpt;
 use crate::transcript::{Event, Record, TransportKind, select};
 use crate::transport::{Recorder, Target};
+
+const NO_SCHEMAS: &str = "`tools/list` was refused, so no result was checked against an `outputSchema`";
 
 struct Checker<'a> {
     args: &'a Args,
@@ -103,6 +105,12 @@ impl Checker<'_> {
         let recognised = sdk::recognise(&records);
         self.report.sdk = recognised.as_ref().map(|recognised| recognised.sdk);
         for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
+            // A mock may have no list on record, and the session did not ask for one.
+            let is_refused_list = check.rule.id == probes::TOOL_LIST_RULE && check.status == Status::Fail;
+            if is_refused_list && !is_probed && !self.scenarios.list_tools() {
+                self.report.notes.push(NO_SCHEMAS.to_owned());
+                continue;
+            }
             let command = repeat(&check, args.fail_on, &source);
             self.report.entries.push(Entry::new(check, &records, recognised.as_ref(), transport, command));
         }

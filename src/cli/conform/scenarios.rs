@@ -110,6 +110,12 @@ impl Scenarios {
         !self.named.is_empty()
     }
 
+    /// Whether a step asks for the tools. If none does, they are listed only for our own needs.
+    pub fn list_tools(&self) -> bool {
+        let mut steps = self.named.iter().flat_map(|scenario| scenario.script.all_steps());
+        steps.any(|step| step.action.lists_tools())
+    }
+
     /// Runs the named scenarios. With none, it runs as much of the built-in suite as the server is fit for.
     ///
     /// `is_scratch` means the built-in server, on data that is thrown away.

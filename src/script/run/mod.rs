@@ -1,6 +1,7 @@
 //! Runs a scenario against a server.
 
 mod baseline;
+mod grace;
 mod result;
 mod sender;
 
@@ -101,12 +102,19 @@ impl Runner<'_> {
     }
 
     async fn step(&mut self, step: &Step) -> Result<Compared, Stop> {
-        let Reply { mut answer, sent_params, heard } = self.sender.perform(step, &self.variables).await?;
+        let Reply { mut answer, sent_params, heard, fault } = self.sender.perform(step, &self.variables).await?;
         answer["notifications"] = heard.notifications.into();
         // Captures come first, so that the clean-up has them whatever fails below.
         let (masks, not_captured) = self.capture(step, &answer)?;
         if let Some(topic) = heard.unanswered.map(|topic| topic.name()) {
             return Err(Stop::failed(format!("the server asked for {topic}, and the step has no answer to it")));
+        }
+        if let Some(fault) = fault {
+            return Err(Stop::failed(fault));
+        }
+        // A refusal has nothing to capture or to compare. The steps that need its values are skipped.
+        if step.fails == Fails::Gracefully && Outcome::of_response(&answer).is_failure() {
+            return Ok(Compared::Same);
         }
         // Against a recording, the comparison says all this and more.
         if !self.scenario.is_recording() {
@@ -189,7 +197,7 @@ fn check_fails(wanted: Fails, answer: &Value) -> Result<(), Stop> {
     };
     let code = answer.get("error").map(|error| ErrorObject::lenient(error).code.0);
     let message = match (wanted, refusal.map(|words| excerpt(&words, 300))) {
-        (Fails::No, None) | (Fails::Yes, Some(_)) | (Fails::Maybe, _) => return Ok(()),
+        (Fails::No, None) | (Fails::Yes, Some(_)) | (Fails::Maybe | Fails::Gracefully, _) => return Ok(()),
         (Fails::WithCode(wanted), _) if code == Some(wanted) => return Ok(()),
         (Fails::No, Some(words)) => format!("the server refused: {words} (if it should, add `fails: true`)"),
         (Fails::WithCode(code), Some(words)) => format!("it should fail with error {code}, and failed with: {words}"),

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::grace;
 use super::result::{Detail, Remedy, RunError, Stop};
 use crate::client::{self, Client, OnProgress};
 use crate::jsonrpc::{has_room, weight};
-use crate::mcp::method;
-use crate::script::model::{Action, Raw, Step};
+use crate::mcp::{List, method};
+use crate::script::model::{Action, Fails, Raw, Step};
 use crate::script::questions::{Answer, Heard, ScriptedAnswers};
 use crate::script::scenario::Scenario;
 use crate::script::snapshot::{self, Updating};
@@ -48,6 +49,8 @@ pub struct StepSender<'a> {
     options: client::Options,
     /// No step has come since the opening, so a `connect` step can use this connection.
     is_fresh: bool,
+    /// The transcript shows the tools as they are on this connection.
+    has_listed: bool,
     answers: ScriptedAnswers,
     /// The tools that may be called. `None` if any may.
     read_only: Option<HashSet<String>>,
@@ -58,6 +61,8 @@ pub struct Reply {
     pub answer: Value,
     pub sent_params: Value,
     pub heard: Heard,
+    /// How a step with `fails: gracefully` did not.
+    pub fault: Option<String>,
 }
 
 impl<'a> StepSender<'a> {
@@ -69,7 +74,7 @@ impl<'a> StepSender<'a> {
         let answers = ScriptedAnswers { capabilities: script.capabilities(), standing, heard: Arc::default() };
         let options = options_for(script.steps.first(), setup, answers.clone());
         let client = Client::connect(setup.target, setup.recorder, setup.server, options.clone()).await?;
-        let mut sender = Self { setup, client, options, is_fresh: true, answers, read_only: None };
+        let mut sender = Self { setup, client, options, is_fresh: true, has_listed: false, answers, read_only: None };
 
         let called: BTreeSet<_> = script.all_steps().flat_map(|step| tools_called(&step.action)).collect();
         let has_raw_steps = script.all_steps().any(|step| matches!(step.action, Action::Raw { .. }));
@@ -80,6 +85,7 @@ impl<'a> StepSender<'a> {
             Err(client::Error::Rpc(_)) => Vec::new(),
             listed => listed?,
         };
+        sender.has_listed = true;
         sender.read_only =
             Some(tools.iter().filter(|tool| tool.is_read_only()).map(|tool| tool.name().into()).collect());
         // A name that is captured on the way is checked when its step comes.
@@ -113,22 +119,47 @@ impl<'a> StepSender<'a> {
             let Setup { target, recorder, server, .. } = self.setup;
             self.client =
                 Client::connect(target, recorder, server, self.options.clone()).await.map_err(Stop::failed)?;
+            self.has_listed = false;
+        }
+        if action.tool().is_some() {
+            self.show_output_schemas().await;
         }
 
         *lock(&self.answers.heard) = Heard { unused_answers: answers, ..Heard::default() };
-        let response = self.send(&action).await;
+        let response = self.send(&action, step.fails).await;
+        let fault = match (&response, action.tool()) {
+            (Ok(response), Some(tool)) if step.fails == Fails::Gracefully => self.lack_of_grace(tool, response).await,
+            _ => None,
+        };
         let mut heard = std::mem::take(&mut *lock(&self.answers.heard));
+        self.has_listed |= action.lists_tools();
+        self.has_listed &= !heard.notifications.iter().any(|note| note["method"] == List::TOOLS.changed);
         let response = match response {
             // The caller reports the question, which is the cause of the error.
             Err(_) if heard.unanswered.is_some() => json!({}),
             response => response?,
         };
         let answer = snapshot::answer(response, std::mem::take(&mut heard.questions));
-        Ok(Reply { answer, sent_params: action.params().clone(), heard })
+        Ok(Reply { answer, sent_params: action.params().clone(), heard, fault })
+    }
+
+    /// The rules judge a result by the `outputSchema` in the transcript, so the tools are listed if no step has done it.
+    async fn show_output_schemas(&mut self) {
+        if !self.has_listed && self.client.server().revision.has_structured_content() {
+            self.has_listed = true;
+            // The script did not ask for the list, so the step goes on without it.
+            let _ = self.client.list_tools().await;
+        }
+    }
+
+    async fn lack_of_grace(&self, tool: &str, response: &Value) -> Option<String> {
+        let fault = grace::fault(&self.client, tool, response).await;
+        let noise = lock(&self.answers.heard).noise.take();
+        fault.or(noise.map(|noise| format!("the server sent `{noise}`, which is no JSON-RPC message")))
     }
 
     /// An object with `result`, `error` or, where no answer is due, neither.
-    async fn send(&self, action: &Action) -> Result<Value, Stop> {
+    async fn send(&self, action: &Action, fails: Fails) -> Result<Value, Stop> {
         let result = match action {
             Action::Connect { .. } => Ok(self.client.server().opening.clone()),
             Action::Request { method, params, wants_progress } => {
@@ -159,6 +190,11 @@ impl<'a> StepSender<'a> {
             }
             Ok(result) => Ok(Value::from_iter([("result", result)])),
             Err(client::Error::Rpc(error)) => Ok(json!({"error": error})),
+            Err(client::Error::Status { status, .. })
+                if fails == Fails::Gracefully && grace::REFUSING_STATUSES.contains(&status.as_u16()) =>
+            {
+                Ok(json!({"error": {"http_status": status.as_u16()}}))
+            }
             Err(error) => Err(Stop::failed(error)),
         }
     }

@@ -32,7 +32,7 @@ pub enum Mistake {
     NameTaken(String),
     #[error("a name is made of A-Z, a-z, 0-9, `_` and `-`")]
     BadName,
-    #[error("`fails` takes true, false, maybe or an error code")]
+    #[error("`fails` takes true, false, maybe, gracefully or an error code")]
     BadFails,
     #[error("this is not base64")]
     BadBase64,

@@ -79,8 +79,19 @@ impl Reader {
                 Value::Bool(true) => Fails::Yes,
                 Value::Bool(false) => Fails::No,
                 word if word == "maybe" => Fails::Maybe,
+                word if word == "gracefully" => Fails::Gracefully,
                 code => Fails::WithCode(code.as_i64().ok_or(Fault(line_of(&fails), Mistake::BadFails))?),
             };
+        }
+        if step.fails == Fails::Gracefully {
+            if step.action.tool().is_none() {
+                return Err(Fault(line, Mistake::StrayField { field: "fails: gracefully", belongs: "`call`" }));
+            }
+            if fields.snapshot == Some(true) {
+                let belongs = "a step that has one right answer, and not with `fails: gracefully`";
+                return Err(Fault(line, Mistake::StrayField { field: "snapshot: true", belongs }));
+            }
+            step.fail_gracefully();
         }
         step.answers = fields.answers.iter().map(|entry| self.answer(entry)).collect::<Result<_, _>>()?;
         step.masks = fields.masks.iter().map(mask).collect::<Result<_, _>>()?;

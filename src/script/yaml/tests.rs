@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use crate::script::Script;
+use crate::script::model::Fails;
+use crate::script::{Action, Script, Step};
 
 fn fault(yaml: &str) -> String {
     let error = Script::parse(yaml, "a.yaml", "a").unwrap_err();
@@ -31,6 +32,34 @@ fn a_long_integer_keeps_its_digits_and_the_same_digits_as_text_stay_text() {
 }
 
 #[test]
+fn a_graceful_step_with_awkward_arguments_is_read_back_as_it_was_written() {
+    let texts = [
+        "",
+        " ",
+        "\n",
+        "a\n\n",
+        " a\r\nb",
+        "\0",
+        "\u{1b}\u{85}\u{2028}\u{feff}",
+        "null",
+        "1e3",
+        "010",
+        "- a",
+        "#",
+        "本😀",
+    ];
+    let long = "ab  ".repeat(500);
+    let arguments = json!({"texts": texts, "long": long, "none": null, "empty": {}, "": [[], -0.5, u64::MAX]});
+    let params = json!({"name": "a", "arguments": arguments});
+    let action = Action::Request { method: "tools/call".into(), params, wants_progress: false };
+    let mut step = Step::new("a".into(), None, action.clone());
+    step.fail_gracefully();
+    let yaml = Script { steps: vec![step], ..Script::default() }.to_yaml().unwrap();
+    let read = Script::parse(&yaml, "a.yaml", "a").unwrap().steps.remove(0);
+    assert_eq!((read.action, read.fails, read.has_snapshot), (action, Fails::Gracefully, false), "{yaml}");
+}
+
+#[test]
 fn each_mistake_is_named_with_its_line() {
     let mistakes = [
         "",
@@ -47,6 +76,7 @@ fn each_mistake_is_named_with_its_line() {
         "steps:\n  - call: a\n    expect:\n      $.a: {matches: '('}",
         "steps:\n  - call: a\n    expect:\n      - $.a: 1",
         "steps:\n  - call: a\n    fails: yes",
+        "steps:\n  - request: ping\n    fails: gracefully",
         "steps:\n  - {call: a, name: x}\n  - {call: b, name: x}",
         "steps:\n  - connect: {revision: 2020-01-01}",
         "masks:\n  - as: x\nsteps:\n  - call: a",
@@ -66,7 +96,8 @@ fn each_mistake_is_named_with_its_line() {
     4: `contain` is not an operator; did you mean `contains`?
     4: this is not a regular expression (unclosed group)
     4: expected lines of the form `key: value`, with no `-` before them
-    3: `fails` takes true, false, maybe or an error code
+    3: `fails` takes true, false, maybe, gracefully or an error code
+    2: `fails: gracefully` goes with `call`
     3: another step is named `x`; give each its own name
     2: `2020-01-01` is not a known MCP revision; use one of 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28
     2: a mask needs a `path`, a `pattern` or both

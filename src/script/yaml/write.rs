@@ -97,6 +97,7 @@ fn fields(step: &Step) -> Value {
         Fails::Yes => fields["fails"] = true.into(),
         Fails::WithCode(code) => fields["fails"] = code.into(),
         Fails::Maybe => fields["fails"] = "maybe".into(),
+        Fails::Gracefully => fields["fails"] = "gracefully".into(),
     }
     if let Some(answers) = answers(&step.answers) {
         fields["answers"] = answers;

@@ -1,5 +1,7 @@
 //! `record`, `replay`, scripts, `diff` and `log`.
 
+#[cfg(unix)]
+mod graceful;
 mod official;
 mod reading;
 mod record;

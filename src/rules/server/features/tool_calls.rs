@@ -1,7 +1,6 @@
 //! How a server answers `tools/call`.
 
 use super::listing::Catalog;
-use super::tools::DIALECTS_SINCE;
 use super::{lists, shapes};
 use crate::mcp::method::TOOLS_CALL;
 use crate::rules::prelude::*;
@@ -246,7 +245,7 @@ struct Schemas<'a> {
 
 impl<'a> Schemas<'a> {
     fn judge(&mut self, schema: &'a Value, value: &Value) -> Verdict {
-        let has_default_dialect = self.revision.is_within(DIALECTS_SINCE, None);
+        let has_default_dialect = self.revision.has_default_dialect();
         self.compiled.entry(schema).or_insert_with(|| Compiled::new(schema, has_default_dialect)).judge(value)
     }
 }
