@@ -15,7 +15,7 @@ use super::driver::{Asker, Offer, Reply, converse};
 pub use super::driver::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Pending, Request, Session, send_all};
 pub use crate::mcp::{List, Tool, headers, meta, method};
 pub use crate::rules::probes::{self, ABSENT};
-use crate::schema::generate::{self, Clues, Style};
+use crate::schema::generate::{Clues, Form, Style};
 
 /// How long the head of a stream is waited for. A faulty server holds it back until it has an event.
 pub const HEAD_WAIT: Duration = probes::HEAD_DELAY.saturating_add(Duration::from_millis(100));
@@ -130,7 +130,7 @@ impl Context {
 
 /// The params of a call of this tool.
 pub fn call_params(tool: &Tool, style: Style, clues: &Clues) -> Value {
-    json!({"name": tool.name(), "arguments": generate::object(tool.input_schema(), style, clues)})
+    json!({"name": tool.name(), "arguments": clues.styled(&Form::of_tool(tool), style).arguments})
 }
 
 /// Asks for progress under a token of its own and, where the level goes with the request, for logs.

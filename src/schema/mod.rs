@@ -6,7 +6,6 @@
 
 mod branches;
 pub mod clients;
-mod clues;
 pub mod compare;
 mod cost;
 pub mod generate;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::compare::{Change, Role, changes};
-use super::generate::{Clues, Style, object};
+use super::generate::object;
 use super::rewrite::flatten;
 use super::{Compiled, Document, Merged, Verdict, soundness};
 
@@ -38,7 +38,7 @@ fn spellings(least: u8) -> Vec<Value> {
 #[test]
 fn values_are_made_and_judged_through_any_reference() {
     for schema in spellings(5) {
-        let (compiled, made) = (Compiled::new(&schema, true), object(&schema, Style::Full, &Clues::default()));
+        let (compiled, made) = (Compiled::new(&schema, true), object(&schema));
         assert_eq!(made["n"], 5, "{schema}");
         assert_eq!((soundness(&schema), compiled.judge(&made)), (Verdict::Valid, Verdict::Valid), "{schema} {made}");
         let verdict = compiled.judge(&json!({"n": 5, "next": {"n": 4}}));
@@ -80,7 +80,7 @@ fn references_that_multiply_or_loop_cost_little() {
     ] {
         assert!(matches!(Compiled::new(&schema, true).judge(&json!({})), Verdict::Unknown(_)));
         assert!(flatten(&schema).is_err());
-        assert!(object(&schema, Style::Full, &Clues::default()).to_string().len() < 100_000);
+        assert!(object(&schema).to_string().len() < 100_000);
         assert!(Merged::root(&Document::new(&schema)).types().is_empty());
         let mut titled = schema.clone();
         titled["title"] = "A".into();

@@ -4,7 +4,7 @@ use serde_json::Map;
 
 use super::completion::suggestions;
 use crate::probe::case::*;
-use crate::schema::generate::{AWKWARD_TEXT, Clues};
+use crate::schema::generate::{AWKWARD_TEXT, text_for};
 
 pub const CASE: Case = Case::new("prompts", |session, context| Box::pin(send(session, context)));
 
@@ -30,7 +30,12 @@ async fn get(session: &Session, context: &Context, prompt: &Value) {
         }
     }
     let suggested = suggestions(session, json!({"type": "ref/prompt", "name": prompt["name"]}), &all).await;
-    let likely = |name: &str| suggested.get(name).cloned().unwrap_or_else(|| Clues::default().text_for(name).into());
+    let described = |name: &str| {
+        let argument = prompt["arguments"].as_array()?.iter().find(|argument| argument["name"] == name)?;
+        argument["description"].as_str()
+    };
+    let guess = |name: &str| text_for(name, described(name).unwrap_or_default());
+    let likely = |name: &str| suggested.get(name).cloned().unwrap_or_else(|| guess(name));
     let mut variants = vec![json!({"name": prompt["name"]})];
     if required.is_empty() {
         variants.push(params(prompt, &[], likely));

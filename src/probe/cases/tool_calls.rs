@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::probe::case::*;
 use crate::probe::driver::Reply;
-use crate::schema::generate::{Clues, Style};
+use crate::schema::generate::{Clues, Form, Style};
 
 pub const CASE: Case = Case::new("tool-calls", |session, context| Box::pin(send(session, context)));
 
@@ -82,9 +82,9 @@ impl Calls<'_> {
             return None;
         }
         if let Some(result) = reply.success() {
-            let as_text = || serde_json::from_str(result["content"][0]["text"].as_str()?).ok();
-            let content = result.get("structuredContent").cloned().or_else(as_text);
-            self.clues.borrow_mut().gather(&content.unwrap_or_default());
+            let form = Form::of_tool(tool);
+            let draft = self.clues.borrow().styled(&form, Style::Full);
+            self.clues.borrow_mut().learn(&form, &draft, &json!({"result": result}));
         }
         Some((tool.clone(), began.elapsed()))
     }

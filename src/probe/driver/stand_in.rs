@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::{Revision, method};
 use crate::rules::probes::ABSENT;
-use crate::schema::generate::{self, Clues, Style};
+use crate::schema::generate;
 use crate::sys::lock;
 
 /// A server that floods us with requests gets no more answers than this on one connection.
@@ -90,7 +90,7 @@ pub fn answer(method: &str, params: &Value, form_answer: FormAnswer) -> Option<V
         }
         (method::ELICIT, _) => {
             let schema = &params["requestedSchema"];
-            let mut content = generate::object(schema, Style::Full, &Clues::default());
+            let mut content = generate::object(schema);
             if form_answer == FormAnswer::Invalid {
                 spoil(&mut content, schema);
             }

@@ -1,0 +1,79 @@
+//! Ranks the places that a slot's value could come from, and keeps a tool that writes off the user's files.
+
+use serde_json::Value;
+
+use super::affinity;
+use super::clues::Clues;
+use super::form::{Effect, Form, Shape, Slot};
+use super::guesses::{self, Weighted};
+use super::harvest::looks_like_path;
+use super::kind::Role;
+use super::recipe::{MARK, Source};
+use super::shelf::{Entry, Shelf};
+
+/// What the server has shown outweighs a guess.
+const SHELF_WEIGHT: f64 = 1.6;
+
+/// Each with its weight, in which the tool's answers so far are counted.
+pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
+    let experience = clues.experience(form);
+    let mut sources = guesses::for_slot(form, slot, &clues.folders);
+    sources.extend_from_slice(experience.map_or(&[], |experience| experience.taught(slot)));
+    sources.retain(|(source, _)| !matches!(source, Source::Given(value) if !is_permitted(clues, form, slot, value)));
+
+    if matches!(slot.shape, Shape::Text(_) | Shape::Anything(_) | Shape::Number(_)) {
+        let is_new = guesses::names_new_thing(form, slot);
+        // Text that names nothing has no need of a value that exists.
+        let scale = if is_new {
+            0.3
+        } else if matches!(slot.kind.role, Role::Free | Role::Formatted) {
+            0.55
+        } else {
+            1.0
+        };
+        for (id, shelf) in clues.shelves.stocked() {
+            let is_own_argument = shelf.label.is_argument && shelf.label.tool.as_ref() == Some(&form.tool);
+            let weight = if is_own_argument { 0.0 } else { SHELF_WEIGHT * scale * affinity::between(slot, shelf) };
+            if weight == 0.0 || shelf.entries.iter().all(|entry| fitted(clues, form, slot, shelf, entry).is_none()) {
+                continue;
+            }
+            // A value that was only sent may name nothing, while one in a result does.
+            let weight = if shelf.label.is_argument { 0.9 * weight } else { weight };
+            sources.push((Source::Shelf(id), weight));
+            if slot.kind.is_path() && !shelf.label.is_argument && form.effect == Effect::Reads {
+                sources
+                    .extend(clues.folders.first().map(|folder| (Source::InFolder(folder.clone(), id), weight / 2.0)));
+            }
+        }
+    }
+    for (source, weight) in &mut sources {
+        *weight *= experience.map_or(1.0, |experience| experience.trust(slot, source));
+    }
+    sources
+}
+
+/// An entry's value as the slot's type has it, if the slot may be given it.
+pub fn fitted(clues: &Clues, form: &Form, slot: &Slot, shelf: &Shelf, entry: &Entry) -> Option<Value> {
+    let value = match (&slot.shape, &entry.value) {
+        (Shape::Text(_), Value::Number(number)) if shelf.kind.role == Role::Identifier => number.to_string().into(),
+        (Shape::Number(_), Value::String(text)) => text.parse::<i64>().ok()?.into(),
+        (_, value) => value.clone(),
+    };
+    let is_path = shelf.kind.is_path() || value.as_str().is_some_and(looks_like_path);
+    let is_safe = if is_path { may_be_written(clues, form, &value) } else { is_permitted(clues, form, slot, &value) };
+    (is_safe && slot.allows(&value)).then_some(value)
+}
+
+fn is_permitted(clues: &Clues, form: &Form, slot: &Slot, value: &Value) -> bool {
+    !slot.kind.is_path() || matches!(slot.shape, Shape::Options(_)) || may_be_written(clues, form, value)
+}
+
+/// A tool that writes gets the paths that this run made up. Unless it deletes, it also gets the server's own folders.
+fn may_be_written(clues: &Clues, form: &Form, path: &Value) -> bool {
+    let is_folder = |text: &str| text == "." || clues.folders.iter().any(|folder| folder == text);
+    match (form.effect, path) {
+        (Effect::Reads, _) => true,
+        (Effect::Deletes, _) => path.as_str().is_some_and(|text| text.contains(MARK)),
+        _ => path.as_str().is_some_and(|text| text.contains(MARK) || is_folder(text)),
+    }
+}
