@@ -10,6 +10,7 @@ mod config;
 mod diff;
 mod dissect;
 mod framing;
+mod fuzz;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod jsonrpc;

@@ -3,6 +3,7 @@
 mod call;
 mod capture_demo;
 mod chat;
+mod clues;
 mod completions;
 mod conform;
 mod connect;
@@ -11,12 +12,14 @@ mod correlate;
 mod data;
 mod diff;
 mod file_guard;
+mod fuzz;
 mod listen;
 mod log;
 mod output;
 mod record;
 mod replay;
 mod script;
+mod script_file;
 mod seconds;
 mod selection;
 mod serve;
@@ -58,6 +61,7 @@ Exit status: 0 fine, 1 findings, 2 could not run.";
 #[derive(Subcommand)]
 enum Command {
     Conform(conform::Args),
+    Fuzz(fuzz::Args),
     Call(call::Args),
     Record(record::Args),
     Replay(replay::Args),
@@ -122,6 +126,7 @@ impl Command {
         }
         match self {
             Self::Conform(args) => start!(conform, args),
+            Self::Fuzz(args) => start!(fuzz, args),
             Self::Call(args) => start!(call, args),
             Self::Record(args) => start!(record, args),
             Self::Replay(args) => start!(replay, args),

@@ -6,11 +6,13 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use anstream::ColorChoice;
 use anstyle::Style;
 use anyhow::{Context as _, anyhow};
 use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressFinish};
 
 pub use crate::report::kit::escape::json;
 use crate::report::kit::{Block, Tone, html, markdown};
@@ -127,6 +129,15 @@ pub fn unwritable(path: &Path) -> String {
 
 fn without_styles(text: &str) -> Cow<'_, str> {
     if text::is_printable(text) { text.into() } else { anstream::adapter::strip_str(text).to_string().into() }
+}
+
+/// A line of progress on stderr, if that is a terminal. It is cleared at the end.
+pub fn spinner() -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_message("starting");
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
 }
 
 /// Progress or a hint.

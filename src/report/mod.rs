@@ -2,6 +2,7 @@
 
 pub mod conformance;
 pub mod correlation;
+pub mod fuzz;
 pub mod kit;
 pub mod tools;
 pub mod traffic;

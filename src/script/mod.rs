@@ -1,12 +1,14 @@
 //! Regression tests of a server: scripts with snapshots, and transcripts that are sent again.
 
 pub mod builtin;
+mod examples;
 mod expect;
 mod model;
 mod questions;
 mod recorded;
 mod run;
 mod scenario;
+mod sketch;
 mod snapshot;
 mod template;
 mod writes;
@@ -16,4 +18,5 @@ pub use model::{Action, Script, Step};
 pub use recorded::Recorded;
 pub use run::{Remedy, RunError, Setup, StepResult, Verdict, run};
 pub use scenario::Scenario;
+pub use sketch::{Carried, SketchedCall};
 pub use snapshot::{Snapshot, SnapshotError, Updating};

@@ -2,20 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, anyhow, bail, ensure};
+use anyhow::{Context as _, anyhow, ensure};
 
 use crate::cli::Context;
 use crate::cli::connect::with_way_out;
 use crate::cli::file_guard::is_transcript;
 use crate::cli::script::to_script;
+use crate::cli::script_file::{is_yaml, read_script};
 use crate::cli::transcripts::{Redaction, TranscriptFile};
 use crate::client::Client;
-use crate::config::CREDENTIALS;
-use crate::net::url::looks_like_url;
 use crate::script::{
     self, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
 };
-use crate::sys::files;
 use crate::transcript::select::{Run, Selection};
 use crate::transport::Target;
 
@@ -77,31 +75,13 @@ impl ScenarioArgs {
     }
 
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
-        let name = path.display();
         if !is_yaml(path) && is_transcript(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
             let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
             return Ok(Scenario::of_recording(path, to_script(path, &transcript.one(&selection, "--from-")?)?));
         }
-        context.files().reads(path)?;
         context.files().replaces("the snapshot", Some(&Snapshot::path_for(path)))?;
-        let text = files::read_text(path);
-        if text.is_err() && looks_like_url(&path.to_string_lossy()) {
-            bail!("`{name}` was taken for a session; put the server's URL before --session");
-        }
-        let mut scenario = Scenario::of_script(path, &text.with_context(|| format!("{name} could not be read"))?)?;
-        for (variable, line) in &scenario.script.environment {
-            let bare = variable.strip_prefix("env.").unwrap_or(variable);
-            let is_ours = CREDENTIALS.iter().any(|ours| ours.eq_ignore_ascii_case(bare));
-            ensure!(!is_ours, "{name}, line {line}: {bare} is mcp-lab's own credential, and no script may send it");
-            let value = context.environment()?.get(bare);
-            let value = value.with_context(|| {
-                format!("{name}, line {line}: {bare} is not set; set it in the environment or in .env")
-            })?;
-            context.redactor().learn(bare, value);
-            scenario.environment.push((variable.clone(), value.into()));
-        }
-        Ok(scenario)
+        read_script(path, context)
     }
 }
 
@@ -212,8 +192,4 @@ fn files_at(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     ensure!(!scripts.is_empty(), "the folder {} holds no .yaml script", path.display());
     scripts.sort();
     Ok(scripts)
-}
-
-fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
 }

@@ -1,0 +1,167 @@
+//! `mcp-lab fuzz`.
+
+mod args;
+mod save;
+
+use anyhow::{Context as _, bail};
+use itertools::Itertools;
+
+pub use self::args::Args;
+use super::connect::with_way_out;
+use super::selection::writes_warning;
+use super::signals::Interruption;
+use super::target::{self, BUILT_IN, Named, Server};
+use super::{Context, Signals, Status, output};
+use crate::fuzz::{Finding, Fuzzer, Options, Outcome};
+use crate::mcp::{Selection, Tool};
+use crate::report::fuzz::{self, Entry, Format, Report, Verdict};
+use crate::report::tools::{Coverage, command_for_rest};
+use crate::sys::process::quote;
+use crate::sys::text::{counted, excerpt};
+
+pub const SIGNALS: Signals = Signals::CommandTakesAll;
+
+/// Short enough to type.
+const RANDOM_SEEDS: u64 = 100_000;
+
+struct Run<'a> {
+    args: &'a Args,
+    context: &'a Context,
+    server: Named,
+    /// The built-in server, on data that is thrown away.
+    is_scratch: bool,
+    seed: u64,
+}
+
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    context.files().adds_to("--transcript", args.transcript.as_deref())?;
+    let (server, scratch) = match args.target.resolve(args.url.as_deref(), context)? {
+        Server::Other(server) => (*server, None),
+        Server::BuiltIn => {
+            let scratch = tempfile::tempdir().context("a scratch folder could not be made")?;
+            (target::built_in(Some(scratch.path()), context)?, Some(scratch))
+        }
+    };
+    if let Some(folder) = &args.save {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("--save: the folder {} could not be made", folder.display()))?;
+    }
+    let seed = args.seed.unwrap_or_else(|| fastrand::u64(..RANDOM_SEEDS));
+    let run = Run { args: &args, context, server, is_scratch: scratch.is_some(), seed };
+    let interruption = Interruption::default();
+    let Some(report) = interruption.guard(run.fuzz(&interruption)).await?.transpose()? else {
+        return Ok(interruption.status().unwrap_or(Status::CouldNotRun));
+    };
+
+    output::deliver(&fuzz::render(&report, format), args.out.as_deref())?;
+    if args.out.is_some() || (format != Format::Text && report.verdict() == Verdict::Incomplete) {
+        output::note(report.conclusion());
+    }
+    Ok(interruption.status().unwrap_or(match report.verdict() {
+        Verdict::Passed => Status::Fine,
+        Verdict::Failed => Status::Findings,
+        Verdict::Incomplete => Status::CouldNotRun,
+    }))
+}
+
+impl Run<'_> {
+    async fn fuzz(&self, interruption: &Interruption) -> anyhow::Result<Report> {
+        let Self { args, context, server, .. } = self;
+        let clues = args.examples.clues(&server.target, context)?;
+        let recorder = context.recorder(args.transcript.as_deref())?;
+        let spinner = output::spinner();
+        let shown = spinner.clone();
+        let options = Options {
+            seed: self.seed,
+            amount: args.amount(),
+            revision: args.revision,
+            timeout: args.timeout,
+            start_timeout: args.start_timeout,
+            interrupted: interruption.token.clone(),
+            on_progress: Box::new(move |doing| shown.set_message(doing)),
+        };
+        let connected = Fuzzer::connect(&server.target, &server.name, &recorder, clues, options).await;
+        let fuzzer = connected.map_err(with_way_out).with_context(|| self.target())?;
+
+        let selection = args.selection.selection();
+        let rest = command_for_rest("fuzz", &self.command(args.examples.to_words()), &selection, fuzzer.listed());
+        check_selection(&selection, fuzzer.listed(), rest.as_deref())?;
+        if let Some(warning) = writes_warning(selection.admitted(fuzzer.listed())).filter(|_| !self.is_scratch) {
+            spinner.suspend(|| output::warn(warning));
+        }
+        interruption.has_clean_up.set(true);
+        let outcome = fuzzer.run(&selection).await;
+        spinner.finish_and_clear();
+        Ok(self.report(outcome, rest))
+    }
+
+    fn report(&self, outcome: Outcome, rest: Option<String>) -> Report {
+        let hide = |text: &String| excerpt(&self.context.redactor().text(text), 1000);
+        let calls = outcome.tools.iter().map(|tool| tool.calls).sum::<u64>().max(1);
+        let mut flags = vec![format!("--seed {} --calls {calls}", self.seed)];
+        flags.extend(self.args.selection.to_words().into_iter().chain(self.args.examples.to_words()));
+        Report {
+            target: self.target(),
+            seed: self.seed,
+            notes: outcome.notes.iter().map(hide).collect(),
+            cut_short: outcome.cut_short.as_ref().map(hide),
+            elapsed: outcome.elapsed,
+            repeat: format!("mcp-lab fuzz {}", self.command(flags)),
+            coverage: Coverage { tools: outcome.tools, rest },
+            entries: outcome.findings.into_iter().map(|finding| self.entry(finding)).collect(),
+        }
+    }
+
+    /// A script that cannot be written must not cost the user the report.
+    fn entry(&self, finding: Finding) -> Entry {
+        let folder = self.args.save.as_ref().filter(|_| !finding.kind.is_warning());
+        let saved = folder.and_then(|folder| {
+            save::write(&finding, folder).inspect_err(|error| output::warn(format!("{error:#}"))).ok()
+        });
+        let script = saved.map(|path| {
+            let file = path.display().to_string();
+            let writes = finding.steps.iter().any(|step| step.may_write).then(|| "--allow-writes".to_owned());
+            let flags = [format!("--session={}", quote(&file))].into_iter().chain(writes).collect();
+            (file, format!("mcp-lab conform {}", self.command(flags)))
+        });
+        Entry { finding, script }
+    }
+
+    fn target(&self) -> String {
+        if self.is_scratch {
+            return "the built-in reservation server".into();
+        }
+        excerpt(&self.context.redactor().text(&self.server.target.to_string()), 300)
+    }
+
+    /// The flags, and after them the arguments that name the server.
+    fn command(&self, flags: Vec<String>) -> String {
+        let Self { args, context, .. } = self;
+        let built_in = (self.is_scratch && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
+        let target = context.redactor().command(&args.target.to_words(args.url.as_deref()));
+        flags
+            .into_iter()
+            .chain(args.connection_words())
+            .chain(built_in)
+            .chain(target.iter().map(|word| quote(word)))
+            .join(" ")
+    }
+}
+
+fn check_selection(selection: &Selection, listed: &[Tool], rest: Option<&str>) -> anyhow::Result<()> {
+    if let Some(unmatched) = selection.unmatched(listed).into_iter().next() {
+        bail!(unmatched);
+    }
+    match rest {
+        _ if !selection.admitted(listed).is_empty() => Ok(()),
+        _ if listed.is_empty() => bail!("the server lists no tools, so there is nothing to fuzz"),
+        Some(command) => bail!(
+            "of the server's {}, none may be called: unasked, mcp-lab calls only those marked `readOnlyHint: true` \
+             and `openWorldHint: false`. To call them all, on data that you can lose:\n  {command}",
+            counted(listed.len(), "tool")
+        ),
+        None => bail!("--tools excludes every tool of the server"),
+    }
+}

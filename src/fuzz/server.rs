@@ -1,0 +1,142 @@
+//! The server under test: starts it again when needed, and makes one judged call at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::sleep;
+
+use super::failure::Kind;
+use super::judge::{Call, Ending};
+use super::trace::Trace;
+use super::witness::Witness;
+use crate::client::{self, Client, Error};
+use crate::mcp::outcome::is_rate_limit;
+use crate::net::url::is_loopback;
+use crate::transport::{Recorder, Target};
+
+/// Between two calls to another host.
+const SPACING: Duration = Duration::from_millis(100);
+const PAUSE_AT_RATE_LIMIT: Duration = Duration::from_secs(2);
+/// Stderr is another pipe, so a trace may come a moment after the answer. It is over once it pauses this long.
+const STDERR_PAUSE: Duration = Duration::from_millis(15);
+const MOST_STDERR_PAUSES: usize = 10;
+/// How long a server gets to show what a call has left behind, such as a promise that fails.
+const AFTERMATH: Duration = Duration::from_millis(100);
+
+pub struct Server<'a> {
+    target: &'a Target,
+    name: &'a str,
+    recorder: &'a Recorder,
+    witness: Witness,
+    options: client::Options,
+    client: Option<Client>,
+    /// What was wrong with the messages of an opening, which is no tool's fault.
+    pub fault_at_start: Option<String>,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(target: &'a Target, name: &'a str, recorder: &'a Recorder, options: client::Options) -> Self {
+        Self { target, name, recorder, witness: Witness::of(recorder), options, client: None, fault_at_start: None }
+    }
+
+    pub fn is_process(&self) -> bool {
+        matches!(self.target, Target::Stdio(_))
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.options.timeout
+    }
+
+    /// Holds from the next start on.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.options.timeout = timeout;
+    }
+
+    /// Starts a process, or opens a session, unless there is one.
+    pub async fn client(&mut self) -> Result<&Client, Error> {
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => {
+                let client = Client::connect(self.target, self.recorder, self.name, self.options.clone()).await?;
+                // The era is known now, and need not be looked for at each start.
+                self.options.revision = Some(client.server().revision);
+                self.fault_at_start = self.witness.take().fault.map(|fault| fault.message);
+                client
+            }
+        };
+        Ok(self.client.insert(client))
+    }
+
+    /// Lets the server leave in order, so that it can save its data.
+    pub async fn stop(&mut self) {
+        if let Some(client) = self.client.take() {
+            client.close().await;
+        }
+    }
+
+    /// Fails only if the server cannot be reached at all, or no longer takes our credentials.
+    pub async fn call(&mut self, call: Call<'_>) -> Result<Ending, Error> {
+        if matches!(self.target, Target::Http(endpoint) if !is_loopback(&endpoint.url)) {
+            sleep(SPACING).await;
+        }
+        let (witness, has_progressed) = (self.witness.clone(), Arc::new(AtomicBool::new(false)));
+        let client = self.client().await?;
+        let progressed = has_progressed.clone();
+        let on_progress = Arc::new(move |_: &Value| progressed.store(true, Relaxed));
+        // A fault since the last call is still that server's, but its stderr is about something else.
+        let earlier_fault = witness.take().fault;
+        let outcome = client.call_tool(call.subject.name(), call.arguments.clone(), Some(on_progress)).await;
+        if let Err(error @ Error::Status { status, .. }) = &outcome
+            && matches!(status.as_u16(), 401 | 429)
+        {
+            return Err(error.clone());
+        }
+        let call = Call { asks_for_much: call.asks_for_much || has_progressed.load(Relaxed), ..call };
+        let revision = client.server().revision;
+        let seen = witness.take();
+        let ending = call.judge(outcome, seen.fault.or(earlier_fault), revision);
+        if is_rate_limit(&ending.response["error"]) {
+            sleep(PAUSE_AT_RATE_LIMIT).await;
+        }
+        Ok(self.conclude(ending, seen.stderr.into()).await)
+    }
+
+    /// Looks whether a call that was answered has broken the server all the same.
+    pub async fn aftermath(&mut self, call: Call<'_>) -> Ending {
+        let Some(client) = &self.client else { return Ending::default() };
+        sleep(AFTERMATH).await;
+        let trouble = client.list_tools().await.err().filter(|error| !matches!(error, Error::Rpc(_)));
+        let seen = self.witness.take();
+        let ending = call.judge_aftermath(trouble, seen.fault);
+        self.conclude(ending, seen.stderr.into()).await
+    }
+
+    async fn conclude(&mut self, mut ending: Ending, mut stderr: Vec<String>) -> Ending {
+        if let Some(failure) = ending.failure.as_mut().filter(|failure| !failure.kind.is_warning()) {
+            if failure.kind == Kind::InternalError && self.is_process() {
+                self.wait_for_stderr().await;
+            }
+            stderr.extend(self.witness.take().stderr);
+            failure.trace = Trace::read(&stderr);
+        }
+        if ending.is_server_spent {
+            // Dropping the client kills a process, which may be stuck. A session is ended politely.
+            if let Some(client) = self.client.take().filter(|_| !self.is_process()) {
+                client.close().await;
+            }
+        }
+        ending
+    }
+
+    async fn wait_for_stderr(&self) {
+        for _ in 0..MOST_STDERR_PAUSES {
+            let before = self.witness.stderr_lines();
+            sleep(STDERR_PAUSE).await;
+            if self.witness.stderr_lines() == before {
+                return;
+            }
+        }
+    }
+}

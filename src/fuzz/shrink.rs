@@ -1,0 +1,122 @@
+//! Cuts the steps of a failure down to the fewest, with the simplest values.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::history::{Step, has_mark};
+use super::replay::{Manner, Replayer, Showing};
+use crate::client::Error;
+use crate::schema::generate::simpler;
+
+const MOST_TRIES: usize = 250;
+
+pub struct Shrinker<'r, 'a, 's> {
+    pub replayer: &'r mut Replayer<'a, 's>,
+    /// It always holds steps that have failed on a fresh server, so the work can be dropped at any time.
+    pub best: &'r mut Showing,
+    pub renames: bool,
+    pub until: Instant,
+    pub tries: usize,
+}
+
+impl Shrinker<'_, '_, '_> {
+    pub async fn run(&mut self) -> Result<(), Error> {
+        self.drop_steps().await?;
+        // A start is slow, so values are tried on the process that runs, and only the outcome on a fresh one.
+        let simplest = self.simplify(false).await?;
+        if arguments(&simplest) != arguments(&self.best.steps) && !self.adopt(&simplest).await? {
+            self.simplify(true).await?;
+        }
+        self.drop_steps().await
+    }
+
+    fn has_time(&self) -> bool {
+        self.tries < MOST_TRIES && Instant::now() < self.until
+    }
+
+    /// Tries without half of the earlier steps, then without a quarter, and so on down to one.
+    async fn drop_steps(&mut self) -> Result<(), Error> {
+        let mut size = self.best.steps.len() / 2;
+        while size > 0 {
+            let mut end = self.best.steps.len() - 1;
+            while end > 0 && self.has_time() {
+                let start = end.saturating_sub(size);
+                let fewer = without(&self.best.steps, start..end);
+                if fewer.len() < self.best.steps.len() {
+                    self.adopt(&fewer).await?;
+                }
+                end = start.min(self.best.steps.len() - 1);
+            }
+            size = if size == 1 { 0 } else { size.div_ceil(2) };
+        }
+        Ok(())
+    }
+
+    /// From the last step back, since a value that goes may leave an earlier step with no use.
+    async fn simplify(&mut self, is_fresh: bool) -> Result<Vec<Step>, Error> {
+        let mut steps = self.best.steps.clone();
+        for index in (0..steps.len()).rev() {
+            let mut refused: Vec<Value> = Vec::new();
+            while let Some(arguments) = self.next_simpler(&steps[index], &refused).filter(|_| self.has_time()) {
+                let mut changed = steps.clone();
+                changed[index] = steps[index].with_arguments(arguments.clone());
+                let showing = self.replay(&changed, is_fresh).await?;
+                match showing.filter(|showing| showing.steps.len() == steps.len()) {
+                    Some(showing) if is_fresh => (steps, *self.best) = (changed, showing),
+                    Some(_) => steps = changed,
+                    None => {}
+                }
+                refused.push(arguments);
+            }
+        }
+        Ok(steps)
+    }
+
+    fn next_simpler(&self, step: &Step, tried: &[Value]) -> Option<Value> {
+        let subject = &self.replayer.subjects[step.subject];
+        let stays = |pointer: &str, value: &Value| {
+            // An id is as simple as it gets, and so is a name that we made up.
+            let is_fixed = |pick: &crate::schema::generate::Pick| pick.is_guarded || pick.origin.is_some();
+            has_mark(value)
+                || step
+                    .picks
+                    .iter()
+                    .any(|pick| pick.value == *value && is_fixed(pick) && (pick.is_guarded || pick.pointer == pointer))
+        };
+        let was_valid = subject.objection_to(&step.arguments).is_none();
+        let mut candidates = simpler(&step.arguments, &stays).into_iter().filter(|simpler| !tried.contains(simpler));
+        candidates.find(|simpler| !was_valid || subject.objection_to(simpler).is_none())
+    }
+
+    /// Says whether they failed on a fresh server.
+    async fn adopt(&mut self, steps: &[Step]) -> Result<bool, Error> {
+        let Some(showing) = self.replay(steps, true).await? else { return Ok(false) };
+        *self.best = showing;
+        Ok(true)
+    }
+
+    async fn replay(&mut self, steps: &[Step], is_fresh: bool) -> Result<Option<Showing>, Error> {
+        self.tries += 1;
+        self.replayer.replay(steps, &self.best.failure, Manner { is_fresh, renames: self.renames }).await
+    }
+}
+
+fn arguments(steps: &[Step]) -> Vec<&Value> {
+    steps.iter().map(|step| &step.arguments).collect()
+}
+
+/// A step in the range stays if one that stays needs it.
+fn without(steps: &[Step], range: Range<usize>) -> Vec<Step> {
+    let (mut needed, mut kept) = (BTreeSet::new(), Vec::new());
+    for (index, step) in steps.iter().enumerate().rev() {
+        if !range.contains(&index) || needed.contains(&step.number) {
+            needed.extend(step.needs());
+            kept.push(step.clone());
+        }
+    }
+    kept.reverse();
+    kept
+}
