@@ -44,13 +44,14 @@ class Bench:
     scratch: Path
     peers: Path
 
-    def need(self, program: str) -> Path:
-        """A system program, from the apt package of the same name if it is missing."""
+    def need(self, program: str, package: str | None = None) -> Path:
+        """A system program, from apt if it is missing. Its package has the same name, unless one is given."""
+        package = package or program
         if not shutil.which(program):
             if os.getuid() != 0 or not shutil.which("apt-get"):
-                sys.exit(f"Install {program}, then run this again.")
+                sys.exit(f"Install {package}, then run this again.")
             subprocess.run(["apt-get", "update", "-qq"], check=True)
-            subprocess.run(["apt-get", "install", "-y", "-qq", program], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(["apt-get", "install", "-y", "-qq", package], check=True, stdout=subprocess.DEVNULL)
         return Path(shutil.which(program) or program)
 
     @property

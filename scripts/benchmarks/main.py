@@ -13,11 +13,13 @@ import endurance
 import serve
 import shim
 import stores
+import tools
 from common import PROJECT, Bench, Row
 
 PARTS = {
     "correlate": correlate.run,
     "conform": conform.run,
+    "tools": tools.run,
     "call": call.run,
     "record": shim.run,
     "serve": serve.run,

@@ -46,13 +46,15 @@ class Server:
     transports: dict[str, Transport]
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    commits: list[str] = field(default_factory=list)
+    beside: list[str] = field(default_factory=list)
 
 
 def install(server: Server, folder: Path, peers: Path) -> None:
     """Runs none of the package's code. A stamp marks a finished install, so a changed pin installs again."""
     pin = server.package + ("@" if server.registry == "npm" else "==") + server.version
     stamp = folder / "installed.txt"
-    if stamp.exists() and stamp.read_text() == pin:
+    if stamp.exists() and stamp.read_text().split() == [pin, *server.beside]:
         return
     shutil.rmtree(folder, ignore_errors=True)
     uv = peers / "python/bin/uv"
@@ -64,7 +66,7 @@ def install(server: Server, folder: Path, peers: Path) -> None:
         case "pypi":
             steps = [
                 [uv, "venv", "--quiet", "--python", sys.executable, folder],
-                [uv, "pip", "install", "--quiet", "--python", folder, "--only-binary", ":all:", pin],
+                [uv, "pip", "install", "--quiet", "--python", folder, "--only-binary", ":all:", pin, *server.beside],
             ]
         case "conda-forge":
             steps = [["micromamba", "create", "--quiet", "--yes", "--prefix", folder, "-c", "conda-forge", pin]]
@@ -75,7 +77,38 @@ def install(server: Server, folder: Path, peers: Path) -> None:
     if server.command[0].startswith("{folder}"):
         # Some packages leave this to an install script.
         Path(server.command[0].replace("{folder}", str(folder))).chmod(0o755)
-    stamp.write_text(pin)
+    stamp.write_text(" ".join([pin, *server.beside]))
+
+
+def fill(word: str, work: Path, folder: Path) -> str:
+    return word.replace("{port}", str(PORT)).replace("{work}", str(work)).replace("{folder}", str(folder))
+
+
+def prepare(server: Server, scratch: Path, folder: Path, peers: Path, seen_as: Path) -> dict[str, str]:
+    """Fills the scratch folder, and gives the variables for a server that finds that folder at `seen_as`."""
+    for name in ["home", "work", "tmp"]:
+        (scratch / name).mkdir()
+    for name, content in server.files.items():
+        (scratch / "work" / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "work" / name).write_text(content)
+    if server.commits:
+        make_repository(server, scratch)
+    path = [folder / "bin", folder / "node_modules/.bin", peers / "node22/bin", "/usr/bin", "/bin"]
+    env = {"PATH": os.pathsep.join(map(str, path)), "HOME": str(seen_as / "home"), "TMPDIR": str(seen_as / "tmp")}
+    env |= {"LANG": "C.UTF-8", "DO_NOT_TRACK": "1"}
+    return env | {name: fill(value, seen_as / "work", folder) for name, value in server.env.items()}
+
+
+def make_repository(server: Server, scratch: Path) -> None:
+    """Commits the files one by one. The date is fixed, so that the commits have the same ids in every run."""
+    (scratch / "home/.gitconfig").write_text("[user]\nname = Ana\nemail = ana@example.com\n")
+    date = "2026-03-02T10:00:00Z"
+    env = {"PATH": os.defpath, "HOME": str(scratch / "home"), "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    steps = [["init", "--quiet", "--initial-branch", "main"]]
+    for name, message in zip(server.files, server.commits, strict=False):
+        steps += [["add", name], ["commit", "--quiet", "--message", message]]
+    for step in steps:
+        subprocess.run(["git", *step], cwd=scratch / "work", env=env, check=True)
 
 
 def check(server: Server, transport: str, folder: Path, peers: Path, binary: Path, out: Path) -> bool:
@@ -85,20 +118,9 @@ def check(server: Server, transport: str, folder: Path, peers: Path, binary: Pat
     for stale in [report, text, transcript]:
         stale.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as scratch, stderr.open("w") as errors:
-        home, work, temporary = (Path(scratch, name) for name in ["home", "work", "tmp"])
-        for each in [home, work, temporary]:
-            each.mkdir()
-        for name, content in server.files.items():
-            (work / name).write_text(content)
-
-        def fill(word: str) -> str:
-            return word.replace("{port}", str(PORT)).replace("{work}", str(work)).replace("{folder}", str(folder))
-
-        path = [folder / "bin", folder / "node_modules/.bin", peers / "node22/bin", "/usr/bin", "/bin"]
-        env = {"PATH": os.pathsep.join(map(str, path)), "HOME": str(home), "TMPDIR": str(temporary)}
-        env |= {"LANG": "C.UTF-8", "DO_NOT_TRACK": "1"} | {name: fill(value) for name, value in server.env.items()}
+        env, work = prepare(server, Path(scratch), folder, peers, seen_as=Path(scratch)), Path(scratch, "work")
         way = server.transports[transport]
-        command = [fill(word) for word in [*server.command, *way.get("args", [])]]
+        command = [fill(word, work, folder) for word in [*server.command, *way.get("args", [])]]
         conform = [str(binary), "conform", "--out", str(report), "--transcript", str(transcript)]
         if transport == "stdio":
             # `conform` keeps from a server whatever looks like a credential, unless it is named.
