@@ -83,6 +83,11 @@ impl Selection {
         decisions.filter(|(_, decision)| decision.is_ok()).map(|(tool, _)| tool).collect()
     }
 
+    /// Whether it can admit a tool that is not marked read-only.
+    pub fn may_write(&self) -> bool {
+        self.allow_writes && self.additions().next().is_some()
+    }
+
     /// Exclusions count too, since a slip in one lets through the very tool that was to be spared.
     pub fn unmatched(&self, tools: &[Tool]) -> Vec<Unmatched> {
         let names = || tools.iter().map(Tool::name);

@@ -76,6 +76,9 @@ const REFUSALS: &[&str] = &[
     r"\b(ENOENT|EEXIST|EISDIR|ENOTDIR|ENOTEMPTY|ENAMETOOLONG|EACCES|EPERM)\b|-32602",
 ];
 
+/// A longer text is data, and would take many times its size once parsed.
+const LONGEST_JSON_ERROR: usize = 64 << 10;
+
 static RUNTIME_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", RUNTIME_FAULTS));
 static LIBRARY_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", LIBRARY_FAULTS));
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| any_of("(?i)", REFUSALS));
@@ -116,10 +119,11 @@ pub fn has_succeeded(response: &Value) -> bool {
         return false;
     }
     let text = words(response);
-    let tells_error = match serde_json::from_str(&text) {
-        Ok(Value::String(text)) => TOLD_ERROR.is_match(&text),
-        Ok(value) => holds_error(&value),
-        Err(_) => TOLD_ERROR.is_match(&text),
+    let json = if text.len() <= LONGEST_JSON_ERROR { serde_json::from_str(&text).ok() } else { None };
+    let tells_error = match json {
+        Some(Value::String(text)) => TOLD_ERROR.is_match(&text),
+        Some(value) => holds_error(&value),
+        None => TOLD_ERROR.is_match(&text),
     };
     !tells_error && !holds_error(&response["result"]["structuredContent"])
 }

@@ -42,7 +42,7 @@ pub struct Case {
 #[derive(Default)]
 pub struct Context {
     pub offer: RefCell<Rc<Offer>>,
-    pub tools: RefCell<Rc<CalledTools>>,
+    tools: RefCell<Rc<CalledTools>>,
     pub askers: RefCell<Vec<Asker>>,
     /// The lists that are no longer as they first were.
     pub changed_lists: RefCell<Vec<List>>,
@@ -107,10 +107,19 @@ impl Context {
         self.tools.borrow().clone()
     }
 
-    /// Sees a call through the server's questions, and remembers it if there were any.
+    /// Later cases repeat and overlap calls, so they get no tool that writes.
+    pub fn keep_tools(&self, session: &Session, mut tools: CalledTools) {
+        tools.quick.retain(|tool| !session.may_write(tool.name()));
+        tools.slow.take_if(|(tool, _)| session.may_write(tool.name()));
+        self.tools.replace(tools.into());
+    }
+
+    /// Sees a call through the server's questions, and remembers it if there were any and it may be repeated.
     pub async fn converse(&self, session: &Session, method: &'static str, params: Value) -> Reply {
+        let writes =
+            method == method::TOOLS_CALL && params["name"].as_str().is_some_and(|name| session.may_write(name));
         let (reply, asker) = converse(session, method, params).await;
-        self.askers.borrow_mut().extend(asker);
+        self.askers.borrow_mut().extend(asker.filter(|_| !writes));
         reply
     }
 

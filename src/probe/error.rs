@@ -1,6 +1,6 @@
 //! Why nothing could be checked.
 
-use crate::mcp::Revision;
+use crate::mcp::{Revision, Unmatched};
 use crate::sys::process::SpawnError;
 use crate::transport::{Ending, HttpError, OldSseError};
 
@@ -25,6 +25,8 @@ pub enum RunError {
     OldSse(#[from] OldSseError),
     #[error("no `endpoint` event came in time")]
     NoEndpointEvent,
+    #[error(transparent)]
+    Unmatched(#[from] Unmatched),
     /// The run was given up before the opening was over, for this reason.
     #[error("{0}")]
     Abandoned(String),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::mcp::Revision;
+use crate::mcp::{Revision, Selection};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -10,6 +10,7 @@ pub struct Options {
     /// Patterns of the rules that will be judged, or none for all. Cases that cannot bear on them are left out.
     pub only: Vec<String>,
     pub no_calls: bool,
+    pub selection: Selection,
     /// How long one request may take.
     pub timeout: Duration,
     /// How long a process may take to start, or a host to wake.

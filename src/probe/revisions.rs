@@ -8,7 +8,7 @@ use super::detect::{Detected, OLD_SSE_REVISION, Tried, detect, failure, finish_h
 use super::driver::{Processes, Run, Session};
 use super::error::RunError;
 use super::{Options, Revisions, cases};
-use crate::mcp::{Revision, method};
+use crate::mcp::{Revision, Tool, method};
 use crate::transcript::TransportKind;
 use crate::transport::{Recorder, Target};
 
@@ -22,17 +22,19 @@ pub struct Probed {
     pub notes: Vec<String>,
 }
 
-/// Probes the server, which is logged as `name`. `progress` hears what is being done.
+/// Probes the server, which is logged as `name`. `progress` hears what is being done, and `before_calls` which
+/// tools are about to be called.
 pub async fn run(
     target: &Target,
     name: &str,
     recorder: &Recorder,
     options: &Options,
     progress: impl Fn(&str) + Send + Sync + 'static,
+    before_calls: impl Fn(&[Tool]) + Send + Sync + 'static,
 ) -> Result<Probed, RunError> {
-    let progress = Arc::new(progress);
+    let (progress, before_calls) = (Arc::new(progress), Arc::new(before_calls));
     let probe = async |target: &Target| {
-        let new_run = || Run::new(target, name, recorder, options, progress.clone());
+        let new_run = || Run::new(target, name, recorder, options, progress.clone(), before_calls.clone());
         let mut run = Arc::new(new_run());
         let mut probed = probe_and_close(&run).await;
         if run.processes.get_in_each_others_way() && !recorder.is_full() {
@@ -55,7 +57,10 @@ pub async fn run(
 async fn probe_and_close(run: &Arc<Run>) -> Result<Vec<Revision>, RunError> {
     let probed = probe_what_is_spoken(run).await;
     run.close_all().await;
-    probed
+    match run.unmatched.get() {
+        Some(unmatched) => Err(unmatched.clone().into()),
+        None => probed,
+    }
 }
 
 /// Returns the revisions that there is something to judge in.
@@ -87,7 +92,8 @@ async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError>
 
 async fn probe_both_eras(stateless: &Session) -> Result<Vec<Revision>, RunError> {
     let run = &stateless.run;
-    let handshake = if run.processes.take_turns {
+    // What one era wrote would change what the other was reading.
+    let handshake = if run.processes.take_turns || run.options.selection.may_write() {
         probe_revision(stateless).await;
         probe_handshake_if_spoken(stateless).await
     } else {

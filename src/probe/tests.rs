@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::driver::{Run, Session};
 use super::*;
-use crate::mcp::Revision;
+use crate::mcp::{Revision, Selection};
 use crate::net::listener::{Body, Listener};
 use crate::sys::process::ProcessSpec;
 use crate::transport::{Endpoint, Recorder, Target};
@@ -15,6 +15,7 @@ const OPTIONS: Options = Options {
     revisions: Revisions::Newest,
     only: Vec::new(),
     no_calls: false,
+    selection: Selection { patterns: Vec::new(), allow_writes: false },
     timeout: Duration::from_secs(10),
     start_timeout: Duration::from_secs(600),
 };
@@ -23,7 +24,7 @@ const OPTIONS: Options = Options {
 async fn a_silent_process_gets_the_whole_time_to_start_and_no_blame() {
     let target = Target::Stdio(ProcessSpec::new("sh", ["-c", "while read line; do :; done"]));
     let began = Instant::now();
-    let error = run(&target, "silent", &Recorder::new(Default::default()), &OPTIONS, |_| {}).await.unwrap_err();
+    let error = run(&target, "silent", &Recorder::new(Default::default()), &OPTIONS, |_| {}, |_| {}).await.unwrap_err();
     assert_eq!(error.to_string(), "it did not answer within 600 s; if it is slow to start, raise --start-timeout");
     assert!(began.elapsed() >= OPTIONS.timeout + OPTIONS.start_timeout);
 }
@@ -39,7 +40,8 @@ async fn closing_a_connection_wakes_a_request_that_waits_on_the_shared_stream() 
         http::Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
     };
     tokio::spawn(listener.serve(accept_and_keep_silent, Default::default()));
-    let mut run = Run::new(&target, "old", &Recorder::new(Default::default()), &OPTIONS, Arc::new(|_| {}));
+    let mut run =
+        Run::new(&target, "old", &Recorder::new(Default::default()), &OPTIONS, Arc::new(|_| {}), Arc::new(|_| {}));
     run.is_old_sse = true.into();
     let session = Session::connect(&Arc::new(run), Revision::V2024_11_05).await.unwrap();
     let connection = session.connection().await;

@@ -14,6 +14,8 @@ pub struct Coverage {
     pub tools: Vec<ToolUse>,
     /// The command that would call those that were withheld, from [`command_for_rest`].
     pub rest: Option<String>,
+    /// No list was seen, as in part of a log, so `tools` holds only those that were called.
+    pub is_unlisted: bool,
 }
 
 impl Coverage {
@@ -21,6 +23,9 @@ impl Coverage {
     pub fn line(&self) -> String {
         let called = self.tools.iter().filter(|tool| tool.calls > 0).count();
         let succeeded = self.tools.iter().filter(|tool| tool.succeeded > 0).count();
+        if self.is_unlisted {
+            return format!("no list of tools seen, {called} called, {succeeded} succeeded");
+        }
         format!("{} listed, {called} called, {succeeded} succeeded", counted(self.tools.len(), "tool"))
     }
 
@@ -102,7 +107,8 @@ mod tests {
     #[test]
     fn the_summary_counts_tools_and_names_those_that_never_succeeded() {
         let used = |name, calls, succeeded| ToolUse { calls, succeeded, ..ToolUse::new(name) };
-        let coverage = Coverage { tools: vec![used("a", 5, 2), used("b\x1b", 3, 0), used("c", 0, 0)], rest: None };
+        let coverage =
+            Coverage { tools: vec![used("a", 5, 2), used("b\x1b", 3, 0), used("c", 0, 0)], ..Coverage::default() };
         assert_eq!(coverage.summary(), "3 tools listed, 2 called, 1 succeeded; never succeeded: b\\u001b");
     }
 

@@ -21,6 +21,8 @@ pub const BACK_TO_BACK: &str = "back-to-back";
 pub const OPENINGS: &str = "openings";
 /// The label of a client that has all the habits of opening at once. If it fails, each is tried by itself.
 pub const ALL_OPENING_HABITS: &str = "habit: from a client that opens in the manner of several real ones at once";
+/// The label of the calls that try each tool. No other probe calls a tool that writes.
+pub const TOOL_CALLS: &str = "tool-calls";
 /// The label of two calls at once of a tool that has shown how long it takes, so that silence is no slowness.
 pub const OVERLAPPING_CALLS: &str = "overlapping-calls";
 /// The label of calls whose questions we decline, answer badly or do not allow, so that they may fail.

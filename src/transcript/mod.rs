@@ -7,6 +7,7 @@ mod pairing;
 mod record;
 mod redact;
 pub mod select;
+pub mod tools;
 pub mod turns;
 
 pub use marker::REDACTED;

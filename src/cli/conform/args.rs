@@ -24,6 +24,7 @@ Examples:
   mcp-lab conform --server builtin                      the built-in server, over stdio and HTTP
   mcp-lab conform https://example.com/mcp --bearer-env TOKEN
   mcp-lab conform --revision all -- python server.py
+  mcp-lab conform --tools '*' --allow-writes -- python server.py
   mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
   mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
@@ -43,7 +44,7 @@ pub struct Args {
     pub only: Vec<String>,
 
     /// Call no tool, not even a read-only one
-    #[arg(long, conflicts_with = "sessions")]
+    #[arg(long, conflicts_with_all = ["sessions", "patterns"])]
     pub no_calls: bool,
 
     /// How long one request may take
@@ -55,7 +56,7 @@ pub struct Args {
     pub start_timeout: Option<Duration>,
 
     /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions", "patterns"])]
     pub log: Option<PathBuf>,
 
     /// List the rules
@@ -111,6 +112,15 @@ pub struct Args {
 impl Args {
     pub fn start_timeout(&self, target: &Target) -> Duration {
         self.start_timeout.unwrap_or(Duration::from_secs(if matches!(target, Target::Stdio(_)) { 60 } else { 90 }))
+    }
+
+    pub fn runs_probes(&self) -> bool {
+        self.log.is_none() && (self.sessions.sessions.is_empty() || self.probes)
+    }
+
+    /// Whether the run calls, by itself, the tools that it may.
+    pub fn probes_tools(&self) -> bool {
+        self.runs_probes() && !self.no_calls
     }
 
     pub fn only_revision(&self) -> Option<Revision> {

@@ -1,26 +1,30 @@
 //! Probes a running server and judges the traffic.
 
 use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::scenarios::{Ran, Scenarios};
-use super::{Args, DEFAULT_TIMEOUT, repeat};
+use super::{Args, DEFAULT_TIMEOUT, coverage, repeat};
 use crate::cli::connect::ConnectArgs;
+use crate::cli::selection::writes_warning;
 use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN, Named, Server};
-use crate::cli::{Context, serve};
+use crate::cli::{Context, output, serve};
 use crate::client;
-use crate::mcp::{Party, meta};
+use crate::mcp::{Party, Tool, meta};
 use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step};
 use crate::rules::{self, Check, Scope, Status, probes};
 use crate::script::Setup;
 use crate::sdk;
+use crate::sys::lock;
 use crate::sys::process::quote;
 use crate::sys::text::excerpt;
+use crate::transcript::tools::ToolsSeen;
 use crate::transcript::{Event, Record, TransportKind, select};
 use crate::transport::{Recorder, Target};
 
@@ -31,17 +35,33 @@ struct Checker<'a> {
     context: &'a Context,
     interruption: &'a Interruption,
     scenarios: Scenarios,
+    tools: ToolsSeen,
+    /// The tools that the user has been told will be called.
+    announced: Arc<Mutex<HashSet<String>>>,
     report: Report,
 }
 
 pub async fn check(args: &Args, context: &Context, interruption: &Interruption) -> anyhow::Result<Report> {
     ensure!(
-        args.sessions.sessions.is_empty() || args.probes || args.revision != Some(Revisions::All),
+        args.runs_probes() || args.revision != Some(Revisions::All),
         "--revision all is for the probes, and a session runs in one revision; name that one, or add --probes"
+    );
+    ensure!(
+        args.runs_probes() || args.tools.patterns.is_empty(),
+        "--tools is for the probes, and a session calls the tools that it names; leave it out, or add --probes"
     );
     let server = args.target.resolve(args.url.as_deref(), context)?;
     let scenarios = args.sessions.load(context)?;
-    let mut checker = Checker { args, context, interruption, scenarios, report: Report::default() };
+    let mut checker = Checker {
+        args,
+        context,
+        interruption,
+        scenarios,
+        tools: ToolsSeen::default(),
+        announced: Arc::default(),
+        report: Report::default(),
+    };
+    let is_built_in = matches!(server, Server::BuiltIn);
     match server {
         Server::Other(server) => {
             checker.report.target = excerpt(&context.redactor().text(&server.target.to_string()), 300);
@@ -49,6 +69,8 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
         }
         Server::BuiltIn => checker.check_built_in().await?,
     }
+    checker.report.tools = coverage::of(&checker.tools, args, &target_words(args, is_built_in, context).join(" "));
+    checker.report.notes.extend(coverage::lacking_permission(&checker.tools, &args.tools.selection()));
     if interruption.token.is_cancelled() {
         checker.report.incomplete = Some("the run was interrupted".into());
     }
@@ -75,7 +97,7 @@ impl Checker<'_> {
         let recorder = self.context.recorder(args.transcript.as_deref())?;
         recorder.keep_in_memory();
         let spinner = spinner();
-        let is_probed = !self.scenarios.are_named() || args.probes;
+        let is_probed = args.runs_probes();
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
 
         let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
@@ -100,6 +122,7 @@ impl Checker<'_> {
 
         let records = select::without_wrong_paths(recorder.records());
         let transport = transport_of(&records);
+        self.tools.add(&records);
         self.report.steps.extend(ran.results.into_iter().map(|result| Step::new(result, transport)));
         let source = source(args, is_scratch, self.context);
         let recognised = sdk::recognise(&records);
@@ -127,8 +150,17 @@ impl Checker<'_> {
             revisions: self.args.revision.unwrap_or_default(),
             only: self.args.only.clone(),
             no_calls: self.args.no_calls,
+            selection: self.args.tools.selection(),
             timeout: self.args.timeout,
             start_timeout: self.args.start_timeout(&server.target),
+        };
+        let (announced, line) = (self.announced.clone(), spinner.downgrade());
+        let before_calls = move |tools: &[Tool]| {
+            let mut announced = lock(&announced);
+            let new = tools.iter().filter(|tool| announced.insert(tool.name().to_owned()));
+            if let (Some(warning), Some(spinner)) = (writes_warning(new), line.upgrade()) {
+                spinner.suspend(|| output::warn(warning));
+            }
         };
         let spinner = spinner.downgrade();
         let progress = move |doing: &str| {
@@ -136,7 +168,7 @@ impl Checker<'_> {
                 spinner.set_message(excerpt(doing, 70));
             }
         };
-        let outcome = probe::run(&server.target, &server.name, recorder, &options, progress).await;
+        let outcome = probe::run(&server.target, &server.name, recorder, &options, progress, before_calls).await;
         outcome.with_context(|| self.report.target.clone())
     }
 }
@@ -187,8 +219,13 @@ fn source(args: &Args, is_built_in: bool, context: &Context) -> String {
     let probes = args.probes.then(|| "--probes".to_owned());
     // With `=`, a file cannot take the URL after it for another.
     let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
+    let flags = [no_calls, timeout, start_timeout, probes].into_iter().flatten().chain(args.tools.to_words());
+    flags.chain(sessions).chain(target_words(args, is_built_in, context)).collect::<Vec<_>>().join(" ")
+}
+
+/// The arguments that name the server, quoted and with secrets hidden.
+fn target_words(args: &Args, is_built_in: bool, context: &Context) -> Vec<String> {
     let built_in = (is_built_in && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
-    let flags = [no_calls, timeout, start_timeout, probes, built_in].into_iter().flatten().chain(sessions);
     let target = context.redactor().command(&args.target.to_words(args.url.as_deref()));
-    flags.chain(target.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
+    built_in.into_iter().chain(target.iter().map(|word| quote(word))).collect()
 }

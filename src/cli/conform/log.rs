@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, ensure};
 
-use super::{Args, repeat};
+use super::{Args, coverage, repeat};
 use crate::cli::Context;
 use crate::cli::transcripts::{Growth, TranscriptFile};
 use crate::report::conformance::{Entry, Report};
@@ -15,6 +15,7 @@ use crate::sys::process::quote;
 use crate::sys::text;
 use crate::transcript::Record;
 use crate::transcript::select::Selection;
+use crate::transcript::tools::ToolsSeen;
 use crate::transcript::turns::turns;
 
 const TOO_THIN: &str = "answers no request in it but the opening";
@@ -36,6 +37,10 @@ pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Repo
         let command = repeat(&check, args.fail_on, &source);
         report.entries.push(Entry::new(check, &records, recognised.as_ref(), None, command));
     }
+    let mut seen = ToolsSeen::default();
+    seen.add(&records);
+    // A log may come from anyone, so no command is taken from it.
+    report.tools = coverage::of(&seen, args, "SERVER");
     // With --only, the rules that were asked for may well be those of the opening.
     let servers = has_answers(&records, !args.only.is_empty());
     if servers.values().any(|has_answers| *has_answers) {

@@ -1,6 +1,7 @@
 //! `mcp-lab conform`.
 
 mod args;
+mod coverage;
 mod live;
 mod log;
 mod reference;

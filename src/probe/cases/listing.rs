@@ -7,5 +7,10 @@ pub const CASE: Case = Case::new("listing", |session, context| Box::pin(send(ses
 
 async fn send(session: &Session, context: &Context) {
     let listed = join_all(List::ALL.map(|list| Listed::read(session, list))).await;
+    // A later revision may list fewer tools, as when a tool of the first has taken some away.
+    let has_tools = listed.iter().any(|listed| listed.list == List::TOOLS && listed.is_served);
+    if has_tools && session.run.is_first_to("check the selection") {
+        session.check_selection();
+    }
     context.offer.replace(Offer(listed).into());
 }

@@ -137,7 +137,11 @@ pub async fn run(session: &Session) {
     let features = async {
         if judges_more_than(session, PROTOCOL_AREAS) {
             for step in FEATURES {
-                side_by_side(step).await;
+                // A tool that writes could remove a resource between its listing and its reading.
+                let width = if session.run.options.selection.may_write() { 1 } else { step.len() };
+                for cases in step.chunks(width) {
+                    side_by_side(cases).await;
+                }
             }
         }
     };

@@ -1,4 +1,4 @@
-//! Calls the tools that say they are harmless, and no others: with likely arguments, unusual ones and wrong ones.
+//! Calls the selected tools, and no others: with likely arguments, unusual ones and wrong ones.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use crate::probe::case::*;
 use crate::probe::driver::Reply;
 use crate::schema::generate::{Clues, Form, Style};
 
-pub const CASE: Case = Case::new("tool-calls", |session, context| Box::pin(send(session, context)));
+pub const CASE: Case = Case::new(probes::TOOL_CALLS, |session, context| Box::pin(send(session, context)));
 
 const MOST_TOOLS: usize = 50;
 /// How many options of an `enum` are tried, besides its last.
@@ -28,15 +28,16 @@ struct Calls<'a> {
 }
 
 async fn send(session: &Session, context: &Context) {
-    let mut safe = session.safe_tools();
-    safe.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
-    if safe.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && !session.run.options.no_calls {
+    let mut selected = session.tools_to_call();
+    selected.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
+    let is_default_choice = !session.run.options.no_calls && session.run.options.selection.patterns.is_empty();
+    if selected.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && is_default_choice {
         session.run.gaps.note("no tool has `readOnlyHint: true` and `openWorldHint: false`, so none was called");
     }
     let calls = Calls { session, context, clues: RefCell::default(), unanswered: Cell::default() };
 
     // What the tools that need nothing return is often what the others need.
-    let chosen = sample(session, &safe, MOST_TOOLS, "read-only tools");
+    let chosen = sample(session, &selected, MOST_TOOLS, "tools that may be called");
     let (simple, demanding): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|tool| needs_no_argument(tool));
     let mut timed = calls.each(simple, Calls::first).await;
     timed.extend(calls.each(demanding, Calls::first).await);
@@ -49,7 +50,7 @@ async fn send(session: &Session, context: &Context) {
     set_log_level(session, "emergency").await;
     calls.each(&quick, Calls::vary).await;
     calls.each(timed.iter().map(|(tool, _)| tool), Calls::misuse).await;
-    context.tools.replace(CalledTools { quick, slow, clues: calls.clues.take() }.into());
+    context.keep_tools(session, CalledTools { quick, slow, clues: calls.clues.take() });
 }
 
 pub fn needs_no_argument(tool: &Tool) -> bool {

@@ -125,7 +125,7 @@ impl Request {
             return Attempt::Disturbed;
         }
         if let (method::TOOLS_LIST, Some(page)) = (self.method(), reply.result()) {
-            lock(&session.known.tools).learn(page);
+            lock(&session.known.tools).learn(page, &run.options.selection);
         }
         Attempt::Done(pending.reply)
     }

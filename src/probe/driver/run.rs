@@ -14,7 +14,7 @@ use super::inbox::FIRST_ID;
 use super::pace::Pace;
 use super::processes::Processes;
 use super::spelling::Spelling;
-use crate::mcp::Revision;
+use crate::mcp::{Revision, Tool, Unmatched};
 use crate::net::url::is_loopback;
 use crate::probe::Options;
 use crate::probe::error::RunError;
@@ -30,11 +30,15 @@ const START_MARGIN: u32 = 3;
 /// Hears what is being done.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// Hears which tools are about to be called, once for each revision.
+pub type BeforeCalls = Arc<dyn Fn(&[Tool]) + Send + Sync>;
+
 pub struct Run {
     pub target: Target,
     pub recorder: Recorder,
     pub options: Options,
     pub progress: Progress,
+    pub before_calls: BeforeCalls,
     pub pace: Pace,
     pub gaps: Arc<Gaps>,
     pub is_remote: bool,
@@ -46,6 +50,8 @@ pub struct Run {
     pub processes: Processes,
     /// The first method for which the server wanted credentials that we lack.
     pub denied_method: OnceLock<String>,
+    /// A pattern of the selection that matches no tool, for which the run was given up.
+    pub unmatched: OnceLock<Unmatched>,
     /// How long the first process took to start, or the host to wake. Zero if it never answered.
     pub first_start: OnceLock<Duration>,
     /// A tool call was left running, and may be holding up a server that does one thing at a time.
@@ -59,13 +65,21 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(target: &Target, name: &str, recorder: &Recorder, options: &Options, progress: Progress) -> Self {
+    pub fn new(
+        target: &Target,
+        name: &str,
+        recorder: &Recorder,
+        options: &Options,
+        progress: Progress,
+        before_calls: BeforeCalls,
+    ) -> Self {
         let is_remote = matches!(target, Target::Http(endpoint) if !is_loopback(&endpoint.url));
         Self {
             target: target.clone(),
             recorder: recorder.clone(),
             options: options.clone(),
             progress,
+            before_calls,
             pace: Pace::new(is_remote),
             gaps: Arc::new(Gaps::new(recorder.clone())),
             is_remote,
@@ -74,6 +88,7 @@ impl Run {
             lacks_handshake: false.into(),
             processes: Processes::default(),
             denied_method: OnceLock::new(),
+            unmatched: OnceLock::new(),
             first_start: OnceLock::new(),
             has_slow_call: false.into(),
             breakdowns: 0.into(),

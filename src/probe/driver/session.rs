@@ -12,7 +12,7 @@ use super::tools::KnownTools;
 use super::{Reply, Run, client_capabilities};
 use crate::mcp::{List, Revision, Tool, era, headers, method};
 use crate::probe::error::RunError;
-use crate::rules::probes::is_invented_version;
+use crate::rules::probes::{self, is_invented_version};
 use crate::sys::lock;
 use crate::transcript::TransportKind;
 
@@ -154,14 +154,35 @@ impl Session {
         self.known.plain_method.get_or_init(|| method);
     }
 
-    /// Of the tools that this revision's listings have shown so far, those that may be called.
-    pub fn safe_tools(&self) -> Vec<Tool> {
-        if self.run.options.no_calls { Vec::new() } else { lock(&self.known.tools).safe() }
+    /// Of the tools that this revision's listings have shown so far, those that may be called. The user is told.
+    pub fn tools_to_call(&self) -> Vec<Tool> {
+        let (run, known) = (&self.run, lock(&self.known.tools));
+        if run.options.no_calls || run.gaps.is_abandoned() {
+            return Vec::new();
+        }
+        let tools: Vec<_> = run.options.selection.admitted(known.listed()).into_iter().cloned().collect();
+        (run.before_calls)(&tools);
+        tools
+    }
+
+    /// Ends the run if a pattern matches none of the tools so far. It may be an exclusion with a slip in it.
+    pub fn check_selection(&self) {
+        let unmatched = self.run.options.selection.unmatched(lock(&self.known.tools).listed());
+        if let Some(first) = unmatched.into_iter().next() {
+            self.run.gaps.abandon(first.to_string());
+            self.run.unmatched.get_or_init(|| first);
+        }
+    }
+
+    pub fn may_write(&self, tool: &str) -> bool {
+        lock(&self.known.tools).may_write(tool)
     }
 
     /// A `tools/call` that fails this test is never sent.
     pub(super) fn may_call(&self, name: &str) -> bool {
-        !self.run.options.no_calls && !lock(&self.known.tools).is_barred(name)
+        let known = lock(&self.known.tools);
+        let is_in_its_place = self.label == probes::TOOL_CALLS || !known.may_write(name);
+        !self.run.options.no_calls && !known.is_barred(name) && is_in_its_place
     }
 }
 

@@ -29,6 +29,9 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
     }
     document.lead.push(Block::Verdict(Text::from(report.conclusion()).toned(report.verdict().tone())));
     document.lead.push(Block::Table(summary(report)));
+    if let Some(tools) = &report.tools {
+        document.lead.extend(tools.blocks());
+    }
     for note in report.unchecked() {
         document.lead.push(Block::Notice("Note", Text::marked(note)));
     }
@@ -47,6 +50,9 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
         for found in block.findings.iter().filter(|_| verbose) {
             add_finding(&mut document, found, detail, verbose);
         }
+    }
+    if let Some(tools) = &report.tools {
+        tools.add_table(&mut document);
     }
     for (title, entries) in report.sections() {
         let table = Table::new(CHECK_COLUMNS, entries.iter().map(|entry| check_row(entry, detail)));

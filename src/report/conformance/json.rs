@@ -25,6 +25,8 @@ pub fn render(report: &Report) -> String {
         "conclusion": report.conclusion(),
         "notes": report.unchecked(),
         "summary": report.total(),
+        "tools": report.tools.as_ref().map_or(&[][..], |coverage| &coverage.tools),
+        "tools_command": report.tools.as_ref().and_then(|coverage| coverage.rest.as_ref()),
         "checks": report.entries.iter().map(check).collect::<Value>(),
         "steps": report.steps.iter().map(step).collect::<Value>(),
         "stale": stale.collect::<Value>(),

@@ -4,6 +4,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::model::{Entry, Report, Step, Verdict, stale_message};
 use crate::report::kit::escape::xml;
+use crate::report::tools::Coverage;
 use crate::rules::Status;
 
 pub fn render(report: &Report) -> String {
@@ -24,6 +25,7 @@ pub fn render(report: &Report) -> String {
     for (title, steps) in report.sessions() {
         add(&title, steps.iter().map(step).collect());
     }
+    add("tools", report.tools.iter().map(coverage).collect());
     let stale = report.stale.iter().map(|known| case(&known.id, Status::Fail, &stale_message(known), ""));
     add("baseline", stale.collect());
     add("unchecked", report.unchecked().into_iter().map(|note| case(note, Status::Skip, note, "")).collect());
@@ -55,6 +57,14 @@ fn whose(entry: &Entry, report: &Report) -> String {
         Some(release) => format!(" (from {sdk}, mended in {release})"),
         None => format!(" (from {sdk})"),
     }
+}
+
+/// It has one name in every run, so that a CI system can follow it. What ran is in its output.
+fn coverage(tools: &Coverage) -> TestCase {
+    let mut case = TestCase::new("coverage", TestCaseStatus::success());
+    let rest = tools.rest.as_ref().map(|command| format!("\nto call the rest: {command}")).unwrap_or_default();
+    case.set_system_out(xml(&(tools.summary() + &rest)));
+    case
 }
 
 fn step(step: &Step) -> TestCase {

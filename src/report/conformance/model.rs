@@ -8,6 +8,7 @@ use super::evidence::{self, Quote};
 use crate::mcp::Revision;
 use crate::probe::baseline::Known;
 use crate::report::kit::Tone;
+use crate::report::tools::Coverage;
 use crate::rules::{Check, Status};
 use crate::script;
 use crate::sdk::{self, Blamed, Recognised, Sdk};
@@ -26,6 +27,8 @@ pub struct Report {
     pub fail_on: FailOn,
     pub entries: Vec<Entry>,
     pub steps: Vec<Step>,
+    /// `None` if the run neither listed nor called a tool.
+    pub tools: Option<Coverage>,
     /// Baseline entries for what now passes.
     pub stale: Vec<Known>,
     /// Why the run could not check all that it was asked to.

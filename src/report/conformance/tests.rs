@@ -3,8 +3,9 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::jsonrpc::Payload;
-use crate::mcp::{Party, Revision};
+use crate::mcp::{Party, Revision, ToolUse, Withheld};
 use crate::probe::baseline::Known;
+use crate::report::tools::Coverage;
 use crate::rules::{self, Check, Fault, Level, Status};
 use crate::sdk;
 use crate::transcript::mask::Difference;
@@ -53,7 +54,14 @@ fn with_everything() -> Report {
         entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
     ];
     let stale = vec![Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() }];
-    Report { steps: vec![step], stale, notes: vec![HOSTILE.into()], ..of(entries) }
+    let tools = vec![
+        ToolUse { calls: 3, succeeded: 2, ..ToolUse::new("search") },
+        ToolUse { calls: 1, ..ToolUse::new(HOSTILE) },
+        ToolUse { not_called: Some(Withheld::Writes.to_string()), ..ToolUse::new("delete") },
+    ];
+    let rest = Some("mcp-lab conform --tools='*' --allow-writes -- server".into());
+    let tools = Some(Coverage { tools, rest, is_unlisted: false });
+    Report { steps: vec![step], tools, stale, notes: vec![HOSTILE.into()], ..of(entries) }
 }
 
 #[test]

@@ -30,6 +30,9 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let summary = report.summary();
     let width = summary.iter().map(|(title, _)| title.chars().count()).max().unwrap_or(0);
     out.extend(summary.iter().map(|(title, tally)| format!("  {title:width$}  {tally}\n")));
+    if let Some(tools) = &report.tools {
+        out += &tools.text();
+    }
     out.extend(report.unchecked().iter().map(|note| format!("  {NOTED}note{NOTED:#}: {note}\n")));
     let style = report.verdict().tone().strong();
     out += &format!("{style}{}{style:#}\n", report.conclusion());

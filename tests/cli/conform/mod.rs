@@ -18,6 +18,7 @@ mod shop;
 #[cfg(unix)]
 mod stdio;
 mod strict_clients;
+mod tools;
 
 use serde_json::Value;
 

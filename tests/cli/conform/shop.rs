@@ -27,10 +27,15 @@ impl Default for Shop {
 }
 
 impl Shop {
-    /// The report of `conform`, and the params of every `tools/call` that arrived.
-    pub async fn check(self, args: &[&str]) -> (Value, Vec<Value>) {
+    pub async fn open(self) -> MockServer {
         let server = MockServer::start().await;
         Mock::given(any()).respond_with(self).mount(&server).await;
+        server
+    }
+
+    /// The report of `conform`, and the params of every `tools/call` that arrived.
+    pub async fn check(self, args: &[&str]) -> (Value, Vec<Value>) {
+        let server = self.open().await;
         let report = super::conform(&Lab::new(), &[&[format!("{}/mcp", server.uri()).as_str()], args].concat());
         let requests = server.received_requests().await.unwrap();
         let messages = requests.iter().filter_map(|request| request.body_json::<Value>().ok());

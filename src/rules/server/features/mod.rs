@@ -18,7 +18,7 @@ mod sampling;
 mod shapes;
 pub(super) mod subscriptions;
 mod syntax;
-mod tool_calls;
+pub(super) mod tool_calls;
 pub(super) mod tools;
 
 use crate::rules::Rule;

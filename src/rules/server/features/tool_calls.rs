@@ -143,7 +143,7 @@ fn name_case_sensitive(view: View<'_>, found: &mut Findings) {
 
 fn structured_matches_schema(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
-    let mut schemas = Schemas { revision: view.revision, compiled: HashMap::new() };
+    let mut schemas = Schemas::new(view.revision);
     for (call, result) in view.final_results(TOOLS_CALL).filter(|(call, _)| call.succeeded()) {
         let tool = catalog.get(call, &call.params()["name"]);
         let Some(schema) = tool.map(|tool| &tool["outputSchema"]).filter(|schema| schema.is_object()) else { continue };
@@ -181,7 +181,7 @@ fn embedded_resource_capability(view: View<'_>, found: &mut Findings) {
 
 fn execution_errors(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
-    let mut schemas = Schemas { revision: view.revision, compiled: HashMap::new() };
+    let mut schemas = Schemas::new(view.revision);
     // If the same call works at other times, the cause may be the client: a capability it lacks, or its answer.
     let working: HashSet<_> =
         view.calls(TOOLS_CALL).filter(|call| call.succeeded() || call.needs_input()).map(Msg::identity).collect();
@@ -192,11 +192,10 @@ fn execution_errors(view: View<'_>, found: &mut Findings) {
         let Some(tool) = catalog.get(call, &params["name"]) else { continue };
         let about_the_request = matches!(call.code(), Some(Code(-32602..=-32600 | -32099..=-32020)));
         let is_first_try = !call.is_retry() && params.get("task").is_none();
-        let none = Value::Object(Default::default());
         if about_the_request || !is_first_try || !view.param_faults(call).is_empty() {
             continue;
         }
-        if schemas.judge(&tool["inputSchema"], params.get("arguments").unwrap_or(&none)) == Verdict::Valid {
+        if schemas.has_valid_arguments(tool, call) {
             found.require_reply(call.error().is_none(), call, format_args!("{} with valid arguments", call.subject()));
         }
     }
@@ -238,12 +237,21 @@ fn finished(view: View<'_>) -> impl Iterator<Item = Msg<'_>> {
 }
 
 /// Compiles each schema once.
-struct Schemas<'a> {
+pub struct Schemas<'a> {
     revision: Revision,
     compiled: HashMap<&'a Value, Compiled>,
 }
 
 impl<'a> Schemas<'a> {
+    pub fn new(revision: Revision) -> Self {
+        Self { revision, compiled: HashMap::new() }
+    }
+
+    pub fn has_valid_arguments(&mut self, tool: &'a Value, call: Msg<'_>) -> bool {
+        let none = Value::Object(Default::default());
+        self.judge(&tool["inputSchema"], call.params().get("arguments").unwrap_or(&none)) == Verdict::Valid
+    }
+
     fn judge(&mut self, schema: &'a Value, value: &Value) -> Verdict {
         let has_default_dialect = self.revision.has_default_dialect();
         self.compiled.entry(schema).or_insert_with(|| Compiled::new(schema, has_default_dialect)).judge(value)

@@ -1,5 +1,6 @@
 //! Advice on behaviour that breaks a real client, but no sentence of the specification.
 
+mod exceptions;
 mod http;
 mod liveness;
 mod offer;
@@ -10,6 +11,6 @@ mod sources;
 
 use crate::rules::Rule;
 
-/// `outcomes` is the widest net, so it comes last.
+/// `outcomes` and `exceptions` take what no other rule has claimed, so they come last.
 pub const AREAS: &[&[Rule]] =
-    &[opening::RULES, offer::RULES, liveness::RULES, http::RULES, sessions::RULES, outcomes::RULES];
+    &[opening::RULES, offer::RULES, liveness::RULES, http::RULES, sessions::RULES, outcomes::RULES, exceptions::RULES];

@@ -1,8 +1,10 @@
 //! The last net: a legal request of a probe that failed, and that no narrower rule has claimed.
 
 use super::sources::TYPESCRIPT_REQUESTS;
+use crate::mcp::Tool;
 use crate::rules::prelude::*;
 use crate::rules::server::features::errors::admits_absence;
+use crate::rules::server::features::listing::listed;
 use crate::rules::server::features::subscriptions::offers_any;
 use crate::rules::server::protocol::calls::{Served, is_legal, request_key};
 
@@ -21,6 +23,8 @@ pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPE
         "@ 2025-11-25 ; > 1 ping ; < 1 {} ; @ 2025-11-25 bare ; > 1 initialize ; < 1 {} ; > 2 ping | probe a ; > timeout 2",
     ])
     .passes(&[
+        "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} | probe a ; < 2 {}
+         > 3 tools/call {name:'a'} | probe a ; < 3 error {code:-32602,message:'It exists already'}",
         "> 1 tools/list | probe a ; < 1 {} ; > 2 resources/read {uri:'a:1'} | probe a ; < 2 error {code:1,message:'No row at a:1'}",
         "> 1 tools/call {name:'a'} | probe a ; < 1 {resultType:'input_required'} ; @ | client {} ; > 1 tools/call {name:'a'} | probe a ; < 1 error -32603",
     ])];
@@ -32,8 +36,11 @@ fn request_served(view: View<'_>, found: &mut Findings) {
     let with_client =
         |call: Msg<'_>| (request_key(call), call.client_capabilities().filter(|_| asks).map(Value::to_string));
     let working: HashSet<_> = view.results(method::TOOLS_CALL).map(|(call, _)| with_client(call)).collect();
+    let has_written = has_called_a_writer(view);
     for call in view.concluded_calls().filter(|call| is_judged(view, *call)) {
         let is_served_elsewhere = match call.method {
+            // What is there to be found or read changes with each write, and so may the answer.
+            method::TOOLS_CALL | method::RESOURCES_READ | method::PROMPTS_GET if has_written => false,
             method::TOOLS_CALL => working.contains(&with_client(call)),
             _ => served.includes_like(call),
         };
@@ -53,6 +60,13 @@ fn request_served(view: View<'_>, found: &mut Findings) {
             found.fault_unless_claimed(call.at, call, message);
         }
     }
+}
+
+fn has_called_a_writer(view: View<'_>) -> bool {
+    let tools = listed(view, List::TOOLS).filter_map(|(_, entry)| Tool::new(entry.clone()));
+    let writers: HashSet<_> = tools.filter(|tool| !tool.is_read_only()).map(|tool| tool.name().to_owned()).collect();
+    let mut calls = view.every_revision().calls(method::TOOLS_CALL);
+    calls.any(|call| call.params()["name"].as_str().is_some_and(|name| writers.contains(name)))
 }
 
 fn is_judged(view: View<'_>, call: Msg<'_>) -> bool {
