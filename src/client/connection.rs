@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use super::clock::Clock;
 use super::error::Limit;
 use super::inbox::{Inbox, flood_limit};
+use super::measuring::{Measuring, skim_tool_result};
 use super::{Error, Options, delegate};
 use crate::jsonrpc::{Flaw, Id, Message, Notification, Payload, Request, Response, weight};
 use crate::mcp::{headers, meta, method};
@@ -39,6 +40,8 @@ pub struct Connection {
     pub clock: Clock,
     /// Cancellations on their way, which closing waits for.
     pub cancellations: TaskTracker,
+    pub measuring: OnceLock<Measuring>,
+    pub cause_of_end: OnceLock<Error>,
     /// Cancelled when the connection ends, which stops its background tasks.
     ended: CancellationToken,
     /// The server's requests that are being answered.
@@ -57,6 +60,8 @@ impl Connection {
             inbox: Mutex::default(),
             clock: Clock::start(),
             cancellations: TaskTracker::new(),
+            measuring: OnceLock::new(),
+            cause_of_end: OnceLock::new(),
             ended: CancellationToken::new(),
             questions: Mutex::default(),
             next_id: AtomicI64::new(1),
@@ -109,8 +114,15 @@ impl Connection {
         Ok(())
     }
 
-    /// Repeats a request only when the server has said that it did not act on it.
+    /// Repeats a request only when the server has said that it did not act on it, and never while measuring.
     pub async fn send_patiently(&self, request: HttpRequest) -> Result<Option<HttpReply>, Error> {
+        if self.measuring.get().is_some() {
+            return Ok(self.link.send(request).await?);
+        }
+        Box::pin(self.send_until_taken(request)).await
+    }
+
+    async fn send_until_taken(&self, request: HttpRequest) -> Result<Option<HttpReply>, Error> {
         let mut retries = Retries::begin();
         loop {
             let Some(reply) = self.link.send(request.clone()).await? else { return Ok(None) };
@@ -147,6 +159,17 @@ impl Connection {
     }
 
     fn receive_messages(self: &Arc<Self>, payload: &Payload, claims: impl Fn(&Response) -> bool) -> Option<Response> {
+        if self.measuring.get().is_some_and(|measuring| measuring.skims.load(Ordering::Acquire))
+            && let Some(response) = skim_tool_result(payload)
+        {
+            if claims(&response) {
+                return Some(response);
+            }
+            if !self.deliver(response) {
+                self.count_unasked(1, payload.bytes().len());
+            }
+            return None;
+        }
         let (json, flaw) = payload.parse();
         let values = match json {
             Some(Value::Array(batch)) => batch,
@@ -158,10 +181,7 @@ impl Connection {
             is_understood = true;
             match message {
                 Message::Response(response) if claimed.is_none() && claims(&response) => claimed = Some(response),
-                Message::Response(response) => {
-                    let is_opening = self.link.revision().is_none();
-                    has_answer |= lock(&self.inbox).deliver(response, is_opening);
-                }
+                Message::Response(response) => has_answer |= self.deliver(response),
                 Message::Notification(notification) => self.hear(&notification),
                 Message::Request(request) => self.serve(request),
             }
@@ -177,6 +197,22 @@ impl Connection {
             self.count_unasked(count.max(1), weight(payload.bytes()));
         }
         claimed
+    }
+
+    /// Says whether a request was waiting for it.
+    fn deliver(&self, response: Response) -> bool {
+        if let Some(measuring) = self.measuring.get()
+            && let Some(id) = &response.id
+        {
+            let sent = 1..self.next_id.load(Ordering::Relaxed);
+            let was_sent = matches!(id, Id::Integer(number) if number.as_i64().is_some_and(|id| sent.contains(&id)));
+            let stray = lock(&self.inbox).judge(id, was_sent);
+            if let Some(stray) = stray {
+                (measuring.on_stray)(&stray);
+            }
+        }
+        let is_opening = self.link.revision().is_none();
+        lock(&self.inbox).deliver(response, is_opening)
     }
 
     fn count_unasked(&self, messages: usize, weight: usize) {
@@ -231,6 +267,7 @@ impl Connection {
 
     /// Fails every open request with the cause, and stops the background tasks.
     fn end(&self, cause: &Error) {
+        self.cause_of_end.get_or_init(|| cause.clone());
         self.ended.cancel();
         lock(&self.inbox).fail_all(cause);
     }

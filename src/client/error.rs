@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use tokio::time::timeout;
 
+use super::Stray;
 use crate::jsonrpc::{ErrorObject, Payload};
 use crate::mcp::Revision;
 use crate::sys::text;
@@ -51,6 +52,11 @@ pub enum ProtocolError {
     NoEntries { method: &'static str, member: &'static str },
     #[error("the server needs `{method}`, which was not answered: {cause}")]
     UnansweredQuestion { method: String, cause: Box<ErrorObject> },
+    /// Only a client that is measuring reports this and the next. Another gets over them.
+    #[error("the server ended the session (HTTP 404), and a new one was opened")]
+    SessionEnded,
+    #[error("{0}")]
+    Misdirected(Stray),
     #[error(transparent)]
     OldSse(OldSseError),
 }

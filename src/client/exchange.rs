@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::error::{ProtocolError, in_brackets};
-use super::{Error, OnProgress};
+use super::{Error, OnProgress, Stray};
 use crate::jsonrpc::{Id, Message, Response};
 use crate::mcp::headers::{self, ParamHeader};
 use crate::mcp::{Revision, meta, method};
@@ -23,6 +23,7 @@ use crate::transport::{Arrival, HttpError, HttpReply, HttpRequest, Resumption};
 const RESUMPTION: Resumption = Resumption { delay: Duration::from_millis(500), most_idle: 3 };
 /// Some servers hold a GET's head back until they have an event to send.
 const LISTEN_HEAD_WAIT: Duration = Duration::from_millis(500);
+const REST_OF_STREAM_WAIT: Duration = Duration::from_millis(100);
 
 /// Bytes that are owed a response.
 #[derive(Default)]
@@ -46,31 +47,37 @@ impl Connection {
         mirrored: &[ParamHeader],
         on_progress: Option<OnProgress>,
     ) -> Outgoing {
-        let (id, mut headers) = (self.next_id(), HeaderMap::new());
+        let id = self.next_id();
         if on_progress.is_some() {
             meta::add(&mut params, meta::PROGRESS_TOKEN, id.clone().into());
         }
-        if revision.is_stateless() {
-            meta::add_envelope(&mut params, revision.as_str(), &self.options.delegate.capabilities());
-            headers = headers::for_stateless_request(method, &params, mirrored);
-        }
+        let headers = self.address(revision, method, &mut params, mirrored);
         let bytes = Message::request(id.clone(), method, params).to_bytes();
         Outgoing { id: Some(id), method: method.to_owned(), bytes, headers, on_progress }
     }
 
+    /// Adds the revision's envelope to the params, and gives the headers that go with them.
+    pub fn address(&self, revision: Revision, method: &str, params: &mut Value, mirrored: &[ParamHeader]) -> HeaderMap {
+        if revision.has_handshake() {
+            return HeaderMap::new();
+        }
+        meta::add_envelope(params, revision.as_str(), &self.options.delegate.capabilities());
+        headers::for_stateless_request(method, params, mirrored)
+    }
+
     /// Sends a request and waits for its response. Dropping the future cancels the request.
-    pub async fn exchange(self: &Arc<Self>, request: Outgoing, limit: Duration) -> Result<Response, Error> {
+    pub async fn exchange(self: &Arc<Self>, request: &Outgoing, limit: Duration) -> Result<Response, Error> {
         let replied = lock(&self.inbox).expect(request.id.clone(), request.on_progress.clone());
         // Checked after the line above, so that an end at any moment either shows here or fails the waiter.
-        let mut open = OpenRequest { connection: self, request: &request, is_settled: self.has_ended() };
+        let mut open = OpenRequest { connection: self, request, is_settled: self.has_ended() };
         if open.is_settled {
             return Err(Error::Closed);
         }
         let outcome = tokio::select! {
             biased;
             outcome = replied => outcome.unwrap_or(Err(Error::Closed)),
-            outcome = self.round_trip(&request) => outcome,
-            () = self.clock.run_out(limit) => return Err(self.give_up(&request, limit)),
+            outcome = self.round_trip(request) => outcome,
+            () = self.clock.run_out(limit) => return Err(self.give_up(request, limit)),
         };
         open.is_settled = true;
         outcome
@@ -112,16 +119,26 @@ impl Connection {
         post.headers.extend(request.headers.clone());
         let had_session = post.headers.contains_key(headers::SESSION_ID);
         let Some(reply) = self.send_patiently(post).await? else { return pending().await };
-        if matches!(reply.status.as_u16(), 401 | 403) || (had_session && reply.status == StatusCode::NOT_FOUND) {
+        let is_refusal = match reply.status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => true,
+            StatusCode::NOT_FOUND => had_session,
+            StatusCode::TOO_MANY_REQUESTS => self.measuring.get().is_some(),
+            _ => false,
+        };
+        if is_refusal {
             return Err(Error::of_refusal(&self.link, reply).await);
         }
         if opens_session && reply.status.is_success() {
             self.link.set_session_id(reply.headers.get(headers::SESSION_ID));
         }
-        if reply.is_stream() { self.read_stream(reply, &request.id).await } else { self.read_body(reply).await }
+        if reply.is_stream() {
+            self.read_stream(reply, &request.id).await
+        } else {
+            self.read_body(reply, &request.id).await
+        }
     }
 
-    async fn read_body(self: &Arc<Self>, mut reply: HttpReply) -> Result<Response, Error> {
+    async fn read_body(self: &Arc<Self>, mut reply: HttpReply, id: &Option<Id>) -> Result<Response, Error> {
         let status = reply.status;
         let body = reply.next().await?.map(Arrival::into_payload);
         // A single body can only be about this request, whatever id it bears.
@@ -129,6 +146,12 @@ impl Connection {
             && (status.is_success() || body.json().is_some_and(|json| json["error"].get("code").is_some()))
             && let Some(response) = self.receive(&Arrival::Message(body.clone()), |_| true)
         {
+            if let Some(measuring) = self.measuring.get()
+                && let Some(stray) = Stray::in_reply(id, &response)
+            {
+                (measuring.on_stray)(&stray);
+                return Err(ProtocolError::Misdirected(stray).into());
+            }
             return Ok(response);
         }
         match status {
@@ -144,11 +167,26 @@ impl Connection {
     async fn read_stream(self: &Arc<Self>, mut reply: HttpReply, id: &Option<Id>) -> Result<Response, Error> {
         while let Some(arrival) = reply.next_resuming(RESUMPTION).await? {
             if let Some(response) = self.receive(&arrival, |response| response.id.is_none() || response.id == *id) {
-                reply.finish().await;
+                if self.measuring.get().is_some() {
+                    lock(&self.inbox).forget(id);
+                    self.spawn(self.clone().hear_out(reply));
+                } else {
+                    reply.finish().await;
+                }
                 return Ok(response);
             }
         }
         Err(HttpError::Broken("the server closed the stream before its response".into()).into())
+    }
+
+    /// Reads what follows a response, such as a second one. The wait for it is no part of the request's time.
+    async fn hear_out(self: Arc<Self>, mut reply: HttpReply) {
+        let rest = async {
+            while let Ok(Some(arrival)) = reply.next().await {
+                self.receive(&arrival, |_| false);
+            }
+        };
+        let _ = timeout(REST_OF_STREAM_WAIT, rest).await;
     }
 
     fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
@@ -176,7 +214,11 @@ struct OpenRequest<'a> {
 impl Drop for OpenRequest<'_> {
     fn drop(&mut self) {
         let (connection, link) = (self.connection, &self.connection.link);
-        let was_waiting = lock(&connection.inbox).forget(&self.request.id);
+        let was_waiting = if self.is_settled {
+            lock(&connection.inbox).forget(&self.request.id)
+        } else {
+            lock(&connection.inbox).abandon(&self.request.id)
+        };
         let is_opening = link.revision().is_none() || self.request.method == method::INITIALIZE;
         if !was_waiting || self.is_settled || is_opening || link.cancels_by_hanging_up() {
             return;

@@ -1,19 +1,21 @@
 //! The requests that wait for a response, and a count of what the server sends besides.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::Error;
 use super::error::Limit;
+use super::{Error, Stray};
 use crate::jsonrpc::{Id, Payload, Response};
 use crate::sys::text;
 
 /// What a server may send between two requests of ours, besides answers. Past either, the stream is taken for endless.
 const MOST_UNASKED_MESSAGES: usize = 100_000;
 const MOST_UNASKED_WEIGHT: usize = 128 << 20;
+/// How many requests that were given up are remembered, to tell a late answer from a second one.
+const MOST_ABANDONED: usize = 1000;
 
 /// Gets the params of each `notifications/progress`.
 pub type OnProgress = Arc<dyn Fn(&Value) + Send + Sync>;
@@ -22,6 +24,10 @@ pub type OnProgress = Arc<dyn Fn(&Value) + Send + Sync>;
 pub struct Inbox {
     /// Keyed by `None` for raw bytes, whose error has no id.
     waiting: HashMap<Option<Id>, Waiter>,
+    /// Given up, and not answered since.
+    abandoned: HashSet<Id>,
+    /// Some were given up that are not in `abandoned`.
+    has_abandoned_more: bool,
     unasked_messages: usize,
     unasked_weight: usize,
     /// The first output that was no message, to explain a silence.
@@ -48,6 +54,28 @@ impl Inbox {
     /// Says whether it was still waiting.
     pub fn forget(&mut self, id: &Option<Id>) -> bool {
         self.waiting.remove(id).is_some()
+    }
+
+    /// As [`Self::forget`], for a request whose answer may still come.
+    pub fn abandon(&mut self, id: &Option<Id>) -> bool {
+        let was_waiting = self.forget(id);
+        if was_waiting && self.abandoned.len() < MOST_ABANDONED {
+            self.abandoned.extend(id.clone());
+        } else if was_waiting {
+            self.has_abandoned_more = true;
+        }
+        was_waiting
+    }
+
+    /// What is wrong with an answer that is about to be delivered. `was_sent` says whether a request had its id.
+    pub fn judge(&mut self, id: &Id, was_sent: bool) -> Option<Stray> {
+        if self.waiting.contains_key(&Some(id.clone())) || self.abandoned.remove(id) {
+            return None;
+        }
+        if !was_sent {
+            return Some(Stray::UnknownId(id.clone()));
+        }
+        (!self.has_abandoned_more).then(|| Stray::Repeated(id.clone()))
     }
 
     /// Says whether a request was waiting for it.

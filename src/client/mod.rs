@@ -7,8 +7,10 @@ mod error;
 mod exchange;
 mod inbox;
 mod lists;
+mod measuring;
 mod opening;
 mod options;
+mod prepared;
 mod rounds;
 #[cfg(test)]
 mod tests;
@@ -23,11 +25,15 @@ use serde_json::Value;
 pub use delegate::{Delegate, Silent};
 pub use error::{Error, ProtocolError};
 pub use inbox::OnProgress;
+pub use measuring::{Measuring, Stray};
 pub use opening::ServerInfo;
 pub use options::Options;
+pub use prepared::PreparedCall;
 
 use crate::jsonrpc::{Id, Message, Payload, Response};
 use crate::mcp::headers::{self, ParamHeader};
+use crate::sys::lock;
+use crate::transcript::TransportKind;
 use crate::transport::{Recorder, Target};
 use connection::OwnedConnection;
 use exchange::Outgoing;
@@ -50,6 +56,39 @@ impl Client {
         Ok(Self { connection, server, mirrored: Mutex::default(), renewing: tokio::sync::Mutex::default() })
     }
 
+    /// A further client of the same server, with a process or network connections of its own. It does not have to
+    /// find the era or list the tools again.
+    pub async fn another(
+        &self,
+        target: &Target,
+        recorder: &Recorder,
+        name: &str,
+        mut options: Options,
+    ) -> Result<Self, Error> {
+        let target = match self.connection.link.endpoint() {
+            Some(endpoint) => Target::Http(endpoint.with_own_connections()),
+            None => target.clone(),
+        };
+        options.revision.get_or_insert(self.server.revision);
+        let other = Self::connect(&target, recorder, name, options).await?;
+        lock(&other.mirrored).clone_from(&lock(&self.mirrored));
+        Ok(other)
+    }
+
+    /// From now on the client hides nothing that a measurement should count.
+    pub fn measure(&self, measuring: Measuring) {
+        let _ = self.connection.measuring.set(measuring);
+    }
+
+    /// How long a request may take.
+    pub fn timeout(&self) -> Duration {
+        self.connection.options.timeout
+    }
+
+    pub fn transport(&self) -> TransportKind {
+        self.connection.link.transport()
+    }
+
     pub fn server(&self) -> &ServerInfo {
         &self.server
     }
@@ -57,6 +96,11 @@ impl Client {
     /// Whether the process or the old transport's stream has ended. Connect anew to go on.
     pub fn is_closed(&self) -> bool {
         self.connection.has_ended()
+    }
+
+    /// `None` while it is open.
+    pub fn why_closed(&self) -> Option<&Error> {
+        self.connection.cause_of_end.get()
     }
 
     pub async fn notify(&self, method: &str, params: Value) -> Result<(), Error> {
@@ -72,7 +116,7 @@ impl Client {
         if self.server.revision.is_stateless() && json["method"].is_string() {
             request.headers = headers::for_stateless_request(method, &json["params"], &[]);
         }
-        self.connection.exchange(request, limit).await
+        self.connection.exchange(&request, limit).await
     }
 
     /// Ends the session, or closes the process's stdin and stops it if it does not leave.
@@ -80,7 +124,6 @@ impl Client {
         self.connection.close().await;
     }
 
-    /// One request and its response, in a new session if the server has ended ours.
     async fn request_once(
         &self,
         method: &str,
@@ -88,21 +131,27 @@ impl Client {
         mirrored: &[ParamHeader],
         on_progress: &Option<OnProgress>,
     ) -> Result<Value, Error> {
-        let (connection, revision) = (&self.connection, self.server.revision);
-        let send = async |params| -> Result<Value, Error> {
-            let request = connection.compose(revision, method, params, mirrored, on_progress.clone());
-            Ok(connection.exchange(request, connection.options.timeout).await?.outcome?)
-        };
-        let Some(used) = connection.link.session_id() else { return send(params).await };
-        let outcome = send(params.clone()).await;
-        if !outcome.as_ref().is_err_and(|error| error.has_status(&[404])) {
-            return outcome;
+        let request = self.connection.compose(self.server.revision, method, params, mirrored, on_progress.clone());
+        self.send_in_session(request).await
+    }
+
+    /// One request and its response, in a new session if the server has ended ours.
+    async fn send_in_session(&self, request: Outgoing) -> Result<Value, Error> {
+        let (connection, limit) = (&self.connection, self.connection.options.timeout);
+        let used = connection.link.session_id();
+        let response = connection.exchange(&request, limit).await;
+        if used.is_none() || !response.as_ref().is_err_and(|error| error.has_status(&[404])) {
+            return Ok(response?.outcome?);
         }
         let renewing = self.renewing.lock().await;
-        if connection.link.session_id() == Some(used) {
-            Box::pin(connection.shake_hands(revision)).await?;
+        if connection.link.session_id() == used {
+            Box::pin(connection.shake_hands(self.server.revision)).await?;
         }
         drop(renewing);
-        send(params).await
+        if connection.measuring.get().is_some() {
+            return Err(ProtocolError::SessionEnded.into());
+        }
+        // An id must not come twice in one session, but this is a new one.
+        Ok(Box::pin(connection.exchange(&request, limit)).await?.outcome?)
     }
 }

@@ -191,7 +191,7 @@ impl Connection {
     /// A request of the opening, which gets the time for a start.
     async fn ask(self: &Arc<Self>, revision: Revision, method: &str, params: Value) -> Result<Value, Error> {
         let request = self.compose(revision, method, params, &[], None);
-        Ok(self.exchange(request, self.options.start_timeout).await?.outcome?)
+        Ok(self.exchange(&request, self.options.start_timeout).await?.outcome?)
     }
 
     async fn initialize(self: &Arc<Self>, revision: Revision) -> Result<ServerInfo, Error> {

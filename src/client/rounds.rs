@@ -34,15 +34,22 @@ impl Client {
         params: Value,
         on_progress: Option<OnProgress>,
     ) -> Result<Value, Error> {
-        let mut attempt = params.clone();
-        for round in 0..MOST_ROUNDS {
-            let result = if method == method::TOOLS_CALL && self.mirrors_arguments() {
-                self.call_with_headers(attempt, &on_progress).await?
-            } else {
-                self.request_once(method, attempt, &[], &on_progress).await?
-            };
-            if self.server.revision.has_handshake() || !outcome::needs_input(&result) {
-                return Ok(result);
+        let first = self.attempt(method, params.clone(), &on_progress).await?;
+        self.see_through(first, method, &params, &on_progress).await
+    }
+
+    /// Goes on from a request's first result for as long as the server asks for input.
+    pub(super) async fn see_through(
+        &self,
+        mut result: Value,
+        method: &str,
+        params: &Value,
+        on_progress: &Option<OnProgress>,
+    ) -> Result<Value, Error> {
+        let mut round = 0;
+        while self.server.revision.is_stateless() && outcome::needs_input(&result) {
+            if round + 1 == MOST_ROUNDS {
+                return Err(Limit::Rounds(MOST_ROUNDS).into());
             }
             let mut retry = params.as_object().cloned().unwrap_or_default();
             if let Some(questions) = result["inputRequests"].as_object().filter(|questions| !questions.is_empty()) {
@@ -54,9 +61,18 @@ impl Client {
             if let Some(state) = result.get("requestState") {
                 retry.insert("requestState".into(), state.clone());
             }
-            attempt = retry.into();
+            result = Box::pin(self.attempt(method, retry.into(), on_progress)).await?;
+            round += 1;
         }
-        Err(Limit::Rounds(MOST_ROUNDS).into())
+        Ok(result)
+    }
+
+    async fn attempt(&self, method: &str, params: Value, on_progress: &Option<OnProgress>) -> Result<Value, Error> {
+        if method == method::TOOLS_CALL && self.mirrors_arguments() {
+            self.call_with_headers(params, on_progress).await
+        } else {
+            self.request_once(method, params, &[], on_progress).await
+        }
     }
 
     /// One `tools/call`. If the server misses a mirrored argument, the tool's definition is new

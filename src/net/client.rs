@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, StatusCode};
+use rustls::ClientConfig;
+use rustls::client::Resumption;
 use url::Url;
 
 use super::tls::TlsOptions;
@@ -20,18 +22,28 @@ const MOST_REDIRECTS: usize = 5;
 /// A client for this URL's origin. It follows only redirects that keep the method and the
 /// origin, so that credentials reach no other host. It sets no limit on a reply's time.
 pub fn builder(url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
-    speaking(&["h2", "http/1.1"], url, options)
+    Ok(builder_with(url, tls_config(url, options)?))
+}
+
+/// As [`builder`], for one of many clients that read the system's roots only once.
+pub fn builder_with(url: &Url, config: ClientConfig) -> ClientBuilder {
+    speaking(&["h2", "http/1.1"], url, config)
 }
 
 /// As [`builder`], but on HTTP/1.1 alone and with `Capitalized-Header-Names`.
-pub fn capitalizing_builder(url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
-    Ok(speaking(&["http/1.1"], url, options)?.http1_only().http1_title_case_headers())
+pub fn capitalizing_builder(url: &Url, config: ClientConfig) -> ClientBuilder {
+    speaking(&["http/1.1"], url, config).http1_only().http1_title_case_headers()
 }
 
-fn speaking(protocols: &[&str], url: &Url, options: &TlsOptions) -> Result<ClientBuilder, rustls::Error> {
+pub fn tls_config(url: &Url, options: &TlsOptions) -> Result<ClientConfig, rustls::Error> {
     // Reading the system's roots takes milliseconds, which plain HTTP need not pay.
     let skips_system_roots = options.skips_system_roots || url.scheme() != "https";
-    let mut config = TlsOptions { skips_system_roots, ..options.clone() }.client_config()?;
+    TlsOptions { skips_system_roots, ..options.clone() }.client_config()
+}
+
+fn speaking(protocols: &[&str], url: &Url, mut config: ClientConfig) -> ClientBuilder {
+    // Copies of a configuration would resume each other's TLS sessions.
+    config.resumption = Resumption::default();
     config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
     let redirects = Policy::custom(|attempt| {
         let keeps_method = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
@@ -49,7 +61,7 @@ fn speaking(protocols: &[&str], url: &Url, options: &TlsOptions) -> Result<Clien
         .redirect(redirects)
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT);
-    Ok(if super::url::is_loopback(url) { builder.no_proxy() } else { builder })
+    if super::url::is_loopback(url) { builder.no_proxy() } else { builder }
 }
 
 /// The wait that a `Retry-After` header asks for, in seconds or as a date. `None` for a date that has passed.

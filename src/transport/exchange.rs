@@ -16,7 +16,8 @@ use crate::transcript::{Event, Http, Record};
 /// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
 /// or `fail`. Dropping it before then records that the client hung up.
 pub struct Exchange {
-    store: Box<dyn Fn(Record) + Send + Sync>,
+    /// `None` if no record is wanted.
+    store: Option<Box<dyn Fn(Record) + Send + Sync>>,
     number: u64,
     /// A head that no record has carried yet.
     head: Option<Box<Http>>,
@@ -48,10 +49,15 @@ pub fn reply_head(response: &reqwest::Response) -> Http {
 impl Exchange {
     /// Records the request. `store` takes this and each later record.
     pub fn begin(number: u64, head: Http, body: Event, store: impl Fn(Record) + Send + Sync + 'static) -> Self {
-        let mut exchange =
-            Self { store: Box::new(store), number, head: Some(Box::new(head)), body: Body::Whole(BytesMut::new()) };
+        let head = Some(Box::new(head));
+        let mut exchange = Self { store: Some(Box::new(store)), number, head, body: Body::Whole(BytesMut::new()) };
         exchange.record(Client, body, None);
         exchange
+    }
+
+    /// Frames a reply, and makes no records.
+    pub fn unrecorded() -> Self {
+        Self { store: None, number: 0, head: None, body: Body::Whole(BytesMut::new()) }
     }
 
     /// Takes the reply's head.
@@ -160,7 +166,8 @@ impl Exchange {
     }
 
     fn record(&mut self, sender: Party, event: Event, sse: Option<&SseEvent>) {
-        (self.store)(Record {
+        let Some(store) = &self.store else { return };
+        store(Record {
             exchange: Some(self.number),
             http: self.head.take(),
             sse: sse.map(|event| Box::new(event.into())),

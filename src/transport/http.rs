@@ -81,14 +81,18 @@ impl HttpChannel {
         headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(coding::ACCEPTED));
         let cookies = self.cookies.add_to(&mut headers, &url);
 
-        let mut head = request_head(&request.verb, url.as_str(), &headers);
-        if request.capitalized {
-            for (name, _) in &mut head.headers.0 {
-                *name = capitalize(name);
+        let mut exchange = if self.tap.is_kept() {
+            let mut head = request_head(&request.verb, url.as_str(), &headers);
+            if request.capitalized {
+                for (name, _) in &mut head.headers.0 {
+                    *name = capitalize(name);
+                }
             }
-        }
-        let (tap, body) = (self.tap.clone(), Event::body(Payload::new(request.body.clone())));
-        let mut exchange = Exchange::begin(tap.next_exchange(), head, body, move |record| tap.store(record));
+            let (tap, body) = (self.tap.clone(), Event::body(Payload::new(request.body.clone())));
+            Exchange::begin(tap.next_exchange(), head, body, move |record| tap.store(record))
+        } else {
+            Exchange::unrecorded()
+        };
         let mut builder = client.request(request.verb, url.clone()).headers(headers);
         if !request.body.is_empty() {
             builder = builder.body(body_to_send);

@@ -1,7 +1,7 @@
 //! The one place where traffic is timed, redacted and stored.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
@@ -29,6 +29,8 @@ struct Shared {
     exchanges: AtomicU64,
     redactor: Arc<Mutex<Redactor>>,
     store: Mutex<Store>,
+    /// Whether the store has memory or a sink. It is read for every record, by threads that should not queue for it.
+    is_kept: AtomicBool,
 }
 
 type Sink = Box<dyn FnMut(&Record) + Send>;
@@ -66,17 +68,20 @@ impl Recorder {
             exchanges: AtomicU64::new(1),
             redactor,
             store: Mutex::new(Store { memory: None, sinks: Vec::new() }),
+            is_kept: AtomicBool::new(false),
         }))
     }
 
     /// Keeps records for [`Self::records`].
     pub fn keep_in_memory(&self) {
         lock(&self.0.store).memory.get_or_insert_default();
+        self.0.is_kept.store(true, Ordering::Release);
     }
 
     /// Hands each redacted record to `sink`, in order. The sink must not record.
     pub fn add_sink(&self, sink: impl FnMut(&Record) + Send + 'static) {
         lock(&self.0.store).sinks.push(Box::new(sink));
+        self.0.is_kept.store(true, Ordering::Release);
     }
 
     /// A failed write ends the logging, never the traffic; `on_failure` hears of it.
@@ -105,6 +110,11 @@ impl Recorder {
     /// Text that is about to be shown, without the credentials that this run knows of.
     pub fn redact(&self, text: &str) -> String {
         lock(&self.0.redactor).text(text)
+    }
+
+    /// Has the credentials in these params hidden from now on, though they are in no record.
+    pub fn learn_from(&self, params: &Value) {
+        lock(&self.0.redactor).learn_from_arguments(params);
     }
 
     /// A part of a message that is about to be stored, as the transcript has it.
@@ -137,6 +147,11 @@ impl Tap {
         self.transport
     }
 
+    /// Whether records go anywhere. If not, there is no need to make them.
+    pub fn is_kept(&self) -> bool {
+        self.recorder.0.is_kept.load(Ordering::Acquire)
+    }
+
     pub fn next_exchange(&self) -> u64 {
         self.recorder.0.exchanges.fetch_add(1, Ordering::Relaxed)
     }
@@ -152,11 +167,11 @@ impl Tap {
 
     /// Stores a record that the caller has timed, under this tap's run, server and connection.
     pub fn store(&self, record: Record) {
-        let shared = &self.recorder.0;
-        let store = &mut *lock(&shared.store);
-        if store.memory.is_none() && store.sinks.is_empty() {
+        if !self.is_kept() {
             return;
         }
+        let shared = &self.recorder.0;
+        let store = &mut *lock(&shared.store);
         let mut record = Record {
             server: self.server.clone(),
             run: Some(shared.run.clone()),

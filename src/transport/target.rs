@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use http::HeaderMap;
+use rustls::ClientConfig;
 use url::Url;
 
 use super::cookies::JarOfRequest;
@@ -27,13 +28,27 @@ pub struct Endpoint {
     /// What to tell the user to do if the server wants credentials.
     pub how_to_log_in: &'static str,
     tls: TlsOptions,
+    /// Made from `tls` when first needed.
+    tls_config: Arc<OnceLock<Result<ClientConfig, rustls::Error>>>,
     /// The usual client and the capitalizing one, each built when first needed.
     clients: Arc<[OnceLock<Result<reqwest::Client, String>>; 2]>,
 }
 
 impl Endpoint {
     pub fn new(url: Url, headers: HeaderMap, tls: TlsOptions) -> Self {
-        Self { url, headers, how_to_log_in: "give it a token", tls, clients: Arc::default() }
+        Self {
+            url,
+            headers,
+            how_to_log_in: "give it a token",
+            tls,
+            tls_config: Arc::default(),
+            clients: Arc::default(),
+        }
+    }
+
+    /// The same server as another user would reach it, on network connections that this one does not use.
+    pub fn with_own_connections(&self) -> Self {
+        Self { clients: Arc::default(), ..self.clone() }
     }
 
     /// Where the server most likely is, if this is a bare host and none answered there.
@@ -45,8 +60,9 @@ impl Endpoint {
 
     pub(super) fn client(&self, capitalized: bool) -> Result<&reqwest::Client, &str> {
         let built = self.clients[usize::from(capitalized)].get_or_init(|| {
-            let builder = if capitalized { client::capitalizing_builder } else { client::builder };
-            let builder = builder(&self.url, &self.tls).map_err(|error| format!("TLS could not be set up: {error}"))?;
+            let builder = if capitalized { client::capitalizing_builder } else { client::builder_with };
+            let config = self.tls_config.get_or_init(|| client::tls_config(&self.url, &self.tls)).clone();
+            let builder = builder(&self.url, config.map_err(|error| format!("TLS could not be set up: {error}"))?);
             builder.cookie_provider(Arc::new(JarOfRequest)).build().map_err(|error| client::describe(&error))
         });
         built.as_ref().map_err(String::as_str)
