@@ -16,7 +16,7 @@ mod yaml;
 
 pub use model::{Action, Script, Step};
 pub use recorded::Recorded;
-pub use run::{Remedy, RunError, Setup, StepResult, Verdict, run};
+pub use run::{Pass, PassError, Remedy, Respondent, RunError, Setup, StepResult, Verdict, run};
 pub use scenario::Scenario;
 pub use sketch::{Carried, SketchedCall};
 pub use snapshot::{Snapshot, SnapshotError, Updating};

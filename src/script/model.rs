@@ -67,6 +67,19 @@ impl Script {
         self.steps.iter().chain(&self.cleanup)
     }
 
+    /// Whether several runs of it can use one connection at once. Questions and notifications do not say which
+    /// request they are about, and raw bytes bring their own ids.
+    pub fn can_share_a_client(&self) -> bool {
+        let is_in_response = |path: &str| path.starts_with("$.result") || path.starts_with("$.error");
+        let can_share = |step: &Step| {
+            matches!(step.action, Action::Request { .. } | Action::Notify { .. })
+                && step.answers.is_empty()
+                && step.expectations.iter().all(|expectation| is_in_response(&expectation.path))
+                && step.captures.iter().all(|capture| is_in_response(&capture.path))
+        };
+        self.all_steps().all(can_share)
+    }
+
     /// What a client must declare to be asked the questions that the script answers.
     pub fn capabilities(&self) -> Value {
         let answers = self.answers.iter().chain(self.all_steps().flat_map(|step| &step.answers));
@@ -87,6 +100,10 @@ impl Step {
             expectations: Vec::new(),
             masks: Vec::new(),
         }
+    }
+
+    pub fn may_fail(&self) -> bool {
+        self.fails != Fails::No
     }
 
     /// Makes it a step with `fails: gracefully`. Since either outcome will do, it has no snapshot.

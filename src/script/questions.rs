@@ -29,7 +29,7 @@ pub struct Answer {
 }
 
 /// Answers for the client.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ScriptedAnswers {
     pub capabilities: Value,
     /// For questions that no step answers. These are never used up.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::model::Script;
 use super::recorded::Recorded;
 use super::snapshot::Snapshot;
+use super::template::{TemplateError, Variables};
 use super::yaml::ScriptError;
 
 #[derive(Debug)]
@@ -45,6 +46,17 @@ impl Scenario {
         let baseline = Baseline::Recording(recorded.snapshot());
         let script = Script { name: stem(path), ..recorded.script };
         Self { left_out: recorded.left_out, ..Self::new(path.display().to_string(), script, baseline) }
+    }
+
+    /// Adds the values from the environment and from `vars` to the random ones.
+    pub(super) fn variables(&self, mut variables: Variables) -> Result<Variables, TemplateError> {
+        for (name, value) in &self.environment {
+            variables.set(name, value.clone());
+        }
+        for (name, template) in &self.script.variables {
+            variables.set(name, variables.fill(template)?);
+        }
+        Ok(variables)
     }
 
     pub fn is_recording(&self) -> bool {

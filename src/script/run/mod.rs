@@ -2,22 +2,20 @@
 
 mod baseline;
 mod grace;
+mod judge;
+mod pass;
 mod result;
 mod sender;
 
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::model::{Fails, Step};
+use super::model::Step;
 use super::scenario::Scenario;
 use super::template::Variables;
-use crate::jsonrpc::ErrorObject;
-use crate::mcp::Outcome;
-use crate::sys::text::{excerpt, printable, text_of};
-use crate::transcript::mask::Mask;
-use crate::transcript::redact_as_text;
-use baseline::{BaselineCheck, Compared, redact_as_member};
+use crate::sys::text::{excerpt, printable};
+use baseline::{BaselineCheck, Compared};
+use judge::{judge, redact_sides};
+pub use pass::{Pass, PassError, Respondent};
 use result::{Detail, Stop};
 pub use result::{Remedy, RunError, StepResult, Verdict};
 pub use sender::Setup;
@@ -32,13 +30,7 @@ const NOT_WRITTEN: &str = "its answer was not written to the snapshot, since ano
 /// One result for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
 /// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
 pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResult>, RunError> {
-    let mut variables = Variables::with_random();
-    for (name, value) in &scenario.environment {
-        variables.set(name, value.clone());
-    }
-    for (name, template) in &scenario.script.variables {
-        variables.set(name, variables.fill(template)?);
-    }
+    let variables = scenario.variables(Variables::with_random())?;
     let baseline = BaselineCheck::new(scenario, setup, &variables)?;
     let opening = setup.interrupted.run_until_cancelled(StepSender::open(scenario, setup, &variables));
     let Some(sender) = opening.await.transpose()? else { return Ok(Vec::new()) };
@@ -102,55 +94,16 @@ impl Runner<'_> {
     }
 
     async fn step(&mut self, step: &Step) -> Result<Compared, Stop> {
-        let Reply { mut answer, sent_params, heard, fault } = self.sender.perform(step, &self.variables).await?;
-        answer["notifications"] = heard.notifications.into();
-        // Captures come first, so that the clean-up has them whatever fails below.
-        let (masks, not_captured) = self.capture(step, &answer)?;
-        if let Some(topic) = heard.unanswered.map(|topic| topic.name()) {
-            return Err(Stop::failed(format!("the server asked for {topic}, and the step has no answer to it")));
-        }
-        if let Some(fault) = fault {
-            return Err(Stop::failed(fault));
-        }
-        // A refusal has nothing to capture or to compare. The steps that need its values are skipped.
-        if step.fails == Fails::Gracefully && Outcome::of_response(&answer).is_failure() {
+        let mut reply = self.sender.perform(step, &self.variables).await?;
+        let Some(masks) = judge(step, &mut reply, &mut self.variables, self.scenario.is_recording())? else {
             return Ok(Compared::Same);
-        }
-        // Against a recording, the comparison says all this and more.
-        if !self.scenario.is_recording() {
-            check_fails(step.fails, &answer)?;
-            if let Some(unused) = heard.unused_answers.first() {
-                return Err(Stop::failed(format!("the server did not ask for {}", unused.topic.name())));
-            }
-            if let Some(detail) = not_captured {
-                return Err(Stop::Failed(detail));
-            }
-        }
-        for expectation in &step.expectations {
-            if let Some((message, differences)) = expectation.check(&answer, &self.variables)? {
-                return Err(Stop::Failed(Detail { message, remedy: None, line: expectation.line, differences }));
-            }
-        }
+        };
+        let Reply { mut answer, sent_params, .. } = reply;
         if let Some(members) = answer.as_object_mut() {
             members.shift_remove("notifications");
         }
         self.setup.recorder.redact_value(&mut answer);
         Ok(self.baseline.compare(step, answer, &sent_params, &masks))
-    }
-
-    /// Gives the masks that hide the captured values, and the failure of the first capture that found nothing.
-    fn capture(&mut self, step: &Step, answer: &Value) -> Result<(Vec<Mask>, Option<Detail>), Stop> {
-        let (mut masks, mut failure) = (Vec::new(), None);
-        for capture in &step.captures {
-            let mask = capture.mask(&self.variables)?;
-            if let Some(value) = mask.first_in(answer) {
-                self.variables.set(&capture.name, value);
-            } else if !capture.is_optional && failure.is_none() {
-                failure = Some(Detail { line: capture.line, ..Detail::new(capture.explain_absence(answer)) });
-            }
-            masks.push(mask);
-        }
-        Ok((masks, failure))
     }
 
     /// It is redacted at once, while the redactor still seeks the short secrets of this step's request.
@@ -165,15 +118,12 @@ impl Runner<'_> {
             Err(Stop::HiddenValue) => (Verdict::Withheld, Detail::new(Stop::HiddenValue)),
             Err(skipped) => (Verdict::Skip, Detail::new(skipped)),
         };
-        let Detail { message, remedy, line, mut differences } = detail;
+        let Detail { message, remedy, line, mut differences, .. } = detail;
         let redact = |text: &str| self.setup.recorder.redact(text);
         let difference_count = differences.len();
         differences.truncate(MOST_DIFFERENCES);
         for difference in &mut differences {
-            for side in difference.expected.iter_mut().chain(&mut difference.actual) {
-                *side =
-                    redact_as_member(&difference.path, side.take(), |member| *member = redact_as_text(member, redact));
-            }
+            redact_sides(difference, self.setup.recorder);
         }
         self.results.push(StepResult {
             script: excerpt(&self.scenario.script.name, 120),
@@ -187,21 +137,4 @@ impl Runner<'_> {
             difference_count,
         });
     }
-}
-
-fn check_fails(wanted: Fails, answer: &Value) -> Result<(), Stop> {
-    let refusal = match Outcome::of_response(answer) {
-        Outcome::Error => Some(ErrorObject::lenient(&answer["error"]).to_string()),
-        Outcome::ToolError => Some(text_of(&answer["result"]["content"][0]["text"]).into_owned()),
-        Outcome::Success | Outcome::InputRequired => None,
-    };
-    let code = answer.get("error").map(|error| ErrorObject::lenient(error).code.0);
-    let message = match (wanted, refusal.map(|words| excerpt(&words, 300))) {
-        (Fails::No, None) | (Fails::Yes, Some(_)) | (Fails::Maybe | Fails::Gracefully, _) => return Ok(()),
-        (Fails::WithCode(wanted), _) if code == Some(wanted) => return Ok(()),
-        (Fails::No, Some(words)) => format!("the server refused: {words} (if it should, add `fails: true`)"),
-        (Fails::WithCode(code), Some(words)) => format!("it should fail with error {code}, and failed with: {words}"),
-        (_, None) => "it should fail, and succeeded".into(),
-    };
-    Err(Stop::failed(message))
 }

@@ -75,6 +75,8 @@ pub struct Detail {
     /// If it is about a line inside the step.
     pub line: Option<usize>,
     pub differences: Vec<Difference>,
+    /// If the step got no answer.
+    pub cause: Option<Box<client::Error>>,
 }
 
 impl Detail {
@@ -86,6 +88,10 @@ impl Detail {
 impl Stop {
     pub fn failed(message: impl ToString) -> Self {
         Self::Failed(Detail::new(message))
+    }
+
+    pub fn unanswered(cause: client::Error) -> Self {
+        Self::Failed(Detail { message: cause.to_string(), cause: Some(cause.into()), ..Detail::default() })
     }
 }
 

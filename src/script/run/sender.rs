@@ -13,7 +13,7 @@ use super::result::{Detail, Remedy, RunError, Stop};
 use crate::client::{self, Client, OnProgress};
 use crate::jsonrpc::{has_room, weight};
 use crate::mcp::{List, method};
-use crate::script::model::{Action, Fails, Raw, Step};
+use crate::script::model::{Action, Fails, Raw, Script, Step};
 use crate::script::questions::{Answer, Heard, ScriptedAnswers};
 use crate::script::scenario::Scenario;
 use crate::script::snapshot::{self, Updating};
@@ -69,10 +69,8 @@ impl<'a> StepSender<'a> {
     /// Connects. A script that calls a tool which it may not is refused here, before any step is sent.
     pub async fn open(scenario: &Scenario, setup: &'a Setup<'a>, variables: &Variables) -> Result<Self, RunError> {
         let script = &scenario.script;
-        let mut standing = fill_answers(&script.answers, variables)?;
-        standing.retain(|answer| !holds_redaction(&answer.result));
-        let answers = ScriptedAnswers { capabilities: script.capabilities(), standing, heard: Arc::default() };
-        let options = options_for(script.steps.first(), setup, answers.clone());
+        let answers = standing_answers(script, variables)?;
+        let options = options_for(script.steps.first(), &setup.options, answers.clone());
         let client = Client::connect(setup.target, setup.recorder, setup.server, options.clone()).await?;
         let mut sender = Self { setup, client, options, is_fresh: true, has_listed: false, answers, read_only: None };
 
@@ -112,7 +110,7 @@ impl<'a> StepSender<'a> {
         let reconnects = matches!(action, Action::Connect { .. }) && !self.is_fresh;
         self.is_fresh = false;
         if reconnects {
-            self.options = options_for(Some(step), self.setup, self.answers.clone());
+            self.options = options_for(Some(step), &self.setup.options, self.answers.clone());
         }
         if reconnects || self.client.is_closed() {
             self.client.close().await;
@@ -126,21 +124,15 @@ impl<'a> StepSender<'a> {
         }
 
         *lock(&self.answers.heard) = Heard { unused_answers: answers, ..Heard::default() };
-        let response = self.send(&action, step.fails).await;
+        let response = send(&self.client, &self.answers, &action, step.fails).await;
         let fault = match (&response, action.tool()) {
             (Ok(response), Some(tool)) if step.fails == Fails::Gracefully => self.lack_of_grace(tool, response).await,
             _ => None,
         };
-        let mut heard = std::mem::take(&mut *lock(&self.answers.heard));
+        let heard = std::mem::take(&mut *lock(&self.answers.heard));
         self.has_listed |= action.lists_tools();
         self.has_listed &= !heard.notifications.iter().any(|note| note["method"] == List::TOOLS.changed);
-        let response = match response {
-            // The caller reports the question, which is the cause of the error.
-            Err(_) if heard.unanswered.is_some() => json!({}),
-            response => response?,
-        };
-        let answer = snapshot::answer(response, std::mem::take(&mut heard.questions));
-        Ok(Reply { answer, sent_params: action.params().clone(), heard, fault })
+        Reply::new(&action, response, heard, fault)
     }
 
     /// The rules judge a result by the `outputSchema` in the transcript, so the tools are listed if no step has done it.
@@ -158,47 +150,6 @@ impl<'a> StepSender<'a> {
         fault.or(noise.map(|noise| format!("the server sent `{noise}`, which is no JSON-RPC message")))
     }
 
-    /// An object with `result`, `error` or, where no answer is due, neither.
-    async fn send(&self, action: &Action, fails: Fails) -> Result<Value, Stop> {
-        let result = match action {
-            Action::Connect { .. } => Ok(self.client.server().opening.clone()),
-            Action::Request { method, params, wants_progress } => {
-                let heard = self.answers.heard.clone();
-                let note: OnProgress = Arc::new(move |params| lock(&heard).note(method::PROGRESS, params));
-                self.client.request_with_progress(method, params.clone(), wants_progress.then_some(note)).await
-            }
-            Action::Notify { method, params } => {
-                self.client.notify(method, params.clone()).await.map_err(Stop::failed)?;
-                return Ok(json!({}));
-            }
-            Action::Raw { bytes, wants_reply } => {
-                let limit = if *wants_reply { self.options.timeout } else { SILENCE };
-                match (self.client.send_raw(bytes.as_bytes().to_vec().into(), limit).await, wants_reply) {
-                    (Ok(response), true) => response.outcome.map_err(client::Error::Rpc),
-                    (Err(client::Error::Status { status, .. }), true) => {
-                        return Ok(json!({"error": {"http_status": status.as_u16()}}));
-                    }
-                    (Ok(_), false) => return Err(Stop::failed("it should draw no reply, and drew one")),
-                    (Err(client::Error::Timeout { .. } | client::Error::Protocol(_)), false) => return Ok(json!({})),
-                    (Err(error), _) => Err(error),
-                }
-            }
-        };
-        match result {
-            Ok(result) if !has_room(memory_needed(&result)) => {
-                Err(Stop::failed("the answer is beyond the limit of the memory that the system allows"))
-            }
-            Ok(result) => Ok(Value::from_iter([("result", result)])),
-            Err(client::Error::Rpc(error)) => Ok(json!({"error": error})),
-            Err(client::Error::Status { status, .. })
-                if fails == Fails::Gracefully && grace::REFUSING_STATUSES.contains(&status.as_u16()) =>
-            {
-                Ok(json!({"error": {"http_status": status.as_u16()}}))
-            }
-            Err(error) => Err(Stop::failed(error)),
-        }
-    }
-
     /// Those of the tools that may not be called, as a list to show.
     fn forbidden(&self, tools: impl IntoIterator<Item = String>) -> Option<String> {
         let read_only = self.read_only.as_ref()?;
@@ -207,9 +158,67 @@ impl<'a> StepSender<'a> {
     }
 }
 
+impl Reply {
+    pub fn new(
+        action: &Action,
+        response: Result<Value, Stop>,
+        mut heard: Heard,
+        fault: Option<String>,
+    ) -> Result<Self, Stop> {
+        let response = match response {
+            // The caller reports the question, which is the cause of the error.
+            Err(_) if heard.unanswered.is_some() => json!({}),
+            response => response?,
+        };
+        let answer = snapshot::answer(response, std::mem::take(&mut heard.questions));
+        Ok(Self { answer, sent_params: action.params().clone(), heard, fault })
+    }
+}
+
+/// An object with `result`, `error` or, where no answer is due, neither.
+pub async fn send(client: &Client, answers: &ScriptedAnswers, action: &Action, fails: Fails) -> Result<Value, Stop> {
+    let result = match action {
+        Action::Connect { .. } => Ok(client.server().opening.clone()),
+        Action::Request { method, params, wants_progress } => {
+            let heard = answers.heard.clone();
+            let note: OnProgress = Arc::new(move |params| lock(&heard).note(method::PROGRESS, params));
+            client.request_with_progress(method, params.clone(), wants_progress.then_some(note)).await
+        }
+        Action::Notify { method, params } => {
+            client.notify(method, params.clone()).await.map_err(Stop::unanswered)?;
+            return Ok(json!({}));
+        }
+        Action::Raw { bytes, wants_reply } => {
+            let limit = if *wants_reply { client.timeout() } else { SILENCE };
+            match (client.send_raw(bytes.as_bytes().to_vec().into(), limit).await, wants_reply) {
+                (Ok(response), true) => response.outcome.map_err(client::Error::Rpc),
+                (Err(client::Error::Status { status, .. }), true) => {
+                    return Ok(json!({"error": {"http_status": status.as_u16()}}));
+                }
+                (Ok(_), false) => return Err(Stop::failed("it should draw no reply, and drew one")),
+                (Err(client::Error::Timeout { .. } | client::Error::Protocol(_)), false) => return Ok(json!({})),
+                (Err(error), _) => Err(error),
+            }
+        }
+    };
+    match result {
+        Ok(result) if !has_room(memory_needed(&result)) => {
+            Err(Stop::failed("the answer is beyond the limit of the memory that the system allows"))
+        }
+        Ok(result) => Ok(Value::from_iter([("result", result)])),
+        Err(client::Error::Rpc(error)) => Ok(json!({"error": error})),
+        Err(client::Error::Status { status, .. })
+            if fails == Fails::Gracefully && grace::REFUSING_STATUSES.contains(&status.as_u16()) =>
+        {
+            Ok(json!({"error": {"http_status": status.as_u16()}}))
+        }
+        Err(error) => Err(Stop::unanswered(error)),
+    }
+}
+
 /// For a connection that begins with this step.
-fn options_for(step: Option<&Step>, setup: &Setup<'_>, mut answers: ScriptedAnswers) -> client::Options {
-    let mut options = setup.options.clone();
+pub fn options_for(step: Option<&Step>, given: &client::Options, mut answers: ScriptedAnswers) -> client::Options {
+    let mut options = given.clone();
     if let Some(Step { action: Action::Connect { revision, capabilities }, .. }) = step {
         options.revision = revision.or(options.revision);
         answers.capabilities = capabilities.clone().unwrap_or(answers.capabilities);
@@ -230,7 +239,13 @@ fn memory_needed(result: &Value) -> usize {
     bytes
 }
 
-fn fill_action(action: &Action, variables: &Variables) -> Result<Action, TemplateError> {
+pub fn standing_answers(script: &Script, variables: &Variables) -> Result<ScriptedAnswers, TemplateError> {
+    let mut standing = fill_answers(&script.answers, variables)?;
+    standing.retain(|answer| !holds_redaction(&answer.result));
+    Ok(ScriptedAnswers { capabilities: script.capabilities(), standing, heard: Arc::default() })
+}
+
+pub fn fill_action(action: &Action, variables: &Variables) -> Result<Action, TemplateError> {
     let mut action = action.clone();
     match &mut action {
         Action::Request { params, .. } | Action::Notify { params, .. } => *params = variables.fill(params)?,
@@ -243,11 +258,11 @@ fn fill_action(action: &Action, variables: &Variables) -> Result<Action, Templat
     Ok(action)
 }
 
-fn fill_answers(answers: &[Answer], variables: &Variables) -> Result<Vec<Answer>, TemplateError> {
+pub fn fill_answers(answers: &[Answer], variables: &Variables) -> Result<Vec<Answer>, TemplateError> {
     answers.iter().map(|answer| Ok(Answer { result: variables.fill(&answer.result)?, ..*answer })).collect()
 }
 
-fn holds_hidden_value(step: &Step) -> bool {
+pub fn holds_hidden_value(step: &Step) -> bool {
     matches!(&step.action, Action::Raw { bytes: Raw::Text(text), .. } if text.contains(REDACTED))
         || holds_redaction(step.action.params())
         || step.answers.iter().any(|answer| holds_redaction(&answer.result))
