@@ -1,6 +1,6 @@
 //! What a report says, apart from how a format shows it.
 
-use super::{Lang, Sequence, Text, Tone, Waterfall};
+use super::{Lang, Plot, Sequence, Text, Tone, Waterfall};
 
 #[derive(Default)]
 pub struct Document {
@@ -45,6 +45,8 @@ pub enum Block {
     Json(Text, String),
     Sequence(Sequence),
     Waterfall(Waterfall),
+    /// Markdown leaves it out too, because Mermaid can draw neither a legend nor a gap.
+    Plot(Plot),
 }
 
 pub struct Table {

@@ -92,6 +92,7 @@ fn block(block: &Block, lang: Lang) -> String {
         Block::Json(caption, json) => format!("<div class=\"json\"><p>{}</p>{}</div>", inline(caption), quote(json)),
         Block::Sequence(diagram) => figure(svg::sequence(diagram, lang), &diagram.caption),
         Block::Waterfall(chart) => figure(svg::waterfall(chart, lang), &chart.caption),
+        Block::Plot(plot) => figure(svg::plot(plot), &plot.caption),
     }
 }
 

@@ -14,6 +14,7 @@ pub fn render(document: &Document) -> String {
     for section in &document.sections {
         let (heading, body) = (&section.heading, blocks(&section.blocks, document.lang));
         out += &match section.role {
+            Role::Chapter if body.is_empty() => continue,
             Role::Chapter => format!("\n## {}\n{body}", inline(heading)),
             Role::Finding(label, _) => format!("\n## {label}: {}\n{body}", inline(heading)),
             Role::Folded => {
@@ -40,12 +41,12 @@ pub fn listing_end(after: &[Block]) -> String {
 
 /// Each has an empty line before it.
 fn blocks(blocks: &[Block], lang: Lang) -> String {
-    blocks.iter().map(|one| format!("\n{}", block(one, lang))).collect()
+    blocks.iter().filter_map(|one| Some(format!("\n{}", block(one, lang)?))).collect()
 }
 
-fn block(block: &Block, lang: Lang) -> String {
+fn block(block: &Block, lang: Lang) -> Option<String> {
     let figure = |drawing: String, caption: &str| format!("{drawing}\n{}\n", inline(&caption.into()));
-    match block {
+    Some(match block {
         Block::Paragraph(text) => inline(text) + "\n",
         Block::Verdict(text) => format!("**{}**\n", inline(text)),
         Block::Notice(label, text) => format!("> **{label}:** {}\n", inline(text)),
@@ -58,7 +59,8 @@ fn block(block: &Block, lang: Lang) -> String {
         Block::Json(caption, json) => format!("{}\n\n{}", inline(caption), escape::markdown_block("json", json)),
         Block::Sequence(diagram) => figure(mermaid::sequence(diagram, lang), &diagram.caption),
         Block::Waterfall(chart) => figure(mermaid::waterfall(chart, lang), &chart.caption),
-    }
+        Block::Plot(_) => return None,
+    })
 }
 
 fn table(table: &Table) -> String {

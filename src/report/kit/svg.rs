@@ -1,6 +1,6 @@
 //! The drawings as SVG. Their colours come from the page's style sheet.
 
-use super::{Arrow, Lang, Phase, Sequence, Step, Waterfall, escape};
+use super::{Arrow, Lang, Line, Phase, Plot, Sequence, Step, Waterfall, escape};
 use crate::sys::text::excerpt;
 
 const WIDTH: f64 = 900.0;
@@ -9,6 +9,9 @@ const ROW: f64 = 26.0;
 const CLIENT: f64 = 270.0;
 const SERVER: f64 = 770.0;
 const BARS: std::ops::Range<f64> = 280.0..820.0;
+// The area that a plot's lines lie in.
+const PLOT_X: std::ops::Range<f64> = 64.0..880.0;
+const PLOT_Y: std::ops::Range<f64> = 36.0..236.0;
 
 /// A drawing cannot be split across printed pages, so each step is one of its own.
 pub fn sequence(diagram: &Sequence, lang: Lang) -> String {
@@ -47,6 +50,53 @@ pub fn waterfall(chart: &Waterfall, lang: Lang) -> String {
         body += &text(x(call.end) + 7.0, y + 11.0, "faint", &call.total);
     }
     drawing("chart", bottom + 4.0, &body)
+}
+
+/// Both axes begin at zero.
+pub fn plot(plot: &Plot) -> String {
+    let values = plot.lines.iter().flat_map(|line| &line.points).filter_map(|(_, value)| *value);
+    let highest = values.filter(|value| value.is_finite()).fold(0.004, f64::max);
+    let (seconds, value_tick) = (plot.seconds.max(0.01), round_step(highest / 5.0));
+    let (time_tick, top) = (round_step(seconds / 12.0), (highest / value_tick).ceil() * value_tick);
+    let x = |time: f64| PLOT_X.start + (PLOT_X.end - PLOT_X.start) * time / seconds;
+    let y = |value: f64| PLOT_Y.end - (PLOT_Y.end - PLOT_Y.start) * value / top;
+
+    let mut body = text(0.0, 16.0, "title", &plot.title);
+    for value in ticks(value_tick, top) {
+        body += &format!("<path class=\"grid\" d=\"M{} {:.1}H{}\"/>", PLOT_X.start, y(value), PLOT_X.end);
+        body += &text(PLOT_X.start - 8.0, y(value).round() + 4.0, "end faint", &value.to_string());
+    }
+    for time in ticks(time_tick, seconds) {
+        body += &format!("<path class=\"grid\" d=\"M{:.1} {}v5\"/>", x(time), PLOT_Y.end);
+        body += &text(x(time), PLOT_Y.end + 20.0, "middle faint", &format!("{time} s"));
+    }
+    for (index, line) in plot.lines.iter().enumerate() {
+        let (left, tone) = (PLOT_X.end - 105.0 * (plot.lines.len() - index) as f64, line.tone.class());
+        body += &format!("<path class=\"line {tone}\" d=\"M{left} 12h20{}\"/>", trace(line, x, y));
+        body += &text(left + 27.0, 16.0, "", line.name);
+    }
+    drawing("chart", PLOT_Y.end + 26.0, &body)
+}
+
+/// The data of a path through the line's points.
+fn trace(line: &Line, x: impl Fn(f64) -> f64, y: impl Fn(f64) -> f64) -> String {
+    let (mut data, mut is_drawing) = (String::new(), false);
+    for &(time, value) in &line.points {
+        match value {
+            Some(value) if is_drawing => data += &format!("L{:.1} {:.1}", x(time), y(value)),
+            // The short stroke makes a point between two gaps show.
+            Some(value) => data += &format!("M{:.1} {:.1}h2h-1", x(time) - 1.0, y(value)),
+            None => {}
+        }
+        is_drawing = value.is_some();
+    }
+    data
+}
+
+/// From zero to `end`, without the digits that binary fractions add.
+fn ticks(step: f64, end: f64) -> impl Iterator<Item = f64> {
+    let all = (0..).map(move |count| (step * f64::from(count) * 1e6).round() / 1e6);
+    all.take_while(move |&tick| tick <= end + step / 1000.0)
 }
 
 fn step(step: &Step) -> String {

@@ -77,7 +77,7 @@ fn block(block: &Block) -> Option<String> {
         }
         Block::Table(table) => self::table(table, 2),
         Block::Evidence(lines) => textwrap::indent(&printable(&lines.join("\n")), "  ") + "\n",
-        Block::Json(..) | Block::Sequence(_) | Block::Waterfall(_) => return None,
+        Block::Json(..) | Block::Sequence(_) | Block::Waterfall(_) | Block::Plot(_) => return None,
     })
 }
 

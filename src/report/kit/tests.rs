@@ -19,7 +19,8 @@ fn document(outside: &str) -> Document {
         Block::Evidence(vec![outside.into()]),
         Block::Json(code(), outside.into()),
         Block::Sequence(Sequence { client, server, steps: vec![step], caption: caption.clone() }),
-        Block::Waterfall(Waterfall { calls: vec![bar], caption }),
+        Block::Waterfall(Waterfall { calls: vec![bar], caption: caption.clone() }),
+        Block::Plot(Plot { title: outside.into(), seconds: 0.0, lines: Vec::new(), caption }),
     ];
     let mut document = Document { subtitle: words(), ..Document::new(code()) };
     document.add(Role::Finding("fail", Tone::Bad), words(), blocks);
@@ -59,6 +60,15 @@ fn markup_is_escaped_only_where_it_would_act() {
     assert_eq!(escape::html("<a b=\"&\">"), "&lt;a b=&quot;&amp;&quot;&gt;");
     assert_eq!(escape::mermaid("%%a;<"), "#37;#37;a#59;#60;");
     assert_eq!(["use `a_*` or *", "a ` b"].map(|sentence| Text::marked(sentence).bare()), ["use a_* or *", "a ` b"]);
+}
+
+#[test]
+fn a_plot_has_round_ticks_and_leaves_its_gaps_open() {
+    let points = vec![(0.0, Some(0.0)), (0.1, Some(0.5)), (0.2, None), (0.3, Some(0.25))];
+    let lines = vec![Line { name: "p50", tone: Tone::Good, points }];
+    let drawn = svg::plot(&Plot { title: "Latency".into(), seconds: 0.3, lines, caption: String::new() });
+    assert!(drawn.contains("M63.0 236.0h2h-1L336.0 36.0M879.0 136.0h2h-1"), "{drawn}");
+    assert!(drawn.contains(">0.3</text>") && drawn.contains(">0.15 s</text>"), "{drawn}");
 }
 
 #[test]
