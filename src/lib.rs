@@ -14,6 +14,7 @@ mod fuzz;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod jsonrpc;
+mod load;
 mod mcp;
 mod net;
 mod probe;

@@ -18,7 +18,7 @@ const ROWS: [&[&str]; 10] = [
     &["transport", "rules", "dissect"],
     &["client", "server", "proxy", "capture", "sdk"],
     &["reservations", "chat", "replay", "probe", "script"],
-    &["diff", "fuzz"],
+    &["diff", "fuzz", "load"],
     &["report", "config"],
     &["cli"],
 ];
@@ -131,7 +131,7 @@ fn only_schema_follows_a_reference() {
 #[test]
 fn the_client_and_the_probes_send_only_through_a_link() {
     assert_absent(r"reqwest|\.spawn\(\)", |source| {
-        ["client", "probe", "script", "fuzz"].iter().any(|module| source.is_in(module))
+        ["client", "probe", "script", "fuzz", "load"].iter().any(|module| source.is_in(module))
     });
 }
 

@@ -14,6 +14,7 @@ mod diff;
 mod file_guard;
 mod fuzz;
 mod listen;
+mod load;
 mod log;
 mod output;
 mod record;
@@ -63,6 +64,7 @@ enum Command {
     Conform(conform::Args),
     Fuzz(fuzz::Args),
     Call(call::Args),
+    Load(load::Args),
     Record(record::Args),
     Replay(replay::Args),
     Script(script::Args),
@@ -106,9 +108,9 @@ fn run_here() -> ExitCode {
 
 impl Command {
     fn run_to_end(self, context: &Context) -> anyhow::Result<Status> {
-        // Only the server gets threads. Each one's allocator takes 64 MB of address space, which `ulimit -v` counts.
+        // Few commands get threads. Each one's allocator takes 64 MB of address space, which `ulimit -v` counts.
         let runtime = match self {
-            Self::Serve(_) => Runtime::new()?,
+            Self::Serve(_) | Self::Load(_) => Runtime::new()?,
             _ => Builder::new_current_thread().enable_all().build()?,
         };
         let status = runtime.block_on(self.run(context));
@@ -128,6 +130,7 @@ impl Command {
             Self::Conform(args) => start!(conform, args),
             Self::Fuzz(args) => start!(fuzz, args),
             Self::Call(args) => start!(call, args),
+            Self::Load(args) => start!(load, args),
             Self::Record(args) => start!(record, args),
             Self::Replay(args) => start!(replay, args),
             Self::Script(args) => start!(script, args),

@@ -4,5 +4,6 @@ pub mod conformance;
 pub mod correlation;
 pub mod fuzz;
 pub mod kit;
+pub mod load;
 pub mod tools;
 pub mod traffic;

@@ -9,6 +9,7 @@ mod chat;
 mod conform;
 mod correlate;
 mod gateway;
+mod load;
 mod manual;
 mod regress;
 mod safety;

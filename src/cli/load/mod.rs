@@ -1,0 +1,150 @@
+//! `mcp-lab load`.
+
+mod args;
+mod display;
+mod work;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, ensure};
+use tokio_util::sync::CancellationToken;
+
+pub use args::Args;
+
+use super::connect::with_way_out;
+use super::output::Format;
+use super::signals::Listener;
+use super::target::{self, Named};
+use super::{Context, Signals, Status, output};
+use crate::client::Options;
+use crate::load::{self, Controls, Plan, Server, Thresholds, Verdict, Work};
+use crate::report::kit::{html, markdown, terminal};
+use crate::report::load::{Report, document, json};
+use crate::transport::Target;
+use display::Display;
+use work::Asked;
+
+pub const SIGNALS: Signals = Signals::CommandTakesAll;
+
+/// A script that cannot share a stdio server starts one for each client, and a slip must not fill the computer.
+const MOST_PROCESSES: usize = 64;
+
+pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    context.files().replaces("--out", args.out.as_deref())?;
+    let (url, asked) = Asked::read(&args, context)?;
+    // Thousands of bookings do not belong in the user's own data.
+    let mut scratch = None;
+    let named = match args.target.resolve(url, context)? {
+        target::Server::BuiltIn => {
+            let folder = tempfile::tempdir().context("a temporary folder could not be made")?;
+            target::built_in(Some(scratch.insert(folder).path()), context)?
+        }
+        target::Server::Other(named) => *named,
+    };
+
+    let display = Arc::new(Display::new());
+    let (stop, abandon) = (CancellationToken::new(), CancellationToken::new());
+    let (mut signals, mut signal) = (Listener::new()?, None);
+    let listen = async {
+        signal = Some(signals.next().await);
+        display.note("Interrupted; the calls in flight are waited for. Ctrl-C again reports at once.");
+        stop.cancel();
+        signals.next().await;
+        abandon.cancel();
+        std::future::pending().await
+    };
+    let controls =
+        Controls { stop: &stop, abandon: &abandon, on_progress: &|progress| display.show(progress, args.duration) };
+    let measured = tokio::select! {
+        measured = measure(&args, asked, named, &display, &controls, context) => measured,
+        never = listen => never,
+    };
+    display.clear();
+
+    let interrupted = signal.map(|signal| Status::Code(128 + signal));
+    let Some(mut report) = measured? else { return Ok(interrupted.unwrap_or(Status::CouldNotRun)) };
+    if scratch.is_some() {
+        report.target = "the built-in reservation server".into();
+    }
+    deliver(&report, format, args.out.as_deref())?;
+    Ok(interrupted.unwrap_or(match report.verdict() {
+        Verdict::Passed => Status::Fine,
+        Verdict::Failed(_) => Status::Findings,
+        Verdict::NothingSucceeded => Status::CouldNotRun,
+    }))
+}
+
+/// `None` if it was interrupted before the load began.
+async fn measure(
+    args: &Args,
+    asked: Asked<'_>,
+    Named { name, target }: Named,
+    display: &Arc<Display>,
+    controls: &Controls<'_>,
+    context: &Context,
+) -> anyhow::Result<Option<Report>> {
+    let options = Options {
+        revision: args.revision,
+        timeout: args.timeout,
+        start_timeout: args.timeout.max(Options::default().start_timeout),
+        listen: false,
+        delegate: display.clone(),
+    };
+    let server = Server { target, name, recorder: context.recorder(None)?, options, scenario: asked.scenario() };
+    let Some(first) = controls.stop.run_until_cancelled(server.open_first()).await else { return Ok(None) };
+    let first = first.map_err(with_way_out).with_context(|| server.target.to_string())?;
+    let planning = async {
+        let tools = asked.list_tools(&first.client).await?;
+        let work = asked.into_work(&tools, args.allow_writes)?;
+        anyhow::Ok((plan(args, &work, &server.target)?, work, tools))
+    };
+    let (plan, work, tools) = match controls.stop.run_until_cancelled(planning).await.transpose() {
+        Ok(Some(planned)) => planned,
+        not_planned => {
+            first.client.close().await;
+            return not_planned.map(|_| None);
+        }
+    };
+
+    let (subject, is_script) = match &work {
+        Work::Call { tool, .. } => (tool, false),
+        Work::Script { scenario, .. } => (&scenario.script.name, true),
+    };
+    let (subject, target) = (server.recorder.redact(subject), server.recorder.redact(&server.target.to_string()));
+    let (revision, transport) = (first.client.server().revision, first.client.transport());
+    let thresholds = Thresholds { p99: args.max_p99, error_percent: args.max_errors };
+    let figures = load::run(server, first, &tools, work, plan, controls).await;
+    Ok(figures.map(|figures| Report { target, subject, is_script, revision, transport, thresholds, figures }))
+}
+
+fn plan(args: &Args, work: &Work, target: &Target) -> anyhow::Result<Plan> {
+    let is_stdio = matches!(target, Target::Stdio(_));
+    let plan = Plan::new(work, is_stdio, args.concurrency, args.rate, args.duration);
+    ensure!(
+        !is_stdio || work.can_share_a_session() || plan.lanes <= MOST_PROCESSES,
+        "this script needs a process of its own for each client, so --concurrency can be at most {MOST_PROCESSES}"
+    );
+    Ok(plan)
+}
+
+fn deliver(report: &Report, format: Format, out: Option<&Path>) -> anyhow::Result<()> {
+    let rendered = match format {
+        Format::Text => terminal::render(&document(report)),
+        Format::Json => output::json(&json(report)),
+        Format::Markdown => markdown::render(&document(report)),
+        Format::Html => html::render(&document(report)),
+    };
+    if let Err(error) = output::deliver(&rendered, out) {
+        // A long run must not be lost to a slip in the report's path.
+        if out.is_some() {
+            output::print(&terminal::render(&document(report)))?;
+        }
+        return Err(error);
+    }
+    if out.is_some() || (format != Format::Text && report.verdict() != Verdict::Passed) {
+        output::note(report.conclusion().0);
+    }
+    Ok(())
+}
