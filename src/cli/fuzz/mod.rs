@@ -109,7 +109,7 @@ impl Run<'_> {
             cut_short: outcome.cut_short.as_ref().map(hide),
             elapsed: outcome.elapsed,
             repeat: format!("mcp-lab fuzz {}", self.command(flags)),
-            coverage: Coverage { tools: outcome.tools, rest },
+            coverage: Coverage { tools: outcome.tools, rest, is_unlisted: false },
             entries: outcome.findings.into_iter().map(|finding| self.entry(finding)).collect(),
         }
     }
