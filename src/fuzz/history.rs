@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::schema::generate::{Draft, Effect, Form, MARK, Origin, Pick};
+use crate::schema::generate::{Draft, Effect, Form, Origin, Pick, has_mark};
 
 /// How many of the latest calls that wrote are tried as the cause of a failure, before all of them are.
 const LATEST_WRITES: usize = 4;
@@ -61,10 +61,6 @@ impl Step {
     fn origins(&self) -> impl Iterator<Item = usize> {
         self.picks.iter().filter_map(|pick| Some(pick.origin.as_ref()?.call))
     }
-}
-
-pub fn has_mark(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.contains(MARK))
 }
 
 /// Sequences that may show again the failure of the history's last step, the shortest first.

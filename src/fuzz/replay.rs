@@ -12,6 +12,10 @@ use super::subject::Subject;
 use crate::client;
 use crate::schema::generate::{MARK, Pick};
 use crate::sys::text::text_of;
+use crate::transcript::mask::walk;
+
+/// Up to this many steps must show their failure with no other on the way.
+const LONGEST_CLEAN: usize = 12;
 
 pub struct Replayer<'a, 's> {
     pub server: &'a mut Server<'s>,
@@ -82,8 +86,6 @@ impl<'a, 's> Replayer<'a, 's> {
     }
 }
 
-const LONGEST_CLEAN: usize = 12;
-
 /// A server may die or print after it has answered, and then the next call is the one that meets it.
 pub fn may_come_late(failure: &Failure) -> bool {
     matches!(failure.kind, Kind::Crash | Kind::Protocol)
@@ -119,7 +121,7 @@ fn found_again(pick: &Pick, responses: &HashMap<usize, Value>) -> Option<Value> 
 }
 
 fn rename(arguments: &mut Value, mark: &str) {
-    crate::transcript::mask::walk::each_mut(arguments, |_, part| {
+    walk::each_mut(arguments, |_, part| {
         if let Value::String(text) = part {
             *text = text.replace(MARK, mark);
         }

@@ -17,7 +17,7 @@ const WRITERS_FOR_EACH_SEQUENCE: usize = 5;
 
 pub struct Schedule {
     tools: Vec<Progress>,
-    /// The tools' numbers: first those that need nothing, and then in the order of a thing's life.
+    /// The tools' numbers, in the order of their turns.
     order: Vec<usize>,
     sequences: usize,
 }
@@ -38,10 +38,7 @@ struct Progress {
 impl Schedule {
     pub fn new(explorer: &Explorer<'_, '_>) -> Self {
         let mut order = Vec::from_iter(0..explorer.subjects.len());
-        order.sort_by_key(|tool| {
-            let form = &explorer.subjects[*tool].form;
-            (form.effect == Effect::Deletes, form.needs_arguments(), form.effect)
-        });
+        order.sort_by_key(|tool| explorer.subjects[*tool].form.turn());
         Self { tools: order.iter().map(|_| Progress::default()).collect(), order, sequences: 0 }
     }
 

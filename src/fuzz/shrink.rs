@@ -6,10 +6,10 @@ use std::ops::Range;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::history::{Step, has_mark};
+use super::history::Step;
 use super::replay::{Manner, Replayer, Showing};
 use crate::client::Error;
-use crate::schema::generate::simpler;
+use crate::schema::generate::{Pick, has_mark, simpler};
 
 const MOST_TRIES: usize = 250;
 
@@ -79,7 +79,7 @@ impl Shrinker<'_, '_, '_> {
         let subject = &self.replayer.subjects[step.subject];
         let stays = |pointer: &str, value: &Value| {
             // An id is as simple as it gets, and so is a name that we made up.
-            let is_fixed = |pick: &crate::schema::generate::Pick| pick.is_guarded || pick.origin.is_some();
+            let is_fixed = |pick: &Pick| pick.is_guarded || pick.origin.is_some();
             has_mark(value)
                 || step
                     .picks

@@ -131,7 +131,7 @@ impl Case {
             sequences.truncate(3);
         }
         if failure.kind.is_warning() {
-            sequences.truncate(1);
+            sequences.truncate(2);
         }
         let mut attempts = Vec::from_iter(sequences.iter().map(|steps| (steps, true)));
         // A new name is longer, which may be too long.

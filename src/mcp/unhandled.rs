@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::outcome::{Outcome, is_rate_limit};
 use crate::jsonrpc::{Code, ErrorObject};
 
+const LONGEST_REMARK: usize = 400;
+
 /// What a language's runtime says of a fault in the program. No author refuses in these words.
 const RUNTIME_FAULTS: &[&str] = &[
     // Stack traces of Python, JavaScript, Java, C#, Go and Rust.
@@ -79,6 +81,9 @@ const REFUSALS: &[&str] = &[
 /// A longer text is data, and would take many times its size once parsed.
 const LONGEST_JSON_ERROR: usize = 64 << 10;
 
+/// The words with which a server says that a thing is not there.
+pub const MISSING: &str = r"does(n't| not) exist|not[ _]found|no such|ENOENT|no existe|no (se )?encontr";
+
 static RUNTIME_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", RUNTIME_FAULTS));
 static LIBRARY_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", LIBRARY_FAULTS));
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| any_of("(?i)", REFUSALS));
@@ -89,6 +94,11 @@ static TOLD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"^\s*❌",
     ];
     any_of("(?i)", &openings)
+});
+
+static TOLD_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+    let others = "already exists|is required|must be|out of range|not (allowed|supported|valid)|access denied";
+    any_of("(?i)", &[&format!(r"\b({MISSING}|{others})")])
 });
 
 /// Whether a response to a call of `tool` tells of an exception that the tool did not handle.
@@ -120,12 +130,12 @@ pub fn has_succeeded(response: &Value) -> bool {
     }
     let text = words(response);
     let json = if text.len() <= LONGEST_JSON_ERROR { serde_json::from_str(&text).ok() } else { None };
-    let tells_error = match json {
-        Some(Value::String(text)) => TOLD_ERROR.is_match(&text),
+    let is_told = match json {
+        Some(Value::String(text)) => tells_error(&text),
         Some(value) => holds_error(&value),
-        None => TOLD_ERROR.is_match(&text),
+        None => tells_error(&text),
     };
-    !tells_error && !holds_error(&response["result"]["structuredContent"])
+    !is_told && !holds_error(&response["result"]["structuredContent"])
 }
 
 /// The error's message, or the text of the result.
@@ -148,13 +158,22 @@ fn is_exception(tool: &str, text: &str) -> bool {
     masks.iter().any(|mask| mask == text) || RUNTIME_FAULT.is_match(text)
 }
 
+fn tells_error(text: &str) -> bool {
+    // More than one short line may be the data that was asked for.
+    let is_one_remark = text.len() <= LONGEST_REMARK && !text.trim().contains('\n');
+    TOLD_ERROR.is_match(text) || (is_one_remark && TOLD_REFUSAL.is_match(text))
+}
+
 fn holds_error(value: &Value) -> bool {
     let has_error = match &value["error"] {
         Value::String(message) => !message.is_empty(),
         Value::Object(members) => !members.is_empty(),
         other => *other == true,
     };
-    has_error || value["success"] == false || value["ok"] == false || value["status"] == "error"
+    let is_in_words = ["message", "result"].iter().any(|name| value[name].as_str().is_some_and(tells_error));
+    let has_bad_status =
+        value["status"].as_str().is_some_and(|status| status == "error" || status.ends_with("not_found"));
+    has_error || value["success"] == false || value["ok"] == false || has_bad_status || is_in_words
 }
 
 /// A string, or the strings that are an object's members.
@@ -251,12 +270,22 @@ mod tests {
             "Database error: locked",
             "Error reading the sheet",
             "Failed to add the row",
+            "Document a.docx does not exist",
+            r#"{"valid": false, "message": "Sheet 'b' not found"}"#,
             r#"{"success": false}"#,
             r#"{"error": "no such file"}"#,
         ] {
             assert!(!has_succeeded(&result(text, false)), "{text}");
         }
-        for text in ["", "Errors: 0", "Saved. Error: none", r#"{"error": null, "rows": []}"#, "[]"] {
+        for text in [
+            "",
+            "Errors: 0",
+            "No rooms found",
+            "# Notes\nThe key is required",
+            "Saved. Error: none",
+            r#"{"error": null, "rows": []}"#,
+            "[]",
+        ] {
             assert!(has_succeeded(&result(text, false)), "{text}");
         }
         assert!(!has_succeeded(&result("fine", true)) && !has_succeeded(&error(1, "no")) && !has_succeeded(&json!({})));

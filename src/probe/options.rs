@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use crate::mcp::{Revision, Selection};
+use crate::schema::generate::Clues;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Options {
     pub revisions: Revisions,
     /// Patterns of the rules that will be judged, or none for all. Cases that cannot bear on them are left out.
     pub only: Vec<String>,
     pub no_calls: bool,
     pub selection: Selection,
+    /// What is known beforehand of the arguments that the tools take.
+    pub clues: Clues,
     /// How long one request may take.
     pub timeout: Duration,
     /// How long a process may take to start, or a host to wake.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::scenarios::ScenarioArgs;
+use crate::cli::clues::ExampleArgs;
 use crate::cli::parse_seconds;
 use crate::cli::selection::SelectionArgs;
 use crate::cli::target::TargetArgs;
@@ -56,7 +57,7 @@ pub struct Args {
     pub start_timeout: Option<Duration>,
 
     /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions", "patterns"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command", "transcript", "config", "sessions", "patterns", "files"])]
     pub log: Option<PathBuf>,
 
     /// List the rules
@@ -97,6 +98,9 @@ pub struct Args {
 
     #[command(flatten)]
     pub tools: SelectionArgs,
+
+    #[command(flatten)]
+    pub examples: ExampleArgs,
 
     #[command(flatten)]
     pub sessions: ScenarioArgs,

@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::ProgressBar;
 
 use super::scenarios::{Ran, Scenarios};
 use super::{Args, DEFAULT_TIMEOUT, coverage, repeat};
@@ -49,6 +48,10 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
     ensure!(
         args.runs_probes() || args.tools.patterns.is_empty(),
         "--tools is for the probes, and a session calls the tools that it names; leave it out, or add --probes"
+    );
+    ensure!(
+        args.probes_tools() || args.examples.files.is_empty(),
+        "--examples is for the calls that the probes make; to run a script as it stands, give it to --session"
     );
     let server = args.target.resolve(args.url.as_deref(), context)?;
     let scenarios = args.sessions.load(context)?;
@@ -96,7 +99,7 @@ impl Checker<'_> {
         let args = self.args;
         let recorder = self.context.recorder(args.transcript.as_deref())?;
         recorder.keep_in_memory();
-        let spinner = spinner();
+        let spinner = output::spinner();
         let is_probed = args.runs_probes();
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
 
@@ -151,6 +154,7 @@ impl Checker<'_> {
             only: self.args.only.clone(),
             no_calls: self.args.no_calls,
             selection: self.args.tools.selection(),
+            clues: self.args.examples.clues(&server.target, self.context)?,
             timeout: self.args.timeout,
             start_timeout: self.args.start_timeout(&server.target),
         };
@@ -193,14 +197,6 @@ fn has_our_name(records: &[Record]) -> bool {
 }
 
 /// It draws on stderr, and only if that is a terminal.
-fn spinner() -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_message("starting");
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(120));
-    }
-    spinner
-}
-
 /// A URL may turn out to speak the old transport, which is tried last.
 fn transport_of(records: &[Record]) -> Option<TransportKind> {
     let speaks_old = |record: &Record| record.sse.as_ref().is_some_and(|sse| sse.event.as_deref() == Some("endpoint"));
@@ -219,7 +215,11 @@ fn source(args: &Args, is_built_in: bool, context: &Context) -> String {
     let probes = args.probes.then(|| "--probes".to_owned());
     // With `=`, a file cannot take the URL after it for another.
     let sessions = args.sessions.sessions.iter().map(|path| format!("--session={}", quote(&path.to_string_lossy())));
-    let flags = [no_calls, timeout, start_timeout, probes].into_iter().flatten().chain(args.tools.to_words());
+    let flags = [no_calls, timeout, start_timeout, probes]
+        .into_iter()
+        .flatten()
+        .chain(args.tools.to_words())
+        .chain(args.examples.to_words());
     flags.chain(sessions).chain(target_words(args, is_built_in, context)).collect::<Vec<_>>().join(" ")
 }
 

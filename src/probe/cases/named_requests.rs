@@ -1,6 +1,5 @@
 //! Spoils the stateless envelope and headers of calls, gets and reads, which servers often route apart from lists.
 
-use super::tool_calls::needs_no_argument;
 use crate::mcp::headers::{METHOD, NAME};
 use crate::probe::case::*;
 
@@ -47,7 +46,9 @@ async fn send_variants(session: &Session, context: &Context, list: List) {
 /// The name of something that exists, needs no argument, and may be used.
 async fn harmless_name(session: &Session, context: &Context, list: List) -> Option<String> {
     if list == List::TOOLS {
-        return Some(context.tools().quick.iter().find(|tool| needs_no_argument(tool))?.name().to_owned());
+        return Some(
+            context.tools().quick.iter().find(|tool| tool.required_arguments().next().is_none())?.name().to_owned(),
+        );
     }
     let needs_nothing = |entry: &&Value| {
         entry["arguments"].as_array().into_iter().flatten().all(|argument| argument["required"] != true)

@@ -16,7 +16,8 @@ async fn send(session: &Session, context: &Context) {
     }
     let mut all = Vec::new();
     for (tool, header) in mirrored.iter().take(MOST_PARAMETERS) {
-        all.extend(variants(session, &call_params(tool, Style::Full, &tools.clues), header).unwrap_or_default());
+        // This style has every member, also those that the tool has worked without.
+        all.extend(variants(session, &call_params(tool, Style::Choice(0), &tools.clues), header).unwrap_or_default());
     }
     send_all(all).await;
 }

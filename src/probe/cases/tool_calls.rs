@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::probe::case::*;
 use crate::probe::driver::Reply;
-use crate::schema::generate::{Clues, Form, Style};
+use crate::schema::generate::{Clues, Draft, Form, Order, Style};
 
 pub const CASE: Case = Case::new(probes::TOOL_CALLS, |session, context| Box::pin(send(session, context)));
 
@@ -17,6 +17,8 @@ const MOST_TOOLS: usize = 50;
 const MOST_CHOICES: usize = 6;
 /// A tool that takes this long is not run again, except to be interrupted. Nor is one with a bulky result.
 const SLOW: Duration = Duration::from_millis(900);
+const LATER_ROUNDS: usize = 2;
+const CALLS_IN_A_LATER_ROUND: usize = 2;
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
 
@@ -24,6 +26,8 @@ struct Calls<'a> {
     session: &'a Session,
     context: &'a Context,
     clues: RefCell<Clues>,
+    /// The params of the calls that were meant to succeed and did not.
+    refused: RefCell<Vec<Value>>,
     unanswered: Cell<usize>,
 }
 
@@ -34,13 +38,11 @@ async fn send(session: &Session, context: &Context) {
     if selected.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && is_default_choice {
         session.run.gaps.note("no tool has `readOnlyHint: true` and `openWorldHint: false`, so none was called");
     }
-    let calls = Calls { session, context, clues: RefCell::default(), unanswered: Cell::default() };
-
-    // What the tools that need nothing return is often what the others need.
-    let chosen = sample(session, &selected, MOST_TOOLS, "tools that may be called");
-    let (simple, demanding): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|tool| needs_no_argument(tool));
-    let mut timed = calls.each(simple, Calls::first).await;
-    timed.extend(calls.each(demanding, Calls::first).await);
+    let mut clues = session.run.options.clues.clone();
+    clues.add_resources(context.offer().entries(List::RESOURCES));
+    let calls =
+        Calls { session, context, clues: clues.into(), refused: RefCell::default(), unanswered: Cell::default() };
+    let timed = calls.reach(sample(session, &selected, MOST_TOOLS, "tools that may be called")).await;
     let (quick, slow): (Vec<_>, Vec<_>) = timed.iter().partition(|(_, took)| *took < SLOW);
     let lasting = quick.iter().copied().filter(|(_, took)| *took >= 2 * LASTING).max_by_key(|(_, took)| *took);
     let slow = slow.into_iter().min_by_key(|(_, took)| *took).or(lasting).cloned();
@@ -51,10 +53,6 @@ async fn send(session: &Session, context: &Context) {
     calls.each(&quick, Calls::vary).await;
     calls.each(timed.iter().map(|(tool, _)| tool), Calls::misuse).await;
     context.keep_tools(session, CalledTools { quick, slow, clues: calls.clues.take() });
-}
-
-pub fn needs_no_argument(tool: &Tool) -> bool {
-    tool.required_arguments().next().is_none()
 }
 
 /// A step gives `None` when its tool is not to be called again.
@@ -70,24 +68,75 @@ impl Calls<'_> {
         outcomes.into_iter().flatten().collect()
     }
 
-    /// Gives the tool with the time that it took.
+    /// Tries to make each tool succeed. Gives those that may be called again, with the time that a call took.
+    async fn reach(&self, mut tools: Vec<&Tool>) -> Vec<(Tool, Duration)> {
+        let turn = |tool: &Tool| Form::of_tool(tool).turn();
+        tools.sort_by_cached_key(|tool| turn(tool));
+        let mut timed = Vec::new();
+        for alike in tools.chunk_by(|first, second| turn(first) == turn(second)) {
+            timed.extend(self.each(alike.iter().copied(), Self::first).await);
+        }
+        // What a later tool has returned may be what an earlier one lacked.
+        for _ in 0..LATER_ROUNDS {
+            let (quick, slow): (Vec<_>, Vec<_>) = timed.into_iter().partition(|(_, took)| *took < SLOW);
+            let again = async |calls: &Self, tool: &Tool| {
+                let before = quick.iter().find(|(known, _)| known == tool)?.1;
+                Some((tool.clone(), calls.again(tool, before).await?))
+            };
+            timed = self.each(quick.iter().map(|(tool, _)| tool), again).await;
+            timed.extend(slow);
+        }
+        timed
+    }
+
     async fn first(&self, tool: &Tool) -> Option<(Tool, Duration)> {
+        let form = Form::of_tool(tool);
+        let drafts = {
+            let clues = self.clues.borrow();
+            let examples = clues.examples(&form);
+            let given =
+                examples.iter().map(|example| clues.draft(&form, Order { base: Some(example), ..Order::default() }));
+            Vec::from_iter(given.chain([Style::Full, Style::Least].map(|style| clues.styled(&form, style))))
+        };
+        let mut took = Duration::ZERO;
+        for draft in drafts {
+            self.attempt(&form, &draft, &mut took).await?;
+            if self.clues.borrow().working(&form).is_some() {
+                break;
+            }
+        }
+        Some((tool.clone(), took))
+    }
+
+    /// For a tool that has only refused so far. Gives the time of its latest call.
+    async fn again(&self, tool: &Tool, mut took: Duration) -> Option<Duration> {
+        let form = Form::of_tool(tool);
+        for _ in 0..CALLS_IN_A_LATER_ROUND {
+            if self.clues.borrow().working(&form).is_some() || took >= SLOW {
+                break;
+            }
+            let draft = self.clues.borrow().draft(&form, Order::default());
+            self.attempt(&form, &draft, &mut took).await?;
+        }
+        Some(took)
+    }
+
+    /// Calls, times the call and learns from it, unless the same has been refused before.
+    async fn attempt(&self, form: &Form, draft: &Draft, took: &mut Duration) -> Option<()> {
+        let params = json!({"name": form.tool, "arguments": draft.arguments});
+        if self.refused.borrow().contains(&params) {
+            return Some(());
+        }
         let began = Instant::now();
-        let (full, least) = (self.params(tool, Style::Full), self.params(tool, Style::Least));
-        let call = self.call(with_progress_and_logs(self.session, full.clone(), "debug"));
-        let mut reply = with_ping_beside(self.session, call).await?;
-        if reply.success().is_none() && reply.response.is_some() && !reply.is_rate_limited() && least != full {
-            reply = self.call(with_progress_and_logs(self.session, least, "debug")).await?;
+        let call = self.call(with_progress_and_logs(self.session, params.clone(), "debug"));
+        let reply = with_ping_beside(self.session, call).await?;
+        *took = began.elapsed();
+        let response = reply.response.as_deref().unwrap_or(&Value::Null);
+        self.clues.borrow_mut().learn(form, draft, response);
+        if self.clues.borrow().working(form).is_none() {
+            self.refused.borrow_mut().push(params);
         }
-        if reply.is_bulky() || reply.is_rate_limited() || reply.is_beyond_limits {
-            return None;
-        }
-        if let Some(result) = reply.success() {
-            let form = Form::of_tool(tool);
-            let draft = self.clues.borrow().styled(&form, Style::Full);
-            self.clues.borrow_mut().learn(&form, &draft, &json!({"result": result}));
-        }
-        Some((tool.clone(), began.elapsed()))
+        (!(reply.is_bulky() || reply.is_rate_limited() || reply.is_beyond_limits)).then_some(())
     }
 
     async fn vary(&self, tool: &Tool) -> Option<()> {

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::inbox::Received;
 use crate::jsonrpc::{Code, ErrorObject};
+use crate::mcp::era;
 use crate::mcp::outcome::is_rate_limit;
-use crate::mcp::{Outcome, era};
 use crate::transcript::Headers;
 use crate::transport::HttpError;
 
@@ -43,11 +43,6 @@ impl Reply {
 
     pub fn code(&self) -> Option<Code> {
         self.error().map(|error| ErrorObject::lenient(error).code)
-    }
-
-    /// A result that does not call itself an error.
-    pub fn success(&self) -> Option<&Value> {
-        self.result().filter(|result| !Outcome::of_result(result).is_failure())
     }
 
     /// Whether only a server of the stateless era gives it.

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::clues::Clues;
 use super::draft::{Draft, Focus, Pick};
+use super::experience::Mend;
 use super::form::{Form, Shape, Slot};
 use super::kind::Role;
 use super::pattern::Filling;
@@ -43,9 +44,9 @@ struct Builder<'a> {
     clues: &'a Clues,
     form: &'a Form,
     order: Order<'a>,
+    /// Stands in for the base, where there is none.
+    mend: Option<&'a Mend>,
     draft: Draft,
-    /// The entries that have been taken from shelves.
-    taken: Vec<&'a Entry>,
     values: usize,
     bytes: usize,
     fresh_names: usize,
@@ -54,8 +55,9 @@ struct Builder<'a> {
 impl Clues {
     pub fn draft<'a>(&'a self, form: &'a Form, order: Order<'a>) -> Draft {
         let draft = Draft { is_trial: order.twist.is_some() || order.focus.is_some(), ..Draft::default() };
-        let mut builder =
-            Builder { clues: self, form, order, draft, taken: Vec::new(), values: 0, bytes: 0, fresh_names: 0 };
+        let mend = self.experience(form).and_then(|experience| experience.mend.as_ref());
+        let mend = mend.filter(|_| order.base.is_none() && !draft.is_trial);
+        let mut builder = Builder { clues: self, form, order, mend, draft, values: 0, bytes: 0, fresh_names: 0 };
         let arguments = builder.value(&form.root, "", 0).filter(Value::is_object).unwrap_or(json!({}));
         Draft { arguments, ..builder.draft }
     }
@@ -131,7 +133,8 @@ impl<'a> Builder<'a> {
 
     fn source(&mut self, slot: &'a Slot) -> Source {
         let twisted = self.order.twist.and_then(|twist| twist.get(slot));
-        let usual = self.order.base.and_then(|base| base.get(slot)).or(self.draft.recipe.get(slot));
+        let base = self.order.base.or(self.mend.map(|mend| &mend.recipe));
+        let usual = base.and_then(|base| base.get(slot)).or(self.draft.recipe.get(slot));
         let wanted = match twisted {
             Some(Source::Present) => usual.filter(|usual| **usual != Source::LeftOut).or(twisted),
             _ => twisted.or(usual),
@@ -164,8 +167,15 @@ impl<'a> Builder<'a> {
     }
 
     fn likeliest(&mut self, slot: &Slot) -> Source {
+        self.draft.suppliers.extend(choose::supplier(self.clues, self.form, slot).cloned());
         let mut best = (Source::Template("{n}".into()), 0.0);
-        for (source, weight) in choose::candidates(self.clues, self.form, slot) {
+        let mut candidates = choose::candidates(self.clues, self.form, slot);
+        let is_advised =
+            |source: &Source| self.mend.is_some_and(|mend| mend.advice.contains(&(slot.id, source.clone())));
+        if candidates.iter().any(|(source, _)| is_advised(source)) {
+            candidates.retain(|(source, _)| is_advised(source));
+        }
+        for (source, weight) in candidates {
             let drawn = weight * self.order.rng.as_mut().map_or(1.0, |rng| 0.2 + rng.f64());
             if drawn > best.1 {
                 best = (source, drawn);
@@ -180,7 +190,7 @@ impl<'a> Builder<'a> {
 
     fn leaf(&mut self, slot: &'a Slot, source: &Source, pointer: &str, nth: usize) -> Value {
         let is_guarded = self.form.must_guard(slot);
-        let (mut origin, mut is_from_shelf) = (None, false);
+        let mut origin = None;
         let value = match source {
             Source::Given(value) if nth > 0 && !is_guarded => self.other_than(slot, value, nth),
             Source::Given(value) => value.clone(),
@@ -195,7 +205,7 @@ impl<'a> Builder<'a> {
             }
             Source::Shelf(shelf) | Source::InFolder(_, shelf) => {
                 let (entry, mut value) = self.take(slot, source, *shelf).unzip();
-                (origin, is_from_shelf) = (entry.and_then(|entry| entry.origin.clone()), true);
+                origin = entry.and_then(|entry| entry.origin.clone());
                 if let (Source::InFolder(folder, _), Some(Value::String(name))) = (source, &mut value) {
                     *name = format!("{folder}/{name}");
                     origin = origin.map(|origin| Origin { locator: None, ..origin });
@@ -208,7 +218,10 @@ impl<'a> Builder<'a> {
         self.draft.asks_for_much |= awkward::is_much(slot, &value);
         if (value.is_string() || value.is_number()) && !matches!(slot.shape, Shape::Options(_)) {
             let (pointer, value) = (pointer.to_owned(), value.clone());
-            self.draft.picks.push(Pick { slot: slot.id, pointer, value, origin, is_guarded, is_from_shelf });
+            let shelf = source.shelf().map(|id| self.clues.shelves.get(id));
+            let is_likely = shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING);
+            let is_from_shelf = shelf.is_some();
+            self.draft.picks.push(Pick { slot: slot.id, pointer, value, origin, is_guarded, is_from_shelf, is_likely });
         }
         value
     }
@@ -253,7 +266,9 @@ impl<'a> Builder<'a> {
         let (clues, form) = (self.clues, self.form);
         let fit =
             |id, entry: &'a Entry| Some((entry, choose::fitted(clues, form, slot, clues.shelves.get(id), entry)?));
-        let in_focus = self.order.focus.into_iter().flat_map(|focus| clues.in_focus(form, slot, source, focus));
+        let kept = self.mend.filter(|mend| mend.recipe.get(slot).is_some()).map(|mend| &mend.focus);
+        let in_focus =
+            self.order.focus.or(kept).into_iter().flat_map(|focus| clues.in_focus(form, slot, source, focus));
         let mut focused: Vec<_> = in_focus.collect();
         let likeness =
             |other: ShelfId| if other == id { 2.0 } else { affinity::between(slot, clues.shelves.get(other)) };
@@ -266,21 +281,46 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// What other shelves have of the slot's sort, and that was seen together with what this call has taken.
+    fn companions(&self, slot: &'a Slot) -> Vec<(&'a Entry, Value)> {
+        let mut found = Vec::new();
+        for (_, shelf) in self.clues.shelves.stocked().filter(|_| !self.draft.taken.is_empty()) {
+            if affinity::between(slot, shelf) >= affinity::SAME_THING {
+                let beside = shelf.entries.iter().filter(|entry| self.is_beside_taken(entry));
+                found.extend(
+                    beside
+                        .filter_map(|entry| Some((entry, choose::fitted(self.clues, self.form, slot, shelf, entry)?))),
+                );
+            }
+        }
+        found.sort_by_key(|(entry, _)| entry.record);
+        found
+    }
+
+    fn is_beside_taken(&self, entry: &Entry) -> bool {
+        self.draft
+            .taken
+            .iter()
+            .any(|(.., taken)| entry.beside.contains(&taken.value) || entry.record.0 == taken.record.0)
+    }
+
     /// Prefers a value that this call has not used yet, and that was seen together with those that it has.
     fn take(&mut self, slot: &'a Slot, source: &Source, shelf: ShelfId) -> Option<(&'a Entry, Value)> {
         let mut usable = self.usable(slot, source, shelf);
+        if self.order.focus.is_none() && !usable.iter().any(|(entry, _)| self.is_beside_taken(entry)) {
+            usable.extend(self.companions(slot));
+        }
         let is_used = |value: &Value| self.draft.picks.iter().any(|pick| pick.value == *value);
         let rank = |(entry, value): &(&Entry, Value)| {
-            let is_of_same_record = self.taken.iter().any(|taken| taken.record == entry.record);
-            let is_beside = self.taken.iter().any(|taken| entry.beside.contains(&taken.value));
-            (!is_used(value), is_of_same_record, is_beside)
+            let is_of_same_record = self.draft.taken.iter().any(|(.., taken)| taken.record == entry.record);
+            (!is_used(value), is_of_same_record, self.is_beside_taken(entry))
         };
         let best = usable.iter().map(rank).max()?;
         usable.retain(|candidate| rank(candidate) == best);
         // Half the time it is the latest, which is the surest to exist still.
         let drawn = self.order.rng.as_mut().map_or(usize::MAX, |rng| rng.usize(..2 * usable.len()));
         let index = drawn.min(usable.len() - 1);
-        self.taken.push(usable[index].0);
+        self.draft.taken.push((slot.id, shelf, usable[index].0.clone()));
         Some(usable.swap_remove(index))
     }
 }

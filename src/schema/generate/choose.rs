@@ -8,7 +8,7 @@ use super::form::{Effect, Form, Shape, Slot};
 use super::guesses::{self, Weighted};
 use super::harvest::looks_like_path;
 use super::kind::Role;
-use super::recipe::{MARK, Source};
+use super::recipe::{Source, has_mark};
 use super::shelf::{Entry, Shelf};
 
 /// What the server has shown outweighs a guess.
@@ -17,16 +17,17 @@ const SHELF_WEIGHT: f64 = 1.6;
 /// Each with its weight, in which the tool's answers so far are counted.
 pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
     let experience = clues.experience(form);
-    let mut sources = guesses::for_slot(form, slot, &clues.folders);
+    let needs_existing = experience.is_some_and(|experience| experience.needs_existing(slot));
+    let is_new = guesses::names_new_thing(form, slot) && !needs_existing;
+    let mut sources = guesses::for_slot(form, slot, &clues.folders, is_new);
     sources.extend_from_slice(experience.map_or(&[], |experience| experience.taught(slot)));
     sources.retain(|(source, _)| !matches!(source, Source::Given(value) if !is_permitted(clues, form, slot, value)));
 
     if matches!(slot.shape, Shape::Text(_) | Shape::Anything(_) | Shape::Number(_)) {
-        let is_new = guesses::names_new_thing(form, slot);
         // Text that names nothing has no need of a value that exists.
         let scale = if is_new {
             0.3
-        } else if matches!(slot.kind.role, Role::Free | Role::Formatted) {
+        } else if matches!(slot.kind.role, Role::Free | Role::Formatted) && !needs_existing {
             0.55
         } else {
             1.0
@@ -47,9 +48,26 @@ pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
         }
     }
     for (source, weight) in &mut sources {
-        *weight *= experience.map_or(1.0, |experience| experience.trust(slot, source));
+        *weight *= experience.map_or(1.0, |experience| experience.scores.trust(slot.id, source));
+        // That a new name has worked elsewhere says nothing for a tool that needs an old one.
+        let elsewhere = clues.by_name.trust(slot.name.clone(), source).powf(0.3);
+        *weight *= match (source.is_new_name(), is_new) {
+            (true, false) if needs_existing => 0.1,
+            (true, false) => elsewhere.min(1.0),
+            (true, true) => elsewhere.max(1.0),
+            (false, true) => elsewhere.min(1.0),
+            (false, false) => elsewhere,
+        };
     }
     sources
+}
+
+/// The tool that first yielded the sort of thing that a slot names, if none of them is at hand.
+pub fn supplier<'a>(clues: &'a Clues, form: &Form, slot: &Slot) -> Option<&'a String> {
+    let is_likely = |shelf: &&Shelf| affinity::between(slot, shelf) >= affinity::SAME_THING;
+    let likely = Vec::from_iter(clues.shelves.all().iter().filter(is_likely));
+    let is_lacking = slot.kind.role == Role::Identifier && likely.iter().all(|shelf| shelf.entries.is_empty());
+    likely.iter().filter_map(|shelf| shelf.label.tool.as_ref()).find(|tool| is_lacking && **tool != form.tool)
 }
 
 /// An entry's value as the slot's type has it, if the slot may be given it.
@@ -71,9 +89,9 @@ fn is_permitted(clues: &Clues, form: &Form, slot: &Slot, value: &Value) -> bool 
 /// A tool that writes gets the paths that this run made up. Unless it deletes, it also gets the server's own folders.
 fn may_be_written(clues: &Clues, form: &Form, path: &Value) -> bool {
     let is_folder = |text: &str| text == "." || clues.folders.iter().any(|folder| folder == text);
-    match (form.effect, path) {
-        (Effect::Reads, _) => true,
-        (Effect::Deletes, _) => path.as_str().is_some_and(|text| text.contains(MARK)),
-        _ => path.as_str().is_some_and(|text| text.contains(MARK) || is_folder(text)),
+    match form.effect {
+        Effect::Reads => true,
+        Effect::Deletes => has_mark(path),
+        Effect::Creates | Effect::Changes => has_mark(path) || path.as_str().is_some_and(is_folder),
     }
 }

@@ -1,14 +1,15 @@
 //! All that is known of what a server's tools accept, and how an answer adds to it.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::draft::{Draft, Focus};
-use super::experience::{self, Experience};
-use super::form::{Effect, Form};
-use super::recipe::Recipe;
+use super::experience::{self, Experience, Scores};
+use super::form::{Effect, Form, Slot};
+use super::recipe::{Recipe, Source};
+use super::refusal::Refusal;
 use super::shelf::{Entry, Label, Origin, Shelves};
 use super::{harvest, words};
 use crate::mcp::unhandled;
@@ -17,7 +18,6 @@ use crate::transcript::mask::walk;
 const MOST_FOLDERS: usize = 3;
 const MOST_EXAMPLES_OF_A_TOOL: usize = 20;
 const MOST_ORIGINS: usize = 20_000;
-const MOST_REFUSAL: usize = 2000;
 /// A shorter value, such as `1`, may stand for different things in different results.
 const SHORTEST_UNIQUE: usize = 5;
 
@@ -27,6 +27,8 @@ pub struct Clues {
     /// Those that the server was given, as absolute paths.
     pub(super) folders: Vec<String>,
     experience: HashMap<String, Experience>,
+    /// The tools of one server tend to mean the same by an argument's name.
+    pub(super) by_name: Scores<String>,
     examples: HashMap<String, Vec<Value>>,
     /// Where each text was first seen.
     origins: HashMap<String, Origin>,
@@ -45,7 +47,7 @@ impl Clues {
         let label =
             Label { tool: None, is_argument: false, name: words::split(name), context: words::subjects(context) };
         if let Some(shelf) = self.shelves.find_or_add(label, None) {
-            self.shelves.put(shelf, Entry { value, origin: None, record: (0, 0), beside: Rc::new([]) }, false);
+            self.shelves.put(shelf, Entry { value, origin: None, record: (0, 0), beside: Arc::new([]) }, false);
         }
     }
 
@@ -110,7 +112,7 @@ impl Clues {
         let mut focus = Focus::default();
         if unhandled::has_succeeded(response) {
             if !draft.is_trial {
-                self.experience.entry(form.tool.clone()).or_default().succeeded(draft);
+                self.learn_from_success(form, draft);
             }
             focus = self.shelve(form, draft, response);
         } else {
@@ -124,32 +126,46 @@ impl Clues {
     pub fn forget_values(&mut self) {
         self.shelves.remove_what_tools_gave();
         self.origins.clear();
+        for experience in self.experience.values_mut() {
+            experience.mend = None;
+        }
     }
 
     pub(super) fn experience(&self, form: &Form) -> Option<&Experience> {
         self.experience.get(&form.tool)
     }
 
-    fn learn_from_refusal(&mut self, form: &Form, draft: &Draft, refusal: &str) {
-        let refusal = &refusal[..refusal.floor_char_boundary(MOST_REFUSAL)];
+    fn learn_from_success(&mut self, form: &Form, draft: &Draft) {
+        self.experience.entry(form.tool.clone()).or_default().succeeded(draft);
+        for (slot, source) in shareable(form, draft) {
+            self.by_name.credit(slot.name.clone(), source);
+        }
+    }
+
+    fn learn_from_refusal(&mut self, form: &Form, draft: &Draft, words: &str) {
+        let refusal = Refusal::read(form, draft, words);
         let experience = self.experience.entry(form.tool.clone()).or_default();
-        experience.read_advice(form, draft, refusal, &self.folders);
+        let advice = experience.read_advice(form, draft, &refusal, &self.folders);
         if draft.is_trial {
             return;
         }
-        // What used to work and is now refused by name has most likely been deleted.
         let had_worked = experience.working.as_ref() == Some(&draft.recipe);
-        experience.refused(form, draft, refusal);
-        for pick in draft.picks.iter().filter(|pick| had_worked && pick.is_from_shelf) {
-            if experience::quotes(refusal, &pick.value) {
-                self.shelves.remove(&pick.value);
-            }
+        experience.refused(draft, &refusal, advice);
+        for (slot, source) in shareable(form, draft).filter(|(slot, _)| refusal.blames(slot.id)) {
+            self.by_name.blame(slot.name.clone(), source, experience::share_of_blame(slot.id, draft, &refusal));
+        }
+        // A later name, such as a sheet's, may only be missing from what an earlier one names.
+        let first = draft.picks.iter().find(|pick| pick.is_from_shelf);
+        if let Some(pick) = first.filter(|pick| refusal.misses_something && refusal.blames(pick.slot))
+            && (had_worked || pick.is_likely)
+        {
+            self.shelves.remove(&pick.value);
         }
     }
 
     fn shelve(&mut self, form: &Form, draft: &Draft, response: &Value) -> Focus {
         let (call, slots) = (self.calls, form.slots());
-        let beside: Rc<[Value]> = draft.picks.iter().map(|pick| pick.value.clone()).collect();
+        let beside: Arc<[Value]> = draft.picks.iter().map(|pick| pick.value.clone()).collect();
         let label = |is_argument, name, context| Label { tool: Some(form.tool.clone()), is_argument, name, context };
         let mut found = Vec::new();
         for pick in &draft.picks {
@@ -196,4 +212,10 @@ impl Clues {
             (_, origin) => origin,
         }
     }
+}
+
+/// The sources of a call that another tool's argument of the same name could have too.
+fn shareable<'a>(form: &'a Form, draft: &'a Draft) -> impl Iterator<Item = (&'a Slot, &'a Source)> {
+    let used = form.slots().into_iter().filter_map(|slot| Some((slot, draft.recipe.get(slot)?)));
+    used.filter(|(slot, source)| slot.text_bounds().is_some() && **source != Source::LeftOut)
 }

@@ -11,6 +11,7 @@ pub struct Draft {
     pub arguments: Value,
     pub(super) recipe: Recipe,
     pub(super) picks: Vec<Pick>,
+    pub(super) taken: Vec<(SlotId, ShelfId, Entry)>,
     /// It was made awkward on purpose, or from a thing that may be gone, so a refusal teaches little.
     pub(super) is_trial: bool,
     /// The tools that yield what it lacked.
@@ -31,6 +32,8 @@ pub struct Pick {
     pub is_guarded: bool,
     /// The server or the user gave it.
     pub is_from_shelf: bool,
+    /// Its shelf and its argument speak of the same thing.
+    pub(super) is_likely: bool,
 }
 
 /// The values that one call used and gave. Later calls can be made to work on the same things.

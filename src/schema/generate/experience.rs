@@ -1,31 +1,50 @@
 //! What one tool has accepted and refused.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
-use serde_json::Value;
-
-use super::draft::{Draft, Pick};
+use super::draft::{Draft, Focus};
 use super::form::{Form, Slot, SlotId};
 use super::guesses::{self, Weighted};
 use super::recipe::{Recipe, Source};
-use super::{hints, words};
-use crate::sys::text::text_of;
+use super::refusal::Refusal;
 
 const MOST_TAUGHT: usize = 24;
 /// After this many refusals in a row, what once worked is no longer relied on.
 const MOST_SETBACKS: u32 = 2;
+/// After this many mends in a row, the next call starts from nothing.
+const MOST_MENDS: u32 = 7;
+const MOST_SCORES: usize = 20_000;
 
 #[derive(Clone, Default)]
 pub struct Experience {
     /// How the latest plain call that succeeded was made.
     pub working: Option<Recipe>,
+    pub mend: Option<Mend>,
+    pub scores: Scores<SlotId>,
     setbacks: u32,
-    scores: HashMap<(SlotId, Source), Score>,
     /// The values that refusals have listed.
     taught: HashMap<SlotId, Weighted>,
     /// For optional slots: above 0 if refusals ask for it, and below if they complain of it.
     demand: HashMap<SlotId, i32>,
+    /// The slots in which a new name was refused, as that of nothing.
+    need_existing: HashSet<SlotId>,
 }
+
+/// The last call, without what its refusal spoke of. The next one keeps the rest, and so gets one step further.
+#[derive(Clone)]
+pub struct Mend {
+    pub recipe: Recipe,
+    /// The very things that it worked on.
+    pub focus: Focus,
+    /// What that refusal proposed.
+    pub advice: Vec<(SlotId, Source)>,
+    count: u32,
+}
+
+/// How each source has fared in an argument.
+#[derive(Clone, Default)]
+pub struct Scores<Argument>(HashMap<(Argument, Source), Score>);
 
 #[derive(Clone, Copy, Default)]
 struct Score {
@@ -33,13 +52,32 @@ struct Score {
     blame: f64,
 }
 
-impl Experience {
+impl<Argument: Eq + Hash> Scores<Argument> {
     /// What to multiply a source's weight by.
-    pub fn trust(&self, slot: &Slot, source: &Source) -> f64 {
-        let Score { successes, blame } = self.scores.get(&(slot.id, source.clone())).copied().unwrap_or_default();
+    pub fn trust(&self, argument: Argument, source: &Source) -> f64 {
+        let Score { successes, blame } = self.0.get(&(argument, source.clone())).copied().unwrap_or_default();
         f64::from(1 + 3 * successes.min(3)) / (1.0 + blame).powi(2)
     }
 
+    pub fn credit(&mut self, argument: Argument, source: &Source) {
+        if let Some(score) = self.entry(argument, source) {
+            *score = Score { successes: score.successes.saturating_add(1), blame: score.blame / 2.0 };
+        }
+    }
+
+    pub fn blame(&mut self, argument: Argument, source: &Source, share: f64) {
+        if let Some(score) = self.entry(argument, source) {
+            score.blame += share;
+        }
+    }
+
+    fn entry(&mut self, argument: Argument, source: &Source) -> Option<&mut Score> {
+        let key = (argument, source.clone());
+        if self.0.len() < MOST_SCORES { Some(self.0.entry(key).or_default()) } else { self.0.get_mut(&key) }
+    }
+}
+
+impl Experience {
     pub fn taught(&self, slot: &Slot) -> &[(Source, f64)] {
         self.taught.get(&slot.id).map_or(&[], Vec::as_slice)
     }
@@ -48,90 +86,88 @@ impl Experience {
         self.demand.get(&slot.id).copied().unwrap_or_default()
     }
 
+    pub fn needs_existing(&self, slot: &Slot) -> bool {
+        self.need_existing.contains(&slot.id)
+    }
+
     pub fn succeeded(&mut self, draft: &Draft) {
         for (slot, source) in &draft.recipe.0 {
-            let score = self.scores.entry((*slot, source.clone())).or_default();
-            *score = Score { successes: score.successes.saturating_add(1), blame: score.blame / 2.0 };
+            self.scores.credit(*slot, source);
         }
-        (self.working, self.setbacks) = (Some(draft.recipe.clone()), 0);
+        (self.working, self.mend, self.setbacks) = (Some(draft.recipe.clone()), None, 0);
     }
 
     /// Holds the refusal against the arguments that it speaks of, or else a little against all.
-    pub fn refused(&mut self, form: &Form, draft: &Draft, refusal: &str) {
-        let slots = form.slots();
-        let said = words::split(&refusal.replace(&form.tool, " "));
-        let blamed = blamed(&slots, draft, refusal, &said);
-        for slot in &slots {
-            let is_blamed = blamed.contains(&slot.id);
-            match draft.recipe.get(slot) {
-                Some(Source::LeftOut) if is_named(slot, &said) => *self.demand.entry(slot.id).or_default() += 1,
-                Some(Source::LeftOut) | None => {}
-                Some(source) => {
-                    // Even beside a clear culprit, another value may be what makes it wrong.
-                    let share = if is_blamed {
-                        1.0
-                    } else if blamed.is_empty() {
-                        0.4
-                    } else {
-                        0.05
-                    };
-                    self.scores.entry((slot.id, source.clone())).or_default().blame += share;
-                    if is_blamed && slot.is_optional && self.demand(slot) <= 0 {
-                        self.demand.insert(slot.id, -1);
-                    }
+    pub fn refused(&mut self, draft: &Draft, refusal: &Refusal, advice: Vec<(SlotId, Source)>) {
+        for (slot, source) in draft.recipe.0.iter().filter(|(_, source)| **source != Source::LeftOut) {
+            self.scores.blame(*slot, source, share_of_blame(*slot, draft, refusal));
+            if refusal.blames(*slot) {
+                let demand = self.demand.entry(*slot).or_default();
+                *demand = (*demand - 1).max(-1);
+                if refusal.misses_something && source.is_new_name() {
+                    self.need_existing.insert(*slot);
                 }
             }
+        }
+        for slot in &refusal.asked_for {
+            let demand = self.demand.entry(*slot).or_default();
+            *demand = (*demand + 1).clamp(1, 2);
         }
         self.setbacks += 1;
         if self.setbacks >= MOST_SETBACKS {
             self.working = None;
         }
+        let count = self.mend.take().map_or(1, |mend| mend.count + 1);
+        if count <= MOST_MENDS && !(refusal.blamed.is_empty() && refusal.asked_for.is_empty()) {
+            let mut recipe = draft.recipe.clone();
+            recipe.0.retain(|slot, _| !refusal.blames(*slot) && !refusal.asked_for.contains(slot));
+            let kept = draft.taken.iter().filter(|(slot, ..)| !refusal.blames(*slot));
+            let focus = Focus(kept.map(|(_, shelf, entry)| (*shelf, entry.clone())).collect());
+            self.mend = Some(Mend { recipe, focus, advice, count });
+        }
     }
 
-    /// Keeps the values and file extensions that a refusal spells out, for the arguments that it speaks of.
-    pub fn read_advice(&mut self, form: &Form, draft: &Draft, refusal: &str, folders: &[String]) {
-        let (slots, sent) = (form.slots(), draft.arguments.to_string());
-        let mut values = hints::values_in(refusal);
-        values.retain(|value| !sent.contains(value.as_str()) && slots.iter().all(|slot| slot.name != *value));
-        let extensions = hints::extensions_in(refusal);
-        if values.is_empty() && extensions.is_empty() {
-            return;
-        }
-        let blamed = blamed(&slots, draft, refusal, &words::split(&refusal.replace(&form.tool, " ")));
-        for slot in slots.iter().filter(|slot| slot.text_bounds().is_some() || blamed.contains(&slot.id)) {
-            let weight = match blamed.contains(&slot.id) {
+    /// Keeps the values and file extensions that a refusal spells out. Gives those for the slots that it blames.
+    pub fn read_advice(
+        &mut self,
+        form: &Form,
+        draft: &Draft,
+        refusal: &Refusal,
+        folders: &[String],
+    ) -> Vec<(SlotId, Source)> {
+        let mut advice = Vec::new();
+        for slot in form.slots() {
+            let is_sent_text = slot.text_bounds().is_some() && draft.picks.iter().any(|pick| pick.slot == slot.id);
+            let weight = match refusal.blames(slot.id) {
                 true => 1.5,
-                false if blamed.is_empty() && draft.picks.iter().any(|pick| pick.slot == slot.id) => 0.5,
+                false if refusal.blamed.is_empty() && is_sent_text => 0.5,
                 false => continue,
             };
-            let mut sources = guesses::fading(guesses::spelled_out(slot, &values), weight, 0.9);
-            if slot.kind.is_path() && !extensions.is_empty() {
-                sources.extend(guesses::paths(form, slot, folders, &extensions));
+            let mut sources = guesses::fading(guesses::spelled_out(slot, &refusal.values), weight, 0.9);
+            // A path in a refusal is an example, and no file.
+            if refusal.blames(slot.id) && !slot.kind.is_path() {
+                advice.extend(sources.iter().map(|(source, _)| (slot.id, source.clone())));
+            }
+            if slot.kind.is_path() && !refusal.extensions.is_empty() {
+                sources.extend(guesses::new_paths(folders, &refusal.extensions, weight / 2.0));
             }
             let taught = self.taught.entry(slot.id).or_default();
-            sources.retain(|(source, _)| taught.iter().all(|(known, _)| known != source));
-            taught.extend(sources);
+            taught.retain(|(known, _)| sources.iter().all(|(source, _)| source != known));
+            taught.splice(0..0, sources);
             taught.truncate(MOST_TAUGHT);
         }
+        advice
     }
 }
 
-/// Whether a refusal repeats the value. A short one could be there by chance.
-pub fn quotes(refusal: &str, value: &Value) -> bool {
-    let text = text_of(value);
-    text.len() > 3 && refusal.contains(&*text)
-}
-
-/// The slots whose value or name a refusal has, or else a word of whose name.
-fn blamed(slots: &[&Slot], draft: &Draft, refusal: &str, said: &[String]) -> Vec<SlotId> {
-    let is_quoted =
-        |slot: &Slot| draft.picks.iter().any(|pick: &Pick| pick.slot == slot.id && quotes(refusal, &pick.value));
-    let is_hinted = |slot: &Slot| slot.words.iter().any(|word| word.len() > 2 && said.contains(word));
-    let sent = || slots.iter().filter(|slot| draft.recipe.get(slot).is_some_and(|source| *source != Source::LeftOut));
-    let clear: Vec<_> = sent().filter(|slot| is_quoted(slot) || is_named(slot, said)).map(|slot| slot.id).collect();
-    if clear.is_empty() { sent().filter(|slot| is_hinted(slot)).map(|slot| slot.id).collect() } else { clear }
-}
-
-fn is_named(slot: &Slot, said: &[String]) -> bool {
-    !slot.words.is_empty() && said.windows(slot.words.len()).any(|run| run == slot.words)
+pub fn share_of_blame(slot: SlotId, draft: &Draft, refusal: &Refusal) -> f64 {
+    // Where the names agree, it is the one thing that is gone or busy, and the shelf is still the right one.
+    let is_likely = draft.picks.iter().any(|pick| pick.slot == slot && pick.is_likely);
+    match (refusal.blames(slot), is_likely) {
+        (true, true) => 0.3,
+        (true, false) => 1.0,
+        (false, false) if refusal.blamed.is_empty() => 0.4,
+        // Even beside a clear culprit, another value may be what makes it wrong.
+        (false, _) => 0.05,
+    }
 }

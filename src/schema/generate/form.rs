@@ -128,8 +128,10 @@ impl Form {
         Self { tool: tool.to_owned(), effect, root, extensions: hints::extensions_in(&summary), subjects }
     }
 
-    pub fn needs_arguments(&self) -> bool {
-        self.root.inner().iter().any(|slot| !slot.is_optional)
+    /// Sorts tools so that each may find what it needs: those that need nothing, then in the order of a thing's life.
+    pub fn turn(&self) -> impl Ord + use<> {
+        let needs_arguments = self.root.inner().iter().any(|slot| !slot.is_optional);
+        (self.effect == Effect::Deletes, needs_arguments, self.effect)
     }
 
     /// Every slot, each before those inside it.

@@ -24,19 +24,19 @@ const NUMBERS: [(&[&str], &[f64]); 4] = [
     (&ENDS, &[2.0, 1.0, 10.0]),
 ];
 
-/// `folders` are those that the server was given.
-pub fn for_slot(form: &Form, slot: &Slot, folders: &[String]) -> Weighted {
+/// `folders` are those that the server was given. `is_new` says that the slot names a thing that is to be made.
+pub fn for_slot(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> Weighted {
     let mut sources = match &slot.shape {
         Shape::Options(options) => return fading(options.iter().cloned().map(Source::Given), 1.0, 0.8),
         Shape::Union(branches) => return fading((0..branches.len()).map(Source::Branch), 1.0, 0.8),
         Shape::Object(_) => vec![(Source::Present, 1.0)],
         Shape::List { .. } => fading([1, 2, 3, 0].map(Source::Items), 1.0, 0.3),
         Shape::Number(bounds) => numbers(slot, bounds),
-        Shape::Text(_) if slot.kind.is_path() => paths(form, slot, folders, &form.extensions),
-        Shape::Text(bounds) | Shape::Anything(bounds) => texts(form, slot, bounds),
+        Shape::Text(_) if slot.kind.is_path() => paths(form, slot, folders, is_new),
+        Shape::Text(bounds) | Shape::Anything(bounds) => texts(slot, bounds, is_new),
     };
     // A default count or duration may be large, and a default name may be taken.
-    let is_second = matches!(slot.shape, Shape::Number(_)) || names_new_thing(form, slot);
+    let is_second = matches!(slot.shape, Shape::Number(_)) || is_new;
     let offered = slot.offered.iter().filter(|value| slot.allows(value) && *value != "").cloned();
     sources.extend(fading(offered.map(Source::Given), if is_second { 0.6 } else { 1.4 }, 0.8));
     let weight = match slot.kind.role {
@@ -68,23 +68,27 @@ pub fn names_new_thing(form: &Form, slot: &Slot) -> bool {
     can_name && (is_result || (form.effect == Effect::Creates && is_own && !has_any(&slot.words, &["id"])))
 }
 
-pub fn paths(form: &Form, slot: &Slot, folders: &[String], extensions: &[String]) -> Weighted {
+fn paths(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> Weighted {
     let is_place = slot.kind.role == Role::Folder || has_any(&slot.words, &PLACES) || has_any(&form.subjects, &PLACES);
-    let mut endings = hints::extensions_in(&slot.description);
-    endings.extend_from_slice(extensions);
+    let mut endings = hints::extensions_in(&format!("{} {}", slot.words.join(" "), slot.description));
+    endings.extend_from_slice(&form.extensions);
     endings.extend([".txt", ""].map(str::to_owned));
     if is_place {
         endings.insert(0, String::new());
     }
+    let mut sources = new_paths(folders, &endings, if is_new { 1.3 } else { 0.15 });
+    let existing = folders.iter().map(String::as_str).chain(["."]).map(|folder| Source::Given(folder.into()));
+    sources.extend(fading(existing, if is_place { 1.1 } else { 0.4 }, 0.7));
+    sources
+}
+
+pub fn new_paths(folders: &[String], endings: &[String], weight: f64) -> Weighted {
     let mut new = Vec::new();
-    for ending in &endings {
+    for ending in endings {
         new.extend(folders.iter().map(|folder| Source::Template(format!("{folder}/{{n}}{ending}"))));
         new.push(Source::Template(format!("{{n}}{ending}")));
     }
-    let mut sources = fading(new, if names_new_thing(form, slot) { 1.3 } else { 0.15 }, 0.7);
-    let existing = folders.iter().map(String::as_str).chain(["."]).map(|folder| Source::Given(folder.into()));
-    sources.extend(fading(existing, if is_place { 1.1 } else { 0.5 }, 0.7));
-    sources
+    fading(new, weight, 0.7)
 }
 
 pub fn fading(sources: impl IntoIterator<Item = Source>, first: f64, factor: f64) -> Weighted {
@@ -100,7 +104,7 @@ fn numbers(slot: &Slot, bounds: &NumberBounds) -> Weighted {
     fading(wanted.iter().map(|number| Source::Given(bounds.nearest(*number))), weight, 0.45)
 }
 
-fn texts(form: &Form, slot: &Slot, bounds: &TextBounds) -> Weighted {
+fn texts(slot: &Slot, bounds: &TextBounds, is_new: bool) -> Weighted {
     let is_end = has_any(&slot.words, &ENDS);
     let in_order = |guess: &&str| match *guess {
         "A1" if is_end => "B2".to_owned(),
@@ -112,7 +116,7 @@ fn texts(form: &Form, slot: &Slot, bounds: &TextBounds) -> Weighted {
         templates.retain(|template| bounds.allows(&bounds.resized(&fill(template, 1, 0))));
     }
     let weight = match slot.kind.role {
-        _ if names_new_thing(form, slot) => 1.3,
+        _ if is_new => 1.3,
         Role::Identifier | Role::Cursor => 0.2,
         _ => 1.0,
     };
@@ -124,7 +128,7 @@ fn texts(form: &Form, slot: &Slot, bounds: &TextBounds) -> Weighted {
         |text: &String| bounds.allows(text) && (slot.kind.role != Role::Address || reserved::leads_nowhere(text));
     sources.extend(samples.into_iter().find(is_usable).map(|text| (Source::Given(text.into()), weight * 0.3)));
     if slot.kind.role != Role::Address {
-        sources.push((Source::Patterned, weight * if names_new_thing(form, slot) { 0.5 } else { 0.2 }));
+        sources.push((Source::Patterned, weight * if is_new { 0.5 } else { 0.2 }));
     }
     sources
 }

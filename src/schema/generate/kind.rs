@@ -257,7 +257,8 @@ impl Kind {
         let by_end = Self::named(&last_two).or_else(|| Self::named(name.last()?));
         // As in `date_from`, and in Spanish, where the noun comes first.
         let by_start = || Self::named(name.first()?).filter(|kind| kind.role == Role::Formatted || name[0] == "id");
-        by_end.or_else(by_start)
+        // A bare `at` is as often a place as a time.
+        by_end.or_else(by_start).filter(|_| name != ["at"])
     }
 
     pub fn is_path(&self) -> bool {

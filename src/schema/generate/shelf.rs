@@ -1,7 +1,7 @@
 //! The values that are known to exist, sorted by where they were seen.
 
 use std::collections::{HashMap, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ pub struct Entry {
     /// The call and the object in which it was last seen.
     pub record: (usize, usize),
     /// The arguments of that call. A sheet's name, say, is good only beside its workbook's.
-    pub beside: Rc<[Value]>,
+    pub beside: Arc<[Value]>,
 }
 
 /// The call that made a value known.
@@ -61,6 +61,11 @@ pub struct Origin {
 impl Shelves {
     pub fn get(&self, id: ShelfId) -> &Shelf {
         &self.all[id]
+    }
+
+    /// In the order in which they were first stocked.
+    pub fn all(&self) -> &[Shelf] {
+        &self.all
     }
 
     pub fn stocked(&self) -> impl Iterator<Item = (ShelfId, &Shelf)> {
