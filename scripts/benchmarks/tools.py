@@ -144,7 +144,12 @@ def main() -> int:
     parser.add_argument("--servers", default=SERVERS / "stateful.toml", type=Path, metavar="TOML")
     parser.add_argument("names", nargs="*", metavar="NAME", help="servers of that file; all by default")
     options = parser.parse_args()
-    servers = read_servers(options.servers)
+    try:
+        servers = read_servers(options.servers)
+    except (OSError, tomllib.TOMLDecodeError, TypeError) as error:
+        parser.error(f"{options.servers}: {error}; scripts/servers/stateful.toml shows the format")
+    except KeyError as name:
+        parser.error(f"{options.servers}: {name} has no `registry`, and is not a server of servers.toml")
     if unknown := set(options.names) - set(servers):
         parser.error(f"there is no server {', '.join(sorted(unknown))}; choose from {', '.join(servers)}")
     if not os.access(options.binary, os.X_OK):

@@ -159,10 +159,10 @@ impl<'a> Msg<'a> {
     /// For a message, after "got": "error -32601 with status 404", "no reply in time".
     pub fn got(self) -> String {
         let reply = match (self.error(), self.request().unwrap_or(self).ending) {
+            (_, Ending::TimedOut(_)) => return "no reply in time".into(),
             (Some(error), _) => format!("error {}", show(&error["code"])),
             (_, Ending::Answered(_)) if self.result().is_some() => "a result".into(),
             (_, Ending::Answered(_)) => "a response".into(),
-            (_, Ending::TimedOut(_)) => return "no reply in time".into(),
             (_, Ending::Exited(at)) => match &self.index.records[at].event {
                 Event::Exit(exit) => return format!("no reply: the process {exit}"),
                 _ => return "no reply: the process closed its output".into(),

@@ -77,7 +77,8 @@ pub const RULES: &[Rule] = &[
                    > 3 tools/call {name:'a',arguments:{b:1}} ; < 3 error -32602
                    > 4 tools/call {name:'a',arguments:{b:1}} ; < 4 {content:[],isError:true}
                    > 5 tools/call {name:'a',arguments:{b:2}} ; < 5 {content:[]}
-                   > 6 tools/call {name:'a',arguments:{b:2}} ; < 6 error -32603"]),
+                   > 6 tools/call {name:'a',arguments:{b:2}} ; < 6 error -32603
+                   > 7 tools/call {name:'a',arguments:{b:3}} ; > timeout 7 ; > end ; < 7 error -32000"]),
     Rule::should("tools/unknown-tool-error", SERVER, "server/tools#error-handling")
         .says("A call of a tool that does not exist gets a JSON-RPC error.", "Answer with error -32602, not with a result.")
         .needs("a call of a tool that does not exist")
@@ -186,7 +187,9 @@ fn execution_errors(view: View<'_>, found: &mut Findings) {
     let working: HashSet<_> =
         view.calls(TOOLS_CALL).filter(|call| call.succeeded() || call.needs_input()).map(Msg::identity).collect();
     let is_tools_own = |call: &Msg<'_>| call.error().is_none() || !working.contains(&call.identity());
-    let failed = view.calls(TOOLS_CALL).filter(|call| call.failed() && call.cancelled_at.is_none());
+    // An SDK that is shutting down ends a hung call with an error of its own.
+    let was_awaited = |call: &Msg<'_>| call.cancelled_at.is_none() && !call.ending.is_silence();
+    let failed = view.calls(TOOLS_CALL).filter(|call| call.failed()).filter(was_awaited);
     for call in failed.filter(is_tools_own) {
         let params = call.params();
         let Some(tool) = catalog.get(call, &params["name"]) else { continue };

@@ -32,7 +32,7 @@ fn tool_exception_handled(view: View<'_>, found: &mut Findings) {
     for call in view.calls(method::TOOLS_CALL).filter(|call| is_legal(*call) && !is_excused(*call)) {
         let name = &call.params()["name"];
         let (Some(tool), Some(response)) = (catalog.get(call, name), call.response()) else { continue };
-        if !view.has_valid_params(call) || !schemas.has_valid_arguments(tool, call) {
+        if call.ending.is_silence() || !view.has_valid_params(call) || !schemas.has_valid_arguments(tool, call) {
             continue;
         }
         if !is_internal_error(name.as_str().unwrap_or_default(), response.json) {

@@ -36,7 +36,10 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a tool call")
         .check(call_answered_in_time)
-        .trips(&["> 1 tools/call {name:'a'} ; > timeout 1"])
+        .trips(&[
+            "> 1 tools/call {name:'a'} ; > timeout 1",
+            "> 1 tools/call {name:'a'} ; > timeout 1 ; > end ; < 1 error -32000",
+        ])
         .passes(&[
             "> 1 tools/call {name:'a'} ; > timeout 1 ; < 1 {}",
             "> 1 tools/call {name:'a'} ; < 1 {}
@@ -94,7 +97,7 @@ fn call_answered_in_time(view: View<'_>, found: &mut Findings) {
         let is_at_work = reported.contains(&(call.server_number(), call.meta(meta::PROGRESS_TOKEN)));
         let is_awaited = call.probe().is_some_and(|label| label != probes::HANG_UP);
         let is_lost = call.timed_out_at.is_some() || (is_awaited && call.ending.is_silence());
-        if call.response().is_some() {
+        if call.response().is_some() && !call.ending.is_silence() {
             found.pass();
         } else if is_lost && !is_at_work {
             found.fault_unless_claimed(
