@@ -88,6 +88,10 @@ impl Selection {
         self.allow_writes && self.additions().next().is_some()
     }
 
+    pub fn has_exclusions(&self) -> bool {
+        self.patterns.iter().any(|pattern| pattern.starts_with('!'))
+    }
+
     /// Exclusions count too, since a slip in one lets through the very tool that was to be spared.
     pub fn unmatched(&self, tools: &[Tool]) -> Vec<Unmatched> {
         let names = || tools.iter().map(Tool::name);

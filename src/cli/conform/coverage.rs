@@ -15,6 +15,8 @@ pub fn of(seen: &ToolsSeen, args: &Args, target: &str) -> Option<Coverage> {
         return (!tools.is_empty()).then_some(Coverage { tools, rest: None, is_unlisted: true });
     };
     let selection = args.tools.selection();
+    // Whether --only has left the calls out shows in the traffic.
+    let has_tried = args.probes_tools() && (args.only.is_empty() || seen.uses().next().is_some());
     let (mut tools, mut has_spared_admitted) = (Vec::new(), false);
     for (tool, decision) in selection.decide_all(listed) {
         let used = seen.use_of(tool.name());
@@ -22,12 +24,13 @@ pub fn of(seen: &ToolsSeen, args: &Args, target: &str) -> Option<Coverage> {
             tools.push(used);
             continue;
         }
-        has_spared_admitted |= decision.is_ok() && !runs_only_as_task(tool) && !args.probes_tools();
-        tools.push(ToolUse { not_called: Some(why_not_called(tool, decision, args)), ..used });
+        has_spared_admitted |= decision.is_ok() && !runs_only_as_task(tool) && !has_tried;
+        tools.push(ToolUse { not_called: Some(why_not_called(tool, decision, args, has_tried)), ..used });
     }
     let is_within_reach = |tool: &&Tool| seen.use_of(tool.name()).calls == 0 && !runs_only_as_task(tool);
     let uncalled: Vec<_> = listed.iter().filter(is_within_reach).cloned().collect();
-    let plain_run = || format!("mcp-lab conform {target}");
+    let flags = if selection.patterns.is_empty() { Vec::new() } else { args.tools.to_words() };
+    let plain_run = || ["mcp-lab conform".to_owned()].into_iter().chain(flags).chain([target.to_owned()]).join(" ");
     let rest = command_for_rest("conform", target, &selection, &uncalled).or(has_spared_admitted.then(plain_run));
     Some(Coverage { tools, rest, is_unlisted: false })
 }
@@ -41,13 +44,14 @@ pub fn lacking_permission(seen: &ToolsSeen, selection: &Selection) -> Option<Str
     (!names.is_empty()).then(|| format!("without --allow-writes, these selected tools were not called: {list}"))
 }
 
-fn why_not_called(tool: &Tool, decision: Result<(), Withheld>, args: &Args) -> String {
+fn why_not_called(tool: &Tool, decision: Result<(), Withheld>, args: &Args, has_tried: bool) -> String {
     let reason = match decision {
         _ if args.log.is_some() => "the log has no call of it",
         _ if !args.runs_probes() => "no session calls it",
         _ if args.no_calls => "--no-calls is given",
         Err(withheld) => return withheld.to_string(),
         Ok(()) if runs_only_as_task(tool) => "it runs only as a task",
+        Ok(()) if !has_tried => "--only leaves out the checks that call tools",
         Ok(()) => "the run met a limit, or ended, before its turn",
     };
     reason.to_owned()

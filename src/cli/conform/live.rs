@@ -103,7 +103,9 @@ impl Checker<'_> {
         let is_probed = args.runs_probes();
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
 
-        let is_whole_run = args.only.is_empty() && !args.no_calls && probed.incomplete.is_none();
+        // The built-in scripts call the tools that they name, excluded or not.
+        let spares_tools = args.no_calls || args.tools.selection().has_exclusions();
+        let is_whole_run = args.only.is_empty() && !spares_tools && probed.incomplete.is_none();
         let mut ran = Ran::default();
         if self.scenarios.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
             spinner.set_message("running sessions");

@@ -127,6 +127,21 @@ fn a_session_and_its_log_say_what_they_called() {
     }
 }
 
+#[tokio::test]
+async fn a_run_of_some_rules_says_that_it_left_the_calls_out() {
+    let (report, arrived) = shop().check(&["--only", "ping", "--tools", "*", "--allow-writes"]).await;
+    assert!(arrived.is_empty());
+    assert_eq!(report["tools"][0]["not_called"], "--only leaves out the checks that call tools");
+    assert!(report["tools_command"].as_str().unwrap().starts_with("mcp-lab conform --tools='*' --allow-writes http"));
+}
+
+#[test]
+fn the_built_in_scripts_call_no_excluded_tool() {
+    let report = conform(&Lab::new(), &["--tools", "!list_rooms"]);
+    let called = called(&report);
+    assert!(called.contains(&"list_reservations") && !called.contains(&"list_rooms"), "{called:?}");
+}
+
 #[test]
 fn our_server_draws_no_finding_when_its_tools_write() {
     let report = conform(&Lab::new(), &["--tools", "*", "--allow-writes"]);
