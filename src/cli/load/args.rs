@@ -18,7 +18,7 @@ const MOST_CLIENTS: usize = 10_000;
 Examples:
   mcp-lab load --server builtin list_rooms
   mcp-lab load http://localhost:3001/mcp get-sum a=1 b=2 --concurrency 32 --out load.html
-  mcp-lab load http://localhost:3001/mcp echo 'message=${random.id}'     checks whose content each answer holds
+  mcp-lab load http://localhost:3001/mcp echo 'message=${random.id}'
   mcp-lab load search query=cats --rate 200 --max-p99 50 --max-errors 0 -- python server.py
   mcp-lab load http://localhost:8000/mcp --session booking.yaml --allow-writes
 

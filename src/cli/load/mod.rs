@@ -20,7 +20,7 @@ use super::{Context, Signals, Status, output};
 use crate::client::Options;
 use crate::load::{self, Controls, Plan, Server, Thresholds, Verdict, Work};
 use crate::report::kit::{html, markdown, terminal};
-use crate::report::load::{Report, document, json};
+use crate::report::load::{Report, document, headline, json};
 use crate::transport::Target;
 use display::Display;
 use work::Asked;
@@ -142,6 +142,9 @@ fn deliver(report: &Report, format: Format, out: Option<&Path>) -> anyhow::Resul
             output::print(&terminal::render(&document(report)))?;
         }
         return Err(error);
+    }
+    if out.is_some() {
+        output::note(headline(report));
     }
     if out.is_some() || (format != Format::Text && report.verdict() != Verdict::Passed) {
         output::note(report.conclusion().0);

@@ -32,6 +32,14 @@ pub fn document(report: &Report) -> Document {
     document
 }
 
+/// For the terminal, when the report goes to a file.
+pub fn headline(report: &Report) -> String {
+    let figures = &report.figures;
+    let (rate, p50, p99) = (amount(figures.per_second()), latency(figures.latency.p50), latency(figures.latency.p99));
+    let caveat = if figures.was_generator_the_limit() { "; mcp-lab was a bottleneck" } else { "" };
+    format!("{rate} calls a second, p50 {p50}, p99 {p99}{caveat}\n{}", tools(figures))
+}
+
 fn facts(report: &Report) -> Vec<(Text, Text)> {
     let figures = &report.figures;
     let mut calls = format!("{} in {} s", count(figures.calls), amount(figures.elapsed.as_secs_f64()));

@@ -7,7 +7,7 @@ mod notices;
 mod plots;
 mod words;
 
-pub use content::document;
+pub use content::{document, headline};
 pub use json::json;
 pub use model::Report;
 pub use words::progress_line;

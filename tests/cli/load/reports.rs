@@ -15,7 +15,8 @@ fn each_form_keeps_outside_text_as_text_and_hides_secrets() {
         [("a.txt", "<img src=x>"), ("a.json", "<img src=x>"), ("a.md", r"\<img src=x\> \[a\]"), ("a.html", "&lt;img")]
     {
         let flags = ["--rate=40", "--duration=0.5", "-H", &header, "--out", name];
-        lab.run(&[&["load", &mock.url(), "go", "password=correct-horse-9"], &flags[..]].concat()).exits(0).says("Done");
+        let ran = lab.run(&[&["load", &mock.url(), "go", "password=correct-horse-9"], &flags[..]].concat());
+        ran.exits(0).says("calls a second, p50").says("2 tools listed, 1 called").says("Done");
         let report = lab.read(name);
         assert!(report.contains(shown) && report.contains("tool-error"), "{report}");
         assert!(!["hunter2", "correct-horse", "\x1b"].iter().any(|leak| report.contains(leak)), "{report}");
