@@ -61,6 +61,19 @@ async fn a_fixed_rate_is_kept_however_slow_the_server_is() {
     let figures = measure(256, Some(100.0), |_| 500, None).await;
     assert_eq!((figures.calls, figures.errors, figures.queued), (1000, 0, 0));
     assert_eq!((figures.latency.p50, figures.latency.max), (ms(500), ms(500)));
+    assert!(!figures.was_generator_the_limit());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stall_of_our_own_is_blamed_on_us() {
+    let stall = async {
+        sleep(ms(4000)).await;
+        // The clock jumps while no lane runs, as when the process gets no core.
+        tokio::time::advance(ms(500)).await;
+    };
+    let (figures, ()) = tokio::join!(measure(256, Some(100.0), |_| 1, None), stall);
+    assert!(figures.was_generator_the_limit() && figures.queued == 0, "{:?}", figures.lateness);
+    assert_near(figures.lateness.max, 490);
 }
 
 #[tokio::test(start_paused = true)]
@@ -73,7 +86,7 @@ async fn a_stall_counts_against_every_call_that_was_due_in_it() {
         assert_near(figures.latency.p50, 1);
         assert_near(figures.latency.max, 990);
         assert_near(figures.latency.p99, if lanes == 1 { 900 } else { 890 });
-        assert_eq!(figures.queued > 90, lanes == 1);
+        assert_eq!((figures.queued > 90, figures.was_generator_the_limit()), (lanes == 1, false));
     }
 }
 
