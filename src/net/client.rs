@@ -10,6 +10,7 @@ use rustls::client::Resumption;
 use url::Url;
 
 use super::tls::TlsOptions;
+use crate::sys::open_files;
 
 pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
@@ -79,7 +80,10 @@ pub fn describe(error: &reqwest::Error) -> String {
         std::iter::successors(error.source(), |&cause| cause.source()).map(|cause| cause.to_string()).collect();
     let mentions = |words: &str| causes.iter().any(|cause| cause.contains(words));
     let root = causes.last().map_or("the request failed", String::as_str);
-    if mentions("dns error") {
+    // The resolver needs a file too, and without one it says only that the name is unknown.
+    if mentions("dns error") && open_files::are_used_up() {
+        "Too many open files, so the host name could not be looked up".into()
+    } else if mentions("dns error") {
         "the host name was not found; check its spelling and your network".into()
     } else if mentions("refused") && error.is_connect() {
         "the connection was refused; check that the server is running, and on that port".into()

@@ -2,6 +2,7 @@
 
 pub mod encoding;
 pub mod files;
+pub mod open_files;
 pub mod paths;
 pub mod process;
 pub mod text;

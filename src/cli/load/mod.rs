@@ -21,6 +21,7 @@ use crate::client::Options;
 use crate::load::{self, Controls, Plan, Server, Thresholds, Verdict, Work};
 use crate::report::kit::{html, markdown, terminal};
 use crate::report::load::{Report, document, headline, json};
+use crate::sys::open_files;
 use crate::transport::Target;
 use display::Display;
 use work::Asked;
@@ -29,6 +30,8 @@ pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
 /// A script that cannot share a stdio server starts one for each client, and a slip must not fill the computer.
 const MOST_PROCESSES: usize = 64;
+/// For all but the connections, of which a client may have two: one for its call, and a stream.
+const SPARE_FILES: usize = 256;
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
@@ -108,6 +111,9 @@ async fn measure(
         }
     };
 
+    if let Target::Http(_) = server.target {
+        open_files::allow(2 * plan.lanes + SPARE_FILES);
+    }
     let (subject, is_script) = match &work {
         Work::Call { tool, .. } => (tool, false),
         Work::Script { scenario, .. } => (&scenario.script.name, true),

@@ -75,6 +75,26 @@ fn sessions_that_are_turned_away_are_told_and_count_against_the_threshold() {
 
 #[test]
 #[cfg(unix)]
+fn the_limit_on_open_files_is_raised_or_else_is_not_blamed_on_the_server() {
+    let (lab, mock) = (Lab::new(), Mock::new(Call::succeed));
+    let under = |limit: &str, url: &str| {
+        let mut command = lab.program("sh");
+        command.args(["-c", &format!("ulimit {limit} 40; exec \"$@\""), "sh", crate::support::BINARY]);
+        command.args(["load", url, "go", "-c60", "-d0.3", "--format=json"]);
+        crate::support::run(command, "").exits(0).json()
+    };
+    let raised = under("-S -n", &mock.url());
+    assert_eq!((&raised["sessions"]["opened"], &raised["errors"]), (&60.into(), &0.into()), "{raised}");
+    for host in ["127.0.0.1", "localhost"] {
+        let report = under("-n", &mock.url().replace("127.0.0.1", host));
+        assert!(kinds(&report["error_kinds"]).iter().any(|(kind, _)| *kind == "own-limit"), "{report}");
+        assert_eq!(report["generator"]["bottleneck"], true);
+        assert!(report["notes"].to_string().contains("mcp-lab was the bottleneck"), "{report}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
 fn ctrl_c_still_reports() {
     use std::process::{Command, Stdio};
 
