@@ -10,6 +10,7 @@ import call
 import conform
 import correlate
 import endurance
+import load
 import serve
 import shim
 import stores
@@ -23,6 +24,7 @@ PARTS = {
     "call": call.run,
     "record": shim.run,
     "serve": serve.run,
+    "load": load.run,
     "stores": stores.run,
     "endurance": endurance.run,
 }
