@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -10,6 +11,7 @@ use super::history::Step;
 use super::replay::{Manner, Replayer, Showing};
 use crate::client::Error;
 use crate::schema::generate::{Pick, has_mark, simpler};
+use crate::transcript::mask::walk;
 
 const MOST_TRIES: usize = 250;
 
@@ -30,7 +32,38 @@ impl Shrinker<'_, '_, '_> {
         if arguments(&simplest) != arguments(&self.best.steps) && !self.adopt(&simplest).await? {
             self.simplify(true).await?;
         }
-        self.drop_steps().await
+        self.drop_steps().await?;
+        self.simplify_names().await
+    }
+
+    /// Puts letters in place of the names that we made up, if the steps then fail twice in a row.
+    ///
+    /// A server that keeps its data may refuse a name the second time, and then the steps need a new one each time.
+    async fn simplify_names(&mut self) -> Result<(), Error> {
+        let picks = self.best.steps.iter().flat_map(|step| &step.picks);
+        let guarded = Vec::from_iter(picks.clone().filter(|pick| pick.is_guarded).map(|pick| &pick.value));
+        let names = picks.map(|pick| &pick.value).filter(|value| has_mark(value) && !guarded.contains(value));
+        let letters = Vec::from_iter(names.unique().cloned().zip('a'..='z'));
+        let rename = |step: &Step| {
+            let mut arguments = step.arguments.clone();
+            walk::each_mut(&mut arguments, |_, part| {
+                if let Some((_, letter)) = letters.iter().find(|(name, _)| name == part) {
+                    *part = letter.to_string().into();
+                }
+            });
+            step.with_arguments(arguments)
+        };
+        let plain = Vec::from_iter(self.best.steps.iter().map(rename));
+        let stays_valid = |(plain, step): (&Step, &Step)| {
+            let subject = &self.replayer.subjects[step.subject];
+            subject.objection_to(&plain.arguments).is_none() || subject.objection_to(&step.arguments).is_some()
+        };
+        let is_worth_trying =
+            !letters.is_empty() && self.has_time() && plain.iter().zip(&self.best.steps).all(stays_valid);
+        if is_worth_trying && self.replay(&plain, true).await?.is_some() {
+            self.adopt(&plain).await?;
+        }
+        Ok(())
     }
 
     fn has_time(&self) -> bool {

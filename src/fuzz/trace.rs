@@ -43,6 +43,12 @@ impl Trace {
     pub fn read(stderr: &[String]) -> Self {
         // Python underlines a part of each line, which only takes room.
         let lines: Vec<_> = stderr.iter().filter(|line| !line.trim_matches([' ', '^', '~']).is_empty()).collect();
+        // If the code that was to handle an exception has failed itself, that is the fault.
+        let mut parts = lines.rsplit(|line| line.contains("During handling of the above exception"));
+        let is_own = |part: &&[&String]| {
+            part.iter().take_while(|line| !THROWN.is_match(line)).any(|line| own_place(line).is_some())
+        };
+        let lines = parts.find(is_own).unwrap_or(&lines);
         // Of exceptions that wrap one another, Python prints the cause first.
         let thrown_at = lines.iter().position(|line| THROWN.is_match(line));
         let thrown = thrown_at.and_then(|at| THROWN.captures(lines[at])).map(|found| found["thrown"].trim().to_owned());
@@ -89,6 +95,12 @@ mod tests {
         );
         assert_eq!(python.place.as_deref(), Some("tools.py:31"));
         assert_eq!(python.lines[1..], ["    re.compile(query)", "re.error: bad escape"]);
+        let twice = read(
+            "Traceback:\n  File \"a.py\", line 1\nKeyError: 1\nDuring handling of the above exception, another:\n\
+             Traceback:\n  File \"a.py\", line 5\nNameError: x\nDuring handling of the above exception, another:\n\
+             Traceback:\n  File \"site-packages/mcp/b.py\", line 7\nToolError: x",
+        );
+        assert_eq!((twice.place.unwrap(), twice.thrown.unwrap()), ("a.py:5".into(), "NameError: x".into()));
         let node = read(
             "TypeError: x is not a function\n    at get (/app/node_modules/a/index.js:1:2)\n    \
              at find (file:///app/dist/db.js:40:7)\n    at main (file:///app/dist/index.js:3:1)",

@@ -1,6 +1,6 @@
 //! The report as a document, for a terminal, Markdown and HTML.
 
-use super::model::{Entry, Report};
+use super::model::{Entry, Report, call_line};
 use crate::report::kit::{Block, Document, Role, Text, Tone};
 use crate::sys::text::{counted, excerpt, printable, short_list};
 
@@ -44,12 +44,7 @@ fn add_findings(document: &mut Document, report: &Report) {
     // A server that checks no input gets one of these for each tool, and there is one thing to mend.
     let mut lines = Vec::new();
     for entry in report.warnings() {
-        lines.extend(
-            entry
-                .step_lines()
-                .pop()
-                .map(|line| line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').trim_start().to_owned()),
-        );
+        lines.extend(entry.finding.steps.last().map(call_line));
         let message = &entry.finding.message;
         lines.push(format!("  {}", message.split_once(": ").map_or(message.as_str(), |(_, objection)| objection)));
     }
@@ -64,15 +59,13 @@ fn failure(entry: &Entry) -> Vec<Block> {
     let finding = &entry.finding;
     let mut lines = entry.step_lines();
     lines.extend(finding.stderr.iter().map(|line| format!("  | {line}")));
-    let mut facts = Vec::new();
+    let mut blocks = vec![Block::Paragraph(Text::from(&finding.message))];
     if !finding.also_in.is_empty() {
-        facts.push(("Also in", Text::from(short_list(finding.also_in.iter()))));
+        blocks.push(Block::Paragraph(format!("Also in {}.", short_list(finding.also_in.iter())).into()));
     }
-    facts.extend(finding.doubt.map(|doubt| ("Unconfirmed", Text::from(doubt))));
-    facts.extend(entry.script.as_ref().map(|(_, command)| ("Repeat", Text::code(command))));
-    let mut blocks = vec![Block::Paragraph(Text::from(&finding.message)), Block::Evidence(lines)];
-    if !facts.is_empty() {
-        blocks.push(Block::Facts(facts.into_iter().map(|(name, value)| (name.into(), value)).collect()));
-    }
+    blocks.extend(finding.doubt.map(|doubt| Block::Paragraph(format!("Not confirmed: {doubt}.").into())));
+    // Evidence is never wrapped, so the command can be copied.
+    lines.extend(entry.script.as_ref().map(|(_, command)| format!("repeat: {command}")));
+    blocks.push(Block::Evidence(lines));
     blocks
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::fuzz::Finding;
+use crate::fuzz::{Finding, Step};
 use crate::report::kit::Tone;
 use crate::report::tools::Coverage;
 use crate::sys::text::{counted, excerpt};
@@ -96,12 +96,16 @@ impl Entry {
     /// One for each step, numbered if there are several.
     pub fn step_lines(&self) -> Vec<String> {
         let steps = &self.finding.steps;
-        let line = |(index, step): (usize, &crate::fuzz::Step)| {
+        let line = |(index, step): (usize, &Step)| {
             let number = if steps.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
-            format!("{number}{} {}", excerpt(&step.tool, 80), excerpt(&shortened(&step.arguments).to_string(), 600))
+            number + &call_line(step)
         };
         steps.iter().enumerate().map(line).collect()
     }
+}
+
+pub fn call_line(step: &Step) -> String {
+    format!("{} {}", excerpt(&step.tool, 80), excerpt(&shortened(&step.arguments).to_string(), 600))
 }
 
 fn shortened(value: &Value) -> Value {

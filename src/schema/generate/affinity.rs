@@ -14,7 +14,7 @@ pub const SAME_THING: f64 = 0.5;
 pub fn between(slot: &Slot, shelf: &Shelf) -> f64 {
     let label = &shelf.label;
     let is_same_kind = *slot.kind == *shelf.kind && *slot.kind != kind::OTHER;
-    if matches!(slot.kind.role, Role::Address | Role::Cursor) {
+    if matches!(slot.kind.role, Role::Address | Role::Cursor | Role::Secret) || shelf.kind.role == Role::Secret {
         return if is_same_kind { 1.0 } else { 0.0 };
     }
     let is_about = |word: &String| label.name.contains(word) || label.context.contains(word);

@@ -73,7 +73,7 @@ pub fn allowed(form: &Form, slot: &Slot, usual: Option<&Source>) -> Vec<Source> 
         Shape::Text(_) | Shape::Anything(_) if slot.kind.role == Role::Address => {
             given(slot, slot.kind.awkward.iter().chain(&["", " "]).map(|text| json!(text)))
         }
-        Shape::Text(_) | Shape::Anything(_) if form.must_guard(slot) => new_paths(form, usual),
+        Shape::Text(_) | Shape::Anything(_) if form.must_guard(slot) => new_names(form, usual),
         Shape::Text(bounds) => given(slot, texts(slot, bounds)),
         Shape::Anything(bounds) => {
             let others = [json!(0), json!([]), json!({}), json!(true), json!(-1.5), json!([[1, "a"]])];
@@ -167,8 +167,8 @@ fn texts(slot: &Slot, bounds: &TextBounds) -> Vec<Value> {
     texts.into_iter().map(Value::from).collect()
 }
 
-/// For a tool that writes, even an awkward path has to be one that the run made up.
-fn new_paths(form: &Form, usual: Option<&Source>) -> Vec<Source> {
+/// Even when awkward, a secret or a path that is written to has to be one that the run made up.
+fn new_names(form: &Form, usual: Option<&Source>) -> Vec<Source> {
     let template = match usual {
         Some(Source::Template(template)) if template.contains("{n}") => template,
         _ => "{n}",

@@ -229,7 +229,7 @@ impl<'a> Builder<'a> {
     fn text(&mut self, slot: &Slot, template: &str) -> Value {
         let text = fill(template, self.clues.calls(), self.fresh_names);
         self.fresh_names += usize::from(template.contains("{n}"));
-        match slot.text_bounds().filter(|_| !self.form.must_guard(slot)) {
+        match slot.text_bounds().filter(|_| !self.form.must_guard(slot) || slot.kind.role == Role::Secret) {
             // The end of a new name is what makes it new.
             Some(bounds) if template == "{n}" && text.len() > *bounds.length.end() => {
                 text[text.len() - bounds.length.end()..].into()

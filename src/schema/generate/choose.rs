@@ -88,10 +88,9 @@ fn is_permitted(clues: &Clues, form: &Form, slot: &Slot, value: &Value) -> bool 
 
 /// A tool that writes gets the paths that this run made up. Unless it deletes, it also gets the server's own folders.
 fn may_be_written(clues: &Clues, form: &Form, path: &Value) -> bool {
-    let is_folder = |text: &str| text == "." || clues.folders.iter().any(|folder| folder == text);
     match form.effect {
         Effect::Reads => true,
         Effect::Deletes => has_mark(path),
-        Effect::Creates | Effect::Changes => has_mark(path) || path.as_str().is_some_and(is_folder),
+        Effect::Creates | Effect::Changes => has_mark(path) || path.as_str().is_some_and(|path| clues.is_folder(path)),
     }
 }

@@ -131,6 +131,10 @@ impl Clues {
         }
     }
 
+    pub(super) fn is_folder(&self, path: &str) -> bool {
+        path == "." || self.folders.iter().any(|folder| folder == path)
+    }
+
     pub(super) fn experience(&self, form: &Form) -> Option<&Experience> {
         self.experience.get(&form.tool)
     }
@@ -171,7 +175,8 @@ impl Clues {
         for pick in &draft.picks {
             let Some(slot) = slots.iter().find(|slot| slot.id == pick.slot) else { continue };
             if pick.value.as_str().is_some_and(|text| !text.is_empty()) || pick.is_from_shelf {
-                let made_here = (form.effect != Effect::Reads).then_some(Origin { call, locator: None });
+                let is_folder = pick.value.as_str().is_some_and(|text| self.is_folder(text));
+                let made_here = (form.effect != Effect::Reads && !is_folder).then_some(Origin { call, locator: None });
                 let origin = if pick.is_from_shelf { pick.origin.clone() } else { made_here };
                 let label = label(true, slot.words.clone(), slot.context.clone());
                 found.push((label, Some(slot.kind), pick.value.clone(), origin, 0));

@@ -144,9 +144,9 @@ impl Form {
         found
     }
 
-    /// Whether a careless value here could reach a host, or a file that the run did not make.
+    /// Whether a careless value here could reach a host or a file that the run did not make, or blank out a report.
     pub(super) fn must_guard(&self, slot: &Slot) -> bool {
-        slot.kind.role == Role::Address || (slot.kind.is_path() && self.effect != Effect::Reads)
+        matches!(slot.kind.role, Role::Address | Role::Secret) || (slot.kind.is_path() && self.effect != Effect::Reads)
     }
 }
 

@@ -42,7 +42,7 @@ pub fn for_slot(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> W
     let weight = match slot.kind.role {
         _ if is_second => 0.4,
         Role::Identifier | Role::File | Role::Folder | Role::Cursor => 0.45,
-        Role::Formatted | Role::Address => 0.7,
+        Role::Formatted | Role::Address | Role::Secret => 0.7,
         Role::Free => 1.1,
     };
     sources.extend(fading(spelled_out(slot, slot.hints()), weight, 0.85));
@@ -56,7 +56,10 @@ pub fn spelled_out(slot: &Slot, hints: &[String]) -> Vec<Source> {
         Shape::Anything(_) => serde_json::from_str(hint).ok().or(Some(hint.as_str().into())),
         _ => serde_json::from_str(hint).ok(),
     };
-    let harmless = hints.iter().filter(|hint| slot.kind.role != Role::Address || reserved::leads_nowhere(hint));
+    let harmless = hints.iter().filter(|hint| match slot.kind.role {
+        Role::Address => reserved::leads_nowhere(hint),
+        role => role != Role::Secret,
+    });
     harmless.filter_map(value_of).filter(|value| slot.allows(value)).map(Source::Given).collect()
 }
 

@@ -29,6 +29,8 @@ pub enum Role {
     Folder,
     /// A server may connect to it, so it is never free text.
     Address,
+    /// Whatever is sent as one is hidden in all that follows, so it must be like nothing else in the run.
+    Secret,
     /// Has a syntax of its own.
     Formatted,
     /// Any text may do.
@@ -44,6 +46,13 @@ const SENTENCE: &str = "A short test of this tool, written by mcp-lab so that th
 /// Where two rows would do, the earlier one wins.
 static KINDS: &[Kind] = &[
     Kind { role: Role::Cursor, names: &["cursor", "token", "continuation"], guesses: &["1"], ..FORMATTED },
+    Kind {
+        role: Role::Secret,
+        formats: &["password"],
+        names: &["password", "passwd", "passphrase", "secret", "apikey", "secretkey", "contraseña", "contrasena"],
+        guesses: &["{n}-Pass1"],
+        ..FORMATTED
+    },
     Kind {
         names: &["timezone", "tz", "zone"],
         phrases: &["iana", "timezone", "time zone"],
