@@ -16,6 +16,9 @@ const SHELF_WEIGHT: f64 = 1.6;
 
 /// Each with its weight, in which the tool's answers so far are counted.
 pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
+    if let Some(other) = slot.confirms {
+        return vec![(Source::SameAs(other), 1.0)];
+    }
     let experience = clues.experience(form);
     let needs_existing = experience.is_some_and(|experience| experience.needs_existing(slot));
     let is_new = guesses::names_new_thing(form, slot) && !needs_existing;
@@ -49,6 +52,9 @@ pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
     }
     for (source, weight) in &mut sources {
         *weight *= experience.map_or(1.0, |experience| experience.scores.trust(slot.id, source));
+        if experience.is_some_and(|experience| !experience.takes_ending(slot, likely_text(clues, source))) {
+            *weight *= 0.05;
+        }
         // That a new name has worked elsewhere says nothing for a tool that needs an old one.
         let elsewhere = clues.by_name.trust(slot.name.clone(), source).powf(0.3);
         *weight *= match (source.is_new_name(), is_new) {
@@ -60,6 +66,17 @@ pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
         };
     }
     sources
+}
+
+/// What a source would give, as near as is known before the call is built.
+fn likely_text<'a>(clues: &'a Clues, source: &'a Source) -> &'a str {
+    let text = match (source, source.shelf()) {
+        (_, Some(shelf)) => clues.shelves.get(shelf).entries.back().and_then(|entry| entry.value.as_str()),
+        (Source::Given(value), _) => value.as_str(),
+        (Source::Template(template), _) => Some(template.as_str()),
+        _ => None,
+    };
+    text.unwrap_or_default()
 }
 
 /// The tool that first yielded the sort of thing that a slot names, if none of them is at hand.

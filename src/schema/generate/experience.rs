@@ -13,7 +13,7 @@ const MOST_TAUGHT: usize = 24;
 /// After this many refusals in a row, what once worked is no longer relied on.
 const MOST_SETBACKS: u32 = 2;
 /// After this many mends in a row, the next call starts from nothing.
-const MOST_MENDS: u32 = 7;
+const MOST_MENDS: u32 = 9;
 const MOST_SCORES: usize = 20_000;
 
 #[derive(Clone, Default)]
@@ -29,6 +29,8 @@ pub struct Experience {
     demand: HashMap<SlotId, i32>,
     /// The slots in which a new name was refused, as that of nothing.
     need_existing: HashSet<SlotId>,
+    /// For paths: the extensions that a refusal has asked for.
+    extensions: HashMap<SlotId, Vec<String>>,
 }
 
 /// The last call, without what its refusal spoke of. The next one keeps the rest, and so gets one step further.
@@ -39,6 +41,7 @@ pub struct Mend {
     pub focus: Focus,
     /// What that refusal proposed.
     pub advice: Vec<(SlotId, Source)>,
+    blamed: Vec<SlotId>,
     count: u32,
 }
 
@@ -90,6 +93,10 @@ impl Experience {
         self.need_existing.contains(&slot.id)
     }
 
+    pub fn takes_ending(&self, slot: &Slot, path: &str) -> bool {
+        self.extensions.get(&slot.id).is_none_or(|endings| endings.iter().any(|ending| path.ends_with(ending)))
+    }
+
     pub fn succeeded(&mut self, draft: &Draft) {
         for (slot, source) in &draft.recipe.0 {
             self.scores.credit(*slot, source);
@@ -117,13 +124,15 @@ impl Experience {
         if self.setbacks >= MOST_SETBACKS {
             self.working = None;
         }
-        let count = self.mend.take().map_or(1, |mend| mend.count + 1);
+        // Where the same arguments are blamed again and again, the cause is likely in one of the others.
+        let cost = |mend: Mend| mend.count + if mend.blamed == refusal.blamed { 3 } else { 1 };
+        let count = self.mend.take().map_or(1, cost);
         if count <= MOST_MENDS && !(refusal.blamed.is_empty() && refusal.asked_for.is_empty()) {
             let mut recipe = draft.recipe.clone();
             recipe.0.retain(|slot, _| !refusal.blames(*slot) && !refusal.asked_for.contains(slot));
             let kept = draft.taken.iter().filter(|(slot, ..)| !refusal.blames(*slot));
             let focus = Focus(kept.map(|(_, shelf, entry)| (*shelf, entry.clone())).collect());
-            self.mend = Some(Mend { recipe, focus, advice, count });
+            self.mend = Some(Mend { recipe, focus, advice, blamed: refusal.blamed.clone(), count });
         }
     }
 
@@ -144,12 +153,14 @@ impl Experience {
                 false => continue,
             };
             let mut sources = guesses::fading(guesses::spelled_out(slot, &refusal.values), weight, 0.9);
-            // A path in a refusal is an example, and no file.
-            if refusal.blames(slot.id) && !slot.kind.is_path() {
+            if slot.kind.is_path() {
+                // A path in a refusal is an example, and no file.
+                sources = guesses::new_paths(folders, &refusal.extensions, weight / 2.0);
+                if refusal.blames(slot.id) && !refusal.extensions.is_empty() && !refusal.misses_something {
+                    self.extensions.insert(slot.id, refusal.extensions.clone());
+                }
+            } else if refusal.blames(slot.id) {
                 advice.extend(sources.iter().map(|(source, _)| (slot.id, source.clone())));
-            }
-            if slot.kind.is_path() && !refusal.extensions.is_empty() {
-                sources.extend(guesses::new_paths(folders, &refusal.extensions, weight / 2.0));
             }
             let taught = self.taught.entry(slot.id).or_default();
             taught.retain(|(known, _)| sources.iter().all(|(source, _)| source != known));

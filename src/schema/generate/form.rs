@@ -57,6 +57,8 @@ pub struct Slot {
     pub is_optional: bool,
     pub is_nullable: bool,
     pub shape: Shape,
+    /// The earlier member that this one must repeat, as `confirm_password` must.
+    pub confirms: Option<SlotId>,
     hints: OnceCell<Vec<String>>,
     about: OnceCell<Vec<String>>,
 }
@@ -311,6 +313,9 @@ impl<'a> Reader<'a> {
         }
         members.sort_by_key(|(position, _)| *position);
         let mut members: Vec<_> = members.into_iter().map(|(_, member)| member).collect();
+        for index in 0..members.len() {
+            members[index].confirms = confirmed_by(&members[index], &members[..index]);
+        }
         let of_map = schema.merge(schema.values("additionalProperties"));
         // A map declares no member, so it gets one to hold a value.
         if members.is_empty() && !place.name.is_empty() && !schema.has("propertyNames") {
@@ -378,8 +383,16 @@ impl<'a> Reader<'a> {
             is_optional: false,
             is_nullable: false,
             shape,
+            confirms: None,
             hints: OnceCell::new(),
             about: OnceCell::new(),
         }
     }
+}
+
+fn confirmed_by(slot: &Slot, earlier: &[Slot]) -> Option<SlotId> {
+    let rest = Vec::from_iter(slot.words.iter().filter(|word| !word.starts_with("confirm")));
+    let is_repeated = |other: &&Slot| other.text_bounds().is_some() && other.words.iter().eq(rest.iter().copied());
+    let may_confirm = rest.len() < slot.words.len() && slot.text_bounds().is_some();
+    earlier.iter().filter(|_| may_confirm).find(is_repeated).map(|other| other.id)
 }
