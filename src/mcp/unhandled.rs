@@ -92,6 +92,7 @@ static TOLD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"^\W*(\w+ )?(error|exception)( [\w-]+)?\**:",
         r"^\W*(error (\w+ing|in|while|during)|an error occurred|failed to|failed:|unable to|could not|cannot|invalid)\b",
         r"^\s*❌",
+        r"^(#.*\s+)?#+ (\w+ )?error *\n",
     ];
     any_of("(?i)", &openings)
 });
@@ -270,6 +271,7 @@ mod tests {
             "Database error: locked",
             "Error reading the sheet",
             "Failed to add the row",
+            "# Update\n\n## System Error\n\nThe task is gone.",
             "Document a.docx does not exist",
             r#"{"valid": false, "message": "Sheet 'b' not found"}"#,
             r#"{"success": false}"#,

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::draft::{Draft, Focus};
+use super::draft::{Draft, Focus, Pick};
 use super::experience::{self, Experience, Scores};
 use super::form::{Effect, Form, Slot};
+use super::harvest::Found;
 use super::recipe::{Recipe, Source};
 use super::refusal::Refusal;
 use super::shelf::{Entry, Label, Origin, Shelves};
@@ -182,7 +183,12 @@ impl Clues {
                 found.push((label, Some(slot.kind), pick.value.clone(), origin, 0));
             }
         }
-        for one in harvest::values_in(response) {
+        // Many a tool repeats the id that it was given, whether or not there is such a thing.
+        let is_echo = |one: &Found| {
+            let is_of_name = |pick: &&Pick| slots.iter().any(|slot| slot.id == pick.slot && slot.words == one.name);
+            form.effect != Effect::Creates && draft.picks.iter().filter(is_of_name).any(|pick| pick.value == one.value)
+        };
+        for one in harvest::values_in(response).into_iter().filter(|one| !is_echo(one)) {
             let context = if one.context.is_empty() { form.subjects.clone() } else { one.context };
             let origin = Origin { call, locator: one.locator };
             found.push((label(false, one.name, context), None, one.value, Some(origin), one.record));

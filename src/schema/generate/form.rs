@@ -29,6 +29,8 @@ pub struct Form {
     pub(super) subjects: Vec<String>,
     /// Of the files that its name and description speak of.
     pub(super) extensions: Vec<String>,
+    /// The values that its description lists, for no argument in particular.
+    pub(super) choices: Vec<String>,
 }
 
 /// What a tool does, by its annotations and its name. The order is that of a thing's life.
@@ -127,7 +129,14 @@ impl Form {
         let place = Place { name: "", description: "", context: &subjects };
         let root = reader.slot(&Merged::root(&document), place);
         let root = root.unwrap_or_else(|| reader.finish(&Merged::root(&document), place, Shape::Object(Vec::new())));
-        Self { tool: tool.to_owned(), effect, root, extensions: hints::extensions_in(&summary), subjects }
+        Self {
+            tool: tool.to_owned(),
+            effect,
+            root,
+            extensions: hints::extensions_in(&summary),
+            choices: hints::choices_in(description),
+            subjects,
+        }
     }
 
     /// Sorts tools so that each may find what it needs: those that need nothing, then in the order of a thing's life.

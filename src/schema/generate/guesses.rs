@@ -17,6 +17,9 @@ const ENDS: [&str; 6] = ["end", "to", "until", "max", "last", "fin"];
 const RESULTS: [&str; 6] = ["new", "output", "out", "destination", "dest", "dst"];
 const PLACES: [&str; 7] = ["repo", "repository", "project", "vault", "directory", "dir", "folder"];
 
+const CHOICES: [&str; 11] =
+    ["type", "kind", "status", "state", "mode", "category", "format", "action", "operation", "level", "tipo"];
+
 const NUMBERS: [(&[&str], &[f64]); 4] = [
     (&["year", "año"], &[2024.0, 1.0]),
     (&["index", "offset", "skip"], &[0.0, 1.0, 2.0]),
@@ -46,6 +49,10 @@ pub fn for_slot(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> W
         Role::Free => 1.1,
     };
     sources.extend(fading(spelled_out(slot, slot.hints()), weight, 0.85));
+    if slot.kind.role == Role::Free && slot.text_bounds().is_some() {
+        let weight = if has_any(&slot.words, &CHOICES) { 1.05 } else { 0.2 };
+        sources.extend(fading(spelled_out(slot, &form.choices), weight, 0.85));
+    }
     sources
 }
 

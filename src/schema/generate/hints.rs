@@ -36,6 +36,8 @@ static LISTED: LazyLock<Regex> = LazyLock::new(|| {
 /// A list of words in brackets or after a colon.
 static ENUMERATED: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"[(:] ?([A-Za-z0-9_-]+(?:(?:, or |, | or | ?[|/] ?)[A-Za-z0-9_-]+)+)"));
+/// Words in a sentence, as in "a task, note or event".
+static IN_A_ROW: LazyLock<Regex> = LazyLock::new(|| compiled(r"[a-z_-]+(?:,\s+[a-z_-]+)+,?\s+(?:or|and) [a-z_-]+"));
 static EXTENSION: LazyLock<Regex> = LazyLock::new(|| compiled(r#"(?:^|[ *('"`/])(\.[a-z][a-z0-9]{1,4})(?-u:\b)"#));
 
 /// In the order in which they are written, the listed ones first.
@@ -52,6 +54,13 @@ pub fn values_in(text: &str) -> Vec<String> {
     values.extend(quoted_in(text));
     values.retain(|value| (1..=LONGEST_HINT).contains(&value.len()));
     values.iter().map(|value| reserved::redirected(value)).unique().take(MOST_HINTS).collect()
+}
+
+/// What a tool's own description offers for an argument that picks one of a few.
+pub fn choices_in(text: &str) -> Vec<String> {
+    let rows = IN_A_ROW.find_iter(&text[..text.floor_char_boundary(MOST_READ)]);
+    let words = rows.flat_map(|row| entries_of(&row.as_str().split_whitespace().join(" ")));
+    values_in(text).into_iter().chain(words.filter(|word| !word.is_empty())).unique().take(MOST_HINTS).collect()
 }
 
 /// The file extensions that a text names or implies, each with its dot.
@@ -107,6 +116,11 @@ mod tests {
         ] {
             assert_eq!(values_in(text), values, "{text}");
         }
+    }
+
+    #[test]
+    fn a_sentence_may_list_the_choices() {
+        assert_eq!(choices_in("Make a new task, note,\n   or event for today."), ["task", "note", "event"]);
     }
 
     #[test]

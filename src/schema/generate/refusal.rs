@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 
@@ -32,6 +33,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn read(form: &Form, draft: &Draft, text: &str) -> Self {
+        let text = as_prose(text);
         let text = text[..text.floor_char_boundary(MOST_READ)].replace(&form.tool, " ");
         let (slots, sent) = (form.slots(), draft.arguments.to_string());
         let mut values = hints::values_in(&text);
@@ -65,6 +67,17 @@ impl Refusal {
     pub fn blames(&self, slot: SlotId) -> bool {
         self.blamed.contains(&slot)
     }
+}
+
+/// Many refusals are JSON objects, whose quotes mark no example.
+fn as_prose(text: &str) -> String {
+    let Ok(Value::Object(members)) = serde_json::from_str(text) else { return text.to_owned() };
+    let line = |(name, value): (&String, &Value)| match value {
+        Value::String(words) => Some(words.clone()),
+        Value::Array(_) => Some(format!("{}: {value}", name.replace('_', " "))),
+        _ => None,
+    };
+    members.iter().filter_map(line).join("\n")
 }
 
 /// A short value could be there by chance, unless it stands in quotes.
