@@ -125,6 +125,9 @@ impl Schedule {
         let form = &explorer.subjects[tool].form;
         let progress = &mut self.tools[tool];
         let untried = progress.untried.get_or_insert_with(|| Twist::all(form, explorer.clues.working(form)).into());
+        for advised in Twist::advised(&mut explorer.clues, form) {
+            untried.push_front(advised);
+        }
         let single = untried.pop_front();
         let Some(twist) = single.clone().or_else(|| several(explorer, &progress.harmless)) else {
             return self.attempt(explorer, tool).await.map(drop);
@@ -150,7 +153,7 @@ impl Schedule {
         // What an awkward call has stored often breaks the tools that read it.
         if effect(explorer, tool) != Effect::Reads {
             let mut focus = called.focus;
-            call_some(explorer, &mut focus, &[Effect::Reads], 2).await?;
+            call_some(explorer, &mut focus, &[Effect::Reads], 4).await?;
             if explorer.rng.u8(..3) == 0 {
                 call_some(explorer, &mut focus, &[Effect::Changes, Effect::Creates, Effect::Deletes], 1).await?;
             }

@@ -41,7 +41,8 @@ const RUNTIME_FAULTS: &[&str] = &[
     r"referenced before assignment|maximum recursion depth exceeded|changed size during iteration",
     r"\(\) (got an unexpected keyword argument|missing \d+ required|takes \d+ positional)",
     r"\(\) (arg is an empty sequence|iterable argument is empty)|Object of type \w+ is not JSON serializable",
-    r"offset-naive and offset-aware|not '?NoneType",
+    r"offset-naive and offset-aware|not '?NoneType|can't multiply sequence by|bad operand type for",
+    r"sequence item \d+: expected|unsupported format string passed to|a bytes-like object is required",
     // Go.
     r"runtime error: (invalid memory address|index out of range|slice bounds|integer divide|makeslice)",
     r"interface conversion: |assignment to entry in nil map",
@@ -63,6 +64,12 @@ const LIBRARY_FAULTS: &[&str] = &[
     r"^substring not found$|is not in list$|x not in list|^empty (separator|range)|arg \d must not be zero",
     r"(unterminated \w+( set)?|nothing to repeat|unbalanced parenthesis|bad escape.*|multiple repeat) at position",
     r"int too large to convert|too large to convert to|Numerical result out of range|requires at least \w+ data point",
+    r"at position \d+( \(line \d+, column \d+\))?$|^'[^']*'$|^\[<class '|^Invalid base64-encoded|^'No time zone found",
+    r"^(Unknown format code|Invalid format specifier|unsupported format character|Replacement index \d)",
+    r"^(expected '\}' before end|cannot switch from|not (all|enough) arguments (converted|for format))",
+    r"^\w+\(\) (arg not in range|expected a character|argument must be|not defined for)|^bytes? must be in range",
+    r"^(Cannot choose from an empty|no median for empty|slice step cannot be|can't convert negative|Exceeds the limit \()",
+    r"cannot be raised to a negative|^must be (real number|str|int), not \w+$|^invalid width|^expected a (nonnegative|positive) input",
     r"^Expecting .*: line \d+ column \d+|^Incorrect padding|^expected (string or bytes|str, bytes)",
 ];
 
@@ -236,6 +243,9 @@ mod tests {
             "'latin-1' codec can't encode character '\\u672c' in position 0: ordinal not in range(256)",
             "invalid literal for int() with base 10: 'a'",
             "day is out of range for month",
+            "'missing'",
+            "bad character range z-a at position 1",
+            "Cannot choose from an empty sequence",
         ] {
             assert!(is_internal_error("add", &error(-32603, text)), "{text}");
             assert!(!is_internal_error("add", &error(-32602, text)), "{text}");

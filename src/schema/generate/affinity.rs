@@ -6,7 +6,8 @@ use super::shelf::Shelf;
 use super::words::has_any;
 
 /// Names that do not say what they are the name of.
-const BARE: [&str; 9] = ["id", "name", "title", "key", "slug", "uuid", "code", "number", "identifier"];
+const BARE: [&str; 12] =
+    ["id", "name", "title", "key", "slug", "uuid", "code", "number", "identifier", "ref", "reference", "numero"];
 /// From here up, the two speak of the same thing.
 pub const SAME_THING: f64 = 0.5;
 
@@ -43,10 +44,17 @@ pub fn between(slot: &Slot, shelf: &Shelf) -> f64 {
         if label.name.iter().all(|word| slot.about().contains(word)) { SAME_THING } else { 0.2 }
     } else if is_same_ending || is_same_kind {
         0.15
-    } else if matches!(slot.shape, Shape::Number(_)) || slot.kind.role == Role::Formatted {
+    } else if slot.kind.role == Role::Formatted {
         0.0
     } else if is_identifier {
-        0.02
+        // Of all ids, the likeliest is one that a result gave.
+        if shelf.kind.role == Role::Identifier && !label.is_argument && has_any(&label.name, &["id"]) {
+            0.05
+        } else {
+            0.02
+        }
+    } else if matches!(slot.shape, Shape::Number(_)) {
+        0.0
     } else {
         0.005
     }

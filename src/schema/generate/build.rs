@@ -82,7 +82,11 @@ impl Clues {
         let own = source.shelf();
         focus.0.iter().filter(move |(id, entry)| {
             let shelf = self.shelves.get(*id);
-            own.is_some_and(|own| own == *id || affinity::between(slot, shelf) >= affinity::SAME_THING)
+            let is_alike = |own| {
+                self.shelves.is_of_sort(&entry.value, *id, own)
+                    || affinity::between(slot, shelf) >= affinity::SAME_THING
+            };
+            own.is_some_and(|own| own == *id || is_alike(own))
                 && choose::fitted(self, form, slot, shelf, entry).is_some()
         })
     }
@@ -217,11 +221,17 @@ impl<'a> Builder<'a> {
         self.bytes += value.as_str().map_or(0, str::len);
         self.draft.asks_for_much |= awkward::is_much(slot, &value);
         if (value.is_string() || value.is_number()) && !matches!(slot.shape, Shape::Options(_)) {
-            let (pointer, value) = (pointer.to_owned(), value.clone());
             let shelf = source.shelf().map(|id| self.clues.shelves.get(id));
-            let is_likely = shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING);
-            let is_from_shelf = shelf.is_some();
-            self.draft.picks.push(Pick { slot: slot.id, pointer, value, origin, is_guarded, is_from_shelf, is_likely });
+            self.draft.picks.push(Pick {
+                slot: slot.id,
+                pointer: pointer.to_owned(),
+                value: value.clone(),
+                is_guarded,
+                is_from_shelf: shelf.is_some(),
+                is_reference: origin.is_some() && choose::names_existing_thing(self.clues, self.form, slot),
+                is_likely: shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING),
+                origin,
+            });
         }
         value
     }

@@ -58,7 +58,8 @@ pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
         // That a new name has worked elsewhere says nothing for a tool that needs an old one.
         let elsewhere = clues.by_name.trust(slot.name.clone(), source).powf(0.3);
         *weight *= match (source.is_new_name(), is_new) {
-            (true, false) if needs_existing => 0.1,
+            (true, false) if needs_existing => 0.03,
+            (false, false) if needs_existing && is_guess(slot, source) => 0.1 * elsewhere,
             (true, false) => elsewhere.min(1.0),
             (true, true) => elsewhere.max(1.0),
             (false, true) => elsewhere.min(1.0),
@@ -66,6 +67,12 @@ pub fn candidates(clues: &Clues, form: &Form, slot: &Slot) -> Weighted {
         };
     }
     sources
+}
+
+/// Whether it is ours alone, and neither the schema nor a description has it.
+fn is_guess(slot: &Slot, source: &Source) -> bool {
+    matches!(source, Source::Template(_))
+        || matches!(source, Source::Given(value) if value.is_number() && !slot.offered.contains(value))
 }
 
 /// What a source would give, as near as is known before the call is built.
@@ -79,11 +86,18 @@ fn likely_text<'a>(clues: &'a Clues, source: &'a Source) -> &'a str {
     text.unwrap_or_default()
 }
 
+pub fn names_existing_thing(clues: &Clues, form: &Form, slot: &Slot) -> bool {
+    let can_name = slot.kind.is_path() || matches!(slot.kind.role, Role::Identifier | Role::Cursor);
+    let was_missed = clues.experience(form).is_some_and(|experience| experience.needs_existing(slot));
+    was_missed || (can_name && !guesses::names_new_thing(form, slot))
+}
+
 /// The tool that first yielded the sort of thing that a slot names, if none of them is at hand.
 pub fn supplier<'a>(clues: &'a Clues, form: &Form, slot: &Slot) -> Option<&'a String> {
     let is_likely = |shelf: &&Shelf| affinity::between(slot, shelf) >= affinity::SAME_THING;
     let likely = Vec::from_iter(clues.shelves.all().iter().filter(is_likely));
-    let is_lacking = slot.kind.role == Role::Identifier && likely.iter().all(|shelf| shelf.entries.is_empty());
+    let names_thing = names_existing_thing(clues, form, slot) && !slot.kind.is_path() && slot.kind.role != Role::Cursor;
+    let is_lacking = names_thing && likely.iter().all(|shelf| shelf.entries.is_empty());
     likely.iter().filter_map(|shelf| shelf.label.tool.as_ref()).find(|tool| is_lacking && **tool != form.tool)
 }
 

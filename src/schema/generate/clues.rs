@@ -11,7 +11,7 @@ use super::form::{Effect, Form, Slot};
 use super::harvest::Found;
 use super::recipe::{Recipe, Source};
 use super::refusal::Refusal;
-use super::shelf::{Entry, Label, Origin, Shelves};
+use super::shelf::{Entry, Label, Origin, ShelfId, Shelves};
 use super::{harvest, words};
 use crate::mcp::unhandled;
 use crate::transcript::mask::walk;
@@ -27,12 +27,12 @@ pub struct Clues {
     pub(super) shelves: Shelves,
     /// Those that the server was given, as absolute paths.
     pub(super) folders: Vec<String>,
-    experience: HashMap<String, Experience>,
+    pub(super) experience: HashMap<String, Experience>,
     /// The tools of one server tend to mean the same by an argument's name.
     pub(super) by_name: Scores<String>,
     examples: HashMap<String, Vec<Value>>,
     /// Where each text was first seen.
-    origins: HashMap<String, Origin>,
+    origins: HashMap<String, (Origin, ShelfId)>,
     calls: usize,
 }
 
@@ -196,8 +196,8 @@ impl Clues {
 
         let mut focus = Focus::default();
         for (label, kind, value, origin, record) in found {
-            let origin = self.first_origin(&value, origin);
             if let Some(shelf) = self.shelves.find_or_add(label, kind) {
+                let origin = self.first_origin(&value, origin, shelf);
                 focus.0.push((shelf, Entry { value, origin, record: (call, record), beside: beside.clone() }));
             }
         }
@@ -215,10 +215,12 @@ impl Clues {
     }
 
     /// A value that many results repeat is owed to the call that first showed it.
-    fn first_origin(&mut self, value: &Value, origin: Option<Origin>) -> Option<Origin> {
+    fn first_origin(&mut self, value: &Value, origin: Option<Origin>, shelf: ShelfId) -> Option<Origin> {
         match (value.as_str(), origin) {
             (Some(text), Some(origin)) if text.len() >= SHORTEST_UNIQUE && self.origins.len() < MOST_ORIGINS => {
-                Some(self.origins.entry(text.to_owned()).or_insert(origin).clone())
+                let (origin, source) = self.origins.entry(text.to_owned()).or_insert((origin, shelf));
+                self.shelves.note_source(shelf, *source);
+                Some(origin.clone())
             }
             (_, origin) => origin,
         }

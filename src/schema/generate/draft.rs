@@ -32,6 +32,8 @@ pub struct Pick {
     pub is_guarded: bool,
     /// The server or the user gave it.
     pub is_from_shelf: bool,
+    /// It names a thing that must exist, so no other value would do.
+    pub is_reference: bool,
     /// Its shelf and its argument speak of the same thing.
     pub(super) is_likely: bool,
 }

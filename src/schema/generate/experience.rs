@@ -10,6 +10,7 @@ use super::recipe::{Recipe, Source};
 use super::refusal::Refusal;
 
 const MOST_TAUGHT: usize = 24;
+const MOST_LISTED: usize = 40;
 /// After this many refusals in a row, what once worked is no longer relied on.
 const MOST_SETBACKS: u32 = 2;
 /// After this many mends in a row, the next call starts from nothing.
@@ -22,12 +23,15 @@ pub struct Experience {
     pub working: Option<Recipe>,
     pub mend: Option<Mend>,
     pub scores: Scores<SlotId>,
+    /// For each value that a refusal has listed, what it takes to send it. They are taken out to be tried.
+    pub untried: Vec<Recipe>,
+    listed: HashSet<(SlotId, Source)>,
     setbacks: u32,
     /// The values that refusals have listed.
     taught: HashMap<SlotId, Weighted>,
     /// For optional slots: above 0 if refusals ask for it, and below if they complain of it.
     demand: HashMap<SlotId, i32>,
-    /// The slots in which a new name was refused, as that of nothing.
+    /// The slots in which a guess was refused as the name of nothing.
     need_existing: HashSet<SlotId>,
     /// For paths: the extensions that a refusal has asked for.
     extensions: HashMap<SlotId, Vec<String>>,
@@ -111,7 +115,7 @@ impl Experience {
             if refusal.blames(*slot) {
                 let demand = self.demand.entry(*slot).or_default();
                 *demand = (*demand - 1).max(-1);
-                if refusal.misses_something && source.is_new_name() {
+                if refusal.misses_something && source.shelf().is_none() {
                     self.need_existing.insert(*slot);
                 }
             }
@@ -166,6 +170,14 @@ impl Experience {
             taught.retain(|(known, _)| sources.iter().all(|(source, _)| source != known));
             taught.splice(0..0, sources);
             taught.truncate(MOST_TAUGHT);
+        }
+        for (slot, source) in &advice {
+            if self.listed.len() < MOST_LISTED && self.listed.insert((*slot, source.clone())) {
+                let mut recipe = draft.recipe.clone();
+                recipe.0.retain(|_, source| matches!(source, Source::Present | Source::Branch(_) | Source::Items(_)));
+                recipe.0.insert(*slot, source.clone());
+                self.untried.push(recipe);
+            }
         }
         advice
     }

@@ -18,6 +18,9 @@ const DEEPEST: usize = 10;
 /// How much of the text before a value is used to find the value again.
 const LEAD_LENGTH: usize = 14;
 
+/// They stand between a value and its name, as in "your number is 7".
+const LINKS: [&str; 5] = ["is", "was", "as", "es", "como"];
+
 const TOKEN: &str = r"[A-Za-z0-9_/.~:@+\\-]*[A-Za-z0-9_]";
 const TO_QUOTE: &str = r#"[^"'`\n]+"#;
 const TO_SEPARATOR: &str = r#"[^\n,;|()\[\]{}"'`*]*[^\s,;|()\[\]{}"'`*.]"#;
@@ -163,7 +166,10 @@ impl Harvest {
                 let prefix = token.split(['-', '_']).next().filter(|prefix| !looks_like_id(prefix));
                 add(word, TOKEN, "id", &format!("{} {}", previous.join(" "), prefix.unwrap_or_default()));
             } else if token.bytes().all(|byte| byte.is_ascii_digit()) && !previous[1].is_empty() {
-                add(word, TOKEN, previous[1], "");
+                add(word, TOKEN, previous[1], previous[0]);
+            }
+            if LINKS.contains(&token) {
+                continue;
             }
             // An id among the words before the next one would make a new name each time.
             previous = [previous[1], if token.bytes().all(|byte| byte.is_ascii_alphabetic()) { token } else { "" }];
@@ -194,6 +200,14 @@ fn unfolded(response: &Value) -> Value {
 fn is_prose(text: &str, name: &[String]) -> bool {
     let is_message = name.is_empty() || words::has_any(name, &["result", "message", "text", "content", "output"]);
     text.contains('\n') || (is_message && text.contains(' '))
+}
+
+/// The letters with which a server marks the ids of one sort, such as `ord_` in `ord_7f3a`.
+pub fn prefix_of(value: &Value) -> Option<&str> {
+    let text = value.as_str().filter(|text| looks_like_id(text))?;
+    let letters = text.find(|c: char| !c.is_ascii_alphabetic())?;
+    // Eight letters and a dash may be the start of a UUID.
+    ((1..8).contains(&letters) && text[letters..].starts_with(['_', '-'])).then(|| &text[..=letters])
 }
 
 fn looks_like_id(token: &str) -> bool {

@@ -1,11 +1,11 @@
 //! The values that are known to exist, sorted by where they were seen.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::harvest::Locator;
+use super::harvest::{Locator, prefix_of};
 use super::kind::{self, Kind};
 
 const MOST_SHELVES: usize = 3000;
@@ -28,6 +28,8 @@ pub struct Shelf {
     pub kind: &'static Kind,
     /// The latest last.
     pub entries: VecDeque<Entry>,
+    /// The shelves on which its values were first seen.
+    sources: BTreeSet<ShelfId>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -86,7 +88,7 @@ impl Shelves {
         }
         *count += 1;
         self.by_label.insert(label.clone(), self.all.len());
-        self.all.push(Shelf { label, kind, entries: VecDeque::new() });
+        self.all.push(Shelf { label, kind, entries: VecDeque::new(), sources: BTreeSet::new() });
         Some(self.all.len() - 1)
     }
 
@@ -102,6 +104,21 @@ impl Shelves {
             entries.pop_front();
         }
         if is_doubtful { entries.push_front(entry) } else { entries.push_back(entry) }
+    }
+
+    pub fn note_source(&mut self, id: ShelfId, source: ShelfId) {
+        if self.all[id].sources.len() < MOST_ENTRIES {
+            self.all[id].sources.insert(source);
+        }
+    }
+
+    /// Whether a value from the shelf `from` is of the sort that the shelf `id` holds, whatever their names.
+    pub fn is_of_sort(&self, value: &Value, from: ShelfId, id: ShelfId) -> bool {
+        let own_prefix = self.all[id].entries.back().and_then(|entry| prefix_of(&entry.value));
+        match (prefix_of(value), own_prefix) {
+            (None, None) => self.all[id].sources.contains(&from) || self.all[from].sources.contains(&id),
+            (prefix, own_prefix) => prefix == own_prefix,
+        }
     }
 
     /// For a value whose thing is gone.

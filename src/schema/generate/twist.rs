@@ -43,6 +43,12 @@ impl Twist {
         finder.ranked.into_iter().map(|(_, twist)| twist).take(MOST_TWISTS).collect()
     }
 
+    /// One for each value that a refusal has listed since this was last asked.
+    pub fn advised(clues: &mut Clues, form: &Form) -> Vec<Self> {
+        let untried = clues.experience.get_mut(&form.tool).map(|experience| std::mem::take(&mut experience.untried));
+        untried.into_iter().flatten().map(|recipe| Self::new(recipe, false)).collect()
+    }
+
     /// Asks for the page after an answer, with the cursor that it gave.
     pub fn next_page(clues: &Clues, form: &Form, focus: &Focus) -> Option<Self> {
         let slot = form.root.inner().into_iter().find(|slot| slot.kind.role == Role::Cursor)?;
