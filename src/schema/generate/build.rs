@@ -222,14 +222,15 @@ impl<'a> Builder<'a> {
         self.draft.asks_for_much |= awkward::is_much(slot, &value);
         if (value.is_string() || value.is_number()) && !matches!(slot.shape, Shape::Options(_)) {
             let shelf = source.shelf().map(|id| self.clues.shelves.get(id));
+            let is_likely = shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING);
             self.draft.picks.push(Pick {
                 slot: slot.id,
                 pointer: pointer.to_owned(),
                 value: value.clone(),
                 is_guarded,
                 is_from_shelf: shelf.is_some(),
-                is_reference: origin.is_some() && choose::names_existing_thing(self.clues, self.form, slot),
-                is_likely: shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING),
+                is_reference: is_likely && choose::names_existing_thing(self.clues, self.form, slot),
+                is_likely,
                 origin,
             });
         }

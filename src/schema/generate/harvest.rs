@@ -6,6 +6,7 @@ use regex::{Match, Regex};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
+use super::recipe::MARK;
 use super::words;
 use crate::transcript::mask::{view, walk};
 
@@ -15,8 +16,7 @@ const LONGEST_VALUE: usize = 300;
 const MOST_PROSE: usize = 8 << 10;
 const ITEMS_AT_EACH_END: usize = 6;
 const DEEPEST: usize = 10;
-/// How much of the text before a value is used to find the value again.
-const LEAD_LENGTH: usize = 14;
+const LONGEST_LEAD: usize = 30;
 
 /// They stand between a value and its name, as in "your number is 7".
 const LINKS: [&str; 5] = ["is", "was", "as", "es", "como"];
@@ -146,7 +146,7 @@ impl Harvest {
         let text = &text[..text.floor_char_boundary(MOST_PROSE)];
         let mut add = |found: Match<'_>, body: &str, name: &str, context: &str| {
             if self.found.len() < MOST_VALUES {
-                let pattern = pattern_for(&text[..found.start()], body);
+                let pattern = pattern_for(&text[..found.start()], found.as_str(), body);
                 let locator = Locator { path: place.path.to_owned(), pattern: Some(pattern) };
                 let mut name = words::split(name);
                 let before: Vec<_> = name.drain(..name.len().saturating_sub(2)).collect();
@@ -203,11 +203,11 @@ fn is_prose(text: &str, name: &[String]) -> bool {
 }
 
 /// The letters with which a server marks the ids of one sort, such as `ord_` in `ord_7f3a`.
-pub fn prefix_of(value: &Value) -> Option<&str> {
-    let text = value.as_str().filter(|text| looks_like_id(text))?;
-    let letters = text.find(|c: char| !c.is_ascii_alphabetic())?;
+pub fn prefix_of(text: &str) -> Option<&str> {
+    let letters = text.find(|c: char| !c.is_ascii_alphabetic()).filter(|_| looks_like_id(text))?;
     // Eight letters and a dash may be the start of a UUID.
-    ((1..8).contains(&letters) && text[letters..].starts_with(['_', '-'])).then(|| &text[..=letters])
+    let is_prefix = (1..8).contains(&letters) && text[letters..].starts_with(['_', '-']);
+    (is_prefix && !text.starts_with(MARK)).then(|| &text[..=letters])
 }
 
 fn looks_like_id(token: &str) -> bool {
@@ -215,28 +215,33 @@ fn looks_like_id(token: &str) -> bool {
     digits && token.len() > 2 && !token.contains(':') && (letters || token.len() > 10)
 }
 
-/// Finds a value by the words just before it, and by how often those have come up to there.
-fn pattern_for(before: &str, body: &str) -> String {
-    let mut start = before.len();
-    for (index, character) in before.char_indices().rev().take(LEAD_LENGTH) {
-        // A digit is likely part of another id, which differs between runs. So is the rest of its word.
-        if character.is_ascii_digit() {
-            let rest = &before[start..];
-            start += rest.len() - rest.trim_start_matches(char::is_alphanumeric).len();
-            break;
-        }
-        start = index;
-        if character == '\n' {
-            break;
-        }
+/// Finds a value by its prefix or the words just before it, and by how often those have come up to there.
+fn pattern_for(before: &str, value: &str, body: &str) -> String {
+    if let Some(prefix) = prefix_of(value) {
+        let escaped = regex::escape(prefix);
+        return match before.matches(prefix).count() {
+            0 => format!("({escaped}{body})"),
+            count => format!("(?s)^(?:.*?{escaped}){{{count}}}.*?({escaped}{body})"),
+        };
     }
-    let lead = &before[start..];
+    let lead = lead_of(before);
     let escaped = regex::escape(lead).replace('\n', r"\n");
     match before.matches(lead).count() {
         _ if before.is_empty() => format!("^({body})"),
         1 => format!("{escaped}({body})"),
         count => format!("(?s)^(?:.*?{escaped}){{{count}}}({body})"),
     }
+}
+
+/// The last word and what follows it. More could take in an argument that the text repeats.
+fn lead_of(before: &str) -> &str {
+    let line = before.rfind('\n').map_or(before, |start| &before[start..]);
+    let line = &line[line.ceil_char_boundary(line.len().saturating_sub(LONGEST_LEAD))..];
+    let up_to_word = line.trim_end_matches(|c: char| !c.is_alphanumeric());
+    let word_start = up_to_word.trim_end_matches(char::is_alphanumeric).len();
+    // A word with a digit is likely another id, which differs between runs.
+    let is_id = up_to_word[word_start..].contains(|c: char| c.is_ascii_digit());
+    &line[if is_id { up_to_word.len() } else { word_start }..]
 }
 
 fn compiled(pattern: &str) -> Regex {
@@ -255,6 +260,8 @@ mod tests {
     fn a_value_in_prose_is_found_again_where_another_run_has_another() {
         for (text, first, second) in [
             ("Registered member @. The card is ready.", "mem_3fa9", "mem_77bc"),
+            ("Moved it_1a to it_2b, beside @", "it_3c", "it_4d"),
+            ("Your customer number is @.", "1001", "1002"),
             ("Opened ticket #@ for you", "41", "7"),
             ("- **ID:** `a1-x`\n- **ID:** `@`\n", "b2-y", "c3-z"),
             ("[FILE] a.txt\n[FILE] @\n[DIR] notes", "b.txt", "c.md"),

@@ -114,8 +114,8 @@ impl Shelves {
 
     /// Whether a value from the shelf `from` is of the sort that the shelf `id` holds, whatever their names.
     pub fn is_of_sort(&self, value: &Value, from: ShelfId, id: ShelfId) -> bool {
-        let own_prefix = self.all[id].entries.back().and_then(|entry| prefix_of(&entry.value));
-        match (prefix_of(value), own_prefix) {
+        let own_prefix = self.all[id].entries.back().and_then(|entry| prefix_of(entry.value.as_str()?));
+        match (value.as_str().and_then(prefix_of), own_prefix) {
             (None, None) => self.all[id].sources.contains(&from) || self.all[from].sources.contains(&id),
             (prefix, own_prefix) => prefix == own_prefix,
         }
