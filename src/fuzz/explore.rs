@@ -6,7 +6,8 @@ use std::rc::Rc;
 use fastrand::Rng;
 
 use super::budget::Budget;
-use super::failure::{Failure, Kind};
+use super::cost::Cost;
+use super::failure::Failure;
 use super::history::Step;
 use super::judge::Call;
 use super::options::Options;
@@ -23,9 +24,7 @@ const LONGEST_HISTORY: usize = 1500;
 const LONGEST_SUPPLY_CHAIN: usize = 3;
 const MOST_CAUSES_OF_A_KIND: usize = 3;
 const MOST_SUSPECTS: usize = 200;
-/// Each costs the whole timeout, and each crash a new start, so after this many the tool is left alone.
-const MOST_TIMEOUTS: u32 = 4;
-const MOST_CRASHES: u32 = 15;
+const TURNS_FOR_ONE_SLOW: u8 = 20;
 
 pub struct Explorer<'a, 's> {
     pub subjects: &'a [Subject],
@@ -40,7 +39,7 @@ pub struct Explorer<'a, 's> {
     budget: &'a Budget,
     /// Since the server was last started.
     history: Vec<Rc<Step>>,
-    breakdowns: Vec<Breakdowns>,
+    costs: Vec<Cost>,
     calls: u64,
 }
 
@@ -78,12 +77,6 @@ pub enum Stop {
     Unreachable(client::Error),
 }
 
-#[derive(Clone, Copy, Default)]
-struct Breakdowns {
-    timeouts: u32,
-    crashes: u32,
-}
-
 impl<'a, 's> Explorer<'a, 's> {
     pub fn new(
         subjects: &'a [Subject],
@@ -103,13 +96,18 @@ impl<'a, 's> Explorer<'a, 's> {
             options,
             budget,
             history: Vec::new(),
-            breakdowns: vec![Breakdowns::default(); subjects.len()],
+            costs: vec![Cost::default(); subjects.len()],
             calls: 0,
         }
     }
 
     pub fn is_given_up(&self, tool: usize) -> bool {
-        self.breakdowns[tool].timeouts >= MOST_TIMEOUTS || self.breakdowns[tool].crashes >= MOST_CRASHES
+        self.costs[tool].is_too_high()
+    }
+
+    /// A slow tool leaves most of its turns to the others.
+    pub fn has_turn(&mut self, tool: usize) -> bool {
+        !self.is_given_up(tool) && (!self.costs[tool].is_slow() || self.rng.u8(..TURNS_FOR_ONE_SLOW) == 0)
     }
 
     /// First calls the tools that yield what this one lacks.
@@ -122,12 +120,17 @@ impl<'a, 's> Explorer<'a, 's> {
         self.send(tool, draft.again(), false).await
     }
 
-    async fn call_supplied(&mut self, tool: usize, plan: Plan<'_>, depth: usize) -> Result<Called, Stop> {
+    async fn call_supplied(&mut self, tool: usize, mut plan: Plan<'_>, depth: usize) -> Result<Called, Stop> {
         if self.history.len() >= LONGEST_HISTORY && plan.focus.is_none() {
             self.server.stop().await;
             self.begin_anew();
         }
         let mut draft = self.draft(tool, plan);
+        // It would only cost the timeout again, and show nothing.
+        if draft.asks_for_much && self.costs[tool].has_timed_out() {
+            plan = Plan::default();
+            draft = self.draft(tool, plan);
+        }
         let suppliers =
             draft.suppliers.iter().filter_map(|name| self.subjects.iter().position(|one| one.name() == name));
         let suppliers: BTreeSet<usize> =
@@ -162,6 +165,7 @@ impl<'a, 's> Explorer<'a, 's> {
         let call = Call { subject, arguments: &draft.arguments, is_forbidden, asks_for_much: draft.asks_for_much };
         let ending = self.server.call(call).await.map_err(Stop::Unreachable)?;
         self.calls += 1;
+        self.costs[tool].count(&ending);
         self.uses[tool].count(Some(&ending.response));
 
         let has_succeeded = unhandled::has_succeeded(&ending.response);
@@ -172,12 +176,16 @@ impl<'a, 's> Explorer<'a, 's> {
         if let Some(remark) = ending.remark {
             self.notes.insert(format!("`{}` {remark}", excerpt(subject.name(), 80)));
         }
-        let has_crashed = ending.failure.as_ref().is_some_and(|failure| failure.kind == Kind::Crash);
+        if self.is_given_up(tool) {
+            self.notes.insert(format!(
+                "`{}` crashed or timed out so often that it was then left alone",
+                excerpt(subject.name(), 80)
+            ));
+        }
         if let Some(failure) = ending.failure {
             self.keep(failure);
         }
         if ending.is_server_spent {
-            self.count_breakdown(tool, has_crashed);
             self.begin_anew();
             focus = Focus::default();
         }
@@ -197,15 +205,6 @@ impl<'a, 's> Explorer<'a, 's> {
         } else {
             let (tool, kind) = (excerpt(&failure.tool, 80), failure.kind.name());
             self.notes.insert(format!("`{tool}` had more findings of the kind {kind} than are shown"));
-        }
-    }
-
-    fn count_breakdown(&mut self, tool: usize, has_crashed: bool) {
-        let breakdowns = &mut self.breakdowns[tool];
-        *(if has_crashed { &mut breakdowns.crashes } else { &mut breakdowns.timeouts }) += 1;
-        if self.is_given_up(tool) {
-            let name = excerpt(self.subjects[tool].name(), 80);
-            self.notes.insert(format!("`{name}` stopped the server so often that it was then left alone"));
         }
     }
 

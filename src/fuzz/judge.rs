@@ -1,5 +1,7 @@
 //! Says whether a call ended as it may: with a result, or with a proper refusal.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::failure::{Failure, Kind};
@@ -31,6 +33,7 @@ pub struct Ending {
     pub remark: Option<String>,
     /// The server is gone or stuck, and a new one is needed.
     pub is_server_spent: bool,
+    pub took: Duration,
 }
 
 impl Call<'_> {

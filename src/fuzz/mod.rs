@@ -4,6 +4,7 @@
 //! then sends those again to a fresh server, and shrinks them.
 
 mod budget;
+mod cost;
 mod explore;
 mod failure;
 mod finding;

@@ -78,6 +78,9 @@ impl Schedule {
     async fn round(&mut self, explorer: &mut Explorer<'_, '_>) -> Result<(), Stop> {
         let is_any_untried = self.tools.iter().any(|tool| tool.untried.as_ref().is_some_and(|left| !left.is_empty()));
         for tool in self.live_tools(explorer) {
+            if !explorer.has_turn(tool) {
+                continue;
+            }
             let is_done = self.tools[tool].untried.as_ref().is_some_and(VecDeque::is_empty);
             if is_working(explorer, tool) {
                 // A tool with few arguments leaves most of its turns to those with many.
@@ -102,7 +105,10 @@ impl Schedule {
         });
         for _ in 0..writers.len().div_ceil(WRITERS_FOR_EACH_SEQUENCE) {
             self.sequences += 1;
-            follow_life(explorer, writers[self.sequences % writers.len()]).await?;
+            let writer = writers[self.sequences % writers.len()];
+            if explorer.has_turn(writer) {
+                follow_life(explorer, writer).await?;
+            }
         }
         Ok(())
     }
@@ -217,7 +223,7 @@ async fn call_some(
     most: usize,
 ) -> Result<usize, Stop> {
     let mut tools = Vec::from_iter(0..explorer.subjects.len());
-    tools.retain(|tool| effects.contains(&effect(explorer, *tool)) && !explorer.is_given_up(*tool));
+    tools.retain(|tool| effects.contains(&effect(explorer, *tool)) && explorer.has_turn(*tool));
     explorer.rng.shuffle(&mut tools);
     let mut count = 0;
     for tool in tools {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::failure::Kind;
 use super::judge::{Call, Ending};
@@ -87,6 +87,7 @@ impl<'a> Server<'a> {
         let on_progress = Arc::new(move |_: &Value| progressed.store(true, Relaxed));
         // A fault since the last call is still that server's, but its stderr is about something else.
         let earlier_fault = witness.take().fault;
+        let began = Instant::now();
         let outcome = client.call_tool(call.subject.name(), call.arguments.clone(), Some(on_progress)).await;
         if let Err(error @ Error::Status { status, .. }) = &outcome
             && matches!(status.as_u16(), 401 | 429)
@@ -96,7 +97,7 @@ impl<'a> Server<'a> {
         let call = Call { asks_for_much: call.asks_for_much || has_progressed.load(Relaxed), ..call };
         let revision = client.server().revision;
         let seen = witness.take();
-        let ending = call.judge(outcome, seen.fault.or(earlier_fault), revision);
+        let ending = Ending { took: began.elapsed(), ..call.judge(outcome, seen.fault.or(earlier_fault), revision) };
         if is_rate_limit(&ending.response["error"]) {
             sleep(PAUSE_AT_RATE_LIMIT).await;
         }

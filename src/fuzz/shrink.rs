@@ -113,7 +113,9 @@ impl Shrinker<'_, '_, '_> {
         let stays = |pointer: &str, value: &Value| {
             // An id is as simple as it gets, and so is a name that we made up.
             let is_fixed = |pick: &Pick| pick.is_guarded || (pick.is_reference && pick.pointer == pointer);
-            has_mark(value) || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
+            // Cut short, a URL could name another host.
+            let is_url = value.as_str().is_some_and(|text| text.contains("://"));
+            is_url || has_mark(value) || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
         };
         let was_valid = subject.objection_to(&step.arguments).is_none();
         let mut candidates = simpler(&step.arguments, &stays).into_iter().filter(|simpler| !tried.contains(simpler));

@@ -81,8 +81,7 @@ impl Watch {
                 self.open.extend(requests.filter_map(Id::of));
                 self.open.drain(..self.open.len().saturating_sub(MOST_OPEN_REQUESTS));
             }
-            // The body of an HTTP error need not be a message.
-            (Event::Message(_), _) if record.http.as_ref().is_some_and(|http| http.status >= Some(300)) => {}
+            (Event::Message(_), _) if may_be_any_text(record) => {}
             (Event::Message(payload), _) => {
                 let fault = self.fault_in(payload);
                 self.seen.fault = self.seen.fault.take().or(fault);
@@ -119,4 +118,11 @@ impl Watch {
         let position = self.open.iter().position(|open| bare(open) == bare(&id));
         position.and_then(|position| self.open.remove(position)).is_some()
     }
+}
+
+/// The body of an HTTP error or of a mere receipt, or an event of another name, such as the old transport's first.
+fn may_be_any_text(record: &Record) -> bool {
+    let has_other_status = record.http.as_ref().and_then(|http| http.status).is_some_and(|status| status != 200);
+    let event = record.sse.as_ref().and_then(|sse| sse.event.as_deref());
+    has_other_status || event.is_some_and(|name| name != "message")
 }

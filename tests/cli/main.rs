@@ -8,6 +8,7 @@ mod call;
 mod chat;
 mod conform;
 mod correlate;
+mod fuzz;
 mod gateway;
 mod load;
 mod manual;

@@ -35,7 +35,7 @@ const FILE_NAMES: [&str; 5] = [" año 日本 😀", "/a/b", "'(a[1 & %", ".A.", 
 const LONG_TEXT: usize = 5000;
 const LONG_LIST: usize = 40;
 
-const WAITS: [&str; 11] =
+pub const WAITS: [&str; 11] =
     ["duration", "delay", "sleep", "wait", "timeout", "second", "sec", "ms", "millisecond", "interval", "step"];
 /// A server may make this many of something, in memory or on disk.
 const AMOUNTS: [&str; 17] = [
@@ -115,6 +115,11 @@ pub fn forbidden(form: &Form, slot: &Slot) -> Vec<Value> {
 pub fn is_much(slot: &Slot, value: &Value) -> bool {
     let (Shape::Number(bounds), Some(size)) = (&slot.shape, value.as_f64()) else { return false };
     (has_any(&slot.words, &WAITS) && size > 1.0) || (bounds.high.is_none() && size.abs() >= GREAT_AMOUNT)
+}
+
+/// Whether it is the tool's own default that asks for a lot.
+pub fn is_much_by_default(slot: &Slot) -> bool {
+    slot.offered.last().is_some_and(|default| has_any(&slot.words, &WAITS) && is_much(slot, default))
 }
 
 fn given(slot: &Slot, values: impl IntoIterator<Item = Value>) -> Vec<Source> {

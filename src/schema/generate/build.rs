@@ -102,7 +102,10 @@ impl<'a> Builder<'a> {
         let source = self.source(slot);
         self.draft.recipe.0.entry(slot.id).or_insert_with(|| source.clone());
         Some(match (&source, &slot.shape) {
-            (Source::LeftOut, _) => return None,
+            (Source::LeftOut, _) => {
+                self.draft.asks_for_much |= awkward::is_much_by_default(slot);
+                return None;
+            }
             (Source::Branch(index), Shape::Union(branches)) => self.value(branches.get(*index)?, pointer, nth)?,
             (Source::Present, Shape::Object(members)) => {
                 let mut object = Map::new();
@@ -161,6 +164,7 @@ impl<'a> Builder<'a> {
         let demand = self.clues.experience(self.form).map_or(0, |experience| experience.demand(slot));
         let chance = match (self.order.optionals, demand.signum()) {
             _ if slot.kind.role == Role::Cursor && demand <= 0 => 0.0,
+            _ if awkward::is_much_by_default(slot) && demand >= 0 => 1.0,
             (Optionals::All, _) | (Optionals::None, 1) => 1.0,
             (Optionals::None, _) => 0.0,
             (Optionals::Some, 1) => 0.7,

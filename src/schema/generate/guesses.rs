@@ -9,7 +9,8 @@ use super::kind::Role;
 use super::pattern::Filling;
 use super::recipe::{Source, fill};
 use super::words::has_any;
-use super::{hints, reserved};
+use super::{awkward, hints, reserved};
+use crate::sys::text::text_of;
 
 pub type Weighted = Vec<(Source, f64)>;
 
@@ -20,7 +21,8 @@ const PLACES: [&str; 7] = ["repo", "repository", "project", "vault", "directory"
 const CHOICES: [&str; 11] =
     ["type", "kind", "status", "state", "mode", "category", "format", "action", "operation", "level", "tipo"];
 
-const NUMBERS: [(&[&str], &[f64]); 4] = [
+const NUMBERS: [(&[&str], &[f64]); 5] = [
+    (&awkward::WAITS, &[0.0, 1.0, 30.0]),
     (&["year", "año"], &[2024.0, 1.0]),
     (&["index", "offset", "skip"], &[0.0, 1.0, 2.0]),
     (&["limit"], &[5.0, 1.0]),
@@ -40,7 +42,11 @@ pub fn for_slot(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> W
     };
     // A default count or duration may be large, and a default name may be taken.
     let is_second = matches!(slot.shape, Shape::Number(_)) || is_new;
-    let offered = slot.offered.iter().filter(|value| slot.allows(value) && *value != "").cloned();
+    let offered = slot
+        .offered
+        .iter()
+        .filter(|value| slot.allows(value) && *value != "" && is_harmless(slot, &text_of(value)))
+        .cloned();
     sources.extend(fading(offered.map(Source::Given), if is_second { 0.6 } else { 1.4 }, 0.8));
     let weight = match slot.kind.role {
         _ if is_second => 0.4,
@@ -63,11 +69,16 @@ pub fn spelled_out(slot: &Slot, hints: &[String]) -> Vec<Source> {
         Shape::Anything(_) => serde_json::from_str(hint).ok().or(Some(hint.as_str().into())),
         _ => serde_json::from_str(hint).ok(),
     };
-    let harmless = hints.iter().filter(|hint| match slot.kind.role {
-        Role::Address => reserved::leads_nowhere(hint),
-        role => role != Role::Secret,
-    });
+    let harmless = hints.iter().filter(|hint| is_harmless(slot, hint));
     harmless.filter_map(value_of).filter(|value| slot.allows(value)).map(Source::Given).collect()
+}
+
+/// An example may name a real host, which hundreds of calls must not go to.
+fn is_harmless(slot: &Slot, example: &str) -> bool {
+    match slot.kind.role {
+        Role::Address => reserved::leads_nowhere(example),
+        role => role != Role::Secret && reserved::redirected(example) == example,
+    }
 }
 
 /// Whether the tool is likely to make the thing that this argument names, and to refuse one that exists.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::awkward::AWKWARD_TEXT;
+use super::awkward::{AWKWARD_TEXT, is_much_by_default};
 use super::build::{Optionals, Order};
 use super::clues::Clues;
 use super::draft::Draft;
@@ -52,7 +52,7 @@ impl Clues {
 fn source(form: &Form, slot: &Slot, style: Style) -> Option<Source> {
     let is_free = |slot: &Slot| slot.text_bounds().is_some_and(|bounds| bounds.is_free()) && !form.must_guard(slot);
     let value: Value = match (style, &slot.shape) {
-        (Style::Least, _) => return slot.is_optional.then_some(Source::LeftOut),
+        (Style::Least, _) => return (slot.is_optional && !is_much_by_default(slot)).then_some(Source::LeftOut),
         (Style::Full, _) => return None,
         _ if slot.kind.role == Role::Cursor => return None,
         (Style::Empty, _) if slot.is_nullable => Value::Null,

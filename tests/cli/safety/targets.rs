@@ -18,6 +18,7 @@ fn a_variable_that_is_not_set_never_means_the_built_in_server() {
         &["call", ""],
         &["call", "", "list_rooms"],
         &["call", "list_rooms", "--"],
+        &["fuzz", ""],
         &["load", "", "list_rooms"],
         &["load", "list_rooms", "--"],
         &["capture-demo", ""],
@@ -31,7 +32,7 @@ fn a_variable_that_is_not_set_never_means_the_built_in_server() {
 #[test]
 fn in_ci_the_built_in_server_must_be_named() {
     let lab = Lab::new();
-    for line in ["conform --only ping", "call list_rooms", "load list_rooms -d0.1", "capture-demo"] {
+    for line in ["conform --only ping", "call list_rooms", "fuzz --calls 9", "load list_rooms -d0.1", "capture-demo"] {
         let in_ci = |line: &str| {
             let mut command = lab.command(&words(line));
             command.env("CI", "true");
