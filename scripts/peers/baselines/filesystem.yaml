@@ -12,6 +12,8 @@ known:
     reason: "A line that is not JSON is dropped in silence. JSON-RPC has error -32700 for it."
   - id: pagination/invalid-cursor
     reason: "Lists have one page, and any cursor is ignored. The pagination page advises -32602 for an invalid one."
+  - id: tools/embedded-resource-capability
+    reason: "`read_media_file` returns a text file as an embedded resource, and only the tools capability is declared. The tools page advises the resources capability for that."
   - id: tools/structured-as-text
     reason: "The text block holds prose, and the structured content wraps it in an object. The tools page advises repeating the JSON itself as text."
   - id: tools/unknown-tool-error
