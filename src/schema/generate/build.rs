@@ -150,6 +150,11 @@ impl<'a> Builder<'a> {
             None if slot.is_optional && !self.includes(slot) => Source::LeftOut,
             Some(Source::Present) if matches!(slot.shape, Shape::Object(_)) => Source::Present,
             None | Some(Source::Present) => self.likeliest(slot),
+            Some(Source::SameAs(other))
+                if !self.draft.picks.iter().any(|pick| pick.slot == other && slot.allows(&pick.value)) =>
+            {
+                self.likeliest(slot)
+            }
             Some(source) => match source.shelf().filter(|shelf| self.usable(slot, &source, *shelf).is_empty()) {
                 Some(empty) => {
                     self.draft.suppliers.extend(self.clues.shelves.get(empty).label.tool.clone());

@@ -122,7 +122,6 @@ static KINDS: &[Kind] = &[
         phrases: &["email address", "e-mail address"],
         guesses: &["{n}@mcp-lab.invalid", "{n}@example.com"],
         awkward: &["A.B+c@MCP-LAB.INVALID", "añ@mcp-lab.invalid", "\"a@b\"@mcp-lab.invalid", "mcp-lab.invalid"],
-        ..FORMATTED
     },
     Kind {
         role: Role::Address,
@@ -138,7 +137,6 @@ static KINDS: &[Kind] = &[
             "ftp://mcp-lab.invalid/",
             "mcp-lab.invalid/a",
         ],
-        ..FORMATTED
     },
     Kind {
         role: Role::Address,
@@ -147,7 +145,6 @@ static KINDS: &[Kind] = &[
         phrases: &["hostname", "host name", "domain name"],
         guesses: &["mcp-lab.invalid"],
         awkward: &["MCP-LAB.INVALID.", "año.mcp-lab.invalid"],
-        ..FORMATTED
     },
     Kind { role: Role::Address, formats: &["ipv4"], names: &["ip", "ipaddress"], guesses: &["192.0.2.1"], ..FORMATTED },
     Kind { role: Role::Address, formats: &["ipv6"], guesses: &["2001:db8::1"], ..FORMATTED },

@@ -18,6 +18,7 @@ mod harvest;
 mod hints;
 mod kind;
 mod pattern;
+mod read;
 mod recipe;
 mod refusal;
 mod reserved;

@@ -89,6 +89,7 @@ fn ids_in_results_become_arguments_by_their_names() {
     call(&mut clues, &list, r#"{"rooms": [{"id": "room-001"}], "people": [{"id": "p-77"}]}"#, false);
     call(&mut clues, &form("enrol", false, json!({})), "Your customer number is 1001.", false);
     let book = form("book", false, json!({"roomId": text(), "customer": {"type": "integer"}}));
+    assert_eq!(call(&mut clues, &book, "No such customer", true)["roomId"], "room-001");
     assert_eq!(call(&mut clues, &book, "", false), json!({"roomId": "room-001", "customer": 1001}));
 }
 

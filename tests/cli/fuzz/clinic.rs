@@ -54,11 +54,13 @@ fn tools() -> Value {
     let text = json!({"type": "string"});
     let mut get_pet = tool("get_pet", true, &["pet_id"], json!({"pet_id": text}));
     get_pet["outputSchema"] = json!({"type": "object", "properties": {"age": {"type": "integer"}}});
+    let mut discharge = tool("discharge", false, &["pet_id"], json!({"pet_id": text}));
+    discharge["annotations"]["destructiveHint"] = true.into();
     let link = json!({"type": "string", "format": "uri", "examples": ["https://github.com/a"]});
     json!([
         tool("admit", false, &["name"], json!({"name": text, "age": {"type": "integer", "minimum": 0, "maximum": 40}})),
         tool("book_visit", false, &["pet_id"], json!({"pet_id": text, "photo": link})),
-        tool("discharge", false, &["pet_id"], json!({"pet_id": text})),
+        discharge,
         tool("dose", true, &["species"], json!({"species": text})),
         get_pet,
         tool("get_visit", true, &["visit_id"], json!({"visit_id": text})),

@@ -26,8 +26,12 @@ fn the_readmes_example_is_found_as_shown() {
     lab.write("server.py", blocks.next().unwrap());
     let shown = blocks.nth(1).unwrap();
     let flags = ["fuzz", "--tools=*", "--allow-writes", "--seed=1", "--", &peer("python/bin/python"), "server.py"];
-    let mut ran = lab.run(&flags).exits(1);
-    for line in shown.lines().filter(|line| line.starts_with("  ") && !line.contains("File")) {
+    // The words of the exception depend on the version of Python.
+    let mut ran = lab.run(&flags).exits(1).prints("ZeroDivisionError").prints("at server.py:8");
+    for line in shown
+        .lines()
+        .filter(|line| line.starts_with("  ") && !line.contains("File") && !line.contains("ZeroDivisionError"))
+    {
         ran = ran.prints(line);
     }
 }

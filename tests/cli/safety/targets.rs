@@ -8,7 +8,7 @@ use crate::support::{BINARY, Lab, run};
 #[test]
 fn a_variable_that_is_not_set_never_means_the_built_in_server() {
     let lab = Lab::new();
-    let lines: [&[&str]; 13] = [
+    let lines: [&[&str]; 14] = [
         &["conform", ""],
         &["conform", " "],
         &["conform", "--"],

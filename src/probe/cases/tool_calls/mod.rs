@@ -1,24 +1,25 @@
 //! Calls the selected tools, and no others: with likely arguments, unusual ones and wrong ones.
 
+mod reach;
+
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tokio::time::Instant;
 
 use crate::probe::case::*;
 use crate::probe::driver::Reply;
-use crate::schema::generate::{Clues, Draft, Form, Order, Style};
+use crate::schema::generate::{Clues, Style};
 
 pub const CASE: Case = Case::new(probes::TOOL_CALLS, |session, context| Box::pin(send(session, context)));
 
+/// By default, and when the user has selected tools.
 const MOST_TOOLS: usize = 50;
+const MOST_SELECTED_TOOLS: usize = 1000;
 /// How many options of an `enum` are tried, besides its last.
 const MOST_CHOICES: usize = 6;
 /// A tool that takes this long is not run again, except to be interrupted. Nor is one with a bulky result.
 const SLOW: Duration = Duration::from_millis(900);
-const LATER_ROUNDS: usize = 2;
-const CALLS_IN_A_LATER_ROUND: usize = 2;
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
 
@@ -42,7 +43,8 @@ async fn send(session: &Session, context: &Context) {
     clues.add_resources(context.offer().entries(List::RESOURCES));
     let calls =
         Calls { session, context, clues: clues.into(), refused: RefCell::default(), unanswered: Cell::default() };
-    let timed = calls.reach(sample(session, &selected, MOST_TOOLS, "tools that may be called")).await;
+    let most = if is_default_choice { MOST_TOOLS } else { MOST_SELECTED_TOOLS };
+    let timed = calls.reach(sample(session, &selected, most, "tools that may be called")).await;
     let (quick, slow): (Vec<_>, Vec<_>) = timed.iter().partition(|(_, took)| *took < SLOW);
     let lasting = quick.iter().copied().filter(|(_, took)| *took >= 2 * LASTING).max_by_key(|(_, took)| *took);
     let slow = slow.into_iter().min_by_key(|(_, took)| *took).or(lasting).cloned();
@@ -66,77 +68,6 @@ impl Calls<'_> {
         let width = if self.session.is_http() { 4 } else { 1 };
         let outcomes: Vec<_> = stream::iter(tools).map(|tool| step(self, tool)).buffered(width).collect().await;
         outcomes.into_iter().flatten().collect()
-    }
-
-    /// Tries to make each tool succeed. Gives those that may be called again, with the time that a call took.
-    async fn reach(&self, mut tools: Vec<&Tool>) -> Vec<(Tool, Duration)> {
-        let turn = |tool: &Tool| Form::of_tool(tool).turn();
-        tools.sort_by_cached_key(|tool| turn(tool));
-        let mut timed = Vec::new();
-        for alike in tools.chunk_by(|first, second| turn(first) == turn(second)) {
-            timed.extend(self.each(alike.iter().copied(), Self::first).await);
-        }
-        // What a later tool has returned may be what an earlier one lacked.
-        for _ in 0..LATER_ROUNDS {
-            let (quick, slow): (Vec<_>, Vec<_>) = timed.into_iter().partition(|(_, took)| *took < SLOW);
-            let again = async |calls: &Self, tool: &Tool| {
-                let before = quick.iter().find(|(known, _)| known == tool)?.1;
-                Some((tool.clone(), calls.again(tool, before).await?))
-            };
-            timed = self.each(quick.iter().map(|(tool, _)| tool), again).await;
-            timed.extend(slow);
-        }
-        timed
-    }
-
-    async fn first(&self, tool: &Tool) -> Option<(Tool, Duration)> {
-        let form = Form::of_tool(tool);
-        let drafts = {
-            let clues = self.clues.borrow();
-            let examples = clues.examples(&form);
-            let given =
-                examples.iter().map(|example| clues.draft(&form, Order { base: Some(example), ..Order::default() }));
-            Vec::from_iter(given.chain([Style::Full, Style::Least].map(|style| clues.styled(&form, style))))
-        };
-        let mut took = Duration::ZERO;
-        for draft in drafts {
-            self.attempt(&form, &draft, &mut took).await?;
-            if self.clues.borrow().working(&form).is_some() {
-                break;
-            }
-        }
-        Some((tool.clone(), took))
-    }
-
-    /// For a tool that has only refused so far. Gives the time of its latest call.
-    async fn again(&self, tool: &Tool, mut took: Duration) -> Option<Duration> {
-        let form = Form::of_tool(tool);
-        for _ in 0..CALLS_IN_A_LATER_ROUND {
-            if self.clues.borrow().working(&form).is_some() || took >= SLOW {
-                break;
-            }
-            let draft = self.clues.borrow().draft(&form, Order::default());
-            self.attempt(&form, &draft, &mut took).await?;
-        }
-        Some(took)
-    }
-
-    /// Calls, times the call and learns from it, unless the same has been refused before.
-    async fn attempt(&self, form: &Form, draft: &Draft, took: &mut Duration) -> Option<()> {
-        let params = json!({"name": form.tool, "arguments": draft.arguments});
-        if self.refused.borrow().contains(&params) {
-            return Some(());
-        }
-        let began = Instant::now();
-        let call = self.call(with_progress_and_logs(self.session, params.clone(), "debug"));
-        let reply = with_ping_beside(self.session, call).await?;
-        *took = began.elapsed();
-        let response = reply.response.as_deref().unwrap_or(&Value::Null);
-        self.clues.borrow_mut().learn(form, draft, response);
-        if self.clues.borrow().working(form).is_none() {
-            self.refused.borrow_mut().push(params);
-        }
-        (!(reply.is_bulky() || reply.is_rate_limited() || reply.is_beyond_limits)).then_some(())
     }
 
     async fn vary(&self, tool: &Tool) -> Option<()> {
