@@ -10,7 +10,7 @@ use super::judge::Call;
 use super::server::Server;
 use super::subject::Subject;
 use crate::client;
-use crate::schema::generate::{MARK, Pick};
+use crate::schema::generate::{MARK, Pick, mark_of_replay};
 use crate::sys::text::text_of;
 use crate::transcript::mask::walk;
 
@@ -57,7 +57,7 @@ impl<'a, 's> Replayer<'a, 's> {
             self.server.stop().await;
         }
         self.replays += 1;
-        let mark = if manner.renames { format!("{MARK}{}", letters(self.replays)) } else { MARK.to_owned() };
+        let mark = if manner.renames { mark_of_replay(self.replays) } else { MARK.to_owned() };
         let (mut responses, mut sent) = (HashMap::new(), Vec::new());
         for (index, step) in steps.iter().enumerate() {
             let resolved = resolved(step, &responses, &mark);
@@ -126,9 +126,4 @@ fn rename(arguments: &mut Value, mark: &str) {
             *text = text.replace(MARK, mark);
         }
     });
-}
-
-/// A count in letters, which keeps it apart from the digits that follow it in a name.
-fn letters(count: usize) -> String {
-    count.to_string().bytes().map(|digit| char::from(digit - b'0' + b'a')).collect()
 }

@@ -8,7 +8,8 @@ use super::form::{Effect, Form, Shape, Slot};
 use super::guesses::{self, Weighted};
 use super::harvest::looks_like_path;
 use super::kind::Role;
-use super::recipe::{Source, has_mark};
+use super::mark::has_mark;
+use super::recipe::Source;
 use super::shelf::{Entry, Shelf};
 
 /// What the server has shown outweighs a guess.

@@ -6,7 +6,7 @@ use regex::{Match, Regex};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
-use super::recipe::MARK;
+use super::mark::MARK;
 use super::words;
 use crate::transcript::mask::{view, walk};
 

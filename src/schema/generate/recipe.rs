@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::form::{Shape, Slot, SlotId};
+use super::mark::MARK;
 use super::shelf::ShelfId;
-
-/// Every name that we make up begins with this, so that the run's own things can be told from the user's.
-pub const MARK: &str = "mcptmp";
 
 /// Where the value of one slot comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -102,15 +100,6 @@ pub fn fill(template: &str, call: usize, nth: usize) -> String {
     // Days from the 15th to the 28th, which every month has, and of a year in which nothing is booked.
     let day = format!("{}-{:02}-{}", 2099 + call / 168 % 100, 1 + call / 14 % 12, 15 + call % 14);
     template.replace("{n}", &name).replace("{day}", &day)
-}
-
-/// Whether the value holds a name that we made up.
-pub fn has_mark(value: &Value) -> bool {
-    let after_marks = value.as_str().into_iter().flat_map(|text| text.split(MARK).skip(1));
-    // A replay puts letters before the number.
-    after_marks
-        .map(|rest| rest.trim_start_matches(|c| ('a'..='j').contains(&c)))
-        .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 fn has_member(members: &[Slot], name: &str) -> bool {
