@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::outcome::{Outcome, is_rate_limit};
 use crate::jsonrpc::{Code, ErrorObject};
 
-const LONGEST_REMARK: usize = 400;
+const MOST_WORDS_OF_A_REMARK: usize = 50;
 
 /// What a language's runtime says of a fault in the program. No author refuses in these words.
 const RUNTIME_FAULTS: &[&str] = &[
@@ -105,7 +105,7 @@ static TOLD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static TOLD_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-    let others = "already exists|is required|must be|out of range|not (allowed|supported|valid)|access denied";
+    let others = "already exists|is required|must (be|provide|specify)|cannot be (empty|blank)|out of range|not (allowed|supported|valid)|access denied";
     any_of("(?i)", &[&format!(r"\b({MISSING}|{others})")])
 });
 
@@ -168,7 +168,7 @@ fn is_exception(tool: &str, text: &str) -> bool {
 
 fn tells_error(text: &str) -> bool {
     // More than one short line may be the data that was asked for.
-    let is_one_remark = text.len() <= LONGEST_REMARK && !text.trim().contains('\n');
+    let is_one_remark = text.split_whitespace().nth(MOST_WORDS_OF_A_REMARK).is_none() && !text.trim().contains('\n');
     TOLD_ERROR.is_match(text) || (is_one_remark && TOLD_REFUSAL.is_match(text))
 }
 
