@@ -17,7 +17,7 @@ pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PK
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Node and uvicorn close an idle connection after 5 s. A request that crosses that close has
 /// an unknown fate, so we let go first.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MOST_REDIRECTS: usize = 5;
 
 /// A client for this URL's origin. It follows only redirects that keep the method and the

@@ -19,6 +19,9 @@ pub fn except(mut cookies: Vec<Pair>, taken: &[Pair]) -> Vec<Pair> {
 
 /// `None` if there are no cookies.
 pub fn joined(first: &[Pair], then: &[Pair]) -> Option<HeaderValue> {
+    if first.is_empty() && then.is_empty() {
+        return None;
+    }
     let mut header = HeaderValue::from_bytes(&[first, then].concat().join(&b"; "[..])).ok()?;
     header.set_sensitive(true);
     (!header.is_empty()).then_some(header)

@@ -3,6 +3,7 @@
 pub mod client;
 pub mod coding;
 pub mod cookie_header;
+pub mod direct;
 pub mod listener;
 pub mod tls;
 pub mod url;

@@ -60,10 +60,10 @@ impl CookieJar {
 
     /// Those with longer paths come first (RFC 6265, 5.4).
     fn pairs_for(&self, url: &Url) -> Vec<Pair> {
-        if url.origin() != self.origin {
+        let store = lock(&self.store);
+        if store.iter_any().next().is_none() || url.origin() != self.origin {
             return Vec::new();
         }
-        let store = lock(&self.store);
         let mut cookies = store.matches(url);
         cookies.sort_by_key(|cookie| Reverse(cookie.path.len()));
         let pairs = cookies.iter().map(|cookie| format!("{}={}", cookie.name(), cookie.value()).into_bytes());
@@ -96,6 +96,13 @@ impl RequestCookies {
         // reqwest asks for cookies only if the request has none.
         request.headers_mut().remove(COOKIE);
         SENDING.scope(self, async { client.execute(request).await }).await
+    }
+
+    /// For a reply that did not come through [`Self::send`].
+    pub fn keep_from(&self, reply: &HeaderMap, url: &Url) {
+        for set_cookie in reply.get_all(SET_COOKIE) {
+            self.jar.keep(set_cookie, url);
+        }
     }
 
     fn header_for(&self, url: &Url) -> Option<HeaderValue> {

@@ -11,7 +11,7 @@ use crate::jsonrpc::Payload;
 use crate::mcp::Party::{self, Client, Server};
 use crate::mcp::headers::EVENT_STREAM;
 use crate::net::coding::{BodyError, ReplyBody, Undecodable};
-use crate::transcript::{Event, Http, Record};
+use crate::transcript::{Event, Headers, Http, Record};
 
 /// After [`Self::reply`], feed it with `push`, drain it with `pop_event`, and end it with `complete`
 /// or `fail`. Dropping it before then records that the client hung up.
@@ -58,6 +58,15 @@ impl Exchange {
     /// Frames a reply, and makes no records.
     pub fn unrecorded() -> Self {
         Self { store: None, number: 0, head: None, body: Body::Whole(BytesMut::new()) }
+    }
+
+    /// The same for a reply whose head has arrived.
+    pub fn unrecorded_reply(headers: &Headers) -> Self {
+        let mut exchange = Self::unrecorded();
+        if headers.has_content_type(EVENT_STREAM) {
+            exchange.body = Body::Events(Box::new(SseDecoder::new(MESSAGE_LIMIT)));
+        }
+        exchange
     }
 
     /// Takes the reply's head.

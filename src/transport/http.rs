@@ -6,8 +6,9 @@ use std::time::Duration;
 use http::header::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::{sleep, timeout};
+use url::Url;
 
-use super::cookies::CookieJar;
+use super::cookies::{CookieJar, RequestCookies};
 use super::resumption::Position;
 use super::{Endpoint, Exchange, HttpRequest, Resumption, Tap, reply_head, request_head};
 use crate::framing::{SseEvent, TooLong};
@@ -15,6 +16,7 @@ use crate::jsonrpc::Payload;
 use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID, session_id_once};
 use crate::net::client;
 use crate::net::coding::{self, BodyError, ReplyBody, Undecodable};
+use crate::net::direct::Direct;
 use crate::transcript::{Event, Headers};
 
 /// How long a reply that we have no more use for is given to end. Seeing its end keeps the socket usable.
@@ -67,19 +69,36 @@ impl HttpChannel {
     ///
     /// Every HTTP request of a link passes here, so this is the place for whatever all of them need:
     /// credentials, cookies and content codings.
-    pub async fn send(self, mut request: HttpRequest) -> Result<HttpReply, HttpError> {
+    pub async fn send(self, request: HttpRequest) -> Result<HttpReply, HttpError> {
+        if let Some(direct) = self.endpoint.direct.as_ref().filter(|_| request.url.is_none())
+            && let Some(response) = self.send_directly(direct, &request).await?
+        {
+            let (status, headers) = (response.status(), Headers::from(response.headers()));
+            let exchange = Exchange::unrecorded_reply(&headers);
+            let (position, body) = (Position::default(), ReplyBody::new(response));
+            return Ok(HttpReply { status, headers, resuming_get: None, channel: self, position, body, exchange });
+        }
+        Box::pin(self.send_with_reqwest(request)).await
+    }
+
+    /// `None` if the server has not acted on the request.
+    async fn send_directly(
+        &self,
+        direct: &Direct,
+        request: &HttpRequest,
+    ) -> Result<Option<reqwest::Response>, HttpError> {
+        let url = &self.endpoint.url;
+        let (headers, cookies) = self.headers_for(request, url);
+        let sent = direct.send(request.verb.clone(), url, headers, request.body.clone()).await;
+        Ok(sent.map_err(HttpError::Broken)?.inspect(|response| cookies.keep_from(response.headers(), url)))
+    }
+
+    async fn send_with_reqwest(self, mut request: HttpRequest) -> Result<HttpReply, HttpError> {
         let body_to_send = request.body_to_send();
         let endpoint = &self.endpoint;
         let client = endpoint.client(request.capitalized).map_err(|cause| HttpError::Unreachable(cause.into()))?;
-        let url = request.url.unwrap_or_else(|| endpoint.url.clone());
-        let with_credentials = !request.anonymous && url.origin() == endpoint.url.origin();
-        let mut headers = if with_credentials { endpoint.headers.clone() } else { HeaderMap::new() };
-        headers.extend(request.headers);
-        // reqwest would add these two by itself, and the transcript would lack them.
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(client::USER_AGENT));
-        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(coding::ACCEPTED));
-        let cookies = self.cookies.add_to(&mut headers, &url);
+        let url = request.url.take().unwrap_or_else(|| endpoint.url.clone());
+        let (headers, cookies) = self.headers_for(&request, &url);
 
         let mut exchange = if self.tap.is_kept() {
             let mut head = request_head(&request.verb, url.as_str(), &headers);
@@ -107,6 +126,22 @@ impl HttpChannel {
         exchange.reply(head);
         let (position, body) = (Position::default(), ReplyBody::new(response));
         Ok(HttpReply { status, headers, resuming_get: None, channel: self, position, body, exchange })
+    }
+
+    fn headers_for(&self, request: &HttpRequest, url: &Url) -> (HeaderMap, RequestCookies) {
+        let endpoint = &self.endpoint;
+        let with_credentials = !request.anonymous && (*url == endpoint.url || url.origin() == endpoint.url.origin());
+        let mut headers = request.headers.clone();
+        if with_credentials && !endpoint.headers.is_empty() {
+            let own = std::mem::replace(&mut headers, endpoint.headers.clone());
+            headers.extend(own);
+        }
+        // reqwest would add these two by itself, and the transcript would lack them.
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(client::USER_AGENT));
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(coding::ACCEPTED));
+        let cookies = self.cookies.add_to(&mut headers, url);
+        (headers, cookies)
     }
 }
 

@@ -13,6 +13,8 @@ use crate::mcp::headers::{ACCEPT_BOTH, EVENT_STREAM, JSON};
 
 /// Long enough for a server that is waiting for input to read one piece by itself.
 pub(super) const PAUSE: Duration = Duration::from_millis(15);
+/// With room for this many, the headers of a call need not be moved as they are added.
+const USUAL_HEADERS: usize = 12;
 
 /// Over stdio only the body and its pause are used, and over the old HTTP+SSE transport only the body.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +36,12 @@ pub struct HttpRequest {
 impl HttpRequest {
     /// A POST with the `Content-Type` and `Accept` that every revision asks for.
     pub fn post(body: impl Into<Bytes>) -> Self {
-        let post = Self { verb: Method::POST, body: body.into(), ..Self::default() };
+        let post = Self {
+            verb: Method::POST,
+            body: body.into(),
+            headers: HeaderMap::with_capacity(USUAL_HEADERS),
+            ..Self::default()
+        };
         post.header("content-type", JSON).header("accept", ACCEPT_BOTH)
     }
 
@@ -68,7 +75,8 @@ impl HttpRequest {
     /// Sets a header to text whose characters are bytes, as a transcript holds them. A value
     /// that HTTP cannot carry, such as one with a line break, is left out.
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
-        let bytes: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
+        let bytes: Option<Vec<u8>> =
+            if value.is_ascii() { None } else { value.chars().map(|c| u8::try_from(c).ok()).collect() };
         if let Ok(value) = HeaderValue::from_bytes(bytes.as_deref().unwrap_or(value.as_bytes())) {
             self.headers.insert(name, value);
         }

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::cookies::JarOfRequest;
 use crate::net::client;
+use crate::net::direct::Direct;
 use crate::net::tls::TlsOptions;
 use crate::sys::process::{ProcessSpec, command_line};
 use crate::transcript::Redactor;
@@ -32,6 +33,7 @@ pub struct Endpoint {
     tls_config: Arc<OnceLock<Result<ClientConfig, rustls::Error>>>,
     /// The usual client and the capitalizing one, each built when first needed.
     clients: Arc<[OnceLock<Result<reqwest::Client, String>>; 2]>,
+    pub(super) direct: Option<Arc<Direct>>,
 }
 
 impl Endpoint {
@@ -43,12 +45,19 @@ impl Endpoint {
             tls,
             tls_config: Arc::default(),
             clients: Arc::default(),
+            direct: None,
         }
     }
 
     /// The same server as another user would reach it, on network connections that this one does not use.
     pub fn with_own_connections(&self) -> Self {
-        Self { clients: Arc::default(), ..self.clone() }
+        let direct = self.direct.as_ref().map(|direct| Arc::new(direct.with_own_connections()));
+        Self { clients: Arc::default(), direct, ..self.clone() }
+    }
+
+    /// Makes requests to this computer cheaper. It is for ordinary requests that are not recorded.
+    pub fn connect_directly(&mut self) {
+        self.direct = Direct::to(&self.url).map(Arc::new);
     }
 
     /// Where the server most likely is, if this is a bare host and none answered there.

@@ -83,11 +83,14 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 async fn measure(
     args: &Args,
     asked: Asked<'_>,
-    Named { name, target }: Named,
+    Named { name, mut target }: Named,
     display: &Arc<Display>,
     controls: &Controls<'_>,
     context: &Context,
 ) -> anyhow::Result<Option<Report>> {
+    if let Target::Http(endpoint) = &mut target {
+        endpoint.connect_directly();
+    }
     let options = Options {
         revision: args.revision,
         timeout: args.timeout,

@@ -34,6 +34,7 @@ pub enum Reply {
 struct Shared {
     behave: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
     calls: AtomicU64,
+    connections: AtomicU64,
     sessions: AtomicU64,
     most_sessions: AtomicU64,
     is_dead: AtomicBool,
@@ -65,6 +66,7 @@ impl Mock {
         let shared = Arc::new(Shared {
             behave: Box::new(behave),
             calls: 0.into(),
+            connections: 0.into(),
             sessions: 0.into(),
             most_sessions: u64::MAX.into(),
             is_dead: false.into(),
@@ -98,6 +100,10 @@ impl Mock {
         self.shared.calls.load(SeqCst)
     }
 
+    pub fn connections(&self) -> u64 {
+        self.shared.connections.load(SeqCst)
+    }
+
     pub fn sessions(&self) -> u64 {
         self.shared.sessions.load(SeqCst)
     }
@@ -105,6 +111,7 @@ impl Mock {
 
 impl Shared {
     fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
+        self.connections.fetch_add(1, SeqCst);
         stream.set_nodelay(true)?;
         let mut input = BufReader::new(stream);
         while let Some((is_http, request)) = read_request(&mut input).filter(|_| !self.is_dead.load(SeqCst)) {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod errors;
+mod gateways;
 mod mock;
 mod peers;
 mod reports;
@@ -50,6 +51,8 @@ fn the_server_gets_just_the_calls_and_the_sessions_that_the_report_counts() {
     let mock = Mock::new(Call::succeed);
     let report = Lab::new().run(&["load", &mock.url(), "go", "-c", "5", "-d", "0.2", "--format=json"]).exits(0).json();
     assert_eq!((report["calls"].as_u64(), mock.sessions()), (Some(mock.calls()), 5));
+    // A connection is used again, though a client may open another before its last is quite free.
+    assert!((5..=20).contains(&mock.connections()), "{}", mock.connections());
     let timeline = report["timeline"].as_array().unwrap();
     assert_eq!(timeline.iter().map(|moment| moment["calls"].as_u64().unwrap()).sum::<u64>(), mock.calls());
 }
