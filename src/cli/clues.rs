@@ -14,6 +14,7 @@ use crate::schema::generate::Clues;
 use crate::script::Scenario;
 use crate::sys::paths;
 use crate::sys::process::{ProcessSpec, quote};
+use crate::sys::text::text_of;
 use crate::transcript::marker::REDACTED;
 use crate::transcript::select::Selection;
 use crate::transport::Target;
@@ -33,6 +34,8 @@ impl ExampleArgs {
             let scenario = read(path, context)?;
             let calls = scenario.example_calls();
             ensure!(!calls.is_empty(), "--examples: {} has no call of a tool that is meant to succeed", path.display());
+            let values = scenario.environment.iter().map(|(name, value)| (name.clone(), text_of(value).into_owned()));
+            clues.environment.extend(values);
             for (tool, arguments) in calls {
                 clues.add_example(tool, arguments);
             }

@@ -48,6 +48,8 @@ pub struct Suspect {
     pub failure: Failure,
     /// It ends with the call that failed.
     pub history: Vec<Rc<Step>>,
+    /// The same for its latest time, in case the first cannot be sent again.
+    pub latest: Vec<Rc<Step>>,
     pub count: u64,
     /// The other tools that failed of the same cause.
     pub also_in: BTreeSet<String>,
@@ -197,11 +199,19 @@ impl<'a, 's> Explorer<'a, 's> {
         let has_room = self.suspects.iter().filter(is_alike).count() < MOST_CAUSES_OF_A_KIND;
         if let Some(known) = self.suspects.iter_mut().find(|known| known.failure.has_cause_of(&failure)) {
             known.count += 1;
-            if known.failure.tool != failure.tool {
+            if known.failure.tool == failure.tool {
+                known.latest.clone_from(&self.history);
+            } else {
                 known.also_in.insert(failure.tool);
             }
         } else if has_room && self.suspects.len() < MOST_SUSPECTS {
-            self.suspects.push(Suspect { failure, history: self.history.clone(), count: 1, also_in: BTreeSet::new() });
+            self.suspects.push(Suspect {
+                failure,
+                history: self.history.clone(),
+                latest: Vec::new(),
+                count: 1,
+                also_in: BTreeSet::new(),
+            });
         } else {
             let (tool, kind) = (excerpt(&failure.tool, 80), failure.kind.name());
             self.notes.insert(format!("`{tool}` had more findings of the kind {kind} than are shown"));

@@ -89,6 +89,9 @@ impl Failure {
             |trace: &'_ Trace| trace.thrown.as_ref().and_then(|thrown| thrown.split(':').next()).map(str::to_owned);
         if self.kind != other.kind {
             false
+        } else if self.kind == Kind::Protocol && self.tool == other.tool {
+            // What a tool prints depends on its input in any way at all.
+            self.message.split(": ").next() == other.message.split(": ").next()
         } else if matches!(self.kind, Kind::Crash | Kind::InternalError)
             && ours.place.is_some()
             && theirs.place.is_some()

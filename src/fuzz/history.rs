@@ -21,6 +21,8 @@ pub struct Step {
     pub arguments: Value,
     /// The texts and numbers in the arguments, with where each came from.
     pub picks: Vec<Pick>,
+    /// In a finding, each `env.NAME` that stands in the arguments in place of its value.
+    pub variables: Vec<String>,
     pub may_write: bool,
     pub(super) is_forbidden: bool,
     pub(super) has_succeeded: bool,
@@ -34,6 +36,7 @@ impl Step {
             tool: form.tool.clone(),
             arguments: draft.arguments.clone(),
             picks: draft.picks().to_vec(),
+            variables: Vec::new(),
             may_write: form.effect != Effect::Reads,
             is_forbidden: false,
             has_succeeded: false,
@@ -88,6 +91,15 @@ pub fn likely_causes(history: &[Rc<Step>]) -> Vec<Vec<Step>> {
     all.insert(0, alone);
     all.dedup_by_key(|steps| steps.len());
     all
+}
+
+/// The last step, after the writes since the same call last succeeded. `None` if it never did, or nothing wrote.
+pub fn since_last_success(history: &[Rc<Step>]) -> Option<Vec<Step>> {
+    let (last, earlier) = history.split_last()?;
+    let is_same = |step: &Rc<Step>| step.has_succeeded && step.tool == last.tool && step.arguments == last.arguments;
+    let since = &earlier[earlier.iter().rposition(is_same)?..];
+    let writes = Vec::from_iter(since.iter().filter(|step| step.may_write && step.has_succeeded));
+    (!writes.is_empty()).then(|| with_origins(history, writes.into_iter().chain([last])))
 }
 
 /// These steps and those that gave them their values, in their order.

@@ -1,15 +1,18 @@
 //! Sends steps again, with the ids that the server gives this time.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use super::failure::{Failure, Kind};
 use super::history::Step;
-use super::judge::Call;
+use super::judge::{Call, Ending};
+use super::secrets::Secrets;
 use super::server::Server;
 use super::subject::Subject;
 use crate::client;
+use crate::mcp::unhandled::has_succeeded;
 use crate::schema::generate::{MARK, Pick, mark_of_replay};
 use crate::sys::text::text_of;
 use crate::transcript::mask::walk;
@@ -17,9 +20,14 @@ use crate::transcript::mask::walk;
 /// Up to this many steps must show their failure with no other on the way.
 const LONGEST_CLEAN: usize = 12;
 
+/// How long a server gets to show what a call has left behind, such as a promise that fails.
+const AFTERMATH: Duration = Duration::from_millis(100);
+const LONG_AFTERMATH: Duration = Duration::from_millis(600);
+
 pub struct Replayer<'a, 's> {
     pub server: &'a mut Server<'s>,
     pub subjects: &'a [Subject],
+    pub secrets: &'a Secrets<'s>,
     replays: usize,
 }
 
@@ -39,11 +47,13 @@ pub struct Manner {
     pub is_fresh: bool,
     /// The names that we made up are made up anew, since a server may keep its data from one start to the next.
     pub renames: bool,
+    /// The server gets longer to show what the last call has left behind.
+    pub is_patient: bool,
 }
 
 impl<'a, 's> Replayer<'a, 's> {
-    pub fn new(server: &'a mut Server<'s>, subjects: &'a [Subject]) -> Self {
-        Self { server, subjects, replays: 0 }
+    pub fn new(server: &'a mut Server<'s>, subjects: &'a [Subject], secrets: &'a Secrets<'s>) -> Self {
+        Self { server, subjects, secrets, replays: 0 }
     }
 
     /// The steps up to the first that fails, if it fails as `wanted` did.
@@ -60,13 +70,17 @@ impl<'a, 's> Replayer<'a, 's> {
         let mark = if manner.renames { mark_of_replay(self.replays) } else { MARK.to_owned() };
         let (mut responses, mut sent) = (HashMap::new(), Vec::new());
         for (index, step) in steps.iter().enumerate() {
-            let resolved = resolved(step, &responses, &mark);
-            let subject = &self.subjects[step.subject];
-            let call =
-                Call { subject, arguments: &resolved.arguments, is_forbidden: step.is_forbidden, asks_for_much: false };
-            let mut ending = self.server.call(call).await?;
+            let is_needed = steps[index..].iter().flat_map(Step::needs).any(|number| number == step.number);
+            let is_lost = |ending: &Ending| is_needed && step.has_succeeded && !has_succeeded(&ending.response);
+            let mut resolved = resolved(step, &responses, &mark);
+            let mut ending = self.server.call(self.call_of(&resolved)).await?;
+            if is_lost(&ending) && ending.failure.is_none() && step.may_write && manner.renames {
+                resolved = with_new_names(resolved, &mark);
+                ending = self.server.call(self.call_of(&resolved)).await?;
+            }
+            let (call, is_lost) = (self.call_of(&resolved), is_lost(&ending));
             if ending.failure.is_none() && index + 1 == steps.len() && may_come_late(wanted) {
-                ending = self.server.aftermath(call).await;
+                ending = self.server.aftermath(call, if manner.is_patient { LONG_AFTERMATH } else { AFTERMATH }).await;
             }
             sent.push(resolved);
             match ending.failure {
@@ -78,12 +92,35 @@ impl<'a, 's> Replayer<'a, 's> {
                 Some(failure) if !failure.kind.is_warning() && steps.len() <= LONGEST_CLEAN => break,
                 _ => {}
             }
-            if steps[index..].iter().flat_map(Step::needs).any(|number| number == step.number) {
+            // The later steps would fall back on the old ids, and so on data that is left from the run.
+            if is_lost {
+                break;
+            }
+            if is_needed {
                 responses.insert(step.number, ending.response);
             }
         }
         Ok(None)
     }
+
+    fn call_of<'c>(&self, step: &'c Step) -> Call<'c>
+    where
+        'a: 'c,
+    {
+        let subject = &self.subjects[step.subject];
+        Call { subject, arguments: &step.arguments, is_forbidden: step.is_forbidden, asks_for_much: false }
+    }
+}
+
+/// For a step that was refused, perhaps because the thing that it makes is still there from the run.
+fn with_new_names(step: Step, mark: &str) -> Step {
+    let mut arguments = step.arguments.clone();
+    for pick in step.picks.iter().filter(|pick| !pick.is_guarded && !pick.is_reference) {
+        if let Some(Value::String(text)) = arguments.pointer_mut(&pick.pointer) {
+            *text += &format!("{mark}{}", step.number);
+        }
+    }
+    step.with_arguments(arguments)
 }
 
 /// A server may die or print after it has answered, and then the next call is the one that meets it.

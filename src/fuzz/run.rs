@@ -11,7 +11,7 @@ use super::finding::Finding;
 use super::options::Options;
 use super::replay::Replayer;
 use super::schedule::Schedule;
-use super::secrets;
+use super::secrets::Secrets;
 use super::server::Server;
 use super::subject::Subject;
 use super::triage::Triage;
@@ -23,6 +23,7 @@ use crate::transport::{Recorder, Target};
 /// Shrinking ends this long before the run does, so that its last outcome can still be confirmed.
 const LAST_CHECK: Duration = Duration::from_secs(2);
 const NEEDS_TASK: &str = "it must be run as a task, which fuzz does not do";
+const UNTRIED_HANG: &str = "there was no time to tell a hang from a slow tool; raise --timeout or --time";
 const NO_TURN: &str = "the run ended before its turn";
 
 /// A server that has been reached, and whose tools have not been called yet.
@@ -78,7 +79,7 @@ impl<'a> Fuzzer<'a> {
 
     pub async fn run(self, selection: &Selection) -> Outcome {
         let Self { mut server, recorder, options, clues, revision, listed, began } = self;
-        let given = clues.example_texts();
+        let secrets = Secrets::new(recorder, &clues);
         let (mut tools, mut subjects) = (Vec::new(), Vec::new());
         for (tool, decision) in selection.decide_all(&listed) {
             let reason = match decision {
@@ -111,7 +112,7 @@ impl<'a> Fuzzer<'a> {
 
         let mut triage = Triage::new(explorer.suspects);
         if lost.is_none() {
-            let (mut replayer, end) = (Replayer::new(&mut server, &subjects), budget.end_of_triage());
+            let (mut replayer, end) = (Replayer::new(&mut server, &subjects, &secrets), budget.end_of_triage());
             let work = timeout_at(end, triage.run(&mut replayer, end - LAST_CHECK, &options.on_progress));
             if let Some(Ok(Err(error))) = options.interrupted.run_until_cancelled(work).await {
                 lost = Some(error);
@@ -123,10 +124,12 @@ impl<'a> Fuzzer<'a> {
         server.stop().await;
 
         let interrupted = options.interrupted.is_cancelled().then(|| "the run was interrupted".to_owned());
-        let cut_short = lost.map(|error| format!("the server could not be reached again: {error}")).or(interrupted);
+        let untried = triage.has_untried_hang().then(|| UNTRIED_HANG.to_owned());
+        let cut_short =
+            lost.map(|error| format!("the server could not be reached again: {error}")).or(interrupted).or(untried);
         let mut findings = triage.into_findings(&mut notes);
         for finding in &mut findings {
-            secrets::hide(finding, &given, recorder);
+            secrets.hide(finding);
         }
         Outcome { tools, findings, notes: notes.into_iter().collect(), cut_short, elapsed: began.elapsed() }
     }

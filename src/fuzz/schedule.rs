@@ -142,7 +142,11 @@ impl Schedule {
         if let Some(single) = single.filter(|single| !called.has_failed && !single.is_forbidden) {
             if called.has_succeeded {
                 progress.refused.clear();
-                progress.harmless.push(single);
+                // The tools that read what it has stored may not have worked yet, so it gets a second turn at the end.
+                match single.clone().retried().filter(|_| effect(explorer, tool) != Effect::Reads) {
+                    Some(again) => progress.untried.get_or_insert_default().push_back(again),
+                    None => progress.harmless.push(single),
+                }
             } else {
                 progress.refused.push(single);
             }

@@ -22,8 +22,6 @@ const PAUSE_AT_RATE_LIMIT: Duration = Duration::from_secs(2);
 /// Stderr is another pipe, so a trace may come a moment after the answer. It is over once it pauses this long.
 const STDERR_PAUSE: Duration = Duration::from_millis(15);
 const MOST_STDERR_PAUSES: usize = 10;
-/// How long a server gets to show what a call has left behind, such as a promise that fails.
-const AFTERMATH: Duration = Duration::from_millis(100);
 
 pub struct Server<'a> {
     target: &'a Target,
@@ -105,9 +103,9 @@ impl<'a> Server<'a> {
     }
 
     /// Looks whether a call that was answered has broken the server all the same.
-    pub async fn aftermath(&mut self, call: Call<'_>) -> Ending {
+    pub async fn aftermath(&mut self, call: Call<'_>, wait: Duration) -> Ending {
         let Some(client) = &self.client else { return Ending::default() };
-        sleep(AFTERMATH).await;
+        sleep(wait).await;
         let trouble = client.list_tools().await.err().filter(|error| !matches!(error, Error::Rpc(_)));
         let seen = self.witness.take();
         let ending = call.judge_aftermath(trouble, seen.fault);

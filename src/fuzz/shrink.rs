@@ -19,7 +19,7 @@ pub struct Shrinker<'r, 'a, 's> {
     pub replayer: &'r mut Replayer<'a, 's>,
     /// It always holds steps that have failed on a fresh server, so the work can be dropped at any time.
     pub best: &'r mut Showing,
-    pub renames: bool,
+    pub manner: Manner,
     pub until: Instant,
     pub tries: usize,
 }
@@ -27,6 +27,13 @@ pub struct Shrinker<'r, 'a, 's> {
 impl Shrinker<'_, '_, '_> {
     pub async fn run(&mut self) -> Result<(), Error> {
         self.drop_steps().await?;
+        // The last call may only have met a server that an earlier one had doomed.
+        while self.manner.is_patient && self.best.steps.len() > 1 && self.has_time() {
+            let earlier = self.best.steps[..self.best.steps.len() - 1].to_vec();
+            if !self.adopt(&earlier).await? {
+                break;
+            }
+        }
         // A start is slow, so values are tried on the process that runs, and only the outcome on a fresh one.
         let simplest = self.simplify(false).await?;
         if arguments(&simplest) != arguments(&self.best.steps) && !self.adopt(&simplest).await? {
@@ -113,9 +120,11 @@ impl Shrinker<'_, '_, '_> {
         let stays = |pointer: &str, value: &Value| {
             // An id is as simple as it gets, and so is a name that we made up.
             let is_fixed = |pick: &Pick| pick.is_guarded || (pick.is_reference && pick.pointer == pointer);
-            // Cut short, a URL could name another host.
-            let is_url = value.as_str().is_some_and(|text| text.contains("://"));
-            is_url || has_mark(value) || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
+            // Cut short, a URL could name another host, and a secret would no longer be known for one.
+            let must_be_whole = |text: &str| text.contains("://") || self.replayer.secrets.are_in(text);
+            value.as_str().is_some_and(must_be_whole)
+                || has_mark(value)
+                || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
         };
         let was_valid = subject.objection_to(&step.arguments).is_none();
         let mut candidates = simpler(&step.arguments, &stays).into_iter().filter(|simpler| !tried.contains(simpler));
@@ -131,7 +140,7 @@ impl Shrinker<'_, '_, '_> {
 
     async fn replay(&mut self, steps: &[Step], is_fresh: bool) -> Result<Option<Showing>, Error> {
         self.tries += 1;
-        self.replayer.replay(steps, &self.best.failure, Manner { is_fresh, renames: self.renames }).await
+        self.replayer.replay(steps, &self.best.failure, Manner { is_fresh, ..self.manner }).await
     }
 }
 

@@ -70,6 +70,7 @@ const LIBRARY_FAULTS: &[&str] = &[
     r"^\w+\(\) (arg not in range|expected a character|argument must be|not defined for)|^bytes? must be in range",
     r"^(Cannot choose from an empty|no median for empty|slice step cannot be|can't convert negative|Exceeds the limit \()",
     r"cannot be raised to a negative|^must be (real number|str|int), not \w+$|^invalid width|^expected a (nonnegative|positive) input",
+    r"^(float |integer )?(division|modulo).* by zero$|^math (domain|range) error$|^[A-Z ]+ constraint failed",
     r"^Expecting .*: line \d+ column \d+|^Incorrect padding|^expected (string or bytes|str, bytes)",
 ];
 
@@ -82,6 +83,9 @@ const REFUSALS: &[&str] = &[
     r"\b(must|should|needs?|requires?|required|expect(s|ed)|missing|only|please|provide|specify|at (least|most))\b",
     r"\b(already|duplicate|conflicts?|denied|forbidden|unauthori[sz]ed|refus(ed|ing)|rejected|locked|read-?only)\b",
     r"\b(empty|blank|exceeds?|exceeded|outside|out of range|too[ _]\w+|validation|syntax error|unable to)\b",
+    r"\b(insufficient|not enough|unavailable|expired|closed|out of stock|overlaps?)\b",
+    r"\b(ya|debes?|deben|faltan?|solo|ning[uú]n[ao]?|fuera de|vac[ií][ao]s?)\b",
+    r"\b(obligatori|requerid|inv[aá]lid|inexistente|desconocid|insuficiente|duplicad|demasiad)",
     r"\b(ENOENT|EEXIST|EISDIR|ENOTDIR|ENOTEMPTY|ENAMETOOLONG|EACCES|EPERM)\b|-32602",
 ];
 
@@ -93,6 +97,9 @@ pub const MISSING: &str = r"does(n't| not) exist|not[ _]found|no such|ENOENT|no 
 
 static RUNTIME_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", RUNTIME_FAULTS));
 static LIBRARY_FAULT: LazyLock<Regex> = LazyLock::new(|| any_of("", LIBRARY_FAULTS));
+/// A missing key, and the two ways to tell of a division by zero that no author would write.
+static BARE_FAULT: LazyLock<Regex> =
+    LazyLock::new(|| any_of("", &["^('[^']*'|float division by zero|integer .*modulo by zero)$"]));
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| any_of("(?i)", REFUSALS));
 static TOLD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     let openings = [
@@ -163,7 +170,11 @@ fn is_exception(tool: &str, text: &str) -> bool {
         format!("Error calling tool '{tool}'"),
         format!("An error occurred invoking '{tool}'."),
     ];
-    masks.iter().any(|mask| mask == text) || RUNTIME_FAULT.is_match(text)
+    let reason = |mask: &str| text.strip_prefix(mask)?.strip_prefix(": ");
+    // FastMCP puts its words only before an exception that is not its `ToolError`. The Python SDK puts them before both.
+    let is_uncaught = reason(&masks[1]).is_some_and(|reason| LIBRARY_FAULT.is_match(reason))
+        || reason(&masks[0]).is_some_and(|reason| BARE_FAULT.is_match(reason));
+    masks.iter().any(|mask| mask == text) || is_uncaught || RUNTIME_FAULT.is_match(text)
 }
 
 fn tells_error(text: &str) -> bool {
@@ -217,6 +228,8 @@ mod tests {
         for text in [
             "Error executing tool add",
             "Error calling tool 'add'",
+            "Error calling tool 'add': day is out of range for month",
+            "Error executing tool add: 'postcode'",
             "Error executing tool add: 'NoneType' object has no attribute 'lower'",
             "Error: Cannot read properties of undefined (reading 'id')",
             "tags.map is not a function",
@@ -258,6 +271,10 @@ mod tests {
         for text in [
             "Error executing tool add: no such book: 'x'",
             "Task 7 not found",
+            "Error calling tool 'add': no such book",
+            "El nombre es obligatorio",
+            "Cliente inexistente",
+            "Insufficient stock",
             "Invalid arguments: title is required",
             r#"[{"code": "too_small", "minimum": 1, "path": ["title"]}]"#,
             "Only SELECT queries are allowed",

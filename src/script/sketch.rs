@@ -13,6 +13,8 @@ pub struct SketchedCall<'a> {
     pub tool: &'a str,
     pub arguments: &'a Value,
     pub carried: Vec<Carried<'a>>,
+    /// The `${…}` in the arguments that are meant as variables, by their names.
+    pub variables: &'a [String],
 }
 
 /// A value in the arguments that an earlier call's answer gave.
@@ -32,6 +34,9 @@ impl Script {
             walk::each_mut(&mut params, |_, part| {
                 if let Value::String(text) = part {
                     *text = escape(text);
+                    for variable in call.variables.iter().map(|name| format!("${{{name}}}")) {
+                        *text = text.replace(&escape(&variable), &variable);
+                    }
                 }
             });
             for carried in &call.carried {

@@ -49,5 +49,5 @@ fn sketched<'a>(step: &'a Step, all: &[Step]) -> SketchedCall<'a> {
             carried.push(Carried { pointer: &pick.pointer, from, locator });
         }
     }
-    SketchedCall { tool: &step.tool, arguments: &step.arguments, carried }
+    SketchedCall { tool: &step.tool, arguments: &step.arguments, carried, variables: &step.variables }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::bounds::{NumberBounds, TextBounds, number};
-use super::form::{Effect, Form, Shape, Slot};
+use super::form::{Form, Shape, Slot};
 use super::kind::Role;
 use super::pattern::Filling;
 use super::recipe::Source;
@@ -73,7 +73,7 @@ pub fn allowed(form: &Form, slot: &Slot, usual: Option<&Source>) -> Vec<Source> 
         Shape::Text(_) | Shape::Anything(_) if slot.kind.role == Role::Address => {
             given(slot, slot.kind.awkward.iter().chain(&["", " "]).map(|text| json!(text)))
         }
-        Shape::Text(_) | Shape::Anything(_) if form.must_guard(slot) => new_names(form, usual),
+        Shape::Text(_) | Shape::Anything(_) if form.must_guard(slot) => new_names(form, slot, usual),
         Shape::Text(bounds) => given(slot, texts(slot, bounds)),
         Shape::Anything(bounds) => {
             let others = [json!(0), json!([]), json!({}), json!(true), json!(-1.5), json!([[1, "a"]])];
@@ -173,7 +173,7 @@ fn texts(slot: &Slot, bounds: &TextBounds) -> Vec<Value> {
 }
 
 /// Even when awkward, a secret or a path that is written to has to be one that the run made up.
-fn new_names(form: &Form, usual: Option<&Source>) -> Vec<Source> {
+fn new_names(form: &Form, slot: &Slot, usual: Option<&Source>) -> Vec<Source> {
     let template = match usual {
         Some(Source::Template(template)) if template.contains("{n}") => template,
         _ => "{n}",
@@ -182,7 +182,7 @@ fn new_names(form: &Form, usual: Option<&Source>) -> Vec<Source> {
     let endings = FILE_NAMES.into_iter().chain([&*long, ""]);
     let mut sources: Vec<_> =
         endings.map(|end| Source::Template(template.replace("{n}", &format!("{{n}}{end}")))).collect();
-    if form.effect != Effect::Deletes {
+    if !form.may_delete && slot.offered.is_empty() {
         sources.push(Source::Given("".into()));
     }
     sources

@@ -146,7 +146,9 @@ impl<'a> Builder<'a> {
             Some(Source::Present) => usual.filter(|usual| **usual != Source::LeftOut).or(twisted),
             _ => twisted.or(usual),
         };
+        let is_absent = |source: &Source| matches!(source, Source::LeftOut | Source::Given(Value::Null));
         match wanted.cloned() {
+            _ if self.form.must_send(slot) && wanted.is_none_or(is_absent) => self.likeliest(slot),
             None if slot.is_optional && !self.includes(slot) => Source::LeftOut,
             Some(Source::Present) if matches!(slot.shape, Shape::Object(_)) => Source::Present,
             None | Some(Source::Present) => self.likeliest(slot),
@@ -231,6 +233,9 @@ impl<'a> Builder<'a> {
         self.draft.asks_for_much |= awkward::is_much(slot, &value);
         if (value.is_string() || value.is_number()) && !matches!(slot.shape, Shape::Options(_)) {
             let shelf = source.shelf().map(|id| self.clues.shelves.get(id));
+            let names_thing = choose::names_existing_thing(self.clues, self.form, slot);
+            // A small number may be right by chance, or be repeated by any list. It rests on the call that first gave it.
+            let minted = names_thing.then(|| choose::first_origin(self.clues, slot, &value)).flatten();
             let is_likely = shelf.is_some_and(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING);
             self.draft.picks.push(Pick {
                 slot: slot.id,
@@ -238,9 +243,9 @@ impl<'a> Builder<'a> {
                 value: value.clone(),
                 is_guarded,
                 is_from_shelf: shelf.is_some(),
-                is_reference: is_likely && choose::names_existing_thing(self.clues, self.form, slot),
+                is_reference: (is_likely && names_thing) || minted.is_some(),
                 is_likely,
-                origin,
+                origin: minted.or(origin),
             });
         }
         value

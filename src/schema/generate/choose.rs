@@ -3,14 +3,15 @@
 use serde_json::Value;
 
 use super::affinity;
-use super::clues::Clues;
+use super::clues::{Clues, SHORTEST_UNIQUE};
 use super::form::{Effect, Form, Shape, Slot};
 use super::guesses::{self, Weighted};
 use super::harvest::looks_like_path;
 use super::kind::Role;
 use super::mark::has_mark;
 use super::recipe::Source;
-use super::shelf::{Entry, Shelf};
+use super::shelf::{Entry, Origin, Shelf};
+use crate::sys::text::text_of;
 
 /// What the server has shown outweighs a guess.
 const SHELF_WEIGHT: f64 = 1.6;
@@ -93,6 +94,15 @@ pub fn names_existing_thing(clues: &Clues, form: &Form, slot: &Slot) -> bool {
     was_missed || (can_name && !guesses::names_new_thing(form, slot))
 }
 
+/// Where a short id was first seen among the results that speak of the slot's thing. A long one is known by itself.
+pub fn first_origin(clues: &Clues, slot: &Slot, id: &Value) -> Option<Origin> {
+    let id = Some(text_of(id)).filter(|id| id.len() < SHORTEST_UNIQUE)?;
+    let shelves = clues.shelves.stocked().map(|(_, shelf)| shelf).filter(|shelf| !shelf.label.is_argument);
+    let likely = shelves.filter(|shelf| affinity::between(slot, shelf) >= affinity::SAME_THING);
+    let entries = likely.flat_map(|shelf| &shelf.entries).filter(|entry| text_of(&entry.value) == id);
+    entries.filter_map(|entry| entry.origin.clone()).min_by_key(|origin| origin.call)
+}
+
 /// The tool that first yielded the sort of thing that a slot names, if none of them is at hand.
 pub fn supplier<'a>(clues: &'a Clues, form: &Form, slot: &Slot) -> Option<&'a String> {
     let is_likely = |shelf: &&Shelf| affinity::between(slot, shelf) >= affinity::SAME_THING;
@@ -110,19 +120,17 @@ pub fn fitted(clues: &Clues, form: &Form, slot: &Slot, shelf: &Shelf, entry: &En
         (_, value) => value.clone(),
     };
     let is_path = shelf.kind.is_path() || value.as_str().is_some_and(looks_like_path);
-    let is_safe = if is_path { may_be_written(clues, form, &value) } else { is_permitted(clues, form, slot, &value) };
+    let is_safe =
+        if is_path { may_be_written(clues, form, slot, &value) } else { is_permitted(clues, form, slot, &value) };
     (is_safe && slot.allows(&value)).then_some(value)
 }
 
 fn is_permitted(clues: &Clues, form: &Form, slot: &Slot, value: &Value) -> bool {
-    !slot.kind.is_path() || matches!(slot.shape, Shape::Options(_)) || may_be_written(clues, form, value)
+    !slot.kind.is_path() || matches!(slot.shape, Shape::Options(_)) || may_be_written(clues, form, slot, value)
 }
 
-/// A tool that writes gets the paths that this run made up. Unless it deletes, it also gets the server's own folders.
-fn may_be_written(clues: &Clues, form: &Form, path: &Value) -> bool {
-    match form.effect {
-        Effect::Reads => true,
-        Effect::Deletes => has_mark(path),
-        Effect::Creates | Effect::Changes => has_mark(path) || path.as_str().is_some_and(|path| clues.is_folder(path)),
-    }
+/// A tool that writes gets the paths that this run made up, and the server's own folder only as a place to work in.
+fn may_be_written(clues: &Clues, form: &Form, slot: &Slot, path: &Value) -> bool {
+    let is_folder = path.as_str().is_some_and(|path| clues.is_folder(path));
+    form.effect == Effect::Reads || has_mark(path) || (is_folder && guesses::is_place(form, slot) && !form.may_delete)
 }

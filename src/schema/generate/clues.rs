@@ -20,7 +20,7 @@ const MOST_FOLDERS: usize = 3;
 const MOST_EXAMPLES_OF_A_TOOL: usize = 20;
 const MOST_ORIGINS: usize = 20_000;
 /// A shorter value, such as `1`, may stand for different things in different results.
-const SHORTEST_UNIQUE: usize = 5;
+pub const SHORTEST_UNIQUE: usize = 5;
 
 #[derive(Clone, Default)]
 pub struct Clues {
@@ -31,6 +31,8 @@ pub struct Clues {
     /// The tools of one server tend to mean the same by an argument's name.
     pub(super) by_name: Scores<String>,
     examples: HashMap<String, Vec<Value>>,
+    /// The values that the examples take from the environment, each after the `env.NAME` that stands for it.
+    pub environment: Vec<(String, String)>,
     /// Where each text was first seen.
     origins: HashMap<String, (Origin, ShelfId)>,
     calls: usize,

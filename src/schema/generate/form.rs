@@ -13,6 +13,8 @@ pub struct Form {
     pub tool: String,
     pub effect: Effect,
     pub(super) is_marked_destructive: bool,
+    /// Its name, its description or one of its options speaks of deleting.
+    pub(super) may_delete: bool,
     pub(super) root: Slot,
     /// The words of the tool's name, without its verb.
     pub(super) subjects: Vec<String>,
@@ -91,6 +93,12 @@ impl Form {
             waiting.extend(slot.inner().into_iter().rev());
         }
         found
+    }
+
+    /// Whether a tool that writes would use a path of its own choice, were this one left out or empty.
+    pub(super) fn must_send(&self, slot: &Slot) -> bool {
+        let is_written = slot.kind.is_path() && slot.text_bounds().is_some() && self.effect != Effect::Reads;
+        is_written && (self.may_delete || !slot.offered.is_empty())
     }
 
     /// Whether a careless value here could reach a host or a file that the run did not make, or blank out a report.

@@ -89,8 +89,13 @@ pub fn names_new_thing(form: &Form, slot: &Slot) -> bool {
     can_name && (is_result || (form.effect == Effect::Creates && is_own && !has_any(&slot.words, &["id"])))
 }
 
+/// Whether a path is that of a folder.
+pub fn is_place(form: &Form, slot: &Slot) -> bool {
+    slot.kind.role == Role::Folder || has_any(&slot.words, &PLACES) || has_any(&form.subjects, &PLACES)
+}
+
 fn paths(form: &Form, slot: &Slot, folders: &[String], is_new: bool) -> Weighted {
-    let is_place = slot.kind.role == Role::Folder || has_any(&slot.words, &PLACES) || has_any(&form.subjects, &PLACES);
+    let is_place = is_place(form, slot);
     let mut endings = hints::extensions_in(&format!("{} {}", slot.words.join(" "), slot.description));
     endings.extend_from_slice(&form.extensions);
     endings.extend([".txt", ""].map(str::to_owned));

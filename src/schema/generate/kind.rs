@@ -159,7 +159,7 @@ static KINDS: &[Kind] = &[
     Kind {
         role: Role::File,
         formats: &["path", "file-path"],
-        names: &["path", "file", "filename", "filepath", "ruta", "archivo"],
+        names: &["path", "file", "filename", "filepath", "ruta", "archivo", "fichero"],
         phrases: &["path to", "path of", "file path", "file name", "absolute path", "relative path"],
         ..FORMATTED
     },
@@ -230,8 +230,11 @@ static KINDS: &[Kind] = &[
 
 /// The table that the guesses for SQL make.
 const TABLE: &str = "lab_test";
+/// At the start of a name, these say what it is, while `file_size` is no file.
+const LEADING: [&str; 9] = ["id", "url", "correo", "path", "ruta", "archivo", "fichero", "carpeta", "directorio"];
 /// Names that stand for a path in a tool that works on files.
-const ENDS_OF_A_MOVE: [&str; 8] = ["source", "src", "destination", "dest", "dst", "target", "from", "to"];
+const ENDS_OF_A_MOVE: [&str; 10] =
+    ["origen", "destino", "source", "src", "destination", "dest", "dst", "target", "from", "to"];
 
 impl PartialEq for Kind {
     fn eq(&self, other: &Self) -> bool {
@@ -249,7 +252,9 @@ impl Kind {
             let speaks_of_sql = description.contains("sql") || has_any(tool, &["sql", "sqlite", "select"]);
             if has_any(name, &["query", "statement"]) && speaks_of_sql {
                 Self::named("sql")
-            } else if has_any(name, &ENDS_OF_A_MOVE) && has_any(tool, &["file", "directory", "folder"]) {
+            } else if has_any(name, &ENDS_OF_A_MOVE)
+                && has_any(tool, &["file", "directory", "folder", "archivo", "fichero", "carpeta"])
+            {
                 Self::named("path")
             } else {
                 None
@@ -262,7 +267,8 @@ impl Kind {
         let last_two = name[name.len().saturating_sub(2)..].concat();
         let by_end = Self::named(&last_two).or_else(|| Self::named(name.last()?));
         // As in `date_from`, and in Spanish, where the noun comes first.
-        let by_start = || Self::named(name.first()?).filter(|kind| kind.role == Role::Formatted || name[0] == "id");
+        let by_start =
+            || Self::named(name.first()?).filter(|kind| kind.role == Role::Formatted || LEADING.contains(&&*name[0]));
         // A bare `at` is as often a place as a time.
         by_end.or_else(by_start).filter(|_| name != ["at"])
     }

@@ -69,15 +69,22 @@ impl Form {
         let place = Place { name: "", description: "", context: &subjects };
         let root = reader.slot(&Merged::root(&document), place);
         let root = root.unwrap_or_else(|| reader.finish(&Merged::root(&document), place, Shape::Object(Vec::new())));
-        Self {
+        let mut form = Self {
             tool: tool.to_owned(),
+            may_delete: false,
             effect,
             is_marked_destructive: false,
             root,
             extensions: hints::extensions_in(&summary),
             choices: hints::choices_in(description),
             subjects,
-        }
+        };
+        let options = form.slots().into_iter().flat_map(|slot| match &slot.shape {
+            Shape::Options(options) => options.iter().filter_map(Value::as_str).flat_map(words::split).collect(),
+            _ => words::split(&slot.description),
+        });
+        form.may_delete = words::speaks_of_deleting(&Vec::from_iter(options.chain(reader.tool_words)));
+        form
     }
 }
 

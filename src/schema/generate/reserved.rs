@@ -10,16 +10,21 @@ const RESERVED_HOST: &str = "mcp-lab.invalid";
 static HOST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?<lead>://|[A-Za-z0-9]@)(?<host>[^/?#: "'\n]+)"#).expect("a valid pattern"));
 
+/// A host with no scheme before it. Only some endings are taken, since `main.py` and `notes.md` could be hosts too.
+static BARE_HOST: LazyLock<Regex> = LazyLock::new(|| {
+    let endings =
+        "com|org|net|edu|gov|info|io|dev|app|ai|co|cloud|local|internal|uk|de|fr|es|eu|us|ca|mx|gt|ar|cl|br|cn|jp";
+    let names = format!(r"www(\.[a-z0-9-]+)+|([a-z0-9-]+\.)+({endings})|localhost|[0-9]{{1,3}}(\.[0-9]{{1,3}}){{3}}");
+    Regex::new(&format!(r"(?i-u)(?<lead>^|[ ,=])(?<host>{names})(?<rest>$|[ ,:/])")).expect("a valid pattern")
+});
+
 /// The text with the reserved name in place of every other host.
 pub fn redirected(text: &str) -> String {
-    if !text.contains("://") && !text.contains('@') {
-        return text.to_owned();
-    }
     let replace = |found: &regex::Captures<'_>| {
         let host = if is_reserved(&found["host"]) { &found["host"] } else { RESERVED_HOST };
-        format!("{}{host}", &found["lead"])
+        format!("{}{host}{}", &found["lead"], found.name("rest").map_or("", |rest| rest.as_str()))
     };
-    HOST.replace_all(text, replace).into_owned()
+    BARE_HOST.replace_all(&HOST.replace_all(text, replace), replace).into_owned()
 }
 
 /// Whether an address of any form, a bare host too, names a reserved host.
@@ -41,7 +46,10 @@ mod tests {
     fn a_real_host_gives_way_to_a_reserved_one() {
         assert_eq!(redirected("see https://github.com/a/b"), "see https://mcp-lab.invalid/a/b");
         assert_eq!(redirected("http://localhost:80 ana@gmail.com"), "http://mcp-lab.invalid:80 ana@mcp-lab.invalid");
-        assert_eq!(redirected("ana@example.com"), "ana@example.com");
+        assert_eq!(redirected("www.bbc.co.uk/rss or 8.8.8.8"), "mcp-lab.invalid/rss or mcp-lab.invalid");
+        for harmless in ["ana@example.com", "example.org", "main.py", "1.2.3"] {
+            assert_eq!(redirected(harmless), harmless);
+        }
         assert!(leads_nowhere("https://mcp-lab.invalid/a") && leads_nowhere("www.example.org"));
         assert!(!leads_nowhere("github.com") && !leads_nowhere("https://notexample.com"));
     }

@@ -134,6 +134,26 @@ fn a_tool_that_deletes_gets_no_path_that_the_run_did_not_make() {
 }
 
 #[test]
+fn a_tool_that_writes_is_never_left_to_choose_a_path_or_given_a_folder_to_empty() {
+    let mut clues = Clues::default();
+    clues.add_folder("/srv/data".into());
+    for (name, description, properties) in [
+        ("manage", "", json!({"folder": text(), "action": {"enum": ["list", "delete"]}})),
+        ("vaciar", "Borra todos los archivos", json!({"carpeta": text()})),
+        ("write_file", "", json!({"path": {"type": "string", "default": "notes.txt"}})),
+        ("guardar", "", json!({"ruta_destino": {"type": ["string", "null"], "default": "a.txt"}})),
+    ] {
+        let path = properties.as_object().unwrap().keys().next().unwrap().clone();
+        let definition = json!({"name": name, "description": description, "inputSchema": {"properties": properties}});
+        let form = Form::of_tool(&Tool::new(definition).unwrap());
+        let styled = STYLES.map(|style| clues.styled(&form, style).arguments);
+        for arguments in variations(&clues, &form).into_iter().map(|(arguments, _)| arguments).chain(styled) {
+            assert!(has_mark(&arguments[&path]) || arguments[&path].is_object(), "{name} {arguments}");
+        }
+    }
+}
+
+#[test]
 fn a_password_is_like_no_other_text_and_is_confirmed() {
     let enrol = form("enrol", false, json!({"password": text(), "confirm_password": text()}));
     let arguments = call(&mut Clues::default(), &enrol, "", false);

@@ -24,9 +24,10 @@ const CREATING: [&str; 18] = [
     "registrar",
     "nuevo",
 ];
-const DELETING: [&str; 18] = [
+const DELETING: [&str; 30] = [
     "delete", "remove", "drop", "destroy", "clear", "purge", "erase", "rm", "cancel", "move", "rename", "archive",
-    "close", "trash", "eliminar", "borrar", "cancelar", "mover",
+    "close", "trash", "eliminar", "borrar", "cancelar", "mover", "wipe", "clean", "prune", "unlink", "truncate",
+    "discard", "elimina", "borra", "vaciar", "vacía", "limpiar", "limpia",
 ];
 const OTHER_VERBS: [&str; 14] = [
     "get", "list", "read", "show", "find", "search", "update", "set", "edit", "fetch", "view", "listar", "obtener",

@@ -60,6 +60,7 @@ async fn a_secret_in_an_example_reaches_no_report_and_no_script() {
     command.args(["--format=json", "--save=bugs", "--transcript=log"]).env("CABINET_KEY", SECRET);
     let ran = run(command, "").exits(1);
     assert_eq!(outlines(&ran.json()), ["internal-error: open_cabinet"]);
+    assert!(lab.read("bugs/open_cabinet-1.yaml").contains("api_key: ${env.CABINET_KEY}"));
     for text in [ran.stdout, ran.stderr, lab.read("bugs/open_cabinet-1.yaml"), lab.read("log")] {
         assert!(!text.contains(&SECRET[..5]), "{text}");
     }
