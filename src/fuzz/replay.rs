@@ -116,7 +116,9 @@ impl<'a, 's> Replayer<'a, 's> {
 fn with_new_names(step: Step, mark: &str) -> Step {
     let mut arguments = step.arguments.clone();
     for pick in step.picks.iter().filter(|pick| !pick.is_guarded && !pick.is_reference) {
-        if let Some(Value::String(text)) = arguments.pointer_mut(&pick.pointer) {
+        if let Some(Value::String(text)) = arguments.pointer_mut(&pick.pointer)
+            && !text.contains("://")
+        {
             *text += &format!("{mark}{}", step.number);
         }
     }
