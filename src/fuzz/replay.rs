@@ -17,7 +17,7 @@ use crate::schema::generate::{MARK, Pick, mark_of_replay};
 use crate::sys::text::text_of;
 use crate::transcript::mask::walk;
 
-/// Up to this many steps must show their failure with no other on the way.
+/// Up to this many steps must show their failure with no other, and no refusal of a needed step, on the way.
 const LONGEST_CLEAN: usize = 12;
 
 /// How long a server gets to show what a call has left behind, such as a promise that fails.
@@ -93,7 +93,7 @@ impl<'a, 's> Replayer<'a, 's> {
                 _ => {}
             }
             // The later steps would fall back on the old ids, and so on data that is left from the run.
-            if is_lost {
+            if is_lost && steps.len() <= LONGEST_CLEAN {
                 break;
             }
             if is_needed {
