@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::Context;
-use super::file_guard::is_transcript;
-use super::script::to_script;
-use super::script_file::{is_yaml, read_script};
-use super::transcripts::{Redaction, TranscriptFile};
+use super::script_file::{is_recording, read_recording, read_script};
 use crate::net::url::looks_like_url;
 use crate::schema::generate::Clues;
 use crate::script::Scenario;
@@ -55,11 +52,7 @@ impl ExampleArgs {
 fn read(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
     let is_url = !path.exists() && looks_like_url(&path.to_string_lossy());
     ensure!(!is_url, "`{}` was taken for a file; put the server's URL before --examples", path.display());
-    if is_yaml(path) || !is_transcript(path) {
-        return read_script(path, context);
-    }
-    let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
-    Ok(Scenario::of_recording(path, to_script(path, &transcript.one(&Selection::default(), "--from-")?)?))
+    if is_recording(path) { read_recording(path, &Selection::default(), context) } else { read_script(path, context) }
 }
 
 /// A server is told on its command line, or in its variables, which folder, file or project it is to work on.

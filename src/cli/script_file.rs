@@ -1,14 +1,18 @@
-//! Reads a script that the user names.
+//! Reads the calls that the user names a file of: a script, or a transcript.
 
 use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
 
 use super::Context;
+use super::file_guard::is_transcript;
+use super::script::to_script;
+use super::transcripts::{Redaction, TranscriptFile};
 use crate::config::CREDENTIALS;
 use crate::net::url::looks_like_url;
 use crate::script::Scenario;
 use crate::sys::files;
+use crate::transcript::select::Selection;
 
 /// With the values that it takes from the environment.
 pub fn read_script(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
@@ -30,6 +34,15 @@ pub fn read_script(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
         scenario.environment.push((variable.clone(), value.into()));
     }
     Ok(scenario)
+}
+
+pub fn read_recording(path: &Path, selection: &Selection, context: &Context) -> anyhow::Result<Scenario> {
+    let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
+    Ok(Scenario::of_recording(path, to_script(path, &transcript.one(selection, "--from-")?)?))
+}
+
+pub fn is_recording(path: &Path) -> bool {
+    !is_yaml(path) && is_transcript(path)
 }
 
 pub fn is_yaml(path: &Path) -> bool {

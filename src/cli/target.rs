@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
 use http::HeaderMap;
+use tempfile::TempDir;
 use url::Url;
 
 use super::Context;
 use super::connect::{ConnectArgs, variable};
 use crate::config::{self, Launch, ServerEntry};
 use crate::net;
-use crate::sys::process::ProcessSpec;
+use crate::sys::process::{ProcessSpec, quote};
 use crate::sys::{files, paths, text};
 use crate::transport::Target;
 
 /// The name that `--server` has for the built-in server.
 pub const BUILT_IN: &str = "builtin";
+/// What a report calls it.
+pub const BUILT_IN_TITLE: &str = "the built-in reservation server";
 const UNSET_VARIABLE: &str = "if a variable should hold it, that variable is not set";
 
 /// Where `--server` looks when no `--config` is given.
@@ -108,6 +111,25 @@ impl TargetArgs {
         Ok(Some(Server::Other(named.into())))
     }
 
+    /// The server's URL, if the words begin with one, and the other words.
+    pub fn split_url<'w>(&self, words: &'w [String]) -> (Option<&'w str>, &'w [String]) {
+        // No tool of the built-in server has a dot in its name, so with no other server named, such a word is a host.
+        let is_built_in = self.server.is_none() && self.command.is_empty();
+        let is_host =
+            |word: &str| is_built_in && (word.trim().is_empty() || (word.contains('.') && !word.contains('=')));
+        match words.split_first() {
+            Some((first, rest)) if net::url::looks_like_url(first) || is_host(first) => (Some(first), rest),
+            _ => (None, words),
+        }
+    }
+
+    /// The arguments that name the server, quoted and with secrets hidden.
+    pub fn shown_words(&self, url: Option<&str>, is_built_in: bool, context: &Context) -> Vec<String> {
+        let built_in = (is_built_in && self.server.is_none()).then(|| format!("--server {BUILT_IN}"));
+        let words = context.redactor().command(&self.to_words(url));
+        built_in.into_iter().chain(words.iter().map(|word| quote(word))).collect()
+    }
+
     /// The arguments as they could be typed again, unquoted. They may hold credentials.
     pub fn to_words(&self, url: Option<&str>) -> Vec<String> {
         let shown = |path: &PathBuf| path.display().to_string();
@@ -173,6 +195,17 @@ impl Server {
         match self {
             Self::BuiltIn => built_in(None, context),
             Self::Other(named) => Ok(*named),
+        }
+    }
+
+    /// The built-in server is started on a folder that goes when it is dropped.
+    pub fn into_scratch(self, context: &Context) -> anyhow::Result<(Named, Option<TempDir>)> {
+        match self {
+            Self::BuiltIn => {
+                let scratch = tempfile::tempdir().context("a scratch folder could not be made")?;
+                Ok((built_in(Some(scratch.path()), context)?, Some(scratch)))
+            }
+            Self::Other(named) => Ok((*named, None)),
         }
     }
 }

@@ -84,7 +84,7 @@ impl<'a> Fuzzer<'a> {
         for (tool, decision) in selection.decide_all(&listed) {
             let reason = match decision {
                 Err(withheld) => withheld.to_string(),
-                Ok(()) if tool.definition()["execution"]["taskSupport"] == "required" => NEEDS_TASK.to_owned(),
+                Ok(()) if tool.runs_only_as_task() => NEEDS_TASK.to_owned(),
                 Ok(()) => {
                     subjects.push(Subject::new(tool, revision));
                     NO_TURN.to_owned()

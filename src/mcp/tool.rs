@@ -40,6 +40,10 @@ impl Tool {
         self.is_read_only() && self.0["annotations"]["openWorldHint"] == false
     }
 
+    pub fn runs_only_as_task(&self) -> bool {
+        self.definition()["execution"]["taskSupport"] == "required"
+    }
+
     pub fn definition(&self) -> &Value {
         &self.0
     }

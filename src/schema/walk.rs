@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::transcript::mask::walk::member_pointer;
+
 /// What a keyword applies its subschemas to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Applies {
@@ -25,7 +27,7 @@ impl Subschema<'_> {
     /// Its JSON pointer, from the schema that holds it.
     pub fn pointer(&self) -> String {
         match (self.name, self.index) {
-            (Some(name), _) => format!("/{}/{}", self.keyword, name.replace('~', "~0").replace('/', "~1")),
+            (Some(name), _) => member_pointer(&format!("/{}", self.keyword), name),
             (_, Some(index)) => format!("/{}/{index}", self.keyword),
             _ => format!("/{}", self.keyword),
         }

@@ -20,7 +20,6 @@ use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::client::{self, Client, Options};
 use crate::mcp::{List, Outcome, Revision, Tool};
-use crate::net::url::looks_like_url;
 use crate::sys::text;
 use crate::transcript::REDACTED;
 use terminal::Terminal;
@@ -84,13 +83,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().adds_to("--transcript", args.transcript.as_deref())?;
-    // No tool of the built-in server has a dot in its name, so with no other server named, such a word is a host.
-    let is_built_in = args.target.server.is_none() && args.target.command.is_empty();
-    let is_host = |word: &str| is_built_in && (word.trim().is_empty() || (word.contains('.') && !word.contains('=')));
-    let (url, words) = match args.words.split_first() {
-        Some((first, rest)) if looks_like_url(first) || is_host(first) => (Some(first.as_str()), rest),
-        _ => (None, &args.words[..]),
-    };
+    let (url, words) = args.target.split_url(&args.words);
     let server = args.target.resolve(url, context)?.into_named(context)?;
     let recorder = context.recorder(args.transcript.as_deref())?;
     // A mistyped answer should show now, not in the middle of a call.

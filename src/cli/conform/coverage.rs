@@ -24,10 +24,10 @@ pub fn of(seen: &ToolsSeen, args: &Args, target: &str) -> Option<Coverage> {
             tools.push(used);
             continue;
         }
-        has_spared_admitted |= decision.is_ok() && !runs_only_as_task(tool) && !has_tried;
+        has_spared_admitted |= decision.is_ok() && !tool.runs_only_as_task() && !has_tried;
         tools.push(ToolUse { not_called: Some(why_not_called(tool, decision, args, has_tried)), ..used });
     }
-    let is_within_reach = |tool: &&Tool| seen.use_of(tool.name()).calls == 0 && !runs_only_as_task(tool);
+    let is_within_reach = |tool: &&Tool| seen.use_of(tool.name()).calls == 0 && !tool.runs_only_as_task();
     let uncalled: Vec<_> = listed.iter().filter(is_within_reach).cloned().collect();
     let flags = if selection.patterns.is_empty() { Vec::new() } else { args.tools.to_words() };
     let plain_run = || ["mcp-lab conform".to_owned()].into_iter().chain(flags).chain([target.to_owned()]).join(" ");
@@ -50,13 +50,9 @@ fn why_not_called(tool: &Tool, decision: Result<(), Withheld>, args: &Args, has_
         _ if !args.runs_probes() => "no session calls it",
         _ if args.no_calls => "--no-calls is given",
         Err(withheld) => return withheld.to_string(),
-        Ok(()) if runs_only_as_task(tool) => "it runs only as a task",
+        Ok(()) if tool.runs_only_as_task() => "it runs only as a task",
         Ok(()) if !has_tried => "--only leaves out the checks that call tools",
         Ok(()) => "the run met a limit, or ended, before its turn",
     };
     reason.to_owned()
-}
-
-fn runs_only_as_task(tool: &Tool) -> bool {
-    tool.definition()["execution"]["taskSupport"] == "required"
 }

@@ -11,7 +11,7 @@ use super::{Args, DEFAULT_TIMEOUT, coverage, repeat};
 use crate::cli::connect::ConnectArgs;
 use crate::cli::selection::writes_warning;
 use crate::cli::signals::Interruption;
-use crate::cli::target::{self, BUILT_IN, Named, Server};
+use crate::cli::target::{self, BUILT_IN_TITLE, Named, Server};
 use crate::cli::{Context, output, serve};
 use crate::client;
 use crate::mcp::{Party, Tool, meta};
@@ -72,7 +72,11 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
         }
         Server::BuiltIn => checker.check_built_in().await?,
     }
-    checker.report.tools = coverage::of(&checker.tools, args, &target_words(args, is_built_in, context).join(" "));
+    checker.report.tools = coverage::of(
+        &checker.tools,
+        args,
+        &args.target.shown_words(args.url.as_deref(), is_built_in, context).join(" "),
+    );
     checker.report.notes.extend(coverage::lacking_permission(&checker.tools, &args.tools.selection()));
     if interruption.token.is_cancelled() {
         checker.report.incomplete = Some("the run was interrupted".into());
@@ -82,7 +86,7 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
 
 impl Checker<'_> {
     async fn check_built_in(&mut self) -> anyhow::Result<()> {
-        self.report.target = "the built-in reservation server".into();
+        self.report.target = BUILT_IN_TITLE.into();
         let scratch = || tempfile::tempdir().context("a scratch folder could not be made");
         let (for_stdio, for_http) = (scratch()?, scratch()?);
         self.check(&target::built_in(Some(for_stdio.path()), self.context)?, true).await?;
@@ -198,7 +202,6 @@ fn has_our_name(records: &[Record]) -> bool {
     results.any(|result| meta::server_info(result)["name"] == "meeting-room-reservations")
 }
 
-/// It draws on stderr, and only if that is a terminal.
 /// A URL may turn out to speak the old transport, which is tried last.
 fn transport_of(records: &[Record]) -> Option<TransportKind> {
     let speaks_old = |record: &Record| record.sse.as_ref().is_some_and(|sse| sse.event.as_deref() == Some("endpoint"));
@@ -222,12 +225,9 @@ fn source(args: &Args, is_built_in: bool, context: &Context) -> String {
         .flatten()
         .chain(args.tools.to_words())
         .chain(args.examples.to_words());
-    flags.chain(sessions).chain(target_words(args, is_built_in, context)).collect::<Vec<_>>().join(" ")
-}
-
-/// The arguments that name the server, quoted and with secrets hidden.
-fn target_words(args: &Args, is_built_in: bool, context: &Context) -> Vec<String> {
-    let built_in = (is_built_in && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
-    let target = context.redactor().command(&args.target.to_words(args.url.as_deref()));
-    built_in.into_iter().chain(target.iter().map(|word| quote(word))).collect()
+    flags
+        .chain(sessions)
+        .chain(args.target.shown_words(args.url.as_deref(), is_built_in, context))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -6,10 +6,7 @@ use anyhow::{Context as _, anyhow, ensure};
 
 use crate::cli::Context;
 use crate::cli::connect::with_way_out;
-use crate::cli::file_guard::is_transcript;
-use crate::cli::script::to_script;
-use crate::cli::script_file::{is_yaml, read_script};
-use crate::cli::transcripts::{Redaction, TranscriptFile};
+use crate::cli::script_file::{is_recording, is_yaml, read_recording, read_script};
 use crate::client::Client;
 use crate::script::{
     self, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
@@ -75,10 +72,9 @@ impl ScenarioArgs {
     }
 
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
-        if !is_yaml(path) && is_transcript(path) {
+        if is_recording(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
-            let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
-            return Ok(Scenario::of_recording(path, to_script(path, &transcript.one(&selection, "--from-")?)?));
+            return read_recording(path, &selection, context);
         }
         context.files().replaces("the snapshot", Some(&Snapshot::path_for(path)))?;
         read_script(path, context)

@@ -10,7 +10,7 @@ pub use self::args::Args;
 use super::connect::with_way_out;
 use super::selection::writes_warning;
 use super::signals::Interruption;
-use super::target::{self, BUILT_IN, Named, Server};
+use super::target::{BUILT_IN_TITLE, Named};
 use super::{Context, Signals, Status, output};
 use crate::fuzz::{Finding, Fuzzer, Options, Outcome};
 use crate::mcp::{Selection, Tool};
@@ -37,13 +37,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().adds_to("--transcript", args.transcript.as_deref())?;
-    let (server, scratch) = match args.target.resolve(args.url.as_deref(), context)? {
-        Server::Other(server) => (*server, None),
-        Server::BuiltIn => {
-            let scratch = tempfile::tempdir().context("a scratch folder could not be made")?;
-            (target::built_in(Some(scratch.path()), context)?, Some(scratch))
-        }
-    };
+    let (server, scratch) = args.target.resolve(args.url.as_deref(), context)?.into_scratch(context)?;
     if let Some(folder) = &args.save {
         std::fs::create_dir_all(folder)
             .with_context(|| format!("--save: the folder {} could not be made", folder.display()))?;
@@ -131,7 +125,7 @@ impl Run<'_> {
 
     fn target(&self) -> String {
         if self.is_scratch {
-            return "the built-in reservation server".into();
+            return BUILT_IN_TITLE.into();
         }
         excerpt(&self.context.redactor().text(&self.server.target.to_string()), 300)
     }
@@ -139,14 +133,8 @@ impl Run<'_> {
     /// The flags, and after them the arguments that name the server.
     fn command(&self, flags: Vec<String>) -> String {
         let Self { args, context, .. } = self;
-        let built_in = (self.is_scratch && args.target.server.is_none()).then(|| format!("--server {BUILT_IN}"));
-        let target = context.redactor().command(&args.target.to_words(args.url.as_deref()));
-        flags
-            .into_iter()
-            .chain(args.connection_words())
-            .chain(built_in)
-            .chain(target.iter().map(|word| quote(word)))
-            .join(" ")
+        let target = args.target.shown_words(args.url.as_deref(), self.is_scratch, context);
+        flags.into_iter().chain(args.connection_words()).chain(target).join(" ")
     }
 }
 

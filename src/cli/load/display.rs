@@ -24,10 +24,7 @@ pub struct Display {
 
 impl Display {
     pub fn new() -> Self {
-        let bar = ProgressBar::new_spinner().with_message("opening the sessions");
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(120));
-        }
+        let bar = output::spinner().with_message("opening the sessions");
         Self { bar, recent: Mutex::new(VecDeque::from([(Duration::ZERO, 0)])) }
     }
 

@@ -15,7 +15,7 @@ pub use args::Args;
 use super::connect::with_way_out;
 use super::output::Format;
 use super::signals::Listener;
-use super::target::{self, Named};
+use super::target::{BUILT_IN_TITLE, Named};
 use super::{Context, Signals, Status, output};
 use crate::client::Options;
 use crate::load::{self, Controls, Plan, Server, Thresholds, Verdict, Work};
@@ -38,14 +38,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     context.files().replaces("--out", args.out.as_deref())?;
     let (url, asked) = Asked::read(&args, context)?;
     // Thousands of bookings do not belong in the user's own data.
-    let mut scratch = None;
-    let named = match args.target.resolve(url, context)? {
-        target::Server::BuiltIn => {
-            let folder = tempfile::tempdir().context("a temporary folder could not be made")?;
-            target::built_in(Some(scratch.insert(folder).path()), context)?
-        }
-        target::Server::Other(named) => *named,
-    };
+    let (named, scratch) = args.target.resolve(url, context)?.into_scratch(context)?;
 
     let display = Arc::new(Display::new());
     let (stop, abandon) = (CancellationToken::new(), CancellationToken::new());
@@ -69,7 +62,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let interrupted = signal.map(|signal| Status::Code(128 + signal));
     let Some(mut report) = measured? else { return Ok(interrupted.unwrap_or(Status::CouldNotRun)) };
     if scratch.is_some() {
-        report.target = "the built-in reservation server".into();
+        report.target = BUILT_IN_TITLE.into();
     }
     deliver(&report, format, args.out.as_deref())?;
     Ok(interrupted.unwrap_or(match report.verdict() {

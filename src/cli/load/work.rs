@@ -10,12 +10,10 @@ use itertools::Itertools;
 use super::Args;
 use crate::cli::Context;
 use crate::cli::call::parse_arguments;
-use crate::cli::file_guard::is_transcript;
-use crate::cli::script_file::{is_yaml, read_script};
+use crate::cli::script_file::{is_recording, read_script};
 use crate::client::{self, Client};
 use crate::load::Work;
 use crate::mcp::{Selection, Tool};
-use crate::net::url::looks_like_url;
 use crate::script::{Pass, Scenario};
 use crate::sys::text::{closest, excerpt, short_list};
 
@@ -33,13 +31,7 @@ pub enum Asked<'a> {
 impl<'a> Asked<'a> {
     /// With the server's URL, if the words begin with one.
     pub fn read(args: &'a Args, context: &Context) -> anyhow::Result<(Option<&'a str>, Self)> {
-        let is_named = args.target.server.is_some() || !args.target.command.is_empty();
-        // As in `call`: with no other server named, a word with a dot is a host, and no tool of the built-in server.
-        let is_host = |word: &str| !is_named && (word.trim().is_empty() || (word.contains('.') && !word.contains('=')));
-        let (url, words) = match args.words.split_first() {
-            Some((first, rest)) if looks_like_url(first) || is_host(first) => (Some(first.as_str()), rest),
-            _ => (None, &args.words[..]),
-        };
+        let (url, words) = args.target.split_url(&args.words);
         // Secrets are learnt before anything is sent. A mistake is reported once the tool's schema is known.
         for word in words.chunks(1) {
             context.redactor().learn_from_arguments(&parse_arguments(word, None).unwrap_or_default());
@@ -80,7 +72,7 @@ fn read_session(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
     let name = path.display();
     ensure!(!path.is_dir(), "{name} is a folder; --session takes one script");
     ensure!(
-        is_yaml(path) || !is_transcript(path),
+        !is_recording(path),
         "{name} is a transcript; make a script of it with `mcp-lab script {name} --out NAME.yaml`"
     );
     let scenario = read_script(path, context)?;

@@ -12,6 +12,7 @@ use super::pattern::Filling;
 use super::recipe::{Recipe, Source, fill};
 use super::shelf::{Entry, Origin, ShelfId};
 use super::{affinity, awkward, choose, reserved};
+use crate::transcript::mask::walk::member_pointer;
 
 const MOST_VALUES: usize = 1000;
 const MOST_BYTES: usize = 64 << 10;
@@ -110,7 +111,7 @@ impl<'a> Builder<'a> {
             (Source::Present, Shape::Object(members)) => {
                 let mut object = Map::new();
                 for member in members {
-                    let pointer = format!("{pointer}/{}", member.name.replace('~', "~0").replace('/', "~1"));
+                    let pointer = member_pointer(pointer, &member.name);
                     object.extend(self.value(member, &pointer, nth).map(|value| (member.name.clone(), value)));
                 }
                 object.into()

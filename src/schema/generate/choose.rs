@@ -105,11 +105,15 @@ pub fn first_origin(clues: &Clues, slot: &Slot, id: &Value) -> Option<Origin> {
 
 /// The tool that first yielded the sort of thing that a slot names, if none of them is at hand.
 pub fn supplier<'a>(clues: &'a Clues, form: &Form, slot: &Slot) -> Option<&'a String> {
+    if !names_existing_thing(clues, form, slot) || slot.kind.is_path() || slot.kind.role == Role::Cursor {
+        return None;
+    }
     let is_likely = |shelf: &&Shelf| affinity::between(slot, shelf) >= affinity::SAME_THING;
     let likely = Vec::from_iter(clues.shelves.all().iter().filter(is_likely));
-    let names_thing = names_existing_thing(clues, form, slot) && !slot.kind.is_path() && slot.kind.role != Role::Cursor;
-    let is_lacking = names_thing && likely.iter().all(|shelf| shelf.entries.is_empty());
-    likely.iter().filter_map(|shelf| shelf.label.tool.as_ref()).find(|tool| is_lacking && **tool != form.tool)
+    if likely.iter().any(|shelf| !shelf.entries.is_empty()) {
+        return None;
+    }
+    likely.iter().filter_map(|shelf| shelf.label.tool.as_ref()).find(|tool| **tool != form.tool)
 }
 
 /// An entry's value as the slot's type has it, if the slot may be given it.

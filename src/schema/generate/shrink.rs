@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::bounds::number;
+use crate::transcript::mask::walk::member_pointer;
 
 /// The boldest changes first. `stays` says, of a JSON pointer and its text or number, that this must not be altered.
 pub fn simpler(value: &Value, stays: &dyn Fn(&str, &Value) -> bool) -> Vec<Value> {
@@ -19,7 +20,7 @@ fn simpler_at(value: &Value, pointer: &str, stays: &dyn Fn(&str, &Value) -> bool
                 all.push(fewer.into());
             }
             for (name, member) in members {
-                let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+                let pointer = member_pointer(pointer, name);
                 for smaller in simpler_at(member, &pointer, stays) {
                     let mut changed = members.clone();
                     changed.insert(name.clone(), smaller);

@@ -30,7 +30,7 @@ impl<'a> Place<'a> {
     pub fn pointer(&self) -> String {
         let steps = self.0.iter().map(|step| match step {
             Step::Index(index) => format!("/{index}"),
-            Step::Member(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+            Step::Member(name) => member_pointer("", name),
         });
         steps.collect()
     }
@@ -70,6 +70,11 @@ pub fn each_mut(value: &mut Value, mut visit: impl FnMut(&str, &mut Value)) {
 /// The JSON pointer of each part that the path finds. Unlike a JSONPath, a pointer can be used to change the part.
 pub fn pointers(path: &JsonPath, value: &Value) -> Vec<String> {
     path.query_located(value).locations().map(|location| location.to_json_pointer()).collect()
+}
+
+/// The JSON pointer of a member, from that of its object.
+pub fn member_pointer(pointer: &str, name: &str) -> String {
+    format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
 /// The JSONPath of a member of the object at `path`.

@@ -34,7 +34,7 @@ struct Calls<'a> {
 
 async fn send(session: &Session, context: &Context) {
     let mut selected = session.tools_to_call();
-    selected.retain(|tool| tool.definition()["execution"]["taskSupport"] != "required");
+    selected.retain(|tool| !tool.runs_only_as_task());
     let is_default_choice = !session.run.options.no_calls && session.run.options.selection.patterns.is_empty();
     if selected.is_empty() && !context.offer().entries(List::TOOLS).is_empty() && is_default_choice {
         session.run.gaps.note("no tool has `readOnlyHint: true` and `openWorldHint: false`, so none was called");

@@ -20,12 +20,12 @@ impl Calls<'_> {
         timed
     }
 
-    async fn reach_in_turn(&self, mut tools: Vec<&Tool>) -> Vec<(Tool, Duration)> {
-        let turn = |tool: &Tool| Form::of_tool(tool).turn();
-        tools.sort_by_cached_key(|tool| turn(tool));
+    async fn reach_in_turn(&self, tools: Vec<&Tool>) -> Vec<(Tool, Duration)> {
+        let mut turns = Vec::from_iter(tools.into_iter().map(|tool| (Form::of_tool(tool).turn(), tool)));
+        turns.sort_by(|(first, _), (second, _)| first.cmp(second));
         let mut timed = Vec::new();
-        for alike in tools.chunk_by(|first, second| turn(first) == turn(second)) {
-            timed.extend(self.each(alike.iter().copied(), Self::first).await);
+        for alike in turns.chunk_by(|(first, _), (second, _)| first == second) {
+            timed.extend(self.each(alike.iter().map(|(_, tool)| *tool), Self::first).await);
         }
         // What a later tool has returned may be what an earlier one lacked.
         for _ in 0..LATER_ROUNDS {

@@ -7,7 +7,7 @@ use crate::rules::prelude::*;
 use crate::schema::{self, Verdict};
 
 /// The first revision that names a default dialect, and demands that schemas be valid.
-pub const DIALECTS_SINCE: Revision = V2025_11_25;
+const DIALECTS_SINCE: Revision = V2025_11_25;
 const MIRRORED: &str = "a tool with x-mcp-header";
 const MIRRORED_WELL: &[&str] = &[
     "> 1 tools/list ; < 1 {tools:[{inputSchema:{properties:{a:{properties:{b:{type:['string','null'],'x-mcp-header':'B'}}}}}}]}",
@@ -154,7 +154,7 @@ fn list_result_shape(view: View<'_>, found: &mut Findings) {
     for (call, page) in view.final_results(method::TOOLS_LIST) {
         let mut faults = view.result_faults(call);
         // Where schemas have rules of their own, a schema that breaks those is not reported here too.
-        if view.revision.is_within(DIALECTS_SINCE, None) {
+        if view.revision.has_default_dialect() {
             faults.retain(|fault| !schema_around(page, &fault.path).is_some_and(is_invalid));
         }
         found.report_shape(call, call, faults, &[Part::Own]);

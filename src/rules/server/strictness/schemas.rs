@@ -2,7 +2,6 @@
 
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::listed;
-use crate::rules::server::features::tools::DIALECTS_SINCE;
 use crate::schema::clients::{Engine, compiles_in_ajv, compiles_in_python};
 use crate::schema::{self, Verdict};
 
@@ -137,7 +136,7 @@ fn verdict_of_sdk_2(schema: &Value) -> Verdict {
 /// All tools share one record, so yielding to those rules would let one tool's fault hide another's.
 fn breaks_specification(revision: Revision, tool: &Value) -> bool {
     let is_unsound = || matches!(schema::soundness(&tool["outputSchema"]), Verdict::Invalid(_));
-    shape_fault(revision, tool).is_some() || (revision.is_within(DIALECTS_SINCE, None) && is_unsound())
+    shape_fault(revision, tool).is_some() || (revision.has_default_dialect() && is_unsound())
 }
 
 fn shape_fault(revision: Revision, tool: &Value) -> Option<shape::Fault> {
