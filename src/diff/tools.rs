@@ -34,7 +34,7 @@ pub fn changes(old: &[Tool], new: &[Tool]) -> Vec<ToolChange> {
             (Some(_), None) => vec![Change::breaking("removed")],
             (None, _) => vec![Change::additive("added")],
         };
-        for Change { is_breaking, words } in found {
+        for Change { is_breaking, words, .. } in found {
             changes.push(ToolChange { tool: name.to_owned(), change: words, is_breaking });
         }
     }
@@ -60,7 +60,8 @@ fn in_hints(old: &Value, new: &Value) -> Vec<Change> {
         let is_moot =
             matches!(hint, "destructiveHint" | "idempotentHint") && new["annotations"]["readOnlyHint"] == true;
         if was != is && !is_moot {
-            found.push(Change { is_breaking: is != safer, words: format!("{hint} is now {is}") });
+            let words = format!("{hint} is now {is}");
+            found.push(if is == safer { Change::additive(words) } else { Change::breaking(words) });
         }
     }
     let [was, is] = [old, new].map(|tool| tool["execution"]["taskSupport"] == "required");
