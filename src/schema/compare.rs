@@ -39,15 +39,18 @@ pub enum Role {
 pub struct Change {
     pub is_breaking: bool,
     pub words: String,
+    /// A whole value that shows the change, as the validator has confirmed: arguments that were accepted and are now
+    /// refused, or a result that was ruled out and is now allowed.
+    pub example: Option<Value>,
 }
 
 impl Change {
     pub fn breaking(words: impl Into<String>) -> Self {
-        Self { is_breaking: true, words: words.into() }
+        Self { is_breaking: true, words: words.into(), example: None }
     }
 
     pub fn additive(words: impl Into<String>) -> Self {
-        Self { is_breaking: false, words: words.into() }
+        Self { is_breaking: false, words: words.into(), example: None }
     }
 }
 
@@ -265,7 +268,7 @@ impl<'a> Walk<'a> {
         self.work = self.work.saturating_add(subject.len() + words.len());
         if self.spend(place) {
             let is_breaking = effect == breaking || effect == Effect::Breaking;
-            self.found.push(Change { is_breaking, words: format!("{subject} {words}") });
+            self.found.push(Change { is_breaking, words: format!("{subject} {words}"), example: None });
         }
     }
 
