@@ -9,6 +9,8 @@ mod sender;
 
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::model::Step;
 use super::scenario::Scenario;
 use super::template::Variables;
@@ -38,6 +40,7 @@ pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResul
 
     let mut has_failed = false;
     for step in &scenario.script.steps {
+        let started = Instant::now();
         let ended = if setup.interrupted.is_cancelled() {
             Err(Stop::Interrupted)
         } else if has_failed && (!scenario.is_recording() || runner.sender.client.is_closed()) {
@@ -46,13 +49,14 @@ pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResul
             runner.step_unless_interrupted(step).await
         };
         has_failed |= matches!(ended, Err(Stop::Failed(_)));
-        runner.add_result(step, ended);
+        runner.add_result(step, ended, started.elapsed());
     }
     for step in &scenario.script.cleanup {
+        let started = Instant::now();
         let ended = runner.step(step).await;
         // With no value captured, what it would undo was never done.
         if !matches!(ended, Err(Stop::Unset(_))) {
-            runner.add_result(step, ended);
+            runner.add_result(step, ended, started.elapsed());
         }
     }
     runner.sender.client.close().await;
@@ -107,7 +111,7 @@ impl Runner<'_> {
     }
 
     /// It is redacted at once, while the redactor still seeks the short secrets of this step's request.
-    fn add_result(&mut self, step: &Step, ended: Result<Compared, Stop>) {
+    fn add_result(&mut self, step: &Step, ended: Result<Compared, Stop>, elapsed: Duration) {
         let (verdict, detail) = match ended {
             Ok(Compared::Same) => (Verdict::Pass, Detail::default()),
             Ok(Compared::ToWrite) => {
@@ -135,6 +139,7 @@ impl Runner<'_> {
             remedy,
             differences,
             difference_count,
+            elapsed: if matches!(verdict, Verdict::Pass | Verdict::Fail) { elapsed } else { Duration::ZERO },
         });
     }
 }

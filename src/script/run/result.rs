@@ -1,5 +1,7 @@
 //! How a step, or a whole run, ends.
 
+use std::time::Duration;
+
 use crate::client;
 use crate::script::expect::ExpressionError;
 use crate::script::snapshot::SnapshotError;
@@ -21,6 +23,8 @@ pub struct StepResult {
     /// The first of them, if there are many.
     pub differences: Vec<Difference>,
     pub difference_count: usize,
+    /// With its waits and retries. Zero if it was skipped.
+    pub elapsed: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! A script as a file. `docs/regression.md` describes the format.
+//! A script as a file. `docs/scripts.md` describes the format.
 
 mod error;
 mod fields;
