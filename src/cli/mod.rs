@@ -3,6 +3,7 @@
 mod call;
 mod capture_demo;
 mod chat;
+mod ci;
 mod clues;
 mod completions;
 mod conform;

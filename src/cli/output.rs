@@ -15,7 +15,7 @@ use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressFinish};
 
 pub use crate::report::kit::escape::json;
-use crate::report::kit::{Block, Tone, html, markdown};
+use crate::report::kit::{Block, Tone, annotations, html, markdown};
 use crate::sys::{files, lock, text};
 use crate::transcript::Redactor;
 
@@ -44,9 +44,16 @@ pub fn choose_format<F: ValueEnum + Default>(named: Option<F>, out: Option<&Path
     if let Some(format) = named {
         return Ok(format);
     }
-    let extension = out.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = match extension.as_str() {
+    let file = out.and_then(Path::file_name).unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = match file.rsplit_once('.') {
+        Some((stem, "json")) if stem.ends_with(".sarif") => "sarif.json",
+        Some((_, extension)) => extension,
+        None => "",
+    };
+    let name = match extension {
         "json" => "json",
+        "sarif" | "sarif.json" => "sarif",
+        "har" => "har",
         "md" | "markdown" => "markdown",
         "html" | "htm" => "html",
         "xml" => "junit",
@@ -97,8 +104,8 @@ impl<'a> Destination<'a> {
         let mut stdout = anstream::stdout().lock();
         let written = match stdout.current_choice() {
             // The stream would strip the styles itself, but byte by byte and with a write for each line.
-            ColorChoice::Never => io::stdout().write_all(without_styles(text).as_bytes()),
-            _ => stdout.write_all(text.as_bytes()),
+            ColorChoice::Never => io::stdout().write_all(for_console(&without_styles(text)).as_bytes()),
+            _ => stdout.write_all(for_console(text).as_bytes()),
         };
         match written.and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
@@ -125,6 +132,16 @@ pub fn print(result: &str) -> anyhow::Result<()> {
 
 pub fn unwritable(path: &Path) -> String {
     format!("{} could not be written", path.display())
+}
+
+/// Only the real environment counts, and not `.env`.
+pub fn is_github_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// GitHub's runner obeys commands that it finds on stdout and stderr, so a server's text must not spell one.
+pub fn for_console(text: &str) -> Cow<'_, str> {
+    if is_github_actions() { annotations::defused(text) } else { text.into() }
 }
 
 fn without_styles(text: &str) -> Cow<'_, str> {
@@ -156,7 +173,7 @@ pub fn error(message: impl Display) {
 fn to_stderr(label: &str, style: Style, message: &dyn Display) {
     let message = message.to_string();
     let message = lock(&REDACTOR).text(&message);
-    let line = format!("{style}{label}{style:#}{}\n", text::printable(&message));
+    let line = format!("{style}{label}{style:#}{}\n", for_console(&text::printable(&message)));
     // With stderr gone there is nobody left to tell.
     let _ = anstream::stderr().write_all(line.as_bytes());
 }

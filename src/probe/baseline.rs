@@ -71,6 +71,12 @@ impl Baseline {
         self.known.iter().find(|known| known.covers(check) && is_broken(check))
     }
 
+    /// Where the entry is in the file that was read.
+    pub fn line_of(&self, known: &Known) -> Option<usize> {
+        let stored = entries(&self.source).ok()?.into_iter().find(|entry| entry.value == *known)?;
+        stored.referenced.line().try_into().ok()
+    }
+
     /// Entries for what now passes. One whose rule was not judged is kept: nothing shows it mended.
     pub fn stale<'a>(&'a self, checks: &[&Check]) -> Vec<&'a Known> {
         let is_stale = |known: &&Known| {

@@ -64,7 +64,7 @@ impl Lab {
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
             let ours = ["DATABASE_URL", "HOST", "PORT", "SSLKEYLOGFILE", "CI", "CLICOLOR_FORCE"].contains(&&*text);
-            if ours || ["MCP_", "ANTHROPIC_", "RENDER"].iter().any(|prefix| text.starts_with(prefix)) {
+            if ours || ["MCP_", "ANTHROPIC_", "RENDER", "GITHUB_"].iter().any(|prefix| text.starts_with(prefix)) {
                 command.env_remove(name);
             }
         }

@@ -9,6 +9,7 @@ use super::{Args, coverage, repeat};
 use crate::cli::Context;
 use crate::cli::transcripts::{Growth, TranscriptFile};
 use crate::report::conformance::{Entry, Report};
+use crate::report::kit::Place;
 use crate::rules::{self, Scope};
 use crate::sdk;
 use crate::sys::process::quote;
@@ -32,7 +33,8 @@ pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Repo
     let source = format!("--log {}{}", quote(&name), server.unwrap_or_default());
     let recognised = sdk::recognise(&records);
     let sdk = recognised.as_ref().map(|recognised| recognised.sdk);
-    let mut report = Report { target: text::excerpt(&name, 300), sdk, ..Report::default() };
+    let mut report =
+        Report { target: text::excerpt(&name, 300), sdk, source: Some(Place::new(path, None)), ..Report::default() };
     for check in checks {
         let command = repeat(&check, args.fail_on, &source);
         report.entries.push(Entry::new(check, &records, recognised.as_ref(), None, command));

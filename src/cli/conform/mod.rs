@@ -15,9 +15,10 @@ pub use args::Args;
 use args::{DEFAULT_TIMEOUT, repeat};
 
 use super::signals::Interruption;
-use super::{Context, Signals, Status, output};
+use super::{Context, Signals, Status, ci, output};
 use crate::probe::baseline::Baseline;
-use crate::report::conformance::{self, Format, Verdict};
+use crate::report::conformance::{self, Format, Stale, Verdict};
+use crate::report::kit::Place;
 use crate::rules::{self, Check};
 use crate::script::Snapshot;
 use crate::sys::{files, text};
@@ -50,7 +51,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         files::write_private(path, baseline.to_yaml().as_bytes()).with_context(|| output::unwritable(path))?;
         output::note(format!("wrote {}; give each entry its reason", path.display()));
     }
-    report.stale = baseline.stale(&checks).into_iter().cloned().collect();
+    let place = |known| Some(Place::new(args.baseline.as_ref()?, baseline.line_of(known)));
+    report.stale =
+        baseline.stale(&checks).into_iter().map(|known| Stale { known: known.clone(), place: place(known) }).collect();
     for entry in &mut report.entries {
         entry.known = baseline.entry_for(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
     }
@@ -59,7 +62,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     for step in report.steps.iter().filter(|step| step.status == rules::Status::Pass && !step.message.is_empty()) {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
-    output::deliver(&conformance::render(&report, format, args.verbose), args.out.as_deref())?;
+    output::deliver(&conformance::render(&report, format, args.verbose, &ci::repository()), args.out.as_deref())?;
+    ci::annotate(&conformance::diagnostics::of(&report));
     if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
     }

@@ -20,7 +20,7 @@ pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
         Format::Text => reference::list_text(&listed),
         Format::Json => output::json(&reference::list_json(&listed)),
         Format::Markdown => reference::list_markdown(&listed),
-        Format::Junit | Format::Html => bail!("rules are listed as text, json or markdown"),
+        Format::Junit | Format::Sarif | Format::Html => bail!("rules are listed as text, json or markdown"),
     };
     output::deliver(&shown, args.out.as_deref())?;
     Ok(Status::Fine)

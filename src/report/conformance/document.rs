@@ -38,9 +38,9 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
     for step in report.failed_steps() {
         document.add(Role::Finding("fail", Tone::Bad), step.title(), failed_step(step));
     }
-    for known in &report.stale {
-        let message = Block::Paragraph(stale_message(known).into());
-        document.add(Role::Finding("stale", Tone::Bad), Text::code(&known.id), vec![message]);
+    for stale in &report.stale {
+        let message = Block::Paragraph(stale_message(stale).into());
+        document.add(Role::Finding("stale", Tone::Bad), Text::code(&stale.known.id), vec![message]);
     }
     for found in report.own_findings() {
         add_finding(&mut document, &found, detail, verbose);

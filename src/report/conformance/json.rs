@@ -11,7 +11,7 @@ use crate::sdk::Blamed;
 const MOST_FAULTS: usize = 100;
 
 pub fn render(report: &Report) -> String {
-    let stale = report.stale.iter().map(|known| json!({"id": known.id, "revision": known.revision}));
+    let stale = report.stale.iter().map(|stale| json!({"id": stale.known.id, "revision": stale.known.revision}));
     escape::json(&json!({
         "version": 1,
         "target": report.target,

@@ -26,7 +26,7 @@ pub fn render(report: &Report) -> String {
         add(&title, steps.iter().map(step).collect());
     }
     add("tools", report.tools.iter().map(coverage).collect());
-    let stale = report.stale.iter().map(|known| case(&known.id, Status::Fail, &stale_message(known), ""));
+    let stale = report.stale.iter().map(|stale| case(&stale.known.id, Status::Fail, &stale_message(stale), ""));
     add("baseline", stale.collect());
     add("unchecked", report.unchecked().into_iter().map(|note| case(note, Status::Skip, note, "")).collect());
     if report.verdict() == Verdict::Incomplete {

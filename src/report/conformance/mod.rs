@@ -1,5 +1,6 @@
 //! The report of a conformance run: one model, and the forms in which it is shown.
 
+pub mod diagnostics;
 mod document;
 mod evidence;
 mod json;
@@ -11,9 +12,9 @@ mod sdk_block;
 mod tests;
 mod text;
 
-pub use model::{Entry, FailOn, Report, Step, Verdict};
+pub use model::{Entry, FailOn, Report, Stale, Step, Verdict};
 
-use super::kit::{html, markdown};
+use super::kit::{Repository, html, markdown, sarif};
 use document::Detail;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -22,15 +23,17 @@ pub enum Format {
     Text,
     Json,
     Junit,
+    Sarif,
     Markdown,
     Html,
 }
 
-pub fn render(report: &Report, format: Format, verbose: bool) -> String {
+pub fn render(report: &Report, format: Format, verbose: bool, repository: &Repository) -> String {
     match format {
         Format::Text => text::render(report, verbose),
         Format::Json => json::render(report),
         Format::Junit => junit::render(report),
+        Format::Sarif => sarif::render(&diagnostics::of(report), repository),
         Format::Markdown => markdown::render(&document::build(report, Detail::Brief, verbose)),
         Format::Html => html::render(&document::build(report, Detail::Full, verbose)),
     }

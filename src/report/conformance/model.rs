@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::evidence::{self, Quote};
 use crate::mcp::Revision;
 use crate::probe::baseline::Known;
-use crate::report::kit::Tone;
+use crate::report::kit::{Place, Tone};
 use crate::report::tools::Coverage;
 use crate::rules::{Check, Status};
 use crate::script;
@@ -29,12 +29,20 @@ pub struct Report {
     pub steps: Vec<Step>,
     /// `None` if the run neither listed nor called a tool.
     pub tools: Option<Coverage>,
-    /// Baseline entries for what now passes.
-    pub stale: Vec<Known>,
+    pub stale: Vec<Stale>,
     /// Why the run could not check all that it was asked to.
     pub incomplete: Option<String>,
     /// What the probes left unchecked, such as the part of a list that is past a limit.
     pub notes: Vec<String>,
+    /// The file that stands for the server: the log that was judged, or the best that a live run knows of.
+    pub source: Option<Place>,
+}
+
+/// A baseline's entry for what now passes.
+#[derive(Debug)]
+pub struct Stale {
+    pub known: Known,
+    pub place: Option<Place>,
 }
 
 /// The mildest status that fails a run.
@@ -55,6 +63,8 @@ pub struct Entry {
     pub transport: Option<TransportKind>,
     /// What was sent and what came back, for the first fault.
     pub evidence: Vec<Quote>,
+    /// The line of the report's source that shows the first fault, if that is a transcript.
+    pub line: Option<usize>,
     /// The command that repeats just this check.
     pub command: String,
     /// The reason that the baseline gives, if it lists this failure.
@@ -241,7 +251,9 @@ impl Entry {
             check.message.clone_from(&fault.message);
             evidence = evidence::quote(&fault.evidence, records);
         }
-        Self { check, faults, transport, evidence, command, known: None }
+        let line = evidence.iter().rev().find(|quote| quote.sender == check.rule.party).or(evidence.last());
+        let line = line.and_then(|quote| quote.line);
+        Self { check, faults, transport, evidence, line, command, known: None }
     }
 
     /// It has faults, and every one is the SDK's.
@@ -362,7 +374,7 @@ impl fmt::Display for Tally {
     }
 }
 
-pub fn stale_message(known: &Known) -> String {
+pub fn stale_message(Stale { known, .. }: &Stale) -> String {
     let revision = known.revision.map(|revision| format!(" in {revision}")).unwrap_or_default();
     format!("{} now passes{revision}; take it out of the baseline, or run with --write-baseline", known.id)
 }

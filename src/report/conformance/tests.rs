@@ -28,6 +28,10 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
     Entry::new(check, &records, None, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
 }
 
+fn render(report: &Report, format: Format, verbose: bool) -> String {
+    super::render(report, format, verbose, &Repository { root: ".".into(), workflow: None })
+}
+
 fn of(entries: Vec<Entry>) -> Report {
     Report { target: "server".into(), entries, ..Report::default() }
 }
@@ -53,7 +57,8 @@ fn with_everything() -> Report {
         entry("ping/empty-result", Status::Fail, HOSTILE),
         entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
     ];
-    let stale = vec![Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() }];
+    let known = Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() };
+    let stale = vec![Stale { known, place: None }];
     let tools = vec![
         ToolUse { calls: 3, succeeded: 2, ..ToolUse::new("search") },
         ToolUse { calls: 1, ..ToolUse::new(HOSTILE) },

@@ -17,7 +17,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
     let (failures, others): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is(Status::Fail));
     out.extend(failures.into_iter().map(|found| finding(found, verbose)));
     out.extend(report.failed_steps().map(failed_step));
-    out.extend(report.stale.iter().map(|known| format!("{FAILED}stale{FAILED:#}: {}\n\n", stale_message(known))));
+    out.extend(report.stale.iter().map(|stale| format!("{FAILED}stale{FAILED:#}: {}\n\n", stale_message(stale))));
     out.extend(others.into_iter().map(|found| finding(found, verbose)));
     if let Some(block) = SdkBlock::of(report) {
         out += &sdk_block(&block, verbose);

@@ -7,8 +7,17 @@ mod model;
 
 pub use model::{Entry, Report, Verdict};
 
-pub use super::conformance::Format;
 use super::kit::{html, markdown, terminal};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
 
 pub fn render(report: &Report, format: Format) -> String {
     match format {

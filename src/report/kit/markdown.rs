@@ -75,7 +75,7 @@ fn table(table: &Table) -> String {
     out
 }
 
-fn inline(text: &Text) -> String {
+pub(super) fn inline(text: &Text) -> String {
     with_code(text, escape::markdown_code)
 }
 

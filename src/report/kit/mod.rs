@@ -2,7 +2,10 @@
 //!
 //! A report fills a [`Document`], and [`terminal`], [`markdown`] or [`html`] writes it. Only they
 //! know any markup. They escape every word of a document, so a report may put outside text anywhere.
+//! For a CI system a report gives [`Diagnostics`], which [`sarif`] and [`annotations`] write.
 
+pub mod annotations;
+mod diagnostic;
 mod diagram;
 mod document;
 pub mod escape;
@@ -11,6 +14,7 @@ mod lang;
 pub mod markdown;
 mod mermaid;
 mod plot;
+pub mod sarif;
 pub mod style;
 mod svg;
 pub mod terminal;
@@ -18,6 +22,7 @@ pub mod terminal;
 mod tests;
 mod text;
 
+pub use diagnostic::{Diagnostic, Diagnostics, Level, Place, Repository, Topic};
 pub use diagram::{Arrow, Bar, Phase, Sequence, Step, Waterfall};
 pub use document::{Block, Document, Role, Section, Shape, Table};
 pub use lang::Lang;
