@@ -76,6 +76,11 @@ impl SseDecoder {
         self.take_event().filter(|event| !event.data.is_empty())
     }
 
+    /// The offset in the stream before which no later event has any data.
+    pub fn start_of_pending(&self) -> u64 {
+        self.event.as_ref().filter(|_| self.data.is_some()).map_or(self.offset, |event| event.data_span.start)
+    }
+
     fn held(&self) -> usize {
         self.data.as_ref().map_or(0, BytesMut::len)
     }

@@ -46,6 +46,13 @@ pub fn is_unavailable(status: u16) -> bool {
     matches!(status, 502..=504 | 520..=530)
 }
 
+/// Whether an HTTP status says that the server has not acted on a request, which the client may then send again:
+/// a redirect, missing credentials, an ended session or a limit. `code` is that of the JSON-RPC error in the reply.
+pub fn is_turned_away(status: u16, code: Option<Code>) -> bool {
+    let is_answer = matches!(code, Some(Code::METHOD_NOT_FOUND | Code::INVALID_PARAMS | Code::RESOURCE_NOT_FOUND));
+    matches!(status, 300..=399 | 401..=403 | 407 | 408 | 421 | 425 | 429 | 503) || (status == 404 && !is_answer)
+}
+
 /// Whether a JSON-RPC error says that the client must slow down.
 ///
 /// No code is set aside for that, so the words decide. An error about the request itself is left

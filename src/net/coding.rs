@@ -1,28 +1,31 @@
-//! Reads the body of a reply, and undoes its `Content-Encoding` as the bytes arrive.
+//! Undoes a `Content-Encoding`: that of a reply as its bytes arrive, or that of a whole request.
 
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
-use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder};
-use bytes::Bytes;
+use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, StreamExt, stream};
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
-use tokio::io::AsyncRead;
+use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::task::yield_now;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::client::describe;
+use crate::framing::{MESSAGE_LIMIT, TooLong};
 use crate::sys::text::excerpt;
 
-/// The value of `Accept-Encoding`. It lacks zstd, whose streaming decoder is written in C.
+/// The value of `Accept-Encoding`. zstd is decoded too, if it comes.
 pub const ACCEPTED: &str = "gzip, deflate, br";
 
 /// A proxy may compress what the server has compressed. Each further coding would only cost memory.
 const MOST_CODINGS: usize = 2;
 /// The most that is decoded at a time, so that a reader can stop a bomb at its own limit.
 const STEP: usize = 64 << 10;
+/// The low half of a zlib stream's first byte.
+const ZLIB_METHOD: u8 = 8;
 
 /// The decoded body of a reply. Dropping it before its end hangs up.
 pub struct ReplyBody {
@@ -43,7 +46,7 @@ pub enum BodyError {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Undecodable {
-    #[error("the reply has `Content-Encoding: {0}`, which mcp-lab cannot decode; it decodes {ACCEPTED}")]
+    #[error("the reply has `Content-Encoding: {0}`, which mcp-lab cannot decode; it decodes {ACCEPTED} and zstd")]
     Unknown(String),
     #[error("the reply has `Content-Encoding: {codings}`, but its body is not valid in that coding ({cause})")]
     Corrupt { codings: String, cause: String },
@@ -66,6 +69,7 @@ pub enum Coding {
     Gzip,
     Deflate,
     Brotli,
+    Zstd,
 }
 
 impl ReplyBody {
@@ -156,6 +160,7 @@ impl Coding {
             "gzip" | "x-gzip" => Some(Self::Gzip),
             "deflate" => Some(Self::Deflate),
             "br" => Some(Self::Brotli),
+            "zstd" => Some(Self::Zstd),
             _ => None,
         }
     }
@@ -163,15 +168,30 @@ impl Coding {
     /// A server may compress each event by itself. Looking for a further member also reads the reply to its end,
     /// which keeps the socket usable.
     fn undo(self, chunks: Chunks) -> Chunks {
-        let input = StreamReader::new(chunks);
+        let mut input = StreamReader::new(chunks);
         match self {
             Self::Gzip => {
                 let mut decoder = GzipDecoder::new(input);
                 decoder.multiple_members(true);
                 in_steps(decoder)
             }
+            // Some servers leave zlib's wrapper off, and browsers accept that.
             Self::Deflate => {
-                let mut decoder = ZlibDecoder::new(input);
+                let decoded = async move {
+                    match input.fill_buf().await {
+                        Ok([first, ..]) if first & 0x0f != ZLIB_METHOD => in_steps(DeflateDecoder::new(input)),
+                        Ok(_) => {
+                            let mut decoder = ZlibDecoder::new(input);
+                            decoder.multiple_members(true);
+                            in_steps(decoder)
+                        }
+                        Err(error) => Box::pin(stream::iter([Err(error)])),
+                    }
+                };
+                Box::pin(stream::once(decoded).flatten())
+            }
+            Self::Zstd => {
+                let mut decoder = ZstdDecoder::new(input);
                 decoder.multiple_members(true);
                 in_steps(decoder)
             }
@@ -182,6 +202,26 @@ impl Coding {
             }
         }
     }
+}
+
+/// The plain form of a request's body, or why there is none.
+pub async fn decode_request(headers: &HeaderMap, body: Bytes) -> Result<Bytes, String> {
+    let names = names(headers);
+    if names.is_empty() || body.is_empty() {
+        return Ok(body);
+    }
+    let fault = |what: &str| format!("the request has `Content-Encoding: {}`, {what}", shown(&names));
+    let codings = Coding::all_of(headers).map_err(|_| fault("which mcp-lab cannot decode"))?;
+    let sent: Chunks = Box::pin(stream::iter([Ok(body)]));
+    let mut chunks = codings.into_iter().rev().fold(sent, |chunks, coding| coding.undo(chunks));
+    let mut plain = BytesMut::new();
+    while let Some(chunk) = chunks.next().await {
+        plain.extend_from_slice(&chunk.map_err(|_| fault("but its body is not valid in that coding"))?);
+        if plain.len() > MESSAGE_LIMIT {
+            return Err(TooLong { limit: MESSAGE_LIMIT }.to_string());
+        }
+    }
+    Ok(plain.freeze())
 }
 
 /// A few bytes may decode to gigabytes with no wait for the network, so this gives timeouts their turn.

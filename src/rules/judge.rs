@@ -65,12 +65,23 @@ fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
         let Some(view) = View::new(index, revision, rule.party, rule.transport) else { continue };
         let mut findings = Findings::default();
         (rule.check)(view, &mut findings);
+        if rule.spans_requests {
+            drop_unproven(index, &mut findings);
+        }
         found.push((rule, findings));
     }
     claims::settle(&mut found);
     let records_of = |findings: &Findings| findings.faults.iter().flat_map(|fault| &fault.evidence).copied().collect();
     let blamed = found.iter().map(|(rule, findings)| (rule.id, records_of(findings))).collect();
     found.into_iter().map(|(rule, findings)| conclude(rule, revision, findings, &blamed)).collect()
+}
+
+fn drop_unproven(index: &Index<'_>, findings: &mut Findings) {
+    let count = findings.faults.len();
+    findings.faults.retain(|fault| !fault.evidence.iter().any(|at| index.may_be_misplaced(*at)));
+    if findings.faults.len() < count {
+        findings.skip("several clients look alike, and no session says which of them sent what");
+    }
 }
 
 /// `blamed` holds the records that each rule found a fault in.

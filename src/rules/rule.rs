@@ -34,6 +34,7 @@ pub struct Rule {
     pub(super) causes: &'static [&'static str],
     pub(super) leaders: &'static [&'static str],
     pub(super) is_about_form: bool,
+    pub(super) spans_requests: bool,
     pub(super) check: fn(View<'_>, &mut Findings),
 }
 
@@ -64,6 +65,7 @@ impl Rule {
             causes: &[],
             leaders: &[],
             is_about_form: false,
+            spans_requests: false,
             check: |_, _| {},
         }
     }
@@ -99,6 +101,12 @@ impl Rule {
     /// Its faults are in how or when a reply is written, so they do not explain why a request failed.
     pub const fn about_form(self) -> Self {
         Self { is_about_form: true, ..self }
+    }
+
+    /// It holds a client to what that sent or got in another HTTP request. So it finds no fault where that
+    /// request may have been another client's.
+    pub const fn across_requests(self) -> Self {
+        Self { spans_requests: true, ..self }
     }
 
     /// The check runs once for each revision, on that revision's traffic over the rule's transport.

@@ -8,8 +8,9 @@ use foldhash::fast::RandomState;
 use serde_json::Value;
 
 use super::Record;
-use crate::jsonrpc::{Id, Kind};
+use crate::jsonrpc::{Code, Id, Kind};
 use crate::mcp::Party;
+use crate::mcp::outcome::is_turned_away;
 
 /// A message and the record that holds it.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +27,8 @@ pub struct Call<'a> {
     /// The request or notification.
     pub request: Option<Located<'a>>,
     pub response: Option<Located<'a>>,
+    /// The HTTP status with which the server turned the client's message away, and did not act on it.
+    pub refusal: Option<u16>,
 }
 
 impl<'a> Call<'a> {
@@ -45,25 +48,45 @@ pub fn pair(records: &[Record]) -> Vec<Call<'_>> {
 pub(super) fn pair_by(records: &[Record], messages: fn(&Record) -> &[Value]) -> Vec<Call<'_>> {
     let mut calls: Vec<Call<'_>> = Vec::new();
     let mut open = OpenRequests::default();
+    let refusals = refusals(records);
     for (index, record) in records.iter().enumerate() {
+        let posted_in = record.exchange.filter(|_| record.sender == Party::Client);
+        let refusal = posted_in.and_then(|exchange| refusals.get(&(record.conversation(), exchange)).copied());
         for message in messages(record) {
             let here = Some(Located { index, record, message });
             let id = Id::of(message);
             match Kind::of(message) {
                 Some(Kind::Request) => {
                     open.ask(record, id, calls.len());
-                    calls.push(Call { request: here, response: None });
+                    calls.push(Call { request: here, response: None, refusal });
                 }
-                Some(Kind::Notification) => calls.push(Call { request: here, response: None }),
+                Some(Kind::Notification) => calls.push(Call { request: here, response: None, refusal }),
+                // The server's request stays open for the client's next try.
+                Some(Kind::Response) if refusal.is_some() => {
+                    calls.push(Call { request: None, response: here, refusal })
+                }
                 Some(Kind::Response) => match open.answer(record, id) {
                     Some(call) => calls[call].response = here,
-                    None => calls.push(Call { request: None, response: here }),
+                    None => calls.push(Call { request: None, response: here, refusal }),
                 },
                 None => {}
             }
         }
     }
     calls
+}
+
+/// [`Record::conversation`] and the number of an exchange in it.
+type ExchangeKey<'a> = ((Option<&'a str>, &'a str, Option<u64>), u64);
+
+/// The status of each exchange that the server turned away.
+fn refusals(records: &[Record]) -> HashMap<ExchangeKey<'_>, u16, RandomState> {
+    let refusal = |record| {
+        let (key, status) = ((Record::conversation(record), record.exchange?), record.http.as_ref()?.status?);
+        let code = || record.messages().first()?["error"]["code"].as_i64().map(Code);
+        (status >= 300 && is_turned_away(status, code())).then_some((key, status))
+    };
+    records.iter().filter_map(refusal).collect()
 }
 
 /// The requests that have no response yet, each with a label of the caller's, such as its index.

@@ -1,11 +1,11 @@
 //! A transcript from the client's side: what it sent, and all that the server said in return.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::pairing::pair_by;
-use super::{Event, Located, Record};
+use super::{Call, Event, Located, Record};
 use crate::jsonrpc::{Id, Payload};
 use crate::mcp::{Party, meta, method};
 
@@ -49,14 +49,15 @@ struct Conversation {
     by_exchange: HashMap<u64, usize>,
 }
 
-/// In the order sent. Cancellations and the client's progress reports are no turns of their own.
+/// In the order sent. Cancellations and the client's progress reports are no turns of their own, nor is a try that
+/// HTTP turned away and that was made again.
 ///
 /// On stdio nothing says which request a log message belongs to. It goes to the latest open
 /// one, or else counts as following the latest turn.
 pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
     let mut turns: Vec<Turn<'_>> = Vec::new();
     let mut conversations: HashMap<_, Conversation> = HashMap::new();
-    for call in pair_by(records, outlines) {
+    for call in without_repeated_tries(pair_by(records, outlines)) {
         let Some(sent) = call.request else { continue };
         let conversation = conversations.entry(sent.record.conversation()).or_default();
         let is_over = |turn: &mut usize| turns[*turn].response.is_none_or(|response| response.index < sent.index);
@@ -167,6 +168,27 @@ impl Conversation {
         };
         Some((cause, if is_in_reply { Stream::Reply } else { Stream::Standalone }))
     }
+}
+
+/// The next try may have a new id, or come in a new session.
+fn without_repeated_tries(calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
+    let refused: HashSet<_> = calls.iter().filter(|call| call.refusal.is_some()).filter_map(Call::method).collect();
+    if refused.is_empty() {
+        return calls;
+    }
+    let mut later = HashSet::new();
+    let is_last_try = |call: &Call<'_>| {
+        let Some(sent) = call.request.filter(|_| call.method().is_some_and(|method| refused.contains(method))) else {
+            return true;
+        };
+        let mut params = sent.message["params"].as_object().cloned().unwrap_or_default();
+        params.shift_remove("_meta");
+        let asked = (sent.record.run.clone(), sent.record.server.clone(), sent.message["method"].clone(), params);
+        later.insert(asked) || call.refusal.is_none()
+    };
+    let mut kept: Vec<_> = calls.into_iter().rev().filter(is_last_try).collect();
+    kept.reverse();
+    kept
 }
 
 fn outlines(record: &Record) -> &[Value] {

@@ -1,27 +1,41 @@
 //! The reverse proxy.
 
+mod client;
+mod clients;
+mod destination;
+mod endpoint_event;
 mod recording;
+mod route;
+mod sender;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once};
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyDataStream, BodyExt};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
-use url::{Position, Url};
+use url::Url;
 
 use super::RecordWriter;
-use crate::framing::MESSAGE_LIMIT;
-use crate::net::coding::{Coding, ReplyBody};
+use crate::framing::{MESSAGE_LIMIT, TooLong};
+use crate::net::coding::{self, Coding, ReplyBody};
 use crate::net::listener::{Body, Listener, Peer};
 use crate::net::tls::TlsOptions;
-use crate::net::{self, client, cookie_header};
+use crate::net::{self, cookie_header};
+use crate::sys::lock;
 use crate::transport::{Endpoint, Recorder};
-use recording::{Connections, Recording};
+use clients::Clients;
+use destination::Journal;
+use recording::{Forwarded, Recording};
+use route::{Address, Route};
+
+/// On the proxy it leads to the URL that the user gave, whatever its path.
+const USUAL_PATH: &str = "/mcp";
 
 /// These describe one hop, and not the message.
 const HOP_HEADERS: [&str; 8] = [
@@ -38,8 +52,11 @@ const HOP_HEADERS: [&str; 8] = [
 pub struct Proxy {
     upstream: Endpoint,
     client: reqwest::Client,
-    connections: Connections,
-    on_failure: Box<dyn Fn(&str) + Send + Sync>,
+    journal: Arc<Journal>,
+    /// The server has redirected to [`USUAL_PATH`], which must then stand for itself.
+    has_usual_path: AtomicBool,
+    other_origin_warning: Once,
+    warn: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,21 +64,23 @@ pub struct Proxy {
 pub struct SetupError(String);
 
 impl Proxy {
-    /// `on_failure` is told why, whenever the server cannot be reached.
+    /// `warn` is told what the user should know, such as why the server cannot be reached.
     pub fn new(
         upstream: Endpoint,
         tls: &TlsOptions,
         (recorder, name): (&Recorder, &str),
         writer: RecordWriter,
-        on_failure: impl Fn(&str) + Send + Sync + 'static,
+        warn: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, SetupError> {
-        let builder = client::builder(&upstream.url, tls).map_err(|error| SetupError(error.to_string()))?;
+        let builder = net::client::builder(&upstream.url, tls).map_err(|error| SetupError(error.to_string()))?;
         let client = builder.redirect(reqwest::redirect::Policy::none()).build();
         Ok(Self {
-            client: client.map_err(|error| SetupError(client::describe(&error)))?,
-            connections: Connections::new(recorder, name, &upstream.url, writer),
+            client: client.map_err(|error| SetupError(net::client::describe(&error)))?,
+            journal: Arc::new(Journal::new(Clients::new(recorder, name, &upstream.url), writer)),
             upstream,
-            on_failure: Box::new(on_failure),
+            has_usual_path: false.into(),
+            other_origin_warning: Once::new(),
+            warn: Box::new(warn),
         })
     }
 
@@ -81,33 +100,39 @@ impl Proxy {
         if let Some(reason) = self.refusal(&head, &our_origin, on_loopback) {
             return plain(StatusCode::FORBIDDEN, reason);
         }
+        let Some(route) = self.route(&head, &our_origin) else {
+            return plain(StatusCode::BAD_REQUEST, "the request's Host is no host name");
+        };
         let Ok((start, rest)) = read_start(body).await else {
             return plain(StatusCode::BAD_REQUEST, "the request's body was cut short");
         };
-        let url = self.url_for(&head);
         let mut headers = end_to_end(head.headers.clone());
         headers.remove(header::HOST);
         // The client may take a coding that we could not record, and with no header the server may use any.
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         self.add_own_headers(&mut headers);
-        let whole = rest.is_none().then_some(&start);
-        let mut recording = self.connections.begin(&head.method, &url, &headers, whole);
+        let body = match rest {
+            None => coding::decode_request(&headers, start.clone()).await,
+            Some(_) => Err(TooLong { limit: MESSAGE_LIMIT }.to_string()),
+        };
+        let forwarded = Forwarded { socket: peer.client, verb: &head.method, route: &route, headers: &headers, body };
+        let recording = Recording::begin(&self, forwarded);
 
-        let request = self.client.request(head.method, url).headers(headers);
+        let request = self.client.request(head.method, route.theirs.clone()).headers(headers);
         let request = match rest {
             Some(rest) => request.body(reqwest::Body::wrap_stream(stream::iter([Ok(start)]).chain(rest))),
             None if start.is_empty() => request,
             None => request.body(start),
         };
         match request.send().await {
-            Ok(reply) => self.relay(reply, recording, &our_origin),
+            Ok(reply) => self.relay(reply, recording, &route),
             Err(error) => {
-                let cause = client::describe(&error);
-                if let Some(recording) = &mut recording {
-                    recording.exchange.fail(&cause);
+                let cause = net::client::describe(&error);
+                if let Some(recording) = recording {
+                    recording.fail(&cause);
                 }
                 let reason = format!("{} could not be reached: {cause}", self.upstream);
-                (self.on_failure)(&reason);
+                (self.warn)(&reason);
                 plain(StatusCode::BAD_GATEWAY, &reason)
             }
         }
@@ -123,17 +148,19 @@ impl Proxy {
         }
     }
 
-    fn relay(&self, reply: reqwest::Response, mut recording: Option<Recording>, our_origin: &str) -> Response<Body> {
-        if let Some(recording) = &mut recording {
-            self.connections.reply(recording, &reply);
-        }
+    fn relay(&self, reply: reqwest::Response, recording: Option<Recording>, route: &Route) -> Response<Body> {
+        let recording = recording.and_then(|recording| recording.reply(&reply));
         let (status, mut headers) = (reply.status(), end_to_end(reply.headers().clone()));
         // A client that followed a redirect to the server itself would leave the recording.
-        let location = headers.get(header::LOCATION).and_then(|location| Url::parse(location.to_str().ok()?).ok());
-        if let Some(url) = location.filter(|url| url.origin() == self.upstream.url.origin())
-            && let Ok(ours) = HeaderValue::try_from(format!("{our_origin}{}", &url[Position::BeforePath..]))
-        {
-            headers.insert(header::LOCATION, ours);
+        if let Some(moved) = location(&reply, route) {
+            let is_from_endpoint = route.theirs.path() == self.upstream.url.path();
+            self.has_usual_path.fetch_or(is_from_endpoint && moved.ours.path() == USUAL_PATH, Relaxed);
+            if let Some(ours) = HeaderValue::try_from(moved.ours.as_str()).ok().filter(|_| moved.needs_rewriting) {
+                headers.insert(header::LOCATION, ours);
+            }
+        }
+        if recording.as_ref().is_some_and(Recording::may_rewrite) {
+            headers.remove(header::CONTENT_LENGTH);
         }
         let body = if reply.content_length() == Some(0) {
             Body::default()
@@ -164,19 +191,45 @@ impl Proxy {
         }
     }
 
-    /// The same path on the server. `/mcp` leads to the URL that the user gave, whatever its path.
-    fn url_for(&self, head: &Parts) -> Url {
-        let mut url = self.upstream.url.clone();
-        let path = head.uri.path();
-        let is_endpoint = path == "/mcp" || path == url.path();
+    /// Every request goes to the server's origin, and but for [`USUAL_PATH`] to the same path there.
+    fn route(&self, head: &Parts, our_origin: &str) -> Option<Route> {
+        let (path, query) = (head.uri.path(), head.uri.query());
+        let mut ours = Url::parse(our_origin).ok()?;
+        ours.set_path(path);
+        ours.set_query(query);
+        let is_post_address = || head.method == Method::POST && lock(&self.journal.clients).is_post_address(&ours);
+        let mut theirs = self.upstream.url.clone();
+        let is_endpoint =
+            path == theirs.path() || (path == USUAL_PATH && !self.has_usual_path.load(Relaxed) && !is_post_address());
         if !is_endpoint {
-            url.set_path(path);
+            theirs.set_path(path);
         }
-        if !is_endpoint || head.uri.query().is_some() {
-            url.set_query(head.uri.query());
+        if !is_endpoint || query.is_some() {
+            theirs.set_query(query);
         }
-        url
+        Some(Route { ours, theirs })
     }
+
+    /// Whether a URL of the server's is where it serves MCP, or its root.
+    fn is_endpoint(&self, url: &Url) -> bool {
+        [self.upstream.url.path().trim_end_matches('/'), ""].contains(&url.path().trim_end_matches('/'))
+    }
+
+    fn warn_of_other_origin(&self, origin: &str) {
+        self.other_origin_warning.call_once(|| {
+            let server = self.upstream.url.origin().ascii_serialization();
+            (self.warn)(&format!(
+                "the server's `endpoint` event names another origin, {origin}; nothing is sent there, and the \
+                 client's messages go to the same path at {server}"
+            ));
+        });
+    }
+}
+
+/// Where a reply points, if that is on the server itself.
+fn location(reply: &reqwest::Response, route: &Route) -> Option<Address> {
+    let written = reply.headers().get(header::LOCATION)?.to_str().ok()?;
+    route.resolve(written).filter(|address| address.other_origin.is_none())
 }
 
 type Relay = (ReplyBody, Option<Recording>);

@@ -1,112 +1,189 @@
-//! Turns the exchanges that pass the proxy into records.
+//! Turns an exchange that passes the proxy into records.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method};
+use http::{HeaderMap, Method, header};
 use memchr::memmem;
-use url::Url;
 
-use crate::framing::{MESSAGE_LIMIT, TooLong};
+use super::Proxy;
+use super::destination::Destination;
+use super::endpoint_event::EndpointRewriter;
+use super::route::Route;
+use super::sender::{Act, Sender, detached};
 use crate::jsonrpc::Payload;
-use crate::mcp::headers::{METHOD, SESSION_ID};
-use crate::mcp::method;
+use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID, names_media_type};
 use crate::net::coding::{BodyError, Coding, ReplyBody};
-use crate::proxy::RecordWriter;
 use crate::sys::lock;
-use crate::transcript::{Event, TransportKind};
-use crate::transport::{Exchange, Recorder, Tap, reply_head, request_head};
+use crate::transcript::{Event, Http, TransportKind};
+use crate::transport::{Exchange, reply_head, request_head};
 
-const MOST_SESSIONS: usize = 10_000;
+/// How long the records of a GET wait for an `endpoint` event to say whose they are.
+const ENDPOINT_WAIT: Duration = Duration::from_secs(1);
+/// A stream at another path that brings this many bytes and no `endpoint` event is not MCP.
+const MOST_BEFORE_ENDPOINT: u64 = 64 << 10;
 
-/// Tells clients apart as far as HTTP allows: by session id, and otherwise by their openings.
-pub struct Connections {
-    recorder: Recorder,
-    name: String,
-    endpoint: Url,
-    writer: RecordWriter,
-    sessions: Mutex<HashMap<Vec<u8>, Tap>>,
-    /// The latest client with a handshake, and the latest without.
-    latest: Mutex<[Option<Tap>; 2]>,
+/// A request as it is forwarded.
+pub struct Forwarded<'a> {
+    pub socket: SocketAddr,
+    pub verb: &'a Method,
+    pub route: &'a Route,
+    pub headers: &'a HeaderMap,
+    /// Decoded, or else why it cannot be recorded.
+    pub body: Result<Bytes, String>,
 }
 
 /// An exchange that is being recorded.
 pub struct Recording {
-    tap: Tap,
-    pub exchange: Exchange,
+    proxy: Arc<Proxy>,
+    route: Route,
+    destination: Arc<Destination>,
+    exchange: Exchange,
+    /// If not, it is a GET of another path, which counts only if it turns out to be a stream of MCP.
+    is_mcp: bool,
+    /// It is a GET as a client of HTTP+SSE sends it.
+    looks_like_sse: bool,
+    is_stream: bool,
+    rewriter: Option<EndpointRewriter>,
     /// What is left of a body of known length. Our listener stops reading one at its last byte, and never sees its end.
     length: Option<u64>,
 }
 
-impl Connections {
-    pub fn new(recorder: &Recorder, name: &str, endpoint: &Url, writer: RecordWriter) -> Self {
-        let (recorder, name, endpoint) = (recorder.clone(), name.to_owned(), endpoint.clone());
-        Self { recorder, name, endpoint, writer, sessions: Mutex::default(), latest: Mutex::default() }
-    }
-
-    /// Records a request. Its body is `None` if that is too long to hold.
-    /// What is not MCP, such as a token request, is none of our business.
-    pub fn begin(&self, verb: &Method, url: &Url, headers: &HeaderMap, body: Option<&Bytes>) -> Option<Recording> {
-        let holds = |text: &str| body.is_some_and(|body| memmem::find(body, text.as_bytes()).is_some());
-        let is_endpoint = [self.endpoint.path().trim_end_matches('/'), ""].contains(&url.path().trim_end_matches('/'));
-        if !is_endpoint && !holds("\"jsonrpc\"") {
+impl Recording {
+    /// Records a request. What is not MCP, such as a token request, is none of our business.
+    pub fn begin(proxy: &Arc<Proxy>, request: Forwarded<'_>) -> Option<Self> {
+        let Forwarded { socket, verb, route, headers, body } = request;
+        let bytes = body.as_deref().unwrap_or_default();
+        let is_mcp = proxy.is_endpoint(&route.theirs)
+            || (headers.contains_key(SESSION_ID) && verb != Method::POST)
+            || memmem::find(bytes, b"\"jsonrpc\"").is_some()
+            || lock(&proxy.journal.clients).is_post_address(&route.ours);
+        if !is_mcp && verb != Method::GET {
             return None;
         }
-        let payload = body.cloned().map(Payload::new);
-        // The search spares most bodies from being parsed.
-        let may_open = is_endpoint && (holds("initialize\"") || holds("discover\""));
-        let tap = self.tap_for(headers, may_open && payload.as_ref().is_some_and(has_opening));
-        let event = payload.map_or_else(|| Event::Limit(TooLong { limit: MESSAGE_LIMIT }.to_string()), Event::body);
-        let (writer, its_tap) = (self.writer.clone(), tap.clone());
-        let store = move |record| writer.write(&its_tap, record);
-        let exchange = Exchange::begin(tap.next_exchange(), request_head(verb, url.as_str(), headers), event, store);
-        Some(Recording { tap, exchange, length: None })
+        let sender = Sender::of(socket, verb, headers, bytes);
+        let accept = headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
+        let looks_like_sse = accept.is_some_and(|accept| names_media_type(accept, EVENT_STREAM))
+            && sender.version.is_none()
+            && !headers.contains_key(LAST_EVENT_ID);
+        let destination = Arc::new(Destination::new(proxy.journal.clone(), sender, route.ours.clone()));
+        if !may_open_sse(&destination.sender) {
+            destination.give_to_likeliest();
+        } else if is_mcp {
+            let (proxy, waiting) = (proxy.clone(), Arc::downgrade(&destination));
+            tokio::spawn(async move {
+                tokio::time::sleep(ENDPOINT_WAIT).await;
+                waiting.upgrade().inspect(|destination| settle(&proxy, destination, looks_like_sse));
+            });
+        }
+        let head = Http { client_address: Some(socket), ..request_head(verb, route.theirs.as_str(), headers) };
+        let event = body.map_or_else(Event::Limit, |body| Event::body(Payload::new(body)));
+        let its_destination = destination.clone();
+        let store = move |record| its_destination.store(record);
+        Some(Self {
+            exchange: Exchange::begin(proxy.journal.next_exchange(), head, event, store),
+            proxy: proxy.clone(),
+            route: route.clone(),
+            destination,
+            is_mcp,
+            looks_like_sse,
+            is_stream: false,
+            rewriter: None,
+            length: None,
+        })
     }
 
-    pub fn reply(&self, recording: &mut Recording, reply: &reqwest::Response) {
-        if let Some(id) = reply.headers().get(SESSION_ID) {
-            let mut sessions = lock(&self.sessions);
-            if sessions.len() >= MOST_SESSIONS {
-                sessions.clear();
-            }
-            sessions.insert(id.as_bytes().to_vec(), recording.tap.clone());
+    /// The server could not be reached.
+    pub fn fail(mut self, cause: &str) {
+        self.exchange.fail(cause);
+        if let Some(client) = self.destination.client() {
+            client.note_reply(&self.destination.sender.act, None, false);
         }
-        recording.exchange.reply(reply_head(reply));
-        recording.length = reply.content_length();
-        match Coding::all_of(reply.headers()) {
-            _ if recording.length == Some(0) => {}
+    }
+
+    /// Records the head of the reply. `None` if that shows the exchange not to be MCP.
+    pub fn reply(mut self, reply: &reqwest::Response) -> Option<Self> {
+        let (head, codings) = (reply_head(reply), Coding::all_of(reply.headers()));
+        self.is_stream = head.headers.has_content_type(EVENT_STREAM);
+        if may_open_sse(&self.destination.sender) && self.is_stream && codings.is_ok() {
+            self.rewriter = Some(EndpointRewriter::new());
+        } else if self.is_mcp {
+            self.settle();
+        } else {
+            return None;
+        }
+        self.learn_from(reply);
+        self.exchange.reply(head);
+        self.length = reply.content_length();
+        match codings {
+            _ if self.length == Some(0) => {}
             Ok(codings) if codings.is_empty() => {}
             // It is passed on decoded, with no length.
-            Ok(_) => recording.length = None,
-            Err(unknown) => recording.exchange.stop_reading(unknown.to_string()),
+            Ok(_) => self.length = None,
+            Err(unknown) => self.exchange.stop_reading(unknown.to_string()),
         }
-        recording.push(b"");
+        self.push(b"");
+        Some(self)
     }
 
-    fn tap_for(&self, headers: &HeaderMap, opens: bool) -> Tap {
-        if let Some(tap) = headers.get(SESSION_ID).and_then(|id| lock(&self.sessions).get(id.as_bytes()).cloned()) {
-            return tap;
-        }
-        let latest = &mut lock(&self.latest)[usize::from(headers.contains_key(METHOD))];
-        if opens {
-            *latest = None;
-        }
-        latest
-            .get_or_insert_with(|| self.recorder.open(&self.name, TransportKind::Http, self.endpoint.as_str()))
-            .clone()
+    /// Whether [`Self::read`] may give other bytes than it reads.
+    pub fn may_rewrite(&self) -> bool {
+        self.rewriter.is_some()
     }
-}
 
-impl Recording {
-    /// Reads and records the next piece of the reply.
+    /// Reads and records the next piece of the reply, and gives what the client is to get.
     pub async fn read(&mut self, body: &mut ReplyBody) -> Result<Option<Bytes>, BodyError> {
-        let chunk = self.exchange.read(body).await?;
-        match &chunk {
-            Some(chunk) => self.push(chunk),
-            None => drop(self.exchange.complete()),
+        let Some(chunk) = self.exchange.read(body).await? else {
+            self.exchange.complete();
+            return Ok(self.rewriter.take().map(EndpointRewriter::finish));
+        };
+        self.push(&chunk);
+        let Some(mut rewriter) = self.rewriter.take() else { return Ok(Some(chunk)) };
+        let chunk = rewriter.pass(&chunk, |address| self.take_post_address(address));
+        if rewriter.has_seen_message() && self.is_mcp {
+            self.settle();
         }
-        Ok(chunk)
+        if !self.is_mcp && rewriter.bytes_passed() > MOST_BEFORE_ENDPOINT {
+            // This ends the records that are held, and they are never written.
+            self.exchange.complete();
+            return Ok(Some([chunk, rewriter.finish()].concat().into()));
+        }
+        self.rewriter = Some(rewriter);
+        Ok(Some(chunk))
+    }
+
+    fn learn_from(&self, reply: &reqwest::Response) {
+        let Some(client) = self.destination.client() else { return };
+        let session = reply.headers().get(SESSION_ID);
+        client.note_reply(&self.destination.sender.act, Some(reply.status()), session.is_some());
+        let mut clients = lock(&self.proxy.journal.clients);
+        if let Some(id) = session {
+            clients.add_session(detached(id), &client);
+        }
+        if client.tap.transport() == TransportKind::Sse
+            && self.destination.sender.act != Act::Listen
+            && let Some(moved) = super::location(reply, &self.route)
+        {
+            clients.add_post_address(&moved.ours, &client);
+        }
+    }
+
+    /// Gives the address that the client is to see in place of this one, if any.
+    fn take_post_address(&mut self, written: &str) -> Option<String> {
+        self.is_mcp = true;
+        let client = self.destination.give_to_new_sse_client();
+        let address = self.route.resolve(written)?;
+        lock(&self.proxy.journal.clients).add_post_address(&address.ours, &client);
+        if let Some(origin) = &address.other_origin {
+            self.proxy.warn_of_other_origin(origin);
+        }
+        address.needs_rewriting.then(|| address.ours.into())
+    }
+
+    fn settle(&self) {
+        settle(&self.proxy, &self.destination, self.looks_like_sse);
     }
 
     fn push(&mut self, chunk: &[u8]) {
@@ -118,6 +195,29 @@ impl Recording {
     }
 }
 
-fn has_opening(payload: &Payload) -> bool {
-    payload.messages().iter().any(|message| message["method"].as_str().is_some_and(method::is_opening))
+impl Drop for Recording {
+    fn drop(&mut self) {
+        if self.is_mcp {
+            self.settle();
+        }
+        if let Some(client) = self.destination.client() {
+            client.note_end(&self.destination.sender.act, self.is_stream);
+        }
+    }
+}
+
+fn may_open_sse(sender: &Sender) -> bool {
+    sender.act == Act::Listen && sender.session.is_none()
+}
+
+/// Decides whose a GET is when no `endpoint` event has.
+fn settle(proxy: &Proxy, destination: &Destination, looks_like_sse: bool) {
+    if destination.client().is_some() {
+        return;
+    }
+    if looks_like_sse && !lock(&proxy.journal.clients).expects(&destination.sender) {
+        destination.give_to_new_sse_client();
+    } else {
+        destination.give_to_likeliest();
+    }
 }

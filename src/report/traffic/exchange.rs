@@ -19,6 +19,8 @@ pub struct Exchange<'a> {
 pub enum Status {
     Answered(Outcome),
     Unanswered,
+    /// HTTP turned the request away with this status, so no answer is due.
+    Refused(u16),
     Notification,
     /// Something that is no message and no fault, such as a line of stderr.
     Note,
@@ -80,7 +82,9 @@ impl<'a> Exchange<'a> {
     pub fn status(&self) -> Status {
         match (self.request(), self.response()) {
             (_, Some(response)) => Status::Answered(Outcome::of_response(response)),
-            (Some(request), None) if Kind::of(request) == Some(Kind::Request) => Status::Unanswered,
+            (Some(request), None) if Kind::of(request) == Some(Kind::Request) => {
+                self.call.and_then(|call| call.refusal).map_or(Status::Unanswered, Status::Refused)
+            }
             (Some(_), None) => Status::Notification,
             (None, None) => match &self.record.event {
                 Event::Open { .. } | Event::Stderr(_) => Status::Note,
@@ -124,6 +128,7 @@ impl Status {
             Self::Answered(Outcome::ToolError) => "tool_error",
             Self::Answered(Outcome::Error) => "error",
             Self::Unanswered => "unanswered",
+            Self::Refused(_) => "refused",
             Self::Notification => "notification",
             Self::Note => "note",
             Self::Fault => "fault",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::exchange::{Exchange, milliseconds};
+use super::exchange::{Exchange, Status, milliseconds};
 use super::text::duration;
 use crate::report::kit::{Shape, Table, Text, Tone, terminal};
 use crate::sys::text::excerpt;
@@ -34,7 +34,7 @@ impl Summary {
     }
 
     pub fn add(&mut self, exchange: &Exchange<'_>) {
-        let Some(tool) = exchange.tool() else { return };
+        let Some(tool) = exchange.tool().filter(|_| !matches!(exchange.status(), Status::Refused(_))) else { return };
         let row = self.rows.entry((exchange.record.server.clone(), tool.to_owned())).or_default();
         row.calls += 1;
         row.errors += usize::from(exchange.has_failed());

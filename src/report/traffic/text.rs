@@ -76,6 +76,7 @@ impl Printer {
             Status::Answered(Outcome::ToolError) => (RED, "tool error"),
             Status::Answered(Outcome::Error) => (RED, "error"),
             Status::Unanswered => (YELLOW, "no answer"),
+            Status::Refused(status) => return format!("{out}{indent}  {YELLOW}refused with HTTP {status}{YELLOW:#}\n"),
             Status::Notification | Status::Note | Status::Fault => return out,
         };
         let Some(response) = call.response else {

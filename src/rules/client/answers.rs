@@ -15,12 +15,14 @@ pub const RULES: &[Rule] = &[
     Rule::must("elicitation/client-capability-declared", CLIENT.since(V2025_06_18), "client/elicitation#capabilities")
         .says("A client that answers elicitation has declared it.", "Add elicitation to the client's capabilities.")
         .needs("an answer to an elicitation")
+        .across_requests()
         .check(|view, found| require_declared(view, found, ELICIT))
         .trips(&["@ 2025-11-25 | client {} ; < 1 elicitation/create {} ; > 1 {action:'cancel'}"])
         .passes(&["@ 2025-11-25 ; < 1 elicitation/create {} ; > 1 {action:'cancel'}"]),
     Rule::must("elicitation/client-result-shape", CLIENT.since(V2025_06_18), "schema#elicitresult")
         .says("An answer's action is accept, decline or cancel, and its content is flat.", "Send strings, numbers and booleans, and leave empty fields out.")
         .needs("an answer to an elicitation")
+        .across_requests()
         .check(|view, found| require_shape(view, found, ELICIT))
         .trips(&[
             "@ 2025-06-18 ; < 1 elicitation/create {} ; > 1 {action:'accept',content:{a:['b']}}",
@@ -32,18 +34,21 @@ pub const RULES: &[Rule] = &[
         .says("Accepted content is valid under the requestedSchema.", "Validate the form before sending it.")
         .needs("an accepted form")
         .yields_to(&["elicitation/client-result-shape"])
+        .across_requests()
         .check(form_content_valid)
         .trips(&["@ 2025-11-25 ; < 1 elicitation/create {requestedSchema:{required:['a']}} ; > 1 {action:'accept'}"])
         .passes(&["@ 2025-11-25 ; < 1 elicitation/create {requestedSchema:{required:['a']}} ; > 1 {action:'accept',content:{a:1}}"]),
     Rule::must("elicitation/client-undeclared-mode", HANDSHAKE_CLIENT.since(V2025_11_25), ELICITATION_ERRORS)
         .says("An elicitation in a mode that was not declared gets error -32602.", "Compare the mode with your capabilities first.")
         .needs("an elicitation in an undeclared mode")
+        .across_requests()
         .check(undeclared_mode)
         .trips(&["@ | client {elicitation:{}} ; < 1 elicitation/create {mode:'url'} ; > 1 {action:'decline'}"])
         .passes(&["@ | client {elicitation:{url:{}}} ; < 1 elicitation/create {} ; > 1 error -32602"]),
     Rule::must("sampling/client-capability-declared", CLIENT, "client/sampling#capabilities")
         .says("A client that answers sampling has declared it.", "Add sampling to the client's capabilities.")
         .needs("an answer to a sampling request")
+        .across_requests()
         .check(|view, found| require_declared(view, found, SAMPLE))
         .trips(&["@ | client {} ; > 1 tools/call ; < 1 {resultType:'input_required',inputRequests:{k:{method:'sampling/createMessage'}}}
                   > 2 tools/call {inputResponses:{k:{}}}"])
@@ -51,18 +56,21 @@ pub const RULES: &[Rule] = &[
     Rule::must("sampling/client-result-shape", CLIENT, "schema#createmessageresult")
         .says("A sampling result has a model, a role and well-formed content.", "Name the model, and send content as a block, not a string.")
         .needs("an answer to a sampling request")
+        .across_requests()
         .check(|view, found| require_shape(view, found, SAMPLE))
         .trips(&["@ 2025-11-25 ; < 1 sampling/createMessage {} ; > 1 {model:'m',role:'assistant',content:'hi'}"])
         .passes(&["@ 2025-11-25 ; < 1 sampling/createMessage {} ; > 1 {model:'m',role:'assistant',content:{type:'text',text:'hi'}}"]),
     Rule::must("sampling/client-undeclared-tools", HANDSHAKE_CLIENT.since(V2025_11_25), SAMPLING_PARAMS)
         .says("Without sampling.tools, a request with tools or toolChoice gets an error.", "Refuse it rather than drop the tools.")
         .needs("a sampling request with tools that the client did not declare")
+        .across_requests()
         .check(undeclared_tools)
         .trips(&["@ | client {sampling:{}} ; < 1 sampling/createMessage {tools:[]} ; > 1 {}"])
         .passes(&["@ | client {sampling:{}} ; < 1 sampling/createMessage {toolChoice:{}} ; > 1 error -32600"]),
     Rule::must("sampling/client-tool-choice", CLIENT.since(V2025_11_25), "client/sampling#tool-choice-modes")
         .says("A result uses no tool under the mode none, and some tool under required.", "Pass toolChoice on to the model.")
         .needs("an answer to a sampling request with toolChoice")
+        .across_requests()
         .check(tool_choice)
         .trips(&[
             "@ 2025-11-25 ; < 1 sampling/createMessage {toolChoice:{mode:'none'}} ; > 1 {content:[{type:'tool_use'}]}",
@@ -73,6 +81,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("sampling/client-bad-tool-history", HANDSHAKE_CLIENT.since(V2025_11_25), SAMPLING_ERRORS)
         .says("A request whose tool results are missing, or mixed with other blocks, gets error -32602.", "Check the messages before calling the model.")
         .needs("a sampling request with a broken tool history")
+        .across_requests()
         .check(bad_tool_history)
         .trips(&[
             "< 1 sampling/createMessage {messages:[{content:{type:'tool_use',id:'a'}},{content:{type:'text'}}]} ; > 1 {}",
@@ -83,18 +92,21 @@ pub const RULES: &[Rule] = &[
     Rule::should("sampling/client-rejection-code", HANDSHAKE_CLIENT.since(V2025_11_25), SAMPLING_ERRORS)
         .says("A sampling request that the user turns down gets error -1.", "Use -1, so that the server can tell a refusal from a failure.")
         .needs("an error that says the user turned sampling down")
+        .across_requests()
         .check(rejection_code)
         .trips(&["< 1 sampling/createMessage {} ; > 1 error {code:-32603,message:'Declined by the user'}"])
         .passes(&["< 1 sampling/createMessage {} ; > 1 error {code:-1,message:'The user refused'}"]),
     Rule::must("roots/client-capability-declared", CLIENT, "client/roots#capabilities")
         .says("A client that lists roots has declared them.", "Add roots to the client's capabilities.")
         .needs("an answer to roots/list")
+        .across_requests()
         .check(|view, found| require_declared(view, found, ROOTS_LIST))
         .trips(&["@ 2025-11-25 | client {} ; < 1 roots/list ; > 1 {roots:[]}"])
         .passes(&["@ 2025-11-25 ; < 1 roots/list ; > 1 {roots:[]}"]),
     Rule::must("roots/client-result-shape", CLIENT, "client/roots#root")
         .says("Each root's uri begins with file://.", "Turn paths into file URIs.")
         .needs("an answer to roots/list")
+        .across_requests()
         .check(roots_are_file_uris)
         .trips(&["@ 2025-11-25 ; < 1 roots/list ; > 1 {roots:[{uri:'/home'}]}", "@ 2025-11-25 ; < 1 roots/list ; > 1 {}"])
         .passes(&["@ 2025-11-25 ; < 1 roots/list ; > 1 {roots:[{uri:'file:///home'}]}"]),
@@ -102,12 +114,14 @@ pub const RULES: &[Rule] = &[
         .says("A client without roots answers roots/list with error -32601.", "Treat it as any unknown method.")
         .needs("roots/list to a client without roots")
         .yields_to(&["roots/client-capability-declared"])
+        .across_requests()
         .check(undeclared_roots_refused)
         .trips(&["@ | client {} ; < 1 roots/list ; > 1 error -32600"])
         .passes(&["@ | client {} ; < 1 roots/list ; > 1 error -32601"]),
     Rule::must("roots/client-change-announced", HANDSHAKE_CLIENT, "client/roots#root-list-changes")
         .says("With roots.listChanged declared, a change of roots is announced.", "Send notifications/roots/list_changed when they change.")
         .needs("two different lists of roots")
+        .across_requests()
         .check(roots_change_announced)
         .trips(&["< 1 roots/list ; > 1 {roots:[]} ; < 2 roots/list ; > 2 {roots:[{uri:'file:///a'}]}"])
         .passes(&["< 1 roots/list ; > 1 {roots:[]} ; > notifications/roots/list_changed ; < 2 roots/list ; > 2 {roots:[{uri:'file:///a'}]}"]),

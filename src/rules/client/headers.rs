@@ -72,6 +72,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("http/client-relists-on-mismatch", STATELESS_HTTP_CLIENT, CLIENT_BEHAVIOR)
         .says("After error -32020 about an Mcp-Param header, tools are listed again before the call is repeated.", "Fetch tools/list, then retry.")
         .needs("a call that was repeated after error -32020")
+        .across_requests()
         .check(relists_on_mismatch)
         .trips(&[listed!("string", "> 2 tools/call {name:'t',arguments:{a:'b'}} ; < 2 error -32020 | 400 ; > 3 tools/call {name:'t'}")])
         .passes(&["> 1 tools/call {name:'t'} ; < 1 error {code:-32020,message:'Mcp-Param-A is missing'} | 400 ; > 2 tools/list"]),

@@ -46,10 +46,22 @@ pub const RULES: &[Rule] = &[
     Rule::must("jsonrpc/client-id-unique-in-session", HANDSHAKE_CLIENT, "basic/index#requests")
         .says("No two requests of a session have the same id.", "Take ids from one counter for the whole session.")
         .check(either::request_id_unique)
-        .trips(&["> 1 ping ; < 1 {} ; > 1 ping"])
-        .passes(&["> 1 ping ; > '1' ping ; @ ; > 1 ping"]),
+        .trips(&[
+            "> 1 ping ; < 1 {} ; > 1 ping",
+            "@ http ; > 1 ping ; < 1 {} ; > 1 ping",
+            "@ http ; > 1 ping ; < | 500 ; > 1 ping",
+            "@ http ; > 1 ping ; < | 401 ; > 1 ping ; < 1 {} ; > 1 ping",
+            "@ http ; @ http ; > 1 ping ; > 1 ping ; > 1 ping",
+            "@ http | session a ; @ http | session b ; > 1 ping ; > 1 ping",
+        ])
+        .passes(&[
+            "> 1 ping ; > '1' ping ; @ ; > 1 ping",
+            "@ http ; @ http ; > 1 ping ; > 1 ping",
+            "@ http ; > 1 ping ; < | 401 ; > 1 ping ; < | 403 ; > 1 ping ; < | 307 ; > 1 ping ; < broken ; > 1 ping",
+        ]),
     Rule::must("jsonrpc/client-id-unique-in-flight", STATELESS_CLIENT, "basic/index#requests")
         .says("No two open requests have the same id.", "Take ids from a counter.")
+        .across_requests()
         .check(id_unique_in_flight)
         .trips(&["> 1 tools/list ; > 1 prompts/list"])
         .passes(&["> 1 tools/list ; < 1 {} ; > 1 prompts/list"]),
@@ -62,6 +74,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("jsonrpc/client-notification-unanswered", CLIENT, "basic/index#notifications")
         .says("A notification gets no response.", "Answer only messages that have an id.")
         .needs("a notification from the server")
+        .across_requests()
         .check(notification_unanswered)
         .trips(&["< notifications/message {} ; > null error -32601"])
         .passes(&["< notifications/message {} ; > 1 tools/list"]),
@@ -71,6 +84,7 @@ pub const RULES: &[Rule] = &[
             "Answer a method that you do not have with error -32601.",
         )
         .needs("a request from the server")
+        .across_requests()
         .check(request_answered)
         .trips(&["< 1 roots/list ; + 60 ; > 1 tools/list"])
         .passes(&["< 1 a/b ; > 1 error -32601 ; < 2 elicitation/create {} ; + 60 ; > 1 tools/list"]),
@@ -81,9 +95,10 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a response from the client")
         .yields_to(&["jsonrpc/client-notification-unanswered"])
+        .across_requests()
         .check(id_echoed)
         .trips(&["< 1 ping ; > '1' {}", "< 1 ping ; > 1 {} ; > 1 {}"])
-        .passes(&["< 0 ping ; > 0 {}"]),
+        .passes(&["< 0 ping ; > 0 {}", "@ http ; > GET ; < 0 ping ; > 0 {} ; < | 401 ; > 0 {}"]),
     Rule::must("jsonrpc/client-response-shape", HANDSHAKE_CLIENT, "basic/index#responses")
         .says(
             "A response has an object as its result, or an error with an integer code and a message.",
@@ -100,6 +115,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("batch/client-receives", CLIENT.only(V2025_03_26), "basic/index#batching")
         .says("The requests in an array from the server are answered.", "Handle each entry of an array as a message.")
         .needs("a request in a batch from the server")
+        .across_requests()
         .check(batch_received)
         .trips(&[
             "< [{jsonrpc:'2.0',id:1,method:'ping'}] ; > null error -32600",
@@ -120,6 +136,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("ping/client-empty-result", HANDSHAKE_CLIENT, "basic/utilities/ping#behavior-requirements")
         .says("A ping gets an empty result.", "Answer ping with {}.")
         .needs("an answer to the server's ping")
+        .across_requests()
         .check(ping_result_is_empty)
         .trips(&["< 1 ping ; > 1 error -32601", "< 1 ping ; > 1 {pong:true}"])
         .passes(&["< 1 ping ; > 1 {_meta:{}}"]),
@@ -165,14 +182,19 @@ fn request_answered(view: View<'_>, found: &mut Findings) {
 }
 
 fn id_echoed(view: View<'_>, found: &mut Findings) {
+    let mut turned_away = HashSet::new();
     for response in view.responses(Client) {
         let id = &response.json["id"];
+        let is_resent = turned_away.remove(&(response.conversation().number, id));
+        if response.was_turned_away() {
+            turned_away.insert((response.conversation().number, id));
+        }
         match response.request() {
             Some(request) if !request.is_well_formed() => {}
             Some(request) => found.require(request.json["id"] == *id, response, || {
                 format!("the request {} was answered under the id {}", show(&request.json["id"]), show(id))
             }),
-            None if response.conversation().has_start() => {
+            None if response.conversation().has_start() && !is_resent => {
                 found.fault(response, format!("no open request has the id {}", show(id)))
             }
             None => {}

@@ -26,22 +26,26 @@ pub const RULES: &[Rule] = &[
     Rule::must("lifecycle/client-sends-initialized", HANDSHAKE_CLIENT, "basic/lifecycle#initialization")
         .says("`notifications/initialized` follows the result of `initialize`.", "Send it before any other request.")
         .needs("traffic after a handshake")
+        .across_requests()
         .check(sends_initialized)
         .trips(&["@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; < 1 {protocolVersion:'2025-11-25'} ; > 2 tools/list"])
         .passes(&["> 1 tools/list"]),
     Rule::should("lifecycle/client-no-early-requests", HANDSHAKE_CLIENT, "basic/lifecycle#initialization")
         .says("No request but ping is sent while `initialize` is unanswered.", "Wait for its result.")
         .needs("an answered initialize request")
+        .across_requests()
         .check(no_early_requests)
         .trips(&["@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; > 2 tools/list ; < 1 {}"])
         .passes(&["@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; > 2 ping ; < 1 {} ; > 3 tools/list"]),
     Rule::should("lifecycle/client-keeps-version-should", CLIENT.until(V2025_03_26), "basic/lifecycle#operation")
         .says(KEEPS_VERSION, KEEPS_VERSION_FIX)
+        .across_requests()
         .check(either::keeps_version)
         .trips(&["> 1 subscriptions/listen {notifications:{}}"])
         .passes(&["> 1 tools/list"]),
     Rule::must("lifecycle/client-keeps-version", HANDSHAKE_CLIENT.since(V2025_06_18), "basic/lifecycle#operation")
         .says(KEEPS_VERSION, KEEPS_VERSION_FIX)
+        .across_requests()
         .check(either::keeps_version)
         .trips(&["> 1 subscriptions/listen {notifications:{}}"])
         .passes(&["> 1 tools/list ; > 2 com.example/own"]),

@@ -19,48 +19,56 @@ pub const RULES: &[Rule] = &[
     Rule::must("pagination/client-cursor-per-session", HANDSHAKE_CLIENT, PAGINATION_GUIDELINES)
         .says("A cursor is used only in the session that gave it.", "List from the start in a new session.")
         .needs("a request with a cursor")
+        .across_requests()
         .check(cursor_per_session)
         .trips(&["> 1 tools/list ; < 1 {nextCursor:'a'} ; @ ; > 1 tools/list {cursor:'a'}"])
         .passes(&["> 1 tools/list ; < 1 {nextCursor:'a'} ; > 2 tools/list {cursor:'a'}"]),
     Rule::must("pagination/client-empty-cursor", STATELESS_CLIENT, PAGINATION_GUIDELINES)
         .says("An empty nextCursor is followed like any other.", "Stop only when nextCursor is absent.")
         .needs("an empty nextCursor, and a client that follows cursors")
+        .across_requests()
         .check(empty_cursor)
         .trips(&["> 1 tools/list ; < 1 {nextCursor:'a'} ; > 2 tools/list {cursor:'a'} ; < 2 {nextCursor:''} ; > 3 tools/call"])
         .passes(&["> 1 tools/list ; < 1 {nextCursor:''} ; > 2 tools/list {cursor:''}"]),
     Rule::must("progress/client-request-token", CLIENT, "basic/patterns/progress#progress-flow")
         .says("A progressToken is a string or integer that no other open request has.", "Use the request's id as its token.")
         .needs("a request that asks for progress")
+        .across_requests()
         .check(progress_token_is_free)
         .trips(&["> 1 tools/call {_meta:{progressToken:null}}", "> 1 tools/call {_meta:{progressToken:7}} ; > 2 tools/call {_meta:{progressToken:7}}"])
         .passes(&["> 1 tools/call {_meta:{progressToken:7}} ; < 1 {} ; > 2 tools/call {_meta:{progressToken:7}}"]),
     Rule::must("progress/client-known-token", HANDSHAKE_CLIENT, "basic/utilities/progress#behavior-requirements")
         .says("Progress is reported only under the token of a request that is still open.", "Repeat the request's token, and stop before responding.")
         .needs("progress from the client")
+        .across_requests()
         .check(known_progress_token)
         .trips(&["> notifications/progress {progressToken:1}", "< 1 ping {_meta:{progressToken:1}} ; > 1 {} ; > notifications/progress {progressToken:1}"])
         .passes(&["< 1 roots/list {_meta:{progressToken:1}} ; > notifications/progress {progressToken:1} ; > 1 {}"]),
     Rule::must("progress/client-increases", HANDSHAKE_CLIENT, "basic/utilities/progress#progress-flow")
         .says("Each progress value of a request is greater than the one before.", "Skip a notification when nothing has advanced.")
         .needs("two progress notifications from the client for one request")
+        .across_requests()
         .check(progress_increases)
         .trips(&["< 1 a {_meta:{progressToken:1}} ; > notifications/progress {progressToken:1,progress:2} ; > notifications/progress {progressToken:1,progress:2}"])
         .passes(&["< 1 a {_meta:{progressToken:1}} ; > notifications/progress {progressToken:1,progress:0} ; > notifications/progress {progressToken:1,progress:0.5}"]),
     Rule::must("cancel/client-own-requests-only", CLIENT, "basic/patterns/cancellation#behavior-requirements")
         .says("Only a request of the client's own that is still open is cancelled.", "Forget a request's timer once its response has come.")
         .needs("a cancellation from the client")
+        .across_requests()
         .check(cancels_own_requests_only)
         .trips(&["> 1 tools/list ; > notifications/cancelled {requestId:'1'}", "> 1 tools/list ; < 1 {} ; + 60 ; > notifications/cancelled {requestId:1}"])
         .passes(&["> 1 tools/list ; < 1 {} ; > notifications/cancelled {requestId:1}"]),
     Rule::must("cancel/client-not-initialize", HANDSHAKE_CLIENT, "basic/utilities/cancellation#behavior-requirements")
         .says("`initialize` is never cancelled.", "Close the connection instead.")
         .needs("a cancellation from the client")
+        .across_requests()
         .check(initialize_not_cancelled)
         .trips(&["@ bare ; > 1 initialize {protocolVersion:'2025-11-25'} ; > notifications/cancelled {requestId:1}"])
         .passes(&["> 1 ping ; > notifications/cancelled {requestId:1}"]),
     Rule::should("cancel/client-no-response", HANDSHAKE_CLIENT, "basic/utilities/cancellation#behavior-requirements")
         .says("A request that the server has cancelled gets no response.", "Stop the work, and drop its result.")
         .needs("a request that the server cancelled")
+        .across_requests()
         .check(no_response_after_cancel)
         .trips(&["< 1 roots/list ; < notifications/cancelled {requestId:1} ; + 10 ; > 1 {roots:[]}"])
         .passes(&["< 1 roots/list ; < notifications/cancelled {requestId:1} ; > 1 ping"]),
@@ -133,7 +141,7 @@ fn known_progress_token(view: View<'_>, found: &mut Findings) {
 
 fn progress_increases(view: View<'_>, found: &mut Findings) {
     let mut latest = HashMap::new();
-    for (note, request) in reports(view) {
+    for (note, request) in reports(view).into_iter().filter(|(note, _)| !note.was_turned_away()) {
         let value = &note.params()["progress"];
         let Some(request) = request.filter(|_| value.is_number()) else { continue };
         if let Some((earlier, before)) = latest.insert((request.at, request.id()), (note, value)) {

@@ -20,6 +20,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("mrtr/client-new-id", STATELESS_CLIENT, CLIENT_REQUIREMENTS)
         .says("A retry has another id than the request that drew `input_required`.", "Send it as a new request.")
         .needs("a retry")
+        .across_requests()
         .check(new_id)
         .trips(&[asked!("", "> 1 tools/call {name:'t',inputResponses:{}}")])
         .passes(&[asked!("", "> 2 tools/call {name:'t',inputResponses:{}}")]),
@@ -29,6 +30,7 @@ pub const RULES: &[Rule] = &[
             "Copy the string; do not parse it.",
         )
         .needs("a retry")
+        .across_requests()
         .check(state_echoed)
         .trips(&[
             asked!(",requestState:'s'", "> 2 tools/call {name:'t',inputResponses:{}}"),
@@ -42,6 +44,7 @@ pub const RULES: &[Rule] = &[
         )
         .needs("a retry after inputRequests")
         .yields_to(&["elicitation/client-result-shape", "sampling/client-result-shape"])
+        .across_requests()
         .check(answers_requests)
         .trips(&[
             asked!("", "> 2 tools/call {name:'t',inputResponses:{other:{roots:[]}}}"),
@@ -54,6 +57,7 @@ pub const RULES: &[Rule] = &[
             "Keep them with that call, not with the connection.",
         )
         .needs("a request with a requestState or answers")
+        .across_requests()
         .check(state_not_shared)
         .trips(&[
             asked!(",requestState:'s'", "> 2 tools/call {name:'other',requestState:'s'}"),

@@ -15,6 +15,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("version/client-retries-supported", STATELESS_CLIENT, "basic/versioning#protocol-version-negotiation")
         .says("After error -32022, the next try uses a version from data.supported.", "Pick the newest that both sides have.")
         .needs("a request after error -32022")
+        .across_requests()
         .check(retries_supported)
         .trips(&["> 1 tools/list ; < 1 error {code:-32022,data:{supported:['2027-01-01']}} ; > 2 tools/list"])
         .passes(&["> 1 tools/list {_meta:{'io.modelcontextprotocol/protocolVersion':'2027-01-01'}}
@@ -22,6 +23,7 @@ pub const RULES: &[Rule] = &[
     Rule::should("version/client-no-fallback-on-modern-error", STATELESS_HTTP_CLIENT, BACKWARD_COMPATIBILITY)
         .says("Errors -32020 to -32022 are not taken as the mark of an old server.", "Read the body of a 400 before falling back to `initialize`.")
         .needs("a request after an error of the stateless era")
+        .across_requests()
         .check(no_fallback_on_modern_error)
         .trips(&["@ bare ; > 1 server/discover ; < 1 error -32020 | 400 ; > 2 initialize {protocolVersion:'2025-11-25'}"])
         .passes(&["@ bare ; > 1 server/discover ; < 1 error {code:-32022,data:{supported:['2025-11-25']}} | 400

@@ -17,6 +17,7 @@ pub const RULES: &[Rule] = &[
             "Keep the last event id of each stream.",
         )
         .needs("a Last-Event-ID header")
+        .across_requests()
         .check(resumes_with_get)
         .trips(&["> 1 ping ; < | id=a ; < | id=b ; < end ; > GET | Last-Event-ID: a", "> 1 ping | Last-Event-ID: a"])
         .passes(&["> 1 ping ; < | id=a ; < end ; > GET | Last-Event-ID: a"]),
@@ -26,12 +27,14 @@ pub const RULES: &[Rule] = &[
             "Send a GET with Last-Event-ID.",
         )
         .needs("a stream that the server closed early")
+        .across_requests()
         .check(reconnects)
         .trips(&["> 1 ping ; < | id=a ; < end ; + 30 ; > 2 ping"])
         .passes(&["> 1 ping ; < | id=a ; < end ; > GET | Last-Event-ID: a"]),
     Rule::must("http/client-honours-retry", HANDSHAKE_HTTP_CLIENT.since(V2025_11_25), SENDING_TO_SERVER)
         .says("The time in a retry field passes before the client reconnects.", "Wait that many milliseconds.")
         .needs("a reconnection after a retry field")
+        .across_requests()
         .check(honours_retry)
         .trips(&["> 1 ping ; < | id=a | retry=2000 ; < end ; + 1 ; > GET | Last-Event-ID: a"])
         .passes(&["> 1 ping ; < | id=a | retry=2000 ; < end ; + 2 ; > GET | Last-Event-ID: a"]),
@@ -41,15 +44,20 @@ pub const RULES: &[Rule] = &[
             "Send the notification; closing the connection does not cancel.",
         )
         .needs("a request that the client gave up")
+        .across_requests()
         .check(cancels_explicitly)
         .trips(&["> 1 tools/call ; > end ; > 2 ping"])
-        .passes(&["> 1 tools/call ; > end ; > notifications/cancelled {requestId:1} ; > 2 ping"]),
+        .passes(&[
+            "> 1 tools/call ; > end ; > notifications/cancelled {requestId:1} ; > 2 ping",
+            "> 1 ping ; < | 401 ; > end ; > 1 ping ; > notifications/cancelled {requestId:1}",
+        ]),
     Rule::must("http/client-reissues-with-new-id", STATELESS_HTTP_CLIENT, "changelog#major-changes")
         .says(
             "A request whose stream broke is repeated under a new id, and the stream is not resumed.",
             "Send a new request, with no Last-Event-ID.",
         )
         .needs("a request that was repeated after its stream broke")
+        .across_requests()
         .check(reissues_with_new_id)
         .trips(&[
             "> 1 tools/list ; < | sse ; < broken ; > 1 tools/list",
@@ -102,7 +110,8 @@ fn honours_retry(view: View<'_>, found: &mut Findings) {
 
 fn cancels_explicitly(view: View<'_>, found: &mut Findings) {
     for request in view.requests(Client).filter(|call| call.method != method::INITIALIZE && call.response().is_none()) {
-        let hung_up = request.exchange().and_then(|exchange| exchange.abandoned_at);
+        // A client need not read the body of a refusal.
+        let hung_up = request.exchange().filter(|_| !request.was_turned_away()).and_then(|post| post.abandoned_at);
         let hung_up = hung_up.filter(|at| matches!(view.record(*at).event, Event::End { .. }));
         if request.cancelled_at.is_some() {
             found.pass();
@@ -123,7 +132,7 @@ fn reissues_with_new_id(view: View<'_>, found: &mut Findings) {
             let problem = || format!("{request} was repeated under the same id");
             found.require(earlier.id() != request.id(), (earlier, request), problem);
         }
-        let stream = request.exchange().filter(|exchange| exchange.is_stream());
+        let stream = request.exchange().filter(|exchange| exchange.is_stream() && exchange.is_success());
         let last = stream.and_then(|stream| stream.reply_records().next_back());
         if request.response().is_none() && last.is_some_and(|(_, last)| matches!(last.event, Event::End { .. })) {
             broken.insert(request.identity(), request);

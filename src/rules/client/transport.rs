@@ -54,20 +54,23 @@ pub const RULES: &[Rule] = &[
         .needs("a request after a session has ended")
         .check(reinitialize_on_404)
         .trips(&["@ | session s ; > 1 ping ; < | 404 ; > 2 ping", "@ | session s ; > 1 ping ; < | 404 ; > 2 initialize {} | Mcp-Session-Id: s"])
-        .passes(&["@ | session s ; > 1 ping ; > 2 ping ; < | 404 | on 1 ; < | 404 | on 2 ; > 3 initialize {protocolVersion:'2025-11-25'}"]),
+        .passes(&["@ | session s ; > 1 ping ; > 2 ping ; < | 404 | on 1 ; < | 404 | on 2 ; > 3 initialize {protocolVersion:'2025-11-25'}", "@ | session s ; > 1 ping ; < | 404 ; @ 2025-11-25 http bare ; > 2 ping ; > 3 initialize {protocolVersion:'2025-11-25'}"]),
     Rule::should("http/client-deletes-session", HANDSHAKE_HTTP_CLIENT, "basic/transports#session-management")
         .says("A session that is no longer needed is ended with DELETE.", "Send DELETE with the session id when closing.")
         .needs("a client that has finished with its session")
+        .across_requests()
         .check(deletes_session)
         .trips(&["@ | session s ; > GET ; < | sse ; > end"])
         .passes(&["@ | session s ; > GET ; < | sse ; > end ; > DELETE ; < | 405"]),
     Rule::must("http/client-version-header", HANDSHAKE_HTTP_CLIENT.since(V2025_06_18), VERSION_HEADER)
         .says("Every request after `initialize` has MCP-Protocol-Version.", "Add the header to notifications, GET and DELETE too.")
+        .across_requests()
         .check(version_header)
         .trips(&["> GET | -MCP-Protocol-Version"])
         .passes(&["> 1 ping"]),
     Rule::should("http/client-version-header-negotiated", HANDSHAKE_HTTP_CLIENT.since(V2025_06_18), VERSION_HEADER)
         .says("MCP-Protocol-Version names the negotiated revision.", "Take it from the result of `initialize`.")
+        .across_requests()
         .check(version_header_negotiated)
         .trips(&["> 1 ping | MCP-Protocol-Version: 2025-06-18"])
         .passes(&["> 1 ping"]),
@@ -115,9 +118,13 @@ fn reinitialize_on_404(view: View<'_>, found: &mut Findings) {
         let Some(posted) = exchange.posted().filter(|posted| posted.is_request()) else { continue };
         let (server, session) = (exchange.conversation().server_number, exchange.header(SESSION_ID));
         let refusal = lost.get(&server).copied().filter(|refusal| refusal.head_at(Server) < Some(exchange.at));
-        // Another session of the same server is no concern of this one.
-        if let Some(refusal) = refusal.filter(|refusal| session.is_none() || session == refusal.header(SESSION_ID)) {
-            let is_fresh = posted.method == method::INITIALIZE && session.is_none();
+        let is_fresh = posted.method == method::INITIALIZE && session.is_none();
+        // What another client of the same server sends is no concern of this one.
+        let follows = |refusal: &Exchange| match session {
+            Some(_) => session == refusal.header(SESSION_ID) && !exchange.conversation().may_be_mixed,
+            None => is_fresh || exchange.conversation() == refusal.conversation(),
+        };
+        if let Some(refusal) = refusal.filter(follows) {
             found.require(is_fresh, (refusal, exchange), || format!("after the 404 it sent {posted}"));
             lost.remove(&server);
         } else if exchange.status() == Some(404) && session.is_some() && !posted.has_code(Code::METHOD_NOT_FOUND) {
@@ -158,7 +165,7 @@ fn version_header_negotiated(view: View<'_>, found: &mut Findings) {
 fn posts_to_endpoint(view: View<'_>, found: &mut Findings) {
     // A proxy that records may stand at another host, so only the path and the query count.
     let place = |url: Url| url[Position::BeforePath..Position::AfterQuery].to_owned();
-    let mut endpoints = HashMap::new();
+    let (mut endpoints, mut redirects) = (HashMap::new(), HashSet::new());
     for exchange in view.exchanges() {
         let conversation = exchange.conversation().number;
         let Ok(url) = Url::parse(exchange.url()) else { continue };
@@ -167,8 +174,11 @@ fn posts_to_endpoint(view: View<'_>, found: &mut Findings) {
             endpoints.insert(conversation, (at, place(named)));
         } else if exchange.verb() == "POST" && !exchange.url().contains(REDACTED) {
             let Some((at, named)) = endpoints.get(&conversation) else { continue };
+            let moved = exchange.reply_header("location").and_then(|location| url.join(location).ok());
             let used = place(url);
-            found.require(used == *named, (*at, exchange), || format!("it posted to {used}, not to {named}"));
+            let is_right = used == *named || redirects.contains(&(conversation, used.clone()));
+            redirects.extend(moved.map(|moved| (conversation, place(moved))));
+            found.require(is_right, (*at, exchange), || format!("it posted to {used}, not to {named}"));
         }
     }
 }

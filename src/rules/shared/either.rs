@@ -42,17 +42,27 @@ pub fn request_id_type(view: View<'_>, found: &mut Findings) {
     }
 }
 
+/// Of clients that look alike, each may use an id once, so only a use beyond their number is certainly a repeat.
 pub fn request_id_unique(view: View<'_>, found: &mut Findings) {
     let mut used = HashMap::new();
     let is_resent = |request: &Msg<'_>| request.from == Server && request.exchange().is_some_and(Exchange::is_resumed);
-    for request in genuine_requests(view).filter(|request| !is_resent(request) && !request.has(Obstacle::Unavailable)) {
+    let may_come_again = |request: &Msg<'_>| request.was_turned_away() || request.has(Obstacle::Unavailable);
+    for request in genuine_requests(view).filter(|request| !is_resent(request) && !may_come_again(request)) {
         let (Some(id), conversation) = (request.id(), request.conversation()) else { continue };
-        // With no session, a server cannot know that two requests go to one client.
-        if request.from == Server && conversation.transport == Some(Http) && conversation.session.is_none() {
+        // With no session, a server cannot know that two requests go to one client. And we can count the
+        // clients only by their handshakes.
+        let is_unknown = match request.from {
+            Server => conversation.session.is_none(),
+            Client => conversation.initialize().is_none() && request.header(headers::SESSION_ID).is_none(),
+        };
+        if is_unknown && conversation.transport == Some(Http) {
             continue;
         }
-        let earlier = used.insert((conversation.number, id.clone()), request);
-        found.require(earlier.is_none(), (earlier, request), || format!("{request} uses the id {id} again"));
+        let (count, latest) = used.entry((conversation.crowd_number(), id.clone())).or_insert((0, None));
+        let earlier = latest.replace(request);
+        *count += 1;
+        let is_free = *count <= conversation.lookalikes_by(request.at);
+        found.require(is_free, (earlier, request), || format!("{request} uses the id {id} again"));
     }
 }
 

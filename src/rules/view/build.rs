@@ -20,6 +20,7 @@ impl<'a> Index<'a> {
         let mut index = builder.index;
         index.pair();
         index.mark_failed_attempts();
+        index.find_crowds();
         index.settle_revisions(assumed);
         index.find_obstacles();
         index

@@ -1,6 +1,6 @@
 //! The tables into which a transcript is sorted, and the links between their entries.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 
 use serde_json::Value;
@@ -30,6 +30,10 @@ pub struct Index<'a> {
     pub(super) conversations: Vec<ConversationData<'a>>,
     pub(super) exchanges: Vec<ExchangeData>,
     pub(super) messages: Vec<MessageData<'a>>,
+    /// By the first of some conversations whose clients look alike, the record in which each of them begins.
+    pub(super) crowds: HashMap<usize, Vec<usize>>,
+    /// The records of the conversations that may be mixed.
+    pub(super) mixed_records: HashSet<usize>,
 }
 
 pub struct MessageData<'a> {
@@ -96,6 +100,9 @@ pub struct ConversationData<'a> {
     pub closed_at: Option<usize>,
     /// A probe took part in it, or in another with the same server.
     pub is_probed: bool,
+    /// Some of its requests may be another client's; `crowds.rs` says when.
+    pub may_be_mixed: bool,
+    pub(super) first_lookalike: Option<usize>,
     /// A later try has taken its place; `attempts.rs` says when.
     pub(super) is_failed_attempt: bool,
     /// Its process started while another of the same server ran.
@@ -259,7 +266,8 @@ impl<'a> Conversation<'a> {
     /// Whether it holds all that the client said to this server: it was recorded from its
     /// handshake on, and the server can tell this client from others.
     pub fn is_complete(self) -> bool {
-        self.data.initialize.is_some() && (self.transport != Some(TransportKind::Http) || self.session.is_some())
+        let is_told_apart = self.transport != Some(TransportKind::Http) || self.session.is_some();
+        self.data.initialize.is_some() && is_told_apart && !self.may_be_mixed
     }
 
     /// Both parties' inputs in order, of any revision.

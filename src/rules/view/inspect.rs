@@ -141,7 +141,8 @@ fn of_input(input: Msg<'_>, earlier: Option<Msg<'_>>) -> Vec<Obstacle> {
 fn still_holds_id(earlier: Msg<'_>, input: Msg<'_>) -> bool {
     // Where neither got any HTTP reply, the second is a new try.
     let is_lost = |call: Msg<'_>| call.exchange().is_some() && call.status().is_none();
-    let is_new_try = earlier.has(Unavailable) || (is_lost(earlier) && is_lost(input));
+    let was_refused = earlier.status().is_some() && earlier.was_turned_away();
+    let is_new_try = was_refused || earlier.has(Unavailable) || (is_lost(earlier) && is_lost(input));
     !is_new_try && (!input.is_stateless() || earlier.ending.is_after(input.at))
 }
 

@@ -113,6 +113,16 @@ impl<'a> Msg<'a> {
         self.exchange()?.status()
     }
 
+    /// The client posted it, and HTTP said that the server had not acted on it, or gave no reply at all.
+    /// So it may be sent again as it is.
+    pub fn was_turned_away(self) -> bool {
+        let Some(exchange) = self.exchange().filter(|_| self.from == Party::Client) else { return false };
+        match exchange.status() {
+            Some(status) => crate::mcp::outcome::is_turned_away(status, self.code()),
+            None => exchange.broke_at().is_some(),
+        }
+    }
+
     /// A header of the HTTP request in its exchange.
     pub fn header(self, name: &str) -> Option<&'a str> {
         self.exchange()?.header(name)
@@ -141,6 +151,8 @@ impl<'a> Msg<'a> {
         let declared = if self.is_stateless() {
             let request = if self.from == Party::Client { Some(self) } else { self.request() };
             request.or_else(|| self.carrier())?.meta(meta::CLIENT_CAPABILITIES)
+        } else if self.conversation().may_be_mixed && self.method != method::INITIALIZE {
+            return None;
         } else {
             &self.conversation().initialize()?.params()["capabilities"]
         };

@@ -5,6 +5,7 @@
 mod attempts;
 mod build;
 mod cause;
+mod crowds;
 mod endings;
 mod exchange;
 mod index;

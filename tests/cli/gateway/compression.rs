@@ -9,7 +9,7 @@ use super::mock::{self, Reply, Request, encoded};
 use super::{assert_every_client_works, old_sse, record, recorded, run_every_client, verdicts};
 use crate::support::{Lab, Ran, Running};
 
-const CODINGS: [&str; 3] = ["gzip", "deflate", "br"];
+const CODINGS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 
@@ -101,13 +101,18 @@ fn unusual_uses_of_a_coding_are_read() {
         Reply::of(EVENTS, Cursor::new(events.map(|event| encoded("gzip", event.as_bytes())).concat())).labelled("gzip")
     });
     member_for_each_event.exits(0).prints("decoded");
+    let without_zlib_wrapper = call(|response| {
+        let body = flate2::read::DeflateEncoder::new(Cursor::new(response.to_owned()), flate2::Compression::fast());
+        Reply::of(JSON, body).labelled("deflate")
+    });
+    without_zlib_wrapper.exits(0).prints("decoded");
 }
 
 #[test]
 fn a_reply_with_no_body_may_name_any_coding() {
     let lab = Lab::new();
     let (_server, backend) = lab.serve_http();
-    for coding in ["gzip", "zstd"] {
+    for coding in ["gzip", "compress"] {
         let backend = backend.clone();
         let url = mock::start(move |request| match request.forward(&backend) {
             reply if reply.head.0[0].contains(" 202") => reply.labelled(coding),
@@ -153,7 +158,9 @@ fn a_bomb_of_comments_meets_the_timeout() {
 
 #[test]
 fn a_reply_that_cannot_be_decoded_is_named() {
-    for (coding, words) in [("gzip", "its body is not valid in that coding"), ("zstd", "which mcp-lab cannot decode")] {
+    for (coding, words) in
+        [("gzip", "its body is not valid in that coding"), ("compress", "which mcp-lab cannot decode")]
+    {
         let lab = Lab::new();
         let (_server, url) =
             answering_calls(&lab, move |response| Reply::of(JSON, Cursor::new(response.to_owned())).labelled(coding));
@@ -208,19 +215,42 @@ fn record_asks_for_plain_replies_and_decodes_the_others() {
     let log = recorded(&lab, r#""text":"decoded""#);
     assert!(log.contains(r#""accept-encoding":"identity""#) && log.contains(r#""content-encoding":"gzip""#));
 
+    for coding in CODINGS {
+        let lab = Lab::new();
+        let (_proxy, url) = record(&lab, &compressing(&compressing(&old_sse::start(), coding), "gzip"), &[]);
+        lab.run(&["call", &url, "list_rooms"]).exits(0);
+        recorded(&lab, "room-001");
+    }
+}
+
+#[test]
+fn record_passes_a_compressed_request_on_as_it_is_and_logs_it_decoded() {
     let lab = Lab::new();
-    let (_proxy, url) = record(&lab, &compressing(&old_sse::start(), "br"), &[]);
-    lab.run(&["call", &url, "list_rooms"]).exits(0);
-    recorded(&lab, "room-001");
+    let url = mock::start(|request| Reply::of("application/octet-stream", Cursor::new(request.body.clone())));
+    let (_proxy, url) = record(&lab, &url, &[]);
+    let post = |coding: &str, body: Vec<u8>| {
+        let lines = ["POST /mcp HTTP/1.1", "Host: localhost", &format!("Content-Encoding: {coding}")];
+        let mut echoed = Vec::new();
+        Request::new(&lines, &body).forward(&url).body.read_to_end(&mut echoed).unwrap();
+        assert_eq!(echoed, body);
+    };
+    for coding in CODINGS {
+        post(coding, encoded(coding, json!({"jsonrpc": "2.0", "method": coding}).to_string().as_bytes()));
+        recorded(&lab, &format!(r#""method":"{coding}""#));
+    }
+    post("gzip", b"plain".into());
+    recorded(&lab, "the request has `Content-Encoding: gzip`, but its body is not valid");
+    post("gzip", encoded("gzip", &[b' '; 1 << 20]).repeat(65));
+    recorded(&lab, "limit of 64 MiB");
 }
 
 #[test]
 fn record_passes_on_a_coding_that_it_does_not_know() {
     let lab = Lab::new();
-    let url = mock::start(|_| Reply::of(JSON, Cursor::new("packed")).labelled("zstd"));
+    let url = mock::start(|_| Reply::of(JSON, Cursor::new("packed")).labelled("compress"));
     let (_proxy, url) = record(&lab, &url, &[]);
     let reply = Request::new(&["POST /mcp HTTP/1.1", "Host: localhost"], "{}").forward(&url);
-    assert_eq!(reply.head.get("content-encoding"), Some("zstd"));
+    assert_eq!(reply.head.get("content-encoding"), Some("compress"));
     assert_eq!(std::io::read_to_string(reply.body).unwrap(), "packed");
     assert!(!recorded(&lab, "cannot decode").contains("packed"));
 }

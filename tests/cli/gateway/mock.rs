@@ -58,6 +58,7 @@ fn encoder<'a>(coding: &str, output: impl Write + 'a) -> Box<dyn Write + 'a> {
         "gzip" => Box::new(GzEncoder::new(output, Compression::fast())),
         "deflate" => Box::new(ZlibEncoder::new(output, Compression::fast())),
         "br" => Box::new(brotli::CompressorWriter::new(output, 4096, 1, 22)),
+        "zstd" => Box::new(zstd::Encoder::new(output, 1).unwrap().auto_finish()),
         other => panic!("no encoder for {other}"),
     }
 }
@@ -105,7 +106,8 @@ impl Request {
         (!head.0.is_empty()).then_some(Self { head, body })
     }
 
-    pub fn new(lines: &[&str], body: &str) -> Self {
+    pub fn new(lines: &[&str], body: impl AsRef<[u8]>) -> Self {
+        let body = body.as_ref();
         let mut head = Head(lines.iter().map(|line| line.to_string()).collect());
         head.0.push(format!("Content-Length: {}", body.len()));
         Self { head, body: body.into() }

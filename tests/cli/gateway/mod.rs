@@ -1,7 +1,9 @@
 //! Our clients and our proxy, with a CDN or a load balancer between them and the server.
 
+mod clients;
 mod compression;
 mod cookies;
+mod endpoint;
 pub mod mock;
 mod old_sse;
 
@@ -53,4 +55,19 @@ pub fn verdicts(url: &str) -> (Value, Vec<String>) {
     let checks = report["checks"].as_array().unwrap().iter();
     let statuses = checks.map(|check| format!("{} {} {}", check["id"], check["revision"], check["status"]));
     (report["verdict"].clone(), statuses.collect())
+}
+
+/// The client's rules that the transcript of `record` breaks.
+pub fn client_faults(lab: &Lab) -> Vec<String> {
+    let report = lab.run(&["conform", "--log=record.log", "--format=json"]).json();
+    let checks: Vec<_> =
+        report["checks"].as_array().unwrap().iter().filter(|check| check["party"] == "client").collect();
+    assert!(checks.iter().any(|check| check["status"] == "pass"), "{report}");
+    let broken = checks.iter().filter(|check| check["status"] == "fail" || check["status"] == "warn");
+    broken.map(|check| check["id"].as_str().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn assert_client_is_blameless(lab: &Lab) {
+    assert_eq!(client_faults(lab), [""; 0], "{}", lab.read("record.log"));
 }
