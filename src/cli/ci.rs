@@ -1,11 +1,15 @@
 //! What GitHub Actions says of a run, and the annotations that the run gives back.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 
 use super::output::{self, REDACTOR};
 use crate::report::kit::{Diagnostics, Place, Repository, annotations};
 use crate::sys::lock;
+
+/// A longer line of a server's stderr is passed on as several.
+const LONGEST_LINE: u64 = 1 << 20;
 
 pub fn repository() -> Repository {
     Repository { root: root(), workflow: workflow_file().map(|file| Place::new(file, None)) }
@@ -18,6 +22,29 @@ pub fn annotate(diagnostics: &Diagnostics) {
         // With stderr gone there is nobody left to tell.
         let _ = io::stderr().write_all(annotations::render(&redacted(diagnostics), &root()).as_bytes());
     }
+}
+
+/// Where to pass on a server's stderr. Under GitHub Actions it goes line by line, so that none is a workflow command.
+pub fn guarded(mut stderr: File) -> io::Result<File> {
+    if !output::is_github_actions() {
+        return Ok(stderr);
+    }
+    let (reader, writer) = io::pipe()?;
+    // The runtime waits for this task when it shuts down, so the last lines are not lost.
+    tokio::task::spawn_blocking(move || -> io::Result<()> {
+        let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
+        while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+            let text = String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line));
+            stderr.write_all(format!("{}\n", annotations::defused(&text)).as_bytes())?;
+            line.clear();
+        }
+        Ok(())
+    });
+    #[cfg(unix)]
+    let writer = std::os::fd::OwnedFd::from(writer);
+    #[cfg(windows)]
+    let writer = std::os::windows::io::OwnedHandle::from(writer);
+    Ok(writer.into())
 }
 
 fn root() -> PathBuf {

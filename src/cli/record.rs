@@ -9,7 +9,7 @@ use anyhow::{Context as _, anyhow, bail, ensure};
 use super::listen::listen;
 use super::signals::{Forwarded, stop_on_signal};
 use super::target::TargetArgs;
-use super::{Context, Signals, Status, output};
+use super::{Context, Signals, Status, ci, output};
 use crate::config::CREDENTIALS;
 use crate::proxy::RecordWriter;
 use crate::proxy::http::Proxy;
@@ -143,5 +143,5 @@ fn standard_streams() -> io::Result<[File; 3]> {
     let file = |stream: &dyn std::os::fd::AsFd| stream.as_fd().try_clone_to_owned().map(File::from);
     #[cfg(windows)]
     let file = |stream: &dyn std::os::windows::io::AsHandle| stream.as_handle().try_clone_to_owned().map(File::from);
-    Ok([file(&io::stdin())?, file(&io::stdout())?, file(&io::stderr())?])
+    Ok([file(&io::stdin())?, file(&io::stdout())?, ci::guarded(file(&io::stderr())?)?])
 }

@@ -283,7 +283,7 @@ pub fn refuse_omission_in_ci(context: &Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn usual_config() -> Option<&'static Path> {
+pub fn usual_config() -> Option<&'static Path> {
     USUAL_CONFIGS.into_iter().map(Path::new).find(|path| path.is_file())
 }
 

@@ -169,6 +169,7 @@ impl<'a, 's> Explorer<'a, 's> {
         self.calls += 1;
         self.costs[tool].count(&ending);
         self.uses[tool].count(Some(&ending.response));
+        self.uses[tool].spent += ending.took;
 
         let has_succeeded = unhandled::has_succeeded(&ending.response);
         let step = Step::new(self.clues.calls(), tool, &subject.form, &draft);

@@ -1,5 +1,7 @@
 //! How far a run got with one tool.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -13,6 +15,9 @@ pub struct ToolUse {
     pub succeeded: u64,
     /// The reason, if it was never called.
     pub not_called: Option<String>,
+    /// How long the calls took, where `fuzz` made them.
+    #[serde(skip)]
+    pub spent: Duration,
 }
 
 impl ToolUse {

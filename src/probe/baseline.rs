@@ -179,6 +179,7 @@ mod tests {
             status,
             message,
             faults: Vec::new(),
+            judged: Vec::new(),
             count: 1,
             left_out: None,
         }

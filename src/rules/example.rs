@@ -47,7 +47,11 @@ use crate::transcript::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
 pub fn verdict(rule: &Rule, text: &str) -> Check {
     let writer = Writer::write(rule, text);
     let revision = writer.connections.iter().map(|connection| connection.revision).find(|used| rule.applies_to(*used));
-    let scope = Scope { revisions: vec![revision.unwrap_or(rule.newest_revision())], only: vec![rule.id.into()] };
+    let scope = Scope {
+        revisions: vec![revision.unwrap_or(rule.newest_revision())],
+        only: vec![rule.id.into()],
+        ..Scope::default()
+    };
     judge(&writer.records, &scope).pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
 

@@ -9,6 +9,8 @@ use crate::sys::text::excerpt;
 #[derive(Debug, Default)]
 pub struct Findings {
     pub(super) passes: usize,
+    /// The records behind the passes that name any. `None` if nobody wants them.
+    pub(super) kept_in: Option<Vec<usize>>,
     pub(super) faults: Vec<Fault>,
     /// Each with the record that no other rule may have blamed.
     pub(super) fallbacks: Vec<(usize, Fault)>,
@@ -47,6 +49,13 @@ impl Findings {
         self.passes += 1;
     }
 
+    fn pass_in(&mut self, evidence: impl Evidence) {
+        self.pass();
+        if let Some(records) = &mut self.kept_in {
+            evidence.add_to(records);
+        }
+    }
+
     /// A pass for each of these.
     pub fn pass_each(&mut self, triggers: impl Iterator) {
         self.passes += triggers.count();
@@ -64,7 +73,7 @@ impl Findings {
 
     /// A pass if `kept`, else a fault.
     pub fn require<S: AsRef<str>>(&mut self, kept: bool, evidence: impl Evidence, message: impl FnOnce() -> S) {
-        if kept { self.pass() } else { self.fault(evidence, message()) }
+        if kept { self.pass_in(evidence) } else { self.fault(evidence, message()) }
     }
 
     /// A pass if `kept`, else a fault that says what was sent and what that got.
@@ -76,7 +85,7 @@ impl Findings {
     pub fn report(&mut self, evidence: impl Evidence, problem: Option<impl AsRef<str>>) {
         match problem {
             Some(message) => self.fault(evidence, message),
-            None => self.pass(),
+            None => self.pass_in(evidence),
         }
     }
 
@@ -84,7 +93,7 @@ impl Findings {
     pub fn report_shape(&mut self, message: Msg<'_>, subject: impl Display, faults: Vec<shape::Fault>, parts: &[Part]) {
         let mut faults = faults.iter().filter(|fault| parts.contains(&fault.part));
         match (faults.next(), faults.count()) {
-            (None, _) => self.pass(),
+            (None, _) => self.pass_in(message),
             (Some(only), 0) => self.fault(message, format!("{subject}: {only}")),
             (Some(first), more) => self.fault(message, format!("{subject}: {first} (and {more} more)")),
         }

@@ -17,6 +17,8 @@ pub struct Scope {
     pub revisions: Vec<Revision>,
     /// Patterns for [`Rule::matches`].
     pub only: Vec<String>,
+    /// Whether to fill [`Check::judged`], which takes memory on a long log.
+    pub lists_judged: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +34,8 @@ pub struct Check {
     pub count: usize,
     /// Something that the rule covers and we were unable to judge, with the reason.
     pub left_out: Option<String>,
+    /// The records that the rule names as the grounds of its verdict, as rising indexes.
+    pub judged: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,15 +59,16 @@ pub fn judge(records: &[Record], scope: &Scope) -> Vec<Check> {
     let assumed = scope.revisions.iter().copied().find(|revision| revision.has_handshake());
     let index = Index::new(records, &salvaged, assumed.unwrap_or(Revision::NEWEST_HANDSHAKE));
     let revisions = if scope.revisions.is_empty() { index.revisions() } else { scope.revisions.clone() };
-    let checks = revisions.into_iter().sorted().rev().dedup().flat_map(|revision| judge_revision(&index, revision));
+    let checks =
+        revisions.into_iter().sorted().rev().dedup().flat_map(|revision| judge_revision(&index, revision, scope));
     checks.filter(|check| scope.includes(check.rule)).collect()
 }
 
-fn judge_revision(index: &Index<'_>, revision: Revision) -> Vec<Check> {
+fn judge_revision(index: &Index<'_>, revision: Revision, scope: &Scope) -> Vec<Check> {
     let mut found = Vec::new();
     for rule in registry::all().filter(|rule| rule.applies_to(revision)) {
         let Some(view) = View::new(index, revision, rule.party, rule.transport) else { continue };
-        let mut findings = Findings::default();
+        let mut findings = Findings { kept_in: scope.lists_judged.then(Vec::new), ..Findings::default() };
         (rule.check)(view, &mut findings);
         if rule.spans_requests {
             drop_unproven(index, &mut findings);
@@ -103,7 +108,10 @@ fn conclude(rule: &'static Rule, revision: Revision, found: Findings, blamed: &H
         (None, None) if found.passes > 0 => (Status::Pass, String::new()),
         (None, None) => (Status::Skip, found.skipped.unwrap_or_else(|| why_skipped(rule))),
     };
-    Check { rule, revision, status, message, faults, count, left_out: found.left_out }
+    let blamed = faults.iter().flat_map(|fault| fault.evidence.iter().copied());
+    let judged = found.kept_in.map(|kept_in| if faults.is_empty() { kept_in } else { blamed.collect() });
+    let judged = judged.into_iter().flatten().sorted_unstable().dedup().collect();
+    Check { rule, revision, status, message, faults, count, left_out: found.left_out, judged }
 }
 
 fn why_skipped(rule: &Rule) -> String {

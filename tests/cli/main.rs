@@ -6,6 +6,7 @@
 mod any_input;
 mod call;
 mod chat;
+mod ci;
 mod conform;
 mod correlate;
 mod fuzz;

@@ -128,7 +128,7 @@ impl Screen {
             let plain = || anstream::adapter::strip_str(lines).to_string();
             drop(printer.print(if wants_styles(&io::stderr()) { lines.to_owned() } else { plain() }));
         } else {
-            let write = || drop(anstream::stderr().write_all(lines.as_bytes()));
+            let write = || drop(anstream::stderr().write_all(output::for_console(lines).as_bytes()));
             state.spinner.as_ref().map_or_else(write, |spinner| spinner.suspend(write));
         }
     }

@@ -27,6 +27,7 @@ Examples:
   mcp-lab conform --revision all -- python server.py
   mcp-lab conform --tools '*' --allow-writes -- python server.py
   mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
+  mcp-lab conform --out report.sarif -- python server.py
   mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml
   mcp-lab conform --log logs/mcp_interactions.log       judges the client too
   mcp-lab conform --explain http/notification-202

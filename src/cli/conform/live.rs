@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, ensure};
 use indicatif::ProgressBar;
+use jiff::Timestamp;
 
 use super::scenarios::{Ran, Scenarios};
-use super::{Args, DEFAULT_TIMEOUT, coverage, repeat};
+use super::{Args, DEFAULT_TIMEOUT, coverage, repeat, source};
 use crate::cli::connect::ConnectArgs;
 use crate::cli::selection::writes_warning;
 use crate::cli::signals::Interruption;
@@ -16,7 +17,8 @@ use crate::cli::{Context, output, serve};
 use crate::client;
 use crate::mcp::{Party, Tool, meta};
 use crate::probe::{self, Options, Probed, Revisions};
-use crate::report::conformance::{Entry, Report, Step};
+use crate::report::conformance::{Entry, Report, Step, timing};
+use crate::report::kit::Place;
 use crate::rules::{self, Check, Scope, Status, probes};
 use crate::script::Setup;
 use crate::sdk;
@@ -31,6 +33,8 @@ const NO_SCHEMAS: &str = "`tools/list` was refused, so no result was checked aga
 
 struct Checker<'a> {
     args: &'a Args,
+    /// The report gives each check a time.
+    is_timed: bool,
     context: &'a Context,
     interruption: &'a Interruption,
     scenarios: Scenarios,
@@ -40,7 +44,12 @@ struct Checker<'a> {
     report: Report,
 }
 
-pub async fn check(args: &Args, context: &Context, interruption: &Interruption) -> anyhow::Result<Report> {
+pub async fn check(
+    args: &Args,
+    is_timed: bool,
+    context: &Context,
+    interruption: &Interruption,
+) -> anyhow::Result<Report> {
     ensure!(
         args.runs_probes() || args.revision != Some(Revisions::All),
         "--revision all is for the probes, and a session runs in one revision; name that one, or add --probes"
@@ -57,6 +66,7 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
     let scenarios = args.sessions.load(context)?;
     let mut checker = Checker {
         args,
+        is_timed,
         context,
         interruption,
         scenarios,
@@ -68,6 +78,7 @@ pub async fn check(args: &Args, context: &Context, interruption: &Interruption) 
     match server {
         Server::Other(server) => {
             checker.report.target = excerpt(&context.redactor().text(&server.target.to_string()), 300);
+            checker.report.source = source::of_server(&server.target, args);
             checker.check(&server, false).await?;
         }
         Server::BuiltIn => checker.check_built_in().await?,
@@ -106,6 +117,7 @@ impl Checker<'_> {
         let spinner = output::spinner();
         let is_probed = args.runs_probes();
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
+        let probes_ended = Timestamp::now();
 
         // The built-in scripts call the tools that they name, excluded or not.
         let spares_tools = args.no_calls || args.tools.selection().has_exclusions();
@@ -129,14 +141,18 @@ impl Checker<'_> {
         }
         spinner.finish_and_clear();
 
-        let records = select::without_wrong_paths(recorder.records());
+        let records = select::without_wrong_paths(self.numbered(recorder.records()));
         let transport = transport_of(&records);
         self.tools.add(&records);
         self.report.steps.extend(ran.results.into_iter().map(|result| Step::new(result, transport)));
-        let source = source(args, is_scratch, self.context);
+        let source = repeat_words(args, is_scratch, self.context);
         let recognised = sdk::recognise(&records);
         self.report.sdk = recognised.as_ref().map(|recognised| recognised.sdk);
-        for check in server_checks(&records, Scope { revisions: probed.revisions, only: args.only.clone() }) {
+        let scope = Scope { revisions: probed.revisions, only: args.only.clone(), lists_judged: self.is_timed };
+        let checks = server_checks(&records, scope);
+        // The time of a session belongs to its steps.
+        let times = timing::of_checks(&checks, &records[..records.partition_point(|record| record.at < probes_ended)]);
+        for (check, elapsed) in checks.into_iter().zip(times) {
             // A mock may have no list on record, and the session did not ask for one.
             let is_refused_list = check.rule.id == probes::TOOL_LIST_RULE && check.status == Status::Fail;
             if is_refused_list && !is_probed && !self.scenarios.list_tools() {
@@ -144,7 +160,9 @@ impl Checker<'_> {
                 continue;
             }
             let command = repeat(&check, args.fail_on, &source);
-            self.report.entries.push(Entry::new(check, &records, recognised.as_ref(), transport, command));
+            self.report
+                .entries
+                .push(Entry { elapsed, ..Entry::new(check, &records, recognised.as_ref(), transport, command) });
         }
         self.report.notes.extend(probed.notes.iter().chain(&ran.notes).map(|note| excerpt(note, 400)));
         let overflow = recorder.is_full().then(|| probe::TOO_MUCH_TRAFFIC.to_owned());
@@ -152,6 +170,16 @@ impl Checker<'_> {
             probed.incomplete.or(overflow).or(ran.incomplete).map(|reason| excerpt(&recorder.redact(&reason), 1000));
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
         Ok(())
+    }
+
+    /// With no file of the server's own to point at, a finding points at its line of the transcript.
+    fn numbered(&mut self, mut records: Vec<Record>) -> Vec<Record> {
+        if let Some(path) = self.args.transcript.as_deref().filter(|path| path.is_file())
+            && self.report.source.get_or_insert_with(|| Place::new(path, None)).file == path
+        {
+            source::number_lines(&mut records, path);
+        }
+        records
     }
 
     async fn probe(&self, server: &Named, recorder: &Recorder, spinner: &ProgressBar) -> anyhow::Result<Probed> {
@@ -213,7 +241,7 @@ fn transport_of(records: &[Record]) -> Option<TransportKind> {
 }
 
 /// The arguments that a repeat of one check needs.
-fn source(args: &Args, is_built_in: bool, context: &Context) -> String {
+fn repeat_words(args: &Args, is_built_in: bool, context: &Context) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
     let timeout = (args.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
     let start_timeout = args.start_timeout.map(|wait| format!("--start-timeout {}", wait.as_secs_f64()));

@@ -8,7 +8,7 @@ use anyhow::{Context as _, ensure};
 use super::{Args, coverage, repeat};
 use crate::cli::Context;
 use crate::cli::transcripts::{Growth, TranscriptFile};
-use crate::report::conformance::{Entry, Report};
+use crate::report::conformance::{Entry, Report, timing};
 use crate::report::kit::Place;
 use crate::rules::{self, Scope};
 use crate::sdk;
@@ -21,23 +21,24 @@ use crate::transcript::turns::turns;
 
 const TOO_THIN: &str = "answers no request in it but the opening";
 
-pub fn judge(path: &Path, args: &Args, context: &Context) -> anyhow::Result<Report> {
+pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> anyhow::Result<Report> {
     let name = path.display().to_string();
     let selection = Selection { server: args.target.server.clone(), run: None };
     let records = TranscriptFile::open(path, context)?.hold(Growth::PARSED)?;
     let records = selection.filter(records).with_context(|| name.clone())?;
     ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
     let revisions = args.only_revision().into_iter().collect();
-    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone() });
+    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone(), lists_judged: is_timed });
     let server = args.target.server.as_ref().map(|server| format!(" --server {}", quote(server)));
     let source = format!("--log {}{}", quote(&name), server.unwrap_or_default());
     let recognised = sdk::recognise(&records);
     let sdk = recognised.as_ref().map(|recognised| recognised.sdk);
     let mut report =
         Report { target: text::excerpt(&name, 300), sdk, source: Some(Place::new(path, None)), ..Report::default() };
-    for check in checks {
+    let times = timing::of_checks(&checks, &records);
+    for (check, elapsed) in checks.into_iter().zip(times) {
         let command = repeat(&check, args.fail_on, &source);
-        report.entries.push(Entry::new(check, &records, recognised.as_ref(), None, command));
+        report.entries.push(Entry { elapsed, ..Entry::new(check, &records, recognised.as_ref(), None, command) });
     }
     let mut seen = ToolsSeen::default();
     seen.add(&records);

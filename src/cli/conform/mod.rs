@@ -6,10 +6,13 @@ mod live;
 mod log;
 mod reference;
 mod scenarios;
+mod source;
 
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context as _, ensure};
+use jiff::Timestamp;
 
 pub use args::Args;
 use args::{DEFAULT_TIMEOUT, repeat};
@@ -38,12 +41,15 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let rewritten = args.write_baseline.as_deref().filter(|path| path.is_file());
     let rewritten = rewritten.map(read_baseline).transpose()?.unwrap_or_default();
     let interruption = Interruption::default();
+    let (began, stopwatch) = (Timestamp::now(), Instant::now());
+    let is_timed = format == Format::Junit;
     let report = match &args.log {
-        Some(path) => Some(log::judge(path, &args, context)),
-        None => interruption.guard(live::check(&args, context, &interruption)).await?,
+        Some(path) => Some(log::judge(path, &args, is_timed, context)),
+        None => interruption.guard(live::check(&args, is_timed, context, &interruption)).await?,
     };
     let Some(mut report) = report.transpose()? else { return Ok(interruption.status().unwrap_or(Status::CouldNotRun)) };
     report.fail_on = args.fail_on;
+    (report.began, report.elapsed) = (began, args.log.is_none().then(|| stopwatch.elapsed()));
 
     let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
     if let Some(path) = args.write_baseline.as_ref().filter(|_| interruption.status().is_none()) {

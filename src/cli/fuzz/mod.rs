@@ -5,6 +5,7 @@ mod save;
 
 use anyhow::{Context as _, bail};
 use itertools::Itertools;
+use jiff::Timestamp;
 
 pub use self::args::Args;
 use super::connect::with_way_out;
@@ -31,6 +32,7 @@ struct Run<'a> {
     /// The built-in server, on data that is thrown away.
     is_scratch: bool,
     seed: u64,
+    began: Timestamp,
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
@@ -43,7 +45,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             .with_context(|| format!("--save: the folder {} could not be made", folder.display()))?;
     }
     let seed = args.seed.unwrap_or_else(|| fastrand::u64(..RANDOM_SEEDS));
-    let run = Run { args: &args, context, server, is_scratch: scratch.is_some(), seed };
+    let run = Run { args: &args, context, server, is_scratch: scratch.is_some(), seed, began: Timestamp::now() };
     let interruption = Interruption::default();
     let Some(report) = interruption.guard(run.fuzz(&interruption)).await?.transpose()? else {
         return Ok(interruption.status().unwrap_or(Status::CouldNotRun));
@@ -101,6 +103,7 @@ impl Run<'_> {
             seed: self.seed,
             notes: outcome.notes.iter().map(hide).collect(),
             cut_short: outcome.cut_short.as_ref().map(hide),
+            began: self.began,
             elapsed: outcome.elapsed,
             repeat: format!("mcp-lab fuzz {}", self.command(flags)),
             coverage: Coverage { tools: outcome.tools, rest, is_unlisted: false },

@@ -1,10 +1,11 @@
 //! `mcp-lab log`.
 
 mod follow;
+mod har;
 
 use std::path::PathBuf;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
@@ -28,7 +29,8 @@ const PIECE_SIZE: usize = 4 << 20;
 Examples:
   mcp-lab log
   mcp-lab log session.ndjson --tool create_reservation --full
-  mcp-lab log --errors --since 10m --follow")]
+  mcp-lab log --errors --since 10m --follow
+  mcp-lab log session.ndjson --out session.har")]
 pub struct Args {
     /// The transcript
     #[arg(default_value = "logs/mcp_interactions.log")]
@@ -61,19 +63,33 @@ pub struct Args {
     summary: bool,
     /// With --follow, json gives one exchange a line [default: by the extension of --out, or else text]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<LogFormat>,
     /// Write to this file instead of stdout
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum LogFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Html,
+    Har,
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let zone = TimeZone::system();
     let printer = Printer::new(zone.clone(), if args.full { Detail::Full } else { Detail::Brief });
     let filter = args.filter(Timestamp::now(), &zone)?;
+    let format = output::choose_format(args.format, args.out.as_deref())?;
+    let is_archive = format == LogFormat::Har;
+    ensure!(!(is_archive && args.follow), "a HAR file is complete only at its end; leave out --follow");
+    ensure!(!(is_archive && args.summary), "a HAR file has no summary; leave out --summary");
     if args.follow {
         let redactor = context.redactor().clone();
-        follow::follow(&args.file, args.format.unwrap_or_default(), &filter, printer, redactor)?;
+        follow::follow(&args.file, format.written_as(), &filter, printer, redactor)?;
         return Ok(Status::Fine);
     }
     context.files().replaces("--out", args.out.as_deref())?;
@@ -83,21 +99,26 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     // Which run is the last, and which day a time of day is on, shows only at the end of the log.
     let is_time_of_day = |typed: &String| time_of_day(typed).is_some();
     if selection.run.is_none() && !args.since.iter().chain(&args.until).any(is_time_of_day) {
-        return show(&args, &filter, printer, || file.next());
+        return show(&args, format, &filter, printer, || file.next());
     }
     let records = selection.filter(file.hold(Growth::OUTLINED)?).map_err(|error| explain(&args.file, &error, "--"))?;
     let filter = args.filter(records.last().map_or_else(Timestamp::now, |last| last.at), &zone)?;
     let mut records = records.into_iter();
-    show(&args, &filter, printer, || Ok(records.next()))
+    show(&args, format, &filter, printer, || Ok(records.next()))
 }
 
 fn show(
     args: &Args,
+    format: LogFormat,
     filter: &Filter,
     mut printer: Printer,
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
 ) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
+    if format == LogFormat::Har {
+        return har::export(&args.file, args.out.as_deref(), filter, || read_piece(&mut next, usize::MAX))
+            .map(|()| Status::Fine);
+    }
+    let format = format.written_as();
     let mut destination = Destination::open(args.out.as_deref(), format, TITLE)?;
     let (mut in_order, mut summary, mut is_empty) = (InOrder::new(), Summary::default(), true);
     // JSON is laid out by hand, since a long log is never held whole.
@@ -154,6 +175,17 @@ fn read_piece(
 
 fn indented(value: &serde_json::Value, line_break: &str) -> String {
     printable(&format!("{value:#}")).replace('\n', line_break)
+}
+
+impl LogFormat {
+    fn written_as(self) -> Format {
+        match self {
+            Self::Text => Format::Text,
+            Self::Json | Self::Har => Format::Json,
+            Self::Markdown => Format::Markdown,
+            Self::Html => Format::Html,
+        }
+    }
 }
 
 impl Args {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::model::{Finding, Report, Stale, Step, Verdict, over, stale_message};
 use crate::report::kit::{Diagnostic, Diagnostics, Level, Place, Topic};
-use crate::rules::Status;
+use crate::report::tools::Coverage;
 
 /// The author's own come first: failed steps, broken rules and stale excuses, and then the SDK's findings.
 pub fn of(report: &Report) -> Diagnostics {
@@ -82,7 +82,10 @@ fn stale(stale: &Stale) -> Diagnostic {
 
 fn unchecked(report: &Report) -> Vec<String> {
     let mut notes: Vec<String> = report.unchecked().into_iter().map(str::to_owned).collect();
-    let skipped_steps = report.steps.iter().filter(|step| step.status == Status::Skip);
-    notes.extend(skipped_steps.map(|step| format!("{} was skipped: {}", step.title(), step.message)));
+    notes.extend(report.tools.iter().filter(|coverage| coverage.rest.is_some()).map(Coverage::summary));
+    let total = report.total();
+    notes.extend(
+        (total.skipped > 0).then(|| format!("Of the checks, {total}. --verbose gives the reason for each skip.")),
+    );
     notes
 }

@@ -1,29 +1,37 @@
 //! The report for a CI system. It fails exactly when the exit status does.
 
+use std::path::Path;
+use std::time::Duration;
+
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::model::{Entry, Report, Step, Verdict, stale_message};
+use crate::report::kit::Place;
 use crate::report::kit::escape::xml;
 use crate::report::tools::Coverage;
 use crate::rules::Status;
 
-pub fn render(report: &Report) -> String {
+/// Paths are given from `root`.
+pub fn render(report: &Report, root: &Path) -> String {
+    let began = report.began.to_string().parse().ok();
     let mut document = quick_junit::Report::new(xml(&report.target));
     let mut add = |title: &str, cases: Vec<TestCase>| {
         if !cases.is_empty() {
             let mut suite = TestSuite::new(xml(title));
+            suite.timestamp = began;
+            suite.set_time(cases.iter().filter_map(|case| case.time).sum());
             for mut case in cases {
-                case.set_classname(xml(title));
+                case.set_classname(xml(title)).time.get_or_insert_default();
                 suite.add_test_case(case);
             }
             document.add_test_suite(suite);
         }
     };
     for (title, entries) in report.sections() {
-        add(&title, entries.iter().map(|entry| check(entry, report)).collect());
+        add(&title, entries.iter().map(|entry| timed(check(entry, report), entry.elapsed)).collect());
     }
     for (title, steps) in report.sessions() {
-        add(&title, steps.iter().map(step).collect());
+        add(&title, steps.iter().map(|one| timed(step(one, root), one.elapsed)).collect());
     }
     add("tools", report.tools.iter().map(coverage).collect());
     let stale = report.stale.iter().map(|stale| case(&stale.known.id, Status::Fail, &stale_message(stale), ""));
@@ -34,6 +42,9 @@ pub fn render(report: &Report) -> String {
         status.set_message(xml(&report.conclusion()));
         add("run", vec![TestCase::new("complete", status)]);
     }
+    let of_suites = document.test_suites.iter().filter_map(|suite| suite.time).sum();
+    document.timestamp = began;
+    document.set_time(report.elapsed.unwrap_or(of_suites));
     document.to_string().expect("writing to memory cannot fail")
 }
 
@@ -67,8 +78,18 @@ fn coverage(tools: &Coverage) -> TestCase {
     case
 }
 
-fn step(step: &Step) -> TestCase {
-    case(&step.name, step.status, &step.message, &format!("{}\n{}", step.place(), step.difference_lines().join("\n")))
+fn step(step: &Step, root: &Path) -> TestCase {
+    let details = format!("{}\n{}", step.place(), step.difference_lines().join("\n"));
+    let mut case = case(&step.name, step.status, &step.message, &details);
+    let file = Place::new(&step.file, None).path_from(root).unwrap_or_else(|| step.file.clone());
+    case.extra.insert("file".into(), xml(&file).into());
+    case.extra.extend(step.line.map(|line| ("line".into(), line.to_string().into())));
+    case
+}
+
+fn timed(mut case: TestCase, elapsed: Duration) -> TestCase {
+    case.set_time(elapsed);
+    case
 }
 
 fn case(name: &str, status: Status, message: &str, details: &str) -> TestCase {

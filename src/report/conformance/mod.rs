@@ -11,6 +11,7 @@ mod sdk_block;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod timing;
 
 pub use model::{Entry, FailOn, Report, Stale, Step, Verdict};
 
@@ -32,7 +33,7 @@ pub fn render(report: &Report, format: Format, verbose: bool, repository: &Repos
     match format {
         Format::Text => text::render(report, verbose),
         Format::Json => json::render(report),
-        Format::Junit => junit::render(report),
+        Format::Junit => junit::render(report, &repository.root),
         Format::Sarif => sarif::render(&diagnostics::of(report), repository),
         Format::Markdown => markdown::render(&document::build(report, Detail::Brief, verbose)),
         Format::Html => html::render(&document::build(report, Detail::Full, verbose)),

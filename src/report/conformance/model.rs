@@ -1,8 +1,10 @@
 //! What a conformance run found. All text in it is printable.
 
 use std::fmt;
+use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::evidence::{self, Quote};
 use crate::mcp::Revision;
@@ -36,6 +38,9 @@ pub struct Report {
     pub notes: Vec<String>,
     /// The file that stands for the server: the log that was judged, or the best that a live run knows of.
     pub source: Option<Place>,
+    pub began: Timestamp,
+    /// `None` for a log, whose traffic took its time earlier.
+    pub elapsed: Option<Duration>,
 }
 
 /// A baseline's entry for what now passes.
@@ -69,6 +74,8 @@ pub struct Entry {
     pub command: String,
     /// The reason that the baseline gives, if it lists this failure.
     pub known: Option<String>,
+    /// Its share of the run, if that was asked for.
+    pub elapsed: Duration,
 }
 
 /// One step of a scripted session.
@@ -82,6 +89,7 @@ pub struct Step {
     pub status: Status,
     pub message: String,
     pub differences: Vec<Difference>,
+    pub elapsed: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,9 +259,9 @@ impl Entry {
             check.message.clone_from(&fault.message);
             evidence = evidence::quote(&fault.evidence, records);
         }
-        let line = evidence.iter().rev().find(|quote| quote.sender == check.rule.party).or(evidence.last());
+        let line = evidence.iter().rev().find(|quote| quote.sender == check.rule.party).or(evidence.first());
         let line = line.and_then(|quote| quote.line);
-        Self { check, faults, transport, evidence, line, command, known: None }
+        Self { check, faults, transport, evidence, line, command, known: None, elapsed: Duration::ZERO }
     }
 
     /// It has faults, and every one is the SDK's.
@@ -290,6 +298,7 @@ impl Step {
             },
             message: result.message,
             differences: result.differences,
+            elapsed: result.elapsed,
         }
     }
 

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use anstream::adapter::strip_str;
 use jiff::Timestamp;
 
@@ -24,7 +26,8 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
     let is_broken = matches!(status, Status::Fail | Status::Warn);
     let faults = if is_broken { vec![Fault { message: message.into(), evidence: vec![0, 1] }] } else { Vec::new() };
     let (rule, revision) = (rules::find(id).unwrap(), Revision::V2025_11_25);
-    let check = Check { rule, revision, status, message: message.into(), faults, count: 1, left_out: None };
+    let check =
+        Check { rule, revision, status, message: message.into(), faults, count: 1, left_out: None, judged: Vec::new() };
     Entry::new(check, &records, None, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
 }
 
@@ -43,6 +46,7 @@ fn with_everything() -> Report {
         file: "booking.yaml".into(),
         line: Some(7),
         transport: None,
+        elapsed: Duration::from_millis(1250),
         status: Status::Fail,
         message: "the snapshot differs".into(),
         differences: vec![Difference {

@@ -11,7 +11,10 @@ const SUITE: &str = "fuzz";
 
 pub fn render(report: &Report) -> String {
     let mut suite = TestSuite::new(SUITE);
-    suite.set_time(report.elapsed).set_system_out(xml(&[report.coverage.summary(), report.conclusion()].join("\n")));
+    let began = report.began.to_string().parse().ok();
+    suite.timestamp = began;
+    suite.set_time(report.elapsed);
+    suite.set_system_out(xml(&[report.coverage.summary(), report.conclusion()].join("\n")));
     let mut cases = Vec::from_iter(report.coverage.tools.iter().map(|tool| case(tool, report)));
     if report.verdict() == Verdict::Incomplete {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
@@ -19,11 +22,12 @@ pub fn render(report: &Report) -> String {
         cases.push(TestCase::new("complete", status));
     }
     for mut case in cases {
-        case.set_classname(SUITE);
+        case.set_classname(SUITE).time.get_or_insert_default();
         suite.add_test_case(case);
     }
     let mut document = quick_junit::Report::new(xml(&report.target));
-    document.add_test_suite(suite);
+    document.timestamp = began;
+    document.set_time(report.elapsed).add_test_suite(suite);
     document.to_string().expect("writing to memory cannot fail")
 }
 
@@ -40,6 +44,7 @@ fn case(tool: &ToolUse, report: &Report) -> TestCase {
         status.set_message(xml(tool.not_called.as_deref().unwrap_or("it refused every call")));
     }
     let mut case = TestCase::new(xml(&tool.name), status);
+    case.set_time(tool.spent);
     let warnings = report.warnings().filter(is_about).map(details).join("\n\n");
     if !warnings.is_empty() {
         case.set_system_out(xml(&format!("warning: {warnings}")));

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::fuzz::{Finding, Step};
@@ -19,6 +20,7 @@ pub struct Report {
     pub entries: Vec<Entry>,
     pub notes: Vec<String>,
     pub cut_short: Option<String>,
+    pub began: Timestamp,
     pub elapsed: Duration,
     /// The command that sends the same calls.
     pub repeat: String,

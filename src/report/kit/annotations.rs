@@ -47,7 +47,7 @@ pub fn defused(text: &str) -> Cow<'_, str> {
 
 fn annotation(diagnostic: &Diagnostic, root: &Path) -> String {
     let mut properties = vec![("title", format!("{TOOL}: {}", diagnostic.topic.id))];
-    let mut message = format!("{}\n{}", diagnostic.message.trim_end(), diagnostic.topic.help);
+    let mut message = format!("{}\nhelp: {}", diagnostic.message.trim_end(), diagnostic.topic.help);
     if let Some(place) = &diagnostic.place {
         match (place.path_from(root), place.line) {
             (Some(file), line) => {

@@ -72,7 +72,7 @@ impl Place {
     }
 
     /// The path from `root` with forward slashes, if the file is under it. GitHub follows no symbolic link.
-    pub(super) fn path_from(&self, root: &Path) -> Option<String> {
+    pub fn path_from(&self, root: &Path) -> Option<String> {
         let file = resolved(&self.file);
         let inside = file.strip_prefix(resolved(root)).ok()?;
         Some(inside.iter().map(|part| part.to_string_lossy()).join("/"))

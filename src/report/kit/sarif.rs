@@ -50,11 +50,11 @@ pub fn render(diagnostics: &Diagnostics, repository: &Repository) -> String {
 
 fn invocation(diagnostics: &Diagnostics) -> Value {
     let left_out = diagnostics.found.len().checked_sub(MOST_RESULTS).filter(|count| *count > 0);
-    let left_out = left_out.map(|count| format!("Only {MOST_RESULTS} results are given; there are {count} more."));
+    let left_out = left_out.map(|count| format!("Only {MOST_RESULTS} results are given, and {count} left out."));
     let errors = diagnostics.incomplete.iter().map(|reason| (Level::Error, reason));
-    let warnings = diagnostics.unchecked.iter().chain(&left_out).map(|note| (Level::Warning, note));
+    let notes = diagnostics.unchecked.iter().chain(&left_out).map(|note| (Level::Note, note));
     let notifications =
-        errors.chain(warnings).map(|(level, text)| json!({"level": name(level), "message": message(text)}));
+        errors.chain(notes).map(|(level, text)| json!({"level": name(level), "message": message(text)}));
     json!({
         "executionSuccessful": diagnostics.incomplete.is_none(),
         "toolExecutionNotifications": notifications.collect::<Value>(),

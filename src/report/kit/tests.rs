@@ -79,3 +79,44 @@ fn a_finding_reads_well_in_a_terminal() {
     let shown = strip_str(&terminal::render(&document)).to_string();
     assert_eq!(shown, "Title\n\ncrash[search]\n  It died.\n\n  sent\n  got\n");
 }
+
+fn diagnostics(levels: &[(Level, usize)]) -> Diagnostics {
+    let topic = Topic { id: "a/b".into(), summary: "No <b>.".into(), help: "Use `[x](y)` *now*.".into(), link: None };
+    let one = |level| Diagnostic {
+        topic: topic.clone(),
+        level,
+        message: "m".repeat(5000),
+        place: None,
+        identity: String::new(),
+        excuse: None,
+    };
+    let found = levels.iter().flat_map(|(level, count)| std::iter::repeat_n(one(*level), *count)).collect();
+    Diagnostics { found, ..Diagnostics::default() }
+}
+
+#[test]
+fn annotations_past_githubs_limit_are_summed_up() {
+    let written = annotations::render(&diagnostics(&[(Level::Warning, 10), (Level::Error, 12)]), ".".as_ref());
+    let lines: Vec<&str> = written.lines().collect();
+    assert_eq!((lines.len(), lines[9]), (20, "::error title=mcp-lab%3A 3 more::The report has the rest: a/b"));
+    assert!(lines[10..].iter().all(|line| line.starts_with("::warning title=mcp-lab%3A a/b::m") && line.len() < 4096));
+}
+
+#[test]
+fn only_what_could_be_a_command_is_defused() {
+    let defused = annotations::defused("\u{a0} ::a::b\r::c x=1::\n::1 host\na::b::c ###[d]");
+    assert_eq!(defused, "\u{a0} \\u003a:a::b\r\\u003a:c x=1::\n::1 host\na::b::c ###\\u005bd]");
+}
+
+#[test]
+fn sarif_past_githubs_limit_keeps_the_errors_and_says_so() {
+    let mut many = diagnostics(&[(Level::Warning, 1), (Level::Error, 1)]);
+    many.found[0].message = "m".into();
+    many.found.splice(..1, vec![many.found[0].clone(); 5000]);
+    let written = sarif::render(&many, &Repository { root: ".".into(), workflow: None });
+    let run = &serde_json::from_str::<serde_json::Value>(&written).unwrap()["runs"][0];
+    assert_eq!((run["results"].as_array().unwrap().len(), &run["results"][0]["level"]), (5000, &"error".into()));
+    assert_ne!(run["results"][1]["partialFingerprints"], run["results"][2]["partialFingerprints"]);
+    assert!(run["invocations"].to_string().contains("and 1 left out"));
+    assert_eq!(run["tool"]["driver"]["rules"][0]["help"]["markdown"], "No \\<b\\>.\n\nUse `[x](y)` \\*now\\*.");
+}

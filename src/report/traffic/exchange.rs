@@ -152,7 +152,7 @@ impl Filter {
 }
 
 /// Whether a record says something that its messages do not.
-fn is_event(record: &Record) -> bool {
+pub(super) fn is_event(record: &Record) -> bool {
     match &record.event {
         Event::Message(_) if record.messages().is_empty() => !is_transport_text(record),
         Event::Message(_) => record.messages().iter().any(|message| Kind::of(message).is_none()),

@@ -4,6 +4,7 @@
 
 pub mod diff;
 mod exchange;
+pub mod har;
 mod piecewise;
 mod summary;
 #[cfg(test)]
