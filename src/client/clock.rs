@@ -34,13 +34,18 @@ impl Clock {
         wait.await
     }
 
+    /// The time that has counted so far.
+    pub fn elapsed(&self) -> Duration {
+        self.up_to_date().elapsed
+    }
+
     /// Returns once this much time has counted.
     pub async fn run_out(&self, limit: Duration) {
-        let end = self.up_to_date().elapsed + limit;
+        let end = self.elapsed() + limit;
         let mut left = limit;
         loop {
             sleep(left).await;
-            left = end.saturating_sub(self.up_to_date().elapsed);
+            left = end.saturating_sub(self.elapsed());
             if left.is_zero() {
                 return;
             }

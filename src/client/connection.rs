@@ -80,6 +80,10 @@ impl Connection {
         self.ended.is_cancelled()
     }
 
+    pub async fn wait_for_end(&self) {
+        self.ended.cancelled().await;
+    }
+
     /// Runs a task until it finishes or the connection ends.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> AbortHandle {
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(task)).abort_handle()
@@ -229,10 +233,16 @@ impl Connection {
     }
 
     fn hear(&self, Notification { method, params }: &Notification) {
+        self.options.delegate.overheard(method, params);
+        let tell_request = |id| {
+            let Some(listener) = lock(&self.inbox).progress_listener(id) else { return };
+            listener(params);
+        };
         match method.as_str() {
-            method::PROGRESS => {
-                let Some(listener) = lock(&self.inbox).progress_listener(&params[meta::PROGRESS_TOKEN]) else { return };
-                listener(params);
+            method::PROGRESS => tell_request(&params[meta::PROGRESS_TOKEN]),
+            method::LISTEN_ACKNOWLEDGED => {
+                self.options.delegate.notified(method, params);
+                tell_request(&params["_meta"][meta::SUBSCRIPTION_ID]);
             }
             method::CANCELLED => {
                 if let Some(id) = Id::from_value(&params["requestId"])

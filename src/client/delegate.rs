@@ -22,6 +22,17 @@ pub trait Delegate: Send + Sync {
     /// Any notification but progress and cancellation.
     fn notified(&self, _method: &str, _params: &Value) {}
 
+    /// Every notification, even one that the client deals with itself.
+    fn overheard(&self, _method: &str, _params: &Value) {}
+
+    /// Whether the opening should wait longer for a GET stream that is slow to open.
+    fn must_miss_nothing(&self) -> bool {
+        false
+    }
+
+    /// The GET stream or a subscription was refused or has ended, so notifications may be missed.
+    fn stream_ended(&self, _cause: &str) {}
+
     /// Output that is no JSON-RPC message, such as a stray line on stdout. The client skips it.
     fn heard_noise(&self, _text: &str) {}
 

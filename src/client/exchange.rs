@@ -7,7 +7,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::connection::Connection;
@@ -20,9 +19,7 @@ use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
 use crate::transport::{Arrival, HttpError, HttpReply, HttpRequest, Resumption};
 
-const RESUMPTION: Resumption = Resumption { delay: Duration::from_millis(500), most_idle: 3 };
-/// Some servers hold a GET's head back until they have an event to send.
-const LISTEN_HEAD_WAIT: Duration = Duration::from_millis(500);
+pub const RESUMPTION: Resumption = Resumption { delay: Duration::from_millis(500), most_idle: 3 };
 const REST_OF_STREAM_WAIT: Duration = Duration::from_millis(100);
 
 /// Bytes that are owed a response.
@@ -33,7 +30,7 @@ pub struct Outgoing {
     pub bytes: Bytes,
     /// Used over Streamable HTTP only.
     pub headers: HeaderMap,
-    /// The progress token is the request's id.
+    /// The progress token is the request's id. A subscription's acknowledgement comes here too.
     pub on_progress: Option<OnProgress>,
 }
 
@@ -81,28 +78,6 @@ impl Connection {
         };
         open.is_settled = true;
         outcome
-    }
-
-    /// Opens the GET stream, on which a server of the handshake era speaks unprompted.
-    pub async fn listen(self: &Arc<Self>) {
-        let (opened, is_open) = oneshot::channel::<()>();
-        let connection = self.clone();
-        self.spawn(async move {
-            let reply = connection.link.send(connection.link.in_session(HttpRequest::get_stream())).await;
-            drop(opened);
-            let Ok(Some(mut stream)) = reply else { return };
-            if !(stream.status.is_success() && stream.is_stream()) {
-                return stream.finish().await;
-            }
-            loop {
-                if let Ok(Some(arrival)) = stream.next().await {
-                    connection.receive(&arrival, |_| false);
-                } else if !stream.reconnect(RESUMPTION).await {
-                    return;
-                }
-            }
-        });
-        let _ = timeout(LISTEN_HEAD_WAIT, is_open).await;
     }
 
     /// Never returns if the response is to come on another stream. The inbox then gets it.
@@ -171,7 +146,7 @@ impl Connection {
                     lock(&self.inbox).forget(id);
                     self.spawn(self.clone().hear_out(reply));
                 } else {
-                    reply.finish().await;
+                    self.clock.paused(reply.finish()).await;
                 }
                 return Ok(response);
             }
@@ -189,7 +164,7 @@ impl Connection {
         let _ = timeout(REST_OF_STREAM_WAIT, rest).await;
     }
 
-    fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
+    pub fn give_up(&self, request: &Outgoing, after: Duration) -> Error {
         self.link.record(Event::Timeout { id: request.id.clone().map(Value::from).unwrap_or_default() });
         let mut detail = lock(&self.inbox).noise();
         // A process that never gets through its opening has often said why.

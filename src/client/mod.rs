@@ -6,6 +6,7 @@ mod delegate;
 mod error;
 mod exchange;
 mod inbox;
+mod listening;
 mod lists;
 mod measuring;
 mod opening;
@@ -37,6 +38,7 @@ use crate::transcript::TransportKind;
 use crate::transport::{Recorder, Target};
 use connection::OwnedConnection;
 use exchange::Outgoing;
+use listening::Subscription;
 
 /// Requests may run side by side. Dropping a request's future cancels it, and dropping the
 /// client kills the server's process; [`Client::close`] is the polite way.
@@ -47,13 +49,20 @@ pub struct Client {
     mirrored: Mutex<HashMap<String, Vec<ParamHeader>>>,
     /// Held while an ended session is replaced, so that requests which meet the end together open only one.
     renewing: tokio::sync::Mutex<()>,
+    subscriptions: Mutex<Vec<Subscription>>,
 }
 
 impl Client {
     /// Starts or reaches the server and opens the conversation. `name` is for the transcript.
     pub async fn connect(target: &Target, recorder: &Recorder, name: &str, options: Options) -> Result<Self, Error> {
         let (connection, server) = Box::pin(opening::open(target, recorder, name, &options)).await?;
-        Ok(Self { connection, server, mirrored: Mutex::default(), renewing: tokio::sync::Mutex::default() })
+        Ok(Self {
+            connection,
+            server,
+            mirrored: Mutex::default(),
+            renewing: tokio::sync::Mutex::default(),
+            subscriptions: Mutex::default(),
+        })
     }
 
     /// A further client of the same server, with a process or network connections of its own. It does not have to
@@ -103,6 +112,17 @@ impl Client {
         self.connection.cause_of_end.get()
     }
 
+    /// Waits until [`Self::is_closed`], and gives the cause.
+    pub async fn closed(&self) -> Error {
+        self.connection.wait_for_end().await;
+        self.why_closed().cloned().unwrap_or(Error::Closed)
+    }
+
+    /// The time since the connection began, without the delays that a timeout does not count either.
+    pub fn counted_time(&self) -> Duration {
+        self.connection.clock.elapsed()
+    }
+
     pub async fn notify(&self, method: &str, params: Value) -> Result<(), Error> {
         self.connection.tell(&Message::notification(method, params)).await
     }
@@ -121,6 +141,7 @@ impl Client {
 
     /// Ends the session, or closes the process's stdin and stops it if it does not leave.
     pub async fn close(&self) {
+        self.unsubscribe(|_| true).await;
         self.connection.close().await;
     }
 

@@ -11,6 +11,8 @@ pub struct Finding {
     pub message: String,
     /// The failing one last.
     pub steps: Vec<Step>,
+    /// It may show only some time after the last answer.
+    pub comes_late: bool,
     /// Where in the server's code, if its stderr says.
     pub place: Option<String>,
     pub stderr: Vec<String>,

@@ -39,6 +39,8 @@ pub struct Showing {
     /// As they were sent.
     pub sent: Vec<Step>,
     pub failure: Failure,
+    /// It showed only some time after the last answer.
+    pub came_late: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -79,13 +81,14 @@ impl<'a, 's> Replayer<'a, 's> {
                 ending = self.server.call(self.call_of(&resolved)).await?;
             }
             let (call, is_lost) = (self.call_of(&resolved), is_lost(&ending));
-            if ending.failure.is_none() && index + 1 == steps.len() && may_come_late(wanted) {
+            let came_late = ending.failure.is_none() && index + 1 == steps.len() && may_come_late(wanted);
+            if came_late {
                 ending = self.server.aftermath(call, if manner.is_patient { LONG_AFTERMATH } else { AFTERMATH }).await;
             }
             sent.push(resolved);
             match ending.failure {
                 Some(failure) if is_repeat(&failure, wanted) => {
-                    return Ok(Some(Showing { steps: steps[..=index].to_vec(), sent, failure }));
+                    return Ok(Some(Showing { steps: steps[..=index].to_vec(), sent, failure, came_late }));
                 }
                 _ if ending.is_server_spent => break,
                 // In a long history other bugs are met on the way. A short one must show this bug alone.

@@ -114,6 +114,7 @@ impl Triage {
                 ));
             }
             let doubt = showing.is_none().then_some(doubt);
+            let comes_late = showing.as_ref().map_or(may_come_late(&failure), |showing| showing.came_late);
             let (mut failure, steps) = match showing {
                 Some(showing) => (showing.failure, showing.sent),
                 None => (failure, with_origins(&history, history.last())),
@@ -124,6 +125,7 @@ impl Triage {
                 kind: failure.kind,
                 message: failure.summary(),
                 steps,
+                comes_late,
                 place: failure.trace.place.clone(),
                 stderr: std::mem::take(&mut failure.trace.lines),
                 count,

@@ -13,6 +13,8 @@ use crate::transport::{HttpError, Recorder};
 /// A server could make up a new code for each error.
 const MOST_KINDS: usize = 50;
 const LONGEST_EXAMPLE: usize = 300;
+/// It lists all that a step missed.
+const LONGEST_EXPECTATION: usize = 4000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -23,6 +25,8 @@ pub enum Kind {
     SessionEnded,
     /// A script's step got an answer, but not the one that it asks for.
     Expectation,
+    /// It got its answer later than `within` allows.
+    TooSlow,
     Protocol,
     Timeout,
     Broken,
@@ -75,6 +79,7 @@ impl Kind {
             Self::RateLimited => "rate-limited",
             Self::SessionEnded => "session-ended",
             Self::Expectation => "expectation",
+            Self::TooSlow => "too-slow",
             Self::Protocol => "protocol",
             Self::Timeout => "timeout",
             Self::Broken => "connection-broken",
@@ -156,8 +161,9 @@ impl Failures {
                 if let Some(sent) = &failure.sent {
                     recorder.learn_from(sent);
                 }
+                let most = if kind == Kind::Expectation { LONGEST_EXPECTATION } else { LONGEST_EXAMPLE };
                 // Cut first, a secret could no longer be recognised.
-                let example = excerpt(&recorder.redact(&failure.message), LONGEST_EXAMPLE);
+                let example = excerpt(&recorder.redact(&failure.message), most);
                 self.0.push(Counted { kind, step, count, example });
             }
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::failure::{Counted, Kind};
 use super::latencies::{Latencies, Percentiles};
-use super::meter::{Cut, Meter, Tally};
+use super::meter::{Cut, Meter, StepTally, Tally};
 use super::plan::Plan;
 use super::timeline::Moment;
 use super::tool_counts::Doubt;
@@ -36,6 +36,8 @@ pub struct Figures {
     /// When the load ended, counted from its start.
     pub ended_after: Duration,
     pub openings: Openings,
+    /// At a fixed rate, the turns that were due.
+    pub turns: u64,
     /// At a fixed rate, the turns that were held back because every lane was busy.
     pub queued: u64,
     /// At a fixed rate, how late the other turns began.
@@ -46,6 +48,8 @@ pub struct Figures {
 
 pub struct StepFigures {
     pub name: String,
+    /// Whether `latency` says anything. For a step that only waits, it does not.
+    pub is_timed: bool,
     pub calls: u64,
     pub errors: u64,
     pub latency: Percentiles,
@@ -77,18 +81,20 @@ impl Figures {
     /// With no openings, no tools and no strain.
     pub(super) fn of(meter: &Meter, plan: Plan, step_names: Vec<String>) -> Self {
         let tally = meter.tally().clone();
-        let (latencies, errors) = totals(&tally);
+        let (latencies, calls, errors) = totals(&tally);
         let ended_after = tally.cut.as_ref().map_or(plan.duration, |(at, _)| plan.duration.min(*at - meter.start));
         let steps = step_names.into_iter().zip(&tally.steps).map(|(name, step)| StepFigures {
             name,
-            calls: step.latencies.count(),
+            calls: step.calls(),
+            is_timed: step.latencies.count() > 0,
             errors: step.errors,
             latency: step.latencies.percentiles(),
         });
         Self {
             plan,
             elapsed: ended_after.max(tally.last_answer - meter.start),
-            calls: latencies.count(),
+            calls,
+            turns: tally.turns,
             errors,
             latency: latencies.percentiles(),
             steps: steps.collect(),
@@ -154,19 +160,18 @@ impl Figures {
 impl Progress {
     pub(super) fn of(meter: &Meter) -> Self {
         let tally = meter.tally();
-        let (latencies, errors) = totals(&tally);
+        let (latencies, calls, errors) = totals(&tally);
         let commonest_failure = tally.failures.sorted().into_iter().next();
         drop(tally);
-        let (calls, latency) = (latencies.count(), latencies.percentiles());
-        Self { elapsed: meter.start.elapsed(), calls, errors, latency, commonest_failure }
+        Self { elapsed: meter.start.elapsed(), calls, errors, latency: latencies.percentiles(), commonest_failure }
     }
 }
 
-/// The latencies and the errors of all steps.
-fn totals(tally: &Tally) -> (Latencies, u64) {
+/// The latencies, the calls and the errors of all steps.
+fn totals(tally: &Tally) -> (Latencies, u64, u64) {
     let mut latencies = Latencies::fine();
     for step in &tally.steps {
         latencies.absorb(&step.latencies);
     }
-    (latencies, tally.steps.iter().map(|step| step.errors).sum())
+    (latencies, tally.steps.iter().map(StepTally::calls).sum(), tally.steps.iter().map(|step| step.errors).sum())
 }

@@ -39,7 +39,8 @@ pub struct Tally {
     /// Since when no call has reached the server, and why.
     pub outage: Option<(Instant, String)>,
     pub cut: Option<(Instant, Cut)>,
-    /// At a fixed rate: the turns that found every lane busy, and how late the others began.
+    /// At a fixed rate: the turns that were due, those that found every lane busy, and how late the others began.
+    pub turns: u64,
     pub queued: u64,
     pub lateness: Latencies,
 }
@@ -48,6 +49,8 @@ pub struct Tally {
 pub struct StepTally {
     pub latencies: Latencies,
     pub errors: u64,
+    /// Each counts as a call that failed, and has no latency.
+    pub failed_waits: u64,
 }
 
 /// Why a run ended before its time.
@@ -69,7 +72,8 @@ impl Meter {
     pub fn start(steps: usize, recorder: Recorder) -> Self {
         let start = Instant::now();
         let tally = Tally {
-            steps: vec![StepTally { latencies: Latencies::fine(), errors: 0 }; steps],
+            steps: vec![StepTally { latencies: Latencies::fine(), errors: 0, failed_waits: 0 }; steps],
+            turns: 0,
             failures: Failures::default(),
             misdirected: Failures::default(),
             timeline: Timeline::new(),
@@ -104,7 +108,16 @@ impl Meter {
         let tally = &mut *self.tally();
         tally.steps[0].latencies.add(waited, count);
         tally.steps[0].errors += count;
+        tally.turns += count;
         tally.failures.add(failure, Some(0), count, &self.recorder);
+    }
+
+    /// For a step that sends nothing. Gives back how it failed.
+    pub fn add_failed_wait(&self, step: usize, failure: &Failure) -> Result<(), Kind> {
+        let mut tally = self.tally();
+        tally.steps[step].failed_waits += 1;
+        self.add_failure(tally, step, failure, Instant::now());
+        Err(failure.kind)
     }
 
     /// Ends the run early. The first cause stays.
@@ -129,7 +142,12 @@ impl Meter {
         if failure.is_none_or(|failure| failure.kind.is_answer()) {
             (tally.last_answer, tally.outage) = (now, None);
         }
-        let Some(failure) = failure else { return };
+        if let Some(failure) = failure {
+            self.add_failure(tally, step, failure, now);
+        }
+    }
+
+    fn add_failure(&self, mut tally: MutexGuard<'_, Tally>, step: usize, failure: &Failure, now: Instant) {
         tally.steps[step].errors += 1;
         tally.failures.add(failure, Some(step), 1, &self.recorder);
         let is_gone = match failure.kind {
@@ -148,6 +166,12 @@ impl Meter {
         if failure.kind == Kind::WrongContent {
             self.add_misdirected(failure);
         }
+    }
+}
+
+impl StepTally {
+    pub fn calls(&self) -> u64 {
+        self.latencies.count() + self.failed_waits
     }
 }
 

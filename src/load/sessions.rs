@@ -41,6 +41,7 @@ impl Server {
         let (respondent, options) = self.options_for(first_step);
         let began = Instant::now();
         let client = Client::connect(&self.target, &self.recorder, &self.name, options).await?;
+        respondent.greet(&client).await;
         Ok(Session { client, respondent, opening: began.elapsed() })
     }
 
@@ -53,6 +54,7 @@ impl Server {
         }
         let began = Instant::now();
         let client = first.another(&self.target, &self.recorder, &self.name, options).await?;
+        respondent.greet(&client).await;
         Ok(Session { client, respondent, opening: began.elapsed() })
     }
 

@@ -1,24 +1,16 @@
 //! What a step demands of its answer, and what it takes from it.
 
-use std::cmp::Ordering;
-
 use itertools::Itertools;
-use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
-use super::template::{TemplateError, Variables, quote_for_path};
-use crate::jsonrpc::number::compare;
-use crate::schema::type_name;
-use crate::sys::text::{closest, excerpt, text_of};
-use crate::transcript::mask::{self, Difference, Mask};
-
-const OPERATORS: [&str; 10] =
-    ["equals", "not", "contains", "matches", "exists", "count", "length", "type", "at_least", "at_most"];
-const TYPES: &str = "string, number, integer, boolean, array, object, null";
+use super::operators::{ExpressionError, Test, parse_pattern};
+use super::shortfall::{Place, Unmet};
+use super::template::{Variables, quote_for_path};
+use crate::transcript::mask::Mask;
 
 /// Both parts may hold variables.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expectation {
     pub path: String,
     /// A value to be equal to, or an object of operators.
@@ -35,70 +27,40 @@ pub struct Capture {
     pub line: Option<usize>,
 }
 
-/// What is wrong with a template, a path, a pattern or an operator.
-#[derive(Debug, thiserror::Error)]
-pub enum ExpressionError {
-    #[error(transparent)]
-    Template(#[from] TemplateError),
-    #[error(
-        "this is not a JSONPath such as $.result.content[0].text; it begins with `$`, \
-         and a name with a `-`, `/` or space goes in ['brackets']"
-    )]
-    Path,
-    #[error("this is not a regular expression ({0})")]
-    Pattern(String),
-    #[error("`{operator}` takes {takes}")]
-    Operand { operator: String, takes: &'static str },
-    #[error("`{}` is not an operator; {}", excerpt(.0, 40), suggest_operator(.0))]
-    Operator(String),
-}
-
-/// What was wanted, in words, and how what was found differs.
-type Unmet = (String, Vec<Difference>);
-
-enum Test {
-    Exists(bool),
-    Count(u64),
-    Equals(Value),
-    /// What is wanted in words, and the condition. It must hold for each thing found, and something must be found.
-    Each(String, Box<dyn Fn(&Value) -> bool>),
+/// An expectation with its variables filled in.
+pub struct Condition {
+    path: JsonPath,
+    tests: Vec<Test>,
 }
 
 impl Expectation {
-    /// `None` if it holds.
-    pub fn check(&self, answer: &Value, variables: &Variables) -> Result<Option<Unmet>, ExpressionError> {
-        let found = parse_path(&self.path, variables)?.query(answer).all();
+    pub fn condition(&self, variables: &Variables) -> Result<Condition, ExpressionError> {
+        let path = parse_path(&self.path, variables)?;
         let tests = match self.wanted.as_object().filter(|operators| !operators.is_empty()) {
             Some(operators) => {
-                operators.iter().map(|(name, operand)| parse_test(name, operand, variables)).try_collect()?
+                operators.iter().map(|(name, operand)| Test::parse(name, operand, variables)).try_collect()?
             }
-            None => vec![Test::Equals(variables.fill(&self.wanted)?)],
+            None => vec![Test::parse("equals", &self.wanted, variables)?],
         };
-        Ok(tests.iter().find_map(|test| self.apply(test, &found, answer)))
+        Ok(Condition { path, tests })
     }
 
-    fn apply(&self, test: &Test, found: &[&Value], answer: &Value) -> Option<Unmet> {
-        let path = &self.path;
-        let shown =
-            |actual: &Value| vec![Difference { path: path.clone(), expected: None, actual: Some(actual.clone()) }];
-        Some(match test {
-            Test::Exists(false) => (format!("{path} should not exist"), shown(found.first()?)),
-            Test::Count(count) if found.len() as u64 == *count => return None,
-            Test::Count(count) => (format!("{path} should find {count}, and finds {}", found.len()), Vec::new()),
-            _ if found.is_empty() => (format!("{path} finds nothing{}", hint(path, answer)), Vec::new()),
-            Test::Exists(true) => return None,
-            Test::Each(wanted, holds) => {
-                (format!("{path} should {wanted}"), shown(found.iter().find(|one| !holds(one))?))
-            }
-            Test::Equals(wanted) => {
-                let mut differences =
-                    found.iter().map(|one| mask::differences(wanted, one)).find(|all| !all.is_empty())?;
-                for difference in &mut differences {
-                    difference.path.replace_range(.."$".len(), path);
-                }
-                (format!("{path} has another value"), differences)
-            }
-        })
+    /// Whether it holds. `unmet` is told of each operator that does not.
+    pub fn check(&self, answer: &Value, variables: &Variables, unmet: &mut Unmet) -> Result<bool, ExpressionError> {
+        let Condition { path, tests } = self.condition(variables)?;
+        let found = path.query(answer).all();
+        let failed = tests.iter().filter(|test| !test.holds(&found)).collect_vec();
+        for test in &failed {
+            unmet.explain(test, &Place { written: &self.path, path: &path, variables }, answer);
+        }
+        Ok(failed.is_empty())
+    }
+}
+
+impl Condition {
+    pub fn holds(&self, answer: &Value) -> bool {
+        let found = self.path.query(answer).all();
+        self.tests.iter().all(|test| test.holds(&found))
     }
 }
 
@@ -108,9 +70,23 @@ impl Capture {
         parse_mask(Some(&self.path), self.pattern.as_deref(), Some(&self.name), variables)
     }
 
-    pub fn explain_absence(&self, answer: &Value) -> String {
-        let more = if self.pattern.is_some() { " that fits the pattern".into() } else { hint(&self.path, answer) };
-        format!("`{}` was not captured: {} finds nothing{more}", self.name, self.path)
+    /// Says it as the expectation that would have failed in its place.
+    pub fn explain_absence(
+        &self,
+        answer: &Value,
+        variables: &Variables,
+        unmet: &mut Unmet,
+    ) -> Result<(), ExpressionError> {
+        unmet.note(format!("`{}` was not captured", self.name));
+        let found = parse_path(&self.path, variables)?.query(answer).first();
+        let wanted = match (found, &self.pattern) {
+            (None, _) => json!({"exists": true}),
+            (Some(_), None) => json!({"not": null}),
+            (Some(Value::String(_)), Some(pattern)) => json!({"matches": pattern}),
+            (Some(_), Some(_)) => json!({"type": "string"}),
+        };
+        Expectation { path: self.path.clone(), wanted, line: self.line }.check(answer, variables, unmet)?;
+        Ok(())
     }
 }
 
@@ -129,95 +105,20 @@ fn parse_path(template: &str, variables: &Variables) -> Result<JsonPath, Express
     JsonPath::parse(&variables.fill_text(template, quote_for_path)?).or(Err(ExpressionError::Path))
 }
 
-fn parse_pattern(template: &str, variables: &Variables) -> Result<Regex, ExpressionError> {
-    Regex::new(&variables.fill_text(template, regex::escape)?).map_err(|error| {
-        let drawing = error.to_string();
-        ExpressionError::Pattern(drawing.lines().next_back().unwrap_or_default().trim_start_matches("error: ").into())
-    })
-}
-
-fn parse_test(operator: &str, template: &Value, variables: &Variables) -> Result<Test, ExpressionError> {
-    let takes = |takes| ExpressionError::Operand { operator: operator.to_owned(), takes };
-    let operand = variables.fill(template)?;
-    let shown = excerpt(&operand.to_string(), 200);
-    let each = |wanted: &str, holds: Box<dyn Fn(&Value) -> bool>| Test::Each(format!("{wanted} {shown}"), holds);
-    Ok(match operator {
-        "equals" => Test::Equals(operand),
-        "not" => each("not be", Box::new(move |value| !mask::is_match(&operand, value))),
-        "contains" => each("contain", Box::new(move |value| contains(value, &operand))),
-        "matches" => {
-            let pattern = parse_pattern(template.as_str().ok_or(takes("a regular expression"))?, variables)?;
-            each("match", Box::new(move |value| pattern.is_match(&text_of(value))))
-        }
-        "exists" => Test::Exists(operand.as_bool().ok_or(takes("true or false"))?),
-        "count" => Test::Count(operand.as_u64().ok_or(takes("a whole number"))?),
-        "length" => {
-            let wanted = operand.as_u64().ok_or(takes("a whole number"))?;
-            each("have the length", Box::new(move |value| length(value).is_some_and(|length| length as u64 == wanted)))
-        }
-        "type" => {
-            let name = TYPES.split(", ").find(|name| *name == text_of(&operand)).ok_or(takes(TYPES))?;
-            each("be of the type", Box::new(move |value| has_type(value, name)))
-        }
-        "at_least" | "at_most" if !operand.is_number() => return Err(takes("a number")),
-        "at_least" => each("be at least", Box::new(move |value| compare(value, &operand).is_some_and(Ordering::is_ge))),
-        "at_most" => each("be at most", Box::new(move |value| compare(value, &operand).is_some_and(Ordering::is_le))),
-        _ => return Err(ExpressionError::Operator(operator.to_owned())),
-    })
-}
-
-fn suggest_operator(unknown: &str) -> String {
-    match closest(unknown, OPERATORS) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("to compare with an object write `equals: {{…}}`, or use one of {}", OPERATORS.join(", ")),
-    }
-}
-
-/// Names the members at the deepest point that a path still reaches.
-fn hint(path: &str, answer: &Value) -> String {
-    let mut starts = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
-    match starts.find_map(|start| Some((start, JsonPath::parse(start).ok()?.query(answer).first()?))) {
-        Some((start, Value::Object(members))) => format!("; {start} has: {}", excerpt(&members.keys().join(", "), 200)),
-        _ => String::new(),
-    }
-}
-
-fn contains(whole: &Value, part: &Value) -> bool {
-    match (whole, part) {
-        (Value::Array(items), _) => {
-            items.iter().any(|item| mask::is_match(part, item) || (part.is_object() && contains(item, part)))
-        }
-        (Value::Object(members), Value::Object(wanted)) => {
-            wanted.iter().all(|(key, value)| members.get(key).is_some_and(|member| mask::is_match(value, member)))
-        }
-        _ => text_of(whole).contains(&*text_of(part)),
-    }
-}
-
-fn length(value: &Value) -> Option<usize> {
-    match value {
-        Value::Array(items) => Some(items.len()),
-        Value::Object(members) => Some(members.len()),
-        Value::String(text) => Some(text.chars().count()),
-        _ => None,
-    }
-}
-
-fn has_type(value: &Value, name: &str) -> bool {
-    type_name(value) == name || (name == "number" && value.is_number())
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
+    /// A line for each shortfall, and then the notes.
     fn check(path: &str, wanted: Value) -> Option<String> {
-        let answer =
-            json!({"result": {"n": 2, "text": "año 9", "rooms": [{"id": "a", "seats": 4}, {"id": "b", "seats": 9}]}});
-        let expectation = Expectation { path: format!("$.result.{path}"), wanted, line: None };
-        expectation.check(&answer, &Variables::default()).unwrap().map(|(message, _)| message)
+        let rooms = json!([{"id": "a", "seats": 4}, {"id": "b", "seats": 9}]);
+        let answer = json!({"result": {"n": 2, "text": "año 9", "rooms": rooms, "many": vec![0; 25]}});
+        let (expectation, mut unmet) =
+            (Expectation { path: format!("$.result.{path}"), wanted, line: None }, Unmet::default());
+        let holds = expectation.check(&answer, &Variables::default(), &mut unmet).unwrap();
+        assert_eq!(holds, expectation.condition(&Variables::default()).unwrap().holds(&answer));
+        let lines = unmet.shortfalls.into_iter().map(|shortfall| shortfall.into_difference(|_| ()).to_string());
+        (!holds).then(|| lines.chain(unmet.notes).join("\n"))
     }
 
     #[test]
@@ -242,8 +143,46 @@ mod tests {
     }
 
     #[test]
-    fn a_path_that_finds_nothing_fails_and_shows_what_is_there() {
-        let message = check("room[*].id", json!({"not": "c"})).unwrap();
-        assert_eq!(message, "$.result.room[*].id finds nothing; $.result has: n, text, rooms");
+    fn each_failure_says_the_path_what_was_expected_and_what_came() {
+        let failures = [
+            ("n", json!("2")),
+            ("rooms[*]", json!({"equals": {"id": "a", "seats": 4}})),
+            ("n", json!({"not": 2, "type": "string", "at_least": 1, "exists": false})),
+            ("text", json!({"contains": "no", "matches": "^9", "length": 6, "at_most": 3})),
+            (".seats", json!({"at_least": 5})),
+            ("rooms[*].id", json!({"count": 3})),
+            ("room[*].id", json!({"not": "c"})),
+            ("rooms[?@.id == 'c'].seats", json!(4)),
+            ("text.id", json!({"exists": true})),
+        ];
+        insta::assert_snapshot!(failures.map(|(path, wanted)| check(path, wanted).unwrap()).join("\n"), @r#"
+        $.result.n: expected "2", got 2
+        $.result.rooms[1].id: expected "a", got "b"
+        $.result.rooms[1].seats: expected 4, got 9
+        $.result.n: expected {"not":2}, got 2
+        $.result.n: expected {"type":"string"}, got 2
+        $.result.n: expected {"exists":false}, got 2
+        $.result.text: expected {"contains":"no"}, got "año 9"
+        $.result.text: expected {"matches":"^9"}, got "año 9"
+        $.result.text: expected {"length":6}, got "año 9"
+        $.result.text: expected {"at_most":3}, got "año 9"
+        $.result.text has the length 5
+        $.result.text is no number
+        $.result.rooms[0].seats: expected {"at_least":5}, got 4
+        $.result.rooms[*].id: expected {"count":3}, got ["a","b"]
+        $.result.rooms[*].id finds 2 values
+        $.result.room[*].id: expected {"not":"c"}, got nothing
+        $.result has: n, text, rooms, many
+        $.result.rooms[?@.id == 'c'].seats: expected 4, got nothing
+        $.result.rooms has 2 items
+        $.result.text.id: expected {"exists":true}, got nothing
+        $.result.text is "año 9"
+        "#);
+    }
+
+    #[test]
+    fn a_wildcard_shows_its_first_values_and_counts_the_rest() {
+        let told = check("many[*]", json!(1)).unwrap();
+        assert!(told.ends_with("many[9]: expected 1, got 0\n$.result.many[*] falls short in 15 more"), "{told}");
     }
 }

@@ -1,12 +1,15 @@
 //! Answers the server's questions from the script, and notes what else it says during a step.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+use super::mailbox::Mailbox;
 use crate::client::Delegate;
 use crate::jsonrpc::{Code, ErrorObject};
+use crate::mcp::List;
 use crate::sys::lock;
 use crate::sys::text::excerpt;
 use crate::transcript::mask::view;
@@ -35,6 +38,12 @@ pub struct ScriptedAnswers {
     /// For questions that no step answers. These are never used up.
     pub standing: Vec<Answer>,
     pub heard: Arc<Mutex<Heard>>,
+    pub mailbox: Arc<Mutex<Mailbox>>,
+    /// What the script's methods of these names say.
+    pub listens: bool,
+    pub watches: bool,
+    /// The transcript shows the tools as they are now, on this connection.
+    pub has_listed_tools: Arc<AtomicBool>,
 }
 
 /// What the server has said during the current step.
@@ -113,6 +122,23 @@ impl Delegate for ScriptedAnswers {
 
     fn notified(&self, method: &str, params: &Value) {
         lock(&self.heard).note(method, params);
+    }
+
+    fn overheard(&self, method: &str, params: &Value) {
+        if method == List::TOOLS.changed {
+            self.has_listed_tools.store(false, Ordering::Relaxed);
+        }
+        if self.listens {
+            lock(&self.mailbox).put(method, params);
+        }
+    }
+
+    fn must_miss_nothing(&self) -> bool {
+        self.listens
+    }
+
+    fn stream_ended(&self, cause: &str) {
+        lock(&self.mailbox).obstacle = Some(cause.to_owned());
     }
 
     fn heard_noise(&self, text: &str) {

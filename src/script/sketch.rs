@@ -1,5 +1,7 @@
 //! A script of calls that must each fail gracefully, as `fuzz` saves it.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::expect::Capture;
@@ -8,6 +10,9 @@ use super::template::escape;
 use crate::mcp::method;
 use crate::schema::generate::Locator;
 use crate::transcript::mask::walk;
+
+/// Longer than `fuzz` itself waits for a late fault.
+const AFTERMATH: Duration = Duration::from_secs(1);
 
 pub struct SketchedCall<'a> {
     pub tool: &'a str,
@@ -27,7 +32,8 @@ pub struct Carried<'a> {
 }
 
 impl Script {
-    pub fn sketch(calls: &[SketchedCall<'_>]) -> Self {
+    /// With `ends_in_wait`, it also catches a server that dies a moment after the last answer.
+    pub fn sketch(calls: &[SketchedCall<'_>], ends_in_wait: bool) -> Self {
         let (mut steps, mut step_names, mut variables) = (Vec::<Step>::new(), Names::default(), Names::default());
         for call in calls {
             let mut params = serde_json::json!({"name": call.tool, "arguments": call.arguments});
@@ -55,6 +61,10 @@ impl Script {
             let mut step = Step::new(step_names.for_step(&action), None, action);
             step.fail_gracefully();
             steps.push(step);
+        }
+        if ends_in_wait {
+            let wait = Action::Wait(AFTERMATH);
+            steps.push(Step::new(step_names.for_step(&wait), None, wait));
         }
         Self { steps, ..Self::default() }
     }

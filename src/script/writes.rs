@@ -17,7 +17,11 @@ pub fn tools_called(action: &Action) -> BTreeSet<String> {
             tool_of(method, params).into_iter().collect()
         }
         Action::Raw { bytes, .. } => tools_in(bytes.as_bytes()),
-        Action::Connect { .. } => BTreeSet::new(),
+        Action::Connect { .. }
+        | Action::Subscribe { .. }
+        | Action::Unsubscribe { .. }
+        | Action::Wait(_)
+        | Action::Notification { .. } => BTreeSet::new(),
     }
 }
 

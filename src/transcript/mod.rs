@@ -16,4 +16,4 @@ pub use ndjson::Transcript;
 pub use ndjson::{Encoder, Reader, parse_line};
 pub use pairing::{Call, Located, OpenRequests, pair};
 pub use record::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
-pub use redact::{Redactor, redact_as_text};
+pub use redact::{Redactor, is_suspect_name, redact_as_text};

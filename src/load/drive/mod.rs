@@ -73,6 +73,7 @@ async fn on_schedule(mut lane: impl Lane, schedule: Arc<Schedule>, meter: Arc<Me
             }
         }
         let began = Instant::now();
+        meter.tally().turns += 1;
         if has_been_busy && now > due {
             meter.tally().queued += 1;
         } else {

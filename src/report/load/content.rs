@@ -129,7 +129,7 @@ fn kinds(report: &Report, all: &[Counted]) -> Vec<Block> {
 
 fn steps(figures: &Figures) -> Table {
     let rows = figures.steps.iter().map(|step| {
-        let time = |time| if step.calls == 0 { String::new() } else { latency(time) };
+        let time = |time| if step.is_timed { latency(time) } else { String::new() };
         let Percentiles { p50, p90, p99, max, .. } = step.latency;
         [step.name.clone(), count(step.calls), count(step.errors), time(p50), time(p90), time(p99), time(max)]
             .map(Text::from)

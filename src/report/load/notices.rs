@@ -66,7 +66,7 @@ fn generator(figures: &Figures) -> Option<String> {
 fn queue(report: &Report) -> Option<String> {
     let figures = &report.figures;
     let held = figures.queued + figures.count(Kind::NotSent);
-    let turns = figures.steps.first()?.calls.max(1);
+    let turns = figures.turns.max(1);
     if 100.0 * (held as f64 / turns as f64) < NOTABLE_QUEUE_PERCENT {
         return None;
     }

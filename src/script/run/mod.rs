@@ -3,40 +3,56 @@
 mod baseline;
 mod grace;
 mod judge;
+mod listening;
 mod pass;
 mod result;
+mod send;
 mod sender;
+mod telling;
+mod tries;
+mod waiting;
 
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
-use super::model::Step;
+use super::model::{Action, Step};
 use super::scenario::Scenario;
 use super::template::Variables;
-use crate::sys::text::{excerpt, printable};
+use crate::sys::text::excerpt;
 use baseline::{BaselineCheck, Compared};
-use judge::{judge, redact_sides};
-pub use pass::{Pass, PassError, Respondent};
+use judge::{judge, slowness};
+pub use pass::{Judged, Pass, PassError, Respondent};
 use result::{Detail, Stop};
 pub use result::{Remedy, RunError, StepResult, Verdict};
+use send::Reply;
 pub use sender::Setup;
-use sender::{Reply, StepSender};
+use sender::StepSender;
+use telling::Told;
+use tries::Tries;
 
-/// How many differences one step reports.
-const MOST_DIFFERENCES: usize = 50;
 /// How long a step may go on after an interruption, so that the clean-up does not overtake it.
 const GRACE: Duration = Duration::from_secs(3);
 const NOT_WRITTEN: &str = "its answer was not written to the snapshot, since another step did not pass";
 
-/// One result for each step. A failed step or an interruption ends a script, except for its clean-up; a changed
-/// answer does not. A recording goes on regardless, since its later calls are its only clean-up.
+/// One result for each step. A failed step or an interruption ends a script, except for its clean-up; a changed or
+/// slow answer does not. A recording goes on regardless, since its later calls are its only clean-up.
 pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResult>, RunError> {
     let variables = scenario.variables(Variables::with_random())?;
     let baseline = BaselineCheck::new(scenario, setup, &variables)?;
     let opening = setup.interrupted.run_until_cancelled(StepSender::open(scenario, setup, &variables));
     let Some(sender) = opening.await.transpose()? else { return Ok(Vec::new()) };
-    let mut runner = Runner { scenario, setup, variables, sender, baseline, results: Vec::new(), to_write: Vec::new() };
+    let mut runner = Runner {
+        scenario,
+        setup,
+        variables,
+        sender,
+        baseline,
+        results: Vec::new(),
+        to_write: Vec::new(),
+        slowness: None,
+    };
 
     let mut has_failed = false;
     for step in &scenario.script.steps {
@@ -53,7 +69,7 @@ pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResul
     }
     for step in &scenario.script.cleanup {
         let started = Instant::now();
-        let ended = runner.step(step).await;
+        let ended = runner.step(step, &CancellationToken::new()).await;
         // With no value captured, what it would undo was never done.
         if !matches!(ended, Err(Stop::Unset(_))) {
             runner.add_result(step, ended, started.elapsed());
@@ -81,6 +97,8 @@ struct Runner<'a> {
     results: Vec<StepResult>,
     /// The results of the steps whose answers are to go into the snapshot.
     to_write: Vec<usize>,
+    /// How the current step broke its budget. That is told together with however else it ends.
+    slowness: Option<String>,
 }
 
 impl Runner<'_> {
@@ -92,13 +110,21 @@ impl Runner<'_> {
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            ended = self.step(step) => ended,
+            ended = self.step(step, interrupted) => ended,
             () = given_up, if step.captures.is_empty() => Err(Stop::Interrupted),
         }
     }
 
-    async fn step(&mut self, step: &Step) -> Result<Compared, Stop> {
-        let mut reply = self.sender.perform(step, &self.variables).await?;
+    /// `interrupted` ends its waits.
+    async fn step(&mut self, step: &Step, interrupted: &CancellationToken) -> Result<Compared, Stop> {
+        let action = self.sender.prepare(step, &self.variables).await?;
+        let mut tries = Tries::begin();
+        let answered = self.answer(step, &action, &mut tries, interrupted).await;
+        let mut reply = answered.inspect_err(|_| {
+            tries.capture_from_last(step, &mut self.variables);
+            self.sender.has_reported_end = self.sender.client.is_closed();
+        })?;
+        self.slowness = slowness(step, &reply);
         let Some(masks) = judge(step, &mut reply, &mut self.variables, self.scenario.is_recording())? else {
             return Ok(Compared::Same);
         };
@@ -110,8 +136,37 @@ impl Runner<'_> {
         Ok(self.baseline.compare(step, answer, &sent_params, &masks))
     }
 
+    /// The reply to the step's last try.
+    async fn answer(
+        &self,
+        step: &Step,
+        action: &Action,
+        tries: &mut Tries,
+        interrupted: &CancellationToken,
+    ) -> Result<Reply, Stop> {
+        loop {
+            let trying = tries.make(step, &self.variables, self.sender.perform(step, action, &self.variables));
+            let mut reply = tokio::select! {
+                reply = trying => reply?,
+                () = interrupted.cancelled(), if action.is_wait() => return Err(Stop::Interrupted),
+            };
+            let Some(pause) = tries.pause_after(step, &mut reply, &self.variables)? else { return Ok(reply) };
+            interrupted
+                .run_until_cancelled(waiting::wait(&self.sender.client, pause))
+                .await
+                .ok_or(Stop::Interrupted)??;
+        }
+    }
+
     /// It is redacted at once, while the redactor still seeks the short secrets of this step's request.
     fn add_result(&mut self, step: &Step, ended: Result<Compared, Stop>, elapsed: Duration) {
+        let ended = match (self.slowness.take(), ended) {
+            (None, ended) => ended,
+            (Some(slowness), Ok(Compared::Differs(detail)) | Err(Stop::Failed(detail))) => {
+                Err(Stop::Failed(detail.after(&slowness)))
+            }
+            (Some(slowness), _) => Err(Stop::failed(slowness)),
+        };
         let (verdict, detail) = match ended {
             Ok(Compared::Same) => (Verdict::Pass, Detail::default()),
             Ok(Compared::ToWrite) => {
@@ -122,20 +177,15 @@ impl Runner<'_> {
             Err(Stop::HiddenValue) => (Verdict::Withheld, Detail::new(Stop::HiddenValue)),
             Err(skipped) => (Verdict::Skip, Detail::new(skipped)),
         };
-        let Detail { message, remedy, line, mut differences, .. } = detail;
-        let redact = |text: &str| self.setup.recorder.redact(text);
-        let difference_count = differences.len();
-        differences.truncate(MOST_DIFFERENCES);
-        for difference in &mut differences {
-            redact_sides(difference, self.setup.recorder);
-        }
+        let (remedy, line) = (detail.remedy, detail.line);
+        let Told { message, differences, difference_count } = Told::new(detail, self.setup.recorder);
         self.results.push(StepResult {
             script: excerpt(&self.scenario.script.name, 120),
-            step: excerpt(&redact(&step.name), 120),
+            step: excerpt(&self.setup.recorder.redact(&step.name), 120),
             file: self.scenario.file.clone(),
             line: line.or(step.line),
             verdict,
-            message: printable(&redact(&message)).into_owned(),
+            message,
             remedy,
             differences,
             difference_count,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::client;
-use crate::script::expect::ExpressionError;
+use crate::script::operators::ExpressionError;
+use crate::script::shortfall::Unmet;
 use crate::script::snapshot::SnapshotError;
 use crate::script::template::TemplateError;
 use crate::transcript::REDACTED;
@@ -79,6 +80,8 @@ pub struct Detail {
     /// If it is about a line inside the step.
     pub line: Option<usize>,
     pub differences: Vec<Difference>,
+    /// Its notes follow the message, and its shortfalls the differences.
+    pub unmet: Unmet,
     /// If the step got no answer.
     pub cause: Option<Box<client::Error>>,
 }
@@ -87,11 +90,23 @@ impl Detail {
     pub fn new(message: impl ToString) -> Self {
         Self { message: message.to_string(), ..Self::default() }
     }
+
+    /// With these words before its own.
+    pub fn after(self, words: &str) -> Self {
+        let gap = if self.message.is_empty() { "" } else { "; " };
+        Self { message: format!("{words}{gap}{}", self.message), ..self }
+    }
 }
 
 impl Stop {
     pub fn failed(message: impl ToString) -> Self {
         Self::Failed(Detail::new(message))
+    }
+
+    /// For a connection that ended while a step was waiting.
+    pub fn gone(when: &str, cause: client::Error) -> Self {
+        let message = format!("{when}: {cause}");
+        Self::Failed(Detail { cause: Some(cause.into()), ..Detail::new(message) })
     }
 
     pub fn unanswered(cause: client::Error) -> Self {

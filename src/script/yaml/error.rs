@@ -1,7 +1,7 @@
 //! What can be wrong in a script, and on which line.
 
 use super::fields::VERSION;
-use crate::script::expect::ExpressionError;
+use crate::script::operators::ExpressionError;
 use crate::sys::text::{excerpt, printable};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +24,10 @@ pub enum Mistake {
     NewerVersion(u32),
     #[error("there are no steps; begin with `- call: TOOL`")]
     NoSteps,
-    #[error("a step needs exactly one of call, request, notify, raw, raw_base64 and connect")]
+    #[error(
+        "a step needs exactly one of call, request, notify, raw, raw_base64, connect, subscribe, unsubscribe, wait and \
+         notification"
+    )]
     NotOneAction,
     #[error("`{field}` goes with {belongs}")]
     StrayField { field: &'static str, belongs: &'static str },
@@ -34,6 +37,16 @@ pub enum Mistake {
     BadName,
     #[error("`fails` takes true, false, maybe, gracefully or an error code")]
     BadFails,
+    #[error("`{0}` takes a time of up to 24h, such as 500ms, 2s or 1m; a bare number is seconds")]
+    BadTime(&'static str),
+    #[error("`every` must be at least 10ms, so that the tries are no flood")]
+    PauseTooShort,
+    #[error("`every` is {every}, and the step's `timeout` only {timeout}")]
+    PauseTooLong { every: String, timeout: String },
+    #[error("`until` needs a condition, such as `$.result.structuredContent.state: done`")]
+    NoCondition,
+    #[error("`{0}` takes the URI of a resource")]
+    NoUri(&'static str),
     #[error("this is not base64")]
     BadBase64,
     #[error("an answer is `elicitation:`, `sampling:` or `roots:`, and under it the result to send")]

@@ -37,10 +37,20 @@ pub struct StepFields {
     pub raw: Option<Spanned<String>>,
     pub raw_base64: Option<Spanned<String>>,
     pub connect: Option<ConnectFields>,
+    pub subscribe: Option<String>,
+    pub unsubscribe: Option<String>,
+    pub wait: Option<Spanned<Value>>,
+    pub notification: Option<String>,
     pub arguments: Option<Pairs>,
     pub params: Option<Pairs>,
     pub progress: Option<bool>,
     pub reply: Option<bool>,
+    #[serde(rename = "where")]
+    pub conditions: Option<Pairs>,
+    pub until: Option<Pairs>,
+    pub every: Option<Spanned<Value>>,
+    pub timeout: Option<Spanned<Value>>,
+    pub within: Option<Spanned<Value>>,
     pub fails: Option<Spanned<Value>>,
     pub answers: Vec<Spanned<Value>>,
     pub capture: Pairs,
@@ -72,6 +82,10 @@ pub struct CaptureFields {
     pub pattern: Option<String>,
     #[serde(default)]
     pub optional: bool,
+}
+
+pub fn line_of<T>(spanned: &Spanned<T>) -> usize {
+    spanned.referenced.line() as usize
 }
 
 /// A mapping in the order written, with the place of each key.

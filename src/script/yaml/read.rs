@@ -1,24 +1,31 @@
 //! From YAML to a script. Whatever can be found wrong before a run is found here, with its line.
 
 use std::collections::HashSet;
-use std::fmt::Display;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use serde_saphyr::{Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 
+use super::document::{long_form, read_document, unreadable};
 use super::error::{Fault, Mistake, ScriptError};
-use super::fields::{CaptureFields, ConnectFields, Document, MaskFields, Pairs, StepFields, VERSION};
+use super::fields::{CaptureFields, ConnectFields, Document, MaskFields, Pairs, StepFields, line_of};
 use super::numbers::protect_long_integers;
+use super::stray;
 use crate::mcp::method;
-use crate::script::expect::{Capture, Expectation, ExpressionError, parse_mask};
-use crate::script::model::{Action, Fails, Names, Raw, Script, Step};
+use crate::script::expect::{Capture, Expectation, parse_mask};
+use crate::script::model::{
+    Action, Fails, Names, Raw, Script, Step, USUAL_PAUSE_BETWEEN_TRIES, USUAL_TIME_FOR_NOTIFICATION,
+    USUAL_TIME_FOR_TRIES, Until,
+};
+use crate::script::operators::ExpressionError;
 use crate::script::questions::{Answer, Topic};
 use crate::script::template::{RANDOM, TemplateError, Variables, is_name};
-use crate::sys::text::{closest, excerpt};
+use crate::script::time;
+use crate::sys::text::closest;
 use crate::transcript::mask::Mask;
+
+const SHORTEST_PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(10);
 
 impl Script {
     /// `name` is used unless the script gives one.
@@ -55,6 +62,7 @@ impl Reader {
             return Err(Fault(line_of(&document.steps), Mistake::NoSteps));
         }
         script.masks = document.masks.iter().map(mask).collect::<Result<_, _>>()?;
+        script.written_masks = document.masks.into_iter().map(|entry| entry.value).collect();
         script.answers = document.answers.iter().map(|entry| self.answer(entry)).collect::<Result<_, _>>()?;
         for fields in document.steps.value {
             script.steps.push(self.step(fields, document.snapshot.unwrap_or(true))?);
@@ -68,12 +76,18 @@ impl Reader {
     fn step(&mut self, fields: Spanned<StepFields>, has_snapshot_by_default: bool) -> Result<Step, Fault> {
         let (line, mut fields) = (line_of(&fields), fields.value);
         let action = self.action(&mut fields, line)?;
+        stray::check(&action, &fields, line)?;
+        let until = self.until(&mut fields, line)?;
         let name = fields.name.unwrap_or_else(|| self.names.for_step(&action));
         if !self.taken_names.insert(name.clone()) {
             return Err(Fault(line, Mistake::NameTaken(name)));
         }
         let mut step = Step::new(name, Some(line), action);
         step.has_snapshot &= fields.snapshot.unwrap_or(has_snapshot_by_default);
+        step.has_snapshot |= fields.snapshot == Some(true) && matches!(step.action, Action::Notification { .. });
+        step.fails = step.action.usual_fails(until.as_ref());
+        step.until = until;
+        step.within = time_in("within", fields.within)?;
         if let Some(fails) = fields.fails {
             step.fails = match &fails.value {
                 Value::Bool(true) => Fails::Yes,
@@ -95,6 +109,7 @@ impl Reader {
         }
         step.answers = fields.answers.iter().map(|entry| self.answer(entry)).collect::<Result<_, _>>()?;
         step.masks = fields.masks.iter().map(mask).collect::<Result<_, _>>()?;
+        step.written_masks = fields.masks.into_iter().map(|entry| entry.value).collect();
         for (name, value) in fields.capture.0 {
             let line = line_of(&name);
             let CaptureFields { path, pattern, optional } = long_form(&value, line)?;
@@ -103,13 +118,36 @@ impl Reader {
             self.define(checked_name(&capture.name, line)?);
             step.captures.push(capture);
         }
-        for (path, wanted) in fields.expect.0 {
+        step.expectations = self.expectations(fields.expect)?;
+        Ok(step)
+    }
+
+    fn until(&mut self, fields: &mut StepFields, line: usize) -> Result<Option<Until>, Fault> {
+        let Some(pairs) = fields.until.take() else { return Ok(None) };
+        let conditions = self.expectations(pairs)?;
+        if conditions.is_empty() {
+            return Err(Fault(line, Mistake::NoCondition));
+        }
+        let line = fields.every.as_ref().map_or(line, line_of);
+        let timeout = time_in("timeout", fields.timeout.take())?.unwrap_or(USUAL_TIME_FOR_TRIES);
+        match time_in("every", fields.every.take())? {
+            Some(every) if every < SHORTEST_PAUSE_BETWEEN_TRIES => Err(Fault(line, Mistake::PauseTooShort)),
+            Some(every) if every > timeout => {
+                Err(Fault(line, Mistake::PauseTooLong { every: time::written(every), timeout: time::written(timeout) }))
+            }
+            every => Ok(Some(Until { conditions, every: every.unwrap_or(USUAL_PAUSE_BETWEEN_TRIES), timeout })),
+        }
+    }
+
+    fn expectations(&mut self, Pairs(pairs): Pairs) -> Result<Vec<Expectation>, Fault> {
+        let mut expectations = Vec::new();
+        for (path, wanted) in pairs {
             let line = line_of(&path);
             let expectation = Expectation { path: path.value, wanted, line: Some(line) };
-            self.check(line, |variables| expectation.check(&Value::Null, variables))?;
-            step.expectations.push(expectation);
+            self.check(line, |variables| expectation.condition(variables))?;
+            expectations.push(expectation);
         }
-        Ok(step)
+        Ok(expectations)
     }
 
     /// Takes the fields that the action uses, so that any that are left over can be named.
@@ -141,17 +179,25 @@ impl Reader {
                 revision.map(|typed| typed.value.parse().map_err(unreadable(line_of(&typed)))).transpose()?;
             actions.push(Action::Connect { revision, capabilities: capabilities.map(Value::Object) });
         }
+        if let Some(uri) = fields.subscribe.take() {
+            actions.push(Action::Subscribe { uri: self.uri("subscribe", uri, line)? });
+        }
+        if let Some(uri) = fields.unsubscribe.take() {
+            actions.push(Action::Unsubscribe { uri: self.uri("unsubscribe", uri, line)? });
+        }
+        actions.extend(time_in("wait", fields.wait.take())?.map(Action::Wait));
+        if let Some(method) = fields.notification.take() {
+            let conditions = self.expectations(fields.conditions.take().unwrap_or_default())?;
+            let timeout = time_in("timeout", fields.timeout.take())?.unwrap_or(USUAL_TIME_FOR_NOTIFICATION);
+            actions.push(Action::Notification { method, conditions, timeout });
+        }
         let Ok([action]) = <[Action; 1]>::try_from(actions) else { return Err(Fault(line, Mistake::NotOneAction)) };
-        let (field, belongs) = match action {
-            _ if fields.arguments.is_some() => ("arguments", "`call`; a request or notification has `params`"),
-            _ if fields.params.is_some() => ("params", "`request` or `notify`; a call has `arguments`"),
-            _ if fields.progress.is_some() && !matches!(action, Action::Request { .. }) => {
-                ("progress", "`call` or `request`")
-            }
-            _ if fields.reply.is_some() && !matches!(action, Action::Raw { .. }) => ("reply", "`raw` or `raw_base64`"),
-            _ => return Ok(action),
-        };
-        Err(Fault(line, Mistake::StrayField { field, belongs }))
+        Ok(action)
+    }
+
+    fn uri(&mut self, field: &'static str, uri: String, line: usize) -> Result<String, Fault> {
+        self.check_template(line, &json!(uri))?;
+        if uri.is_empty() { Err(Fault(line, Mistake::NoUri(field))) } else { Ok(uri) }
     }
 
     fn members(&mut self, pairs: Option<Pairs>) -> Result<Value, Fault> {
@@ -202,43 +248,6 @@ impl Reader {
     }
 }
 
-fn read_document(text: &str) -> Result<Document, Fault> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Spanned<u32>,
-    }
-
-    fn read<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-        // Otherwise `no` would be false, and the postcode 010 a number.
-        let options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true };
-        serde_saphyr::from_str_with_options(text, options)
-    }
-
-    match read::<Versioned>(text) {
-        Ok(Versioned { version }) if version.value > VERSION => {
-            Err(Fault(line_of(&version), Mistake::NewerVersion(version.value)))
-        }
-        _ => read(text).map_err(|error| explain(&error, text)),
-    }
-}
-
-/// Rewords the errors of the YAML library that do not say what to write instead.
-fn explain(error: &serde_saphyr::Error, text: &str) -> Fault {
-    let line = error.location().map_or(1, |location| location.line() as usize).max(1);
-    let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
-    let mut reason = match message.split(" at line ").next().unwrap_or_default() {
-        "unexpected end of file" if text.trim().is_empty() => "the script is empty; begin with `steps:`".into(),
-        "expected mapping start" => "expected lines of the form `key: value`, with no `-` before them".into(),
-        "expected sequence start" => "expected a list, with `- ` before each entry".into(),
-        other => excerpt(other, 400),
-    };
-    let source = text.lines().nth(line - 1).unwrap_or_default();
-    if source.split_once(" ${").is_some_and(|(before, _)| before.contains(['{', '['])) {
-        reason += "; inside { } or [ ], put quotes around \"${name}\"";
-    }
-    Fault(line, Mistake::Unreadable(reason))
-}
-
 fn mask(entry: &Spanned<Value>) -> Result<Mask, Fault> {
     let line = line_of(entry);
     let MaskFields { path, pattern, name } = long_form(&entry.value, line)?;
@@ -250,20 +259,10 @@ fn mask(entry: &Spanned<Value>) -> Result<Mask, Fault> {
         .map_err(|error| Fault(line, error.into()))
 }
 
-/// A bare string is short for `path: STRING`.
-fn long_form<T: DeserializeOwned>(value: &Value, line: usize) -> Result<T, Fault> {
-    let fields = if value.is_object() { value.clone() } else { json!({"path": value}) };
-    serde_json::from_value(fields).map_err(unreadable(line))
+fn time_in(field: &'static str, given: Option<Spanned<Value>>) -> Result<Option<Duration>, Fault> {
+    given.map(|given| time::parse(&given.value).ok_or(Fault(line_of(&given), Mistake::BadTime(field)))).transpose()
 }
 
 fn checked_name(name: &str, line: usize) -> Result<&str, Fault> {
     if is_name(name) { Ok(name) } else { Err(Fault(line, Mistake::BadName)) }
-}
-
-fn unreadable<E: Display>(line: usize) -> impl Fn(E) -> Fault {
-    move |error| Fault(line, Mistake::Unreadable(error.to_string()))
-}
-
-fn line_of<T>(spanned: &Spanned<T>) -> usize {
-    spanned.referenced.line() as usize
 }

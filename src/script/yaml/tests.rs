@@ -86,9 +86,9 @@ fn each_mistake_is_named_with_its_line() {
     1: the script is empty; begin with `steps:`
     1: there are no steps; begin with `- call: TOOL`
     1: it has format version 2 and this release reads up to 1; upgrade mcp-lab
-    3: unknown field `argument`, expected one of `name`, `call`, `request`, `notify`, `raw`, `raw_base64`, `connect`, `arguments`, `params`, `progress`, `reply`, `fails`, `answers`, `capture`, `expect`, `masks`, `snapshot`
+    3: unknown field `argument`; did you mean `arguments`?
     2: `params` goes with `request` or `notify`; a call has `arguments`
-    3: a step needs exactly one of call, request, notify, raw, raw_base64 and connect
+    3: a step needs exactly one of call, request, notify, raw, raw_base64, connect, subscribe, unsubscribe, wait and notification
     2: while scanning a plain scalar, found a tab
     7: there is no variable `tiket` here; did you mean `ticket`?
     3: while parsing a flow mapping, did not find expected ',' or '}'; inside { } or [ ], put quotes around "${name}"
@@ -103,4 +103,78 @@ fn each_mistake_is_named_with_its_line() {
     2: a mask needs a `path`, a `pattern` or both
     4: an answer is `elicitation:`, `sampling:` or `roots:`, and under it the result to send
     "#);
+}
+
+#[test]
+fn each_mistake_about_waiting_is_named_with_its_line() {
+    let steps = [
+        "sleep: 2s",
+        "wait: soon",
+        "wait: 2s\n    fails: true",
+        "notifcation: a",
+        "notification: a\n    within: 2s",
+        "notification: a\n    params: {uri: b}",
+        "notification: a\n    where:\n      $.a: ${b}",
+        "call: a\n    untill: {$.a: 1}",
+        "call: a\n    until: {}",
+        "call: a\n    until: {$.a: 1}\n    every: 500",
+        "call: a\n    until: {$.a: 1}\n    every: 0",
+        "call: a\n    until: {$.a: '${a}'}\n    capture: {a: $.a}",
+        "call: a\n    every: 1s",
+        "call: a\n    timeout: 1s",
+        "call: a\n    within: -1",
+        "call: a\n    capture:\n      a: {path: $.a, patern: b}",
+        "notify: a\n    until: {$.a: 1}",
+        "connect: {}\n    within: 1s",
+        "subscribe: ''",
+    ];
+    insta::assert_snapshot!(steps.map(|step| fault(&format!("steps:\n  - {step}"))).join("\n"), @r"
+    2: unknown field `sleep`; did you mean `wait`?
+    2: `wait` takes a time of up to 24h, such as 500ms, 2s or 1m; a bare number is seconds
+    3: `fails` goes with a step that sends something
+    2: unknown field `notifcation`; did you mean `notification`?
+    3: `within` goes with a request; a notification has `timeout`
+    2: `params` goes with `request` or `notify`; pick a notification with `where`
+    4: there is no variable `b` here; set it in `vars`, or `capture` it in an earlier step
+    3: unknown field `untill`; did you mean `until`?
+    2: `until` needs a condition, such as `$.result.structuredContent.state: done`
+    4: `every` is 8m 20s, and the step's `timeout` only 30s
+    4: `every` must be at least 10ms, so that the tries are no flood
+    3: there is no variable `a` here; set it in `vars`, or `capture` it in an earlier step
+    3: `every` goes with `until`
+    3: `timeout` goes with `until` or `notification`; for an answer's time, use `within`
+    3: `within` takes a time of up to 24h, such as 500ms, 2s or 1m; a bare number is seconds
+    4: unknown field `patern`; did you mean `pattern`?
+    2: `until` goes with `call` or `request`
+    3: `within` goes with a step that sends a request and gets its answer
+    2: `subscribe` takes the URI of a resource
+    ");
+}
+
+#[test]
+fn all_that_is_read_is_written() {
+    let written = json!({
+        "version": 1, "name": "all", "vars": {"who": "Ana ${random.id}", "none": []},
+        "masks": ["$..[\"it's\"]", {"pattern": "took (\\d+)", "as": "time"}],
+        "answers": [{"roots": {"roots": []}}],
+        "steps": [
+            {"connect": {}, "snapshot": false},
+            {"subscribe": "file:///${who}", "within": "1s 500ms"},
+            {"name": "start", "call": "a", "arguments": {"n": 1}, "progress": true, "fails": -32602,
+             "answers": [{"elicitation": {"action": "decline"}}],
+             "capture": {"a": "$.a", "b": {"path": "$.b", "pattern": "b", "optional": true}},
+             "expect": {"$.a": null, "$.b": {"at_least": 1}}, "masks": [{"path": "$.c", "as": "c"}]},
+            {"request": "ping", "until": {"$.a": "${a}"}, "every": "50ms", "timeout": "1m"},
+            {"call": "gone", "until": {"$.error.code": 1}, "fails": false},
+            {"notification": "notifications/message", "where": {"$.params.level": "info"}, "timeout": "2s", "snapshot": true},
+            {"wait": "250ms"},
+            {"notify": "n", "params": {"a": 1}},
+            {"raw": "{", "reply": false, "fails": false},
+            {"name": "bytes", "raw_base64": "/w=="},
+        ],
+        "cleanup": [{"unsubscribe": "file:///${who}"}, {"call": "undo", "snapshot": true}],
+    });
+    let script = Script::parse(&written.to_string(), "a.json", "a").unwrap();
+    assert_eq!(script.to_json(), written);
+    assert_eq!(Script::parse(&script.to_yaml().unwrap(), "b.yaml", "b").unwrap().to_json(), written);
 }

@@ -1,0 +1,96 @@
+//! Decides whether a step with `until` is sent again.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::judge::{capture, refusal_in};
+use super::result::{Detail, Stop};
+use super::send::Reply;
+use crate::script::model::{Step, Until};
+use crate::script::shortfall::Unmet;
+use crate::script::template::Variables;
+use crate::script::time;
+
+/// How long the answer to the last try may trail the step's timeout.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// The tries of one step. A step without `until` has one.
+pub struct Tries {
+    began: Instant,
+    count: usize,
+    /// The latest answer that did not meet the conditions.
+    last: Option<Value>,
+}
+
+impl Tries {
+    pub fn begin() -> Self {
+        Self { began: Instant::now(), count: 0, last: None }
+    }
+
+    /// Makes a try, and gives it up if it outlasts the step's timeout.
+    pub async fn make(
+        &mut self,
+        step: &Step,
+        variables: &Variables,
+        sending: impl Future<Output = Result<Reply, Stop>>,
+    ) -> Result<Reply, Stop> {
+        self.count += 1;
+        let Some(until) = &step.until else { return sending.await };
+        match timeout_at(self.began + until.timeout + GRACE, sending).await {
+            Ok(reply) => reply,
+            Err(_) => {
+                let mut detail = self.explain_timeout(until, variables)?;
+                detail.unmet.notes.insert(0, "the last try got no answer in that time".into());
+                Err(Stop::Failed(detail))
+            }
+        }
+    }
+
+    /// How long to wait before the next try. `None` if this reply is the step's answer.
+    pub fn pause_after(
+        &mut self,
+        step: &Step,
+        reply: &mut Reply,
+        variables: &Variables,
+    ) -> Result<Option<Duration>, Stop> {
+        let Some(until) = &step.until else { return Ok(None) };
+        reply.show_notifications();
+        let mut is_met = true;
+        for condition in &until.conditions {
+            is_met &= condition.condition(variables)?.holds(&reply.answer);
+        }
+        // Another try would not mend a broken tool, or a script that lacks an answer.
+        if is_met || reply.fault.is_some() || reply.heard.unanswered.is_some() {
+            return Ok(None);
+        }
+        self.last = Some(reply.answer.take());
+        match until.timeout.saturating_sub(self.began.elapsed()) {
+            Duration::ZERO => Err(Stop::Failed(self.explain_timeout(until, variables)?)),
+            left => Ok(Some(left.min(until.every))),
+        }
+    }
+
+    /// For a step that ends before its conditions hold. The clean-up may need what it captures.
+    pub fn capture_from_last(&self, step: &Step, variables: &mut Variables) {
+        if let Some(last) = &self.last {
+            let _ = capture(step, last, variables, &mut Detail::default());
+        }
+    }
+
+    fn explain_timeout(&self, until: &Until, variables: &Variables) -> Result<Detail, Stop> {
+        let tries = if self.count == 1 { "1 try".into() } else { format!("{} tries", self.count) };
+        let message = format!("`until` did not hold within {}, after {tries}", time::written(until.timeout));
+        let (mut unmet, mut line) = (Unmet::default(), None);
+        if let Some(last) = &self.last {
+            unmet.notes.extend(refusal_in(last).map(|words| format!("the last answer was a refusal: {words}")));
+            for condition in &until.conditions {
+                if !condition.check(last, variables, &mut unmet)? {
+                    line = line.or(condition.line);
+                }
+            }
+        }
+        Ok(Detail { line, unmet, ..Detail::new(message) })
+    }
+}
