@@ -17,3 +17,4 @@ mod regress;
 mod safety;
 mod serve;
 mod support;
+mod waiting;

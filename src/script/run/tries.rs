@@ -94,3 +94,47 @@ impl Tries {
         Ok(Detail { line, unmet, ..Detail::new(message) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::script::Script;
+    use crate::script::questions::Heard;
+
+    /// Polls a server that takes so long for each answer, and never finishes. Gives the time and the failure.
+    async fn poll(latency: Duration) -> (Duration, Detail) {
+        let yaml = "steps:\n  - {call: a, until: {$.result.n: 0}, every: 4s, timeout: 10s}";
+        let step = &Script::parse(yaml, "a.yaml", "a").unwrap().steps[0];
+        let (mut tries, variables) = (Tries::begin(), Variables::default());
+        loop {
+            let answer = json!({"result": {"n": tries.count + 1}});
+            let sending = async {
+                sleep(latency).await;
+                Ok(Reply { answer, sent_params: Value::Null, heard: Heard::default(), fault: None, took: latency })
+            };
+            let reply = tries.make(step, &variables, sending).await;
+            match reply.and_then(|mut reply| tries.pause_after(step, &mut reply, &variables)) {
+                Ok(pause) => sleep(pause.unwrap()).await,
+                Err(Stop::Failed(detail)) => return (tries.began.elapsed(), detail),
+                Err(other) => panic!("{other}"),
+            }
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_last_try_is_made_at_the_timeout() {
+        let (took, detail) = poll(Duration::ZERO).await;
+        assert_eq!((took.as_secs(), &*detail.message), (10, "`until` did not hold within 10s, after 4 tries"));
+        assert_eq!(detail.unmet.shortfalls[0].difference.to_string(), "$.result.n: expected 0, got 4");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_try_that_outlasts_the_timeout_is_given_up_and_the_one_before_is_shown() {
+        let (took, detail) = poll(Duration::from_secs(5)).await;
+        assert_eq!((took.as_secs(), &*detail.unmet.notes[0]), (11, "the last try got no answer in that time"));
+        assert_eq!(detail.unmet.shortfalls[0].difference.to_string(), "$.result.n: expected 0, got 1");
+    }
+}
