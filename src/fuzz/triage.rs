@@ -114,7 +114,9 @@ impl Triage {
                 ));
             }
             let doubt = showing.is_none().then_some(doubt);
-            let comes_late = showing.as_ref().map_or(may_come_late(&failure), |showing| showing.came_late);
+            // Of several calls, the last may only have met what the one before it set off.
+            let is_in_its_call = |showing: &Showing| !showing.came_late && showing.steps.len() == 1;
+            let comes_late = may_come_late(&failure) && !showing.as_ref().is_some_and(is_in_its_call);
             let (mut failure, steps) = match showing {
                 Some(showing) => (showing.failure, showing.sent),
                 None => (failure, with_origins(&history, history.last())),

@@ -34,7 +34,7 @@ fn the_everything_server_is_heard_on_each_transport() {
 fn the_manuals_script_holds_on_the_python_sdk_in_both_eras_and_under_load() {
     let (lab, python, server) = (Lab::new(), peer("python/bin/python"), project("scripts/peers/jobs_server.py"));
     let manual = std::fs::read_to_string(project("docs/scripts.md")).unwrap();
-    let script = manual.split("```yaml").find(|block| block.contains("subscribe:")).unwrap();
+    let script = manual.split("```yaml").skip(1).find(|block| block.contains("subscribe:")).unwrap();
     let steps = script.split("```").next().unwrap().split_once("steps:").unwrap().1;
     let steps = steps.replace("within: 200ms", "within: 2m").replace(
         "cleanup:",

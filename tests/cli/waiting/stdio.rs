@@ -24,6 +24,7 @@ while IFS= read -r line; do
     *server/discover*) era='"resultType":"complete","ttlMs":0,"cacheScope":"public",'
         answer "$can"',"supportedVersions":["2026-07-28"]';;
     *resources/*subscribe*) answer '';;
+    *resources/*list*) answer '"resources":[],"resourceTemplates":[]';;
     *subscriptions/listen*) tag="\"_meta\":{\"io.modelcontextprotocol/subscriptionId\":$id},"
         tell subscriptions/acknowledged '"notifications":{"resourceSubscriptions":["a:1"]}';;
     *tools/list*) answer '"tools":[{"name":"go","inputSchema":{"type":"object"}}]';;
@@ -235,14 +236,13 @@ fn the_wrong_outcome_is_shown() {
 }
 
 #[test]
-fn fuzz_saves_a_script_that_catches_a_crash_after_the_answer() {
-    let lab = Lab::new();
-    let dies_late = "give {}; (sleep 0.05; kill $$) > /dev/null 2>&1 &";
-    // Once the first call has doomed it, it answers no other.
-    let dies_late = format!("[ $n = 1 ] && {{ {dies_late} }}");
-    let flags = ["fuzz", "--tools=*", "--calls=2", "--seed=1", "--timeout=120", "--save=bugs", ERAS[0]];
-    lab.run(&on_server(&lab, &flags, &dies_late)).exits(1);
-    let check = |on_call| lab.run(&on_server(&lab, &["conform", "--session=bugs", ERAS[0]], on_call));
-    assert!(lab.read("bugs/go-1.yaml").contains("- wait: 1s"), "{}", lab.read("bugs/go-1.yaml"));
-    check(&dies_late).exits(1).prints("the server was");
+fn fuzz_ends_a_script_with_a_wait_only_if_the_crash_came_after_the_answer() {
+    for (on_call, waits) in [("give {}; read -r next; exit 3", true), ("exit 3", false)] {
+        let lab = Lab::new();
+        let flags = ["fuzz", "--tools=*", "--calls=2", "--seed=1", "--timeout=120", "--save=bugs", ERAS[0]];
+        lab.run(&on_server(&lab, &flags, on_call)).exits(1);
+        let script = lab.read("bugs/go-1.yaml");
+        assert_eq!(script.ends_with("- wait: 1s\n"), waits, "{script}");
+        lab.run(&on_server(&lab, &["conform", "--session=bugs", ERAS[0]], on_call)).exits(1).prints("status 3");
+    }
 }
