@@ -122,6 +122,11 @@ impl Script {
         self.all_steps().any(|step| matches!(step.action, Action::Wait(_)) && looks(step))
     }
 
+    /// Whether a step sends `subscriptions/listen` with a filter of its own.
+    pub fn has_own_filter(&self) -> bool {
+        self.all_steps().any(|step| matches!(&step.action, Action::Request { method, .. } if method == method::LISTEN))
+    }
+
     /// Whether it needs the notifications that belong to no request.
     pub fn listens(&self) -> bool {
         let subscribes = |step: &Step| matches!(step.action, Action::Subscribe { .. });

@@ -42,6 +42,7 @@ pub struct ScriptedAnswers {
     /// What the script's methods of these names say.
     pub listens: bool,
     pub watches: bool,
+    pub has_own_filter: bool,
     /// The transcript shows the tools as they are now, on this connection.
     pub has_listed_tools: Arc<AtomicBool>,
 }

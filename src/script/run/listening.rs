@@ -31,7 +31,8 @@ pub async fn ask_for_notifications(client: &Client, answers: &ScriptedAnswers) {
     let is_wanted = |list: &List| awaits(list.changed) || (answers.watches && declares(list.changed));
     let lists = List::OF_CAPABILITIES.into_iter().filter(is_wanted);
     let filter: Map<_, _> = lists.map(|list| (format!("{}ListChanged", list.capability), true.into())).collect();
-    if filter.is_empty() {
+    // With two subscriptions, each change would come twice.
+    if filter.is_empty() || answers.has_own_filter {
         return;
     }
     let obstacle = match client.subscribe(TO_LISTS, json!({"notifications": filter})).await {

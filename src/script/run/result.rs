@@ -81,7 +81,7 @@ pub struct Detail {
     pub line: Option<usize>,
     pub differences: Vec<Difference>,
     /// Its notes follow the message, and its shortfalls the differences.
-    pub unmet: Unmet,
+    pub unmet: Box<Unmet>,
     /// If the step got no answer.
     pub cause: Option<Box<client::Error>>,
 }

@@ -166,6 +166,7 @@ pub fn standing_answers(script: &Script, variables: &Variables) -> Result<Script
         mailbox: Arc::new(Mutex::new(Mailbox::for_methods(script.awaited_methods()))),
         listens: script.listens(),
         watches: script.watches(),
+        has_own_filter: script.has_own_filter(),
         ..ScriptedAnswers::default()
     })
 }

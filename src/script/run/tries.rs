@@ -91,7 +91,7 @@ impl Tries {
                 }
             }
         }
-        Ok(Detail { line, unmet, ..Detail::new(message) })
+        Ok(Detail { line, unmet: unmet.into(), ..Detail::new(message) })
     }
 }
 

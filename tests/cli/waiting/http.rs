@@ -86,3 +86,16 @@ fn a_wait_notices_that_the_server_behind_a_gateway_has_gone() {
         conform(&lab, steps, &[&gateway, era]).exits(1).prints("the server went away during the wait");
     }
 }
+
+#[test]
+fn a_script_can_listen_with_a_filter_of_its_own() {
+    let listen = "
+  - request: subscriptions/listen
+    params: {notifications: {toolsListChanged: true}}
+    expect: {$.result: {equals: {notifications: {toolsListChanged: true}}}}";
+    let (lab, url) = (Lab::new(), announcing_server(true));
+    let flags = [&url, ERAS[1], "--allow-writes", "--format=json", "--transcript=sent"];
+    assert_all_pass(&conform(&lab, &[listen, STEPS].concat(), &flags));
+    let is_listen = |line: &&Value| line["message"]["method"] == "subscriptions/listen";
+    assert_eq!(lab.read_lines("sent").iter().filter(is_listen).count(), 1);
+}
