@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::Connection;
 use super::exchange::RESUMPTION;
-use super::{Client, Error};
+use super::{Client, Error, Subscription};
 use crate::jsonrpc::Response;
 use crate::mcp::method;
 use crate::sys::lock;
@@ -21,12 +21,6 @@ const HEAD_WAIT: Duration = Duration::from_millis(500);
 const PATIENT_HEAD_WAIT: Duration = Duration::from_secs(2);
 /// The response to `subscriptions/listen` ends the subscription, so it is never late.
 const NEVER: Duration = Duration::from_secs(365 * 86_400);
-
-/// An open `subscriptions/listen`. Ending its task cancels the request.
-pub struct Subscription {
-    name: String,
-    task: AbortOnDropHandle<Result<Response, Error>>,
-}
 
 impl Client {
     /// Sends `subscriptions/listen`, and gives the params of the acknowledgement. The notifications go to the delegate.

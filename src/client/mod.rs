@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
 
 pub use delegate::{Delegate, Silent};
 pub use error::{Error, ProtocolError};
@@ -38,7 +39,6 @@ use crate::transcript::TransportKind;
 use crate::transport::{Recorder, Target};
 use connection::OwnedConnection;
 use exchange::Outgoing;
-use listening::Subscription;
 
 /// Requests may run side by side. Dropping a request's future cancels it, and dropping the
 /// client kills the server's process; [`Client::close`] is the polite way.
@@ -50,6 +50,12 @@ pub struct Client {
     /// Held while an ended session is replaced, so that requests which meet the end together open only one.
     renewing: tokio::sync::Mutex<()>,
     subscriptions: Mutex<Vec<Subscription>>,
+}
+
+/// An open `subscriptions/listen`. Ending its task cancels the request.
+struct Subscription {
+    name: String,
+    task: AbortOnDropHandle<Result<Response, Error>>,
 }
 
 impl Client {
