@@ -1,6 +1,6 @@
 """A server on the official Python SDK that mints UUIDs and timestamps, asks questions and reports progress.
 
-Usage: notes_server.py [--http] [--seeded] [--word WORD]
+Usage: notes_server.py [--http [--no-sessions]] [--seeded] [--word WORD]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--http", action="store_true", help="listen on a free port and print the URL")
+parser.add_argument("--no-sessions", action="store_true", help="give no session ids over HTTP")
 parser.add_argument("--seeded", action="store_true", help="give the same ids and times in every run")
 parser.add_argument("--word", default="deleted", help="what delete_note says that it did")
 options = parser.parse_args()
@@ -72,6 +73,7 @@ def read_note(note_id: str) -> str:
 if options.http:
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
+    app = server.streamable_http_app(stateless_http=options.no_sessions)
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 else:
     server.run()

@@ -39,6 +39,33 @@ pub const ELICITATION_COMPLETE: &str = "notifications/elicitation/complete";
 /// What the name of every notification about a task begins with.
 pub const TASK_NOTIFICATIONS: &str = "notifications/tasks/";
 
+/// All that a client may send, in any revision.
+pub const OF_CLIENTS: [&str; 23] = [
+    INITIALIZE,
+    DISCOVER,
+    PING,
+    TOOLS_LIST,
+    TOOLS_CALL,
+    PROMPTS_LIST,
+    PROMPTS_GET,
+    RESOURCES_LIST,
+    TEMPLATES_LIST,
+    RESOURCES_READ,
+    SUBSCRIBE,
+    UNSUBSCRIBE,
+    COMPLETE,
+    SET_LOG_LEVEL,
+    LISTEN,
+    "tasks/get",
+    "tasks/list",
+    "tasks/cancel",
+    TASKS_RESULT,
+    INITIALIZED,
+    CANCELLED,
+    PROGRESS,
+    ROOTS_CHANGED,
+];
+
 /// The capability that a method needs, as a JSON pointer into the capabilities of the party that offers it.
 pub fn capability(method: &str) -> Option<&'static str> {
     Some(match method {

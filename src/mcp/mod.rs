@@ -12,6 +12,7 @@ mod selection;
 mod tool;
 mod tool_use;
 pub mod unhandled;
+pub mod uri_template;
 
 pub use list::List;
 pub use outcome::Outcome;

@@ -71,7 +71,12 @@ impl<'a> Merged<'a> {
 
     /// As [`Self::types`], for the items of an array.
     pub fn item_types(&self) -> Vec<&'a str> {
-        self.merge(self.with_alternatives().values("items")).types()
+        self.items().types()
+    }
+
+    /// The items of an array, in any of its alternatives.
+    pub fn items(&self) -> Self {
+        self.merge(self.with_alternatives().values("items"))
     }
 
     /// Other subschemas of the same document, taken together.
@@ -89,7 +94,8 @@ impl<'a> Merged<'a> {
         self.parts.len() == MOST_PARTS
     }
 
-    fn with_alternatives(&self) -> Self {
+    /// With the parts of every `anyOf` and `oneOf` too, of which a value need pass only some.
+    pub fn with_alternatives(&self) -> Self {
         let parts = reach(self.document, self.parts.iter().copied(), &["anyOf", "oneOf", "allOf"]);
         Self { document: self.document, parts }
     }

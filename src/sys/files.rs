@@ -53,6 +53,11 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     open_private(path, OpenOptions::new().write(true).truncate(true))
 }
 
+/// Creates a private file, and fails if the name is taken, even by a symbolic link.
+pub fn create_new_private(path: &Path) -> io::Result<File> {
+    open_private(path, OpenOptions::new().write(true).create_new(true))
+}
+
 pub fn create_folder_of(path: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))
 }

@@ -36,16 +36,22 @@ pub fn parse_for_schema(words: &[String], schema: &Value) -> anyhow::Result<Valu
     Ok(arguments.into())
 }
 
-fn typed_value(key: &str, typed: &str, root: &Merged) -> anyhow::Result<Value> {
-    let schema = root.property(key);
-    if schema.is_absent() && root.forbids("additionalProperties") && !root.has("patternProperties") {
-        let known = root.property_names();
-        match text::closest(key, known.iter().copied()) {
-            Some(meant) => bail!("there is no argument `{key}`; did you mean `{meant}`?"),
-            None if known.is_empty() => bail!("there is no argument `{key}`: it takes none"),
-            None => bail!("there is no argument `{key}`; it takes {}", known.join(", ")),
-        }
+/// Fails if the schema rules out an argument of this name.
+pub fn check_name(key: &str, root: &Merged) -> anyhow::Result<()> {
+    if !root.property(key).is_absent() || !root.forbids("additionalProperties") || root.has("patternProperties") {
+        return Ok(());
     }
+    let (key, known) = (excerpt(key, 128), root.property_names());
+    match text::closest(&key, known.iter().copied()) {
+        Some(meant) => bail!("there is no argument `{key}`; did you mean `{meant}`?"),
+        None if known.is_empty() => bail!("there is no argument `{key}`: it takes none"),
+        None => bail!("there is no argument `{key}`; it takes {}", known.join(", ")),
+    }
+}
+
+fn typed_value(key: &str, typed: &str, root: &Merged) -> anyhow::Result<Value> {
+    check_name(key, root)?;
+    let schema = root.property(key);
     let types = schema.types();
     if let Some(value) = read_as(typed, &types) {
         return Ok(value);

@@ -1,51 +1,99 @@
 //! `mcp-lab call`.
 
 mod arguments;
+mod content;
+mod input;
+mod offer;
+mod outlet;
 mod render;
+mod requests;
+mod save;
 mod terminal;
+mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
-use serde_json::{Value, json};
+use anyhow::{Context as _, bail, ensure};
 
 pub use arguments::parse_arguments;
-pub use render::render_result;
 
 use super::connect::with_way_out;
 use super::output::Format;
 use super::target::TargetArgs;
 use super::{Context, Signals, Status, output};
 use crate::client::{self, Client, Options};
-use crate::mcp::{List, Outcome, Revision, Tool};
-use crate::sys::text;
-use crate::transcript::REDACTED;
+use crate::mcp::{List, Revision};
+use crate::sys::text::excerpt;
+use input::Input;
+use outlet::Outlet;
+use requests::Caller;
+use save::Place;
 use terminal::Terminal;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
-/// List a server's tools, or call one
+/// Call a tool, read a resource, get a prompt, or list them
 #[derive(clap::Args)]
 #[command(
-    override_usage = "mcp-lab call [OPTIONS] [URL] [TOOL [key=text | key:=json]...] [-- COMMAND...]",
+    override_usage = "mcp-lab call [OPTIONS] [URL] [TOOL] [key=text | key:=json]... [-- COMMAND...]",
     after_help = "\
 Examples:
   mcp-lab call --server builtin                    list the built-in server's tools
+  mcp-lab call --server builtin create_reservation --usage
   mcp-lab call --server builtin list_reservations date=2099-12-15
-  mcp-lab call http://localhost:3001/mcp get-sum a=1 b=2
   mcp-lab call read_text_file path=notes.txt -- npx -y @modelcontextprotocol/server-filesystem .
-  mcp-lab call http://localhost:3001/mcp --method resources/read uri=demo://notes"
+  mcp-lab call http://localhost:3001/mcp get-sum --arguments sum.json b=2
+  mcp-lab call http://localhost:3001/mcp get-tiny-image --save logo.png
+  mcp-lab call http://localhost:3001/mcp --resource demo://notes
+  mcp-lab call http://localhost:3001/mcp --prompt args-prompt city=Antigua
+  mcp-lab call http://localhost:3001/mcp --method logging/setLevel level=debug"
 )]
 pub struct Args {
     /// The server's URL, the tool, and its arguments: `key=text` takes its type from the tool's schema
     #[arg(value_name = "WORD")]
     words: Vec<String>,
 
-    /// Send this request, with the arguments as its params, in place of calling a tool
-    #[arg(long)]
+    /// Read this resource; the arguments fill in a template
+    #[arg(long, value_name = "URI", group = "action")]
+    resource: Option<String>,
+
+    /// Get this prompt, with the arguments
+    #[arg(long, value_name = "NAME", group = "action")]
+    prompt: Option<String>,
+
+    /// Send this request or notification, with the arguments as its params
+    #[arg(long, group = "action")]
     method: Option<String>,
+
+    /// List the resources and their templates
+    #[arg(long, alias = "list-resources", group = "action")]
+    resources: bool,
+
+    /// List only the templates of resources
+    #[arg(long, alias = "list-templates", group = "action")]
+    templates: bool,
+
+    /// List the prompts
+    #[arg(long, alias = "list-prompts", group = "action")]
+    prompts: bool,
+
+    /// Show the arguments of the tool or the prompt, with an example, and do not call it
+    #[arg(long, conflicts_with = "save")]
+    usage: bool,
+
+    /// Take the arguments from a JSON object in this file, or on stdin for `-`; key=text wins over it
+    #[arg(long, value_name = "FILE", alias = "args")]
+    arguments: Option<String>,
+
+    /// Take one argument's text from a file, or from stdin for `-`; may be repeated
+    #[arg(long = "from-file", value_name = "key=FILE")]
+    files: Vec<String>,
+
+    /// Save the result's images, audio and blobs, or a resource's contents, to this file or folder; `-` is stdout
+    #[arg(long, value_name = "PATH")]
+    save: Option<PathBuf>,
 
     /// Answer a field of a form that the server asks to have filled; may be repeated
     #[arg(long = "answer", value_name = "key=text")]
@@ -79,20 +127,29 @@ pub struct Args {
     target: TargetArgs,
 }
 
+#[derive(Clone, Copy)]
+enum Action<'a> {
+    List(&'static [List]),
+    /// Of a tool or a prompt.
+    Usage(List, &'a str),
+    Call(List, &'a str),
+    Read(&'a str),
+    Send(&'a str),
+}
+
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().adds_to("--transcript", args.transcript.as_deref())?;
     let (url, words) = args.target.split_url(&args.words);
+    let (action, words) = args.action(words)?;
+    let save = args.save.as_deref().map(|path| Place::new(path, context)).transpose()?;
+    let outlet = Outlet { format, out: args.out.as_deref(), save, context };
     let server = args.target.resolve(url, context)?.into_named(context)?;
-    let recorder = context.recorder(args.transcript.as_deref())?;
-    // A mistyped answer should show now, not in the middle of a call.
+    // Secrets are learnt before anything is sent, and a mistyped answer shows now, not in the middle of a call.
+    let input = Input::read(words, args.arguments.as_deref(), &args.files, context).await?;
     context.redactor().learn_from_arguments(&parse_arguments(&args.answers, None)?);
-    // Secrets are learnt before anything is sent. Words that do not parse are skipped: the first may be
-    // a tool's name, and a mistake in another is reported once the tool's schema is known.
-    for word in words.chunks(1) {
-        context.redactor().learn_from_arguments(&parse_arguments(word, None).unwrap_or_default());
-    }
+    let recorder = context.recorder(args.transcript.as_deref())?;
     let answers = (args.yes || !args.answers.is_empty()).then(|| args.answers.clone());
     let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
     let options = Options {
@@ -104,85 +161,73 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     };
     let client = Client::connect(&server.target, &recorder, &server.name, options).await;
     let client = client.map_err(with_way_out).with_context(|| server.target.to_string())?;
-    let outcome = match (&args.method, words.split_first()) {
-        (Some(method), _) => send(&client, method, words).await,
-        (None, Some((tool, arguments))) => call(&client, tool, arguments, format, terminal).await,
-        (None, None) => list(&client, format).await,
-    };
-    let status = match outcome {
-        Ok((result, status)) => {
-            output::deliver_as(format, &without_secrets(&result, context), args.out.as_deref()).map(|()| status)
-        }
-        Err(error) => report_refusal(error, format, &args, context),
-    };
+    let server_words = args.target.shown_words(url, false, context);
+    let status = act(action, &Caller { client: &client, input: &input, terminal }, &server_words, &outlet).await;
+    // A refused list is the server's answer too.
+    let status = status.or_else(|error| match error.downcast_ref() {
+        Some(client::Error::Rpc(refusal)) => outlet.refusal(refusal).map(|()| Status::Findings),
+        _ => Err(error),
+    });
     client.close().await;
     status
 }
 
-async fn list(client: &Client, format: Format) -> anyhow::Result<(String, Status)> {
-    let server = client.server();
-    let tools = declared_tools(client).await?;
-    let identity = json!({"name": server.name, "version": server.version});
-    let result = match format {
-        Format::Json => output::json(&json!({"server": identity, "revision": server.revision, "tools": tools})),
-        _ => render::render_tools(server, &tools),
-    };
-    Ok((result, Status::Fine))
-}
-
-async fn call(
-    client: &Client,
-    name: &str,
-    words: &[String],
-    format: Format,
-    terminal: Arc<Terminal>,
-) -> anyhow::Result<(String, Status)> {
-    let tools = declared_tools(client).await?;
-    let tool = tools.iter().find(|tool| tool.name() == name);
-    if tool.is_none() && !tools.is_empty() {
-        match text::closest(name, tools.iter().map(Tool::name)) {
-            Some(meant) => bail!("the server has no tool `{name}`; did you mean `{meant}`?"),
-            None => bail!("the server has no tool `{name}`; leave the name out to list its tools"),
+async fn act(
+    action: Action<'_>,
+    caller: &Caller<'_>,
+    server: &[String],
+    outlet: &Outlet<'_>,
+) -> anyhow::Result<Status> {
+    let text = match action {
+        Action::Call(kind, name) => return outlet.answer(caller.call(kind, name).await?),
+        Action::Read(uri) => return outlet.answer(caller.read(uri).await?),
+        Action::Send(method) => {
+            return caller.send(method).await?.map_or(Ok(Status::Fine), |answer| outlet.answer(answer));
         }
+        Action::List(kinds) => offer::show(caller.client, kinds, outlet.format).await?,
+        Action::Usage(kind, name) => {
+            let entry = offer::find(caller.client, kind, name).await?;
+            let entry = entry.with_context(|| format!("the server lists no {}s", offer::noun(kind)))?;
+            match outlet.format {
+                Format::Json => output::json(&entry.definition),
+                _ => usage::page(kind, &entry, server),
+            }
+        }
+    };
+    outlet.text(&text).map(|()| Status::Fine)
+}
+
+impl Args {
+    /// What to do, and the words that are its arguments.
+    fn action<'a>(&'a self, words: &'a [String]) -> anyhow::Result<(Action<'a>, &'a [String])> {
+        let (action, words) = match (&self.resource, &self.prompt, &self.method, words.split_first()) {
+            (Some(uri), ..) => (Action::Read(uri), words),
+            (_, Some(name), ..) => (Action::Call(List::PROMPTS, name), words),
+            (.., Some(method), _) => (Action::Send(method), words),
+            _ if self.resources => (Action::List(&[List::RESOURCES, List::TEMPLATES]), words),
+            _ if self.templates => (Action::List(&[List::TEMPLATES]), words),
+            _ if self.prompts => (Action::List(&[List::PROMPTS]), words),
+            (.., Some((tool, words))) => (Action::Call(List::TOOLS, tool), words),
+            (.., None) => (Action::List(&[List::TOOLS]), words),
+        };
+        match action {
+            Action::Call(kind, name) if self.usage => return Ok((Action::Usage(kind, name), words)),
+            _ if self.usage => bail!("--usage goes with the name of a tool, or with --prompt NAME"),
+            Action::List(_) => {
+                if let Some(word) = words.first() {
+                    bail!(
+                        "a list takes no `{}`; to use one entry, write --resource URI or --prompt NAME",
+                        excerpt(word, 60)
+                    );
+                }
+                let is_plain = self.arguments.is_none() && self.files.is_empty() && self.save.is_none();
+                ensure!(
+                    is_plain,
+                    "--arguments, --from-file and --save go with a tool, --resource, --prompt or --method"
+                );
+            }
+            _ => {}
+        }
+        Ok((action, words))
     }
-    let arguments = parse_arguments(words, tool)?;
-    let result = client.call_tool(name, arguments, Some(Arc::new(move |params| terminal.progress(params)))).await?;
-    Ok((if format == Format::Json { output::json(&result) } else { render_result(&result) }, status_of(&result)))
-}
-
-async fn send(client: &Client, method: &str, words: &[String]) -> anyhow::Result<(String, Status)> {
-    let params = if words.is_empty() { Value::Null } else { parse_arguments(words, None)? };
-    let result = client.request(method, params).await?;
-    Ok((output::json(&result), status_of(&result)))
-}
-
-fn status_of(result: &Value) -> Status {
-    if Outcome::of_result(result).is_failure() { Status::Findings } else { Status::Fine }
-}
-
-async fn declared_tools(client: &Client) -> Result<Vec<Tool>, client::Error> {
-    if client.server().capabilities.get(List::TOOLS.capability).is_none() {
-        output::warn("the server does not declare the `tools` capability");
-        return Ok(Vec::new());
-    }
-    client.list_tools().await
-}
-
-/// A JSON-RPC error is the server's answer, and so a finding. Any other error means that we could not ask.
-fn report_refusal(error: anyhow::Error, format: Format, args: &Args, context: &Context) -> anyhow::Result<Status> {
-    let Some(client::Error::Rpc(refusal)) = error.downcast_ref() else { return Err(error) };
-    if format == Format::Json {
-        let clean = context.redactor().text(&output::json(&json!({"error": refusal})));
-        output::deliver(&clean, args.out.as_deref())?;
-    }
-    output::error(refusal);
-    Ok(Status::Findings)
-}
-
-fn without_secrets(result: &str, context: &Context) -> String {
-    let clean = context.redactor().given_secrets(result);
-    if clean != result {
-        output::warn(format!("the result repeats a credential, which is shown as {REDACTED}"));
-    }
-    clean
 }

@@ -1,57 +1,97 @@
-//! Tools and their results, for a terminal.
+//! What a server offers, and its results, for a terminal.
 
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::content::{Part, blocks};
+use super::offer::Callable;
 use crate::client::ServerInfo;
-use crate::mcp::Tool;
 use crate::report::kit::style::{BOLD, DIM};
-use crate::schema::{Document, Merged};
-use crate::sys::text::{counted, excerpt, printable};
+use crate::schema::{Document, Merged, list};
+use crate::sys::text::{excerpt, printable};
 
-pub fn render_tools(server: &ServerInfo, tools: &[Tool]) -> String {
+/// The first line of a list. `counts` says what is in it.
+pub fn heading(server: &ServerInfo, counts: &str) -> String {
     let identity = excerpt(&format!("{} {}", server.name, server.version), 80);
-    let mut out = format!("{BOLD}{identity}{BOLD:#} (MCP {}), {}\n", server.revision, counted(tools.len(), "tool"));
-    for tool in tools {
-        let mark = if tool.is_read_only() { format!("  {DIM}read-only{DIM:#}") } else { String::new() };
-        out += &format!("\n{BOLD}{}{BOLD:#}{}{mark}\n", excerpt(tool.name(), 128), signature(tool));
-        if let Some(summary) = tool.description().lines().find(|line| !line.trim().is_empty()) {
-            out += &format!("  {}\n", excerpt(summary, 200));
-        }
-    }
-    out
+    format!("{BOLD}{identity}{BOLD:#} (MCP {}), {counts}\n", server.revision)
 }
 
-/// Each content block on its own lines, safe to print. Binary content is only described.
-pub fn render_result(result: &Value) -> String {
-    let blocks = result["content"].as_array().filter(|blocks| !blocks.is_empty());
-    let text = match (blocks, result.get("structuredContent")) {
-        (Some(blocks), _) => blocks.iter().map(render_block).join("\n"),
-        (None, Some(structured)) => format!("{structured:#}"),
-        (None, None) => format!("{result:#}"),
+/// A tool or a prompt in a list.
+pub fn callable(entry: &Callable) -> String {
+    let mark = if entry.is_read_only { format!("  {DIM}read-only{DIM:#}") } else { String::new() };
+    let name = excerpt(&entry.name, 128);
+    format!("\n{BOLD}{name}{BOLD:#}{}{mark}\n{}", signature(&entry.schema), summary(&entry.definition))
+}
+
+/// A resource or a template in a list.
+pub fn resource(address: &str, entry: &Value) -> String {
+    let size = entry["size"].as_u64().map(|size| format!("{size} bytes"));
+    let facts = [entry["name"].as_str(), entry["mimeType"].as_str(), size.as_deref()].into_iter().flatten().join(", ");
+    let (address, facts) = (excerpt(address, 2000), excerpt(&facts, 160));
+    format!("\n{BOLD}{address}{BOLD:#}  {DIM}{facts}{DIM:#}\n{}", summary(entry))
+}
+
+/// Each content block on its own lines. Binary content is only described.
+pub fn tool_result(result: &Value) -> String {
+    finished(match (blocks(result), result.get("structuredContent")) {
+        ([], Some(structured)) => format!("{structured:#}"),
+        ([], None) => format!("{result:#}"),
+        (blocks, _) => blocks.iter().map(Part::of_block).map(part).join("\n"),
+    })
+}
+
+/// One content stands alone, and each of several comes under its URI.
+pub fn resource_result(result: &Value) -> String {
+    let labelled = |contents: &Value| {
+        let text = part(Part::of_resource(contents));
+        format!("[{}]\n{}", contents["uri"].as_str().unwrap_or_default(), text.trim_end_matches('\n'))
     };
+    finished(match list(&result["contents"]) {
+        [] => format!("{result:#}"),
+        [only] => part(Part::of_resource(only)),
+        several => several.iter().map(labelled).join("\n\n"),
+    })
+}
+
+/// Each message under its role.
+pub fn prompt_result(result: &Value) -> String {
+    let labelled = |message: &Value| {
+        let text = match message["content"].as_str() {
+            Some(text) => text.to_owned(),
+            None => blocks(message).iter().map(Part::of_block).map(part).join("\n"),
+        };
+        format!("[{}]\n{}", message["role"].as_str().unwrap_or_default(), text.trim_end_matches('\n'))
+    };
+    finished(match list(&result["messages"]) {
+        [] => format!("{result:#}"),
+        messages => messages.iter().map(labelled).join("\n\n"),
+    })
+}
+
+fn finished(text: String) -> String {
     format!("{}\n", printable(text.trim_end_matches('\n')))
 }
 
-fn render_block(block: &Value) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let binary = |holder: &Value, member: &str| {
-        let bytes = holder[member].as_str().unwrap_or_default().trim_end_matches('=').len() * 3 / 4;
-        format!("[{}, {bytes} bytes; --format json has the data]", holder["mimeType"].as_str().unwrap_or("binary"))
-    };
-    match block["type"].as_str() {
-        Some("text") => text(&block["text"]),
-        Some("image" | "audio") => binary(block, "data"),
-        Some("resource_link") => format!("[link: {}]", text(&block["uri"])),
-        Some("resource") if block["resource"]["text"].is_string() => text(&block["resource"]["text"]),
-        Some("resource") => binary(&block["resource"], "blob"),
-        _ => block.to_string(),
+fn part(part: Part<'_>) -> String {
+    match part {
+        Part::Text(text) => text.to_owned(),
+        Part::Binary { media_type, base64, .. } => {
+            let bytes = base64.bytes().filter(|byte| *byte != b'=' && !byte.is_ascii_whitespace()).count() * 3 / 4;
+            format!("[{}, {bytes} bytes; --save or --format json has the data]", media_type.unwrap_or("binary"))
+        }
+        Part::Link(uri) => format!("[link: {uri}]"),
+        Part::Unknown(block) => block.to_string(),
     }
 }
 
+fn summary(entry: &Value) -> String {
+    let first = entry["description"].as_str().unwrap_or_default().lines().find(|line| !line.trim().is_empty());
+    first.map(|line| format!("  {}\n", excerpt(line, 200))).unwrap_or_default()
+}
+
 /// The arguments as they would be typed, the optional ones in brackets.
-fn signature(tool: &Tool) -> String {
-    let document = Document::new(tool.input_schema());
+fn signature(schema: &Value) -> String {
+    let document = Document::new(schema);
     let schema = Merged::root(&document);
     let required = schema.required();
     let mut signature = String::new();

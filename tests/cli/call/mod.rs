@@ -1,5 +1,6 @@
 //! `call`, and through it the client, the settings and the transcript.
 
+mod features;
 mod peers;
 mod schemas;
 

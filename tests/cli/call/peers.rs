@@ -66,3 +66,18 @@ fn the_official_client_scenarios_pass() {
     }
     assert_eq!(played, 13);
 }
+
+#[test]
+#[ignore = "needs server-everything"]
+fn the_typescript_servers_resources_prompts_and_images_are_reached() {
+    let lab = Lab::new();
+    let (_server, url) = start_everything(&lab, "streamableHttp");
+    let call = |words: &[&str]| lab.run(&[&["call", &url], words].concat());
+    let template = "demo://resource/dynamic/text/{resourceId}";
+    call(&["--resources"]).exits(0).prints(template);
+    call(&["--resource", template, "resourceId=7"]).exits(0).prints("Resource 7");
+    call(&["--prompt", "args-prompt", "city=Antigua"]).exits(0).prints("Antigua");
+    call(&["get-sum", "--usage"]).exits(0).prints("a  number, required");
+    call(&["get-tiny-image", "--save", "images/"]).exits(0);
+    assert!(std::fs::read(lab.path("images/image-1.png")).unwrap().starts_with(b"\x89PNG"));
+}

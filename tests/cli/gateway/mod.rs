@@ -5,6 +5,7 @@ mod compression;
 mod cookies;
 mod endpoint;
 pub mod mock;
+mod official;
 mod old_sse;
 
 use serde_json::{Value, json};

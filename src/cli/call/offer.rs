@@ -1,0 +1,171 @@
+//! What a server offers: its lists, and the entry that a name stands for.
+
+use anyhow::bail;
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+
+use super::render;
+use crate::cli::output::{self, Format};
+use crate::client::{self, Client};
+use crate::jsonrpc::Code;
+use crate::mcp::{List, Tool, method};
+use crate::schema::list;
+use crate::sys::text::{closest, counted, excerpt};
+
+/// A tool or a prompt: something with a name and arguments.
+pub struct Callable {
+    pub name: String,
+    /// As the server gave it.
+    pub definition: Value,
+    /// Of its arguments.
+    pub schema: Value,
+    pub is_read_only: bool,
+}
+
+impl Callable {
+    fn new(kind: List, definition: Value) -> Option<Self> {
+        let name = definition["name"].as_str()?.to_owned();
+        if kind == List::PROMPTS {
+            return Some(Self { name, schema: schema_of_prompt(&definition), definition, is_read_only: false });
+        }
+        let tool = Tool::new(definition.clone())?;
+        Some(Self { name, schema: tool.input_schema().clone(), definition, is_read_only: tool.is_read_only() })
+    }
+}
+
+/// The entries of these lists, in the form that is printed.
+pub async fn show(client: &Client, kinds: &[List], format: Format) -> anyhow::Result<String> {
+    let server = client.server();
+    let mut whole = json!({"server": {"name": server.name, "version": server.version}, "revision": server.revision});
+    let (mut counts, mut text) = (Vec::new(), String::new());
+    warn_if_undeclared(client, kinds[0]);
+    for &kind in kinds {
+        let entries = entries(client, kind).await?;
+        counts.push(counted(entries.len(), noun(kind)));
+        for entry in &entries {
+            text += &match kind {
+                List::TOOLS | List::PROMPTS => {
+                    Callable::new(kind, entry.clone()).as_ref().map(render::callable).unwrap_or_default()
+                }
+                _ => render::resource(entry[kind.key].as_str().unwrap_or_default(), entry),
+            };
+        }
+        whole[kind.member] = entries.into();
+    }
+    if format == Format::Json {
+        return Ok(output::json(&whole));
+    }
+    let others: Vec<_> = [List::PROMPTS, List::RESOURCES].into_iter().filter(|kind| declares(client, *kind)).collect();
+    if kinds == [List::TOOLS] && !others.is_empty() {
+        let flags = others.iter().map(|kind| format!("--{}", kind.capability)).join(" or ");
+        output::note(format!("The server offers more than tools; to list that, add {flags}."));
+    }
+    Ok(render::heading(server, &counts.join(", ")) + &text)
+}
+
+/// The tool or the prompt of this name. `None` if the server lists none at all, and may still know the name.
+pub async fn find(client: &Client, kind: List, name: &str) -> anyhow::Result<Option<Callable>> {
+    warn_if_undeclared(client, kind);
+    let listed = entries(client, kind).await?;
+    if let Some(found) = listed.iter().find(|entry| entry["name"] == name) {
+        return Ok(Callable::new(kind, found.clone()));
+    }
+    if listed.is_empty() {
+        return Ok(None);
+    }
+    let absent = format!("the server has no {} `{name}`", noun(kind));
+    if kind == List::TOOLS && method::OF_CLIENTS.contains(&name) {
+        bail!("{absent}; to send that request, write --method {name}");
+    }
+    if kind == List::TOOLS && entries(client, List::PROMPTS).await.iter().flatten().any(|entry| entry["name"] == name) {
+        bail!("{absent}, but a prompt of that name; write --prompt {name}");
+    }
+    match closest(name, listed.iter().filter_map(|entry| entry["name"].as_str())) {
+        Some(meant) => bail!("{absent}; did you mean `{}`?", excerpt(meant, 128)),
+        None if kind == List::TOOLS => bail!("{absent}; leave the name out to list its tools"),
+        None => bail!("{absent}; --prompts lists its prompts"),
+    }
+}
+
+/// What to tell a user whose resource the server has refused. `None` if that is listed.
+pub async fn hint_for_resource(client: &Client, uri: &str) -> Option<String> {
+    let mut known = Vec::new();
+    for kind in [List::RESOURCES, List::TEMPLATES] {
+        for entry in entries(client, kind).await.unwrap_or_default() {
+            known.extend(entry[kind.key].as_str().map(|address| (address.to_owned(), entry["name"] == uri)));
+        }
+    }
+    if known.is_empty() || known.iter().any(|(address, _)| address == uri) {
+        return None;
+    }
+    let by_name = known.iter().find(|(_, has_name)| *has_name).map(|(address, _)| &**address);
+    Some(match by_name.or_else(|| nearest_address(uri, known.iter().map(|(address, _)| &**address))) {
+        Some(meant) => format!("did you mean `{}`?", excerpt(meant, 400)),
+        None => "--resources lists the server's resources".to_owned(),
+    })
+}
+
+/// URIs share long beginnings, which `closest` takes for likeness, so here the edits are counted.
+fn nearest_address<'a>(uri: &str, addresses: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    const MOST_EDITS: usize = 3;
+    let distance = |address: &str| match address.split_once('{') {
+        // Any text may stand for a variable, so only what comes before the first is compared.
+        Some((start, _)) => {
+            let typed: String = uri.chars().take(start.chars().count()).collect();
+            strsim::osa_distance(&typed, start)
+        }
+        None if address.len().abs_diff(uri.len()) > 4 * MOST_EDITS => usize::MAX,
+        None => strsim::osa_distance(&uri.to_lowercase(), &address.to_lowercase()),
+    };
+    let scored = addresses.filter(|address| address.len() <= 400).map(|address| (distance(address), address));
+    let near = scored.filter(|(edits, _)| *edits <= MOST_EDITS);
+    near.min_by_key(|(edits, address)| (address.contains('{'), *edits)).map(|(_, address)| address)
+}
+
+/// Every page. A server that does not declare the capability is not asked.
+async fn entries(client: &Client, kind: List) -> Result<Vec<Value>, client::Error> {
+    if !declares(client, kind) {
+        return Ok(Vec::new());
+    }
+    if kind == List::TOOLS {
+        return Ok(client.list_tools().await?.iter().map(|tool| tool.definition().clone()).collect());
+    }
+    match client.list(kind).await {
+        // Many servers with resources have no templates, and no method for them.
+        Err(client::Error::Rpc(error)) if kind == List::TEMPLATES && error.code == Code::METHOD_NOT_FOUND => {
+            Ok(Vec::new())
+        }
+        listed => listed,
+    }
+}
+
+fn declares(client: &Client, kind: List) -> bool {
+    client.server().capabilities.get(kind.capability).is_some()
+}
+
+pub fn warn_if_undeclared(client: &Client, kind: List) {
+    if !declares(client, kind) {
+        output::warn(format!("the server does not declare the `{}` capability", kind.capability));
+    }
+}
+
+pub fn noun(kind: List) -> &'static str {
+    match kind {
+        List::TOOLS => "tool",
+        List::PROMPTS => "prompt",
+        List::RESOURCES => "resource",
+        _ => "template",
+    }
+}
+
+/// Every argument of a prompt is text. One that names no arguments may still take some.
+fn schema_of_prompt(prompt: &Value) -> Value {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for argument in list(&prompt["arguments"]) {
+        let Some(name) = argument["name"].as_str() else { continue };
+        let description = argument["description"].as_str().unwrap_or_default();
+        properties.insert(name.to_owned(), json!({"type": "string", "description": description}));
+        required.extend((argument["required"] == true).then_some(name));
+    }
+    json!({"type": "object", "additionalProperties": properties.is_empty(), "properties": properties, "required": required})
+}

@@ -1,0 +1,132 @@
+//! The requests that `call` sends, and the hints that follow a refusal.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, bail};
+use serde_json::{Map, Value, json};
+
+use super::input::Input;
+use super::offer::{self, Callable};
+use super::render;
+use super::terminal::Terminal;
+use crate::cli::output;
+use crate::client::{self, Client};
+use crate::jsonrpc::{Code, ErrorObject};
+use crate::mcp::{List, Outcome, method, uri_template};
+use crate::schema::{Compiled, Document, Merged, Verdict};
+use crate::sys::text::{closest, excerpt, text_of};
+
+pub struct Caller<'a> {
+    pub client: &'a Client,
+    pub input: &'a Input,
+    pub terminal: Arc<Terminal>,
+}
+
+pub struct Answer {
+    pub outcome: Result<Value, ErrorObject>,
+    /// Makes the text of a result.
+    pub render: fn(&Value) -> String,
+    /// What may have been wrong with the request.
+    pub hint: Option<String>,
+}
+
+impl Caller<'_> {
+    /// Calls a tool or gets a prompt.
+    pub async fn call(&self, kind: List, name: &str) -> anyhow::Result<Answer> {
+        let entry = offer::find(self.client, kind, name).await?;
+        let schema = entry.as_ref().map_or(&Value::Null, |entry| &entry.schema);
+        let see_usage = format!("--usage shows the arguments of `{name}`");
+        let arguments = match self.input.to_object(schema) {
+            Err(error) if entry.is_some() => bail!("{error:#}\n{see_usage}"),
+            arguments => arguments?,
+        };
+        warn_of_typos(&arguments, schema);
+        let outcome = self.ask(kind.used_by, json!({"name": name, "arguments": arguments})).await?;
+        let hint = entry.filter(|_| has_failed(&outcome)).and_then(|entry| match fault_in(&arguments, &entry) {
+            Some(fault) => Some(format!("the arguments do not fit the schema: {fault}\n{see_usage}")),
+            None => outcome.as_ref().is_err_and(|error| error.code == Code::INVALID_PARAMS).then_some(see_usage),
+        });
+        let render = if kind == List::TOOLS { render::tool_result } else { render::prompt_result };
+        Ok(Answer { outcome, render, hint })
+    }
+
+    /// `address` is a URI, or a template for the arguments to fill in.
+    pub async fn read(&self, address: &str) -> anyhow::Result<Answer> {
+        offer::warn_if_undeclared(self.client, List::RESOURCES);
+        let uri = self.fill_in(address)?;
+        let outcome = self.ask(method::RESOURCES_READ, json!({"uri": uri})).await?;
+        let hint = if outcome.is_err() { offer::hint_for_resource(self.client, address).await } else { None };
+        Ok(Answer { outcome, render: render::resource_result, hint })
+    }
+
+    /// `None` for a notification, which has no answer.
+    pub async fn send(&self, name: &str) -> anyhow::Result<Option<Answer>> {
+        let params = if self.input.is_empty() { Value::Null } else { self.input.to_object(&Value::Null)? };
+        let typo = closest(name, method::OF_CLIENTS).filter(|meant| *meant != name);
+        let hint = typo.map(|meant| format!("did you mean `{meant}`?"));
+        if name.starts_with("notifications/") {
+            self.client.notify(name, params).await?;
+            output::note("The notification was sent. It has no answer.");
+            let is_near = |meant: &&str| strsim::osa_distance(name, meant) <= 2;
+            typo.filter(is_near).inspect(|meant| output::warn(format!("MCP has no `{name}`; did you mean `{meant}`?")));
+            return Ok(None);
+        }
+        let outcome = match self.client.request(name, params).await {
+            Err(client::Error::Rpc(refusal)) => Err(refusal),
+            result => Ok(result?),
+        };
+        // Some SDKs call an unknown method invalid params.
+        let is_unknown = |error: &ErrorObject| matches!(error.code, Code::METHOD_NOT_FOUND | Code::INVALID_PARAMS);
+        let hint = hint.filter(|_| outcome.as_ref().is_err_and(is_unknown));
+        Ok(Some(Answer { outcome, render: |result| output::json(result), hint }))
+    }
+
+    /// A JSON-RPC error is the server's answer. Any other error means that we could not ask.
+    async fn ask(&self, method: &str, params: Value) -> anyhow::Result<Result<Value, ErrorObject>> {
+        let terminal = self.terminal.clone();
+        let on_progress = Arc::new(move |params: &Value| terminal.progress(params));
+        match self.client.request_with_progress(method, params, Some(on_progress)).await {
+            Err(client::Error::Rpc(refusal)) => Ok(Err(refusal)),
+            result => Ok(Ok(result?)),
+        }
+    }
+
+    fn fill_in(&self, template: &str) -> anyhow::Result<String> {
+        let (mut variables, mut needed) = (Map::new(), Vec::new());
+        let is_template = uri_template::expand(template, |variable| {
+            variables.insert(variable.name.to_owned(), json!({}));
+            needed.extend((!variable.is_optional).then_some(variable.name));
+            None
+        });
+        let values = self.input.to_object(&json!({"properties": variables, "additionalProperties": false}))?;
+        if let Some(missing) = needed.iter().find(|name| values.get(name).is_none()).filter(|_| is_template.is_some()) {
+            bail!("the template needs a value for `{missing}`; add {missing}=…");
+        }
+        let filled = uri_template::expand(template, |variable| Some(text_of(values.get(variable.name)?).into_owned()));
+        filled.context("a `{` in the URI is never closed; for that character, write %7B")
+    }
+}
+
+pub fn has_failed(outcome: &Result<Value, ErrorObject>) -> bool {
+    outcome.as_ref().map_or(true, |result| Outcome::of_result(result).is_failure())
+}
+
+fn fault_in(arguments: &Value, entry: &Callable) -> Option<String> {
+    match Compiled::new(&entry.schema, false).judge(arguments) {
+        Verdict::Invalid(fault) => Some(excerpt(&fault, 300)),
+        Verdict::Valid | Verdict::Unknown(_) => None,
+    }
+}
+
+/// A schema that allows further arguments lets a mistyped one through, and most servers then ignore it.
+fn warn_of_typos(arguments: &Value, schema: &Value) {
+    let document = Document::new(schema);
+    let declared = Merged::root(&document).with_alternatives().property_names();
+    let unused: Vec<_> = declared.iter().copied().filter(|name| arguments.get(name).is_none()).collect();
+    let given = arguments.as_object().into_iter().flat_map(Map::keys);
+    for key in given.filter(|key| !declared.contains(&key.as_str())).take(10) {
+        if let Some(meant) = closest(&excerpt(key, 128), unused.iter().copied()) {
+            output::warn(format!("`{key}` is sent, but the schema has no such argument; did you mean `{meant}`?"));
+        }
+    }
+}
