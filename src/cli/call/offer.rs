@@ -107,7 +107,7 @@ pub async fn hint_for_resource(client: &Client, uri: &str) -> Option<String> {
 
 /// URIs share long beginnings, which `closest` takes for likeness, so here the edits are counted.
 fn nearest_address<'a>(uri: &str, addresses: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    const MOST_EDITS: usize = 3;
+    const MOST_EDITS: usize = 2;
     let distance = |address: &str| match address.split_once('{') {
         // Any text may stand for a variable, so only what comes before the first is compared.
         Some((start, _)) => {

@@ -44,7 +44,7 @@ pub fn tool_result(result: &Value) -> String {
 pub fn resource_result(result: &Value) -> String {
     let labelled = |contents: &Value| {
         let text = part(Part::of_resource(contents));
-        format!("[{}]\n{}", contents["uri"].as_str().unwrap_or_default(), text.trim_end_matches('\n'))
+        format!("[{}]\n{}", contents["uri"].as_str().unwrap_or_default(), text.trim_end_matches(['\r', '\n']))
     };
     finished(match list(&result["contents"]) {
         [] => format!("{result:#}"),
@@ -60,7 +60,7 @@ pub fn prompt_result(result: &Value) -> String {
             Some(text) => text.to_owned(),
             None => blocks(message).iter().map(Part::of_block).map(part).join("\n"),
         };
-        format!("[{}]\n{}", message["role"].as_str().unwrap_or_default(), text.trim_end_matches('\n'))
+        format!("[{}]\n{}", message["role"].as_str().unwrap_or_default(), text.trim_end_matches(['\r', '\n']))
     };
     finished(match list(&result["messages"]) {
         [] => format!("{result:#}"),
@@ -69,7 +69,7 @@ pub fn prompt_result(result: &Value) -> String {
 }
 
 fn finished(text: String) -> String {
-    format!("{}\n", printable(text.trim_end_matches('\n')))
+    format!("{}\n", printable(&text).trim_end_matches('\n'))
 }
 
 fn part(part: Part<'_>) -> String {

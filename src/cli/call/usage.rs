@@ -128,7 +128,7 @@ fn type_of(schema: &Merged<'_>) -> String {
     };
     match schema.types() {
         types if types.is_empty() => "any".to_owned(),
-        types => excerpt(&types.into_iter().map(named).join(" or "), 120),
+        types => excerpt(&types.into_iter().sorted_by_key(|name| *name == "null").map(named).join(" or "), 120),
     }
 }
 

@@ -45,8 +45,10 @@ pub enum Act {
 impl Sender {
     pub fn of(socket: SocketAddr, verb: &Method, headers: &HeaderMap, body: &[u8]) -> Self {
         let message = first_message(body).unwrap_or_default();
-        let of_params = |name| members(message.params?, [name])[0];
-        let of_meta = |name| members(of_params("_meta")?, [name])[0];
+        let [envelope, cancelled_id, asked_version] =
+            message.params.map_or([None; 3], |params| members(params, ["_meta", "requestId", "protocolVersion"]));
+        let [stateless_version, info] =
+            envelope.map_or([None; 2], |envelope| members(envelope, [meta::PROTOCOL_VERSION, meta::CLIENT_INFO]));
         let text = |json: &RawValue| serde_json::from_str::<String>(json.get()).ok();
         let named = headers.get(PROTOCOL_VERSION).and_then(|version| version.to_str().ok());
         let act = match (message.kind(), message.method_name().as_deref(), message.usable_id()) {
@@ -54,7 +56,7 @@ impl Sender {
             (_, Some(method::DISCOVER), Some(id)) => Act::Discover(id),
             (_, Some(method::INITIALIZED), _) => Act::Initialized,
             (_, Some(method::CANCELLED), _) => {
-                of_params("requestId").and_then(|id| Id::from_json(id.get())).map_or(Act::Tell, Act::Cancel)
+                cancelled_id.and_then(|id| Id::from_json(id.get())).map_or(Act::Tell, Act::Cancel)
             }
             (Some(Kind::Request), _, Some(id)) => Act::Ask(id),
             (Some(Kind::Response), _, Some(id)) => Act::Answer(id),
@@ -62,8 +64,8 @@ impl Sender {
             _ if verb == Method::GET => Act::Listen,
             _ => Act::Visit,
         };
-        let is_stateless = of_meta(meta::PROTOCOL_VERSION).is_some()
-            || named.is_some_and(|named| named.parse().is_ok_and(Revision::is_stateless));
+        let is_stateless =
+            stateless_version.is_some() || named.is_some_and(|named| named.parse().is_ok_and(Revision::is_stateless));
         let mut credentials = DefaultHasher::new();
         (headers.get(header::AUTHORIZATION), headers.get(header::COOKIE)).hash(&mut credentials);
         Self {
@@ -71,9 +73,9 @@ impl Sender {
             agent: headers.get(header::USER_AGENT).map(detached),
             session: headers.get(SESSION_ID).map(detached),
             credentials: credentials.finish(),
-            version: named.map(str::to_owned).or_else(|| text(of_params("protocolVersion")?)),
+            version: named.map(str::to_owned).or_else(|| text(asked_version?)),
             is_stateless: is_stateless && !matches!(act, Act::Initialize(_)),
-            info: of_meta(meta::CLIENT_INFO).map(|info| info.get().to_owned()),
+            info: info.map(|info| info.get().to_owned()),
             act,
         }
     }
