@@ -1,6 +1,7 @@
 //! `mcp-lab call`.
 
 mod arguments;
+mod callable;
 mod content;
 mod input;
 mod offer;

@@ -2,36 +2,15 @@
 
 use anyhow::bail;
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::callable::Callable;
 use super::render;
 use crate::cli::output::{self, Format};
 use crate::client::{self, Client};
 use crate::jsonrpc::Code;
-use crate::mcp::{List, Tool, method};
-use crate::schema::list;
+use crate::mcp::{List, method};
 use crate::sys::text::{closest, counted, excerpt};
-
-/// A tool or a prompt: something with a name and arguments.
-pub struct Callable {
-    pub name: String,
-    /// As the server gave it.
-    pub definition: Value,
-    /// Of its arguments.
-    pub schema: Value,
-    pub is_read_only: bool,
-}
-
-impl Callable {
-    fn new(kind: List, definition: Value) -> Option<Self> {
-        let name = definition["name"].as_str()?.to_owned();
-        if kind == List::PROMPTS {
-            return Some(Self { name, schema: schema_of_prompt(&definition), definition, is_read_only: false });
-        }
-        let tool = Tool::new(definition.clone())?;
-        Some(Self { name, schema: tool.input_schema().clone(), definition, is_read_only: tool.is_read_only() })
-    }
-}
 
 /// The entries of these lists, in the form that is printed.
 pub async fn show(client: &Client, kinds: &[List], format: Format) -> anyhow::Result<String> {
@@ -156,16 +135,4 @@ pub fn noun(kind: List) -> &'static str {
         List::RESOURCES => "resource",
         _ => "template",
     }
-}
-
-/// Every argument of a prompt is text. One that names no arguments may still take some.
-fn schema_of_prompt(prompt: &Value) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for argument in list(&prompt["arguments"]) {
-        let Some(name) = argument["name"].as_str() else { continue };
-        let description = argument["description"].as_str().unwrap_or_default();
-        properties.insert(name.to_owned(), json!({"type": "string", "description": description}));
-        required.extend((argument["required"] == true).then_some(name));
-    }
-    json!({"type": "object", "additionalProperties": properties.is_empty(), "properties": properties, "required": required})
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::callable::Callable;
 use super::content::{Part, blocks};
-use super::offer::Callable;
 use crate::client::ServerInfo;
 use crate::report::kit::style::{BOLD, DIM};
 use crate::schema::{Document, Merged, list};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context as _, bail};
 use serde_json::{Map, Value, json};
 
+use super::callable::Callable;
 use super::input::Input;
-use super::offer::{self, Callable};
+use super::offer;
 use super::render;
 use super::terminal::Terminal;
 use crate::cli::output;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::arguments::parse_for_schema;
-use super::offer::Callable;
+use super::callable::Callable;
 use crate::mcp::{List, Tool};
 use crate::report::kit::style::{BOLD, DIM};
 use crate::schema::generate::{Clues, Form, Style};

@@ -1,7 +1,7 @@
 //! Where the records of one exchange go.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use memchr::memmem;
 use url::Url;
@@ -17,8 +17,10 @@ use crate::transcript::{Record, TransportKind};
 /// What all exchanges share.
 pub struct Journal {
     pub clients: Mutex<Clients>,
+    pub warn: Box<dyn Fn(&str) + Send + Sync>,
     writer: RecordWriter,
     exchanges: AtomicU64,
+    other_origin_warning: Once,
 }
 
 pub struct Destination {
@@ -36,8 +38,24 @@ enum State {
 }
 
 impl Journal {
-    pub fn new(clients: Clients, writer: RecordWriter) -> Self {
-        Self { clients: clients.into(), writer, exchanges: 1.into() }
+    pub fn new(clients: Clients, writer: RecordWriter, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            clients: clients.into(),
+            warn: Box::new(warn),
+            writer,
+            exchanges: 1.into(),
+            other_origin_warning: Once::new(),
+        }
+    }
+
+    pub fn warn_of_other_origin(&self, origin: &str, server: &Url) {
+        self.other_origin_warning.call_once(|| {
+            (self.warn)(&format!(
+                "the server's `endpoint` event names another origin, {origin}; nothing is sent there, and the \
+                 client's messages go to the same path at {}",
+                server.origin().ascii_serialization()
+            ));
+        });
     }
 
     pub fn next_exchange(&self) -> u64 {

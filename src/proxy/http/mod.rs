@@ -9,8 +9,8 @@ mod route;
 mod sender;
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Once};
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
@@ -32,7 +32,7 @@ use crate::transport::{Endpoint, Recorder};
 use clients::Clients;
 use destination::Journal;
 use recording::{Forwarded, Recording};
-use route::{Address, Route};
+use route::Route;
 
 /// On the proxy it leads to the URL that the user gave, whatever its path.
 const USUAL_PATH: &str = "/mcp";
@@ -55,8 +55,6 @@ pub struct Proxy {
     journal: Arc<Journal>,
     /// The server has redirected to [`USUAL_PATH`], which must then stand for itself.
     has_usual_path: AtomicBool,
-    other_origin_warning: Once,
-    warn: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,11 +74,9 @@ impl Proxy {
         let client = builder.redirect(reqwest::redirect::Policy::none()).build();
         Ok(Self {
             client: client.map_err(|error| SetupError(net::client::describe(&error)))?,
-            journal: Arc::new(Journal::new(Clients::new(recorder, name, &upstream.url), writer)),
+            journal: Arc::new(Journal::new(Clients::new(recorder, name, &upstream.url), writer, warn)),
             upstream,
             has_usual_path: false.into(),
-            other_origin_warning: Once::new(),
-            warn: Box::new(warn),
         })
     }
 
@@ -116,7 +112,7 @@ impl Proxy {
             Some(_) => Err(TooLong { limit: MESSAGE_LIMIT }.to_string()),
         };
         let forwarded = Forwarded { socket: peer.client, verb: &head.method, route: &route, headers: &headers, body };
-        let recording = Recording::begin(&self, forwarded);
+        let recording = Recording::begin(&self.journal, forwarded);
 
         let request = self.client.request(head.method, route.theirs.clone()).headers(headers);
         let request = match rest {
@@ -132,7 +128,7 @@ impl Proxy {
                     recording.fail(&cause);
                 }
                 let reason = format!("{} could not be reached: {cause}", self.upstream);
-                (self.warn)(&reason);
+                (self.journal.warn)(&reason);
                 plain(StatusCode::BAD_GATEWAY, &reason)
             }
         }
@@ -152,7 +148,7 @@ impl Proxy {
         let recording = recording.and_then(|recording| recording.reply(&reply));
         let (status, mut headers) = (reply.status(), end_to_end(reply.headers().clone()));
         // A client that followed a redirect to the server itself would leave the recording.
-        if let Some(moved) = location(&reply, route) {
+        if let Some(moved) = route.location(reply.headers()) {
             let is_from_endpoint = route.theirs.path() == self.upstream.url.path();
             self.has_usual_path.fetch_or(is_from_endpoint && moved.ours.path() == USUAL_PATH, Relaxed);
             if let Some(ours) = HeaderValue::try_from(moved.ours.as_str()).ok().filter(|_| moved.needs_rewriting) {
@@ -199,37 +195,17 @@ impl Proxy {
         ours.set_query(query);
         let is_post_address = || head.method == Method::POST && lock(&self.journal.clients).is_post_address(&ours);
         let mut theirs = self.upstream.url.clone();
-        let is_endpoint =
+        let is_given_url =
             path == theirs.path() || (path == USUAL_PATH && !self.has_usual_path.load(Relaxed) && !is_post_address());
-        if !is_endpoint {
+        if !is_given_url {
             theirs.set_path(path);
         }
-        if !is_endpoint || query.is_some() {
+        if !is_given_url || query.is_some() {
             theirs.set_query(query);
         }
-        Some(Route { ours, theirs })
+        let usual_places = [self.upstream.url.path().trim_end_matches('/'), ""];
+        Some(Route { is_endpoint: usual_places.contains(&theirs.path().trim_end_matches('/')), ours, theirs })
     }
-
-    /// Whether a URL of the server's is where it serves MCP, or its root.
-    fn is_endpoint(&self, url: &Url) -> bool {
-        [self.upstream.url.path().trim_end_matches('/'), ""].contains(&url.path().trim_end_matches('/'))
-    }
-
-    fn warn_of_other_origin(&self, origin: &str) {
-        self.other_origin_warning.call_once(|| {
-            let server = self.upstream.url.origin().ascii_serialization();
-            (self.warn)(&format!(
-                "the server's `endpoint` event names another origin, {origin}; nothing is sent there, and the \
-                 client's messages go to the same path at {server}"
-            ));
-        });
-    }
-}
-
-/// Where a reply points, if that is on the server itself.
-fn location(reply: &reqwest::Response, route: &Route) -> Option<Address> {
-    let written = reply.headers().get(header::LOCATION)?.to_str().ok()?;
-    route.resolve(written).filter(|address| address.other_origin.is_none())
 }
 
 type Relay = (ReplyBody, Option<Recording>);

@@ -8,8 +8,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Method, header};
 use memchr::memmem;
 
-use super::Proxy;
-use super::destination::Destination;
+use super::destination::{Destination, Journal};
 use super::endpoint_event::EndpointRewriter;
 use super::route::Route;
 use super::sender::{Act, Sender, detached};
@@ -37,7 +36,7 @@ pub struct Forwarded<'a> {
 
 /// An exchange that is being recorded.
 pub struct Recording {
-    proxy: Arc<Proxy>,
+    journal: Arc<Journal>,
     route: Route,
     destination: Arc<Destination>,
     exchange: Exchange,
@@ -53,13 +52,13 @@ pub struct Recording {
 
 impl Recording {
     /// Records a request. What is not MCP, such as a token request, is none of our business.
-    pub fn begin(proxy: &Arc<Proxy>, request: Forwarded<'_>) -> Option<Self> {
+    pub fn begin(journal: &Arc<Journal>, request: Forwarded<'_>) -> Option<Self> {
         let Forwarded { socket, verb, route, headers, body } = request;
         let bytes = body.as_deref().unwrap_or_default();
-        let is_mcp = proxy.is_endpoint(&route.theirs)
+        let is_mcp = route.is_endpoint
             || (headers.contains_key(SESSION_ID) && verb != Method::POST)
             || memmem::find(bytes, b"\"jsonrpc\"").is_some()
-            || lock(&proxy.journal.clients).is_post_address(&route.ours);
+            || lock(&journal.clients).is_post_address(&route.ours);
         if !is_mcp && verb != Method::GET {
             return None;
         }
@@ -68,14 +67,14 @@ impl Recording {
         let looks_like_sse = accept.is_some_and(|accept| names_media_type(accept, EVENT_STREAM))
             && sender.version.is_none()
             && !headers.contains_key(LAST_EVENT_ID);
-        let destination = Arc::new(Destination::new(proxy.journal.clone(), sender, route.ours.clone()));
+        let destination = Arc::new(Destination::new(journal.clone(), sender, route.ours.clone()));
         if !may_open_sse(&destination.sender) {
             destination.give_to_likeliest();
         } else if is_mcp {
-            let (proxy, waiting) = (proxy.clone(), Arc::downgrade(&destination));
+            let (journal, waiting) = (journal.clone(), Arc::downgrade(&destination));
             tokio::spawn(async move {
                 tokio::time::sleep(ENDPOINT_WAIT).await;
-                waiting.upgrade().inspect(|destination| settle(&proxy, destination, looks_like_sse));
+                waiting.upgrade().inspect(|destination| settle(&journal, destination, looks_like_sse));
             });
         }
         let head = Http { client_address: Some(socket), ..request_head(verb, route.theirs.as_str(), headers) };
@@ -83,8 +82,8 @@ impl Recording {
         let its_destination = destination.clone();
         let store = move |record| its_destination.store(record);
         Some(Self {
-            exchange: Exchange::begin(proxy.journal.next_exchange(), head, event, store),
-            proxy: proxy.clone(),
+            exchange: Exchange::begin(journal.next_exchange(), head, event, store),
+            journal: journal.clone(),
             route: route.clone(),
             destination,
             is_mcp,
@@ -158,13 +157,13 @@ impl Recording {
         let Some(client) = self.destination.client() else { return };
         let session = reply.headers().get(SESSION_ID);
         client.note_reply(&self.destination.sender.act, Some(reply.status()), session.is_some());
-        let mut clients = lock(&self.proxy.journal.clients);
+        let mut clients = lock(&self.journal.clients);
         if let Some(id) = session {
             clients.add_session(detached(id), &client);
         }
         if client.tap.transport() == TransportKind::Sse
             && self.destination.sender.act != Act::Listen
-            && let Some(moved) = super::location(reply, &self.route)
+            && let Some(moved) = self.route.location(reply.headers())
         {
             clients.add_post_address(&moved.ours, &client);
         }
@@ -175,15 +174,15 @@ impl Recording {
         self.is_mcp = true;
         let client = self.destination.give_to_new_sse_client();
         let address = self.route.resolve(written)?;
-        lock(&self.proxy.journal.clients).add_post_address(&address.ours, &client);
+        lock(&self.journal.clients).add_post_address(&address.ours, &client);
         if let Some(origin) = &address.other_origin {
-            self.proxy.warn_of_other_origin(origin);
+            self.journal.warn_of_other_origin(origin, &self.route.theirs);
         }
         address.needs_rewriting.then(|| address.ours.into())
     }
 
     fn settle(&self) {
-        settle(&self.proxy, &self.destination, self.looks_like_sse);
+        settle(&self.journal, &self.destination, self.looks_like_sse);
     }
 
     fn push(&mut self, chunk: &[u8]) {
@@ -211,11 +210,11 @@ fn may_open_sse(sender: &Sender) -> bool {
 }
 
 /// Decides whose a GET is when no `endpoint` event has.
-fn settle(proxy: &Proxy, destination: &Destination, looks_like_sse: bool) {
+fn settle(journal: &Journal, destination: &Destination, looks_like_sse: bool) {
     if destination.client().is_some() {
         return;
     }
-    if looks_like_sse && !lock(&proxy.journal.clients).expects(&destination.sender) {
+    if looks_like_sse && !lock(&journal.clients).expects(&destination.sender) {
         destination.give_to_new_sse_client();
     } else {
         destination.give_to_likeliest();

@@ -1,5 +1,6 @@
 //! The two URLs of a request, and how an address in its reply is made to lead through the proxy.
 
+use http::{HeaderMap, header};
 use url::{Position, Url};
 
 #[derive(Clone)]
@@ -8,6 +9,8 @@ pub struct Route {
     pub ours: Url,
     /// As the server is asked for it.
     pub theirs: Url,
+    /// That is where it serves MCP, or its root.
+    pub is_endpoint: bool,
 }
 
 /// A URL that the server has named.
@@ -21,6 +24,11 @@ pub struct Address {
 }
 
 impl Route {
+    /// Where a reply points, if that is on the server itself.
+    pub fn location(&self, reply: &HeaderMap) -> Option<Address> {
+        self.resolve(reply.get(header::LOCATION)?.to_str().ok()?).filter(|address| address.other_origin.is_none())
+    }
+
     /// `None` if `written` is no reference to an HTTP URL.
     pub fn resolve(&self, written: &str) -> Option<Address> {
         let named = self.theirs.join(written).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
@@ -41,7 +49,11 @@ mod tests {
     #[test]
     fn every_form_of_an_address_leads_to_the_proxy() {
         let url = |text| Url::parse(text).unwrap();
-        let route = Route { ours: url("http://localhost:9/mcp"), theirs: url("https://a.test/v1/sse?key=k") };
+        let route = Route {
+            ours: url("http://localhost:9/mcp"),
+            theirs: url("https://a.test/v1/sse?key=k"),
+            is_endpoint: true,
+        };
         for (written, path, is_foreign, needs_rewriting) in [
             ("/v1/messages?s=1", "/v1/messages?s=1", false, false),
             ("messages?s=1", "/v1/messages?s=1", false, true),
