@@ -84,16 +84,6 @@ impl<'a> Merged<'a> {
         Self { document: self.document, parts: reach(self.document, schemas, &["allOf"]) }
     }
 
-    /// Just the parts whose `$ref` cannot be followed.
-    pub(super) fn unresolved(&self) -> Self {
-        let is_unresolved = |part: &&Value| part.get("$ref").is_some() && self.document.referent(part).is_none();
-        Self { document: self.document, parts: self.parts.iter().copied().filter(is_unresolved).collect() }
-    }
-
-    pub(super) fn is_cut_short(&self) -> bool {
-        self.parts.len() == MOST_PARTS
-    }
-
     /// With the parts of every `anyOf` and `oneOf` too, of which a value need pass only some.
     pub fn with_alternatives(&self) -> Self {
         let parts = reach(self.document, self.parts.iter().copied(), &["anyOf", "oneOf", "allOf"]);

@@ -4,11 +4,12 @@
 //! `walk` knows which keywords hold subschemas, and `resolve` where a reference leads. The other files
 //! ask those two, and no code outside this module follows a reference.
 
-mod branches;
 pub mod clients;
 pub mod compare;
 mod cost;
+mod formats;
 pub mod generate;
+mod logic;
 mod merged;
 mod resolve;
 pub mod rewrite;

@@ -3,8 +3,9 @@
 //! The validator's own registry does not serve here. It refuses a whole schema over one remote reference
 //! or malformed `$id`, it reads one dialect at a time, and it sets no limit on its work.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ptr;
+use std::rc::Rc;
 
 use foldhash::fast::RandomState;
 use jsonschema::uri;
@@ -27,6 +28,8 @@ pub struct Document<'a> {
     resources_by_uri: HashMap<String, usize>,
     /// By resource and name.
     anchors: HashMap<(usize, &'a str), &'a Value>,
+    /// By resource: the name and the schema of each `$dynamicAnchor`. A `$recursiveAnchor` has an empty name.
+    dynamic_anchors: HashMap<usize, Vec<(&'a str, &'a Value)>>,
     id_keyword: &'static str,
     address_bytes: usize,
 }
@@ -39,8 +42,14 @@ pub(super) struct Node<'a> {
     pub applied: Vec<Subschema<'a>>,
     /// Where its `$ref` leads, if it has one.
     pub target: Option<Target<'a>>,
+    /// Its `$dynamicRef` or `$recursiveRef`, and where that would lead as a `$ref`.
+    dynamic: Option<(&'a str, Target<'a>)>,
     resource: usize,
 }
+
+/// The dynamic anchors on the way to a subschema: for each name, the node of the outermost.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Scope(Rc<BTreeMap<String, usize>>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Target<'a> {
@@ -62,6 +71,7 @@ impl<'a> Document<'a> {
             resources: vec![(String::new(), root)],
             resources_by_uri: HashMap::new(),
             anchors: HashMap::new(),
+            dynamic_anchors: HashMap::new(),
             id_keyword: if is_draft_4 { "id" } else { "$id" },
             address_bytes: 0,
         };
@@ -72,6 +82,9 @@ impl<'a> Document<'a> {
             if let Some(reference) = schema["$ref"].as_str() {
                 document.nodes[position].target = Some(document.resolve(reference, resource));
             }
+            if let Some(reference) = schema["$dynamicRef"].as_str().or(schema["$recursiveRef"].as_str()) {
+                document.nodes[position].dynamic = Some((reference, document.resolve(reference, resource)));
+            }
             position += 1;
         }
         document
@@ -80,6 +93,33 @@ impl<'a> Document<'a> {
     /// What the `$ref` of one of its subschemas leads to.
     pub(super) fn referent(&self, schema: &Value) -> Option<&'a Value> {
         self.node(schema)?.referent()
+    }
+
+    /// Each reference of a subschema, dynamic ones too, with what it leads to.
+    pub(super) fn references(&self, schema: &'a Value, scope: &Scope) -> Vec<(&'a str, Option<&'a Value>)> {
+        let mut found = Vec::from_iter(schema["$ref"].as_str().map(|reference| (reference, self.referent(schema))));
+        match self.node(schema).and_then(|node| node.dynamic) {
+            Some((reference, Target::Found(nearest))) => {
+                let name = dynamic_anchor(nearest).filter(|name| *name == split(reference).1);
+                let outermost = name.and_then(|name| scope.0.get(name)).map(|position| self.nodes[*position].schema);
+                found.push((reference, outermost.or(Some(nearest))));
+            }
+            Some((reference, _)) => found.push((reference, None)),
+            None => {}
+        }
+        found
+    }
+
+    /// The scope inside a subschema.
+    pub(super) fn enter(&self, outer: &Scope, schema: &Value) -> Scope {
+        let mut scope = outer.clone();
+        let anchors = self.node(schema).and_then(|node| self.dynamic_anchors.get(&node.resource));
+        for &(name, anchored) in anchors.into_iter().flatten() {
+            if !scope.0.contains_key(name) {
+                Rc::make_mut(&mut scope.0).insert(name.to_owned(), self.positions[&ptr::from_ref(anchored)]);
+            }
+        }
+        scope
     }
 
     pub(super) fn node(&self, schema: &Value) -> Option<&Node<'a>> {
@@ -112,13 +152,16 @@ impl<'a> Document<'a> {
         for name in [schema["$anchor"].as_str(), schema["$dynamicAnchor"].as_str(), old_anchor].into_iter().flatten() {
             self.anchors.insert((resource, name), schema);
         }
+        if let Some(name) = dynamic_anchor(schema) {
+            self.dynamic_anchors.entry(resource).or_default().push((name, schema));
+        }
         let mut applied = subschemas(schema);
         for inner in &applied {
             self.add(self.extend_pointer(&pointer, &inner.pointer()), inner.schema, resource);
         }
         applied.retain(|inner| inner.applies != Applies::Nothing);
         self.positions.insert(schema, self.nodes.len());
-        self.nodes.push(Node { schema, pointer, applied, target: None, resource });
+        self.nodes.push(Node { schema, pointer, applied, target: None, dynamic: None, resource });
     }
 
     fn resolve(&mut self, reference: &str, resource: usize) -> Target<'a> {
@@ -179,6 +222,16 @@ impl<'a> Node<'a> {
             _ => None,
         }
     }
+}
+
+impl Scope {
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+}
+
+fn dynamic_anchor(schema: &Value) -> Option<&str> {
+    schema["$dynamicAnchor"].as_str().or((schema["$recursiveAnchor"] == true).then_some(""))
 }
 
 /// What stands before the `#`, and the fragment.

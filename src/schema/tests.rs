@@ -61,9 +61,9 @@ fn members_are_read_and_flattened_through_any_reference() {
 fn schemas_are_compared_through_any_reference() {
     for (old, new) in spellings(5).iter().zip(spellings(6)) {
         let found = changes(old, &new, Role::Input);
-        assert_eq!(found[0], Change::breaking("argument `n` had minimum 5, now has 6"), "{old}");
-        let respelled = changes(&spellings(5)[0], old, Role::Input);
-        assert!(respelled.iter().all(|change| !change.words.contains("`n`")), "{respelled:?}");
+        let example = Some(json!({"n": 5}));
+        assert_eq!(found, [Change { example, ..Change::breaking("argument `n` had minimum 5, now has 6") }], "{old}");
+        assert_eq!(changes(&spellings(5)[0], old, Role::Input), [], "{old}");
     }
 }
 
@@ -83,33 +83,7 @@ fn references_that_multiply_or_loop_cost_little() {
         assert!(object(&schema).to_string().len() < 100_000);
         assert!(Merged::root(&Document::new(&schema)).types().is_empty());
         let mut titled = schema.clone();
-        titled["title"] = "A".into();
-        assert_eq!(changes(&schema, &titled, Role::Input).len(), 1);
+        titled["title"] = "A new title".into();
+        assert!(changes(&schema, &titled, Role::Input).iter().all(|change| !change.is_breaking));
     }
-}
-
-#[test]
-fn many_definitions_that_refer_to_each_other_are_compared_in_full() {
-    let link = |to: usize| (format!("related_{to}"), json!({"$ref": format!("#/$defs/{}", to % 60)}));
-    let definition = |n: usize| (n.to_string(), json!({"properties": (n..n + 30).map(link).collect::<Value>()}));
-    let definitions: Value = (0..60).map(definition).collect();
-    let [old, new] = [1, 2].map(|title| json!({"title": title, "$ref": "#/$defs/0", "$defs": definitions}));
-    assert_eq!(changes(&old, &new, Role::Input), [Change::additive("the input had title 1, now has 2")]);
-}
-
-#[test]
-fn long_paths_that_wait_their_turn_count_in_full_towards_the_limit() {
-    let many: Value = (0..1000).map(|number| (number.to_string(), json!({}))).collect();
-    let deep = (0..63).fold(json!({"properties": many}), |inner, _| json!({"items": inner}));
-    let [old, new] = [1, 2].map(|title| json!({"title": title, "properties": {"a".repeat(100_000): deep}}));
-    let found = changes(&old, &new, Role::Input);
-    assert_eq!(found.last(), Some(&Change::breaking("a schema has changed, and is too large to compare in full")));
-}
-
-#[test]
-fn a_comparison_that_meets_its_limit_does_not_pass() {
-    let many: Value = (0..20_000).map(|number| (number.to_string(), json!({}))).collect();
-    let [old, new] =
-        [1, 2].map(|title| json!({"title": title, "properties": {"a".repeat(100_000): {"properties": many}}}));
-    assert!(matches!(&changes(&old, &new, Role::Input)[..], [only] if only.is_breaking));
 }

@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::cost;
+use super::formats::OF_TEXT;
 use super::resolve::{Document, Node, Target};
 use crate::jsonrpc::number;
 use crate::sys::text::excerpt;
@@ -131,7 +132,7 @@ pub fn check_bounds<'v>(schema: &Value, value: &'v Value) -> Result<(), Validati
     validator.map_or(Ok(()), |validator| validator.validate(value))
 }
 
-fn dialect(schema: &Value) -> Option<Draft> {
+pub(super) fn dialect(schema: &Value) -> Option<Draft> {
     let Some(uri) = schema["$schema"].as_str() else { return Some(Draft::Draft202012) };
     match uri.trim_end_matches('#').split_once("://json-schema.org/")?.1 {
         "draft-04/schema" => Some(Draft::Draft4),
@@ -198,6 +199,12 @@ pub(super) fn options(draft: Draft) -> ValidationOptions<'static> {
     let options =
         options.without_content_encoding_support("base64").without_content_media_type_support("application/json");
     options.with_pattern_options(PatternOptions::regex().size_limit(MOST_PATTERN_BYTES))
+}
+
+/// Makes `format` a check, as the TypeScript client has it.
+pub(super) fn with_formats(options: ValidationOptions<'static>) -> ValidationOptions<'static> {
+    let options = options.should_validate_formats(true);
+    OF_TEXT.into_iter().fold(options, |options, (name, has_format)| options.with_format(name, has_format))
 }
 
 /// Whether an error shows a fault of the peer, and is not an effect of redaction or of rounding.

@@ -4,11 +4,10 @@
 
 mod compile;
 mod engine;
-mod formats;
 mod patterns;
 mod values;
 
+pub use super::formats::is_date;
 pub use compile::{compiles_in_ajv, compiles_in_python};
 pub use engine::Engine;
-pub use formats::is_date;
 pub use values::{Ajv, Outcome};

@@ -9,11 +9,10 @@ use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::{Map, Value};
 
 use super::engine::Engine;
-use super::formats;
 use crate::jsonrpc::number;
-use crate::schema::cost;
 use crate::schema::resolve::Document;
 use crate::schema::validate::{explain, is_evidence, loosened, options};
+use crate::schema::{cost, formats};
 use crate::transcript::marker::{REDACTED, holds_redaction};
 
 const MOST_ERRORS: usize = 100;
