@@ -22,7 +22,7 @@ const ROWS: [&[&str]; 10] = [
     &["report", "config"],
     &["cli"],
 ];
-const PURE: [&str; 9] = ["jsonrpc", "framing", "mcp", "schema", "transcript", "rules", "dissect", "sdk", "diff"];
+const PURE: [&str; 8] = ["jsonrpc", "framing", "mcp", "schema", "transcript", "rules", "dissect", "sdk"];
 
 /// A source file without its tests.
 struct Source {

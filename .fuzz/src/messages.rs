@@ -79,20 +79,11 @@ pub fn transcript(input: &[u8]) {
     }
     assert_eq!(stored_and_read(&records).len(), records.len());
 
-    let (mut masker, mut comparison, mut previous) = (Masker::default(), Comparison::default(), Value::Null);
-    for turn in turns(&records) {
-        let mut answer = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
-        if let Some(result) = answer.get_mut("result") {
-            view::steady(result);
+    let whole = Side::new(&records, &[], None);
+    for other in [&whole, &Side::new(&records[records.len() / 2..], &[], None)] {
+        for answer in Diff::between(&whole, other, &[], Default::default()).answers.changed {
+            std::hint::black_box(answer.differences.iter().map(ToString::to_string).count());
         }
-        view::unfold(&mut answer);
-        assert!(is_match(&answer, &answer), "an answer differs from itself");
-        masker.keep(turn.params());
-        let masked = masker.apply(answer, &view::essence(turn.params()), &[]);
-        for difference in comparison.differences(&previous, &masked, &masker) {
-            std::hint::black_box(difference.to_string());
-        }
-        previous = masked;
     }
     let _ = Selection::default().one(records);
 }

@@ -11,6 +11,7 @@ import conform
 import correlate
 import endurance
 import load
+import regression
 import serve
 import shim
 import stores
@@ -23,6 +24,7 @@ PARTS = {
     "tools": tools.run,
     "call": call.run,
     "record": shim.run,
+    "regression": regression.run,
     "serve": serve.run,
     "load": load.run,
     "stores": stores.run,

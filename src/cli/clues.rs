@@ -52,7 +52,11 @@ impl ExampleArgs {
 fn read(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
     let is_url = !path.exists() && looks_like_url(&path.to_string_lossy());
     ensure!(!is_url, "`{}` was taken for a file; put the server's URL before --examples", path.display());
-    if is_recording(path) { read_recording(path, &Selection::default(), context) } else { read_script(path, context) }
+    if is_recording(path) {
+        read_recording(path, &Selection::default(), Vec::new(), context)
+    } else {
+        read_script(path, context)
+    }
 }
 
 /// A server is told on its command line, or in its variables, which folder, file or project it is to work on.

@@ -16,7 +16,7 @@ use crate::net::tls::{self, KeyLogFile, TlsOptions};
 use crate::sys::process::ProcessSpec;
 use crate::transport::Endpoint;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct ConnectArgs {
     /// Send this HTTP header to the server; may be repeated
     #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]

@@ -17,6 +17,7 @@ mod fuzz;
 mod listen;
 mod load;
 mod log;
+mod masks;
 mod output;
 mod record;
 mod replay;

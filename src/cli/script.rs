@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
+use super::masks::MaskArgs;
 use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
-use crate::script::{Recorded, Script, Snapshot};
+use crate::script::{Recorded, Recording, Script, Snapshot};
 use crate::sys::files;
 use crate::transcript::Record;
+use crate::transcript::mask::Mask;
+use crate::transcript::turns::turns;
 
 pub const SIGNALS: Signals = Signals::Default;
 
@@ -42,6 +45,8 @@ pub struct Args {
     #[arg(long, requires = "out")]
     force: bool,
     #[command(flatten)]
+    masks: MaskArgs,
+    #[command(flatten)]
     narrow: NarrowArgs,
 }
 
@@ -56,7 +61,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
     context.files().replaces("the snapshot", args.out.as_deref().map(Snapshot::path_for).as_deref())?;
-    let recorded = to_script(&args.file, &args.narrow.read_one(&args.file, context)?)?;
+    let mut recorded = to_script(&args.file, &args.narrow.read_one(&args.file, context)?, args.masks.masks())?;
+    recorded.script.written_masks = args.masks.written();
     let text = match format {
         Format::Yaml => {
             HEADING.to_owned() + &recorded.script.to_yaml().context("the script could not be put as YAML")?
@@ -73,14 +79,14 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
     }
     files::write_private(path, text.as_bytes()).with_context(|| output::unwritable(path))?;
-    recorded.snapshot().write(&snapshot)?;
+    recorded.snapshot.write(&snapshot)?;
     output::note(format!("Wrote {} and {}.", path.display(), snapshot.display()));
     Ok(Status::Fine)
 }
 
 /// Fails for a transcript that would test nothing.
-pub fn to_script(file: &Path, records: &[Record]) -> anyhow::Result<Recorded> {
-    let recorded = Recorded::new(records);
+pub fn to_script(file: &Path, records: &[Record], masks: Vec<Mask>) -> anyhow::Result<Recorded> {
+    let recorded = Recording::new(&turns(records)).to_script(masks);
     ensure!(recorded.has_requests(), "{} holds no request that was answered, other than an opening", file.display());
     Ok(recorded)
 }

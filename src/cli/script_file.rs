@@ -12,6 +12,7 @@ use crate::config::CREDENTIALS;
 use crate::net::url::looks_like_url;
 use crate::script::Scenario;
 use crate::sys::files;
+use crate::transcript::mask::Mask;
 use crate::transcript::select::Selection;
 
 /// With the values that it takes from the environment.
@@ -36,9 +37,14 @@ pub fn read_script(path: &Path, context: &Context) -> anyhow::Result<Scenario> {
     Ok(scenario)
 }
 
-pub fn read_recording(path: &Path, selection: &Selection, context: &Context) -> anyhow::Result<Scenario> {
+pub fn read_recording(
+    path: &Path,
+    selection: &Selection,
+    masks: Vec<Mask>,
+    context: &Context,
+) -> anyhow::Result<Scenario> {
     let transcript = TranscriptFile::open(path, context)?.redacting(Redaction::OtherPrograms);
-    Ok(Scenario::of_recording(path, to_script(path, &transcript.one(selection, "--from-")?)?))
+    Ok(Scenario::of_recording(path, to_script(path, &transcript.one(selection, "--from-")?, masks)?))
 }
 
 pub fn is_recording(path: &Path) -> bool {

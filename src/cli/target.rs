@@ -86,13 +86,7 @@ impl TargetArgs {
         ensure!(!is_command_empty, "the server's command after `--` is empty; {UNSET_VARIABLE}");
         let mut named = match (url, &self.server, self.command.split_first()) {
             (None, None, None) => return Ok(None),
-            (Some(typed), None, None) => {
-                let url = parse_url(typed)?;
-                Named {
-                    name: url.host_str().unwrap_or_default().to_owned(),
-                    target: Target::Http(self.connect.endpoint(url, HeaderMap::new(), context)?),
-                }
-            }
+            (Some(typed), None, None) => self.connect.at_url(typed, context)?,
             (None, Some(name), None) if self.means_built_in(name, context) => {
                 ensure!(self.env.is_empty(), "--env is not for the built-in server; set the variable itself");
                 return Ok(Some(Server::BuiltIn));
@@ -220,6 +214,12 @@ impl ConnectArgs {
             },
             None => built_in(None, context)?,
         })
+    }
+
+    pub fn at_url(&self, typed: &str, context: &Context) -> anyhow::Result<Named> {
+        let url = parse_url(typed)?;
+        let name = url.host_str().unwrap_or_default().to_owned();
+        Ok(Named { name, target: Target::Http(self.endpoint(url, HeaderMap::new(), context)?) })
     }
 
     pub fn configured(&self, entry: ServerEntry, context: &Context) -> anyhow::Result<Named> {

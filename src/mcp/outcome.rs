@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use crate::jsonrpc::Code;
 
+pub const INPUT_REQUIRED: &str = "input_required";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Success,
@@ -38,7 +40,7 @@ impl Outcome {
 
 /// Whether a result is a round of questions, whatever else it says.
 pub fn needs_input(result: &Value) -> bool {
-    result["resultType"] == "input_required"
+    result["resultType"] == INPUT_REQUIRED
 }
 
 /// Whether an HTTP status is what a gateway says while the server behind it is not up.

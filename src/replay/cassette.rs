@@ -1,10 +1,11 @@
 //! The recorded entries, and which of them a request gets.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
@@ -15,6 +16,10 @@ use crate::transcript::mask::{self, Comparison, view, walk};
 use crate::transcript::turns::{Turn, turns};
 use crate::transcript::{Record, Redactor, marker};
 
+/// How many recorded requests are looked at one by one, where no index leads to the right one. They are those from
+/// the client's place in the recording onwards.
+const MOST_TRIED: usize = 100;
+
 #[derive(Default)]
 pub struct Cassette {
     pub entries: Vec<Entry>,
@@ -23,6 +28,8 @@ pub struct Cassette {
     exact: HashMap<String, Vec<usize>>,
     /// The groups by the pointers to their hidden values, and then by their method and the rest of their params.
     by_visible_part: BTreeMap<Vec<String>, HashMap<String, Vec<usize>>>,
+    /// The groups by their method, and again by their method with its tool, prompt or resource.
+    by_label: HashMap<String, Vec<usize>>,
     ignored: Vec<JsonPath>,
     /// What redacted the records. It knows the secrets that the file has in plain text.
     redactor: Redactor,
@@ -36,7 +43,10 @@ pub struct Cursor {
     /// How often it has asked for each group.
     taken: HashMap<usize, usize>,
     first_group: Option<usize>,
+    latest_group: usize,
     has_reached_end: bool,
+    /// By revision: how many groups, from the first on, have nothing more to give.
+    done: HashMap<Option<String>, usize>,
     /// What this client sends in place of each hidden value.
     secrets: Option<Comparison>,
 }
@@ -44,12 +54,13 @@ pub struct Cursor {
 /// The entries that ask the same thing in the same revision, in recorded order.
 #[derive(Debug)]
 struct Group {
-    method: String,
     params: Value,
     version: Option<String>,
     entries: Vec<usize>,
     /// Whether its params hold a numbered marker: a hidden value that can be told from others.
     has_marker: bool,
+    /// A hash of what its requests were answered with, whichever hidden values the answers repeat.
+    answers: OnceLock<u64>,
 }
 
 impl Cassette {
@@ -83,7 +94,7 @@ impl Cassette {
         if !self.seen.is_empty() {
             wanted = self.redactor.mark_seen_values(&wanted);
         }
-        let fitting = self.fitting_groups(method, &wanted, self.secrets(cursor));
+        let fitting = self.fitting_groups(method, &wanted, cursor);
         let (index, is_only_fit) = self.choose(fitting, version_of(method, params), cursor)?;
         let group = &self.groups[index];
         if self.is_used_up(index, cursor) && era::is_stateless_request(params) && self.is_starting_over(index, cursor) {
@@ -96,6 +107,7 @@ impl Cassette {
         let taken = cursor.taken.entry(index).or_default();
         let entry = *group.entries.get(*taken).or(group.entries.last())?;
         *taken += 1;
+        cursor.latest_group = index;
         self.entries[entry].is_used.store(true, Relaxed);
         if self.entries[entry].is_expected {
             cursor.first_group.get_or_insert(index);
@@ -105,14 +117,13 @@ impl Cassette {
     }
 
     /// Says how a request that got no entry differs from the nearest one.
-    pub fn miss(&self, method: &str, params: &Value) -> Miss {
+    pub fn miss(&self, method: &str, params: &Value, cursor: &Cursor) -> Miss {
         let wanted = without_secrets(&self.essence(method, params));
         let mut miss = Miss { label: label(method, &wanted), ..Miss::default() };
-        let subject = |params: &Value| method::subject_member(method).map(|member| params[member].clone());
-        let candidates = self.groups.iter().filter(|group| group.method == method);
-        let nearest = candidates
-            .map(|group| (group, mask::differences(&group.params, &wanted)))
-            .min_by_key(|(group, differences)| (subject(&group.params) != subject(&wanted), differences.len()));
+        let alike = self.by_label.get(&miss.label).or(self.by_label.get(method)).map_or(&[][..], Vec::as_slice);
+        let nearest = from_the_place_of(cursor, alike)
+            .map(|index| (&self.groups[index], mask::differences(&self.groups[index].params, &wanted)))
+            .min_by_key(|(_, differences)| differences.len());
         let Some((group, differences)) = nearest else { return miss };
         if differences.is_empty() {
             walk::each_scalar(&group.params, |place, value| {
@@ -143,26 +154,40 @@ impl Cassette {
         });
         let visible = key(method, &params, &hidden);
         self.by_visible_part.entry(hidden).or_default().entry(visible).or_default().push(self.groups.len());
-        let (method, version) = (method.to_owned(), version.map(str::to_owned));
-        self.groups.push(Group { method, params, version, entries: vec![entry], has_marker });
+        for label in [method.to_owned(), label(method, &params)].into_iter().dedup() {
+            self.by_label.entry(label).or_default().push(self.groups.len());
+        }
+        let version = version.map(str::to_owned);
+        self.groups.push(Group { params, version, entries: vec![entry], has_marker, answers: OnceLock::new() });
     }
 
     /// The groups that ask this, given what the client has sent so far in place of hidden values.
-    fn fitting_groups(&self, method: &str, wanted: &Value, secrets: &mut Comparison) -> Vec<usize> {
+    fn fitting_groups(&self, method: &str, wanted: &Value, cursor: &mut Cursor) -> Vec<usize> {
         // A client sends back the markers that our answers gave it, and those stand for themselves.
         let whole = key(method, wanted, &[]);
         if let Some(groups) = self.exact.get(&whole).filter(|_| marker::has_numbered(&whole)) {
             return groups.clone();
         }
+        let found = self.by_visible_part.iter().filter_map(|(hidden, groups)| groups.get(&key(method, wanted, hidden)));
+        let mut candidates: Vec<_> = found.flat_map(|groups| from_the_place_of(cursor, groups)).collect();
+        let secrets = self.secrets(cursor);
         for echoed in marker::numbered_in(&whole) {
             secrets.pair_off(echoed, echoed);
         }
+        if secrets.mark() > 0 {
+            let mut marked = wanted.clone();
+            walk::each_mut(&mut marked, |_, part| {
+                if let Some(marker) = part.as_str().and_then(|text| secrets.marker_of(text)) {
+                    *part = marker.into();
+                }
+            });
+            candidates.extend(self.exact.get(&key(method, &marked, &[])).into_iter().flatten());
+        }
         let fits = |index: &usize| match &self.groups[*index] {
-            Group { has_marker: true, params, .. } => secrets.clone().is_match(params, wanted),
+            Group { has_marker: true, params, .. } => secrets.would_accept(params, wanted),
             Group { params, .. } => mask::is_match(params, wanted),
         };
-        let found = self.by_visible_part.iter().filter_map(|(hidden, groups)| groups.get(&key(method, wanted, hidden)));
-        found.flatten().copied().filter(fits).collect()
+        candidates.into_iter().unique().filter(fits).collect()
     }
 
     /// Prefers the client's own revision, then its era, then a group with answers left, then the earliest.
@@ -184,8 +209,7 @@ impl Cassette {
         let rivals: Vec<_> =
             as_near.filter(|other| group.has_marker && other.has_marker && other.params != group.params).collect();
         // Nothing says which of their hidden values the client means, and a guess may give another request's answer.
-        let answers = LazyCell::new(|| self.answers_of(group));
-        rivals.iter().all(|rival| self.answers_of(rival) == *answers).then_some((best, rivals.is_empty()))
+        rivals.iter().all(|rival| self.answers_of(rival) == self.answers_of(group)).then_some((best, rivals.is_empty()))
     }
 
     fn secrets<'a>(&self, cursor: &'a mut Cursor) -> &'a mut Comparison {
@@ -196,10 +220,10 @@ impl Cassette {
         group.entries.iter().map(|entry| &self.entries[*entry])
     }
 
-    /// What a group's requests were answered with, whichever hidden values the answers repeat.
-    fn answers_of(&self, group: &Group) -> Vec<String> {
+    fn answers_of(&self, group: &Group) -> u64 {
         let text = |response: Value| marker::without_numbers(&format!("{} {}", response["result"], response["error"]));
-        self.entries_of(group).filter_map(Entry::response).map(text).collect()
+        let texts = || self.entries_of(group).filter_map(Entry::response).map(text).collect::<Vec<_>>();
+        *group.answers.get_or_init(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(texts()))
     }
 
     /// The part of the params that is matched.
@@ -224,14 +248,25 @@ impl Cassette {
     }
 
     /// Either the client has reached the end and is back at its own start, or it has used all of the recording.
-    fn is_starting_over(&self, group: usize, cursor: &Cursor) -> bool {
-        let is_done = |(index, other): (usize, &Group)| {
-            self.is_used_up(index, cursor)
-                || other.version != self.groups[group].version
+    fn is_starting_over(&self, group: usize, cursor: &mut Cursor) -> bool {
+        let version = &self.groups[group].version;
+        let is_done = |index: &usize| {
+            let other = &self.groups[*index];
+            self.is_used_up(*index, cursor)
+                || other.version != *version
                 || !self.entries_of(other).any(|entry| entry.is_expected)
         };
-        (cursor.has_reached_end && cursor.first_group == Some(group)) || self.groups.iter().enumerate().all(is_done)
+        let known = cursor.done.get(version).copied().unwrap_or(0);
+        let done = known + (known..self.groups.len()).take_while(is_done).count();
+        cursor.done.insert(version.clone(), done);
+        (cursor.has_reached_end && cursor.first_group == Some(group)) || done == self.groups.len()
     }
+}
+
+/// All of these groups in their order, or if they are too many, those that the client is coming to.
+fn from_the_place_of(cursor: &Cursor, groups: &[usize]) -> impl Iterator<Item = usize> {
+    let place = groups.partition_point(|group| *group < cursor.latest_group);
+    groups[place.min(groups.len().saturating_sub(MOST_TRIED))..].iter().take(MOST_TRIED).copied()
 }
 
 fn version_of<'a>(method: &str, params: &'a Value) -> Option<&'a str> {

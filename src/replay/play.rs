@@ -75,7 +75,7 @@ impl Play<'_> {
                 Ok(Played::of(json!({"result": other_era::opening(&self.cassette.entries, self.method, self.params)})))
             }
             method::PING if !self.is_stateless() => Ok(Played::of(json!({"result": {}}))),
-            _ => Err(self.cassette.miss(self.method, &params).into()),
+            _ => Err(self.cassette.miss(self.method, &params, &lock(&self.client.cursor)).into()),
         }
     }
 

@@ -111,7 +111,7 @@ fn a_miss_names_the_nearest_request_and_no_secret() {
     let cassette = cassette(BOOKING);
     let params = json!({"name": "book", "arguments": {"room": "b", "password": "hunter2", "api_key": "hunter3"}});
     assert_eq!(cassette.take("tools/call", &params, &mut Cursor::default()), None);
-    insta::assert_snapshot!(cassette.miss("tools/call", &params), @r#"
+    insta::assert_snapshot!(cassette.miss("tools/call", &params, &Cursor::default()), @r#"
     nothing recorded matches tools/call book
       nearest: tools/call book, line 3
       $.arguments.room: expected "a", got "b"

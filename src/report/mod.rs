@@ -2,8 +2,10 @@
 
 pub mod conformance;
 pub mod correlation;
+pub mod diff;
 pub mod fuzz;
 pub mod kit;
 pub mod load;
+pub mod masks;
 pub mod tools;
 pub mod traffic;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::model::Script;
-use super::recorded::Recorded;
+use super::recorded::{Recorded, Recording};
 use super::snapshot::Snapshot;
 use super::template::{TemplateError, Variables};
 use super::yaml::ScriptError;
@@ -43,9 +43,16 @@ impl Scenario {
     }
 
     pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
-        let baseline = Baseline::Recording(recorded.snapshot());
+        let baseline = Baseline::Recording(recorded.snapshot);
         let script = Script { name: stem(path), ..recorded.script };
         Self { left_out: recorded.left_out, ..Self::new(path.display().to_string(), script, baseline) }
+    }
+
+    /// With no steps, for a caller that takes those of the recording one by one.
+    pub fn of_answers(recording: Option<&Recording>) -> Self {
+        let script =
+            Script { answers: recording.map(Recording::standing_answers).unwrap_or_default(), ..Script::default() };
+        Self::new(String::new(), script, Baseline::Recording(Snapshot::new(Default::default())))
     }
 
     /// Adds the values from the environment and from `vars` to the random ones.

@@ -54,6 +54,11 @@ pub fn text_of(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
+/// A string or a number as it is written, and an empty text for anything else.
+pub fn scalar_text(value: &Value) -> &str {
+    value.as_str().or(value.as_number().map(serde_json::Number::as_str)).unwrap_or_default()
+}
+
 /// The first ten, and how many more there are.
 pub fn short_list(items: impl ExactSizeIterator<Item: Display>) -> String {
     const MOST_NAMED: usize = 10;

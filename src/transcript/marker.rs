@@ -9,8 +9,6 @@ use memchr::memmem;
 use serde_json::Value;
 
 pub const REDACTED: &str = "[REDACTED]";
-/// A regular expression for a marker with a number.
-pub const NUMBERED: &str = r"\[REDACTED\]\[[0-9]+\]";
 
 pub fn numbered(number: u64) -> String {
     format!("{REDACTED}[{number}]")

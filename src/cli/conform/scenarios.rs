@@ -6,11 +6,14 @@ use anyhow::{Context as _, anyhow, ensure};
 
 use crate::cli::Context;
 use crate::cli::connect::with_way_out;
+use crate::cli::masks::MaskArgs;
 use crate::cli::script_file::{is_recording, is_yaml, read_recording, read_script};
 use crate::client::Client;
+use crate::report::masks::{as_options, as_yaml};
 use crate::script::{
     self, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
 };
+use crate::transcript::mask;
 use crate::transcript::select::{Run, Selection};
 use crate::transport::Target;
 
@@ -24,6 +27,9 @@ pub struct ScenarioArgs {
     /// Accept changed answers into the scripts' snapshots
     #[arg(long, requires = "sessions")]
     update: bool,
+
+    #[command(flatten)]
+    masks: MaskArgs,
 
     /// Of the servers in a transcript, send again what this one was sent
     #[arg(long, value_name = "NAME", requires = "sessions")]
@@ -74,10 +80,12 @@ impl ScenarioArgs {
     fn read(&self, path: &Path, context: &Context) -> anyhow::Result<Scenario> {
         if is_recording(path) {
             let selection = Selection { server: self.from_server.clone(), run: self.from_run };
-            return read_recording(path, &selection, context);
+            return read_recording(path, &selection, self.masks.masks(), context);
         }
         context.files().replaces("the snapshot", Some(&Snapshot::path_for(path)))?;
-        read_script(path, context)
+        let mut scenario = read_script(path, context)?;
+        scenario.script.masks.extend(self.masks.masks());
+        Ok(scenario)
     }
 }
 
@@ -155,10 +163,18 @@ fn with_flag(error: RunError) -> anyhow::Error {
 
 fn complete_message(result: &mut StepResult, updating: Updating) {
     result.message += match (result.remedy, updating) {
-        (None, _) => "",
+        (None | Some(Remedy::Mask), _) => "",
         (Some(Remedy::AllowWrites), _) => "; add --allow-writes",
         (Some(Remedy::UpdateSnapshot), Updating::Nothing) => "; --update accepts it, but not under CI",
         (Some(Remedy::UpdateSnapshot), _) => "; --update accepts it",
+    };
+    let suggestions = mask::suggestions(&result.differences);
+    result.message += &match result.remedy.filter(|_| !suggestions.is_empty()) {
+        Some(Remedy::UpdateSnapshot) => {
+            format!("; if the value varies by itself, give the step {}", as_yaml(&suggestions))
+        }
+        Some(Remedy::Mask) => format!("; if the value varies by itself, add {}", as_options(&suggestions)),
+        Some(Remedy::AllowWrites) | None => String::new(),
     };
     if result.difference_count > result.differences.len() {
         result.message +=

@@ -2,7 +2,6 @@
 //!
 //! Text comes with ANSI styles, for a writer that strips them when colour is off.
 
-pub mod diff;
 mod exchange;
 pub mod har;
 mod piecewise;

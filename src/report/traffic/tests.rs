@@ -3,9 +3,7 @@ use jiff::tz::TimeZone;
 
 use super::exchange::Status;
 use super::*;
-use crate::diff::{Diff, ToolChange};
 use crate::mcp::Outcome;
-use crate::report::kit::html;
 use crate::transcript::{Record, Transcript};
 
 const LOG: &str = r#"
@@ -87,15 +85,4 @@ fn an_endpoint_event_and_the_text_of_a_202_are_no_faults() {
     let log = [r#""sse":{"event":"endpoint"}}"#, r#""http":{"status":202}}"#, r#""http":{"status":200}}"#];
     let records = Transcript::from_bytes(log.map(|end| format!("{line}{end}\n")).concat().as_bytes()).unwrap().records;
     assert!(matches!(exchanges(&records, &Filter::default())[..], [only] if only.record.line == Some(3)));
-}
-
-#[test]
-fn a_page_shows_a_change_in_backticks_or_in_spaces() {
-    let (mut changes, change) = (Diff::default(), "description was 'a `b`', is now 'a  b'");
-    changes.additive.push(ToolChange { tool: "book".into(), change: change.into(), is_breaking: false });
-    let page = html::render(&diff::to_document(&changes));
-    assert!(
-        page.contains(&format!("prose\">{change}<")) && page.contains("td.prose { white-space: pre-wrap"),
-        "{page}"
-    );
 }

@@ -1,7 +1,10 @@
 //! Turns what a client sent into steps, with the values still as they were sent.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+use memchr::memmem;
 use serde_json::{Value, json};
 
 use crate::jsonrpc::{Code, Payload};
@@ -10,16 +13,19 @@ use crate::script::model::Action;
 use crate::script::questions::{Answer, Topic, question};
 use crate::script::snapshot;
 use crate::transcript::Record;
-use crate::transcript::mask::view;
+use crate::transcript::mask::{Moment, view};
 use crate::transcript::turns::{Stream, Turn};
 
 #[derive(Default)]
 pub struct Drafts<'a> {
     pub steps: Vec<Draft>,
+    pub unanswered: Vec<Draft>,
     /// The answers to questions that belong to no step.
     pub standing: Vec<Answer>,
     /// The revision of the latest `connect`, and the record that it was made from.
     connected: Option<(Option<Revision>, &'a Record)>,
+    /// The run of the latest turn, and when it began.
+    run: Option<(Option<&'a str>, Timestamp)>,
     /// The calls that await another round, by what they ask, each with the `inputRequests` of its last round.
     unfinished: HashMap<String, (Rounds, Value)>,
 }
@@ -27,7 +33,11 @@ pub struct Drafts<'a> {
 pub struct Draft {
     pub action: Action,
     pub rounds: Rounds,
+    pub moment: Moment,
+    /// Where its last request is among the transcript's records.
+    pub record: usize,
     response: Option<Payload>,
+    asks: OnceCell<String>,
 }
 
 /// Where a call began, and what the server asked before it gave its answer.
@@ -43,10 +53,30 @@ impl Draft {
     pub fn answer(&self) -> Option<Value> {
         Some(snapshot::answer(self.response.as_ref()?.parse().0?, self.rounds.questions.clone()))
     }
+
+    pub fn response_text(&self) -> std::borrow::Cow<'_, str> {
+        self.response.as_ref().map(Payload::text).unwrap_or_default()
+    }
+
+    pub fn asks(&self) -> &str {
+        self.asks.get_or_init(|| match &self.action {
+            Action::Request { method, params, .. } => asks(method, params),
+            _ => String::new(),
+        })
+    }
+}
+
+/// A text that is equal for requests which ask the same.
+pub fn asks(method: &str, params: &Value) -> String {
+    format!("{method} {}", view::essence(params))
 }
 
 impl<'a> Drafts<'a> {
     pub fn read(&mut self, turn: &Turn<'a>) {
+        let record = turn.request.record;
+        if self.run.is_none_or(|(run, _)| run != record.run.as_deref()) {
+            self.run = Some((record.run.as_deref(), record.at));
+        }
         let method = turn.method().to_owned();
         let mut params = view::without_caller(turn.params());
         let mut responses = Value::Null;
@@ -54,8 +84,8 @@ impl<'a> Drafts<'a> {
             members.shift_remove("requestState");
             responses = members.shift_remove("inputResponses").unwrap_or_default();
         }
-        let key = format!("{method} {}", view::essence(&params));
-        let (mut rounds, asked) = self.unfinished.remove(&key).unwrap_or((Rounds::at(turn), Value::Null));
+        let earlier = (!self.unfinished.is_empty()).then(|| self.unfinished.remove(&asks(&method, &params))).flatten();
+        let (mut rounds, asked) = earlier.unwrap_or((Rounds::at(turn), Value::Null));
         for (name, request) in asked.as_object().into_iter().flatten() {
             self.note_question(Some(&mut rounds), request, &responses[name]);
         }
@@ -70,14 +100,24 @@ impl<'a> Drafts<'a> {
         if !turn.is_request() {
             if method != method::INITIALIZED {
                 let action = Action::Notify { method, params };
-                self.steps.push(Draft { action, rounds: Rounds::at(turn), response: None });
+                self.steps.push(self.draft(turn, action, Rounds::at(turn), None));
             }
             return;
         }
-        let Some(payload) = turn.answer() else { return };
-        let (Some(mut response), _) = payload.parse() else { return };
+        let wants_progress = turn.params()["_meta"].get(meta::PROGRESS_TOKEN).is_some();
+        let Some((outline, payload)) = turn.response.zip(turn.answer()) else {
+            if !turn.is_opening() && !turn.is_subscription() {
+                self.unanswered.push(self.draft(
+                    turn,
+                    Action::Request { method, params, wants_progress },
+                    rounds,
+                    None,
+                ));
+            }
+            return;
+        };
         // These errors are about the recorded client's headers and era, and another client has its own.
-        let code = response["error"]["code"].as_i64().map(Code);
+        let code = outline.message["error"]["code"].as_i64().map(Code);
         let is_about_client = matches!(code, Some(Code::HEADER_MISMATCH | Code::UNSUPPORTED_VERSION));
         if is_about_client || turn.is_subscription() || (turn.is_opening() && !turn.has_result()) {
             return;
@@ -85,13 +125,22 @@ impl<'a> Drafts<'a> {
         if self.connect_if_new(turn) && turn.is_opening() {
             return;
         }
-        if outcome::needs_input(&response["result"]) {
-            self.unfinished.insert(key, (rounds, response["result"]["inputRequests"].take()));
+        // Few answers have the word, and the others need not be parsed yet.
+        if memmem::find(payload.bytes(), outcome::INPUT_REQUIRED.as_bytes()).is_some()
+            && let Some(mut response) = payload.parse().0.filter(|response| outcome::needs_input(&response["result"]))
+        {
+            self.unfinished.insert(asks(&method, &params), (rounds, response["result"]["inputRequests"].take()));
             return;
         }
-        let wants_progress = turn.params()["_meta"].get(meta::PROGRESS_TOKEN).is_some();
         let action = Action::Request { method, params, wants_progress };
-        self.steps.push(Draft { action, rounds, response: Some(payload) });
+        self.steps.push(self.draft(turn, action, rounds, Some(payload)));
+    }
+
+    fn draft(&self, turn: &Turn<'_>, action: Action, rounds: Rounds, response: Option<Payload>) -> Draft {
+        let asked = turn.request.record.at;
+        let answered = turn.response.map_or(asked, |response| response.record.at);
+        let moment = Moment { run_began: self.run.map_or(asked, |(_, began)| began), asked, answered };
+        Draft { action, rounds, moment, record: turn.request.index, response, asks: OnceCell::new() }
     }
 
     /// `during` is the call that it came in, if any. Roots are asked for at any time, so they belong to no step.
@@ -130,7 +179,7 @@ impl<'a> Drafts<'a> {
         self.steps.pop_if(|draft| matches!(draft.action, Action::Connect { .. }));
         let action = Action::Connect { revision, capabilities: capabilities.is_object().then(|| capabilities.clone()) };
         let response = turn.answer().filter(|_| turn.is_opening());
-        self.steps.push(Draft { action, rounds: Rounds::at(turn), response });
+        self.steps.push(self.draft(turn, action, Rounds::at(turn), response));
         true
     }
 }

@@ -1,41 +1,55 @@
 //! A transcript as a script, with its answers as the snapshot.
 
+mod carry;
 mod drafts;
-mod minted;
+mod repeats;
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use serde_json::{Map, Value};
 
-use serde_json::Value;
-
-use super::model::{Action, Script, Step};
+use super::effect::{Effects, subject_of};
+use super::model::{Action, Fails, Names, Script, Step};
 use super::questions::Answer;
 use super::snapshot::Snapshot;
-use super::template::Variables;
-use crate::jsonrpc::Payload;
-use crate::mcp::{Tool, method};
-use crate::transcript::Record;
-use crate::transcript::mask::Masker;
-use crate::transcript::turns::{Turn, turns};
+use crate::mcp::{List, Outcome, Tool, method};
+use crate::transcript::mask::{Call, Hints, Mask, Masker, Minted, Requests, Sequel, Site, view};
+use crate::transcript::turns::Turn;
+use carry::Captures;
 use drafts::Drafts;
+pub use drafts::{Draft, asks};
+use repeats::Repeats;
 
-#[derive(Debug)]
-pub struct Recorded {
-    pub script: Script,
-    /// Masked, by the step's name. As text they take a tenth of the memory.
-    answers: HashMap<String, Payload>,
-    /// What masked the answers.
-    pub masker: Masker,
-    /// The latest definition of each tool that was listed. `None` if there was no list.
-    pub tools: Option<Vec<Tool>>,
+/// The calls of a transcript, as they were made.
+pub struct Recording {
+    pub calls: Vec<Draft>,
+    /// The requests that got no answer.
+    pub unanswered: Vec<Draft>,
+    effects: Effects,
+    /// The answers to questions that belong to no call.
+    standing: Vec<Answer>,
     /// How many requests are no step: subscriptions, and those with no answer or malformed params.
     pub left_out: usize,
 }
 
-impl Recorded {
-    /// Requests with no answer or malformed params are left out, as are subscriptions and the probes of `conform`.
-    pub fn new(records: &[Record]) -> Self {
-        let turns = turns(records);
+/// A call as a step, with a variable wherever the client sent a value that the server made up.
+pub struct RecordedStep<'a> {
+    pub step: Step,
+    pub draft: &'a Draft,
+    /// Masked.
+    pub answer: Option<Value>,
+    /// It was asked more than once, so the recording shows what varies in its answer.
+    pub is_repeated: bool,
+}
+
+#[derive(Debug)]
+pub struct Recorded {
+    pub script: Script,
+    pub snapshot: Snapshot,
+    pub left_out: usize,
+}
+
+impl Recording {
+    /// Requests with malformed params are left out, as are subscriptions and the probes of `conform`.
+    pub fn new(turns: &[Turn<'_>]) -> Self {
         let (mut drafts, mut left_out) = (Drafts::default(), 0);
         for turn in turns.iter().filter(|turn| turn.request.record.probe.is_none()) {
             let is_well_formed = turn.params().is_object() || turn.params().is_null();
@@ -47,54 +61,98 @@ impl Recorded {
                 left_out += 1;
             }
         }
-        let tools = listed_tools(&turns);
-        let steps = minted::steps_from(&drafts.steps, tools.as_deref().unwrap_or_default());
-
-        // A later step may add a capture to an earlier one, so masking waits until all are known.
-        let (mut masker, mut answers) = (Masker::default(), HashMap::new());
-        for (step, draft) in steps.iter().zip(&drafts.steps) {
-            let Some(answer) = draft.answer() else { continue };
-            let masks: Vec<_> = step.captures.iter().flat_map(|capture| capture.mask(&Variables::default())).collect();
-            masker.keep(step.action.params());
-            let masked = masker.apply(answer, draft.action.params(), &Vec::from_iter(&masks));
-            answers.insert(step.name.clone(), Payload::from(&masked));
+        let mut effects = Effects::default();
+        for turn in turns.iter().filter(|turn| turn.method() == method::TOOLS_LIST) {
+            let response = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
+            effects.add(List::TOOLS.entries(&response["result"]).iter().cloned().filter_map(Tool::new));
         }
-        let standing = drafts.standing.iter().map(|given| Answer { result: minted::escaped(&given.result), ..*given });
-        let script = Script { steps, answers: standing.collect(), ..Script::default() };
-        Self { script, answers, masker, tools, left_out }
+        let Drafts { steps: calls, unanswered, standing, .. } = drafts;
+        Self { calls, unanswered, effects, standing, left_out }
     }
 
+    pub fn call<'a>(&self, draft: &'a Draft) -> Call<'a> {
+        self.effects.call(&draft.action, draft.moment)
+    }
+
+    /// Each step is made as it is asked for, so that a long recording need not be held twice.
+    pub fn steps<'a>(&'a self, masks: &'a [&'a Mask]) -> impl Iterator<Item = RecordedStep<'a>> {
+        let mut requests = Requests::default();
+        for (number, draft) in self.calls.iter().enumerate() {
+            let given = draft.rounds.answers.iter().map(|given| &given.result);
+            for sent in given.chain([draft.action.params()]) {
+                requests.add(number, subject_of(&draft.action), sent);
+            }
+        }
+        let repeats = Repeats::find(&self.calls, |action| self.effects.of(action));
+        let (mut masker, mut captures, mut names) = (Masker::default(), Captures::default(), Names::default());
+        self.calls.iter().enumerate().map(move |(number, draft)| {
+            let mut step = templated(draft, &mut masker, &mut names);
+            let varying = repeats.varying(number);
+            let answer = draft.answer().map(|answer| {
+                (step.fails, step.has_snapshot) = (fails_as(&answer), true);
+                let capture = &mut |minted: Minted<'_>| {
+                    step.captures.push(captures.capture(minted)?);
+                    step.captures.last().map(|capture| capture.name.clone())
+                };
+                let sequel = Some(Sequel { requests: &requests, number, capture });
+                masker.apply(answer, &self.call(draft), Hints { masks, varying, sequel })
+            });
+            RecordedStep { step, draft, answer, is_repeated: varying.is_some() }
+        })
+    }
+
+    pub fn to_script(&self, masks: Vec<Mask>) -> Recorded {
+        let (mut steps, mut answers) = (Vec::new(), Map::new());
+        for RecordedStep { step, answer, .. } in self.steps(&Vec::from_iter(&masks)) {
+            if let Some(mut answer) = answer {
+                view::sort_members(&mut answer);
+                answers.insert(step.name.clone(), answer);
+            }
+            steps.push(step);
+        }
+        let script = Script { steps, masks, answers: self.standing_answers(), ..Script::default() };
+        Recorded { script, snapshot: Snapshot::new(answers), left_out: self.left_out }
+    }
+
+    pub(super) fn standing_answers(&self) -> Vec<Answer> {
+        let escaped = |result| carry::template(result, Site::default(), &mut Masker::default());
+        self.standing.iter().map(|given| Answer { result: escaped(&given.result), ..*given }).collect()
+    }
+}
+
+impl Recorded {
     /// Whether there is more to it than an opening.
     pub fn has_requests(&self) -> bool {
         self.script.steps.iter().any(|step| matches!(step.action, Action::Request { .. }))
     }
-
-    /// The masked answer to one of the script's steps.
-    pub fn answer(&self, step: &Step) -> Option<Value> {
-        self.answers.get(&step.name)?.parse().0
-    }
-
-    /// As [`Self::answer`], unparsed.
-    pub fn answer_text(&self, step: &Step) -> Cow<'_, str> {
-        self.answers.get(&step.name).map(Payload::text).unwrap_or_default()
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        let answers = self.script.steps.iter().filter_map(|step| Some((step.name.clone(), self.answer(step)?)));
-        Snapshot::new(answers.collect())
-    }
 }
 
-fn listed_tools(turns: &[Turn<'_>]) -> Option<Vec<Tool>> {
-    let mut by_name: Option<BTreeMap<String, Tool>> = None;
-    for turn in turns.iter().filter(|turn| turn.method() == method::TOOLS_LIST) {
-        let Some((Some(mut response), _)) = turn.answer().map(|answer| answer.parse()) else { continue };
-        if let Some(Value::Array(definitions)) = response.pointer_mut("/result/tools") {
-            let tools = definitions.drain(..).filter_map(Tool::new);
-            by_name.get_or_insert_default().extend(tools.map(|tool| (tool.name().to_owned(), tool)));
+fn templated(draft: &Draft, masker: &mut Masker, names: &mut Names) -> Step {
+    let site = Site { subject: subject_of(&draft.action), ..Site::default() };
+    let action = match &draft.action {
+        Action::Request { method, params, wants_progress } => {
+            let params = carry::template(params, site, masker);
+            Action::Request { method: method.clone(), params, wants_progress: *wants_progress }
         }
+        Action::Notify { method, params } => {
+            Action::Notify { method: method.clone(), params: carry::template(params, site, masker) }
+        }
+        other => other.clone(),
+    };
+    let mut step = Step::new(names.for_step(&action), draft.rounds.line, action);
+    for given in &draft.rounds.answers {
+        step.answers.push(Answer { result: carry::template(&given.result, site, masker), ..*given });
     }
-    Some(by_name?.into_values().collect())
+    step.has_snapshot = false;
+    step
+}
+
+fn fails_as(answer: &Value) -> Fails {
+    match answer["error"]["code"].as_i64() {
+        Some(code) => Fails::WithCode(code),
+        None if Outcome::of_response(answer).is_failure() => Fails::Yes,
+        None => Fails::No,
+    }
 }
 
 #[cfg(test)]

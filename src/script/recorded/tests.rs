@@ -1,7 +1,12 @@
 use serde_json::json;
 
 use super::*;
-use crate::transcript::turns::sketch;
+use crate::script::template::Variables;
+use crate::transcript::turns::{sketch, turns};
+
+fn recorded_as(lines: &str) -> Recorded {
+    Recording::new(&turns(&sketch(lines))).to_script(Vec::new())
+}
 
 /// A recording of tool calls: each is its name, its arguments and its result.
 fn calls(calls: &[(&str, Value, Value)]) -> Recorded {
@@ -9,7 +14,7 @@ fn calls(calls: &[(&str, Value, Value)]) -> Recorded {
         let request = json!({"id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
         format!("> {request}\n< {}\n", json!({"id": 1, "result": result}))
     });
-    Recorded::new(&sketch(&lines.collect::<String>()))
+    recorded_as(&lines.collect::<String>())
 }
 
 fn sent(recorded: &Recorded) -> Value {
@@ -34,13 +39,46 @@ fn an_id_is_carried_from_wherever_the_server_put_it() {
 }
 
 #[test]
+fn a_small_id_is_carried_only_to_what_names_the_same_thing() {
+    let issue = ("create_issue", json!({}), json!({"id": 1}));
+    for (tool, arguments, template) in [
+        (
+            "get_issue",
+            json!({"issue_id": 1, "page": 1, "project_id": 1}),
+            json!({"issue_id": "${id}", "page": 1, "project_id": 1}),
+        ),
+        ("list_issues", json!({"project_id": 1, "limit": 1}), json!({"project_id": 1, "limit": 1})),
+        ("close", json!({"id": 1, "note": "fixed 1 bug"}), json!({"id": "${id}", "note": "fixed 1 bug"})),
+        ("cerrar", json!({"id_incidencia": 1}), json!({"id_incidencia": "${id}"})),
+        ("link", json!({"issue": 1, "text": "see #1"}), json!({"issue": "${id}", "text": "see #${id}"})),
+        ("read", json!({"uri": "db://issues/1"}), json!({"uri": "db://issues/${id}"})),
+    ] {
+        assert_eq!(sent(&calls(&[issue.clone(), (tool, arguments, json!({}))])), template);
+    }
+    let comment = ("add_comment", json!({"issue_id": 1}), json!({"id": 1}));
+    let last = ("react", json!({"comment_id": 1, "issue_id": 1, "user_id": 1}), json!({}));
+    assert_eq!(
+        sent(&calls(&[issue, comment, last])),
+        json!({"comment_id": "${id-2}", "issue_id": "${id}", "user_id": 1})
+    );
+}
+
+#[test]
+fn a_cursor_is_carried_under_any_name_and_an_owner_is_not() {
+    let (more, owner) = ("b2Zmc2V0OjEwMA==", "7c9e6679-7425-40de-944b-e07fc1f90ae7");
+    let page = ("list_notes", json!({}), json!({"sigue": more, "owner_id": owner}));
+    let next = ("list_notes", json!({"desde": more, "owner_id": owner}), json!({}));
+    assert_eq!(sent(&calls(&[page, next])), json!({"desde": "${sigue}", "owner_id": owner}));
+}
+
+#[test]
 fn what_is_only_repeated_is_still_compared() {
     let result = json!({"unit": "celsius", "day": "2099-12-15", "room_id": "room-001", "text": "free on 2099-12-16"});
     let again = json!({"unit": "celsius", "day": "2099-12-15", "next": "2099-12-16", "room_id": "room-001"});
     let recorded =
         calls(&[("create", json!({"room_id": "room-001"}), result.clone()), ("use", again.clone(), json!({}))]);
     assert_eq!(sent(&recorded), again);
-    assert_eq!(recorded.snapshot().steps["create"]["result"], result);
+    assert_eq!(recorded.snapshot.steps["create"]["result"], result);
 }
 
 #[test]
@@ -48,14 +86,14 @@ fn the_id_of_something_new_is_masked_though_it_is_never_used() {
     let recorded =
         calls(&[("createNote", json!({}), json!({"id": "N-1"})), ("get_owner", json!({}), json!({"id": "U-1"}))]);
     assert_eq!(
-        json!(recorded.snapshot().steps),
-        json!({"createNote": {"result": {"id": "<id:1>"}}, "get_owner": {"result": {"id": "U-1"}}})
+        json!(recorded.snapshot.steps),
+        json!({"createNote": {"result": {"id": "<new-id:1>"}}, "get_owner": {"result": {"id": "U-1"}}})
     );
 }
 
 #[test]
 fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
-    let recorded = Recorded::new(&sketch(
+    let recorded = recorded_as(
         &r#"
         > {"id":0,"method":"server/discover","params":{META}}
         < {"id":0,"result":{"supportedVersions":["2026-07-28"],"ttlMs":0}}
@@ -68,7 +106,7 @@ fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
         > {"id":4,"method":"tools/list","params":{META}}
         "#
         .replace("META", r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}"#),
-    ));
+    );
     let yaml = recorded.script.to_yaml().unwrap();
     insta::assert_snapshot!(yaml, @r#"
     version: 1
@@ -105,8 +143,8 @@ fn the_rounds_of_a_call_are_one_step_and_the_script_reads_back() {
         read.steps[1].action.params()["arguments"],
         json!({"note": "$${a}\n\n b", "api_key": "${env.API_KEY}", "at": "010", "ok": "no"})
     );
-    assert!(read.steps.iter().map(|step| &step.name).eq(recorded.snapshot().steps.keys()));
-    assert_eq!(recorded.snapshot().steps["book"]["questions"][0]["params"]["message"], "sure?");
+    assert!(read.steps.iter().map(|step| &step.name).eq(recorded.snapshot.steps.keys()));
+    assert_eq!(recorded.snapshot.steps["book"]["questions"][0]["params"]["message"], "sure?");
 }
 
 #[test]
@@ -124,25 +162,25 @@ fn an_id_in_prose_is_found_again_beside_other_fresh_values() {
 fn an_id_that_a_tool_gives_as_its_example_is_minted_all_the_same() {
     let list = r#"> {"id":1,"method":"tools/list"}
         < {"id":1,"result":{"tools":[{"name":"cancel","description":"Ids look like RES-0001."}]}}"#;
-    let recorded = Recorded::new(&sketch(&format!(
+    let recorded = recorded_as(&format!(
         r#"{list}
         > {{"id":1,"method":"tools/call","params":{{"name":"create"}}}}
         < {{"id":1,"result":{{"id":"RES-0001"}}}}
         {list}"#
-    )));
-    let steps = recorded.snapshot().steps;
-    assert_eq!(steps["create"]["result"]["id"], "<id:1>");
+    ));
+    let steps = recorded.snapshot.steps;
+    assert_eq!(steps["create"]["result"]["id"], "<new-id:1>");
     assert_eq!(steps["tools/list"], steps["tools/list (2)"]);
 }
 
 #[test]
 fn a_malformed_request_does_not_cost_the_script() {
-    let recorded = Recorded::new(&sketch(
+    let recorded = recorded_as(
         r#"> {"id":1,"method":"a","params":[1]}
            < {"id":1,"error":{"code":-32602,"message":"no"}}
            > {"id":2,"method":"b"}
            < {"id":2,"result":{}}"#,
-    ));
+    );
     let script = Script::parse(&recorded.script.to_yaml().unwrap(), "a", "a").unwrap();
     assert_eq!(script.steps.iter().map(|step| &step.name).collect::<Vec<_>>(), ["connect", "b"]);
 }

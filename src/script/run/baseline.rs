@@ -3,18 +3,26 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
+use std::time::Duration;
 
+use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
+use super::again::Again;
 use super::result::{Detail, Remedy};
-use super::sender::Setup;
-use crate::script::model::Step;
+use super::sender::{Setup, StepSender};
+use crate::script::effect::subject_of;
+use crate::script::model::{Action, Step};
+use crate::script::renumber::Renumbering;
 use crate::script::scenario::{Baseline, Scenario};
 use crate::script::snapshot::{Snapshot, SnapshotError, Updating};
 use crate::script::template::{RANDOM, Variables};
 use crate::sys::text::text_of;
 use crate::transcript::marker;
-use crate::transcript::mask::{Comparison, Difference, Mask, Masker, walk};
+use crate::transcript::mask::{
+    self, Call, Comparison, Difference, Effect, Hints, Mask, Masker, Moment, Trust, Varying, view, walk, words,
+};
 
 const NO_SNAPSHOT: &str =
     "it has no snapshot, and none is written under CI; run it elsewhere and commit the file, or set `snapshot: false`";
@@ -23,13 +31,29 @@ pub struct BaselineCheck<'a> {
     scenario: &'a Scenario,
     setup: &'a Setup<'a>,
     expected: Cow<'a, Snapshot>,
-    actual: Snapshot,
-    masker: Masker,
     comparison: Comparison,
+    /// `None` if this run cannot write to the snapshot.
+    masker: Option<Masker>,
+    to_write: Map<String, Value>,
+    run_began: Timestamp,
+    again: Again,
+}
+
+/// A step's answer, redacted, and how it came about.
+pub struct Answered<'a> {
+    pub step: &'a Step,
+    /// With its variables filled in.
+    pub sent: &'a Action,
+    pub took: Duration,
+    pub answer: Value,
+    /// The masks of the step's captures.
+    pub captures: &'a [Mask],
 }
 
 pub enum Compared {
     Same,
+    /// It differs only in values that the server changes from one call to the next. The text names them.
+    SameButVarying(String),
     /// The answer is new or has changed, and may go into the snapshot.
     ToWrite,
     Differs(Detail),
@@ -41,63 +65,126 @@ impl<'a> BaselineCheck<'a> {
             Baseline::File(path) => Cow::Owned(Snapshot::read(path, setup.updating)?),
             Baseline::BuiltIn(snapshot) | Baseline::Recording(snapshot) => Cow::Borrowed(snapshot),
         };
-        let mut masker = Masker::default();
+        let is_new = |step: &Step| step.has_snapshot && !expected.steps.contains_key(&step.name);
+        let may_write = match (&scenario.baseline, setup.updating) {
+            (Baseline::File(_), Updating::Everything) => true,
+            (Baseline::File(_), Updating::NewSteps) => scenario.script.all_steps().any(is_new),
+            _ => false,
+        };
+        let (mut comparison, mut masker) = (Comparison::of_answers(HashSet::new()), Masker::default());
         for name in RANDOM {
             if let Ok(value) = variables.get(name) {
+                comparison.add_value(&name.replace('.', "-"), &text_of(value));
                 masker.add_value(&name.replace('.', "-"), &text_of(value));
             }
         }
-        for (_, template) in &scenario.script.variables {
-            masker.keep(template);
-        }
-        let comparison = Comparison::of_answers(HashSet::new());
-        Ok(Self { scenario, setup, expected, actual: Snapshot::new(Map::new()), masker, comparison })
+        let (masker, run_began) = (may_write.then_some(masker), Timestamp::now());
+        Ok(Self {
+            scenario,
+            setup,
+            expected,
+            comparison,
+            masker,
+            to_write: Map::new(),
+            run_began,
+            again: Again::default(),
+        })
     }
 
-    pub fn compare(&mut self, step: &Step, answer: Value, sent_params: &Value, captures: &[Mask]) -> Compared {
-        let masks: Vec<_> = captures.iter().chain(&step.masks).chain(&self.scenario.script.masks).collect();
-        self.masker.keep(step.action.params());
-        // Even with no snapshot of its own, a step may bring values that later ones repeat.
-        let masked = self.masker.apply(answer, sent_params, &masks);
-        if !step.has_snapshot {
-            return Compared::Same;
+    /// A step that only reads may be sent once more, to see whether a value that looks volatile does vary.
+    pub async fn compare(&mut self, answered: Answered<'_>, sender: &StepSender<'_>) -> Compared {
+        let Answered { step, sent, took, ref answer, captures } = answered;
+        let scenario = self.scenario;
+        let masks: Vec<_> = captures.iter().chain(&step.masks).chain(&scenario.script.masks).collect();
+        let now = Timestamp::now();
+        let moment = Moment { run_began: self.run_began, asked: now.checked_sub(took).unwrap_or(now), answered: now };
+        // The effect plays no part in a comparison, and may take a request to find out.
+        let call = Call { subject: subject_of(sent), params: sent.params(), effect: Effect::Reads, moment };
+        self.comparison.add_values(answer, &masks);
+        self.again.note(sent);
+
+        let mark = self.comparison.mark();
+        let differences = self.differences(step, answer, &call, &masks);
+        let is_same = !step.has_snapshot || differences.as_ref().is_some_and(Vec::is_empty);
+        let is_to_write = !is_same && (differences.is_none() || self.setup.updating == Updating::Everything);
+        if let Some(masker) = &mut self.masker {
+            // What the snapshot has masked so far stays masked in the answers that join it.
+            for (identity, value) in self.comparison.pairs_from(mark).filter(|(_, value)| !words::is_short(value)) {
+                if let Some((kind, _)) = identity.split_once(':').filter(|(kind, _)| !is_named(kind, &masks)) {
+                    masker.add_value(kind, value);
+                }
+            }
+            // Even with no snapshot of its own, a step may bring values that later ones repeat.
+            let call = Call { effect: self.again.effect_of(sent, sender).await, ..call };
+            let masked =
+                masked_on_evidence(masker, &answered, &call, &masks, is_to_write.then_some((&mut self.again, sender)))
+                    .await;
+            if is_to_write {
+                self.to_write.insert(step.name.clone(), masked);
+                return Compared::ToWrite;
+            }
         }
-        let expected = self.expected.steps.get(&step.name);
-        let is_new = expected.is_none();
-        let mut differences =
-            expected.map_or_else(Vec::new, |expected| self.comparison.differences(expected, &masked, &self.masker));
-        differences.retain(|difference| !self.is_due_to_storage(difference));
-        self.actual.steps.insert(step.name.clone(), masked);
-        let (message, remedy) = match (&self.scenario.baseline, self.setup.updating, is_new) {
-            (_, _, false) if differences.is_empty() => return Compared::Same,
-            (Baseline::Recording(_), ..) => ("the answer differs from the recorded one", None),
-            (Baseline::BuiltIn(_), ..) => ("the answer differs from that of this release's server", None),
-            (_, Updating::Everything, _) | (_, Updating::NewSteps, true) => return Compared::ToWrite,
-            (_, _, false) => ("the answer differs from the snapshot", Some(Remedy::UpdateSnapshot)),
-            (_, Updating::Nothing, true) => (NO_SNAPSHOT, None),
+        let Some(differences) = differences.filter(|_| !is_same) else {
+            return if is_same { Compared::Same } else { Compared::Differs(Detail::new(NO_SNAPSHOT)) };
+        };
+        let suggestions = mask::suggestions(&differences);
+        // A snapshot has had its second answer, as it was written. A recording has not.
+        if scenario.is_recording()
+            && !suggestions.is_empty()
+            && let Some(second) = self.again.ask(step, sent, sender).await
+            && let Some(expected) = self.expected.steps.get(&step.name)
+            && self.comparison.differs_only_in(&suggestions, expected, [answer, &second], &call, &masks)
+        {
+            let paths = differences.iter().map(|difference| &difference.path).take(3).join(", ");
+            return Compared::SameButVarying(format!("left out a value that differs from call to call, in {paths}"));
+        }
+        let (message, remedy) = match scenario.baseline {
+            Baseline::Recording(_) => ("the answer differs from the recorded one", Some(Remedy::Mask)),
+            Baseline::BuiltIn(_) => ("the answer differs from that of this release's server", None),
+            Baseline::File(_) => ("the answer differs from the snapshot", Some(Remedy::UpdateSnapshot)),
         };
         Compared::Differs(Detail { remedy, differences, ..Detail::new(message) })
     }
 
+    pub async fn close(&self) {
+        self.again.close().await;
+    }
+
     /// Writes the snapshot if there are answers to write or steps to drop. Gives the file that it wrote.
-    pub fn save(self, has_answers_to_write: bool) -> Result<Option<&'a Path>, SnapshotError> {
-        let Baseline::File(path) = &self.scenario.baseline else { return Ok(None) };
+    pub fn save(self) -> Result<Option<&'a Path>, SnapshotError> {
+        let (Baseline::File(path), Some(masker)) = (&self.scenario.baseline, &self.masker) else { return Ok(None) };
+        let in_script = || self.scenario.script.all_steps().filter(|step| step.has_snapshot).map(|step| &step.name);
+        let (mut kept, mut to_write) = (self.expected.into_owned().steps, self.to_write);
+        let count = kept.len();
+        let names: HashSet<_> = in_script().collect();
         let drops_old_steps = self.setup.updating == Updating::Everything;
-        let has_other_steps = !self.expected.steps.keys().eq(self.actual.steps.keys());
-        if !(has_answers_to_write || (drops_old_steps && has_other_steps)) {
+        kept.retain(|name, _| !to_write.contains_key(name) && (names.contains(name) || !drops_old_steps));
+        if to_write.is_empty() && kept.len() == count {
             return Ok(None);
         }
-        let mut snapshot = self.actual;
-        let in_script = self.scenario.script.all_steps().filter(|step| step.has_snapshot);
-        let in_script: HashSet<_> = in_script.map(|step| &step.name).collect();
-        for (name, answer) in &self.expected.steps {
-            // A step that was not sent keeps the answer that it had.
-            if in_script.contains(name) || !drops_old_steps {
-                snapshot.steps.entry(name).or_insert_with(|| answer.clone());
-            }
+        let mut renumbering = Renumbering::new(&kept, masker, &self.comparison);
+        for answer in to_write.values_mut() {
+            renumbering.apply(answer);
         }
-        snapshot.write(path)?;
+        let mut steps: Map<_, _> = in_script().map(|name| (name.clone(), Value::Null)).collect();
+        steps.extend(kept.into_iter().chain(to_write));
+        steps.retain(|_, answer| !answer.is_null());
+        Snapshot::new(steps).write(path)?;
         Ok(Some(path))
+    }
+
+    /// `None` if the baseline has no answer for the step.
+    fn differences(
+        &mut self,
+        step: &Step,
+        answer: &Value,
+        call: &Call<'_>,
+        masks: &[&Mask],
+    ) -> Option<Vec<Difference>> {
+        let expected = self.expected.steps.get(&step.name).filter(|_| step.has_snapshot)?;
+        let mut differences = self.comparison.answers(expected, answer, call, masks);
+        differences.retain(|difference| !self.is_due_to_storage(difference));
+        Some(differences)
     }
 
     /// Whether the value is the same, and only the form in which the baseline holds it differs.
@@ -114,6 +201,28 @@ impl<'a> BaselineCheck<'a> {
             && !is_hidden(expected)
             && redact_as_member(&difference.path, expected.clone(), redact) == *actual
     }
+}
+
+/// With an `asker`, it asks again if the answer still holds a value that looks volatile.
+async fn masked_on_evidence(
+    masker: &mut Masker,
+    answered: &Answered<'_>,
+    call: &Call<'_>,
+    masks: &[&Mask],
+    asker: Option<(&mut Again, &StepSender<'_>)>,
+) -> Value {
+    let mut answer = answered.answer.clone();
+    view::sort_members(&mut answer);
+    let masked = masker.apply(answer.clone(), call, Hints { masks, ..Hints::default() });
+    let Some((again, sender)) = asker.filter(|_| mask::may_vary(&masked)) else { return masked };
+    let Some(second) = again.ask(answered.step, answered.sent, sender).await else { return masked };
+    let mut varying = Varying::default();
+    varying.add(&answer, &second, Trust::Any);
+    masker.apply(answer, call, Hints { masks, varying: Some(&varying), sequel: None })
+}
+
+fn is_named(kind: &str, masks: &[&Mask]) -> bool {
+    masks.iter().any(|mask| mask.name.as_deref() == Some(kind))
 }
 
 /// Redacts the value at a path as a member of an object, because its name decides whether it is a secret.

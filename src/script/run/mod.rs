@@ -1,5 +1,6 @@
 //! Runs a scenario against a server.
 
+mod again;
 mod baseline;
 mod grace;
 mod judge;
@@ -21,12 +22,13 @@ use super::model::{Action, Step};
 use super::scenario::Scenario;
 use super::template::Variables;
 use crate::sys::text::excerpt;
-use baseline::{BaselineCheck, Compared};
+use baseline::{Answered, BaselineCheck, Compared};
 use judge::{judge, slowness};
 pub use pass::{Judged, Pass, PassError, Respondent};
 use result::{Detail, Stop};
 pub use result::{Remedy, RunError, StepResult, Verdict};
 use send::Reply;
+pub use send::holds_hidden_value;
 pub use sender::Setup;
 use sender::StepSender;
 use telling::Told;
@@ -76,11 +78,12 @@ pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResul
         }
     }
     runner.sender.client.close().await;
+    runner.baseline.close().await;
 
     let Runner { baseline, mut results, to_write, .. } = runner;
     // A snapshot never holds half of a run.
     let is_whole = !setup.interrupted.is_cancelled() && results.iter().all(|result| result.verdict != Verdict::Fail);
-    if is_whole && let Some(path) = baseline.save(!to_write.is_empty())? {
+    if is_whole && let Some(path) = baseline.save()? {
         for index in to_write {
             results[index].message = format!("its answer was written to {}", path.display());
         }
@@ -128,12 +131,13 @@ impl Runner<'_> {
         let Some(masks) = judge(step, &mut reply, &mut self.variables, self.scenario.is_recording())? else {
             return Ok(Compared::Same);
         };
-        let Reply { mut answer, sent_params, .. } = reply;
+        let Reply { mut answer, took, .. } = reply;
         if let Some(members) = answer.as_object_mut() {
             members.shift_remove("notifications");
         }
         self.setup.recorder.redact_value(&mut answer);
-        Ok(self.baseline.compare(step, answer, &sent_params, &masks))
+        let answered = Answered { step, sent: &action, took, answer, captures: &masks };
+        Ok(Box::pin(self.baseline.compare(answered, &self.sender)).await)
     }
 
     /// The reply to the step's last try.
@@ -169,6 +173,7 @@ impl Runner<'_> {
         };
         let (verdict, detail) = match ended {
             Ok(Compared::Same) => (Verdict::Pass, Detail::default()),
+            Ok(Compared::SameButVarying(message)) => (Verdict::Pass, Detail::new(message)),
             Ok(Compared::ToWrite) => {
                 self.to_write.push(self.results.len());
                 (Verdict::Pass, Detail::new(NOT_WRITTEN))

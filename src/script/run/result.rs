@@ -42,6 +42,8 @@ pub enum Verdict {
 pub enum Remedy {
     AllowWrites,
     UpdateSnapshot,
+    /// For a recording, which is never updated.
+    Mask,
 }
 
 /// Why a scenario could not be run at all.

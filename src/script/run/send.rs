@@ -26,7 +26,6 @@ const SILENCE: Duration = Duration::from_millis(500);
 pub struct Reply {
     /// In the form that paths and snapshots see.
     pub answer: Value,
-    pub sent_params: Value,
     pub heard: Heard,
     /// How a step with `fails: gracefully` did not.
     pub fault: Option<String>,
@@ -52,7 +51,7 @@ impl Reply {
             Action::Notification { .. } => response,
             _ => snapshot::answer(response, std::mem::take(&mut heard.questions)),
         };
-        Ok(Self { answer, sent_params: action.params().clone(), heard, fault, took: sent.took })
+        Ok(Self { answer, heard, fault, took: sent.took })
     }
 
     /// Lets paths see `$.notifications`.

@@ -113,7 +113,7 @@ mod tests {
             let answer = json!({"result": {"n": tries.count + 1}});
             let sending = async {
                 sleep(latency).await;
-                Ok(Reply { answer, sent_params: Value::Null, heard: Heard::default(), fault: None, took: latency })
+                Ok(Reply { answer, heard: Heard::default(), fault: None, took: latency })
             };
             let reply = tries.make(step, &variables, sending).await;
             match reply.and_then(|mut reply| tries.pause_after(step, &mut reply, &variables)) {

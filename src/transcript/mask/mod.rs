@@ -1,13 +1,40 @@
-//! Hides what changes from run to run, so that two answers can be compared.
+//! Tells what changes from run to run apart from what has changed, so that two answers can be compared.
+//!
+//! Only the expected answer is masked, and only where there is evidence that a value varies. The new answer is matched
+//! against it as it came, and each placeholder takes the value that stands in its place.
 
+mod base64_text;
+mod call;
 mod compare;
+mod difference;
+mod hiding;
+mod holes;
+mod known;
 mod masker;
+mod minted;
+mod naming;
+mod parts;
+pub mod placeholder;
+mod rule;
+mod search;
+mod suggest;
+mod time;
+mod varying;
 pub mod view;
-pub mod volatile;
 pub mod walk;
+pub mod words;
 
-pub use compare::{Comparison, Difference, differences, is_match};
-pub use masker::{Mask, Masker};
+pub use call::{Call, Effect};
+pub use compare::{Comparison, differences, is_match};
+pub use difference::Difference;
+pub use masker::{Hints, Masker};
+pub use minted::Requests;
+pub use naming::Site;
+pub use rule::Mask;
+pub use search::{Minted, Sequel};
+pub use suggest::{Suggestion, suggestions};
+pub use time::Moment;
+pub use varying::{Trust, Varying, may_vary};
 
 #[cfg(test)]
 mod tests;

@@ -5,80 +5,217 @@ use super::*;
 
 const A: &str = "0b9f3c1e-6a52-4f0e-9d47-1c2b3a4d5e6f";
 const B: &str = "7c1d2e3f-0a1b-4c2d-8e3f-4a5b6c7d8e9f";
+const THEN: &str = "2026-12-25T08:07:10Z";
+const LATER: &str = "2027-02-01T15:22:40Z";
 
-fn masked(mut value: Value, masks: &[&Mask]) -> Value {
-    view::unfold(&mut value);
-    Masker::default().apply(value, &Value::Null, masks)
+fn call(effect: Effect, at: &str) -> Call<'static> {
+    Call { subject: "tool", params: &Value::Null, effect, moment: Moment::at(at.parse().unwrap()) }
+}
+
+fn masked(effect: Effect, result: Value, masks: &[&Mask]) -> Value {
+    Masker::default().apply(json!({"result": result}), &call(effect, THEN), Hints { masks, ..Hints::default() })
+}
+
+/// From an answer that was masked at `THEN`, of one that comes at `LATER`.
+fn found(expected: &Value, result: Value, masks: &[&Mask]) -> Vec<Difference> {
+    let (mut comparison, actual) = (Comparison::of_answers([].into()), json!({"result": result}));
+    comparison.add_values(&actual, masks);
+    comparison.answers(expected, &actual, &call(Effect::Reads, LATER), masks)
+}
+
+fn passes(effect: Effect, old: Value, new: Value) -> bool {
+    found(&masked(effect, old, &[]), new, &[]).is_empty()
 }
 
 fn by_path(path: &str, name: Option<&str>) -> Mask {
     Mask { path: Some(JsonPath::parse(path).unwrap()), name: name.map(Into::into), ..Mask::default() }
 }
 
-fn paths(expected: Value, actual: Value) -> Vec<String> {
-    let mut masker = Masker::default();
-    let actual = masker.apply(actual, &Value::Null, &[]);
-    let found = Comparison::default().differences(&masked(expected, &[]), &actual, &masker);
-    found.into_iter().map(|difference| difference.path).collect()
+#[test]
+fn what_a_tool_only_reads_is_compared_whatever_it_looks_like() {
+    let stored =
+        json!({"owner": A, "due": "2031-03-01T09:00:00Z", "created": 1_700_000_000, "text": format!("by {B}")});
+    assert_eq!(masked(Effect::Reads, stored.clone(), &[]), json!({"result": stored}));
 }
 
 #[test]
-fn values_keep_their_identity_in_json_text_and_prose() {
-    let text = json!({"id": A, "at": "2026-12-25T08:00:00.123456+00:00", "created": 1_798_185_600}).to_string();
-    let answer = json!({"z": format!("made {A}, not {B}, on 2099-12-15"), "content": [{"text": text}]});
-    assert_eq!(
-        masked(answer, &[]).to_string(),
-        r#"{"content":[{"text":{"at":"<timestamp:1>","created":"<timestamp:2>","id":"<uuid:1>"}}],"z":"made <uuid:1>, not <uuid:2>, on 2099-12-15"}"#
-    );
+fn a_time_close_to_the_call_must_be_so_again() {
+    for (then, later, wrong) in [
+        (json!(THEN), json!("2027-02-01T09:22:39.5-06:00"), json!("1970-01-01T00:00:00Z")),
+        (json!(THEN), json!(LATER), json!("2027-02-01T09:22:40Z")),
+        (json!(THEN), json!(LATER), json!(1_801_495_360)),
+        (json!(1_798_186_030), json!(1_801_495_360), json!(0)),
+        (json!("made at 8:07:10 AM."), json!("made at 3:22:40 PM."), json!("made at never.")),
+        (json!("today is 2026-12-25"), json!("today is 2027-02-01"), json!("today is 2027-01-15")),
+        (json!({"at": THEN, "day": "Friday"}), json!({"at": LATER, "day": "Monday"}), json!({"at": LATER})),
+        (
+            json!({"blob": "YXQgODowNzoxMCBBTQ=="}),
+            json!({"blob": "YXQgMzoyMjo0MCBQTQ=="}),
+            json!({"blob": "YXQgbm9vbg=="}),
+        ),
+    ] {
+        let outcomes = [later, then.clone(), wrong].map(|new| passes(Effect::Reads, then.clone(), new));
+        assert_eq!(outcomes, [true, true, false], "{then}");
+    }
 }
 
 #[test]
-fn what_the_client_chose_stays_visible() {
+fn a_tool_that_writes_mints_ids_and_nothing_else() {
+    for (old, new) in [
+        (json!({"id": 41}), json!({"id": 57})),
+        (json!({"id_tarea": 1, "folio": "a7"}), json!({"id_tarea": 2, "folio": "b8"})),
+        (
+            json!({"number": 41, "url": "https://example.com/issues/41"}),
+            json!({"number": 7, "url": "https://example.com/issues/7"}),
+        ),
+        (json!({"confirmation": "TK-22"}), json!({"confirmation": "TK-103"})),
+        (json!(format!("Saved as note_{A}.")), json!(format!("Saved as note_{B}."))),
+        (json!("Committed 9fceb02, as #12"), json!("Committed 1234567, as #130")),
+        (json!("Creada la tarea 5 con éxito"), json!("Creada la tarea 16 con éxito")),
+        (json!({"expires": "2026-12-28T08:07:10Z"}), json!({"expires": "2027-02-04T15:22:40Z"})),
+        (json!({"id": A, "notes": {A: 1}}), json!({"id": B, "notes": {B: 1}})),
+    ] {
+        assert!(passes(Effect::Writes, old.clone(), new.clone()), "{old}");
+        assert!(!passes(Effect::Reads, old.clone(), new), "{old}");
+    }
+    for (old, new) in [
+        (json!({"state": "open"}), json!({"state": "lost"})),
+        (json!({"total": 41, "price": 9.5}), json!({"total": 42, "price": 9.5})),
+        (json!("Deleted 3 rows"), json!("Deleted 4 rows")),
+        (json!({"id": 41}), json!({"id": null})),
+        (json!({"id": 41}), json!({"id": "41"})),
+        (json!("Made TK-22."), json!("Made undefined.")),
+        (json!({"due": "2031-03-01T09:00:00Z"}), json!({"due": "1970-01-01T00:00:00Z"})),
+        (json!({"born": "1990-03-01T09:00:00Z"}), json!({"born": "1990-03-02T09:00:00Z"})),
+    ] {
+        assert!(!passes(Effect::Writes, old.clone(), new), "{old}");
+    }
+}
+
+#[test]
+fn what_the_client_sent_is_compared_in_its_echo() {
+    let sent = json!({"arguments": {"owner": A, "due": "2031-03-01", "issue_id": 7}});
+    let echo = json!({"result": {"owner": A, "due": "2031-03-01T00:00:00Z", "issue_id": 7}});
+    let call = Call { params: &sent, ..call(Effect::Writes, THEN) };
+    assert_eq!(Masker::default().apply(echo.clone(), &call, Hints::default()), echo);
+}
+
+#[test]
+fn a_refusal_may_give_a_real_id_as_its_example() {
     let mut masker = Masker::default();
-    masker.keep(&json!({"id": A}));
-    assert_eq!(masker.apply(json!([A, B]), &Value::Null, &[]), json!([A, "<uuid:1>"]));
+    masker.add_value("id", "RES-0001");
+    let refusal = |id: &str| json!({"isError": true, "text": format!("ids look like {id}")});
+    let expected = masker.apply(json!({"result": refusal("RES-0001")}), &call(Effect::Reads, THEN), Hints::default());
+    assert_eq!(["RES-0001", "none"].map(|id| found(&expected, refusal(id), &[]).len()), [0, 1]);
+}
+
+#[test]
+fn a_cursor_may_be_any_cursor_but_must_be_there() {
+    let page = |cursor: Value| json!({"next_page_token": cursor});
+    assert!(passes(Effect::Reads, page(json!("b2Zmc2V0OjE=")), page(json!("eHl6OjI="))));
+    assert!(!passes(Effect::Reads, page(json!("b2Zmc2V0OjE=")), page(Value::Null)));
+}
+
+#[test]
+fn two_answers_show_what_varies() {
+    let answer =
+        |ms: f64, id: &str, state: &str| json!({"result": {"text": format!("{state} in {ms}ms"), "trace": id, "n": 2}});
+    let with = |trust| {
+        let mut varying = Varying::default();
+        varying.add(&answer(1.5, A, "Running"), &answer(12.0, B, "Done"), trust);
+        let hints = Hints { varying: Some(&varying), ..Hints::default() };
+        Masker::default().apply(answer(1.5, A, "Running"), &call(Effect::Reads, THEN), hints)["result"].take()
+    };
+    assert_eq!(with(Trust::Any), json!({"text": "<any-word> in <any-number>ms", "trace": "<uuid:1>", "n": 2}));
+    assert_eq!(with(Trust::Volatile), json!({"text": "Running in <any-number>ms", "trace": "<uuid:1>", "n": 2}));
 }
 
 #[test]
 fn masks_go_by_path_or_pattern() {
-    let answer = json!({"a": "RES-0007 is not RES-00071", "id": "RES-0007", "ms": 3, "took": "took 12 ms"});
+    let answer = |id: &str, ms: Value| json!({"a": format!("{id} is not RES-00071"), "id": id, "ms": ms, "took": format!("took {ms} ms")});
     let took = Mask { pattern: "took ([0-9]+)".parse().ok(), ..Mask::default() };
+    let masks = [&by_path("$.result.id", Some("booking")), &by_path("$..ms", None), &took];
+    let expected = masked(Effect::Reads, answer("RES-0007", json!(3)), &masks);
     assert_eq!(
-        masked(answer, &[&by_path("$.id", Some("booking")), &by_path("$.ms", None), &took]),
+        expected["result"],
         json!({"a": "<booking:1> is not RES-00071", "id": "<booking:1>", "ms": "<masked>", "took": "took <masked> ms"})
     );
+    assert_eq!(found(&expected, answer("RES-0008", json!(40)), &masks), []);
+    assert_eq!(found(&expected, answer("RES-0008", json!("ages")), &masks)[0].path, "$.result.took");
 }
 
 #[test]
 fn a_small_number_is_hidden_only_where_it_is_the_id() {
     let mut masker = Masker::default();
-    let made = json!({"count": 1, "id": 1, "text": "ticket 1 costs 1.5"});
+    let mut mask = |subject, effect, result: Value| {
+        masker.apply(json!({"result": result}), &Call { subject, ..call(effect, THEN) }, Hints::default())["result"]
+            .take()
+    };
     assert_eq!(
-        masker.apply(made, &Value::Null, &[&by_path("$.id", Some("t"))]),
-        json!({"count": 1, "id": "<t:1>", "text": "ticket <t:1> costs 1.5"})
+        mask("create_ticket", Effect::Writes, json!({"count": 1, "id": 1, "text": "ticket 1 has 1 tag and costs 1.5"})),
+        json!({"count": 1, "id": "<new-number:1>", "text": "ticket <new-number:1> has 1 tag and costs 1.5"})
     );
-    let listed = json!({"text": "1 ticket", "ticket_id": 1});
-    assert_eq!(masker.apply(listed, &Value::Null, &[]), json!({"text": "1 ticket", "ticket_id": "<t:1>"}));
-    assert_eq!(masker.apply(json!("closed 1"), &json!({"ticket_id": 1}), &[]), "closed <t:1>");
+    assert_eq!(
+        mask("search", Effect::Reads, json!({"page": 1, "ticket_id": 1, "items": [{"id": 1}], "text": "Page: 1"})),
+        json!({"page": 1, "ticket_id": "<new-number:1>", "items": [{"id": "<new-number:1|1>"}], "text": "Page: 1"})
+    );
 }
 
 #[test]
 fn identity_is_compared_but_numbering_is_not() {
+    let paths = |old, new| {
+        found(&masked(Effect::Writes, old, &[]), new, &[]).iter().map(|one| one.path.clone()).collect::<Vec<_>>()
+    };
     assert!(paths(json!([A, B, A]), json!([B, A, B])).is_empty());
-    assert_eq!(paths(json!([A, A]), json!([A, B])), ["$[1]"]);
-    assert_eq!(paths(json!([A, B]), json!([A, A])), ["$[1]"]);
-    assert_eq!(paths(json!({"b": A}), json!({"a": B, "b": A})), ["$.a"]);
-    assert_eq!(paths(json!("<step:1>"), json!("<step:2>")), ["$"]);
+    assert_eq!(paths(json!([A, A]), json!([A, B])), ["$.result[1]"]);
+    assert_eq!(paths(json!([A, B]), json!([A, A])), ["$.result[1]"]);
+    assert_eq!(paths(json!({"b": A}), json!({"a": B, "b": A})), ["$.result.a"]);
+    assert_eq!(paths(json!("<step:1>"), json!("<step:2>")), ["$.result"]);
 }
 
 #[test]
-fn a_tick_of_a_coarse_clock_is_no_change() {
-    let (now, next, later) = ("2026-12-25T08:00:00Z", "2026-12-25T08:00:01Z", "2026-12-25T09:00:00Z");
-    assert!(paths(json!([now, now]), json!([now, next])).is_empty());
-    assert!(paths(json!([now, next]), json!([now, now])).is_empty());
-    assert_eq!(paths(json!([now, now]), json!([now, later])), ["$[1]"]);
-    let (fine, finer) = ("2026-12-25T08:00:00.000001Z", "2026-12-25T08:00:00.000002Z");
-    assert_eq!(paths(json!([fine, fine]), json!([fine, finer])), ["$[1]"]);
+fn a_snapshot_that_masked_by_look_keeps_its_meaning() {
+    let expected = json!({"result": {"<uuid:1>": "by <uuid:2>", "at": "<timestamp:1>", "again": "<timestamp:1>", "n": "<timestamp:2>"}});
+    let answer = |by: &str, again: &str| json!({A: format!("by {by}"), "at": "1970-01-01T00:00:00Z", "again": again, "n": 1_700_000_000});
+    assert_eq!(found(&expected, answer(B, "1970-01-01T00:00:01Z"), &[]), []);
+    assert_eq!(found(&expected, answer("nobody", "1970-01-01T01:00:00Z"), &[]).len(), 2);
+}
+
+#[test]
+fn a_difference_shows_what_a_placeholder_stood_for() {
+    let expected = masked(Effect::Writes, json!({"id": "TK-1", "a": "TK-1 cancelled", "b": "TK-1"}), &[]);
+    let shown = found(&expected, json!({"id": "TK-7", "a": "TK-7 removed", "b": "TK-8"}), &[]);
+    assert_eq!(
+        shown.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [
+            r#"$.result.a: expected "<new-id:1> cancelled", got "<new-id:1> removed""#,
+            r#"$.result.b: expected "<new-id:1 = TK-7>", got "TK-8""#
+        ]
+    );
+}
+
+#[test]
+fn a_suggested_mask_settles_the_difference_and_hides_no_other() {
+    for (old, new, other) in [
+        (json!([{"trace": A, "n": 1}]), json!([{"trace": B, "n": 1}]), json!([{"trace": B, "n": 2}])),
+        (json!({"elapsed_ms": 3, "n": 1}), json!({"elapsed_ms": 14, "n": 1}), json!({"elapsed_ms": 14, "n": 2})),
+        (json!({"at": THEN, "n": 1}), json!({"at": "2027-01-09T00:00:00Z", "n": 1}), json!({"at": LATER, "n": 2})),
+        (json!("3 rows in 0.12s"), json!("3 rows in 1.5s"), json!("4 rows in 1.5s")),
+        (json!(format!("ok (request {A})")), json!(format!("ok (request {B})")), json!(format!("no (request {B})"))),
+        (
+            json!("up since 2020-01-02 03:04:05"),
+            json!("up since 2021-11-12 13:14:15"),
+            json!("down since 2021-11-12 13:14:15"),
+        ),
+    ] {
+        let expected = masked(Effect::Reads, old, &[]);
+        let suggested = suggestions(&found(&expected, new.clone(), &[]));
+        let masks: Vec<_> = suggested.iter().map(|one| one.to_mask().unwrap()).collect();
+        let count = |answer| found(&expected, answer, &Vec::from_iter(&masks)).len();
+        assert_eq!((masks.len(), count(new), count(other)), (1, 0, 1), "{suggested:?}");
+    }
+    let plain = found(&json!({"result": {"state": "open", "n": 3}}), json!({"state": "lost", "n": 4}), &[]);
+    assert_eq!((plain.len(), suggestions(&plain)), (2, Vec::new()));
 }
 
 #[test]
@@ -90,9 +227,9 @@ fn a_redacted_value_matches_anything() {
 
 #[test]
 fn a_hidden_value_matches_a_placeholder_but_no_other_text_in_angle_brackets() {
-    let accepts = |old, new| Comparison::of_answers([].into()).accepts(&json!({"token": old}), &json!({"token": new}));
     for (text, is_masked) in [("<uuid:1>", true), ("<masked>.<id:2>", true), ("<nil>", false), ("<b>gone</b>", false)] {
-        assert_eq!([accepts("[REDACTED][1]", text), accepts(text, "[REDACTED][1]")], [is_masked; 2], "{text}");
+        let differences = found(&json!({"result": {"token": text}}), json!({"token": "[REDACTED][1]"}), &[]);
+        assert_eq!(differences.is_empty(), is_masked, "{text}");
     }
 }
 
@@ -114,14 +251,4 @@ fn requests_that_ask_the_same_have_one_essence() {
     let full = json!({"name": "a", "arguments": {}, "n": 2.0, "_meta": {"progressToken": 1, "traceparent": "x"}});
     assert_eq!(view::essence(&full).to_string(), r#"{"n":2,"name":"a"}"#);
     assert_eq!(view::essence(&Value::Null), view::essence(&json!({"_meta": {}})));
-}
-
-#[test]
-fn a_text_that_has_not_changed_is_no_difference_though_it_now_holds_a_known_value() {
-    let mut masker = Masker::default();
-    masker.add_value("id", "RES-0001");
-    let actual = masker.apply(json!("ids look like RES-0001"), &Value::Null, &[]);
-    let differs = |old: &str| !Comparison::default().differences(&json!(old), &actual, &masker).is_empty();
-    assert_ne!(actual, "ids look like RES-0001");
-    assert!(!differs("ids look like RES-0001") && differs("ids look like RES-0002"));
 }

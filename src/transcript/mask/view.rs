@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::walk;
+use super::time::{self, Time};
+use super::{walk, words};
 use crate::jsonrpc::{number, parse_within_limits};
 use crate::mcp::{List, meta};
+use crate::sys::text::text_of;
 
 /// JSON is read to a depth of 128, and an unfolded answer must be read back from its snapshot.
 const MOST_DEPTH: usize = 120;
@@ -68,8 +70,26 @@ pub fn steady(result: &mut Value) {
     }
 }
 
-/// Whether an answer is an opening or a list of tools. Those give examples such as `RES-0001`,
-/// which a fresh server may later give out as real ids.
+/// Members named by a UUID or a time stay in the order sent, since their names would sort differently in each run.
+pub fn sort_members(value: &mut Value) {
+    let is_volatile = |key: &str| words::is_uuid(key) || time::read_whole(key).is_some_and(Time::is_full);
+    walk::each_mut(value, |_, part| {
+        if let Value::Object(members) = part {
+            let mut sorted: Vec<_> = std::mem::take(members).into_iter().collect();
+            sorted.sort_by_cached_key(|(key, _)| (!is_volatile(key)).then(|| key.clone()));
+            members.extend(sorted);
+        }
+    });
+}
+
+/// A string as it is, and anything else as JSON with its members sorted.
+pub fn canonical_text(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    text_of(&sorted).into_owned()
+}
+
+/// Whether an answer is an opening or a list of tools.
 pub fn is_documentation(answer: &Value) -> bool {
     answer["result"]["tools"].is_array() || answer["result"]["capabilities"].is_object()
 }

@@ -4,8 +4,10 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 /// The way from the root of a value to one of its parts.
+#[derive(Clone, Default)]
 pub struct Place<'a>(Vec<Step<'a>>);
 
+#[derive(Clone, Copy)]
 enum Step<'a> {
     Index(usize),
     Member(&'a str),
@@ -14,9 +16,46 @@ enum Step<'a> {
 impl<'a> Place<'a> {
     /// The name of the nearest member above it, or an empty text.
     pub fn name(&self) -> &'a str {
-        let nearest =
-            self.0.iter().rev().find_map(|step| if let Step::Member(name) = step { Some(*name) } else { None });
-        nearest.unwrap_or_default()
+        self.names().next().unwrap_or_default()
+    }
+
+    /// The name of the member above that one.
+    pub fn parent_name(&self) -> &'a str {
+        self.names().nth(1).unwrap_or_default()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn enter_member(&mut self, name: &'a str) {
+        self.0.push(Step::Member(name));
+    }
+
+    pub fn enter_item(&mut self, index: usize) {
+        self.0.push(Step::Index(index));
+    }
+
+    pub fn leave(&mut self) {
+        self.0.pop();
+    }
+
+    /// Whether the way begins with these members.
+    pub fn is_under(&self, names: &[&str]) -> bool {
+        self.0.len() >= names.len()
+            && self.0.iter().zip(names).all(|(step, name)| matches!(step, Step::Member(member) if member == name))
+    }
+
+    /// The part of another value that is at this place.
+    pub fn find_in<'v>(&self, value: &'v Value) -> Option<&'v Value> {
+        self.0.iter().try_fold(value, |value, step| match *step {
+            Step::Index(index) => value.get(index),
+            Step::Member(name) => value.get(name),
+        })
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().rev().filter_map(|step| if let Step::Member(name) = step { Some(*name) } else { None })
     }
 
     /// As a JSONPath that begins with `root`.

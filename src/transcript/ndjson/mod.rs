@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 #[cfg(test)]
 pub use read::Transcript;
-pub use read::{Reader, parse_line, parse_time};
+pub use read::{Reader, parse_line};
 pub use write::Encoder;
 
 use super::{Exit, Http, Sse, TransportKind};

@@ -169,7 +169,7 @@ impl Line<'_> {
 }
 
 /// A time with no offset is taken as UTC, so that a file reads the same on every machine.
-pub fn parse_time(text: &str) -> Option<Timestamp> {
+fn parse_time(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }

@@ -1,10 +1,13 @@
 //! `record`, `replay`, scripts, `diff` and `log`.
 
+mod contract;
+mod desk;
 #[cfg(unix)]
 mod graceful;
 mod official;
 mod reading;
 mod record;
+mod reference;
 mod replay;
 mod scripts;
 

@@ -56,20 +56,20 @@ fn a_diff_sorts_changes_by_whether_they_break_a_client() {
         write_transcript(&lab, name, &[list, (call(2, "now", json!({})), text(answer))]);
     };
     let needs_zone = json!({"properties": {"zone": {"type": "string"}}, "required": ["zone"]});
-    write("old", json!([{"name": "now"}, {"name": "gone"}]), r#"{"at": "2026-01-01T10:00:00Z", "sky": "clear"}"#);
+    write("old", json!([{"name": "now"}, {"name": "gone"}]), r#"{"at": "2026-12-25T07:59:59Z", "sky": "clear"}"#);
     write(
         "more",
         json!([{"name": "gone"}, {"name": "now"}, {"name": "new"}]),
-        r#"{"sky":"clear","at":"2026-05-05T11:00:00Z"}"#,
+        r#"{"sky":"clear","at":"2026-12-25T08:00:01Z"}"#,
     );
     write(
         "new",
         json!([{"name": "now", "inputSchema": needs_zone}, {"name": "new"}]),
-        r#"{"at": "2026-05-05T11:00:00Z", "sky": "grey"}"#,
+        r#"{"at": "2026-12-25T08:00:01Z", "sky": "grey"}"#,
     );
     assert_eq!(
         run_words(&lab, "diff old more --format json").exits(0).json()["additive"],
-        json!([{"tool": "new", "change": "added"}])
+        json!([{"kind": "tool", "name": "new", "tool": "new", "change": "added", "example": null}])
     );
     insta::assert_snapshot!(run_words(&lab, "diff old new").exits(1).stdout, @r#"
     Breaking changes
@@ -85,6 +85,10 @@ fn a_diff_sorts_changes_by_whether_they_break_a_client() {
           - "clear"
           + "grey"
 
-    Tools: 2 breaking, 1 additive. Answers: 1 changed, 0 the same.
+    Not compared
+      capabilities, since one side has no opening
+
+    Contract: 2 breaking, 1 additive, in 3 tools.
+    Answers: 1 changed, 0 the same.
     "#);
 }

@@ -1,0 +1,35 @@
+//! What became of the calls that were sent to a running server.
+
+use std::collections::HashMap;
+
+/// What became of the calls that did not simply get an answer, by their indexes in the other side's recording.
+#[derive(Debug, Default)]
+pub struct Resent {
+    pub fates: HashMap<usize, Fate>,
+    pub first_unsent_write: Option<usize>,
+}
+
+#[derive(Debug)]
+pub enum Fate {
+    NotSent(Obstacle),
+    Unanswered(String),
+}
+
+/// Why a call was not compared, though both sides were to have it. Each reads on from "3 calls".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
+pub enum Obstacle {
+    #[error("not sent, since the tool is not marked as read-only")]
+    Writes,
+    #[error("not sent, since a hidden value is never sent")]
+    HiddenValue,
+    #[error("not sent, for lack of a value from an earlier answer")]
+    MissingValue,
+    #[error("not sent, since too many others got no answer")]
+    GivenUp,
+    #[error("with another answer, which may be because an earlier call that writes was not sent")]
+    AfterUnsentWrite,
+    #[error("that the old server did not answer")]
+    OldIsSilent,
+    #[error("with an answer beyond our limits on JSON")]
+    BeyondLimits,
+}

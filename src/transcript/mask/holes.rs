@@ -1,0 +1,313 @@
+//! Matches a text against an expected one with *holes* in it: placeholders, and the markers of hidden values.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::call::Call;
+use super::parts::splice;
+use super::placeholder::{self, *};
+use super::time::{self, DATE_LENGTH, Moment, Time};
+use super::walk::Place;
+use super::words;
+use crate::sys::text::excerpt;
+use crate::transcript::marker::{self, REDACTED};
+use crate::transcript::redact::{could_be_secret, is_suspect_name};
+
+/// How many ends are tried for a hole that other holes follow.
+const MOST_TRIES: usize = 64;
+/// What languages print for a value that is missing.
+const NOTHING: [&str; 5] = ["null", "undefined", "None", "NaN", "nil"];
+
+/// What each hole has turned out to stand for.
+#[derive(Debug, Default)]
+pub struct Pairs {
+    value_of: HashMap<String, String, RandomState>,
+    /// The values that are spoken for, each with its hole. Two holes never stand for one value.
+    taken: HashMap<String, String, RandomState>,
+    /// The keys of both, in the order of their making, so that an attempt can be taken back.
+    journal: Vec<(String, Option<String>)>,
+    /// The values that a script has captured or made up, by their kind.
+    named: HashMap<String, HashSet<String>>,
+    /// The markers of values that were read in plain text.
+    seen: Arc<HashSet<String>>,
+    /// Both sides were redacted alike, so what is hidden in one should look like a credential in the other.
+    compares_answers: bool,
+}
+
+/// What the placeholders of one answer are judged by.
+pub struct Setting<'a> {
+    pub call: &'a Call<'a>,
+    /// When the expected answer was given.
+    pub written: Option<Timestamp>,
+    /// What the user's masks find in the new answer.
+    pub masked: HashSet<String>,
+}
+
+pub struct Holes<'a> {
+    pub pairs: &'a mut Pairs,
+    /// With none, nothing was masked, and a placeholder is only text.
+    pub setting: Option<&'a Setting<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Hole<'a> {
+    text: &'a str,
+    /// `None` for a marker.
+    placeholder: Option<Placeholder<'a>>,
+    /// The new value, if the hole is the whole of the expected one.
+    whole: Option<&'a Value>,
+    place: &'a Place<'a>,
+}
+
+impl Pairs {
+    pub fn new(seen: Arc<HashSet<String>>, compares_answers: bool) -> Self {
+        Self { seen, compares_answers, ..Self::default() }
+    }
+
+    pub fn add_value(&mut self, kind: &str, text: &str) {
+        self.named.entry(kind.to_owned()).or_default().insert(text.to_owned());
+    }
+
+    pub fn since(&self, mark: usize) -> impl Iterator<Item = (&str, &str)> {
+        self.journal[mark..].iter().filter_map(|(hole, _)| Some((hole.as_str(), self.value_of.get(hole)?.as_str())))
+    }
+
+    pub fn hole_of(&self, value: &str) -> Option<&str> {
+        self.taken.get(value).map(String::as_str)
+    }
+
+    pub fn are_free_to_pair(&self, hole: &str, value: &str) -> bool {
+        self.value_of.get(hole).map_or(!self.taken.contains_key(value), |earlier| earlier == value)
+    }
+
+    /// `claim` is what no other hole may take after this.
+    pub fn pair(&mut self, hole: &str, value: &str, claim: &str) {
+        if !self.value_of.contains_key(hole) {
+            self.value_of.insert(hole.to_owned(), value.to_owned());
+            let is_free = !self.taken.contains_key(claim);
+            if is_free {
+                self.taken.insert(claim.to_owned(), hole.to_owned());
+            }
+            self.journal.push((hole.to_owned(), is_free.then(|| claim.to_owned())));
+        }
+    }
+
+    pub fn mark(&self) -> usize {
+        self.journal.len()
+    }
+
+    pub fn undo(&mut self, mark: usize) {
+        for (hole, claim) in self.journal.drain(mark..) {
+            self.value_of.remove(&hole);
+            if let Some(claim) = claim {
+                self.taken.remove(&claim);
+            }
+        }
+    }
+}
+
+impl Holes<'_> {
+    /// If the texts differ, the error has both as they are best shown: the part that matched reads the same in each.
+    pub fn fill(&mut self, old: &str, new: &str, value: &Value, place: &Place<'_>) -> Result<(), (String, String)> {
+        let holes = self.holes_in(old);
+        // What was masked in one run may look like a credential in the next.
+        if matches!(holes.first(), Some((Range { start: 0, .. }, Some(_)))) && !old.contains(' ') && marker::is_one(new)
+        {
+            return Ok(());
+        }
+        let (mut old_at, mut new_at) = (0, 0);
+        let failure = |old_at: usize, new_at: usize| (old.to_owned(), format!("{}{}", &old[..old_at], &new[new_at..]));
+        for (index, (span, placeholder)) in holes.iter().enumerate() {
+            let Some(rest) = new[new_at..].strip_prefix(&old[old_at..span.start]) else {
+                return Err(failure(old_at, new_at));
+            };
+            (old_at, new_at) = (span.start, new.len() - rest.len());
+            let whole = (span.len() == old.len()).then_some(value);
+            let hole = Hole { text: &old[span.clone()], placeholder: *placeholder, whole, place };
+            let next = holes.get(index + 1).map(|(next, _)| &old[span.end..next.start]);
+            let Some(length) = self.length_of(hole, rest, next, &old[span.end..]) else {
+                return Err((self.explained(old, span, hole), failure(old_at, new_at).1));
+            };
+            self.pair(hole, &rest[..length]);
+            (old_at, new_at) = (span.end, new_at + length);
+        }
+        if old[old_at..] == new[new_at..] { Ok(()) } else { Err(failure(old_at, new_at)) }
+    }
+
+    /// What a text reads with the values that its placeholders are paired with, and with their plain values.
+    pub fn fillings(&self, text: &str) -> Vec<String> {
+        let filled = |value_of: &dyn Fn(Placeholder<'_>) -> Option<String>| {
+            let edits = placeholder::find(text).map(|(span, placeholder)| Some((span, value_of(placeholder)?)));
+            Some(splice(text, edits.collect::<Option<_>>()?))
+        };
+        let paired = filled(&|placeholder| self.pairs.value_of.get(placeholder.identity?).cloned());
+        paired.into_iter().chain(filled(&|placeholder| placeholder.or_else.map(str::to_owned))).collect()
+    }
+
+    fn holes_in<'t>(&self, text: &'t str) -> Vec<(Range<usize>, Option<Placeholder<'t>>)> {
+        let mut holes = Vec::new();
+        if self.setting.is_some() {
+            holes.extend(placeholder::find(text).map(|(span, placeholder)| (span, Some(placeholder))));
+        }
+        if text.contains('[') {
+            holes.extend(marker::find(text.as_bytes()).map(|span| (span, None)));
+            holes.sort_by_key(|(span, _)| span.start);
+        }
+        holes
+    }
+
+    /// How much of `rest` the hole takes. `next` is the text up to the next hole, and `after` all that follows.
+    fn length_of(&self, hole: Hole<'_>, rest: &str, next: Option<&str>, after: &str) -> Option<usize> {
+        let fits = |length: &usize| rest.get(..*length).is_some_and(|found| self.fits(hole, found));
+        let likely = || self.likely_lengths(hole, rest).into_iter().flatten().filter(|length| *length > 0);
+        let found = match next {
+            None => rest.strip_suffix(after).map(str::len).filter(fits),
+            Some(next) => {
+                // The search must not end inside a marker.
+                let skipped = likely().next().filter(|_| rest.starts_with(REDACTED)).unwrap_or(0);
+                let others = rest[skipped..].match_indices(next).map(|(at, _)| skipped + at).take(MOST_TRIES);
+                let is_followed = |length: &usize| rest.get(*length..).is_some_and(|rest| rest.starts_with(next));
+                likely().filter(is_followed).chain(others).find(fits)
+            }
+        };
+        // The hole may be right, and the difference come after it.
+        let is_part = hole.whole.is_none() && hole.placeholder.is_some() && !after.is_empty();
+        found.or_else(|| likely().filter(|_| is_part).find(fits))
+    }
+
+    fn likely_lengths(&self, hole: Hole<'_>, rest: &str) -> [Option<usize>; 4] {
+        let first_word = words::find(&rest[..rest.floor_char_boundary(4096)]).next();
+        let word = first_word.filter(|word| word.start == 0).map(|word| word.end);
+        let hidden = word.filter(|_| rest.starts_with(REDACTED));
+        let Some(placeholder) = hole.placeholder else { return [hidden, None, None, None] };
+        let paired = placeholder.identity.and_then(|identity| self.pairs.value_of.get(identity));
+        let by_shape = match placeholder.kind {
+            _ if placeholder.days_after_today().is_some() => Some(DATE_LENGTH),
+            TIMESTAMP | NOW | LATER => Some(time::length_at_start(rest)),
+            UNIX_NOW | NEW_NUMBER | ANY_NUMBER => Some(words::number_length(rest)),
+            _ => word,
+        };
+        [hidden, by_shape, paired.map(String::len), placeholder.or_else.map(str::len)]
+    }
+
+    fn fits(&self, hole: Hole<'_>, found: &str) -> bool {
+        let (Some(placeholder), Some(setting)) = (hole.placeholder, self.setting) else {
+            return self.fits_marker(hole, found);
+        };
+        // The server may have written what only looks like a placeholder.
+        if found == hole.text || placeholder.or_else == Some(found) || marker::is_one(found) {
+            return true;
+        }
+        let Some(identity) = placeholder.identity else { return is_of_kind(hole, placeholder, found, setting) };
+        if let Some(earlier) = self.pairs.value_of.get(identity) {
+            return earlier == found || is_another_reading(placeholder.kind, earlier, found, setting);
+        }
+        let is_named = self.pairs.named.get(placeholder.kind).is_some_and(|values| values.contains(found));
+        let is_time = placeholder.kind == TIMESTAMP || placeholder::is_of_the_clock(placeholder.kind);
+        (is_named || is_of_kind(hole, placeholder, found, setting))
+            && (is_time || !self.pairs.taken.contains_key(&self.claim(hole, found)))
+    }
+
+    /// Whether `found` may be the value that a marker hides.
+    fn fits_marker(&self, hole: Hole<'_>, found: &str) -> bool {
+        // With no number, a marker has no identity to pair.
+        if hole.text == REDACTED || found == REDACTED {
+            return true;
+        }
+        if self.setting.is_some_and(|setting| setting.masked.contains(found)) {
+            return true;
+        }
+        let seen = &self.pairs.seen;
+        if seen.contains(hole.text) && (seen.contains(found) || !marker::is_one(found)) {
+            return hole.text == found;
+        }
+        // Under a name that is no credential's, the user chose to hide the value, and it may be anything.
+        let name = hole.place.name();
+        let is_users_choice = hole.whole.is_some() && !is_suspect_name(name) && name != "text";
+        let may_be_secret = marker::is_one(found) || could_be_secret(found) || words::is_uuid(found);
+        (is_users_choice || !self.pairs.compares_answers || may_be_secret)
+            && !found.is_empty()
+            && self.pairs.are_free_to_pair(hole.text, found)
+    }
+
+    fn pair(&mut self, hole: Hole<'_>, found: &str) {
+        match hole.placeholder {
+            None if hole.text != REDACTED && found != REDACTED => self.pairs.pair(hole.text, found, found),
+            Some(Placeholder { identity: Some(identity), or_else, .. })
+                if or_else != Some(found) && found != hole.text && !marker::is_one(found) =>
+            {
+                let claim = self.claim(hole, found);
+                self.pairs.pair(identity, found, &claim);
+            }
+            _ => {}
+        }
+    }
+
+    /// An issue and a comment may both have the id 1, but not two issues.
+    fn claim(&self, hole: Hole<'_>, found: &str) -> String {
+        match self.setting.filter(|_| words::is_short(found)) {
+            Some(setting) if hole.whole.is_some() => {
+                format!("{} {} {found}", setting.call.subject, hole.place.pointer())
+            }
+            Some(_) => format!("{} {found}", hole.text),
+            None => found.to_owned(),
+        }
+    }
+
+    /// The expected text, with the value that the hole at `span` had to have.
+    fn explained(&self, old: &str, span: &Range<usize>, hole: Hole<'_>) -> String {
+        let identity = hole.placeholder.and_then(|placeholder| placeholder.identity);
+        match identity.and_then(|identity| self.pairs.value_of.get_key_value(identity)) {
+            Some((identity, value)) => {
+                splice(old, vec![(span.clone(), format!("<{identity} = {}>", excerpt(value, 60)))])
+            }
+            None => old.to_owned(),
+        }
+    }
+}
+
+fn is_of_kind(hole: Hole<'_>, placeholder: Placeholder<'_>, found: &str, setting: &Setting<'_>) -> bool {
+    let (now, written) = (setting.call.moment, setting.written);
+    let has_type = |is_type: fn(&Value) -> bool| placeholder.or_else.is_some() || hole.whole.is_none_or(is_type);
+    let is_number = !found.is_empty() && words::number_length(found) == found.len();
+    let is_word = !found.is_empty() && !found.contains(char::is_whitespace) && !NOTHING.contains(&found);
+    let time = || time::read_whole(found);
+    // What was new when the expected answer was given may have been stored since.
+    let moments = || [Some(now), written.map(Moment::at)].into_iter().flatten();
+    let is_right = match placeholder.kind {
+        _ if let Some(days) = placeholder.days_after_today() => match (time(), written) {
+            (Some(Time::Day(date)), Some(written)) => time::keeps_pace(date, days, written, now.answered),
+            _ => false,
+        },
+        UUID => words::is_uuid(found),
+        TIMESTAMP => time().is_some_and(Time::is_full),
+        NOW | UNIX_NOW if is_number != (placeholder.kind == UNIX_NOW) => false,
+        NOW | UNIX_NOW => time().is_some_and(|time| moments().any(|moment| time.may_be_now(&moment))),
+        LATER => !is_number && time().is_some_and(|time| moments().any(|moment| time.is_after(moment.asked))),
+        NEW_NUMBER | ANY_NUMBER => is_number && has_type(Value::is_number),
+        NEW_ID | ANY_WORD => is_word && has_type(Value::is_string),
+        CURSOR => is_word && has_type(|value| value.is_string() || value.is_number()),
+        ANY_TEXT => has_type(Value::is_string),
+        _ => false,
+    };
+    is_right || (setting.masked.contains(found) && placeholder.identity.is_none())
+}
+
+/// Two readings of a coarse clock are equal in one run, and apart in the next.
+fn is_another_reading(kind: &str, earlier: &str, found: &str, setting: &Setting<'_>) -> bool {
+    let Some((earlier, time)) =
+        time::read_whole(earlier).zip(time::read_whole(found)).filter(|_| time::is_coarse(found))
+    else {
+        return false;
+    };
+    match kind {
+        TIMESTAMP | LATER => time.is_a_tick_from(earlier),
+        NOW | UNIX_NOW => time.may_be_now(&setting.call.moment),
+        _ => false,
+    }
+}

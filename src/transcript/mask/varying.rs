@@ -1,0 +1,177 @@
+//! The evidence of two answers to one request: what differs between them varies.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::minted::kind_by_look;
+use super::naming::{Site, words_of};
+use super::placeholder::{self, ANY_NUMBER, ANY_TEXT, ANY_WORD, TIMESTAMP};
+use super::time::{self, Time};
+use super::{parts, walk, words};
+use crate::sys::text::scalar_text;
+
+const DURATION_WORDS: [&str; 14] = [
+    "ms",
+    "us",
+    "ns",
+    "millisecond",
+    "second",
+    "sec",
+    "elapsed",
+    "duration",
+    "took",
+    "latency",
+    "uptime",
+    "time",
+    "pid",
+    "tiempo",
+];
+const DURATION_UNITS: [&str; 7] = ["ms", "µs", "us", "ns", "s", "seconds", "segundos"];
+
+/// The parts of an answer that vary, by the JSON pointer of their string or number.
+#[derive(Debug, Default)]
+pub struct Varying(HashMap<String, Parts>);
+
+/// Which differences count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// Nothing can have changed between the two answers.
+    Any,
+    /// The server's state may have moved on, as when a job is polled, so only what looks volatile counts.
+    Volatile,
+}
+
+#[derive(Debug)]
+enum Parts {
+    Whole,
+    /// By their place among the [`tokens`].
+    Tokens(BTreeSet<usize>),
+}
+
+/// A time, a number, a word or a placeholder.
+pub struct Token {
+    pub span: Range<usize>,
+    pub looks_volatile: bool,
+}
+
+impl Varying {
+    /// Answers of different shapes are no evidence: the change of a type, or of a list's length, is never masked.
+    pub fn add(&mut self, one: &Value, other: &Value, trust: Trust) {
+        walk::each_scalar(one, |place, value| {
+            let Some(counterpart) = place.find_in(other).filter(|found| *found != value) else { return };
+            if !(counterpart.is_string() == value.is_string() && counterpart.is_number() == value.is_number()) {
+                return;
+            }
+            let (text, key) = (scalar_text(value), place.name());
+            let parts = match differing(text, scalar_text(counterpart), key) {
+                Some(differing) => {
+                    let counted =
+                        differing.into_iter().filter(|(_, token)| trust == Trust::Any || token.looks_volatile);
+                    Parts::Tokens(counted.map(|(index, _)| index).collect())
+                }
+                None if trust == Trust::Any || is_one_volatile_value(text) => Parts::Whole,
+                None => return,
+            };
+            match (self.0.get_mut(&place.pointer()), parts) {
+                (Some(Parts::Tokens(known)), Parts::Tokens(new)) => known.extend(new),
+                (Some(Parts::Whole), _) => {}
+                (_, parts) => drop(self.0.insert(place.pointer(), parts)),
+            }
+        });
+    }
+
+    /// The spans that vary in the text at this pointer.
+    pub(super) fn spans(&self, pointer: &str, text: &str) -> Vec<Range<usize>> {
+        match self.0.get(pointer) {
+            None => Vec::new(),
+            Some(Parts::Whole) => std::iter::once(0..text.len()).collect(),
+            Some(Parts::Tokens(varying)) => {
+                let all = tokens(text, "").into_iter().enumerate();
+                all.filter(|(index, _)| varying.contains(index)).map(|(_, token)| token.span).collect()
+            }
+        }
+    }
+}
+
+/// The kind of placeholder for a value that varies, and is followed from answer to answer.
+pub fn kind(text: &str, is_number: bool, site: Site<'_>) -> &'static str {
+    match time::read_whole(text) {
+        Some(time) if time.is_full() => TIMESTAMP,
+        _ => kind_by_look(text, is_number || site.prose.is_some()),
+    }
+}
+
+/// The placeholder for a value that varies, and has no identity.
+pub fn stand_in(text: &str, may_be_number: bool) -> String {
+    placeholder::written(match text {
+        _ if may_be_number && words::number_length(text) == text.len() => ANY_NUMBER,
+        _ if text.is_empty() || text.contains(char::is_whitespace) => ANY_TEXT,
+        _ => ANY_WORD,
+    })
+}
+
+/// Whether a masked answer still holds a value that looks volatile, so that a second answer is worth asking for.
+pub fn may_vary(masked: &Value) -> bool {
+    let mut found = false;
+    walk::each_scalar(masked, |place, value| {
+        let text = scalar_text(value);
+        found = found || is_one_volatile_value(text) || tokens(text, place.name()).iter().any(|one| one.looks_volatile);
+    });
+    found
+}
+
+/// The tokens of `one` that `other` has another in place of. `None` if the text around the tokens differs too.
+pub fn differing(one: &str, other: &str, key: &str) -> Option<Vec<(usize, Token)>> {
+    let (ours, theirs) = (tokens(one, key), tokens(other, key));
+    if ours.len() != theirs.len() {
+        return None;
+    }
+    let (mut differing, mut our_end, mut their_end) = (Vec::new(), 0, 0);
+    for (index, (mut our, their)) in ours.into_iter().zip(theirs).enumerate() {
+        if one[our_end..our.span.start] != other[their_end..their.span.start] {
+            return None;
+        }
+        (our_end, their_end) = (our.span.end, their.span.end);
+        let (our_text, their_text) = (&one[our.span.clone()], &other[their.span]);
+        if our_text != their_text && placeholder::whole(our_text).is_none() {
+            // A random word may by chance look like none, but an error in its place is no such word.
+            our.looks_volatile &= their.looks_volatile || our_text.len() == their_text.len();
+            differing.push((index, our));
+        }
+    }
+    (one[our_end..] == other[their_end..]).then_some(differing)
+}
+
+/// A value such as base64, whose punctuation is random too.
+pub fn is_one_volatile_value(text: &str) -> bool {
+    text.len() <= 4096 && !text.contains([':', '<']) && words::looks_random(text)
+}
+
+fn tokens(text: &str, key: &str) -> Vec<Token> {
+    let mut all: Vec<_> = placeholder::find(text).map(|(span, _)| (span, false)).collect();
+    all.extend(time::find(text).map(|span| (span, true)));
+    for word in words::find(text) {
+        let (found, number) = (&text[word.clone()], words::number_length(&text[word.start..]));
+        let unit = &found[number.min(found.len())..];
+        if number == 0 || !(unit.is_empty() || DURATION_UNITS.contains(&unit)) {
+            all.push((word, words::looks_random(found) || words::is_code(found)));
+            continue;
+        }
+        let is_negative = word.start == 1 && text.starts_with('-');
+        let span = word.start - usize::from(is_negative)..word.start + number;
+        all.push((span.clone(), is_volatile_number(text, &span, key)));
+    }
+    parts::without_overlaps(all).map(|(span, looks_volatile)| Token { span, looks_volatile }).collect()
+}
+
+/// A duration, a time, a long serial number or a measurement with many decimals.
+fn is_volatile_number(text: &str, span: &Range<usize>, key: &str) -> bool {
+    let number = &text[span.clone()];
+    let unit = text[span.end..].trim_start_matches(' ').split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let label = if span.len() == text.len() { key } else { Site::of_word(text, span, "").key };
+    let is_duration = words_of(label).iter().any(|word| DURATION_WORDS.contains(&word.as_str()));
+    let decimals = number.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    is_duration || DURATION_UNITS.contains(&unit) || decimals >= 5 || number.len() >= 9 || Time::read(number).is_some()
+}
