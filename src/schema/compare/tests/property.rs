@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::random::Random;
 use super::respell::respell;
 use super::{Change, Role, changes, shown};
+use crate::schema::compare::changes_within;
 use crate::schema::validate::{options, with_formats};
 use crate::schema::walk::Applies;
 use crate::schema::{Document, cost, generate};
@@ -24,11 +25,13 @@ struct Tally {
     breaking: usize,
     /// Breaking, with no example, and with no member removed.
     unshown: usize,
+    /// Single changes of which it could not tell.
+    undecided: usize,
 }
 
 /// `SCHEMA_CASES=30000 cargo test --lib compare::tests::property` runs more.
 fn seeds() -> Range<u64> {
-    0..option_env!("SCHEMA_CASES").map_or(250, |count| count.parse().unwrap())
+    0..option_env!("SCHEMA_CASES").map_or(600, |count| count.parse().unwrap())
 }
 
 /// `None` for a schema that has become its own option.
@@ -108,6 +111,7 @@ fn whatever_refuses_a_value_is_breaking_and_every_example_is_real() {
             let is_shown =
                 breaking.iter().any(|change| change.example.is_some() || change.words.contains("was removed"));
             tally.comparisons += 1;
+            tally.undecided += breaking.iter().filter(|change| change.words.contains("could not tell")).count();
             tally.shown_by_a_value += usize::from(proof.is_some());
             tally.breaking += usize::from(!breaking.is_empty());
             tally.unshown += usize::from(!breaking.is_empty() && !is_shown);
@@ -115,7 +119,31 @@ fn whatever_refuses_a_value_is_breaking_and_every_example_is_real() {
     }
     println!("{tally:?}");
     assert!(tally.shown_by_a_value * 10 > tally.comparisons, "the values test too little: {tally:?}");
-    assert!(tally.unshown * 100 <= tally.breaking, "too much is called breaking with nothing to show: {tally:?}");
+    assert!(
+        (tally.unshown + tally.undecided) * 100 <= tally.breaking,
+        "too much is called breaking with nothing to show: {tally:?}"
+    );
+}
+
+#[test]
+fn a_keyword_that_holds_nonsense_causes_no_panic() {
+    let odd = r##"[null, -1, 0, 1e-300, 1e400, -1e40, 18446744073709551615, "", "(", "#", [], [[]], {}, {"": 0}]"##;
+    let odd: Vec<Value> = serde_json::from_str(odd).unwrap();
+    for seed in seeds().step_by(4) {
+        let mut random = Random(Rng::with_seed(seed));
+        let old = random.document();
+        let mut new = old.clone();
+        let keywords = new.pointer_mut(&random.pointer(&old)).and_then(Value::as_object_mut);
+        for value in keywords.into_iter().flat_map(|keywords| keywords.values_mut()) {
+            if random.0.bool() {
+                *value = random.pick(&odd);
+            }
+        }
+        for role in [Role::Input, Role::Output] {
+            let found = changes_within(&old, &new, role, 50_000);
+            assert!(found.iter().all(|change| change.is_breaking || change.example.is_none()), "seed {seed}");
+        }
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
-use crate::schema::resolve::Document;
+use crate::schema::resolve::{Document, Node};
 use crate::schema::walk::{list, required};
 
 const NAMES: [&str; 5] = ["a", "b", "c", "kind", "x1"];
@@ -35,6 +35,13 @@ impl Random {
 
     /// A tool's schema, with two definitions that may refer to each other.
     pub fn document(&mut self) -> Value {
+        // In a large schema, an edit of a rare keyword seldom decides whether a value fits.
+        if self.0.u8(..3) > 0 {
+            let name = self.pick(&["string", "integer", "number", "array", "array", "object", "object"]);
+            let mut only = self.of_type(name, 1, false);
+            self.add_keyword(&mut only, name, 0);
+            return json!({"type": "object", "properties": {"a": only}, "required": ["a"], "$defs": {"A": {}, "B": {}}});
+        }
         let mut root = self.of_type("object", 2, false);
         if self.0.u8(..3) == 0 {
             self.add_logic(&mut root, 2, false);
@@ -160,7 +167,8 @@ impl Random {
     /// The pointer of one of the subschemas.
     pub fn pointer(&mut self, document: &Value) -> String {
         let document = Document::new(document);
-        let schemas: Vec<_> = document.nodes.iter().filter(|node| !node.schema.is_array()).collect();
+        let is_idle = |node: &Node| node.pointer.starts_with("/$defs") && *node.schema == json!({});
+        let schemas: Vec<_> = document.nodes.iter().filter(|node| !node.schema.is_array() && !is_idle(node)).collect();
         self.pick(&schemas).pointer.clone()
     }
 
