@@ -30,12 +30,12 @@ def pages(count: int, chance: random.Random) -> Iterator[Call]:
 
 
 def fresh_ids(count: int, chance: random.Random) -> Iterator[Call]:
-    """Notes that are made and then read, each with a new UUID and the time."""
+    """Up to 20,000 notes that are made and then read, each with a new UUID and the time."""
     for number in range(count // 2):
         note = {
             "id": str(uuid.UUID(int=chance.getrandbits(128), version=4)),
             "title": f"Note {number}",
-            "created_at": f"2026-12-01T00:00:00.{chance.randrange(10**6):06}Z",
+            "created_at": f"2026-12-01T00:00:00.{number * 50 + chance.randrange(50):06}Z",
         }
         yield "create_note", {"title": note["title"]}, note
         yield "get_note", {"id": note["id"]}, note

@@ -73,11 +73,8 @@ fn the_servers_in_typescript() {
 async fn the_servers_in_python() {
     let site = MockServer::start().await;
     Mock::given(any()).respond_with(ResponseTemplate::new(200).set_body_string("Open from 9 to 5.")).mount(&site).await;
-    for name in ["git", "time", "fetch"] {
-        passes_its_recording(
-            name,
-            &[&peer(&format!("python/bin/mcp-server-{name}"))],
-            &format!("{}/hours", site.uri()),
-        );
+    for (name, arguments) in [("git", &[][..]), ("time", &[]), ("fetch", &["--allow-private-ips"])] {
+        let program = peer(&format!("python/bin/mcp-server-{name}"));
+        passes_its_recording(name, &[&[program.as_str()], arguments].concat(), &format!("{}/hours", site.uri()));
     }
 }
