@@ -48,6 +48,12 @@ impl Diff {
             && self.coverage.compared.iter().all(|(part, count)| !part.is_listed() || *count == 0)
     }
 
+    /// The first call that could not be sent whatever the user allows. With one, no pass can be claimed.
+    pub fn withheld_call(&self) -> Option<&LoneCall> {
+        let mut calls = self.answers.only_in_old.iter().chain(&self.answers.only_in_new);
+        calls.find(|call| call.obstacle == Some(Obstacle::HiddenValue))
+    }
+
     pub fn has_findings(&self) -> bool {
         !self.breaking.is_empty() || !self.answers.changed.is_empty()
     }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::model::Step;
+use super::recorded::MOST_PATTERNS_KEPT;
 use super::template::Variables;
 use crate::transcript::mask::Mask;
 
@@ -18,6 +19,9 @@ pub struct Carrier {
 impl Carrier {
     pub fn capture(&mut self, step: &Step, answer: &Value) {
         for capture in &step.captures {
+            if self.masks.len() >= MOST_PATTERNS_KEPT {
+                self.masks.clear();
+            }
             let place = (capture.path.clone(), capture.pattern.clone());
             let mask = self.masks.entry(place).or_insert_with(|| capture.mask(&self.variables).ok());
             if let Some(value) = mask.as_ref().and_then(|mask| mask.first_in(answer)) {

@@ -4,7 +4,7 @@ mod args;
 mod source;
 mod update;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
 pub use args::Args;
 use source::{Source, Traffic};
@@ -57,5 +57,8 @@ async fn compare(args: &Args, old: &Source, new: &Source, format: Format, contex
         return update::accept(old, &following.records, [before, after], &diff, context);
     }
     ci::annotate(&diff::diagnostics(&report));
+    if let Some(cause) = diff::incomplete(&diff) {
+        bail!(cause);
+    }
     Ok(if diff.has_findings() { Status::Findings } else { Status::Fine })
 }

@@ -18,7 +18,7 @@ pub fn of(report: &Report<'_>) -> Diagnostics {
     found.extend(diff.additive.iter().map(|change| of_change(change, report)));
     let lone = words::lone_calls(diff).map(|(heading, calls)| format!("{heading}: {}", calls.len()));
     let unchecked = words::unchecked(diff).into_iter().map(|note| format!("Not compared: {note}"));
-    Diagnostics { found, incomplete: None, unchecked: unchecked.chain(lone).collect() }
+    Diagnostics { found, incomplete: words::incomplete(diff), unchecked: unchecked.chain(lone).collect() }
 }
 
 fn of_change(change: &ContractChange, report: &Report<'_>) -> Diagnostic {

@@ -8,7 +8,7 @@ use crate::sys::text::excerpt;
 
 pub fn of(Report { diff, old, new }: &Report<'_>) -> Document {
     let mut document = Document::new("MCP server versions compared");
-    let tone = if diff.has_findings() { Tone::Bad } else { Tone::Good };
+    let tone = if diff.has_findings() || diff.withheld_call().is_some() { Tone::Bad } else { Tone::Good };
     document.lead.push(Block::Verdict(Text::from(words::conclusion(diff).replace('\n', " ")).toned(tone)));
     let sides = [("Old: ", old), ("New: ", new)];
     document.lead.push(Block::List(sides.map(|(side, origin)| Text::from(side).and_code(&origin.to_string())).into()));

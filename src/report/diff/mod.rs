@@ -9,6 +9,7 @@ mod words;
 
 pub use diagnostics::of as diagnostics;
 pub use model::{Origin, Report};
+pub use words::incomplete;
 
 use super::kit::{Repository, escape, html, markdown, sarif};
 

@@ -68,6 +68,16 @@ pub fn unchecked(diff: &Diff) -> Vec<String> {
     notes
 }
 
+/// Why the comparison cannot count as a pass, though it found nothing.
+pub fn incomplete(diff: &Diff) -> Option<String> {
+    let call = diff.withheld_call().filter(|_| !diff.has_findings())?;
+    Some(format!(
+        "the call `{}` holds a hidden value, which is never sent. Test it with a script, which `mcp-lab script` makes \
+         from the transcript, and write a contract without it",
+        excerpt(&call.call, 120)
+    ))
+}
+
 pub fn conclusion(diff: &Diff) -> String {
     let compared =
         diff.coverage.compared.iter().filter(|(_, count)| *count > 0).map(|(part, count)| match (part, count) {

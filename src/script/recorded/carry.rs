@@ -15,6 +15,10 @@ use crate::transcript::mask::{Masker, Minted, Site, words};
 /// In bytes. Each pattern is tried from the start of its text, so a longer one with many ids would take quadratic time.
 const FARTHEST_IN_PROSE: usize = 16 << 10;
 
+/// A pattern that counts more words before its value is slow to compile.
+const MOST_COUNTED_WORDS: usize = 200;
+pub const MOST_PATTERNS_KEPT: usize = 256;
+
 /// Makes the captures of one recording.
 #[derive(Default)]
 pub struct Captures {
@@ -97,8 +101,11 @@ impl Captures {
         let by_place = || {
             let glued = before.rsplit(char::is_whitespace).next()?;
             let place = before.split_whitespace().count() - usize::from(!glued.is_empty());
-            Some(format!(r"^\s*(?:\S+\s+){{{place}}}{}{group}", regex::escape(glued)))
+            (place <= MOST_COUNTED_WORDS).then(|| format!(r"^\s*(?:\S+\s+){{{place}}}{}{group}", regex::escape(glued)))
         };
+        if self.patterns.len() >= MOST_PATTERNS_KEPT {
+            self.patterns.clear();
+        }
         let mut finds_it = |pattern: &String| {
             let compiled = self.patterns.entry(pattern.clone()).or_insert_with(|| Regex::new(pattern).ok());
             let found = compiled.as_ref().and_then(|compiled| compiled.captures(sentence)?.get(1));

@@ -14,6 +14,7 @@ use crate::mcp::{List, Outcome, Tool, method};
 use crate::transcript::mask::{Call, Hints, Mask, Masker, Minted, Requests, Sequel, Site, view};
 use crate::transcript::turns::Turn;
 use carry::Captures;
+pub use carry::MOST_PATTERNS_KEPT;
 use drafts::Drafts;
 pub use drafts::{Draft, asks};
 use repeats::Repeats;

@@ -81,6 +81,14 @@ async fn recorded_calls_are_sent_again_and_writes_only_with_permission() {
 }
 
 #[tokio::test]
+async fn a_call_that_holds_a_secret_is_not_sent_and_is_no_pass() {
+    let (lab, desk) = (Lab::new(), Desk::open().await);
+    against(&lab, &desk, "call URL get_ticket api_key=Zq81xKv4Tn7wHw62pLd9Rc3m --transcript old").exits(0);
+    against(&lab, &desk, "diff old URL").exits(2).says("holds a hidden value");
+    assert_eq!(desk.state().called, ["get_ticket"]);
+}
+
+#[tokio::test]
 async fn a_call_that_now_hangs_is_a_finding() {
     let (lab, desk) = (Lab::new(), Desk::open().await);
     against(&lab, &desk, "call URL get_ticket --transcript old").exits(0);
