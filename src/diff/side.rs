@@ -29,9 +29,10 @@ impl<'a> Side<'a> {
         self.contract.extent()
     }
 
-    /// Why one of its lists could not be read, if one could not.
+    /// Why a list that it declares could not be read, if one could not.
     pub fn failed_listing(&self) -> Option<&str> {
-        let listings = Part::LISTED.into_iter().filter_map(|(_, list)| self.contract.best_listing(list));
+        let declared = List::OF_CAPABILITIES.into_iter().filter(|list| self.contract.declares(*list) == Some(true));
+        let listings = declared.filter_map(|list| self.contract.best_listing(list));
         listings.filter(|(_, listing)| listing.readings == 0).find_map(|(_, listing)| listing.failure.as_deref())
     }
 

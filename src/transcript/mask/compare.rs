@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::call::Call;
 use super::difference::Difference;
-use super::holes::{Holes, Pairs, Setting};
+use super::holes::{Holes, Setting};
+use super::pairs::Pairs;
 use super::placeholder::{self, WRITTEN};
 use super::rule::Mask;
 use super::suggest::Suggestion;

@@ -1,14 +1,13 @@
 //! Matches a text against an expected one with *holes* in it: placeholders, and the markers of hidden values.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
 
-use foldhash::fast::RandomState;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::call::Call;
+use super::pairs::Pairs;
 use super::parts::splice;
 use super::placeholder::{self, *};
 use super::time::{self, DATE_LENGTH, Moment, Time};
@@ -22,22 +21,6 @@ use crate::transcript::redact::{could_be_secret, is_suspect_name};
 const MOST_TRIES: usize = 64;
 /// What languages print for a value that is missing.
 const NOTHING: [&str; 5] = ["null", "undefined", "None", "NaN", "nil"];
-
-/// What each hole has turned out to stand for.
-#[derive(Debug, Default)]
-pub struct Pairs {
-    value_of: HashMap<String, String, RandomState>,
-    /// The values that are spoken for, each with its hole. Two holes never stand for one value.
-    taken: HashMap<String, String, RandomState>,
-    /// The keys of both, in the order of their making, so that an attempt can be taken back.
-    journal: Vec<(String, Option<String>)>,
-    /// The values that a script has captured or made up, by their kind.
-    named: HashMap<String, HashSet<String>>,
-    /// The markers of values that were read in plain text.
-    seen: Arc<HashSet<String>>,
-    /// Both sides were redacted alike, so what is hidden in one should look like a credential in the other.
-    compares_answers: bool,
-}
 
 /// What the placeholders of one answer are judged by.
 pub struct Setting<'a> {
@@ -62,53 +45,6 @@ struct Hole<'a> {
     /// The new value, if the hole is the whole of the expected one.
     whole: Option<&'a Value>,
     place: &'a Place<'a>,
-}
-
-impl Pairs {
-    pub fn new(seen: Arc<HashSet<String>>, compares_answers: bool) -> Self {
-        Self { seen, compares_answers, ..Self::default() }
-    }
-
-    pub fn add_value(&mut self, kind: &str, text: &str) {
-        self.named.entry(kind.to_owned()).or_default().insert(text.to_owned());
-    }
-
-    pub fn since(&self, mark: usize) -> impl Iterator<Item = (&str, &str)> {
-        self.journal[mark..].iter().filter_map(|(hole, _)| Some((hole.as_str(), self.value_of.get(hole)?.as_str())))
-    }
-
-    pub fn hole_of(&self, value: &str) -> Option<&str> {
-        self.taken.get(value).map(String::as_str)
-    }
-
-    pub fn are_free_to_pair(&self, hole: &str, value: &str) -> bool {
-        self.value_of.get(hole).map_or(!self.taken.contains_key(value), |earlier| earlier == value)
-    }
-
-    /// `claim` is what no other hole may take after this.
-    pub fn pair(&mut self, hole: &str, value: &str, claim: &str) {
-        if !self.value_of.contains_key(hole) {
-            self.value_of.insert(hole.to_owned(), value.to_owned());
-            let is_free = !self.taken.contains_key(claim);
-            if is_free {
-                self.taken.insert(claim.to_owned(), hole.to_owned());
-            }
-            self.journal.push((hole.to_owned(), is_free.then(|| claim.to_owned())));
-        }
-    }
-
-    pub fn mark(&self) -> usize {
-        self.journal.len()
-    }
-
-    pub fn undo(&mut self, mark: usize) {
-        for (hole, claim) in self.journal.drain(mark..) {
-            self.value_of.remove(&hole);
-            if let Some(claim) = claim {
-                self.taken.remove(&claim);
-            }
-        }
-    }
 }
 
 impl Holes<'_> {
@@ -145,7 +81,7 @@ impl Holes<'_> {
             let edits = placeholder::find(text).map(|(span, placeholder)| Some((span, value_of(placeholder)?)));
             Some(splice(text, edits.collect::<Option<_>>()?))
         };
-        let paired = filled(&|placeholder| self.pairs.value_of.get(placeholder.identity?).cloned());
+        let paired = filled(&|placeholder| self.pairs.value_of(placeholder.identity?).map(str::to_owned));
         paired.into_iter().chain(filled(&|placeholder| placeholder.or_else.map(str::to_owned))).collect()
     }
 
@@ -185,14 +121,14 @@ impl Holes<'_> {
         let word = first_word.filter(|word| word.start == 0).map(|word| word.end);
         let hidden = word.filter(|_| rest.starts_with(REDACTED));
         let Some(placeholder) = hole.placeholder else { return [hidden, None, None, None] };
-        let paired = placeholder.identity.and_then(|identity| self.pairs.value_of.get(identity));
+        let paired = placeholder.identity.and_then(|identity| self.pairs.value_of(identity));
         let by_shape = match placeholder.kind {
             _ if placeholder.days_after_today().is_some() => Some(DATE_LENGTH),
             TIMESTAMP | NOW | LATER => Some(time::length_at_start(rest)),
             UNIX_NOW | NEW_NUMBER | ANY_NUMBER => Some(words::number_length(rest)),
             _ => word,
         };
-        [hidden, by_shape, paired.map(String::len), placeholder.or_else.map(str::len)]
+        [hidden, by_shape, paired.map(str::len), placeholder.or_else.map(str::len)]
     }
 
     fn fits(&self, hole: Hole<'_>, found: &str) -> bool {
@@ -204,13 +140,13 @@ impl Holes<'_> {
             return true;
         }
         let Some(identity) = placeholder.identity else { return is_of_kind(hole, placeholder, found, setting) };
-        if let Some(earlier) = self.pairs.value_of.get(identity) {
+        if let Some(earlier) = self.pairs.value_of(identity) {
             return earlier == found || is_another_reading(placeholder.kind, earlier, found, setting);
         }
-        let is_named = self.pairs.named.get(placeholder.kind).is_some_and(|values| values.contains(found));
+        let is_named = self.pairs.is_named(placeholder.kind, found);
         let is_time = placeholder.kind == TIMESTAMP || placeholder::is_of_the_clock(placeholder.kind);
         (is_named || is_of_kind(hole, placeholder, found, setting))
-            && (is_time || !self.pairs.taken.contains_key(&self.claim(hole, found)))
+            && (is_time || self.pairs.hole_of(&self.claim(hole, found)).is_none())
     }
 
     /// Whether `found` may be the value that a marker hides.
@@ -262,7 +198,7 @@ impl Holes<'_> {
     /// The expected text, with the value that the hole at `span` had to have.
     fn explained(&self, old: &str, span: &Range<usize>, hole: Hole<'_>) -> String {
         let identity = hole.placeholder.and_then(|placeholder| placeholder.identity);
-        match identity.and_then(|identity| self.pairs.value_of.get_key_value(identity)) {
+        match identity.and_then(|identity| Some((identity, self.pairs.value_of(identity)?))) {
             Some((identity, value)) => {
                 splice(old, vec![(span.clone(), format!("<{identity} = {}>", excerpt(value, 60)))])
             }

@@ -13,6 +13,7 @@ mod known;
 mod masker;
 mod minted;
 mod naming;
+mod pairs;
 mod parts;
 pub mod placeholder;
 mod rule;
