@@ -87,6 +87,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 /// Fails for a transcript that would test nothing.
 pub fn to_script(file: &Path, records: &[Record], masks: Vec<Mask>) -> anyhow::Result<Recorded> {
     let recorded = Recording::new(&turns(records)).to_script(masks);
-    ensure!(recorded.has_requests(), "{} holds no request that was answered, other than an opening", file.display());
+    ensure!(
+        recorded.has_requests(),
+        "{} holds no request that was answered, other than an opening and the probes of `conform`",
+        file.display()
+    );
     Ok(recorded)
 }

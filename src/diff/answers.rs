@@ -146,7 +146,7 @@ impl<'a> Pairing<'a> {
         let mut differences = self.comparison.answers(expected, &actual, &call, self.masks);
         let suggestions = mask::suggestions(&differences);
         // If the old side was asked twice and did not vary, it is a change that the new side does.
-        if !is_repeated && self.only_varies(&suggestions, expected, &actual, again, &call) {
+        if !is_repeated && !suggestions.is_empty() && self.only_varies(&differences, expected, &actual, again, &call) {
             self.answers.varying.extend(differences.drain(..).map(|difference| difference.path));
         }
         if !differences.is_empty() && self.follows_unsent_write(index, after) {
@@ -166,14 +166,14 @@ impl<'a> Pairing<'a> {
 
     fn only_varies(
         &mut self,
-        suggestions: &[Suggestion],
+        differences: &[Difference],
         expected: &Value,
         actual: &Value,
         again: Option<&Draft>,
         call: &Call<'_>,
     ) -> bool {
-        let Some(second) = again.filter(|_| !suggestions.is_empty()).and_then(Draft::answer) else { return false };
-        self.comparison.differs_only_in(suggestions, expected, [actual, &second], call, self.masks)
+        let Some(second) = again.and_then(Draft::answer) else { return false };
+        self.comparison.differs_only_in(differences, expected, [actual, &second], call, self.masks)
     }
 
     /// Each live side counts by the calls of the other.

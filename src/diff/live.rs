@@ -11,7 +11,7 @@ use super::side::{Side, calls, is_repeat};
 use crate::client::{self, Client, Options};
 use crate::mcp::{List, Revision, Tool};
 use crate::script::{Action, Pass, PassError, RecordedStep, Respondent, Scenario, Step, holds_hidden_value};
-use crate::transcript::mask::{self, Call, Comparison, Effect, Mask, Moment};
+use crate::transcript::mask::{self, Call, Comparison, Effect, Mask, Moment, Stale};
 use crate::transport::{Recorder, Target};
 
 /// After this many calls with no answer, the rest are not waited for.
@@ -41,6 +41,9 @@ struct Asker<'a> {
     must_reopen: bool,
     unanswered: usize,
     read_only: HashSet<String>,
+    /// The tools that only the other side lists.
+    removed: HashSet<String>,
+    stale: Stale,
     spoken: HashSet<Revision>,
     resent: Resent,
 }
@@ -63,6 +66,8 @@ pub async fn ask(setup: &Setup<'_>, other: Option<&Side<'_>>) -> Result<Resent, 
         must_reopen: false,
         unanswered: 0,
         read_only: HashSet::new(),
+        removed: HashSet::new(),
+        stale: Stale::default(),
         resent: Resent::default(),
     };
     asker.read_lists(other).await?;
@@ -126,8 +131,9 @@ impl Asker<'_> {
     /// A list that cannot be read shows in the transcript as that.
     async fn read_lists(&mut self, other: Option<&Side<'_>>) -> Result<(), client::Error> {
         for list in List::ALL {
-            let was_listed = other.and_then(|other| other.contract.best_listing(list));
-            let was_listed = was_listed.is_some_and(|(_, listing)| !listing.entries.is_empty());
+            let listing = other.and_then(|other| other.contract.best_listing(list));
+            let earlier = || listing.into_iter().flat_map(|(_, listing)| &listing.entries);
+            let was_listed = earlier().next().is_some();
             let is_declared = !self.client.server().capabilities[list.capability].is_null();
             if !is_declared && !was_listed && list != List::TOOLS {
                 continue;
@@ -140,6 +146,10 @@ impl Asker<'_> {
             } else if let Ok(tools) = self.client.list_tools().await {
                 self.read_only =
                     tools.iter().filter(|tool| tool.is_read_only()).map(Tool::name).map(Into::into).collect();
+                self.removed = earlier().filter(|(_, entry)| !entry.is_late).map(|(name, _)| name.clone()).collect();
+                for tool in &tools {
+                    self.removed.remove(tool.name());
+                }
             }
         }
         self.must_reopen = self.client.is_closed();
@@ -159,8 +169,7 @@ impl Asker<'_> {
                     let call = other.recording.call(recorded.draft);
                     let is_asked_twice = is_repeat(&other.recording, index) || is_repeat(&other.recording, index + 1);
                     let may_repeat = call.effect == Effect::Reads && !is_asked_twice;
-                    let Err(fate) = self.try_call(&mut pass, &recorded, &mut connect, may_repeat.then_some(call)).await
-                    else {
+                    let Err(fate) = self.try_call(&mut pass, &recorded, &mut connect, call, may_repeat).await else {
                         continue;
                     };
                     if call.effect.can_mint() && matches!(fate, Fate::NotSent(_)) {
@@ -177,11 +186,18 @@ impl Asker<'_> {
         pass: &mut Pass,
         recorded: &RecordedStep<'_>,
         connect: &mut Option<Action>,
-        repeatable: Option<Call<'_>>,
+        call: Call<'_>,
+        may_repeat: bool,
     ) -> Result<(), Fate> {
         let step = &recorded.step;
         if self.unanswered >= MOST_UNANSWERED {
             return Err(Fate::NotSent(Obstacle::GivenUp));
+        }
+        if step.action.tool().is_some_and(|tool| self.removed.contains(tool)) {
+            return Err(Fate::NotSent(Obstacle::Removed));
+        }
+        if call.effect.can_mint() && self.stale.is_in(step.action.params()) {
+            return Err(Fate::NotSent(Obstacle::StaleValue));
         }
         if step.action.tool().is_some_and(|tool| !self.setup.allows_writes && !self.read_only.contains(tool)) {
             return Err(Fate::NotSent(Obstacle::Writes));
@@ -190,7 +206,7 @@ impl Asker<'_> {
             return Err(Fate::NotSent(Obstacle::HiddenValue));
         }
         let sent = match self.prepare(connect.take()).await {
-            Ok(()) => self.send(pass, recorded, repeatable).await,
+            Ok(()) => self.send(pass, recorded, call, may_repeat).await,
             Err(error) => Err(PassError::Client(error.into())),
         };
         match sent {
@@ -225,21 +241,22 @@ impl Asker<'_> {
         Ok(())
     }
 
-    /// With a `repeatable` call, it asks a second time if that could show a value to vary.
+    /// With `may_repeat`, it asks a second time if that could show a value to vary.
     async fn send(
-        &self,
+        &mut self,
         pass: &mut Pass,
         recorded: &RecordedStep<'_>,
-        repeatable: Option<Call<'_>>,
+        call: Call<'_>,
+        may_repeat: bool,
     ) -> Result<(), PassError> {
         let answered = pass.send(&recorded.step, &self.client, &self.respondent, None).await?;
-        let is_in_doubt = |call: Call<'_>| {
-            let (Some(expected), actual) = (&recorded.answer, answered.json()) else { return false };
-            let call = Call { moment: Moment::at(jiff::Timestamp::now()), ..call };
-            let differences = Comparison::default().answers(expected, actual, &call, self.setup.masks);
-            !mask::suggestions(&differences).is_empty() || (self.setup.is_for_keeping && mask::may_vary(actual))
-        };
-        if repeatable.is_some_and(is_in_doubt) {
+        let call = Call { moment: Moment::at(jiff::Timestamp::now()), ..call };
+        let differences = |expected| Comparison::default().answers(expected, answered.json(), &call, self.setup.masks);
+        let differences = recorded.answer.as_ref().map(differences).unwrap_or_default();
+        if call.effect.can_mint() {
+            self.stale.add(&differences);
+        }
+        if may_repeat && (self.setup.is_for_keeping || !mask::suggestions(&differences).is_empty()) {
             pass.send(&recorded.step, &self.client, &self.respondent, None).await?;
         }
         // Only the captures are wanted. The answer is judged from the transcript.

@@ -34,6 +34,11 @@ impl Diff {
         let mut diff = Self { answers: Answers::between(old, new, masks, seen), ..Self::default() };
         let mut changes = entries::changes(&old.contract, &new.contract, &mut diff.coverage);
         changes.extend(openings::changes(&old.contract, &new.contract, &mut diff.coverage));
+        if old.probe_calls + new.probe_calls > 0 {
+            diff.coverage
+                .unchecked
+                .push("the calls that the probes of `conform` made; record real ones instead".into());
+        }
         (diff.breaking, diff.additive) = changes.into_iter().partition(|change| change.is_breaking);
         diff
     }

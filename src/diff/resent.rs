@@ -24,6 +24,10 @@ pub enum Obstacle {
     HiddenValue,
     #[error("not sent, for lack of a value from an earlier answer")]
     MissingValue,
+    #[error("not sent, since the tool is gone")]
+    Removed,
+    #[error("not sent, since it would write with a recorded value that an earlier answer no longer has")]
+    StaleValue,
     #[error("not sent, since too many others got no answer")]
     GivenUp,
     #[error("with another answer, which may be because an earlier call that writes was not sent")]

@@ -3,7 +3,7 @@
 use super::change::Part;
 use super::contract::Contract;
 use super::resent::Resent;
-use crate::mcp::List;
+use crate::mcp::{List, method};
 use crate::script::{Action, Draft, Recording};
 use crate::transcript::Record;
 use crate::transcript::mask::Mask;
@@ -14,6 +14,8 @@ pub struct Side<'a> {
     pub(super) records: &'a [Record],
     pub(super) contract: Contract,
     pub(super) recording: Recording,
+    /// How many tool calls the probes of `conform` made. They have made-up arguments, and are not compared.
+    pub probe_calls: usize,
     /// For a live server: what became of the other side's calls.
     pub(super) resent: Option<Resent>,
 }
@@ -21,7 +23,9 @@ pub struct Side<'a> {
 impl<'a> Side<'a> {
     pub fn new(records: &'a [Record], masks: &[&Mask], resent: Option<Resent>) -> Self {
         let turns = turns(records);
-        Self { records, contract: Contract::new(&turns, masks), recording: Recording::new(&turns), resent }
+        let by_probes = turns.iter().filter(|turn| turn.request.record.probe.is_some());
+        let probe_calls = by_probes.filter(|turn| turn.method() == method::TOOLS_CALL).count();
+        Self { records, probe_calls, contract: Contract::new(&turns, masks), recording: Recording::new(&turns), resent }
     }
 
     /// How many things of each part it shows.

@@ -102,6 +102,14 @@ fn a_value_is_left_out_only_if_a_repeated_call_shows_it_to_vary() {
 }
 
 #[test]
+fn a_stored_value_that_is_now_made_up_on_each_call_is_a_finding() {
+    let get = |key: &str, value: &str| call("get_task", json!({}), json!({key: value}));
+    assert!(diff(&[get("owner", A)], &[get("owner", B), get("owner", &B.replace('0', "2"))]).has_findings());
+    let now = ["1970-01-01T00:00:01Z", "1970-01-01T00:00:03Z"].map(|time| get("joined", time));
+    assert!(diff(&[get("joined", "2020-03-01T09:10:11Z")], &now).has_findings());
+}
+
+#[test]
 fn a_polled_state_is_still_compared() {
     let poll = |last| ["running", last].map(|state| call("get_job", json!({}), json!({"state": state})));
     assert!(diff(&poll("done"), &poll("failed")).has_findings());

@@ -9,7 +9,7 @@ use crate::sys::text::text_of;
 /// Fresh in each run of a script.
 pub const RANDOM: [&str; 3] = ["random.id", "random.uuid", "random.date"];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Variables(HashMap<String, Value>);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

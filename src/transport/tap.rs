@@ -72,11 +72,6 @@ impl Recorder {
         }))
     }
 
-    /// One that stores nothing, and knows the same secrets.
-    pub fn unkept(&self) -> Self {
-        Self::new(self.0.redactor.clone())
-    }
-
     /// Keeps records for [`Self::records`].
     pub fn keep_in_memory(&self) {
         lock(&self.0.store).memory.get_or_insert_default();

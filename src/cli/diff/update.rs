@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::source::Source;
 use crate::cli::{Context, Status, output};
-use crate::diff::{Diff, Side};
+use crate::diff::{Diff, Obstacle, Side};
 use crate::sys::files;
 use crate::sys::text::counted;
 use crate::transcript::Encoder;
@@ -13,7 +13,7 @@ use crate::transcript::{Event, Record};
 
 /// The file is replaced by what is sent now, so all of it must be sent.
 pub fn check_nothing_is_lost(old: &Side<'_>) -> anyhow::Result<()> {
-    let count = old.requests_left_out();
+    let count = old.requests_left_out() + old.probe_calls;
     ensure!(
         count == 0,
         "--update would drop {} that cannot be sent again; write a new file",
@@ -35,7 +35,9 @@ pub fn accept(
         output::note(format!("{name} is left as it was, since `{}` got no answer.", silent.call));
         return Ok(Status::Findings);
     }
-    if let Some(call) = diff.answers.only_in_old.iter().find(|call| call.obstacle.is_some()) {
+    if let Some(call) =
+        diff.answers.only_in_old.iter().find(|call| call.obstacle.is_some_and(|obstacle| obstacle != Obstacle::Removed))
+    {
         bail!("{name} is left as it was, since it would lose the calls that were not sent, such as `{}`", call.call);
     }
     // Times and ids differ in each run, and would show as a change in version control.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::drafts::Draft;
 use crate::script::model::Action;
-use crate::transcript::mask::{Effect, Trust, Varying};
+use crate::transcript::mask::{Effect, Varying};
 
 /// How many later answers are compared with the first. More would show little that is new.
 const MOST_COMPARED: usize = 16;
@@ -19,13 +19,13 @@ pub struct Repeats {
 
 impl Repeats {
     pub fn find(drafts: &[Draft], effect_of: impl Fn(&Action) -> Effect) -> Self {
-        let (mut repeats, mut connection) = (Self::default(), 0);
-        let mut askers: HashMap<&str, Vec<(usize, usize)>> = HashMap::new();
+        let mut repeats = Self::default();
+        let mut askers: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, draft) in drafts.iter().enumerate() {
             match &draft.action {
-                Action::Connect { .. } => connection += 1,
+                Action::Connect { .. } => {}
                 Action::Request { .. } if !effect_of(&draft.action).can_mint() => {
-                    askers.entry(draft.asks()).or_default().push((index, connection));
+                    askers.entry(draft.asks()).or_default().push(index);
                 }
                 // Draining would cost the map's capacity at each call.
                 _ if !askers.is_empty() => repeats.add(drafts, std::mem::take(&mut askers).into_values()),
@@ -41,17 +41,15 @@ impl Repeats {
         self.groups.get(*self.group_of.get(&draft)?)
     }
 
-    /// Each member of a group is a draft's index and its connection.
-    fn add(&mut self, drafts: &[Draft], groups: impl Iterator<Item = Vec<(usize, usize)>>) {
+    fn add(&mut self, drafts: &[Draft], groups: impl Iterator<Item = Vec<usize>>) {
         for group in groups {
-            let [(first, connection), others @ ..] = &group[..] else { continue };
+            let [first, others @ ..] = &group[..] else { continue };
             let Some(answer) = others.first().and_then(|_| drafts[*first].answer()) else { continue };
             let mut varying = Varying::default();
-            for (other, its_connection) in others.iter().step_by(others.len().div_ceil(MOST_COMPARED)) {
-                let trust = if its_connection == connection { Trust::Volatile } else { Trust::Any };
-                varying.add(&answer, &drafts[*other].answer().unwrap_or_default(), trust);
+            for other in others.iter().step_by(others.len().div_ceil(MOST_COMPARED)) {
+                varying.add(&answer, &drafts[*other].answer().unwrap_or_default());
             }
-            self.group_of.extend(group.iter().map(|(index, _)| (*index, self.groups.len())));
+            self.group_of.extend(group.iter().map(|index| (*index, self.groups.len())));
             self.groups.push(varying);
         }
     }

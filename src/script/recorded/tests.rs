@@ -31,6 +31,12 @@ fn an_id_is_carried_from_wherever_the_server_put_it() {
         (text(r#"{"reservation_id":"RES-0007"}"#), json!({"id": "RES-0007"}), json!({"id": "${reservation_id}"})),
         (text("Made RES-0007."), json!({"uri": "x://RES-0007/a"}), json!({"uri": "x://${id}/a"})),
         (text("Ticket 7 has 2 tags"), json!({"ticket_id": 7, "n": 7}), json!({"ticket_id": "${id:number}", "n": 7})),
+        (text("Row 1 inserted"), json!({"id": 1}), json!({"id": "${id:number}"})),
+        (text("チケット1を作成しました"), json!({"id": 1}), json!({"id": "${id:number}"})),
+        (text("Deleted 1 row"), json!({"id": 1}), json!({"id": 1})),
+        (json!({"lastrowid": 1}), json!({"rowid": 1}), json!({"rowid": "${lastrowid}"})),
+        (json!({"id": 1, "affected": 1}), json!({"sql": "where id = 1"}), json!({"sql": "where id = ${id}"})),
+        (json!({"id": 100_000}), json!({"id": 100_000, "limit": 100_000}), json!({"id": "${id}", "limit": 100_000})),
         (json!({"id": 7}), json!({"ids": [7], "ticketId": "7"}), json!({"ids": ["${id}"], "ticketId": "${id:text}"})),
         (json!({"token": "[REDACTED]"}), json!({"token": "[REDACTED]"}), json!({"token": "${token}"})),
     ] {

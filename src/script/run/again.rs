@@ -1,37 +1,52 @@
-//! Sends a step that only reads once more, to see which values of its answer vary.
+//! Sends steps that only read more than once, to see which values of their answers vary.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::send::{Reply, send};
+use super::judge::judge;
+use super::result::{RunError, Stop};
 use super::sender::{Setup, StepSender};
-use crate::client::{Client, Options};
-use crate::mcp::Outcome;
 use crate::script::effect::Effects;
 use crate::script::model::{Action, Step};
-use crate::script::questions::Heard;
+use crate::script::scenario::Scenario;
 use crate::script::template::Variables;
-use crate::sys::lock;
 use crate::transcript::mask::Effect;
 
 #[derive(Default)]
 pub struct Again {
     /// `None` until the tools have been listed for it.
     effects: Option<Effects>,
-    /// One action for each tool and method that has been sent, until its effect is looked up.
-    sent: Vec<Action>,
-    labels: HashSet<String>,
-    has_written: bool,
-    /// A connection of its own, which on stdio is another run of the server. `Some(None)` if it could not be opened.
-    other: Option<Option<Client>>,
+    /// The answers of the rehearsal, by the step's name.
+    rehearsed: HashMap<String, Value>,
 }
 
 impl Again {
-    pub fn note(&mut self, action: &Action) {
-        if !action.is_wait() && self.labels.insert(action.label()) {
-            self.sent.push(action.clone());
+    /// Runs a script as far as it only reads, on a connection that ends before the real run begins. On stdio that is
+    /// another process, so it shows what is new in each run of the server.
+    pub async fn rehearse(
+        &mut self,
+        scenario: &Scenario,
+        setup: &Setup<'_>,
+        variables: &Variables,
+    ) -> Result<(), RunError> {
+        let mut variables = variables.clone();
+        let mut sender = StepSender::open(scenario, setup, &variables).await?;
+        for step in &scenario.script.steps {
+            let Ok(action) = sender.prepare(step, &variables).await else { break };
+            let is_opening = matches!(action, Action::Connect { .. });
+            if !is_opening && (step.until.is_some() || !self.can_repeat(step, &action, &sender).await) {
+                break;
+            }
+            let Ok(answer) = answer_of(step, &action, &sender, &mut variables).await else { break };
+            self.rehearsed.insert(step.name.clone(), answer);
         }
+        sender.client.close().await;
+        Ok(())
+    }
+
+    pub fn rehearsed(&mut self, step: &Step) -> Option<Value> {
+        self.rehearsed.remove(&step.name)
     }
 
     pub async fn effect_of(&mut self, action: &Action, sender: &StepSender<'_>) -> Effect {
@@ -41,44 +56,31 @@ impl Again {
         self.effects.as_ref().unwrap_or(&Effects::default()).of(action)
     }
 
-    /// The second answer, redacted. `None` if the step may not be repeated, or got none.
+    /// A second answer, on the same connection. `None` if the step may not be repeated, or got none.
     pub async fn ask(&mut self, step: &Step, action: &Action, sender: &StepSender<'_>) -> Option<Value> {
-        let is_plain = matches!(action, Action::Request { .. }) && step.answers.is_empty();
-        if !is_plain || self.effect_of(action, sender).await != Effect::Reads {
+        if !self.can_repeat(step, action, sender).await {
             return None;
         }
-        // Another run would lack what this one has written.
-        for earlier in std::mem::take(&mut self.sent) {
-            self.has_written |= self.effect_of(&earlier, sender).await != Effect::Reads;
-        }
-        if !self.has_written && self.other.is_none() {
-            self.other = Some(open_another(sender).await);
-        }
-        let other = self.other.as_ref().and_then(Option::as_ref).filter(|_| !self.has_written);
-        for client in other.into_iter().chain([&sender.client]) {
-            let sent = send(client, &sender.answers, action, step.fails, &Variables::default()).await;
-            let heard: Heard = std::mem::take(&mut *lock(&sender.answers.heard));
-            let Ok(Reply { mut answer, .. }) = Reply::new(action, sent, heard, None) else { continue };
-            // A cursor or a handle may be of no use on another connection.
-            if step.may_fail() || !Outcome::of_response(&answer).is_failure() {
-                sender.setup.recorder.redact_value(&mut answer);
-                return Some(answer);
-            }
-        }
-        None
+        let bare = Step { fails: step.fails, ..Step::new(String::new(), None, action.clone()) };
+        answer_of(&bare, action, sender, &mut Variables::default()).await.ok()
     }
 
-    pub async fn close(&self) {
-        if let Some(Some(other)) = &self.other {
-            other.close().await;
-        }
+    async fn can_repeat(&mut self, step: &Step, action: &Action, sender: &StepSender<'_>) -> bool {
+        matches!(action, Action::Request { .. })
+            && step.answers.is_empty()
+            && self.effect_of(action, sender).await == Effect::Reads
     }
 }
 
-/// Its traffic is not recorded, since a server that runs only once at a time must not be blamed for it.
-async fn open_another(sender: &StepSender<'_>) -> Option<Client> {
-    let Setup { target, recorder, server, .. } = sender.setup;
-    let revision = Some(sender.client.server().revision);
-    let options = Options { revision, start_timeout: sender.options.timeout, ..sender.options.clone() };
-    Client::connect(target, &recorder.unkept(), server, options).await.ok()
+/// Redacted, with the step's captures taken.
+async fn answer_of(
+    step: &Step,
+    action: &Action,
+    sender: &StepSender<'_>,
+    variables: &mut Variables,
+) -> Result<Value, Stop> {
+    let mut reply = sender.perform(step, action, variables).await?;
+    judge(step, &mut reply, variables, false)?;
+    sender.setup.recorder.redact_value(&mut reply.answer);
+    Ok(reply.answer)
 }

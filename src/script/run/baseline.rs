@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::again::Again;
-use super::result::{Detail, Remedy};
+use super::result::{Detail, Remedy, RunError};
 use super::sender::{Setup, StepSender};
 use crate::script::effect::subject_of;
 use crate::script::model::{Action, Step};
@@ -21,7 +21,7 @@ use crate::script::template::{RANDOM, Variables};
 use crate::sys::text::text_of;
 use crate::transcript::marker;
 use crate::transcript::mask::{
-    self, Call, Comparison, Difference, Effect, Hints, Mask, Masker, Moment, Trust, Varying, view, walk, words,
+    self, Call, Comparison, Difference, Effect, Hints, Mask, Masker, Moment, Stale, Varying, view, walk, words,
 };
 
 const NO_SNAPSHOT: &str =
@@ -37,6 +37,7 @@ pub struct BaselineCheck<'a> {
     to_write: Map<String, Value>,
     run_began: Timestamp,
     again: Again,
+    stale: Stale,
 }
 
 /// A step's answer, redacted, and how it came about.
@@ -88,10 +89,24 @@ impl<'a> BaselineCheck<'a> {
             to_write: Map::new(),
             run_began,
             again: Again::default(),
+            stale: Stale::default(),
         })
     }
 
-    /// A step that only reads may be sent once more, to see whether a value that looks volatile does vary.
+    /// Only a run that may write to the snapshot needs to know what varies from run to run.
+    pub async fn rehearse(&mut self, variables: &Variables) -> Result<(), RunError> {
+        if self.masker.is_some() {
+            self.again.rehearse(self.scenario, self.setup, variables).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the step would write with a value that the recording has and this run has not.
+    pub async fn would_write_stale_value(&mut self, step: &Step, sender: &StepSender<'_>) -> bool {
+        self.stale.is_in(step.action.params()) && self.again.effect_of(&step.action, sender).await.can_mint()
+    }
+
+    /// A step that only reads may be sent once more, to see what varies in its answer.
     pub async fn compare(&mut self, answered: Answered<'_>, sender: &StepSender<'_>) -> Compared {
         let Answered { step, sent, took, ref answer, captures } = answered;
         let scenario = self.scenario;
@@ -101,7 +116,6 @@ impl<'a> BaselineCheck<'a> {
         // The effect plays no part in a comparison, and may take a request to find out.
         let call = Call { subject: subject_of(sent), params: sent.params(), effect: Effect::Reads, moment };
         self.comparison.add_values(answer, &masks);
-        self.again.note(sent);
 
         let mark = self.comparison.mark();
         let differences = self.differences(step, answer, &call, &masks);
@@ -127,16 +141,18 @@ impl<'a> BaselineCheck<'a> {
         let Some(differences) = differences.filter(|_| !is_same) else {
             return if is_same { Compared::Same } else { Compared::Differs(Detail::new(NO_SNAPSHOT)) };
         };
-        let suggestions = mask::suggestions(&differences);
         // A snapshot has had its second answer, as it was written. A recording has not.
         if scenario.is_recording()
-            && !suggestions.is_empty()
+            && !mask::suggestions(&differences).is_empty()
             && let Some(second) = self.again.ask(step, sent, sender).await
             && let Some(expected) = self.expected.steps.get(&step.name)
-            && self.comparison.differs_only_in(&suggestions, expected, [answer, &second], &call, &masks)
+            && self.comparison.differs_only_in(&differences, expected, [answer, &second], &call, &masks)
         {
             let paths = differences.iter().map(|difference| &difference.path).take(3).join(", ");
             return Compared::SameButVarying(format!("left out a value that differs from call to call, in {paths}"));
+        }
+        if scenario.is_recording() && self.again.effect_of(sent, sender).await.can_mint() {
+            self.stale.add(&differences);
         }
         let (message, remedy) = match scenario.baseline {
             Baseline::Recording(_) => ("the answer differs from the recorded one", Some(Remedy::Mask)),
@@ -144,10 +160,6 @@ impl<'a> BaselineCheck<'a> {
             Baseline::File(_) => ("the answer differs from the snapshot", Some(Remedy::UpdateSnapshot)),
         };
         Compared::Differs(Detail { remedy, differences, ..Detail::new(message) })
-    }
-
-    pub async fn close(&self) {
-        self.again.close().await;
     }
 
     /// Writes the snapshot if there are answers to write or steps to drop. Gives the file that it wrote.
@@ -203,21 +215,21 @@ impl<'a> BaselineCheck<'a> {
     }
 }
 
-/// With an `asker`, it asks again if the answer still holds a value that looks volatile.
+/// With an `asker`, it also looks at other answers to the same request.
 async fn masked_on_evidence(
     masker: &mut Masker,
-    answered: &Answered<'_>,
+    Answered { step, sent, answer, .. }: &Answered<'_>,
     call: &Call<'_>,
     masks: &[&Mask],
     asker: Option<(&mut Again, &StepSender<'_>)>,
 ) -> Value {
-    let mut answer = answered.answer.clone();
+    let (mut answer, mut varying) = (answer.clone(), Varying::default());
     view::sort_members(&mut answer);
-    let masked = masker.apply(answer.clone(), call, Hints { masks, ..Hints::default() });
-    let Some((again, sender)) = asker.filter(|_| mask::may_vary(&masked)) else { return masked };
-    let Some(second) = again.ask(answered.step, answered.sent, sender).await else { return masked };
-    let mut varying = Varying::default();
-    varying.add(&answer, &second, Trust::Any);
+    if let Some((again, sender)) = asker {
+        for other in again.rehearsed(step).into_iter().chain(again.ask(step, sent, sender).await) {
+            varying.add(&answer, &other);
+        }
+    }
     masker.apply(answer, call, Hints { masks, varying: Some(&varying), sequel: None })
 }
 

@@ -42,8 +42,11 @@ const NOT_WRITTEN: &str = "its answer was not written to the snapshot, since ano
 /// slow answer does not. A recording goes on regardless, since its later calls are its only clean-up.
 pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResult>, RunError> {
     let variables = scenario.variables(Variables::with_random())?;
-    let baseline = BaselineCheck::new(scenario, setup, &variables)?;
-    let opening = setup.interrupted.run_until_cancelled(StepSender::open(scenario, setup, &variables));
+    let mut baseline = BaselineCheck::new(scenario, setup, &variables)?;
+    let opening = setup.interrupted.run_until_cancelled(async {
+        Box::pin(baseline.rehearse(&variables)).await?;
+        StepSender::open(scenario, setup, &variables).await
+    });
     let Some(sender) = opening.await.transpose()? else { return Ok(Vec::new()) };
     let mut runner = Runner {
         scenario,
@@ -78,7 +81,6 @@ pub async fn run(scenario: &Scenario, setup: &Setup<'_>) -> Result<Vec<StepResul
         }
     }
     runner.sender.client.close().await;
-    runner.baseline.close().await;
 
     let Runner { baseline, mut results, to_write, .. } = runner;
     // A snapshot never holds half of a run.
@@ -121,6 +123,9 @@ impl Runner<'_> {
     /// `interrupted` ends its waits.
     async fn step(&mut self, step: &Step, interrupted: &CancellationToken) -> Result<Compared, Stop> {
         let action = self.sender.prepare(step, &self.variables).await?;
+        if self.baseline.would_write_stale_value(step, &self.sender).await {
+            return Err(Stop::StaleValue);
+        }
         let mut tries = Tries::begin();
         let answered = self.answer(step, &action, &mut tries, interrupted).await;
         let mut reply = answered.inspect_err(|_| {

@@ -68,6 +68,8 @@ pub enum Stop {
     Unset(String),
     #[error("it holds a {REDACTED} value, which is never sent; a script can take it from ${{env.NAME}}")]
     HiddenValue,
+    #[error("it would write with a recorded value that an earlier answer no longer has, and so to the wrong record")]
+    StaleValue,
     #[error("the run was interrupted")]
     Interrupted,
     #[error("an earlier step failed")]

@@ -40,12 +40,12 @@ pub struct StepSender<'a> {
     pub setup: &'a Setup<'a>,
     pub client: Client,
     /// What the client was opened with, to open another if the server goes away.
-    pub options: client::Options,
+    options: client::Options,
     /// No step has come since the opening, so a `connect` step can use this connection.
     is_fresh: bool,
     /// A step has already failed of this connection's end.
     pub has_reported_end: bool,
-    pub answers: ScriptedAnswers,
+    answers: ScriptedAnswers,
     /// The tools that may be called. `None` if any may.
     read_only: Option<HashSet<String>>,
 }

@@ -11,7 +11,7 @@ use super::holes::{Holes, Setting};
 use super::pairs::Pairs;
 use super::placeholder::{self, WRITTEN};
 use super::rule::Mask;
-use super::suggest::Suggestion;
+use super::suggest::{suggestions, was_stored};
 use super::walk::Place;
 use super::{base64_text, view};
 use crate::jsonrpc::number;
@@ -84,13 +84,17 @@ impl Comparison {
     /// Whether an answer is as expected, but for what a second answer to the same request shows to vary.
     pub fn differs_only_in(
         &mut self,
-        suggestions: &[Suggestion],
+        differences: &[Difference],
         expected: &Value,
         [actual, second]: [&Value; 2],
         call: &Call<'_>,
         masks: &[&Mask],
     ) -> bool {
-        let borne_out: Vec<_> = suggestions.iter().filter_map(|one| one.if_borne_out(actual, second)).collect();
+        if differences.iter().any(|difference| was_stored(difference, call)) {
+            return false;
+        }
+        let borne_out: Vec<_> =
+            suggestions(differences).iter().filter_map(|one| one.if_borne_out(actual, second)).collect();
         let masks: Vec<_> = masks.iter().copied().chain(&borne_out).collect();
         !borne_out.is_empty() && self.answers(expected, actual, call, &masks).is_empty()
     }

@@ -7,7 +7,7 @@ use super::known::{Fit, Known, recurs};
 use super::minted::Said;
 use super::naming::Site;
 use super::parts::splice;
-use super::placeholder::{self, ANY_WORD, NEW_ID, NEW_NUMBER, NOW, UUID, WRITTEN};
+use super::placeholder::{self, ANY_WORD, NEW_ID, NEW_NUMBER, UUID, WRITTEN};
 use super::time::{self, DATE_LENGTH};
 use super::varying::{self, Varying};
 use super::{base64_text, parts, view, walk, words};
@@ -138,10 +138,17 @@ impl<'a> Hiding<'a> {
                 && let Some(placeholder) = self.placeholder_of(part, || Site::of_word(text, &span, subject), None)
             {
                 edits.push((span, placeholder));
-            } else if let Some(days) = time::days_from_today(part, self.call.moment.answered) {
+            } else if let Some(days) = time::days_from_today(part, self.call.moment.answered)
+                && (days.abs() <= 1 || self.known.days.contains(&part[..DATE_LENGTH]))
+            {
                 self.follows_the_clock = true;
+
                 edits.push((span.start..span.start + DATE_LENGTH, placeholder::today(days)));
             }
+        }
+        if self.follows_the_clock && !edits.is_empty() {
+            let weekdays = words::find(text).filter(|word| time::is_weekday(&text[word.clone()]));
+            edits.extend(weekdays.map(|word| (word, placeholder::written(ANY_WORD))));
         }
         (!edits.is_empty()).then(|| splice(text, edits))
     }
@@ -149,8 +156,8 @@ impl<'a> Hiding<'a> {
     /// For a text that the search for new values does not see.
     fn note_the_time(&mut self, text: &str) {
         for found in time::find(text).map(|span| &text[span]) {
-            if time::read_whole(found).is_some_and(|time| time.is_now(&self.call.moment)) {
-                self.known.add_if_new(NOW, found);
+            if let Some(time) = time::read_whole(found).filter(|time| time.is_now(&self.call.moment)) {
+                self.known.add_if_new(placeholder::now_as_spelled(found, time), found);
             }
         }
     }

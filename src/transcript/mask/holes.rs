@@ -124,8 +124,8 @@ impl Holes<'_> {
         let paired = placeholder.identity.and_then(|identity| self.pairs.value_of(identity));
         let by_shape = match placeholder.kind {
             _ if placeholder.days_after_today().is_some() => Some(DATE_LENGTH),
-            TIMESTAMP | NOW | LATER => Some(time::length_at_start(rest)),
-            UNIX_NOW | NEW_NUMBER | ANY_NUMBER => Some(words::number_length(rest)),
+            kind if kind == TIMESTAMP || is_of_the_clock(kind) => Some(time::length_at_start(rest)),
+            NEW_NUMBER | ANY_NUMBER => Some(words::number_length(rest)),
             _ => word,
         };
         [hidden, by_shape, paired.map(str::len), placeholder.or_else.map(str::len)]
@@ -222,10 +222,14 @@ fn is_of_kind(hole: Hole<'_>, placeholder: Placeholder<'_>, found: &str, setting
         },
         UUID => words::is_uuid(found),
         TIMESTAMP => time().is_some_and(Time::is_full),
-        NOW | UNIX_NOW if is_number != (placeholder.kind == UNIX_NOW) => false,
-        NOW | UNIX_NOW => time().is_some_and(|time| moments().any(|moment| time.may_be_now(&moment))),
-        LATER => !is_number && time().is_some_and(|time| moments().any(|moment| time.is_after(moment.asked))),
-        NEW_NUMBER | ANY_NUMBER => is_number && has_type(Value::is_number),
+        kind if is_now(kind) => time().is_some_and(|time| {
+            now_as_spelled(found, time) == kind && moments().any(|moment| time.may_be_now(&moment))
+        }),
+        kind if let Some(seconds) = as_seconds_ahead(kind) => {
+            !is_number && time().is_some_and(|time| moments().any(|moment| time.is_ahead_of(moment.answered, seconds)))
+        }
+        NEW_NUMBER => is_number && !found.starts_with('-') && has_type(Value::is_number),
+        ANY_NUMBER => is_number && has_type(Value::is_number),
         NEW_ID | ANY_WORD => is_word && has_type(Value::is_string),
         CURSOR => is_word && has_type(|value| value.is_string() || value.is_number()),
         ANY_TEXT => has_type(Value::is_string),
@@ -242,8 +246,8 @@ fn is_another_reading(kind: &str, earlier: &str, found: &str, setting: &Setting<
         return false;
     };
     match kind {
-        TIMESTAMP | LATER => time.is_a_tick_from(earlier),
-        NOW | UNIX_NOW => time.may_be_now(&setting.call.moment),
-        _ => false,
+        _ if is_now(kind) => time.may_be_now(&setting.call.moment),
+        _ if let Some(seconds) = as_seconds_ahead(kind) => time.is_ahead_of(setting.call.moment.answered, seconds),
+        _ => kind == TIMESTAMP && time.is_a_tick_from(earlier),
     }
 }

@@ -1,7 +1,7 @@
 //! The values that have a placeholder, where each came from, and whether an equal value elsewhere is the same thing.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -20,6 +20,8 @@ pub struct Known {
     origins: HashMap<String, Vec<Origin>, RandomState>,
     /// Values of more than one word, by their first word: where that word starts in them, and their length.
     phrases: HashMap<String, BTreeSet<(usize, usize)>, RandomState>,
+    /// The future days that a tool has set, which move on with the calendar.
+    pub days: HashSet<String>,
     has_plain_words: bool,
     /// The highest number given so far, by kind.
     counts: HashMap<String, usize>,
@@ -62,6 +64,12 @@ pub enum Fit {
 /// Whether equal texts may be different things, which only the names around them tell apart.
 pub fn recurs(text: &str) -> bool {
     words::is_short(text) || text == REDACTED
+}
+
+impl Thing {
+    pub fn nouns(&self) -> &[String] {
+        &self.nouns
+    }
 }
 
 impl Origin {
@@ -228,7 +236,7 @@ impl Known {
     fn best(&self, origins: &[Origin], fit: impl Fn(&Thing) -> Fit, site: Site<'_>) -> Option<(usize, Fit)> {
         let (key, tool) = (self.name(site.key), self.name(site.subject));
         let rank = |(index, Origin { thing, .. }): (usize, &Origin)| {
-            (fit(thing), key.shares(&thing.nouns), tool.shares(&thing.nouns), index)
+            (fit(thing), key.shares(&thing.nouns), self.name(&thing.key).is_id, tool.shares(&thing.nouns), index)
         };
         let (fit, .., index) = origins.iter().enumerate().map(rank).max()?;
         (fit != Fit::No).then_some((index, fit))

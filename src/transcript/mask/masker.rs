@@ -55,10 +55,10 @@ impl Masker {
         let found = unnamed.iter().flat_map(|mask| mask.all_in(&answer));
         let masked = found.map(|value| text_of(&value).into_owned()).collect();
         let Self { known, said } = self;
-        Search { call, known, said, short_in_request, masked, varying, sequel }.run(&answer);
+        Search { call, known, said, short_in_request, masked, varying, sequel, answer: &answer }.run();
         // An opening or a list of tools gives examples such as `RES-0001`, which may later be real ids.
         if !view::is_documentation(&answer) {
-            each_value(&answer, call.subject, |text, site| said.add(text, site.key));
+            each_value(&answer, call.subject, |text, site| said.add_at(text, site, known));
         }
         let mut hiding = Hiding::new(&answer, call, known, said);
         if let Some(varying) = varying {
@@ -75,7 +75,7 @@ impl Masker {
     fn read_request(&mut self, call: &Call<'_>) -> Vec<(String, Thing)> {
         let mut short = Vec::new();
         each_value(call.params, call.subject, |text, site| {
-            self.said.add(text, site.key);
+            self.said.add_at(text, site, &self.known);
             // A server may give a day back with a time added, or a time in another spelling.
             if let Some(day) = text.get(..DATE_LENGTH).filter(|day| day.as_bytes()[4] == b'-') {
                 self.said.add(day, site.key);

@@ -1,6 +1,7 @@
 //! The evidence that a server made a value up for this call: it is a time close to the call, it is a cursor, or a tool
 //! that writes was the first to give it.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 use super::call::{Call, Effect};
 use super::known::{Fit, Known, Thing, recurs};
 use super::naming::{Prose, Site, is_numbered_thing};
-use super::placeholder::{CURSOR, LATER, NEW_ID, NEW_NUMBER, NOW, UNIX_NOW, UUID};
+use super::placeholder::{self, CURSOR, NEW_ID, NEW_NUMBER, TODAY, UUID};
 use super::time::{self, DATE_LENGTH, Time};
 use super::walk;
 use super::words;
@@ -19,6 +20,10 @@ use crate::transcript::marker;
 
 /// In how many different places one value is followed. More would only repeat them.
 const MOST_SITES: usize = 64;
+
+/// Eleven years, in seconds. A later time is a fixed one, and is not counted from the call.
+const FARTHEST_AHEAD: i64 = 11 * 365 * 86_400;
+const SHORTEST_WITHOUT_DIGIT: usize = 5;
 
 /// What the client sends in the whole of a recording, so that an answer can be read with what follows in mind.
 #[derive(Default)]
@@ -43,6 +48,10 @@ pub struct Evidence<'a> {
     pub short_in_request: &'a [(String, Thing)],
     /// The requests of the recording, with the number of this one.
     pub requests: Option<(&'a Requests<'a>, usize)>,
+    /// The call was refused, so it made nothing.
+    pub is_refusal: bool,
+    /// Whether the thing that the value is a member of has an id besides it.
+    pub has_own_id: &'a dyn Fn() -> bool,
 }
 
 impl<'a> Requests<'a> {
@@ -74,9 +83,19 @@ pub fn each_value<'a>(value: &'a Value, subject: &'a str, mut visit: impl FnMut(
 }
 
 impl Said {
+    /// A short value is noted under its key, and an id also under the nouns of its thing.
+    pub fn add_at(&mut self, text: &str, site: Site<'_>, known: &Known) {
+        self.add(text, site.key);
+        if recurs(text) && words::has_digit(text) && known.name(site.key).is_id {
+            for noun in known.thing_at(site).nouns() {
+                self.add(text, noun);
+            }
+        }
+    }
+
     /// `key` counts only for a short value.
     pub fn add(&mut self, text: &str, key: &str) {
-        if words::has_digit(text) || text.len() >= 8 {
+        if words::has_digit(text) || text.len() >= SHORTEST_WITHOUT_DIGIT {
             self.hashes.insert(self.hash(text, key));
         }
     }
@@ -92,8 +111,8 @@ impl Said {
 
 impl Evidence<'_> {
     /// The kind of placeholder for a value that was made up for this call. `None` if nothing says that it was.
-    pub fn kind_of(&self, text: &str, site: Site<'_>, is_number: bool) -> Option<&'static str> {
-        if !words::has_digit(text) && text.len() < 8 {
+    pub fn kind_of(&self, text: &str, site: Site<'_>, is_number: bool) -> Option<Cow<'static, str>> {
+        if !words::has_digit(text) && text.len() < SHORTEST_WITHOUT_DIGIT {
             return None;
         }
         if let Some(time) = time::read_whole(text) {
@@ -109,7 +128,7 @@ impl Evidence<'_> {
         let key = self.known.name(site.key);
         let is_member = matches!(site.prose, None | Some(Prose::Field));
         if key.is_cursor && is_member {
-            return Some(CURSOR);
+            return Some(CURSOR.into());
         }
         // A task is new though its tool only reads.
         let is_task = site.key == "taskId" && site.parent == "task";
@@ -117,10 +136,10 @@ impl Evidence<'_> {
         let is_minted = match self.call.effect.can_mint() {
             _ if is_handle && (is_task || self.is_sent_back(text, site)) => true,
             true => self.is_new(text, site) && self.is_id(text, site),
-            false if self.leads_to_next_page(text, site) => return Some(CURSOR),
+            false if self.leads_to_next_page(text, site) => return Some(CURSOR.into()),
             false => false,
         };
-        is_minted.then(|| kind_by_look(text, is_number || site.prose.is_some()))
+        is_minted.then(|| kind_by_look(text, is_number || site.prose.is_some()).into())
     }
 
     pub fn is_sent_back(&self, text: &str, site: Site<'_>) -> bool {
@@ -142,15 +161,19 @@ impl Evidence<'_> {
         thing
     }
 
-    fn kind_of_time(&self, time: Time, text: &str, site: Site<'_>) -> Option<&'static str> {
-        let is_count = words::number_length(text) == text.len();
-        if time.is_now(&self.call.moment) {
-            return Some(if is_count { UNIX_NOW } else { NOW });
+    fn kind_of_time(&self, time: Time, text: &str, site: Site<'_>) -> Option<Cow<'static, str>> {
+        let moment = &self.call.moment;
+        if time.is_now(moment) {
+            return Some(placeholder::now_as_spelled(text, time).into());
         }
         let is_new = |part: Option<&str>| part.is_none_or(|part| !self.said.has(part, site.key));
         let is_set = self.call.effect.can_mint() && is_new(Some(text)) && is_new(text.get(..DATE_LENGTH));
-        let is_later = is_set && time.is_after(self.call.moment.answered);
-        is_later.then_some(if is_count { kind_by_look(text, true) } else { LATER })
+        let ahead = time.seconds_after(moment.answered).filter(|seconds| is_set && (1..FARTHEST_AHEAD).contains(seconds))?;
+        Some(match text {
+            _ if words::number_length(text) == text.len() => NEW_NUMBER.into(),
+            _ if time::follows_the_calendar(text) => TODAY.into(),
+            _ => placeholder::seconds_ahead(ahead).into(),
+        })
     }
 
     fn later_sites(&self, text: &str) -> impl Iterator<Item = Site<'_>> {
@@ -161,8 +184,10 @@ impl Evidence<'_> {
 
     fn is_new(&self, text: &str, site: Site<'_>) -> bool {
         // Every kind of thing has an `id` 1, so that a bare name says nothing.
-        let is_told_apart = !recurs(text) || !self.known.name(site.key).nouns.is_empty();
-        let was_said = is_told_apart && self.said.has(text, site.key);
+        let nouns = &self.known.name(site.key).nouns;
+        let is_told_apart = !recurs(text) || !nouns.is_empty();
+        let was_said =
+            is_told_apart && (self.said.has(text, site.key) || nouns.iter().any(|noun| self.said.has(text, noun)));
         !was_said && !self.is_echo(text, site) && !marker::is_one(text)
     }
 
@@ -175,24 +200,30 @@ impl Evidence<'_> {
     /// For a new value from a tool that writes. A state or an amount is new as well, and must still be compared.
     fn is_id(&self, text: &str, site: Site<'_>) -> bool {
         let (key, tool) = (self.known.name(site.key), self.known.name(site.subject));
-        let is_whole_number = words::is_digits(text);
-        let is_fraction = !is_whole_number && words::number_length(text) == text.len();
-        if is_fraction {
-            return false;
+        let is_fraction = !words::is_digits(text) && words::number_length(text) == text.len();
+        // A refusal may still name its own incident.
+        if is_fraction || self.is_refusal {
+            return words::is_uuid(text);
         }
         let is_named_for_tool = key.is_one_of(&tool.nouns) && !key.is_quantity;
+        let parent = self.known.name(site.parent);
+        let thing = if key.nouns.is_empty() && !key.is_reference { &parent } else { &key };
+        if thing.is_reference && !thing.is_one_of(&tool.nouns) && (self.has_own_id)() {
+            return false;
+        }
         let is_named_as_id = key.is_id || (key.is_number && (key.nouns.is_empty() || is_named_for_tool));
         let surely_writes = self.call.effect == Effect::Writes;
         let is_labelled = is_numbered_thing(site.key) || (surely_writes && is_named_for_tool && site.prose.is_some());
-        let by_name = is_named_as_id || site.prose == Some(Prose::Numbered) || (is_labelled && words::has_digit(text));
+        let is_numbered = site.prose == Some(Prose::Numbered) && text.len() != "ff0000".len();
+        let by_name = is_named_as_id || is_numbered || (is_labelled && words::has_digit(text));
         // A tool that does not say that it writes may as well compute a hash.
-        let is_random =
-            words::is_uuid(text) || (surely_writes && words::is_one_word(text) && words::looks_random(text));
-        if by_name || is_random || words::is_code(text) {
+        let is_hash = !surely_writes || ["256", "md5", "checksum", "digest"].iter().any(|word| site.key.contains(word));
+        let is_random = words::is_uuid(text) || (!is_hash && words::is_one_word(text) && words::looks_random(text));
+        // Beside a thing's id, a code is more likely its shelf or its flight.
+        if by_name || is_random || (words::is_code(text) && (site.prose.is_some() || !(self.has_own_id)())) {
             return true;
         }
-        let may_be_count =
-            recurs(text) && (key.is_quantity || (site.prose == Some(Prose::BeforeWord) && text.len() < 2));
+        let may_be_count = recurs(text) && (key.is_quantity || site.reads_as_count());
         (words::has_digit(text) || words::looks_random(text)) && !may_be_count && self.is_sent_back(text, site)
     }
 
@@ -213,7 +244,7 @@ impl Evidence<'_> {
 pub fn kind_by_look(text: &str, may_be_number: bool) -> &'static str {
     match text {
         _ if words::is_uuid(text) => UUID,
-        _ if may_be_number && words::number_length(text) == text.len() => NEW_NUMBER,
+        _ if may_be_number && words::number_length(text) == text.len() && !text.starts_with('-') => NEW_NUMBER,
         _ => NEW_ID,
     }
 }

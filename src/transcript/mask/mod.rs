@@ -18,6 +18,7 @@ mod parts;
 pub mod placeholder;
 mod rule;
 mod search;
+mod stale;
 mod suggest;
 mod time;
 mod varying;
@@ -33,9 +34,10 @@ pub use minted::Requests;
 pub use naming::Site;
 pub use rule::Mask;
 pub use search::{Minted, Sequel};
+pub use stale::Stale;
 pub use suggest::{Suggestion, suggestions};
 pub use time::Moment;
-pub use varying::{Trust, Varying, may_vary};
+pub use varying::Varying;
 
 #[cfg(test)]
 mod tests;

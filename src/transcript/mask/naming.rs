@@ -26,6 +26,7 @@ const NUMBER_WORDS: &[&str] = &[
     "codigo",
     "código",
     "clave",
+    "slug",
 ];
 const PAGING_WORDS: &[&str] =
     &["next", "prev", "previous", "page", "pagination", "continuation", "siguiente", "pagina", "página"];
@@ -69,6 +70,9 @@ const QUANTITIES: &[&str] = &[
     "nivel",
     "valor",
     "suma",
+    "affected",
+    "change",
+    "rowcount",
 ];
 const READING_VERBS: &[&str] = &[
     "get",
@@ -175,6 +179,38 @@ const NUMBERED_THINGS: &[&str] = &[
     "caso",
 ];
 
+/// What a new record points at, and which was there before it.
+const REFERENCES: &[&str] = &[
+    "owner",
+    "user",
+    "member",
+    "author",
+    "assignee",
+    "creator",
+    "project",
+    "account",
+    "org",
+    "organization",
+    "team",
+    "workspace",
+    "tenant",
+    "customer",
+    "group",
+    "category",
+    "folder",
+    "parent",
+    "usuario",
+    "dueño",
+    "propietario",
+    "autor",
+    "proyecto",
+    "cliente",
+    "equipo",
+    "grupo",
+];
+/// After one of these, a number is a count, as in "has 1 tag".
+const COUNTING_WORDS: &[&str] = &["has", "have", "with", "of", "tiene", "con", "de", "hay"];
+
 /// Where a value stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Site<'a> {
@@ -211,6 +247,7 @@ pub struct Name {
     pub is_cursor: bool,
     pub is_handle: bool,
     pub is_quantity: bool,
+    pub is_reference: bool,
 }
 
 impl<'a> Site<'a> {
@@ -241,6 +278,13 @@ impl<'a> Site<'a> {
         let parent = rest.rsplit(|c: char| !c.is_alphabetic()).next().filter(|word| is_numbered_thing(word));
         Self { key: label, parent: parent.unwrap_or_default(), subject, prose: Some(prose) }
     }
+
+    /// As in "1 row" and "deleted 1 row", and not in "row 1 deleted".
+    pub fn reads_as_count(&self) -> bool {
+        let label = self.key.to_lowercase();
+        let is_verb = label.ends_with("ed") || label.ends_with('ó') || label.ends_with("ron") || label == "found";
+        self.prose == Some(Prose::BeforeWord) && (label.is_empty() || is_verb || COUNTING_WORDS.contains(&&*label))
+    }
 }
 
 impl Name {
@@ -250,14 +294,17 @@ impl Name {
         let ends_in_cursor = words.last().is_some_and(|last| last == "cursor" || last == "continuation");
         let kinds = Self {
             nouns: Vec::new(),
-            is_id: has(ID_WORDS),
+            is_id: has(ID_WORDS) || words.iter().any(|word| word.ends_with("rowid")),
             is_number: has(NUMBER_WORDS),
             is_cursor: ends_in_cursor || (has(PAGING_WORDS) && has(&["cursor", "token", "marker"])),
             is_handle: has(HANDLE_WORDS),
             is_quantity: has(QUANTITIES),
+            is_reference: has(REFERENCES),
         };
         let others = [ID_WORDS, NUMBER_WORDS, READING_VERBS, OTHER_VERBS, FILLERS];
-        let nouns = words.into_iter().filter(|word| !others.iter().any(|list| list.contains(&word.as_str())));
+        let nouns = words
+            .into_iter()
+            .filter(|word| !others.iter().any(|list| list.contains(&word.as_str())) && !word.ends_with("rowid"));
         Self { nouns: nouns.collect(), ..kinds }
     }
 

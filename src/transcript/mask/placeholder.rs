@@ -9,22 +9,21 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::time::Time;
+use super::words;
+
 pub const UUID: &str = "uuid";
 /// Any time at all.
 pub const TIMESTAMP: &str = "timestamp";
-/// A time close to the call.
-pub const NOW: &str = "now";
-/// The same, as a count since 1970.
-pub const UNIX_NOW: &str = "unix-now";
-/// A time after the call, which a tool that writes has set.
-pub const LATER: &str = "later";
+/// A time close to the call, in ISO 8601 with a zone. Each other spelling has a kind that begins with this.
+const NOW: &str = "now";
 pub const NEW_ID: &str = "new-id";
 pub const NEW_NUMBER: &str = "new-number";
 pub const CURSOR: &str = "cursor";
 
 /// What one of the user's masks finds.
 pub const MASKED: &str = "masked";
-/// The day of the call. `<today-1>` and `<today+1>` are the days beside it.
+/// The day of the call. `<today+21>` is three weeks after it.
 pub const TODAY: &str = "today";
 pub const ANY_NUMBER: &str = "any-number";
 pub const ANY_WORD: &str = "any-word";
@@ -35,7 +34,7 @@ pub const WRITTEN: &str = "written";
 
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let numbered = r"[A-Za-z0-9_-]+:[0-9]+(?:\|[A-Za-z0-9_-]+)?";
-    let pattern = format!("<(?:{numbered}|{MASKED}|{TODAY}(?:[+-]1)?|{ANY_NUMBER}|{ANY_WORD}|{ANY_TEXT})>");
+    let pattern = format!("<(?:{numbered}|{MASKED}|{TODAY}(?:[+-][0-9]{{1,7}})?|{ANY_NUMBER}|{ANY_WORD}|{ANY_TEXT})>");
     Regex::new(&pattern).expect("a built-in pattern is valid")
 });
 
@@ -98,7 +97,35 @@ impl Placeholder<'_> {
     }
 }
 
+/// The kind for a time close to the call. A client that reads one spelling breaks on another, so each has its own.
+pub fn now_as_spelled(text: &str, time: Time) -> &'static str {
+    match time {
+        _ if words::number_length(text) == text.len() => match text.split('.').next().map_or(0, str::len) {
+            ..=10 => "now-seconds",
+            11..=13 => "now-milliseconds",
+            _ => "now-finer",
+        },
+        Time::Clock(_) => "now-clock",
+        _ if text.starts_with(char::is_alphabetic) => "now-in-words",
+        Time::Local(_) => "now-local",
+        _ => NOW,
+    }
+}
+
+pub fn is_now(kind: &str) -> bool {
+    kind.strip_prefix(NOW).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+}
+
+/// The kind for a time that a tool has set, so long after the call.
+pub fn seconds_ahead(seconds: i64) -> String {
+    format!("in-{seconds}s")
+}
+
+pub fn as_seconds_ahead(kind: &str) -> Option<i64> {
+    kind.strip_prefix("in-")?.strip_suffix('s')?.parse().ok()
+}
+
 /// Whether the meaning of a kind depends on when the expected answer was given.
 pub fn is_of_the_clock(kind: &str) -> bool {
-    matches!(kind, NOW | UNIX_NOW | LATER)
+    is_now(kind) || as_seconds_ahead(kind).is_some()
 }

@@ -9,11 +9,15 @@ use super::call::Call;
 use super::known::{Fit, Known, Origin, Thing};
 use super::minted::{Evidence, Requests, Said};
 use super::naming::Site;
-use super::time::{self, Time};
+use super::time::{self, DATE_LENGTH, Time};
 use super::varying::{self, Varying};
 use super::walk::{self, Place};
 use super::{parts, placeholder, words};
+use crate::mcp::Outcome;
 use crate::sys::text::scalar_text;
+
+/// A thing names its id among its first members.
+const MOST_SIBLINGS: usize = 100;
 
 /// A value that varies, and that a later request sends back.
 pub struct Minted<'a> {
@@ -41,12 +45,13 @@ pub struct Search<'a, 's> {
     pub masked: HashSet<String>,
     pub varying: Option<&'a Varying>,
     pub sequel: Option<Sequel<'s>>,
+    pub answer: &'a Value,
 }
 
 impl Search<'_, '_> {
     /// Structured content is a steadier place than its copy as text, and any member is steadier than prose.
-    pub fn run(mut self, answer: &Value) {
-        let mut with_prose = Vec::new();
+    pub fn run(mut self) {
+        let (answer, mut with_prose) = (self.answer, Vec::new());
         for is_structured in [true, false] {
             walk::each_scalar(answer, |place, value| {
                 let text = scalar_text(value);
@@ -87,16 +92,33 @@ impl Search<'_, '_> {
             said: self.said,
             short_in_request: &self.short_in_request,
             requests: self.sequel.as_ref().map(|sequel| (sequel.requests, sequel.number)),
+            is_refusal: self.call.effect.can_mint() && Outcome::of_response(self.answer).is_failure(),
+            has_own_id: &|| self.has_own_id(minted.place),
         };
         let kind = evidence.kind_of(text, site, is_number).or_else(|| {
             let is_carried = (varies || self.masked.contains(text)) && evidence.is_sent_back(text, site);
             let has_identity = || words::looks_random(text) || time::read_whole(text).is_some_and(Time::is_full);
-            (is_carried || (varies && has_identity())).then(|| varying::kind(text, is_number, site))
+            (is_carried || (varies && has_identity())).then(|| varying::kind(text, is_number, site).into())
         });
         let Some(kind) = kind else { return false };
+        if kind == placeholder::TODAY {
+            self.known.days.extend(text.get(..DATE_LENGTH).map(str::to_owned));
+            return true;
+        }
         let (thing, is_sent_back) = (evidence.thing(text, site), evidence.is_sent_back(text, site));
         let variable = self.sequel.as_mut().filter(|_| is_sent_back).and_then(|sequel| (sequel.capture)(minted));
-        self.known.add(kind, text, Origin { thing, is_number, variable, ..Origin::default() });
+        self.known.add(&kind, text, Origin { thing, is_number, variable, ..Origin::default() });
         true
+    }
+
+    /// Looks in the object around the value, and for a value such as `owner.id` in the object around that.
+    fn has_own_id(&self, place: &Place<'_>) -> bool {
+        let levels = if self.known.name(place.name()).nouns.is_empty() { 2 } else { 1 };
+        let holder = place.holder_in(self.answer, levels).and_then(Value::as_object);
+        let mut keys = holder.into_iter().flat_map(|members| members.keys()).take(MOST_SIBLINGS);
+        keys.any(|key| {
+            let name = self.known.name(key);
+            !name.is_reference && (name.is_id || (name.is_number && name.nouns.is_empty()))
+        })
     }
 }

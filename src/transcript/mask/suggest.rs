@@ -1,5 +1,6 @@
 //! The mask that would settle a difference in a value that looks volatile.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -8,11 +9,13 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::call::Call;
 use super::difference::Difference;
+use super::naming::Name;
 use super::rule::Mask;
 use super::time;
 use super::varying::{differing, is_one_volatile_value};
-use super::{placeholder, walk, words};
+use super::{parts, placeholder, walk, words};
 use crate::sys::text::scalar_text;
 
 static INDEX: LazyLock<Regex> =
@@ -36,45 +39,62 @@ fn for_difference(Difference { path, expected, actual, .. }: &Difference) -> Opt
         return None;
     }
     let (old, new) = (scalar_text(expected), scalar_text(actual));
-    let whole = || {
-        let any_index = |found: &regex::Captures<'_>| if found.get(1).is_some() { "[*]" } else { &found[0] }.to_owned();
-        Some(vec![Suggestion::Path(INDEX.replace_all(path, any_index).into_owned())])
-    };
+    let name = walk::last_name(path);
+    let any_index = |found: &regex::Captures<'_>| if found.get(1).is_some() { "[*]" } else { &found[0] }.to_owned();
+    let by_path = || Some(vec![Suggestion::Path(INDEX.replace_all(path, any_index).into_owned())]);
     let was_time = placeholder::whole(old).is_some_and(|old| placeholder::is_of_the_clock(old.kind));
-    if (was_time && time::read_whole(new).is_some()) || (is_one_volatile_value(old) && is_one_volatile_value(new)) {
-        return whole();
+    let is_whole =
+        (was_time && time::read_whole(new).is_some()) || (is_one_volatile_value(old) && is_one_volatile_value(new));
+    // That path would hide the text of every tool.
+    let can_go_by_path = name != "text" && !path.ends_with("structuredContent.result");
+    if is_whole && can_go_by_path {
+        return by_path();
     }
-    let tokens = differing(old, new, walk::last_name(path))?;
+    let tokens = differing(old, new, name)?;
     if tokens.is_empty() || !tokens.iter().all(|(_, token)| token.looks_volatile) {
         return None;
     }
-    let patterns: Option<Vec<_>> = tokens.iter().map(|(_, token)| pattern_for(old, &token.span)).collect();
-    patterns.map(|patterns| patterns.into_iter().map(Suggestion::Pattern).collect()).or_else(whole)
+    if can_go_by_path && (!old.contains(char::is_whitespace) || tokens[0].1.span.len() == old.len()) {
+        return by_path();
+    }
+    tokens.iter().map(|(_, token)| pattern_for(old, &token.span).map(Suggestion::Pattern)).collect()
 }
 
-/// `None` if no words stand beside the value to find it by.
-fn pattern_for(text: &str, span: &std::ops::Range<usize>) -> Option<String> {
+/// Whether the expected value was evidently stored, so that it is a fault if the server now makes it up on each call.
+pub fn was_stored(Difference { path, actual, .. }: &Difference, call: &Call<'_>) -> bool {
+    let name = Name::of(walk::last_name(path));
+    let text = actual.as_ref().map(scalar_text).unwrap_or_default();
+    let is_now = |part: &str| time::read_whole(part).is_some_and(|time| time.is_now(&call.moment));
+    (name.is_id && name.nouns.is_empty()) || name.is_reference || parts::find(text).any(|span| is_now(&text[span]))
+}
+
+/// `None` if nothing stands beside the value to find it by.
+fn pattern_for(text: &str, span: &Range<usize>) -> Option<String> {
+    let line = text[..span.start].rsplit('\n').next()?;
     // What has a digit, or is a placeholder, may be different next time.
-    let is_unsteady = |c: char| c.is_ascii_digit() || matches!(c, '\n' | '<' | '>');
-    let before = match text[..span.start].rsplit_once(is_unsteady) {
-        Some((earlier, rest)) if !text[earlier.len()..].starts_with('\n') => {
-            rest.trim_start_matches(char::is_alphanumeric)
-        }
-        Some((_, rest)) => rest,
-        None => &text[..span.start],
+    let steady = match line.rsplit_once(|c: char| c.is_ascii_digit() || c == '>') {
+        Some((_, rest)) => rest.trim_start_matches(char::is_alphanumeric),
+        None => line,
     };
-    let lead = before.rmatch_indices(' ').nth(2).map_or(before, |(at, _)| &before[at + 1..]);
+    let lead = steady.rmatch_indices(' ').nth(2).map_or(steady, |(at, _)| &steady[at + 1..]);
     let after = &text[span.end..];
-    let unit = after.trim_start_matches(' ').trim_start_matches(char::is_alphabetic);
-    let tail = if lead.contains(char::is_alphabetic) { "" } else { &after[..after.len() - unit.len()] };
+    let unit = &after[..after.len() - after.trim_start_matches(' ').trim_start_matches(char::is_alphabetic).len()];
     let value = &text[span.clone()];
     let shape = match value {
-        _ if words::number_length(value) == value.len() => "[0-9]+(?:[.][0-9]+)?".to_owned(),
+        _ if words::number_length(value) == value.len() => "[0-9]+(?:[.][0-9]+)?(?:e-[0-9]+)?".to_owned(),
         _ if time::read_whole(value).is_some() => time_shape(value),
-        _ => "[A-Za-z0-9_-]+".to_owned(),
+        _ if words::is_uuid(value) => "[0-9a-fA-F-]{36}".to_owned(),
+        _ if words::is_code(value) => "[A-Z0-9-]+".to_owned(),
+        _ => format!("[A-Za-z0-9_-]{{{}}}", value.len()),
     };
-    let has_words = [lead, tail].iter().any(|side| side.contains(char::is_alphabetic));
-    has_words.then(|| format!("{}({shape}){}", regex::escape(lead), regex::escape(tail)))
+    let start = if lead.len() == line.len() { "(?m)^" } else { "" };
+    let end = match [lead, unit].map(|side| side.contains(char::is_alphabetic)) {
+        [true, _] => String::new(),
+        [false, true] => regex::escape(unit),
+        _ if !start.is_empty() && after.lines().next().is_none_or(str::is_empty) => "$".into(),
+        _ => return None,
+    };
+    Some(format!("{start}{}({shape}){end}", regex::escape(lead)))
 }
 
 /// Any time that is spelled as this one is.

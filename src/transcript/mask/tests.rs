@@ -44,7 +44,9 @@ fn a_time_close_to_the_call_must_be_so_again() {
         (json!(THEN), json!("2027-02-01T09:22:39.5-06:00"), json!("1970-01-01T00:00:00Z")),
         (json!(THEN), json!(LATER), json!("2027-02-01T09:22:40Z")),
         (json!(THEN), json!(LATER), json!(1_801_495_360)),
-        (json!(1_798_186_030), json!(1_801_495_360), json!(0)),
+        (json!(THEN), json!(LATER), json!("2027-02-01T09:22:40")),
+        (json!(1_798_186_030), json!(1_801_495_360), json!(1_801_495_360_000_u64)),
+        (json!("Friday 2026-12-25"), json!("Monday 2027-02-01"), json!("2027-02-01")),
         (json!("made at 8:07:10 AM."), json!("made at 3:22:40 PM."), json!("made at never.")),
         (json!("today is 2026-12-25"), json!("today is 2027-02-01"), json!("today is 2027-01-15")),
         (json!({"at": THEN, "day": "Friday"}), json!({"at": LATER, "day": "Monday"}), json!({"at": LATER})),
@@ -73,6 +75,10 @@ fn a_tool_that_writes_mints_ids_and_nothing_else() {
         (json!("Committed 9fceb02, as #12"), json!("Committed 1234567, as #130")),
         (json!("Creada la tarea 5 con éxito"), json!("Creada la tarea 16 con éxito")),
         (json!({"expires": "2026-12-28T08:07:10Z"}), json!({"expires": "2027-02-04T15:22:40Z"})),
+        (json!({"due": "2027-01-15"}), json!({"due": "2027-02-22"})),
+        (json!({"due": "2027-01-15T09:00:00Z"}), json!({"due": "2027-02-22T09:00:00Z"})),
+        (json!({"id": "KQXMBA", "text": "Code: K7QX2M"}), json!({"id": "ZZTOPA", "text": "Code: B2B9AA"})),
+        (json!({"user_id": 5}), json!({"user_id": 6})),
         (json!({"id": A, "notes": {A: 1}}), json!({"id": B, "notes": {B: 1}})),
     ] {
         assert!(passes(Effect::Writes, old.clone(), new.clone()), "{old}");
@@ -83,6 +89,15 @@ fn a_tool_that_writes_mints_ids_and_nothing_else() {
         (json!({"total": 41, "price": 9.5}), json!({"total": 42, "price": 9.5})),
         (json!("Deleted 3 rows"), json!("Deleted 4 rows")),
         (json!({"id": 41}), json!({"id": null})),
+        (json!({"id": 41}), json!({"id": -1})),
+        (json!({"id": 41, "owner_id": A}), json!({"id": 57, "owner_id": B})),
+        (json!({"id": 41, "project": {"id": 3}}), json!({"id": 57, "project": {"id": 9}})),
+        (json!({"id": 41, "shelf": "A-12"}), json!({"id": 57, "shelf": "B-7"})),
+        (json!({"colour": "#333333"}), json!({"colour": "#000000"})),
+        (json!({"isError": true, "text": "Refused: E-4012"}), json!({"isError": true, "text": "Refused: E-5000"})),
+        (json!({"expires": "2026-12-28T08:07:10Z"}), json!({"expires": "2027-02-01T15:22:45Z"})),
+        (json!({"due": "2027-01-15"}), json!({"due": "2027-02-02"})),
+        (json!({"due": "2031-03-01T09:00:00Z"}), json!({"due": "2031-03-01T15:00:00Z"})),
         (json!({"id": 41}), json!({"id": "41"})),
         (json!("Made TK-22."), json!("Made undefined.")),
         (json!({"due": "2031-03-01T09:00:00Z"}), json!({"due": "1970-01-01T00:00:00Z"})),
@@ -120,14 +135,13 @@ fn a_cursor_may_be_any_cursor_but_must_be_there() {
 fn two_answers_show_what_varies() {
     let answer =
         |ms: f64, id: &str, state: &str| json!({"result": {"text": format!("{state} in {ms}ms"), "trace": id, "n": 2}});
-    let with = |trust| {
-        let mut varying = Varying::default();
-        varying.add(&answer(1.5, A, "Running"), &answer(12.0, B, "Done"), trust);
-        let hints = Hints { varying: Some(&varying), ..Hints::default() };
-        Masker::default().apply(answer(1.5, A, "Running"), &call(Effect::Reads, THEN), hints)["result"].take()
-    };
-    assert_eq!(with(Trust::Any), json!({"text": "<any-word> in <any-number>ms", "trace": "<uuid:1>", "n": 2}));
-    assert_eq!(with(Trust::Volatile), json!({"text": "Running in <any-number>ms", "trace": "<uuid:1>", "n": 2}));
+    let mut varying = Varying::default();
+    varying.add(&answer(1.5, A, "Running"), &answer(12.0, B, "Done"));
+    let hints = Hints { varying: Some(&varying), ..Hints::default() };
+    assert_eq!(
+        Masker::default().apply(answer(1.5, A, "Running"), &call(Effect::Reads, THEN), hints)["result"],
+        json!({"text": "Running in <any-number>ms", "trace": "<uuid:1>", "n": 2})
+    );
 }
 
 #[test]
@@ -200,6 +214,16 @@ fn a_suggested_mask_settles_the_difference_and_hides_no_other() {
         (json!([{"trace": A, "n": 1}]), json!([{"trace": B, "n": 1}]), json!([{"trace": B, "n": 2}])),
         (json!({"elapsed_ms": 3, "n": 1}), json!({"elapsed_ms": 14, "n": 1}), json!({"elapsed_ms": 14, "n": 2})),
         (json!({"at": THEN, "n": 1}), json!({"at": "2027-01-09T00:00:00Z", "n": 1}), json!({"at": LATER, "n": 2})),
+        (
+            json!({"text": format!("Done.\n{A}\n3 rows")}),
+            json!({"text": format!("Done.\n{B}\n3 rows")}),
+            json!({"text": format!("Done.\n{B}\n0 rows")}),
+        ),
+        (
+            json!({"text": format!("id: {A}\nowner id: {A}")}),
+            json!({"text": format!("id: {B}\nowner id: {A}")}),
+            json!({"text": format!("id: {B}\nowner id: {B}")}),
+        ),
         (json!("3 rows in 0.12s"), json!("3 rows in 1.5s"), json!("4 rows in 1.5s")),
         (json!(format!("ok (request {A})")), json!(format!("ok (request {B})")), json!(format!("no (request {B})"))),
         (

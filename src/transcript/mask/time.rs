@@ -126,8 +126,18 @@ impl Time {
         matches!(self, Self::Instant(_) | Self::Local(_))
     }
 
-    pub fn is_after(self, moment: Timestamp) -> bool {
-        matches!(self, Self::Instant(at) | Self::Local(at) if at > moment.as_duration().as_secs_f64())
+    /// For a day, to its beginning.
+    pub fn seconds_after(self, moment: Timestamp) -> Option<i64> {
+        match self {
+            Self::Instant(at) | Self::Local(at) => Some((at - moment.as_duration().as_secs_f64()).round() as i64),
+            Self::Day(date) => days_after(date, moment).map(|days| days * DAY as i64),
+            Self::Clock(_) => None,
+        }
+    }
+
+    /// Whether it is about so long after a moment.
+    pub fn is_ahead_of(self, moment: Timestamp, seconds: i64) -> bool {
+        self.seconds_after(moment).is_some_and(|ahead| ahead.abs_diff(seconds) as f64 <= NEAR_ENOUGH)
     }
 
     /// Whether two readings of a clock that ticks by the second may be of one moment.
@@ -162,10 +172,20 @@ pub fn is_coarse(time: &str) -> bool {
     fraction.bytes().take_while(u8::is_ascii_digit).count() <= 3 && !time.parse::<f64>().is_ok_and(|count| count > 1e14)
 }
 
-/// For a text that begins with a date which is today somewhere: how many days that is after today in UTC.
+/// For a text that begins with a date: how many days that is after today in UTC.
 pub fn days_from_today(text: &str, now: Timestamp) -> Option<i64> {
-    let date = text.get(..DATE_LENGTH).filter(|date| date.as_bytes()[4] == b'-')?;
-    days_after(date.parse().ok()?, now).filter(|days| days.abs() <= 1)
+    days_after(text.get(..DATE_LENGTH).filter(|date| date.as_bytes()[4] == b'-')?.parse().ok()?, now)
+}
+
+/// Whether it is a day, or a round time on one, and so is counted in days from the call and not in seconds.
+pub fn follows_the_calendar(text: &str) -> bool {
+    let minutes_and_seconds = text.get(DATE_LENGTH + "T09:".len()..).unwrap_or("00:00");
+    let is_round = ["00:00", "30:00", "59:59"].iter().any(|round| minutes_and_seconds.starts_with(round));
+    let has_fraction = minutes_and_seconds
+        .get(5..)
+        .and_then(|rest| rest.strip_prefix('.'))
+        .is_some_and(|digits| !digits.starts_with("000") && !digits.starts_with("999"));
+    text.as_bytes().get(4) == Some(&b'-') && is_round && !has_fraction
 }
 
 fn days_after(date: Date, moment: Timestamp) -> Option<i64> {

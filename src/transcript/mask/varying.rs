@@ -30,18 +30,12 @@ const DURATION_WORDS: [&str; 14] = [
 ];
 const DURATION_UNITS: [&str; 7] = ["ms", "µs", "us", "ns", "s", "seconds", "segundos"];
 
+/// Two words of one length, and of at least this one, are hardly both words of a language.
+const LONGEST_PLAIN_WORD: usize = 12;
+
 /// The parts of an answer that vary, by the JSON pointer of their string or number.
 #[derive(Debug, Default)]
 pub struct Varying(HashMap<String, Parts>);
-
-/// Which differences count.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
-    /// Nothing can have changed between the two answers.
-    Any,
-    /// The server's state may have moved on, as when a job is polled, so only what looks volatile counts.
-    Volatile,
-}
 
 #[derive(Debug)]
 enum Parts {
@@ -57,8 +51,9 @@ pub struct Token {
 }
 
 impl Varying {
-    /// Answers of different shapes are no evidence: the change of a type, or of a list's length, is never masked.
-    pub fn add(&mut self, one: &Value, other: &Value, trust: Trust) {
+    /// A plain word is no evidence, since the server's state may have moved on, as from "running" to "done". Nor is
+    /// the change of a type, or of a list's length.
+    pub fn add(&mut self, one: &Value, other: &Value) {
         walk::each_scalar(one, |place, value| {
             let Some(counterpart) = place.find_in(other).filter(|found| *found != value) else { return };
             if !(counterpart.is_string() == value.is_string() && counterpart.is_number() == value.is_number()) {
@@ -67,11 +62,12 @@ impl Varying {
             let (text, key) = (scalar_text(value), place.name());
             let parts = match differing(text, scalar_text(counterpart), key) {
                 Some(differing) => {
-                    let counted =
-                        differing.into_iter().filter(|(_, token)| trust == Trust::Any || token.looks_volatile);
+                    let counted = differing
+                        .into_iter()
+                        .filter(|(_, token)| token.looks_volatile || words::has_digit(&text[token.span.clone()]));
                     Parts::Tokens(counted.map(|(index, _)| index).collect())
                 }
-                None if trust == Trust::Any || is_one_volatile_value(text) => Parts::Whole,
+                None if is_one_volatile_value(text) => Parts::Whole,
                 None => return,
             };
             match (self.0.get_mut(&place.pointer()), parts) {
@@ -112,16 +108,6 @@ pub fn stand_in(text: &str, may_be_number: bool) -> String {
     })
 }
 
-/// Whether a masked answer still holds a value that looks volatile, so that a second answer is worth asking for.
-pub fn may_vary(masked: &Value) -> bool {
-    let mut found = false;
-    walk::each_scalar(masked, |place, value| {
-        let text = scalar_text(value);
-        found = found || is_one_volatile_value(text) || tokens(text, place.name()).iter().any(|one| one.looks_volatile);
-    });
-    found
-}
-
 /// The tokens of `one` that `other` has another in place of. `None` if the text around the tokens differs too.
 pub fn differing(one: &str, other: &str, key: &str) -> Option<Vec<(usize, Token)>> {
     let (ours, theirs) = (tokens(one, key), tokens(other, key));
@@ -137,7 +123,11 @@ pub fn differing(one: &str, other: &str, key: &str) -> Option<Vec<(usize, Token)
         let (our_text, their_text) = (&one[our.span.clone()], &other[their.span]);
         if our_text != their_text && placeholder::whole(our_text).is_none() {
             // A random word may by chance look like none, but an error in its place is no such word.
-            our.looks_volatile &= their.looks_volatile || our_text.len() == their_text.len();
+            let is_as_long = our_text.len() == their_text.len();
+            our.looks_volatile = match (our.looks_volatile, their.looks_volatile) {
+                (false, false) => is_as_long && our_text.len() >= LONGEST_PLAIN_WORD,
+                (one, other) => (one && other) || is_as_long,
+            };
             differing.push((index, our));
         }
     }
@@ -169,7 +159,11 @@ fn tokens(text: &str, key: &str) -> Vec<Token> {
 /// A duration, a time, a long serial number or a measurement with many decimals.
 fn is_volatile_number(text: &str, span: &Range<usize>, key: &str) -> bool {
     let number = &text[span.clone()];
-    let unit = text[span.end..].trim_start_matches(' ').split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let unit = text[span.end..]
+        .trim_start_matches(' ')
+        .split(|c: char| !c.is_ascii_alphabetic() && c != 'µ')
+        .next()
+        .unwrap_or_default();
     let label = if span.len() == text.len() { key } else { Site::of_word(text, span, "").key };
     let is_duration = words_of(label).iter().any(|word| DURATION_WORDS.contains(&word.as_str()));
     let decimals = number.split_once('.').map_or(0, |(_, decimals)| decimals.len());

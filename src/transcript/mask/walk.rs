@@ -13,6 +13,15 @@ enum Step<'a> {
     Member(&'a str),
 }
 
+impl Step<'_> {
+    fn follow<'v>(value: &'v Value, step: &Self) -> Option<&'v Value> {
+        match *step {
+            Step::Index(index) => value.get(index),
+            Step::Member(name) => value.get(name),
+        }
+    }
+}
+
 impl<'a> Place<'a> {
     /// The name of the nearest member above it, or an empty text.
     pub fn name(&self) -> &'a str {
@@ -48,10 +57,13 @@ impl<'a> Place<'a> {
 
     /// The part of another value that is at this place.
     pub fn find_in<'v>(&self, value: &'v Value) -> Option<&'v Value> {
-        self.0.iter().try_fold(value, |value, step| match *step {
-            Step::Index(index) => value.get(index),
-            Step::Member(name) => value.get(name),
-        })
+        self.0.iter().try_fold(value, Step::follow)
+    }
+
+    /// The object that has the nearest member above this place, or with 2 `levels` the member above that.
+    pub fn holder_in<'v>(&self, root: &'v Value, levels: usize) -> Option<&'v Value> {
+        let mut members = self.0.iter().enumerate().rev().filter(|(_, step)| matches!(step, Step::Member(_)));
+        self.0[..members.nth(levels - 1)?.0].iter().try_fold(root, Step::follow)
     }
 
     fn names(&self) -> impl Iterator<Item = &'a str> {

@@ -65,14 +65,16 @@ pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether it is so short, as `7` is, that it also turns up by chance.
+/// Whether it is so short or so round, as `7` is, that it also turns up by chance.
 pub fn is_short(text: &str) -> bool {
-    text.len() < if is_digits(text) { 6 } else { 4 }
+    if is_digits(text) { text.len() < 6 || (text.len() < 10 && text.ends_with("0000")) } else { text.len() < 4 }
 }
 
-/// Such as `RES-0007`: capitals, and a serial number.
+/// Such as `RES-0007` or `K7QX2M`: capitals with a serial number, or mixed with digits.
 pub fn is_code(text: &str) -> bool {
-    let Some((prefix, serial)) = text.split_once('-') else { return false };
+    let Some((prefix, serial)) = text.split_once('-') else {
+        return text.len() >= 6 && is_capitals(text) && changes(text, u8::is_ascii_digit) >= 2;
+    };
     let is_standard = matches!(prefix, "UTF" | "ISO" | "SHA" | "RFC" | "AES" | "CVE" | "GMT" | "UTC");
     let is_serial = has_digit(serial) && !serial.contains(|c: char| c.is_lowercase() || c.is_whitespace());
     prefix.len() <= 8 && prefix.starts_with(char::is_uppercase) && is_capitals(prefix) && !is_standard && is_serial
@@ -86,18 +88,23 @@ fn is_capitals(text: &str) -> bool {
 pub fn looks_random(word: &str) -> bool {
     let tail = word.rsplit(['_', '-']).next().unwrap_or(word);
     let is_hash = tail.len() >= 7 && tail.bytes().all(|byte| byte.is_ascii_hexdigit()) && has_digit(tail);
-    if is_uuid(word) || (is_hash && !is_digits(tail)) {
+    let is_temporary = word.starts_with("tmp") && word.len() >= 9;
+    let has_long_serial =
+        word.starts_with(char::is_alphabetic) && word.bytes().filter(u8::is_ascii_digit).count() >= 12;
+    if is_uuid(word) || (is_hash && !is_digits(tail)) || ((is_temporary || has_long_serial) && is_one_word(word)) {
         return true;
     }
     if word.len() < 12 || word.contains(char::is_whitespace) {
         return false;
     }
-    let changes = |class: fn(&u8) -> bool| {
-        let letters = word.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
-        letters.filter(|pair| class(&pair[0]) != class(&pair[1])).count()
-    };
-    let (of_digits, of_case) = (changes(u8::is_ascii_digit), changes(u8::is_ascii_uppercase));
+    let (of_digits, of_case) = (changes(word, u8::is_ascii_digit), changes(word, u8::is_ascii_uppercase));
     of_digits >= 4 || (of_digits > 0 && 3 * of_case >= word.len()) || (word.len() >= 16 && 2 * of_case >= word.len())
+}
+
+/// How often a letter or digit of a class is beside one that is not.
+fn changes(word: &str, class: fn(&u8) -> bool) -> usize {
+    let pairs = word.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
+    pairs.filter(|pair| class(&pair[0]) != class(&pair[1])).count()
 }
 
 /// Not part of a longer word, nor of a number such as `1.5` or `10:30`.
@@ -105,7 +112,8 @@ pub fn stands_alone(text: &str, span: &Range<usize>) -> bool {
     fn joins(mut beyond: impl Iterator<Item = char>) -> bool {
         match beyond.next() {
             Some('.' | ':' | ',') => beyond.next().is_some_and(|c| c.is_ascii_digit()),
-            next => next.is_some_and(char::is_alphanumeric),
+            // Chinese and Japanese put no spaces between words.
+            next => next.is_some_and(|c| c.is_alphanumeric() && c < '\u{3000}'),
         }
     }
     !joins(text[..span.start].chars().rev()) && !joins(text[span.end..].chars())

@@ -89,6 +89,19 @@ async fn a_call_that_holds_a_secret_is_not_sent_and_is_no_pass() {
 }
 
 #[tokio::test]
+async fn no_write_is_sent_with_an_id_that_was_not_carried() {
+    let (lab, desk) = (Lab::new(), Desk::open().await);
+    desk.state().id_name = "count";
+    lab.write("a.yaml", "{snapshot: false, steps: [{call: escalar}, {call: escalar, arguments: {parent_id: 1}}]}");
+    against(&lab, &desk, "conform URL --session a.yaml --allow-writes --transcript log").exits(0);
+    for check in ["conform URL --session log", "diff log URL"] {
+        desk.state().called.clear();
+        against(&lab, &desk, &format!("{check} --allow-writes")).exits(1);
+        assert_eq!(desk.state().called, ["escalar"]);
+    }
+}
+
+#[tokio::test]
 async fn a_call_that_now_hangs_is_a_finding() {
     let (lab, desk) = (Lab::new(), Desk::open().await);
     against(&lab, &desk, "call URL get_ticket --transcript old").exits(0);

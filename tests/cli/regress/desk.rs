@@ -13,6 +13,8 @@ pub struct State {
     /// Each answer of `get_ticket` has a new `trace`.
     pub traces: bool,
     pub hangs: bool,
+    /// The member in which `escalar` gives its id.
+    pub id_name: &'static str,
     pub limit: Value,
     pub prompts: Value,
     pub oldest_revision: &'static str,
@@ -35,6 +37,7 @@ impl Desk {
             owner: "7c9e6679-7425-40de-944b-e07fc1f90ae7",
             traces: false,
             hangs: false,
+            id_name: "id",
             limit: json!({"type": "integer"}),
             prompts: json!([{"name": "triage"}]),
             oldest_revision: "2024-11-05",
@@ -76,7 +79,7 @@ impl State {
         self.called.push(tool.to_owned());
         if tool == "escalar" {
             self.next_id += 1;
-            return json!({"id": self.next_id - 1});
+            return json!({self.id_name: self.next_id - 1});
         }
         let mut ticket = json!({"id": arguments["ticket_id"], "page": arguments["page"], "owner": self.owner});
         ticket["checked"] = jiff::Timestamp::now().to_string().into();
