@@ -55,6 +55,8 @@ impl Masker {
         let found = unnamed.iter().flat_map(|mask| mask.all_in(&answer));
         let masked = found.map(|value| text_of(&value).into_owned()).collect();
         let Self { known, said } = self;
+        let timings = call.effect.can_mint().then(|| Varying::timings(&answer, call.params));
+        let varying = timings.as_ref().or(varying).filter(|varying| !varying.is_empty());
         Search { call, known, said, short_in_request, masked, varying, sequel, answer: &answer }.run();
         // An opening or a list of tools gives examples such as `RES-0001`, which may later be real ids.
         if !view::is_documentation(&answer) {

@@ -168,7 +168,8 @@ impl Evidence<'_> {
         }
         let is_new = |part: Option<&str>| part.is_none_or(|part| !self.said.has(part, site.key));
         let is_set = self.call.effect.can_mint() && is_new(Some(text)) && is_new(text.get(..DATE_LENGTH));
-        let ahead = time.seconds_after(moment.answered).filter(|seconds| is_set && (1..FARTHEST_AHEAD).contains(seconds))?;
+        let ahead =
+            time.seconds_after(moment.answered).filter(|seconds| is_set && (1..FARTHEST_AHEAD).contains(seconds))?;
         Some(match text {
             _ if words::number_length(text) == text.len() => NEW_NUMBER.into(),
             _ if time::follows_the_calendar(text) => TODAY.into(),

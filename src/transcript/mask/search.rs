@@ -64,7 +64,13 @@ impl Search<'_, '_> {
                 let (site, varies) = (Site::of_member(place, self.call.subject), varying.contains(&(0..text.len())));
                 let has_placeholder =
                     self.consider(Minted { text, place, prose: None }, site, value.is_number(), varies);
-                if !has_placeholder && value.is_string() && words::has_digit(text) && !words::is_one_word(text) {
+                // The number at the end of a new URI may come back alone.
+                let is_new_uri = self.call.effect.can_mint() && text.contains("://");
+                if (!has_placeholder || is_new_uri)
+                    && value.is_string()
+                    && words::has_digit(text)
+                    && !words::is_one_word(text)
+                {
                     with_prose.push((place.clone(), text, varying));
                 }
             });

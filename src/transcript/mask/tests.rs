@@ -78,6 +78,7 @@ fn a_tool_that_writes_mints_ids_and_nothing_else() {
         (json!({"due": "2027-01-15"}), json!({"due": "2027-02-22"})),
         (json!({"due": "2027-01-15T09:00:00Z"}), json!({"due": "2027-02-22T09:00:00Z"})),
         (json!({"id": "KQXMBA", "text": "Code: K7QX2M"}), json!({"id": "ZZTOPA", "text": "Code: B2B9AA"})),
+        (json!({"took": 3, "text": "4 files in 9.5ms"}), json!({"took": 12, "text": "4 files in 70ms"})),
         (json!({"user_id": 5}), json!({"user_id": 6})),
         (json!({"id": A, "notes": {A: 1}}), json!({"id": B, "notes": {B: 1}})),
     ] {
@@ -90,6 +91,7 @@ fn a_tool_that_writes_mints_ids_and_nothing_else() {
         (json!("Deleted 3 rows"), json!("Deleted 4 rows")),
         (json!({"id": 41}), json!({"id": null})),
         (json!({"id": 41}), json!({"id": -1})),
+        (json!("4 files in 9.5ms"), json!("3 files in 9.5ms")),
         (json!({"id": 41, "owner_id": A}), json!({"id": 57, "owner_id": B})),
         (json!({"id": 41, "project": {"id": 3}}), json!({"id": 57, "project": {"id": 9}})),
         (json!({"id": 41, "shelf": "A-12"}), json!({"id": 57, "shelf": "B-7"})),

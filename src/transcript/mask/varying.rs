@@ -1,8 +1,9 @@
 //! The evidence of two answers to one request: what differs between them varies.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::minted::kind_by_look;
@@ -28,6 +29,7 @@ const DURATION_WORDS: [&str; 14] = [
     "pid",
     "tiempo",
 ];
+const TIMING_WORDS: [&str; 4] = ["took", "elapsed", "latency", "duration_ms"];
 const DURATION_UNITS: [&str; 7] = ["ms", "µs", "us", "ns", "s", "seconds", "segundos"];
 
 /// Two words of one length, and of at least this one, are hardly both words of a language.
@@ -76,6 +78,39 @@ impl Varying {
                 (_, parts) => drop(self.0.insert(place.pointer(), parts)),
             }
         });
+    }
+
+    /// For a call that cannot be made twice: the numbers that say how long it took, unless its params have them.
+    pub(super) fn timings(answer: &Value, params: &Value) -> Self {
+        let (mut timings, mut sent) = (Self::default(), HashSet::new());
+        walk::each_scalar(params, |_, value| {
+            sent.insert(scalar_text(value));
+        });
+        walk::each_scalar(answer, |place, value| {
+            let (text, key) = (scalar_text(value), place.name());
+            let mentions_one = |name: &str| TIMING_WORDS.iter().any(|word| name.contains(word));
+            if !words::has_digit(text) || !(mentions_one(key) || mentions_one(text) || text.contains("ms")) {
+                return;
+            }
+            let is_timing = |Token { span, looks_volatile }: &Token| {
+                let (number, after) = (&text[span.clone()], text[span.end..].trim_start_matches(' '));
+                let label = if span.len() == text.len() { key } else { Site::of_word(text, span, "").key };
+                let is_number = words::number_length(number) == number.len();
+                *looks_volatile
+                    && is_number
+                    && (mentions_one(label) || after.starts_with("ms"))
+                    && !sent.contains(number)
+            };
+            let found: BTreeSet<_> = tokens(text, key).iter().positions(is_timing).collect();
+            if !found.is_empty() {
+                timings.0.insert(place.pointer(), Parts::Tokens(found));
+            }
+        });
+        timings
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The spans that vary in the text at this pointer.
