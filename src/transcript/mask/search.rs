@@ -102,7 +102,8 @@ impl Search<'_, '_> {
             has_own_id: &|| self.has_own_id(minted.place),
         };
         let kind = evidence.kind_of(text, site, is_number).or_else(|| {
-            let is_carried = (varies || self.masked.contains(text)) && evidence.is_sent_back(text, site);
+            let is_single = !text.is_empty() && !text.contains(char::is_whitespace);
+            let is_carried = (varies || self.masked.contains(text)) && is_single && evidence.is_sent_back(text, site);
             let has_identity = || words::looks_random(text) || time::read_whole(text).is_some_and(Time::is_full);
             (is_carried || (varies && has_identity())).then(|| varying::kind(text, is_number, site).into())
         });

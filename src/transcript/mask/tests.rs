@@ -278,3 +278,63 @@ fn requests_that_ask_the_same_have_one_essence() {
     assert_eq!(view::essence(&full).to_string(), r#"{"n":2,"name":"a"}"#);
     assert_eq!(view::essence(&Value::Null), view::essence(&json!({"_meta": {}})));
 }
+
+/// Texts made of the pieces that masks treat specially, in any order.
+fn tricky_text() -> impl proptest::strategy::Strategy<Value = String> {
+    use proptest::prelude::*;
+
+    let pieces = [
+        A,
+        B,
+        THEN,
+        "2026-12-25",
+        "8:07:10 AM",
+        "1798186030",
+        "2027-01-15T09:00:00Z",
+        "2026-12-28T08:07:10",
+        "TK-22",
+        "1",
+        "41",
+        "9.5",
+        "ms",
+        "#",
+        "ticket",
+        "id",
+        "took",
+        "Friday",
+        "b2Zmc2V0OjE=",
+        "[REDACTED][1]",
+        "ñ",
+        "日",
+        " ",
+        " ",
+        ": ",
+        ".",
+        "-",
+        "_",
+        "/",
+        "\n",
+        "<",
+        ">",
+    ];
+    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..7).prop_map(|pieces| pieces.concat())
+}
+
+proptest::proptest! {
+    #[test]
+    fn an_answer_matches_its_own_masking(texts in proptest::collection::vec(tricky_text(), 4)) {
+        let answer = json!({"result": {"id": texts[0], "cursor": texts[1], "text": texts[2], texts[3].clone(): [texts[0]]}});
+        for effect in [Effect::Reads, Effect::Writes] {
+            let call = call(effect, THEN);
+            let mut varying = Varying::default();
+            varying.add(&answer, &json!({"result": {"id": texts[1], "text": texts[2].replace('1', "2")}}));
+            let expected = Masker::default().apply(answer.clone(), &call, Hints { varying: Some(&varying), ..Hints::default() });
+            let differences = Comparison::of_answers([].into()).answers(&expected, &answer, &call, &[]);
+            // Nothing says where a word ends that another value is glued to.
+            let is_ambiguous = expected.to_string().contains("<any-word><");
+            proptest::prop_assert!(differences.is_empty() || is_ambiguous, "{expected}: {differences:?}");
+            // Any other answer is only to be survived.
+            suggestions(&found(&expected, json!({"id": texts[2], "text": texts[0]}), &[]));
+        }
+    }
+}

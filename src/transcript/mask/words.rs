@@ -86,6 +86,9 @@ fn is_capitals(text: &str) -> bool {
 
 /// A UUID, a hash, or a long word that goes back and forth between digits, capitals and small letters.
 pub fn looks_random(word: &str) -> bool {
+    if word.contains(char::is_whitespace) {
+        return false;
+    }
     let tail = word.rsplit(['_', '-']).next().unwrap_or(word);
     let is_hash = tail.len() >= 7 && tail.bytes().all(|byte| byte.is_ascii_hexdigit()) && has_digit(tail);
     let is_temporary = word.starts_with("tmp") && word.len() >= 9;
@@ -94,7 +97,7 @@ pub fn looks_random(word: &str) -> bool {
     if is_uuid(word) || (is_hash && !is_digits(tail)) || ((is_temporary || has_long_serial) && is_one_word(word)) {
         return true;
     }
-    if word.len() < 12 || word.contains(char::is_whitespace) {
+    if word.len() < 12 {
         return false;
     }
     let (of_digits, of_case) = (changes(word, u8::is_ascii_digit), changes(word, u8::is_ascii_uppercase));
