@@ -116,11 +116,11 @@ impl Holes<'_> {
         found.or_else(|| likely().filter(|_| is_part).find(fits))
     }
 
-    fn likely_lengths(&self, hole: Hole<'_>, rest: &str) -> [Option<usize>; 4] {
+    fn likely_lengths(&self, hole: Hole<'_>, rest: &str) -> [Option<usize>; 5] {
         let first_word = words::find(&rest[..rest.floor_char_boundary(4096)]).next();
         let word = first_word.filter(|word| word.start == 0).map(|word| word.end);
         let hidden = word.filter(|_| rest.starts_with(REDACTED));
-        let Some(placeholder) = hole.placeholder else { return [hidden, None, None, None] };
+        let Some(placeholder) = hole.placeholder else { return [hidden, None, None, None, None] };
         let paired = placeholder.identity.and_then(|identity| self.pairs.value_of(identity));
         let by_shape = match placeholder.kind {
             _ if placeholder.days_after_today().is_some() => Some(DATE_LENGTH),
@@ -128,7 +128,15 @@ impl Holes<'_> {
             NEW_NUMBER | ANY_NUMBER => Some(words::number_length(rest)),
             _ => word,
         };
-        [hidden, by_shape, paired.map(str::len), placeholder.or_else.map(str::len)]
+        // A day or a time of day that varies is not always one word.
+        let as_time = matches!(placeholder.kind, ANY_WORD | ANY_TEXT).then(|| time::length_at_start(rest));
+        [
+            hidden,
+            as_time.filter(|length| *length >= time::SHORTEST),
+            by_shape,
+            paired.map(str::len),
+            placeholder.or_else.map(str::len),
+        ]
     }
 
     fn fits(&self, hole: Hole<'_>, found: &str) -> bool {

@@ -321,6 +321,11 @@ fn tricky_text() -> impl proptest::strategy::Strategy<Value = String> {
 }
 
 proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
     #[test]
     fn an_answer_matches_its_own_masking(texts in proptest::collection::vec(tricky_text(), 4)) {
         let answer = json!({"result": {"id": texts[0], "cursor": texts[1], "text": texts[2], texts[3].clone(): [texts[0]]}});

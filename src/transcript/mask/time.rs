@@ -21,6 +21,7 @@ const NEAR_IN_ANY_ZONE: f64 = 2.0;
 const ZONE_STEP: f64 = 15.0 * 60.0;
 const FARTHEST_ZONE: f64 = 14.0 * 3600.0;
 const DAY: f64 = 86_400.0;
+pub const SHORTEST: usize = "1:00:00".len();
 pub const DATE_LENGTH: usize = "2026-12-31".len();
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
@@ -57,7 +58,7 @@ pub enum Time {
 
 /// The place of each date, time of day, or both, that is written out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let may_hold_one = text.len() >= "1:00:00".len() && words::has_digit(text);
+    let may_hold_one = text.len() >= SHORTEST && words::has_digit(text);
     may_hold_one.then(|| TIME.find_iter(text)).into_iter().flatten().map(|found| found.range())
 }
 
@@ -69,7 +70,7 @@ pub fn length_at_start(text: &str) -> usize {
 
 /// The time that is this whole text.
 pub fn read_whole(text: &str) -> Option<Time> {
-    let may_be_one = (7..=40).contains(&text.len()) && length_at_start(text) == text.len();
+    let may_be_one = (SHORTEST..=40).contains(&text.len()) && length_at_start(text) == text.len();
     may_be_one.then(|| Time::read(text)).flatten()
 }
 
