@@ -12,75 +12,99 @@ use crate::mcp::List;
 use crate::schema::compare::Change;
 use crate::sys::text::text_of;
 
+/// One side's list.
+#[derive(Clone, Copy)]
+struct Reading<'a> {
+    listing: &'a Listing,
+    /// It is known to have no other entries.
+    is_whole: bool,
+}
+
 /// Notes in `coverage` what it compared, and what it could not.
 pub fn changes(old: &Contract, new: &Contract, coverage: &mut Coverage) -> Vec<ContractChange> {
     let (mut changes, empty) = (Vec::new(), Listing::default());
     for (part, list) in Part::LISTED {
-        let plural = format!("{}s", part.noun());
-        let [was, is] = readings_to_compare(old, new, list);
-        // A server that does not declare a list has nothing in it.
-        let [was, is] = [(old, was), (new, is)].map(|(contract, listing)| match listing {
-            Some(listing) if listing.readings > 0 || listing.is_masked => Some((listing, true)),
-            _ if contract.declares(list) == Some(false) => Some((&empty, true)),
-            listing => listing.map(|listing| (listing, false)),
+        let listings = listings_to_compare(old, new, list);
+        let is_declared = [old, new].iter().any(|contract| contract.declares(list) == Some(true));
+        let has_entries = listings.iter().flatten().any(|listing| !listing.entries.is_empty());
+        let [was, is] = [(old, listings[0]), (new, listings[1])].map(|(contract, listing)| match listing {
+            Some(listing) if listing.readings > 0 => Some(Reading { listing, is_whole: true }),
+            // A server that does not declare a list has nothing in it, unless it is one that never declares it.
+            _ if contract.declares(list) == Some(false) && (is_declared || !has_entries) => {
+                Some(Reading { listing: &empty, is_whole: true })
+            }
+            listing => listing.map(|listing| Reading { listing, is_whole: false }),
         });
-        let (Some((was, was_whole)), Some((is, is_whole))) = (was, is) else {
-            let is_offered = [old, new].iter().any(|contract| contract.declares(list) == Some(true));
-            if is_offered || was.is_some_and(|(listing, _)| !listing.entries.is_empty()) || part == Part::Tool {
-                let side = match (was, is) {
-                    (None, None) => "neither side has a",
-                    (None, _) => "the old side has no",
-                    _ => "the new side has no",
-                };
-                coverage.unchecked.push(format!("{plural}, since {side} `{}`", list.method));
+        let lacking = match (was, is) {
+            (Some(was), Some(is)) => {
+                changes.extend(in_list(part, list, was, is, coverage));
+                continue;
             }
-            continue;
+            (None, None) => "neither side has a",
+            (None, _) => "the old side has no",
+            (_, None) => "the new side has no",
         };
-        if was.is_masked || is.is_masked {
-            coverage.unchecked.push(format!("{plural}, which a mask hides"));
-            continue;
-        }
-        match (&was.failure, &is.failure) {
-            (_, Some(failure)) if !is_whole && !was.entries.is_empty() => {
-                let line = was.entries.values().next().and_then(|entry| entry.line);
-                changes.push(part.changed(list.method, line, Change::breaking(format!("the list is lost: {failure}"))));
-            }
-            (Some(failure), _) if !was_whole => {
-                coverage.unchecked.push(format!("{plural}, since on the old side {failure}"))
-            }
-            (_, Some(failure)) if !is_whole => {
-                coverage.unchecked.push(format!("{plural}, since on the new side {failure}"))
-            }
-            _ if !was_whole || !is_whole => {
-                coverage.unchecked.push(format!("{plural} beyond the pages that were read"))
-            }
-            _ => {}
-        }
-        // What appeared only later is looked for only if the new side looked again.
-        let is_missed = |entry: &Entry| is_whole && (!entry.is_late || (is.readings > 1 && part != Part::Resource));
-        let [before, after] = [was, is].map(|listing| by_identity(part, listing));
-        for identity in before.keys().chain(after.keys()).sorted().dedup() {
-            match (before.get(identity), after.get(identity)) {
-                (Some((name, was)), Some((_, is))) => changes.extend(in_entry(part, name, was, is)),
-                (Some((name, was)), None) if is_missed(was) => {
-                    changes.push(part.changed(name, was.line, Change::breaking("removed")));
-                }
-                (None, Some((name, _))) if was_whole => {
-                    changes.push(part.changed(name, None, Change::additive("added")))
-                }
-                _ => {}
-            }
-        }
-        let count = before.keys().chain(after.keys()).unique().count();
-        if (was_whole && is_whole) || before.keys().any(|identity| after.contains_key(identity)) {
-            coverage.compared.push((part, count));
+        if is_declared || has_entries || part == Part::Tool {
+            coverage.unchecked.push(format!("{}s, since {lacking} `{}`", part.noun(), list.method));
         }
     }
     changes
 }
 
+fn in_list(part: Part, list: List, was: Reading<'_>, is: Reading<'_>, coverage: &mut Coverage) -> Vec<ContractChange> {
+    if was.listing.is_masked || is.listing.is_masked {
+        coverage.unchecked.push(format!("{}s, which a mask hides", part.noun()));
+        return Vec::new();
+    }
+    let mut changes = Vec::new();
+    match (is.failure(), was.listing.entries.values().next()) {
+        (Some(failure), Some(first)) => {
+            changes.push(part.changed(
+                list.method,
+                first.line,
+                Change::breaking(format!("the list is lost: {failure}")),
+            ));
+        }
+        _ => coverage.unchecked.extend(gap(was, is).map(|gap| format!("{}s{gap}", part.noun()))),
+    }
+    // What appeared only later is looked for only if the new side looked again.
+    let has_looked_again = is.listing.readings > 1 && part != Part::Resource;
+    let [before, after] = [was, is].map(|reading| by_identity(part, reading.listing));
+    for identity in before.keys().chain(after.keys()).sorted().dedup() {
+        match (before.get(identity), after.get(identity)) {
+            (Some((name, old)), Some((_, new))) => changes.extend(in_entry(part, name, old, new)),
+            (Some((name, old)), None) if is.is_whole && (!old.is_late || has_looked_again) => {
+                changes.push(part.changed(name, old.line, Change::breaking("removed")));
+            }
+            (None, Some((name, _))) if was.is_whole => {
+                changes.push(part.changed(name, None, Change::additive("added")))
+            }
+            _ => {}
+        }
+    }
+    if (was.is_whole && is.is_whole) || before.keys().any(|identity| after.contains_key(identity)) {
+        coverage.compared.push((part, before.keys().chain(after.keys()).unique().count()));
+    }
+    changes
+}
+
+/// What could not be compared, in words that follow "tools".
+fn gap(was: Reading<'_>, is: Reading<'_>) -> Option<String> {
+    match (was.failure(), is.failure()) {
+        (Some(failure), _) => Some(format!(", since on the old side {failure}")),
+        (_, Some(failure)) => Some(format!(", since on the new side {failure}")),
+        _ => (!was.is_whole || !is.is_whole).then(|| " beyond the pages that were read".into()),
+    }
+}
+
+impl<'a> Reading<'a> {
+    fn failure(self) -> Option<&'a str> {
+        self.listing.failure.as_deref().filter(|_| !self.is_whole)
+    }
+}
+
 /// A list may differ between revisions, so it is read in the same one where both sides allow that.
-fn readings_to_compare<'a>(old: &'a Contract, new: &'a Contract, list: List) -> [Option<&'a Listing>; 2] {
+fn listings_to_compare<'a>(old: &'a Contract, new: &'a Contract, list: List) -> [Option<&'a Listing>; 2] {
     for (revision, was) in old.listings(list).rev().filter(|(_, listing)| listing.readings > 0) {
         if let Some((_, is)) = new.listings(list).find(|(other, is)| *other == revision && is.readings > 0) {
             return [Some(was), Some(is)];

@@ -177,6 +177,13 @@ fn a_lost_revision_or_capability_is_breaking() {
 }
 
 #[test]
+fn a_server_that_never_declared_its_tools_has_not_lost_them() {
+    let bare = opening("2025-06-18", "2025-06-18", json!({}));
+    let old = [bare.clone(), list("tools/list", json!({"tools": [{"name": "a"}]}))];
+    assert!(!diff(&old, &[bare]).has_findings());
+}
+
+#[test]
 fn a_second_opening_that_is_refused_says_nothing_of_its_revision() {
     let envelope = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}});
     let discovered = ("server/discover", envelope, json!({"result": {"capabilities": {}}}));

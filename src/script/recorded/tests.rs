@@ -61,6 +61,11 @@ fn a_small_id_is_carried_only_to_what_names_the_same_thing() {
     ] {
         assert_eq!(sent(&calls(&[issue.clone(), (tool, arguments, json!({}))])), template);
     }
+    let arguments = json!({"issue_id": 42, "project_id": 42, "duplicate_id": 42});
+    assert_eq!(
+        sent(&calls(&[("create_issue", json!({}), json!({"id": 42})), ("link", arguments, json!({}))])),
+        json!({"issue_id": "${id}", "project_id": 42, "duplicate_id": "${id}"})
+    );
     let comment = ("add_comment", json!({"issue_id": 1}), json!({"id": 1}));
     let last = ("react", json!({"comment_id": 1, "issue_id": 1, "user_id": 1}), json!({}));
     assert_eq!(

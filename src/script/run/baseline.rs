@@ -51,6 +51,15 @@ pub struct Answered<'a> {
     pub captures: &'a [Mask],
 }
 
+/// An answer, with all that it is compared by.
+struct Subject<'a> {
+    step: &'a Step,
+    sent: &'a Action,
+    answer: &'a Value,
+    call: Call<'a>,
+    masks: &'a [&'a Mask],
+}
+
 pub enum Compared {
     Same,
     /// It differs only in values that the server changes from one call to the next. The text names them.
@@ -121,43 +130,75 @@ impl<'a> BaselineCheck<'a> {
         let differences = self.differences(step, answer, &call, &masks);
         let is_same = !step.has_snapshot || differences.as_ref().is_some_and(Vec::is_empty);
         let is_to_write = !is_same && (differences.is_none() || self.setup.updating == Updating::Everything);
-        if let Some(masker) = &mut self.masker {
-            // What the snapshot has masked so far stays masked in the answers that join it.
-            for (identity, value) in self.comparison.pairs_from(mark).filter(|(_, value)| !words::is_short(value)) {
-                if let Some((kind, _)) = identity.split_once(':').filter(|(kind, _)| !is_named(kind, &masks)) {
-                    masker.add_value(kind, value);
-                }
-            }
-            // Even with no snapshot of its own, a step may bring values that later ones repeat.
-            let call = Call { effect: self.again.effect_of(sent, sender).await, ..call };
-            let masked =
-                masked_on_evidence(masker, &answered, &call, &masks, is_to_write.then_some((&mut self.again, sender)))
-                    .await;
-            if is_to_write {
-                self.to_write.insert(step.name.clone(), masked);
-                return Compared::ToWrite;
-            }
-        }
-        let Some(differences) = differences.filter(|_| !is_same) else {
-            return if is_same { Compared::Same } else { Compared::Differs(Detail::new(NO_SNAPSHOT)) };
-        };
-        // A snapshot has had its second answer, as it was written. A recording has not.
-        if scenario.is_recording()
-            && !mask::suggestions(&differences).is_empty()
-            && let Some(second) = self.again.ask(step, sent, sender).await
-            && let Some(expected) = self.expected.steps.get(&step.name)
-            && self.comparison.differs_only_in(&differences, expected, [answer, &second], &call, &masks)
+        let subject = Subject { step, sent, answer, call, masks: &masks };
+        if let Some(masked) = self.mask(&subject, mark, is_to_write, sender).await
+            && is_to_write
         {
-            let paths = differences.iter().map(|difference| &difference.path).take(3).join(", ");
-            return Compared::SameButVarying(format!("left out a value that differs from call to call, in {paths}"));
+            self.to_write.insert(step.name.clone(), masked);
+            return Compared::ToWrite;
         }
-        if scenario.is_recording() && self.again.effect_of(sent, sender).await.can_mint() {
-            self.stale.add(&differences);
+        match differences {
+            _ if is_same => Compared::Same,
+            None => Compared::Differs(Detail::new(NO_SNAPSHOT)),
+            Some(differences) => self.judge(differences, &subject, sender).await,
         }
-        let (message, remedy) = match scenario.baseline {
-            Baseline::Recording(_) => ("the answer differs from the recorded one", Some(Remedy::Mask)),
+    }
+
+    /// `None` if this run cannot write. Even with no snapshot of its own, a step may bring values that later ones repeat.
+    ///
+    /// `mark` is that of the comparison before this step.
+    async fn mask(
+        &mut self,
+        subject: &Subject<'_>,
+        mark: usize,
+        is_to_write: bool,
+        sender: &StepSender<'_>,
+    ) -> Option<Value> {
+        let (masker, &Subject { step, sent, masks, .. }) = (self.masker.as_mut()?, subject);
+        // What the snapshot has masked so far stays masked in the answers that join it.
+        for (identity, value) in self.comparison.pairs_from(mark).filter(|(_, value)| !words::is_short(value)) {
+            if let Some((kind, _)) = identity.split_once(':').filter(|(kind, _)| !is_named(kind, masks)) {
+                masker.add_value(kind, value);
+            }
+        }
+        let (mut answer, mut varying) = (subject.answer.clone(), Varying::default());
+        view::sort_members(&mut answer);
+        if is_to_write {
+            for other in self.again.rehearsed(step).into_iter().chain(self.again.ask(step, sent, sender).await) {
+                varying.add(&answer, &other);
+            }
+        }
+        let call = Call { effect: self.again.effect_of(sent, sender).await, ..subject.call };
+        Some(masker.apply(answer, &call, Hints { masks, varying: Some(&varying), sequel: None }))
+    }
+
+    async fn judge(
+        &mut self,
+        differences: Vec<Difference>,
+        subject: &Subject<'_>,
+        sender: &StepSender<'_>,
+    ) -> Compared {
+        let &Subject { step, sent, answer, ref call, masks } = subject;
+        let (message, remedy) = match &self.scenario.baseline {
             Baseline::BuiltIn(_) => ("the answer differs from that of this release's server", None),
             Baseline::File(_) => ("the answer differs from the snapshot", Some(Remedy::UpdateSnapshot)),
+            // A snapshot has had its second answer, as it was written. A recording has not.
+            Baseline::Recording(recorded) => {
+                if !mask::suggestions(&differences).is_empty()
+                    && let Some(second) = self.again.ask(step, sent, sender).await
+                    && let Some(expected) = recorded.steps.get(&step.name)
+                    && self.comparison.differs_only_in(&differences, expected, [answer, &second], call, masks)
+                {
+                    let paths = differences.iter().map(|difference| &difference.path).take(3).join(", ");
+                    return Compared::SameButVarying(format!(
+                        "left out a value that differs from call to call, in {paths}"
+                    ));
+                }
+                if self.again.effect_of(sent, sender).await.can_mint() {
+                    self.stale.add(&differences);
+                }
+                ("the answer differs from the recorded one", Some(Remedy::Mask))
+            }
         };
         Compared::Differs(Detail { remedy, differences, ..Detail::new(message) })
     }
@@ -213,24 +254,6 @@ impl<'a> BaselineCheck<'a> {
             && !is_hidden(expected)
             && redact_as_member(&difference.path, expected.clone(), redact) == *actual
     }
-}
-
-/// With an `asker`, it also looks at other answers to the same request.
-async fn masked_on_evidence(
-    masker: &mut Masker,
-    Answered { step, sent, answer, .. }: &Answered<'_>,
-    call: &Call<'_>,
-    masks: &[&Mask],
-    asker: Option<(&mut Again, &StepSender<'_>)>,
-) -> Value {
-    let (mut answer, mut varying) = (answer.clone(), Varying::default());
-    view::sort_members(&mut answer);
-    if let Some((again, sender)) = asker {
-        for other in again.rehearsed(step).into_iter().chain(again.ask(step, sent, sender).await) {
-            varying.add(&answer, &other);
-        }
-    }
-    masker.apply(answer, call, Hints { masks, varying: Some(&varying), sequel: None })
 }
 
 fn is_named(kind: &str, masks: &[&Mask]) -> bool {

@@ -223,7 +223,9 @@ impl Known {
             _ if key.nouns.is_empty() && !key.is_id && !key.is_number && site.prose != Some(Prose::Numbered) => true,
             _ if thing.is_cursor || key.is_cursor => true,
             (_, Some(prose)) => fit == Fit::No || (prose == Prose::Other && !is_rare),
-            (Fit::No, None) => !is_rare || !(key.is_id || (!key.is_quantity && !thing.is_named)),
+            // `blocked_by_id` may be the thing, and `project_id` is not.
+            (Fit::No, None) if key.is_id => !is_rare || key.is_reference,
+            (Fit::No, None) => !is_rare || key.is_quantity || thing.is_named,
             _ if is_rare => false,
             // `get_user(id)`, after the client has called the thing an issue.
             _ if key.nouns.is_empty() => thing.is_named && !tool.nouns.is_empty() && !tool_is_about_it,

@@ -8,7 +8,9 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::support::{BINARY, Lab, peer, project, run};
 
-const ROUNDS: usize = 20;
+fn rounds() -> usize {
+    std::env::var("REFERENCE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap())
+}
 
 /// Makes the folder `work` anew, as a checkout in CI is: a repository with one commit, and a change that is not in it.
 fn check_out(lab: &Lab) {
@@ -50,7 +52,7 @@ fn passes_its_recording(name: &str, server: &[&str], page: &str) {
         steps.len()
     };
     let calls = steps_passed(&project(&format!("scripts/peers/reference/{name}.yaml")), &["--transcript=../log"]);
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds() {
         assert!(steps_passed("../log", &[]) > calls);
     }
     let report = ours(&["diff", "../log", "--timeout=120"]).exits(0).json();
