@@ -57,10 +57,10 @@ impl Part {
 
     pub fn noun(self) -> &'static str {
         match self {
-            Self::Tool => "tool",
-            Self::Prompt => "prompt",
-            Self::Resource => "resource",
-            Self::Template => "template",
+            Self::Tool => List::TOOLS.noun,
+            Self::Prompt => List::PROMPTS.noun,
+            Self::Resource => List::RESOURCES.noun,
+            Self::Template => List::TEMPLATES.noun,
             Self::Capability => "capability",
             Self::Revision => "revision",
             Self::Server => "server",

@@ -8,6 +8,8 @@ use super::method;
 pub struct List {
     pub method: &'static str,
     pub capability: &'static str,
+    /// What one entry is called.
+    pub noun: &'static str,
     /// The member of a page that holds the entries.
     pub member: &'static str,
     /// The member of an entry that identifies it.
@@ -22,6 +24,7 @@ impl List {
     pub const TOOLS: Self = Self {
         method: method::TOOLS_LIST,
         capability: "tools",
+        noun: "tool",
         member: "tools",
         key: "name",
         used_by: method::TOOLS_CALL,
@@ -30,6 +33,7 @@ impl List {
     pub const PROMPTS: Self = Self {
         method: method::PROMPTS_LIST,
         capability: "prompts",
+        noun: "prompt",
         member: "prompts",
         key: "name",
         used_by: method::PROMPTS_GET,
@@ -38,13 +42,19 @@ impl List {
     pub const RESOURCES: Self = Self {
         method: method::RESOURCES_LIST,
         capability: "resources",
+        noun: "resource",
         member: "resources",
         key: "uri",
         used_by: method::RESOURCES_READ,
         changed: method::RESOURCES_CHANGED,
     };
-    pub const TEMPLATES: Self =
-        Self { method: method::TEMPLATES_LIST, member: "resourceTemplates", key: "uriTemplate", ..Self::RESOURCES };
+    pub const TEMPLATES: Self = Self {
+        method: method::TEMPLATES_LIST,
+        noun: "template",
+        member: "resourceTemplates",
+        key: "uriTemplate",
+        ..Self::RESOURCES
+    };
 
     pub const ALL: [Self; 4] = [Self::TOOLS, Self::PROMPTS, Self::RESOURCES, Self::TEMPLATES];
     /// The one that each capability promises.

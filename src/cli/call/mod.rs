@@ -188,7 +188,7 @@ async fn act(
         Action::List(kinds) => offer::show(caller.client, kinds, outlet.format).await?,
         Action::Usage(kind, name) => {
             let entry = offer::find(caller.client, kind, name).await?;
-            let entry = entry.with_context(|| format!("the server lists no {}s", offer::noun(kind)))?;
+            let entry = entry.with_context(|| format!("the server lists no {}s", kind.noun))?;
             match outlet.format {
                 Format::Json => output::json(&entry.definition),
                 _ => usage::page(kind, &entry, server),

@@ -20,7 +20,7 @@ pub async fn show(client: &Client, kinds: &[List], format: Format) -> anyhow::Re
     warn_if_undeclared(client, kinds[0]);
     for &kind in kinds {
         let entries = entries(client, kind).await?;
-        counts.push(counted(entries.len(), noun(kind)));
+        counts.push(counted(entries.len(), kind.noun));
         for entry in &entries {
             text += &match kind {
                 List::TOOLS | List::PROMPTS => {
@@ -52,7 +52,7 @@ pub async fn find(client: &Client, kind: List, name: &str) -> anyhow::Result<Opt
     if listed.is_empty() {
         return Ok(None);
     }
-    let absent = format!("the server has no {} `{name}`", noun(kind));
+    let absent = format!("the server has no {} `{name}`", kind.noun);
     if kind == List::TOOLS && method::OF_CLIENTS.contains(&name) {
         bail!("{absent}; to send that request, write --method {name}");
     }
@@ -125,14 +125,5 @@ fn declares(client: &Client, kind: List) -> bool {
 pub fn warn_if_undeclared(client: &Client, kind: List) {
     if !declares(client, kind) {
         output::warn(format!("the server does not declare the `{}` capability", kind.capability));
-    }
-}
-
-pub fn noun(kind: List) -> &'static str {
-    match kind {
-        List::TOOLS => "tool",
-        List::PROMPTS => "prompt",
-        List::RESOURCES => "resource",
-        _ => "template",
     }
 }

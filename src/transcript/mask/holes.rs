@@ -218,7 +218,7 @@ impl Holes<'_> {
 fn is_of_kind(hole: Hole<'_>, placeholder: Placeholder<'_>, found: &str, setting: &Setting<'_>) -> bool {
     let (now, written) = (setting.call.moment, setting.written);
     let has_type = |is_type: fn(&Value) -> bool| placeholder.or_else.is_some() || hole.whole.is_none_or(is_type);
-    let is_number = !found.is_empty() && words::number_length(found) == found.len();
+    let is_number = words::is_number(found);
     let is_word = !found.is_empty() && !found.contains(char::is_whitespace) && !NOTHING.contains(&found);
     let time = || time::read_whole(found);
     // What was new when the expected answer was given may have been stored since.

@@ -9,9 +9,8 @@ use super::minted::{Said, each_value};
 use super::naming::Site;
 use super::rule::Mask;
 use super::search::{Search, Sequel};
-use super::time::DATE_LENGTH;
 use super::varying::Varying;
-use super::{placeholder, view, words};
+use super::{placeholder, time, view, words};
 use crate::sys::text::text_of;
 
 /// Masks the answers of one run, in their order.
@@ -79,7 +78,7 @@ impl Masker {
         each_value(call.params, call.subject, |text, site| {
             self.said.add_at(text, site, &self.known);
             // A server may give a day back with a time added, or a time in another spelling.
-            if let Some(day) = text.get(..DATE_LENGTH).filter(|day| day.as_bytes()[4] == b'-') {
+            if let Some(day) = time::date_at_start(text) {
                 self.said.add(day, site.key);
             }
             if recurs(text) && words::has_digit(text) {

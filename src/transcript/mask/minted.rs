@@ -171,7 +171,7 @@ impl Evidence<'_> {
         let ahead =
             time.seconds_after(moment.answered).filter(|seconds| is_set && (1..FARTHEST_AHEAD).contains(seconds))?;
         Some(match text {
-            _ if words::number_length(text) == text.len() => NEW_NUMBER.into(),
+            _ if words::is_number(text) => NEW_NUMBER.into(),
             _ if time::follows_the_calendar(text) => TODAY.into(),
             _ => placeholder::seconds_ahead(ahead).into(),
         })
@@ -201,7 +201,7 @@ impl Evidence<'_> {
     /// For a new value from a tool that writes. A state or an amount is new as well, and must still be compared.
     fn is_id(&self, text: &str, site: Site<'_>) -> bool {
         let (key, tool) = (self.known.name(site.key), self.known.name(site.subject));
-        let is_fraction = !words::is_digits(text) && words::number_length(text) == text.len();
+        let is_fraction = !words::is_digits(text) && words::is_number(text);
         // A refusal may still name its own incident.
         if is_fraction || self.is_refusal {
             return words::is_uuid(text);
@@ -245,7 +245,7 @@ impl Evidence<'_> {
 pub fn kind_by_look(text: &str, may_be_number: bool) -> &'static str {
     match text {
         _ if words::is_uuid(text) => UUID,
-        _ if may_be_number && words::number_length(text) == text.len() && !text.starts_with('-') => NEW_NUMBER,
+        _ if may_be_number && words::is_number(text) && !text.starts_with('-') => NEW_NUMBER,
         _ => NEW_ID,
     }
 }

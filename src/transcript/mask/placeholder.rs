@@ -100,7 +100,7 @@ impl Placeholder<'_> {
 /// The kind for a time close to the call. A client that reads one spelling breaks on another, so each has its own.
 pub fn now_as_spelled(text: &str, time: Time) -> &'static str {
     match time {
-        _ if words::number_length(text) == text.len() => match text.split('.').next().map_or(0, str::len) {
+        _ if words::is_number(text) => match text.split('.').next().map_or(0, str::len) {
             ..=10 => "now-seconds",
             11..=13 => "now-milliseconds",
             _ => "now-finer",

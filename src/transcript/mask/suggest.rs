@@ -81,7 +81,7 @@ fn pattern_for(text: &str, span: &Range<usize>) -> Option<String> {
     let unit = &after[..after.len() - after.trim_start_matches(' ').trim_start_matches(char::is_alphabetic).len()];
     let value = &text[span.clone()];
     let shape = match value {
-        _ if words::number_length(value) == value.len() => "[0-9]+(?:[.][0-9]+)?(?:e-[0-9]+)?".to_owned(),
+        _ if words::is_number(value) => "[0-9]+(?:[.][0-9]+)?(?:e-[0-9]+)?".to_owned(),
         _ if time::read_whole(value).is_some() => time_shape(value),
         _ if words::is_uuid(value) => "[0-9a-fA-F-]{36}".to_owned(),
         _ if words::is_code(value) => "[A-Z0-9-]+".to_owned(),

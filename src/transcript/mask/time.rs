@@ -77,9 +77,8 @@ pub fn read_whole(text: &str) -> Option<Time> {
 impl Time {
     /// Reads what [`find`] finds, and a count of seconds or a finer unit up to a day in 2017 to 2049.
     pub fn read(text: &str) -> Option<Self> {
-        let seconds = |at: Timestamp| at.as_duration().as_secs_f64();
         let local = |time: DateTime| Some(Self::Local(seconds(TimeZone::UTC.to_timestamp(time).ok()?)));
-        if words::number_length(text) == text.len() {
+        if words::is_number(text) {
             let count: f64 = text.parse().ok()?;
             let in_each_unit = [1.0, 1e3, 1e6, 1e9].map(|unit| count / unit);
             return in_each_unit.into_iter().find(|seconds| (1.5e9..2.5e9).contains(seconds)).map(Self::Instant);
@@ -130,7 +129,7 @@ impl Time {
     /// For a day, to its beginning.
     pub fn seconds_after(self, moment: Timestamp) -> Option<i64> {
         match self {
-            Self::Instant(at) | Self::Local(at) => Some((at - moment.as_duration().as_secs_f64()).round() as i64),
+            Self::Instant(at) | Self::Local(at) => Some((at - seconds(moment)).round() as i64),
             Self::Day(date) => days_after(date, moment).map(|days| days * DAY as i64),
             Self::Clock(_) => None,
         }
@@ -175,7 +174,12 @@ pub fn is_coarse(time: &str) -> bool {
 
 /// For a text that begins with a date: how many days that is after today in UTC.
 pub fn days_from_today(text: &str, now: Timestamp) -> Option<i64> {
-    days_after(text.get(..DATE_LENGTH).filter(|date| date.as_bytes()[4] == b'-')?.parse().ok()?, now)
+    days_after(date_at_start(text)?.parse().ok()?, now)
+}
+
+/// The start of a text, if it is shaped like a date.
+pub fn date_at_start(text: &str) -> Option<&str> {
+    text.get(..DATE_LENGTH).filter(|date| date.as_bytes()[4] == b'-')
 }
 
 /// Whether it is a day, or a round time on one, and so is counted in days from the call and not in seconds.
@@ -209,7 +213,11 @@ pub fn is_weekday(text: &str) -> bool {
 }
 
 fn span(from: Timestamp, to: Timestamp, margin: f64) -> Range<f64> {
-    from.as_duration().as_secs_f64() - margin..to.as_duration().as_secs_f64() + margin
+    seconds(from) - margin..seconds(to) + margin
+}
+
+fn seconds(at: Timestamp) -> f64 {
+    at.as_duration().as_secs_f64()
 }
 
 #[cfg(test)]

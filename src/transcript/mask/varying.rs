@@ -95,7 +95,7 @@ impl Varying {
             let is_timing = |Token { span, looks_volatile }: &Token| {
                 let (number, after) = (&text[span.clone()], text[span.end..].trim_start_matches(' '));
                 let label = if span.len() == text.len() { key } else { Site::of_word(text, span, "").key };
-                let is_number = words::number_length(number) == number.len();
+                let is_number = words::is_number(number);
                 *looks_volatile
                     && is_number
                     && (mentions_one(label) || after.starts_with("ms"))
@@ -137,7 +137,7 @@ pub fn kind(text: &str, is_number: bool, site: Site<'_>) -> &'static str {
 /// The placeholder for a value that varies, and has no identity.
 pub fn stand_in(text: &str, may_be_number: bool) -> String {
     placeholder::written(match text {
-        _ if may_be_number && words::number_length(text) == text.len() => ANY_NUMBER,
+        _ if may_be_number && words::is_number(text) => ANY_NUMBER,
         _ if text.is_empty() || text.contains(char::is_whitespace) => ANY_TEXT,
         _ => ANY_WORD,
     })

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::transcript::marker::{self, REDACTED};
+pub use crate::transcript::redact::is_uuid;
 
 const UUID_LENGTH: usize = 36;
 
@@ -41,16 +42,9 @@ fn word_length(bytes: &[u8]) -> usize {
     length
 }
 
-pub fn starts_with_uuid(bytes: &[u8]) -> bool {
-    let fits = |(at, byte): (usize, &u8)| match at {
-        8 | 13 | 18 | 23 => *byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
-    };
-    bytes.get(..UUID_LENGTH).is_some_and(|start| start[8] == b'-' && start.iter().enumerate().all(fits))
-}
-
-pub fn is_uuid(text: &str) -> bool {
-    text.len() == UUID_LENGTH && starts_with_uuid(text.as_bytes())
+fn starts_with_uuid(bytes: &[u8]) -> bool {
+    // The first hyphen rules out nearly every word at once.
+    bytes.get(..UUID_LENGTH).is_some_and(|start| start[8] == b'-' && str::from_utf8(start).is_ok_and(is_uuid))
 }
 
 pub fn is_one_word(text: &str) -> bool {
@@ -120,6 +114,10 @@ pub fn stands_alone(text: &str, span: &Range<usize>) -> bool {
         }
     }
     !joins(text[..span.start].chars().rev()) && !joins(text[span.end..].chars())
+}
+
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && number_length(text) == text.len()
 }
 
 /// The length of the number that a text begins with, which is 0 if it begins with none.

@@ -27,6 +27,7 @@ use crate::mcp::headers::{self, SESSION_ID};
 use finding::{Finding, merged, unnumbered};
 use known::Known;
 use names::{Names, Place, Suspicion};
+pub use randomness::is_uuid;
 use scan::Scanner;
 pub use values::could_be_secret;
 
