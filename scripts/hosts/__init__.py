@@ -1,0 +1,1 @@
+"""Runs real hosts offline, and compares what they do with what mcp-lab predicts."""
