@@ -3,7 +3,7 @@
 pub use crate::capture::export::transcript as export_transcript;
 pub use crate::capture::file::Source;
 pub use crate::capture::{Log, correlate};
-pub use crate::config::{Environment, parse_servers};
+pub use crate::config::{Environment, Folders, Found, Given};
 pub use crate::diff::{Diff, Side};
 pub use crate::dissect::{Capture, Dissector, Frame};
 pub use crate::framing::{LineDecoder, SseDecoder};

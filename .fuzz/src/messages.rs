@@ -1,5 +1,8 @@
 //! The targets that read text.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use jiff::Timestamp;
 use mcp_lab::fuzzing::*;
 use serde_json::Value;
@@ -95,12 +98,31 @@ pub fn rules(input: &[u8]) {
     }
 }
 
-/// A `.env` file, and after a line `@servers` an `mcpServers` file that may use its variables.
+/// A `.env` file, and after a line `@servers` a host's configuration, in JSON or TOML, that may use its variables.
 pub fn dotenv(input: &[u8]) {
+    const FILES: [&str; 7] = [
+        "mcp.json",
+        ".claude.json",
+        ".vscode/mcp.json",
+        ".cursor/mcp.json",
+        ".gemini/settings.json",
+        ".zed/settings.json",
+        ".codex/config.toml",
+    ];
     let Ok(text) = decode(input) else { return };
     let (settings, servers) = text.split_once("\n@servers\n").unwrap_or((&text, ""));
-    if let Ok(environment) = Environment::new([("KEY".into(), "k".into())], settings) {
-        let _ = (environment.remote_reservations(), parse_servers(servers, &environment, None));
+    let Ok(environment) = Environment::new([("KEY".into(), "k".into())], settings) else { return };
+    let _ = environment.remote_reservations();
+    let project = Path::new("/no such project");
+    let folders = Folders::new(project.to_owned(), None, &environment);
+    // The same settings stand in for any `envFile`.
+    let given = Given { environment: &environment, answers: &HashMap::new(), read: &|_| Ok(settings.to_owned()) };
+    for file in FILES {
+        let Ok(found) = Found::in_text(&project.join(file), servers, &folders, &environment) else { continue };
+        for (entry, _) in found.standings() {
+            let resolved = entry.resolve(&given);
+            assert!(resolved.notes.missing.is_empty() || resolved.launch.is_err(), "a missing variable is a fault");
+        }
     }
 }
 

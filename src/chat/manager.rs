@@ -1,7 +1,6 @@
 //! Runs the servers side by side, and routes each call to the one that has the tool.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::mpsc;
@@ -20,15 +19,14 @@ pub struct Manager {
 }
 
 impl Manager {
-    /// Returns at once. `timeout` is for each request.
+    /// Returns at once.
     pub fn start(
         specs: Vec<ServerSpec>,
         recorder: &Recorder,
-        timeout: Duration,
     ) -> (Self, mpsc::Receiver<Notice>, mpsc::Receiver<Question>) {
         let (notify, notices) = mpsc::channel(MOST_WAITING_NOTICES);
         let (ask, questions) = mpsc::channel(1);
-        let start = |spec| Server::start(spec, recorder.clone(), timeout, notify.clone(), ask.clone());
+        let start = |spec| Server::start(spec, recorder.clone(), notify.clone(), ask.clone());
         (Self { servers: specs.into_iter().map(start).collect() }, notices, questions)
     }
 

@@ -12,7 +12,7 @@ use super::form::Form;
 use super::workspace::{GitError, Workspace};
 use crate::client::{self, Client, Delegate, OnProgress, Options};
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::{List, Tool, meta, method};
+use crate::mcp::{List, Tool, ToolFilter, meta, method};
 use crate::sys::text::text_of;
 use crate::transport::{Recorder, Target};
 
@@ -23,6 +23,10 @@ pub struct ServerSpec {
     /// The error says why it cannot even be tried.
     pub target: Result<Target, String>,
     pub role: Role,
+    /// The tools that it leaves out are offered to nobody.
+    pub tools: ToolFilter,
+    pub timeout: Duration,
+    pub start_timeout: Duration,
 }
 
 /// Decides which guards check the calls to a server.
@@ -71,7 +75,6 @@ pub struct Server {
     state: watch::Sender<State>,
     relay: Arc<Relay>,
     recorder: Recorder,
-    timeout: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -98,14 +101,13 @@ impl Server {
     pub fn start(
         spec: ServerSpec,
         recorder: Recorder,
-        timeout: Duration,
         notices: mpsc::Sender<Notice>,
         questions: mpsc::Sender<Question>,
     ) -> Arc<Self> {
         let is_remote = matches!(spec.target, Ok(Target::Http(_)));
         let relay = Relay { server: spec.name.clone(), is_remote, notices, questions, tools_changed: false.into() };
         let state = watch::Sender::new(State::Starting);
-        let server = Arc::new(Self { spec, state, relay: relay.into(), recorder, timeout });
+        let server = Arc::new(Self { spec, state, relay: relay.into(), recorder });
         server.open_in_background(None);
         server
     }
@@ -192,7 +194,7 @@ impl Server {
             None => self.connect().await?.into(),
         };
         self.relay.tools_changed.store(false, Ordering::Relaxed);
-        let tools = match client.list_tools().await {
+        let mut tools = match client.list_tools().await {
             Ok(tools) => tools,
             // It may offer only prompts or resources.
             Err(client::Error::Rpc(_)) if client.server().capabilities.get(List::TOOLS.capability).is_none() => {
@@ -200,6 +202,7 @@ impl Server {
             }
             Err(error) => return Err(error.into()),
         };
+        tools.retain(|tool| !self.spec.tools.leaves_out(tool.name()));
         Ok(State::Started { client, tools: tools.into() })
     }
 
@@ -211,8 +214,9 @@ impl Server {
         {
             workspace.ensure_repository(process).await?;
         }
+        let ServerSpec { timeout, start_timeout, .. } = self.spec;
         let options =
-            Options { timeout: self.timeout, listen: true, delegate: self.relay.clone(), ..Options::default() };
+            Options { timeout, start_timeout, listen: true, delegate: self.relay.clone(), ..Options::default() };
         Ok(Client::connect(target, &self.recorder, &self.spec.log_name, options).await?)
     }
 }

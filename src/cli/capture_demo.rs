@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use http::HeaderMap;
 use jiff::{ToSpan, ZonedDateTime};
 use rustls::pki_types::CertificateDer;
@@ -15,13 +15,13 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use super::connect::ConnectArgs;
 use super::correlate::{self, DEMO_LOG};
 use super::serve::{self, BuiltIn};
-use super::target::{self, BUILT_IN};
+use super::target::{self, Named, Starter};
 use super::{Context, Signals, Status, output, parse_seconds};
 use crate::capture::live::{self, Sniffer, Traffic};
 use crate::capture::{self, file};
 use crate::client::{self, Client, Delegate, Options};
 use crate::jsonrpc::parse_within_limits;
-use crate::mcp::{List, Outcome, Revision, Tool, method};
+use crate::mcp::{List, Outcome, Revision, Tool, ToolFilter, method};
 use crate::net::tls::TlsOptions;
 use crate::report::correlation as report;
 use crate::report::kit::{Lang, terminal};
@@ -43,9 +43,13 @@ pub struct Args {
     /// The server [default: MCP_RESERVATIONS_URL, or else the built-in one, over HTTPS on loopback]
     url: Option<String>,
 
-    /// Use the built-in server, whatever MCP_RESERVATIONS_URL says
-    #[arg(long, value_parser = [BUILT_IN], value_name = "builtin", hide_possible_values = true, conflicts_with = "url")]
+    /// An HTTP server that `mcp-lab servers` lists, or `builtin` for ours whatever MCP_RESERVATIONS_URL says
+    #[arg(long, value_name = "NAME", conflicts_with = "url")]
     server: Option<String>,
+
+    /// Any host's configuration file, for --server [default: those of the project, and then your own]
+    #[arg(long, value_name = "FILE", requires = "server")]
+    config: Option<PathBuf>,
 
     /// Capture the conversation into this file with dumpcap or tcpdump, and print its report
     #[arg(long, value_name = "FILE")]
@@ -82,8 +86,9 @@ Examples:
   mcp-lab capture-demo --pcap demo.pcapng --keylog keys.txt        keep the keys that decrypt it";
 
 struct Server {
-    name: &'static str,
+    name: String,
     endpoint: Endpoint,
+    tools: ToolFilter,
     /// The built-in server, which runs until it is dropped, and its data.
     _built_in: Option<(BuiltIn, tempfile::TempDir)>,
 }
@@ -102,7 +107,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     context.files().replaces("--pcap", args.pcap.as_deref())?;
     context.files().adds_to("--log", Some(&args.log))?;
     context.files().adds_to("the key log", key_log.as_deref())?;
-    let Server { name, endpoint, _built_in } = choose_server(&args, context).await?;
+    let Server { name, endpoint, tools, _built_in } = choose_server(&args, context).await?;
     let recorder = context.recorder(Some(&args.log))?;
     recorder.keep_in_memory();
     let traffic = Traffic::of(&endpoint.url).await?;
@@ -127,7 +132,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     }
     let shown = endpoint.to_string();
     // The endpoint is given away, so that its connection closes while the capture still runs.
-    let outcome = converse(Target::Http(endpoint), &recorder, name, args.timeout).await;
+    let outcome = converse(Target::Http(endpoint), &recorder, &name, &tools, args.timeout).await;
     if let Some(sniffer) = sniffer {
         sniffer.stop().await?;
     }
@@ -150,6 +155,16 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 }
 
 async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server> {
+    if let Some(name) = &args.server
+        && let target::Server::Other(named) =
+            Starter::new(&args.connect, context).by_name(name, args.config.as_deref())?
+    {
+        let Named { name, target: Target::Http(endpoint), tools, .. } = *named else {
+            bail!("`{name}` runs on stdio, so it sends no packets to capture; name an HTTP server, or `builtin`");
+        };
+        return Ok(Server { name, endpoint, tools, _built_in: None });
+    }
+    let tools = ToolFilter::default();
     let url = match &args.url {
         Some(typed) => Some(target::parse_url(typed)?),
         None if args.server.is_some() => None,
@@ -160,7 +175,7 @@ async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server>
     }
     if let Some(url) = url {
         let endpoint = args.connect.endpoint(url, HeaderMap::new(), context)?;
-        return Ok(Server { name: "reservations_remote", endpoint, _built_in: None });
+        return Ok(Server { name: "reservations_remote".into(), endpoint, tools, _built_in: None });
     }
     let folder = tempfile::tempdir().context("a temporary folder could not be made")?;
     let built_in = serve::start_built_in(folder.path(), true).await?;
@@ -170,10 +185,16 @@ async fn choose_server(args: &Args, context: &Context) -> anyhow::Result<Server>
     }
     let headers = args.connect.endpoint(built_in.url.clone(), HeaderMap::new(), context)?.headers;
     let endpoint = Endpoint::new(built_in.url.clone(), headers, tls);
-    Ok(Server { name: "reservations", endpoint, _built_in: Some((built_in, folder)) })
+    Ok(Server { name: "reservations".into(), endpoint, tools, _built_in: Some((built_in, folder)) })
 }
 
-async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Duration) -> anyhow::Result<Status> {
+async fn converse(
+    target: Target,
+    recorder: &Recorder,
+    name: &str,
+    filter: &ToolFilter,
+    timeout: Duration,
+) -> anyhow::Result<Status> {
     let options = |revision| Options {
         revision: Some(revision),
         timeout,
@@ -195,7 +216,7 @@ async fn converse(target: Target, recorder: &Recorder, name: &str, timeout: Dura
     if server.revision.has_handshake() {
         show_step(method::INITIALIZED, "accepted")?;
     }
-    let status = call_tools(&client, recorder).await;
+    let status = call_tools(&client, recorder, filter).await;
     client.close().await;
     status
 }
@@ -207,13 +228,14 @@ fn is_refusal(error: &client::Error) -> bool {
     }
 }
 
-async fn call_tools(client: &Client, recorder: &Recorder) -> anyhow::Result<Status> {
+async fn call_tools(client: &Client, recorder: &Recorder, filter: &ToolFilter) -> anyhow::Result<Status> {
     if client.server().capabilities.get(List::TOOLS.capability).is_none() {
         output::note("The server offers no tools, so the conversation ends here.");
         return Ok(Status::Fine);
     }
-    let tools = client.list_tools().await?;
+    let mut tools = client.list_tools().await?;
     show_step(method::TOOLS_LIST, &format!("{} tools", tools.len()))?;
+    tools.retain(|tool| !filter.leaves_out(tool.name()));
 
     let mut results = Vec::new();
     // The original reservation server marks none of its tools, so these two go by their names.

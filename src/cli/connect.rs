@@ -14,7 +14,7 @@ use crate::config::CREDENTIALS;
 use crate::net;
 use crate::net::tls::{self, KeyLogFile, TlsOptions};
 use crate::sys::process::ProcessSpec;
-use crate::transport::Endpoint;
+use crate::transport::{Endpoint, Target};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct ConnectArgs {
@@ -46,6 +46,23 @@ impl ConnectArgs {
         }
         redactor.learn_from_command(&process.words());
         process
+    }
+
+    /// Also keeps outputs off the files that its command names.
+    pub fn stdio_server(&self, process: ProcessSpec, context: &Context) -> anyhow::Result<Target> {
+        let folder = process.folder.clone().unwrap_or_default();
+        for word in process.words() {
+            // A file may also follow `--option=`, or be in a line for a shell.
+            let option_value = word.split_once('=').map(|(_, value)| value);
+            for name in word.split([' ', '=', '"', '\'']).chain(option_value).chain([&*word]) {
+                context.files().server_is_given(&folder.join(name))?;
+            }
+        }
+        // The server may be ours, and a broken `.env` is reported where a setting is needed.
+        if context.environment().is_ok() {
+            context.uses_data_folder()?;
+        }
+        Ok(Target::Stdio(self.child(process, context)))
     }
 
     /// Adds the flags' headers and trust. `MCP_AUTH_TOKEN` goes to `MCP_RESERVATIONS_URL` alone.

@@ -26,6 +26,7 @@ mod script_file;
 mod seconds;
 mod selection;
 mod serve;
+mod servers;
 mod signals;
 mod status;
 mod target;
@@ -67,6 +68,7 @@ enum Command {
     Fuzz(fuzz::Args),
     Call(call::Args),
     Load(load::Args),
+    Servers(servers::Args),
     Record(record::Args),
     Replay(replay::Args),
     Script(script::Args),
@@ -133,6 +135,7 @@ impl Command {
             Self::Fuzz(args) => start!(fuzz, args),
             Self::Call(args) => start!(call, args),
             Self::Load(args) => start!(load, args),
+            Self::Servers(args) => servers::run(&args, context),
             Self::Record(args) => start!(record, args),
             Self::Replay(args) => start!(replay, args),
             Self::Script(args) => start!(script, args),

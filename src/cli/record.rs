@@ -56,6 +56,10 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let server = args.target.named(args.url.as_deref(), context)?;
     let server = server.context("name the server to record: `-- COMMAND`, or a URL with --listen ADDRESS")?;
     let named = server.into_named(context)?;
+    refuse_loop(&args, &named.target)?;
+    if !named.tools.is_empty() {
+        output::warn("the lists of tools in the server's configuration are for the client to apply; all is passed on");
+    }
     let name = args.name.as_deref().unwrap_or(&named.name);
     let recorder = || {
         let recorder = context.recorder(Some(&args.out))?;
@@ -112,6 +116,17 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
             bail!("to record a URL, say where its client should connect: --listen 127.0.0.1:9000")
         }
     }
+}
+
+/// A host's entry may be this very command, which would start itself without end.
+fn refuse_loop(args: &Args, target: &Target) -> anyhow::Result<()> {
+    let Target::Stdio(process) = target else { return Ok(()) };
+    let own_words: Vec<_> = std::env::args_os().skip(1).collect();
+    ensure!(
+        args.target.server.is_none() || !process.args.ends_with(&own_words),
+        "the entry that --server leads to is this command itself; give the server's own command after `--`"
+    );
+    Ok(())
 }
 
 fn teach_secrets(args: &Args, context: &Context) -> anyhow::Result<()> {

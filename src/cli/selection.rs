@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::mcp::{Selection, Tool};
+use crate::mcp::{Selection, Tool, ToolFilter};
 use crate::net::url::looks_like_url;
 use crate::sys::process::quote;
-use crate::sys::text::{counted, excerpt};
+use crate::sys::text::{counted, excerpt, short_list};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Tools")]
@@ -21,8 +21,8 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
-    pub fn selection(&self) -> Selection {
-        Selection { patterns: self.patterns.clone(), allow_writes: self.allow_writes }
+    pub fn selection(&self, filter: &ToolFilter) -> Selection {
+        Selection { patterns: self.patterns.clone(), allow_writes: self.allow_writes, filter: filter.clone() }
     }
 
     /// The flags as they could be typed again, quoted.
@@ -45,6 +45,15 @@ pub fn writes_warning<'t>(admitted: impl IntoIterator<Item = &'t Tool>) -> Optio
         counted(writers.len(), "tool"),
         writers.iter().map(|tool| excerpt(tool.name(), 80)).join(", ")
     ))
+}
+
+/// What a report says of the tools that the server's configuration leaves out. `None` if there are none.
+pub fn left_out_note(listed: &[Tool], filter: &ToolFilter) -> Option<String> {
+    let left_out = listed.iter().map(Tool::name).filter(|name| filter.leaves_out(name)).unique();
+    let names: Vec<_> = left_out.map(|name| excerpt(name, 80)).collect();
+    let list = short_list(names.iter());
+    (!names.is_empty())
+        .then(|| format!("the server's configuration leaves out these tools, which were not called: {list}"))
 }
 
 fn parse_pattern(typed: &str) -> Result<String, &'static str> {

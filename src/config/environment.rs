@@ -58,6 +58,11 @@ impl Environment {
         Some(value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// The value in the real environment, as it is.
+    pub(super) fn real(&self, name: &str) -> Option<&str> {
+        self.real.get(&key(name)).map(String::as_str)
+    }
+
     /// Every variable, including those of `.env` that the real environment overrides.
     pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.real.iter().chain(&self.file).map(|(name, value)| (name.as_str(), value.trim()))

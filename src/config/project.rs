@@ -1,10 +1,21 @@
-//! The project that an `mcpServers` file belongs to, which is what `${workspaceFolder}` means.
+//! The project that a configuration file belongs to, which is what `${workspaceFolder}` means.
 
 use std::path::Path;
 
 /// Where in a project each host keeps its settings.
-const HOST_FOLDERS: [&str; 10] =
-    [".vscode", ".cursor", ".claude", ".codex", ".gemini", ".roo", ".zed", ".amazonq", ".continue", ".kiro/settings"];
+const HOST_FOLDERS: [&str; 11] = [
+    ".vscode",
+    ".devcontainer",
+    ".cursor",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".roo",
+    ".zed",
+    ".amazonq",
+    ".continue",
+    ".kiro/settings",
+];
 /// Where in the home folder programs keep their settings, besides the hidden folders.
 const USER_FOLDERS: [&str; 2] = ["AppData/Roaming", "Library/Application Support"];
 

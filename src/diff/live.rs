@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::resent::{Fate, Obstacle, Resent};
 use super::side::{Side, calls, is_repeat};
 use crate::client::{self, Client, Options};
-use crate::mcp::{List, Revision, Tool};
+use crate::mcp::{List, Revision, Tool, ToolFilter};
 use crate::script::{Action, Pass, PassError, RecordedStep, Respondent, Scenario, Step, holds_hidden_value};
 use crate::transcript::mask::{self, Call, Comparison, Effect, Mask, Moment, Stale};
 use crate::transport::{Recorder, Target};
@@ -25,6 +25,7 @@ pub struct Setup<'a> {
     pub options: Options,
     pub masks: &'a [&'a Mask],
     pub allows_writes: bool,
+    pub tools: &'a ToolFilter,
     /// The traffic is to be compared with later, so it must show all that it can.
     pub is_for_keeping: bool,
 }
@@ -195,6 +196,9 @@ impl Asker<'_> {
         }
         if step.action.tool().is_some_and(|tool| self.removed.contains(tool)) {
             return Err(Fate::NotSent(Obstacle::Removed));
+        }
+        if step.action.tool().is_some_and(|tool| self.setup.tools.leaves_out(tool)) {
+            return Err(Fate::NotSent(Obstacle::LeftOut));
         }
         if call.effect.can_mint() && self.stale.is_in(step.action.params()) {
             return Err(Fate::NotSent(Obstacle::StaleValue));

@@ -20,6 +20,8 @@ pub enum Fate {
 pub enum Obstacle {
     #[error("not sent, since the tool is not marked as read-only")]
     Writes,
+    #[error("not sent, since the server's configuration leaves the tool out")]
+    LeftOut,
     #[error("not sent, since a hidden value is never sent")]
     HiddenValue,
     #[error("not sent, for lack of a value from an earlier answer")]

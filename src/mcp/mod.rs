@@ -18,6 +18,6 @@ pub use list::List;
 pub use outcome::Outcome;
 pub use party::Party;
 pub use revision::Revision;
-pub use selection::{Selection, Unmatched, Withheld};
+pub use selection::{Selection, ToolFilter, Unmatched, Withheld};
 pub use tool::Tool;
 pub use tool_use::ToolUse;

@@ -13,6 +13,17 @@ pub struct Selection {
     /// Names to add to the default, in which `*` is a wildcard. One that begins with `!` takes names away.
     pub patterns: Vec<String>,
     pub allow_writes: bool,
+    /// No pattern overrides it.
+    pub filter: ToolFilter,
+}
+
+/// The lists of tools in a server's configuration. The default leaves out none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolFilter {
+    /// If there is such a list, no other tool is used.
+    pub included: Option<Vec<String>>,
+    /// These win, and `*` in them is a wildcard.
+    pub excluded: Vec<String>,
 }
 
 /// Why a tool is not called.
@@ -20,6 +31,8 @@ pub struct Selection {
 pub enum Withheld {
     #[error("it is excluded by --tools")]
     Excluded,
+    #[error("the server's configuration leaves it out")]
+    LeftOut,
     #[error("it is not marked `openWorldHint: false`, and --tools does not select it")]
     OpenWorld,
     #[error("it is not marked read-only, and --tools does not select it")]
@@ -39,9 +52,23 @@ pub struct Unmatched {
     pub nearest: Option<String>,
 }
 
+impl ToolFilter {
+    pub fn leaves_out(&self, name: &str) -> bool {
+        self.included.as_ref().is_some_and(|included| !included.iter().any(|tool| tool == name))
+            || self.excluded.iter().any(|pattern| matches(pattern, name))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.included.is_none() && self.excluded.is_empty()
+    }
+}
+
 impl Selection {
     /// Judges one tool by itself. [`Self::decide_all`] also looks at the names of the others.
     pub fn decide(&self, tool: &Tool) -> Result<(), Withheld> {
+        if self.filter.leaves_out(tool.name()) {
+            return Err(Withheld::LeftOut);
+        }
         if self.excludes(tool.name()) {
             return Err(Withheld::Excluded);
         }
@@ -89,7 +116,7 @@ impl Selection {
     }
 
     pub fn has_exclusions(&self) -> bool {
-        self.patterns.iter().any(|pattern| pattern.starts_with('!'))
+        !self.filter.is_empty() || self.patterns.iter().any(|pattern| pattern.starts_with('!'))
     }
 
     /// Exclusions count too, since a slip in one lets through the very tool that was to be spared.
@@ -156,7 +183,15 @@ mod tests {
     }
 
     fn selection(patterns: &[&str], allow_writes: bool) -> Selection {
-        Selection { patterns: patterns.iter().map(ToString::to_string).collect(), allow_writes }
+        Selection { patterns: patterns.iter().map(ToString::to_string).collect(), allow_writes, ..Selection::default() }
+    }
+
+    #[test]
+    fn no_pattern_reaches_a_tool_that_the_configuration_leaves_out() {
+        let filter = ToolFilter { included: Some(vec!["get".into(), "drop".into()]), excluded: vec!["dr*".into()] };
+        let selection = Selection { filter, ..selection(&["*", "drop"], true) };
+        let decisions = ["get", "drop", "put"].map(|name| selection.decide(&closed(name)));
+        assert_eq!(decisions, [Ok(()), Err(Withheld::LeftOut), Err(Withheld::LeftOut)]);
     }
 
     #[test]

@@ -7,5 +7,6 @@ pub mod fuzz;
 pub mod kit;
 pub mod load;
 pub mod masks;
+pub mod servers;
 pub mod tools;
 pub mod traffic;

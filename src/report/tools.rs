@@ -118,7 +118,7 @@ mod tests {
         let tools: Vec<_> = tools.into_iter().filter_map(Tool::new).collect();
         let command = |patterns: &[&str]| {
             let selection =
-                Selection { patterns: patterns.iter().map(ToString::to_string).collect(), allow_writes: false };
+                Selection { patterns: patterns.iter().map(ToString::to_string).collect(), ..Selection::default() };
             command_for_rest("fuzz", "-- server", &selection, &tools)
         };
         assert_eq!(command(&[]).unwrap(), "mcp-lab fuzz --tools='*' --allow-writes -- server");

@@ -7,12 +7,15 @@ mod any_input;
 mod call;
 mod chat;
 mod ci;
+mod config;
 mod conform;
 mod correlate;
 mod fuzz;
 mod gateway;
 mod load;
 mod manual;
+#[cfg(unix)]
+mod pty;
 mod regress;
 mod safety;
 mod serve;

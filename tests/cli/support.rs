@@ -10,9 +10,16 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-lab");
+/// The variables that would lead to the developer's own servers.
+const HOSTS_FOLDERS: [&str; 6] =
+    ["XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 
 /// An empty working folder. Its name has a space and an accent, as users' folders do.
-pub struct Lab(TempDir);
+pub struct Lab {
+    folder: PathBuf,
+    /// It holds the working folder, so that a search for configurations ends there.
+    home: TempDir,
+}
 
 /// What a finished command left.
 #[derive(Debug)]
@@ -27,11 +34,19 @@ pub struct Running(pub Child);
 
 impl Lab {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("mcp lab é").tempdir().unwrap())
+        let home = tempfile::tempdir().unwrap();
+        let folder = home.path().join("mcp lab é");
+        std::fs::create_dir(&folder).unwrap();
+        Self { folder, home }
+    }
+
+    /// The home folder that `mcp-lab` sees.
+    pub fn home(&self) -> &Path {
+        self.home.path()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -53,18 +68,23 @@ impl Lab {
     /// `mcp-lab` with these arguments.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(BINARY);
-        command.args(args);
+        command.args(args).env("HOME", self.home()).env("USERPROFILE", self.home());
+        for name in HOSTS_FOLDERS {
+            command.env_remove(name);
+        }
         command
     }
 
     /// Any program, in this folder and with none of our variables.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path());
+        command.current_dir(&self.folder);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
             let ours = ["DATABASE_URL", "HOST", "PORT", "SSLKEYLOGFILE", "CI", "CLICOLOR_FORCE"].contains(&&*text);
-            if ours || ["MCP_", "ANTHROPIC_", "RENDER", "GITHUB_"].iter().any(|prefix| text.starts_with(prefix)) {
+            if ours
+                || ["MCP_", "ANTHROPIC_", "RENDER", "GITHUB_", "INPUT_"].iter().any(|prefix| text.starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }

@@ -35,6 +35,8 @@ use terminal::Terminal;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// Call a tool, read a resource, get a prompt, or list them
 #[derive(clap::Args)]
 #[command(
@@ -108,9 +110,9 @@ pub struct Args {
     #[arg(long, value_name = "DATE")]
     revision: Option<Revision>,
 
-    /// How long to wait for each answer
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = super::parse_seconds)]
-    timeout: Duration,
+    /// How long to wait for each answer [default: 60, or the longer time in the server's configuration]
+    #[arg(long, value_name = "SECONDS", value_parser = super::parse_seconds)]
+    timeout: Option<Duration>,
 
     /// The form of the result [default: by the extension of --out, or else text]
     #[arg(long, value_enum)]
@@ -155,15 +157,15 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
     let options = Options {
         revision: args.revision,
-        timeout: args.timeout,
-        start_timeout: args.timeout.max(Options::default().start_timeout),
         listen: terminal.takes_forms(),
         delegate: terminal.clone(),
+        ..server.timeouts.options(args.timeout, DEFAULT_TIMEOUT)
     };
     let client = Client::connect(&server.target, &recorder, &server.name, options).await;
     let client = client.map_err(with_way_out).with_context(|| server.target.to_string())?;
     let server_words = args.target.shown_words(url, false, context);
-    let status = act(action, &Caller { client: &client, input: &input, terminal }, &server_words, &outlet).await;
+    let caller = Caller { client: &client, server: &server, input: &input, terminal };
+    let status = act(action, &caller, &server_words, &outlet).await;
     // A refused list is the server's answer too.
     let status = status.or_else(|error| match error.downcast_ref() {
         Some(client::Error::Rpc(refusal)) => outlet.refusal(refusal).map(|()| Status::Findings),
@@ -185,7 +187,7 @@ async fn act(
         Action::Send(method) => {
             return caller.send(method).await?.map_or(Ok(Status::Fine), |answer| outlet.answer(answer));
         }
-        Action::List(kinds) => offer::show(caller.client, kinds, outlet.format).await?,
+        Action::List(kinds) => offer::show(caller.client, &caller.server.tools, kinds, outlet.format).await?,
         Action::Usage(kind, name) => {
             let entry = offer::find(caller.client, kind, name).await?;
             let entry = entry.with_context(|| format!("the server lists no {}s", kind.noun))?;

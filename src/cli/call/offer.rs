@@ -9,17 +9,20 @@ use super::render;
 use crate::cli::output::{self, Format};
 use crate::client::{self, Client};
 use crate::jsonrpc::Code;
-use crate::mcp::{List, method};
-use crate::sys::text::{closest, counted, excerpt};
+use crate::mcp::{List, ToolFilter, method};
+use crate::sys::text::{closest, counted, excerpt, short_list};
 
 /// The entries of these lists, in the form that is printed.
-pub async fn show(client: &Client, kinds: &[List], format: Format) -> anyhow::Result<String> {
+pub async fn show(client: &Client, filter: &ToolFilter, kinds: &[List], format: Format) -> anyhow::Result<String> {
     let server = client.server();
     let mut whole = json!({"server": {"name": server.name, "version": server.version}, "revision": server.revision});
     let (mut counts, mut text) = (Vec::new(), String::new());
     warn_if_undeclared(client, kinds[0]);
     for &kind in kinds {
-        let entries = entries(client, kind).await?;
+        let mut entries = entries(client, kind).await?;
+        if kind == List::TOOLS {
+            remove_left_out(&mut entries, filter);
+        }
         counts.push(counted(entries.len(), kind.noun));
         for entry in &entries {
             text += &match kind {
@@ -40,6 +43,14 @@ pub async fn show(client: &Client, kinds: &[List], format: Format) -> anyhow::Re
         output::note(format!("The server offers more than tools; to list that, add {flags}."));
     }
     Ok(render::heading(server, &counts.join(", ")) + &text)
+}
+
+fn remove_left_out(tools: &mut Vec<Value>, filter: &ToolFilter) {
+    let left_out = tools.extract_if(.., |tool| filter.leaves_out(tool["name"].as_str().unwrap_or_default()));
+    let names: Vec<_> = left_out.map(|tool| excerpt(tool["name"].as_str().unwrap_or_default(), 80)).collect();
+    if !names.is_empty() {
+        output::note(format!("The server's configuration leaves out: {}.", short_list(names.iter())));
+    }
 }
 
 /// The tool or the prompt of this name. `None` if the server lists none at all, and may still know the name.

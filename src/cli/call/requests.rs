@@ -11,6 +11,7 @@ use super::offer;
 use super::render;
 use super::terminal::Terminal;
 use crate::cli::output;
+use crate::cli::target::Named;
 use crate::client::{self, Client};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{List, Outcome, method, uri_template};
@@ -19,6 +20,7 @@ use crate::sys::text::{closest, excerpt, text_of};
 
 pub struct Caller<'a> {
     pub client: &'a Client,
+    pub server: &'a Named,
     pub input: &'a Input,
     pub terminal: Arc<Terminal>,
 }
@@ -35,6 +37,7 @@ impl Caller<'_> {
     /// Calls a tool or gets a prompt.
     pub async fn call(&self, kind: List, name: &str) -> anyhow::Result<Answer> {
         let entry = offer::find(self.client, kind, name).await?;
+        self.server.refuse_left_out((kind == List::TOOLS).then_some(name))?;
         let schema = entry.as_ref().map_or(&Value::Null, |entry| &entry.schema);
         let see_usage = format!("--usage shows the arguments of `{name}`");
         let arguments = match self.input.to_object(schema) {
@@ -63,6 +66,7 @@ impl Caller<'_> {
     /// `None` for a notification, which has no answer.
     pub async fn send(&self, name: &str) -> anyhow::Result<Option<Answer>> {
         let params = if self.input.is_empty() { Value::Null } else { self.input.to_object(&Value::Null)? };
+        self.server.refuse_left_out(params["name"].as_str().filter(|_| name == method::TOOLS_CALL))?;
         let typo = closest(name, method::OF_CLIENTS).filter(|meant| *meant != name);
         let hint = typo.map(|meant| format!("did you mean `{meant}`?"));
         if name.starts_with("notifications/") {

@@ -54,7 +54,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let (keyboard, terminal) = Keyboard::open(Path::new(HISTORY), completions.clone(), redactor.clone())?;
     let screen = Screen::new(keyboard, terminal, redactor, args.yes);
 
-    let (manager, mut notices, questions) = Manager::start(specs, &recorder, args.timeout);
+    let (manager, mut notices, questions) = Manager::start(specs, &recorder);
     let chat = Chat { screen, manager, completions, recorder, recent, zone, has_begun: false.into() };
     chat.greet(host.as_ref(), &place);
     let status = tokio::select! {

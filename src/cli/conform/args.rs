@@ -7,7 +7,7 @@ use super::scenarios::ScenarioArgs;
 use crate::cli::clues::ExampleArgs;
 use crate::cli::parse_seconds;
 use crate::cli::selection::SelectionArgs;
-use crate::cli::target::TargetArgs;
+use crate::cli::target::{Named, TargetArgs};
 use crate::mcp::Revision;
 use crate::probe::Revisions;
 use crate::report::conformance::{FailOn, Format};
@@ -115,8 +115,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn start_timeout(&self, target: &Target) -> Duration {
-        self.start_timeout.unwrap_or(Duration::from_secs(if matches!(target, Target::Stdio(_)) { 60 } else { 90 }))
+    pub fn start_timeout(&self, server: &Named) -> Duration {
+        let usual = Duration::from_secs(if matches!(server.target, Target::Stdio(_)) { 60 } else { 90 });
+        self.start_timeout.unwrap_or(usual.max(server.timeouts.start))
     }
 
     pub fn runs_probes(&self) -> bool {

@@ -9,12 +9,11 @@ use crate::sys::text::{excerpt, short_list};
 use crate::transcript::tools::ToolsSeen;
 
 /// `target` holds the arguments that name the server. `None` if the run neither listed nor called a tool.
-pub fn of(seen: &ToolsSeen, args: &Args, target: &str) -> Option<Coverage> {
+pub fn of(seen: &ToolsSeen, args: &Args, selection: &Selection, target: &str) -> Option<Coverage> {
     let Some(listed) = seen.listed() else {
         let tools: Vec<_> = seen.uses().cloned().sorted_by(|a, b| a.name.cmp(&b.name)).collect();
         return (!tools.is_empty()).then_some(Coverage { tools, rest: None, is_unlisted: true });
     };
-    let selection = args.tools.selection();
     // Whether --only has left the calls out shows in the traffic.
     let has_tried = args.probes_tools() && (args.only.is_empty() || seen.uses().next().is_some());
     let (mut tools, mut has_spared_admitted) = (Vec::new(), false);
@@ -31,7 +30,7 @@ pub fn of(seen: &ToolsSeen, args: &Args, target: &str) -> Option<Coverage> {
     let uncalled: Vec<_> = listed.iter().filter(is_within_reach).cloned().collect();
     let flags = if selection.patterns.is_empty() { Vec::new() } else { args.tools.to_words() };
     let plain_run = || ["mcp-lab conform".to_owned()].into_iter().chain(flags).chain([target.to_owned()]).join(" ");
-    let rest = command_for_rest("conform", target, &selection, &uncalled).or(has_spared_admitted.then(plain_run));
+    let rest = command_for_rest("conform", target, selection, &uncalled).or(has_spared_admitted.then(plain_run));
     Some(Coverage { tools, rest, is_unlisted: false })
 }
 

@@ -10,12 +10,12 @@ use jiff::Timestamp;
 use super::scenarios::{Ran, Scenarios};
 use super::{Args, DEFAULT_TIMEOUT, coverage, repeat, source};
 use crate::cli::connect::ConnectArgs;
-use crate::cli::selection::writes_warning;
+use crate::cli::selection::{left_out_note, writes_warning};
 use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN_TITLE, Named, Server};
 use crate::cli::{Context, output, serve};
 use crate::client;
-use crate::mcp::{Party, Tool, meta};
+use crate::mcp::{Party, Tool, ToolFilter, meta};
 use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step, timing};
 use crate::report::kit::Place;
@@ -75,10 +75,13 @@ pub async fn check(
         report: Report::default(),
     };
     let is_built_in = matches!(server, Server::BuiltIn);
+    let mut selection = args.tools.selection(&ToolFilter::default());
     match server {
         Server::Other(server) => {
+            server.refuse_left_out(checker.scenarios.tools_named())?;
+            selection.filter = server.tools.clone();
             checker.report.target = excerpt(&context.redactor().text(&server.target.to_string()), 300);
-            checker.report.source = source::of_server(&server.target, args);
+            checker.report.source = source::of_server(&server);
             checker.check(&server, false).await?;
         }
         Server::BuiltIn => checker.check_built_in().await?,
@@ -86,9 +89,11 @@ pub async fn check(
     checker.report.tools = coverage::of(
         &checker.tools,
         args,
+        &selection,
         &args.target.shown_words(args.url.as_deref(), is_built_in, context).join(" "),
     );
-    checker.report.notes.extend(coverage::lacking_permission(&checker.tools, &args.tools.selection()));
+    checker.report.notes.extend(coverage::lacking_permission(&checker.tools, &selection));
+    checker.report.notes.extend(checker.tools.listed().and_then(|listed| left_out_note(listed, &selection.filter)));
     if interruption.token.is_cancelled() {
         checker.report.incomplete = Some("the run was interrupted".into());
     }
@@ -105,7 +110,7 @@ impl Checker<'_> {
         if self.args.only_revision().is_none_or(|revision| revision.has_streamable_http()) {
             let listening = serve::start_built_in(for_http.path(), false).await?;
             let endpoint = ConnectArgs::default().endpoint(listening.url.clone(), Default::default(), self.context)?;
-            self.check(&Named { name: "reservations".into(), target: Target::Http(endpoint) }, true).await?;
+            self.check(&Named::new("reservations", Target::Http(endpoint)), true).await?;
         }
         Ok(())
     }
@@ -120,18 +125,19 @@ impl Checker<'_> {
         let probes_ended = Timestamp::now();
 
         // The built-in scripts call the tools that they name, excluded or not.
-        let spares_tools = args.no_calls || args.tools.selection().has_exclusions();
+        let spares_tools = args.no_calls || args.tools.selection(&server.tools).has_exclusions();
         let is_whole_run = args.only.is_empty() && !spares_tools && probed.incomplete.is_none();
         let mut ran = Ran::default();
         if self.scenarios.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
             spinner.set_message("running sessions");
-            let (revision, start_timeout) = (args.only_revision(), args.start_timeout(&server.target));
+            let (revision, start_timeout) = (args.only_revision(), args.start_timeout(server));
             let setup = Setup {
                 target: &server.target,
                 server: &server.name,
                 recorder: &recorder,
                 options: client::Options { revision, timeout: args.timeout, start_timeout, ..Default::default() },
                 allows_writes: args.tools.allow_writes || is_scratch,
+                tools: &server.tools,
                 updating: self.scenarios.updating,
                 interrupted: self.interruption.token.clone(),
             };
@@ -187,10 +193,10 @@ impl Checker<'_> {
             revisions: self.args.revision.unwrap_or_default(),
             only: self.args.only.clone(),
             no_calls: self.args.no_calls,
-            selection: self.args.tools.selection(),
+            selection: self.args.tools.selection(&server.tools),
             clues: self.args.examples.clues(&server.target, self.context)?,
             timeout: self.args.timeout,
-            start_timeout: self.args.start_timeout(&server.target),
+            start_timeout: self.args.start_timeout(server),
         };
         let (announced, line) = (self.announced.clone(), spinner.downgrade());
         let before_calls = move |tools: &[Tool]| {

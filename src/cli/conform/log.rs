@@ -43,7 +43,7 @@ pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> any
     let mut seen = ToolsSeen::default();
     seen.add(&records);
     // A log may come from anyone, so no command is taken from it.
-    report.tools = coverage::of(&seen, args, "SERVER");
+    report.tools = coverage::of(&seen, args, &args.tools.selection(&Default::default()), "SERVER");
     // With --only, the rules that were asked for may well be those of the opening.
     let servers = has_answers(&records, !args.only.is_empty());
     if servers.values().any(|has_answers| *has_answers) {

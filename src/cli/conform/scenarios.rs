@@ -1,5 +1,6 @@
 //! The part of `mcp-lab conform` that runs scripts and sends recordings again.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, anyhow, ensure};
@@ -11,7 +12,7 @@ use crate::cli::script_file::{is_recording, is_yaml, read_recording, read_script
 use crate::client::Client;
 use crate::report::masks::{as_options, as_yaml};
 use crate::script::{
-    self, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
+    self, Pass, Remedy, RunError, Scenario, Setup, Snapshot, SnapshotError, StepResult, Updating, Verdict, builtin,
 };
 use crate::transcript::mask;
 use crate::transcript::select::{Run, Selection};
@@ -92,6 +93,10 @@ impl ScenarioArgs {
 impl Scenarios {
     pub fn are_named(&self) -> bool {
         !self.named.is_empty()
+    }
+
+    pub fn tools_named(&self) -> BTreeSet<String> {
+        self.named.iter().flat_map(Pass::tools_named).collect()
     }
 
     /// Whether a step asks for the tools. If none does, they are listed only for our own needs.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::Args;
-use crate::cli::{ci, target};
+use crate::cli::ci;
+use crate::cli::target::Named;
 use crate::report::kit::Place;
 use crate::sys::files;
 use crate::sys::process::ProcessSpec;
@@ -21,13 +21,13 @@ const SOURCE_EXTENSIONS: [&str; 18] = [
 ];
 
 /// The server's script, or else its entry in the configuration file, if the repository holds that.
-pub fn of_server(target: &Target, args: &Args) -> Option<Place> {
-    let scripts = match target {
+pub fn of_server(server: &Named) -> Option<Place> {
+    let scripts = match &server.target {
         Target::Stdio(process) => scripts(process),
         Target::Http(_) => Vec::new(),
     };
     let root = ci::repository().root;
-    let mut places = scripts.into_iter().map(|script| Place::new(script, None)).chain(configured(args));
+    let mut places = scripts.into_iter().map(|script| Place::new(script, None)).chain(configured(server));
     places.find(|place| place.path_from(&root).is_some())
 }
 
@@ -51,10 +51,13 @@ fn scripts(process: &ProcessSpec) -> Vec<PathBuf> {
     named.filter(|path| is_source(path) && path.is_file()).collect()
 }
 
-fn configured(args: &Args) -> Option<Place> {
-    let key = serde_json::Value::from(args.target.server.as_deref()?).to_string();
-    let path = args.target.config.as_deref().or_else(|| target::usual_config())?;
-    let has_key = |line: &str| line.split(&key).skip(1).any(|after| after.trim_start().starts_with(':'));
-    let index = files::read_text(path).ok()?.lines().position(has_key)?;
+/// The line of its key in JSON, or of its table in TOML.
+fn configured(server: &Named) -> Option<Place> {
+    let (path, key) = (server.file.as_deref()?, serde_json::Value::from(&*server.name).to_string());
+    let has_key = |line: &str| line.split(&key).skip(1).any(|after| after.trim_start().starts_with([':', ']']));
+    let table = format!("[mcp_servers.{}]", server.name);
+    // A pipe has been read already.
+    let text = path.is_file().then(|| files::read_text(path))?.ok()?;
+    let index = text.lines().position(|line| has_key(line) || line.contains(&table))?;
     Some(Place::new(path, Some(index + 1)))
 }

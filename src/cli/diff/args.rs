@@ -61,7 +61,7 @@ pub struct Args {
 }
 
 const SERVER_HELP: &str =
-    "Only this server of those in a transcript; with no NEW, a server from the configuration file";
+    "Only this server of those in a transcript; with no NEW, a server that `mcp-lab servers` lists";
 
 impl Args {
     pub fn sources(&mut self, context: &Context) -> anyhow::Result<(Source, Source)> {

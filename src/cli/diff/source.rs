@@ -10,7 +10,6 @@ use crate::cli::seconds::parse_seconds;
 use crate::cli::target::{Named, Server};
 use crate::cli::transcripts::{Redaction, TranscriptFile};
 use crate::cli::{Context, output};
-use crate::client::Options;
 use crate::diff::live::{self, Setup};
 use crate::diff::{Resent, Side};
 use crate::report::diff::Origin;
@@ -109,7 +108,8 @@ impl Source {
             target: &server.target,
             server: &server.name,
             recorder: &recorder,
-            options: Options { timeout: args.timeout.unwrap_or(LEAST_TIMEOUT.max(3 * slowest)), ..Options::default() },
+            options: server.timeouts.options(args.timeout, LEAST_TIMEOUT.max(3 * slowest)),
+            tools: &server.tools,
             masks,
             allows_writes: args.allow_writes || is_scratch,
             is_for_keeping: args.update,

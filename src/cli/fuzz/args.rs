@@ -48,9 +48,9 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = parse_seconds)]
     pub timeout: Duration,
 
-    /// How long the server may take to start or wake
-    #[arg(long, value_name = "SECONDS", default_value = "90", value_parser = parse_seconds)]
-    pub start_timeout: Duration,
+    /// How long the server may take to start or wake [default: 90, or the longer time in its configuration]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub start_timeout: Option<Duration>,
 
     #[command(flatten)]
     pub selection: SelectionArgs,

@@ -3,13 +3,15 @@
 mod args;
 mod save;
 
+use std::time::Duration;
+
 use anyhow::{Context as _, bail};
 use itertools::Itertools;
 use jiff::Timestamp;
 
 pub use self::args::Args;
 use super::connect::with_way_out;
-use super::selection::writes_warning;
+use super::selection::{left_out_note, writes_warning};
 use super::signals::Interruption;
 use super::target::{BUILT_IN_TITLE, Named};
 use super::{Context, Signals, Status, output};
@@ -24,6 +26,7 @@ pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
 /// Short enough to type.
 const RANDOM_SEEDS: u64 = 100_000;
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(90);
 
 struct Run<'a> {
     args: &'a Args,
@@ -74,22 +77,24 @@ impl Run<'_> {
             amount: args.amount(),
             revision: args.revision,
             timeout: args.timeout,
-            start_timeout: args.start_timeout,
+            start_timeout: args.start_timeout.unwrap_or(DEFAULT_START_TIMEOUT.max(server.timeouts.start)),
             interrupted: interruption.token.clone(),
             on_progress: Box::new(move |doing| shown.set_message(doing)),
         };
         let connected = Fuzzer::connect(&server.target, &server.name, &recorder, clues, options).await;
         let fuzzer = connected.map_err(with_way_out).with_context(|| self.target())?;
 
-        let selection = args.selection.selection();
+        let selection = args.selection.selection(&server.tools);
         let rest = command_for_rest("fuzz", &self.command(args.examples.to_words()), &selection, fuzzer.listed());
         check_selection(&selection, fuzzer.listed(), rest.as_deref())?;
         if let Some(warning) = writes_warning(selection.admitted(fuzzer.listed())).filter(|_| !self.is_scratch) {
             spinner.suspend(|| output::warn(warning));
         }
         interruption.has_clean_up.set(true);
-        let outcome = fuzzer.run(&selection).await;
+        let left_out = left_out_note(fuzzer.listed(), &server.tools);
+        let mut outcome = fuzzer.run(&selection).await;
         spinner.finish_and_clear();
+        outcome.notes.extend(left_out);
         Ok(self.report(outcome, rest))
     }
 
@@ -153,6 +158,9 @@ fn check_selection(selection: &Selection, listed: &[Tool], rest: Option<&str>) -
              and `openWorldHint: false`. To call them all, on data that you can lose:\n  {command}",
             counted(listed.len(), "tool")
         ),
+        None if listed.iter().all(|tool| selection.filter.leaves_out(tool.name())) => {
+            bail!("the server's configuration leaves out every tool, so there is nothing to fuzz")
+        }
         None => bail!("--tools excludes every tool of the server"),
     }
 }

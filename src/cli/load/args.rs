@@ -10,6 +10,8 @@ use crate::mcp::Revision;
 
 const MOST_CLIENTS: usize = 10_000;
 
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Send one call or a script from many clients, and measure the server
 #[derive(clap::Args)]
 #[command(
@@ -47,9 +49,9 @@ pub struct Args {
     #[arg(long, short, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     pub duration: Duration,
 
-    /// How long one call may take
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
-    pub timeout: Duration,
+    /// How long one call may take [default: 10, or the longer time in the server's configuration]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
 
     /// Allow calls of tools that are not marked read-only
     #[arg(long)]

@@ -23,6 +23,7 @@ use crate::report::kit::{html, markdown, terminal};
 use crate::report::load::{Report, document, headline, json};
 use crate::sys::open_files;
 use crate::transport::Target;
+use args::DEFAULT_TIMEOUT;
 use display::Display;
 use work::Asked;
 
@@ -39,6 +40,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let (url, asked) = Asked::read(&args, context)?;
     // Thousands of bookings do not belong in the user's own data.
     let (named, scratch) = args.target.resolve(url, context)?.into_scratch(context)?;
+
+    named.refuse_left_out(asked.tools_named())?;
 
     let display = Arc::new(Display::new());
     let (stop, abandon) = (CancellationToken::new(), CancellationToken::new());
@@ -76,7 +79,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 async fn measure(
     args: &Args,
     asked: Asked<'_>,
-    Named { name, mut target }: Named,
+    Named { name, mut target, tools: filter, timeouts, .. }: Named,
     display: &Arc<Display>,
     controls: &Controls<'_>,
     context: &Context,
@@ -86,17 +89,16 @@ async fn measure(
     }
     let options = Options {
         revision: args.revision,
-        timeout: args.timeout,
-        start_timeout: args.timeout.max(Options::default().start_timeout),
         listen: false,
         delegate: display.clone(),
+        ..timeouts.options(args.timeout, DEFAULT_TIMEOUT)
     };
     let server = Server { target, name, recorder: context.recorder(None)?, options, scenario: asked.scenario() };
     let Some(first) = controls.stop.run_until_cancelled(server.open_first()).await else { return Ok(None) };
     let first = first.map_err(with_way_out).with_context(|| server.target.to_string())?;
     let planning = async {
         let tools = asked.list_tools(&first.client).await?;
-        let work = asked.into_work(&tools, args.allow_writes)?;
+        let work = asked.into_work(&tools, args.allow_writes, filter)?;
         anyhow::Ok((plan(args, &work, &server.target)?, work, tools))
     };
     let (plan, work, tools) = match controls.stop.run_until_cancelled(planning).await.transpose() {

@@ -1,6 +1,6 @@
 //! What the user asks to have sent, checked against the server's tools.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::cli::call::parse_arguments;
 use crate::cli::script_file::{is_recording, read_script};
 use crate::client::{self, Client};
 use crate::load::Work;
-use crate::mcp::{Selection, Tool};
+use crate::mcp::{Selection, Tool, ToolFilter};
 use crate::script::{Pass, Scenario};
 use crate::sys::text::{closest, excerpt, short_list};
 
@@ -49,6 +49,14 @@ impl<'a> Asked<'a> {
         if let Self::Script(scenario) = self { Some(scenario.clone()) } else { None }
     }
 
+    pub fn tools_named(&self) -> BTreeSet<String> {
+        match self {
+            Self::Call { tool, .. } => [tool.to_string()].into(),
+            Self::Script(scenario) => Pass::tools_named(scenario),
+            Self::Nothing => BTreeSet::new(),
+        }
+    }
+
     pub async fn list_tools(&self, client: &Client) -> anyhow::Result<Vec<Tool>> {
         match client.list_tools().await {
             // A script may read only resources, from a server that has no tools.
@@ -57,11 +65,13 @@ impl<'a> Asked<'a> {
         }
     }
 
-    pub fn into_work(self, tools: &[Tool], allow_writes: bool) -> anyhow::Result<Work> {
+    pub fn into_work(self, tools: &[Tool], allow_writes: bool, filter: ToolFilter) -> anyhow::Result<Work> {
         // Whatever is called has been named by the user, so every tool counts as selected.
-        let selection = Selection { patterns: vec!["*".into()], allow_writes };
+        let selection = Selection { patterns: vec!["*".into()], allow_writes, filter };
         match self {
-            Self::Nothing => bail!("name a tool, or give --session FILE; the server's tools are: {}", names(tools)),
+            Self::Nothing => {
+                bail!("name a tool, or give --session FILE; the server's tools are: {}", names(tools, &selection))
+            }
             Self::Call { tool, words } => one_call(tool, words, tools, &selection),
             Self::Script(scenario) => script(scenario, tools, &selection),
         }
@@ -85,7 +95,7 @@ fn one_call(name: &str, words: &[String], tools: &[Tool], selection: &Selection)
     let Some((tool, decision)) = selection.decide_all(tools).into_iter().find(|(tool, _)| tool.name() == name) else {
         match closest(name, tools.iter().map(Tool::name)) {
             Some(meant) => bail!("the server has no tool `{shown}`; did you mean `{}`?", excerpt(meant, 100)),
-            None => bail!("the server has no tool `{shown}`; its tools are: {}", names(tools)),
+            None => bail!("the server has no tool `{shown}`; its tools are: {}", names(tools, selection)),
         }
     };
     if let Err(withheld) = decision {
@@ -95,11 +105,12 @@ fn one_call(name: &str, words: &[String], tools: &[Tool], selection: &Selection)
 }
 
 fn script(scenario: Arc<Scenario>, tools: &[Tool], selection: &Selection) -> anyhow::Result<Work> {
+    let mut admitted: HashSet<_> = selection.admitted(tools).into_iter().map(|tool| tool.name().to_owned()).collect();
     // A script may call a tool that is not listed, to see it refused.
     if selection.allow_writes {
-        return Ok(Work::Script { scenario, admitted: None });
+        admitted.extend(Pass::tools_named(&scenario));
+        return Ok(Work::Script { scenario, admitted: (!selection.filter.is_empty()).then_some(admitted) });
     }
-    let admitted: HashSet<_> = selection.admitted(tools).into_iter().map(|tool| tool.name().to_owned()).collect();
     let withheld = Pass::tools_named(&scenario).into_iter().filter(|name| !admitted.contains(name)).join(", ");
     ensure!(
         withheld.is_empty(),
@@ -111,6 +122,7 @@ fn script(scenario: Arc<Scenario>, tools: &[Tool], selection: &Selection) -> any
     Ok(Work::Script { scenario, admitted: Some(admitted) })
 }
 
-fn names(tools: &[Tool]) -> String {
-    short_list(tools.iter().map(|tool| excerpt(tool.name(), 80)))
+fn names(tools: &[Tool], selection: &Selection) -> String {
+    let offered: Vec<_> = tools.iter().filter(|tool| !selection.filter.leaves_out(tool.name())).collect();
+    short_list(offered.iter().map(|tool| excerpt(tool.name(), 80)))
 }

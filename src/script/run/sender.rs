@@ -12,6 +12,7 @@ use super::result::{Detail, Remedy, RunError, Stop};
 use super::send::{Reply, fill_action, fill_answers, holds_hidden_value, options_for, send, standing_answers};
 use super::{grace, waiting};
 use crate::client::{self, Client};
+use crate::mcp::ToolFilter;
 use crate::script::model::{Action, Fails, Step};
 use crate::script::questions::{Heard, ScriptedAnswers};
 use crate::script::scenario::Scenario;
@@ -31,6 +32,7 @@ pub struct Setup<'a> {
     /// A `connect` step's own revision wins over the one in here.
     pub options: client::Options,
     pub allows_writes: bool,
+    pub tools: &'a ToolFilter,
     pub updating: Updating,
     /// Ends the steps. The clean-up still runs.
     pub interrupted: CancellationToken,
@@ -91,6 +93,10 @@ impl<'a> StepSender<'a> {
         if holds_hidden_value(step) {
             self.is_fresh = false;
             return Err(Stop::HiddenValue);
+        }
+        if let Some(tool) = tools_called(&action).into_iter().find(|tool| self.setup.tools.leaves_out(tool)) {
+            let message = format!("the server's configuration leaves out {}, which was not called", excerpt(&tool, 80));
+            return Err(Stop::Failed(Detail::new(message)));
         }
         if let Some(tools) = self.forbidden(tools_called(&action)) {
             let message = format!("{tools} is not marked as read-only, and was not called");

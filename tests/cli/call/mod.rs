@@ -95,7 +95,7 @@ fn a_server_is_taken_from_the_configuration_by_name() {
     let lab = Lab::new();
     lab.write(".mcp.json", json!({"mcpServers": {"mine": {"command": BINARY, "args": ["serve"]}}}).to_string());
     lab.run(&["call", "--server", "mine"]).exits(0).prints("list_rooms");
-    lab.run(&["call", "--server", "other"]).exits(2).says("it has: mine");
+    lab.run(&["call", "--server", "other"]).exits(2).says("the servers are: mine");
 }
 
 #[test]

@@ -44,6 +44,8 @@ fn a_readme_is_written_added_and_committed() {
     let mut command = chat(&lab, &api, &["--yes"]);
     // A Git hook that ran the chat would pass this on.
     command.env("PATH", std::env::join_paths(path).unwrap()).env("GIT_DIR", lab.path(".git"));
+    // npx and uvx keep their settings and caches there. This chat reads no host's configuration.
+    command.env("HOME", std::env::home_dir().unwrap());
     let ran = run(command, "write a README, add it, commit it\nnow get out\n").exits(0).prints("Committed.");
     assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
 

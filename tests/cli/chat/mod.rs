@@ -7,7 +7,7 @@ mod servers;
 mod stand_in;
 #[cfg(unix)]
 mod terminal;
-mod tool_server;
+pub mod tool_server;
 
 use std::process::Command;
 

@@ -1,12 +1,7 @@
 //! The chat on a pseudo-terminal, as a person uses it.
 
-use std::fs::File;
-use std::io::{Read, Write};
-use std::process::Command;
 use std::sync::mpsc;
-use std::time::Duration;
 
-use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{LocalFlags, tcgetattr};
 use nix::unistd::Pid;
@@ -15,52 +10,12 @@ use serde_json::json;
 use super::stand_in::{KEY, StandIn, Step, say, tool_use, use_tool};
 use super::tool_server::{ToolServer, reading, writing};
 use super::{chat_with, outline, results};
-use crate::support::{Lab, Running};
+use crate::pty::{PATIENCE, Terminal};
+use crate::support::Lab;
 
-/// Only keeps a hang from stopping the suite.
-const PATIENCE: Duration = Duration::from_secs(120);
 const APPROVAL: &str = "[a]lways: ";
 
-struct Terminal {
-    chat: Running,
-    keys: File,
-    output: mpsc::Receiver<Vec<u8>>,
-    unread: Vec<u8>,
-}
-
 impl Terminal {
-    fn open(mut command: Command) -> Self {
-        let pty = openpty(&Winsize { ws_row: 40, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-        let end = || pty.slave.try_clone().unwrap();
-        command.env("TERM", "xterm").env_remove("NO_COLOR").stdin(end()).stdout(end()).stderr(end());
-        let chat = Running(command.spawn().unwrap());
-        let mut screen = File::from(pty.master.try_clone().unwrap());
-        let (show, output) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(length @ 1..) = screen.read(&mut buffer)
-                && show.send(buffer[..length].to_vec()).is_ok()
-            {}
-        });
-        Self { chat, keys: pty.master.into(), output, unread: Vec::new() }
-    }
-
-    /// Waits for these words, and then presses these keys.
-    #[track_caller]
-    fn on(&mut self, words: &str, keys: &str) -> &mut Self {
-        loop {
-            if let Some(at) = memchr::memmem::find(&self.unread, words.as_bytes()) {
-                self.unread.drain(..at + words.len());
-                self.keys.write_all(keys.as_bytes()).unwrap();
-                return self;
-            }
-            let Ok(more) = self.output.recv_timeout(PATIENCE) else {
-                panic!("no `{words}` in {:?}", String::from_utf8_lossy(&self.unread));
-            };
-            self.unread.extend(more);
-        }
-    }
-
     /// Types at the next fresh prompt, which the editor opens by turning bracketed paste on.
     #[track_caller]
     fn enter(&mut self, keys: &str) -> &mut Self {
@@ -69,12 +24,12 @@ impl Terminal {
 
     /// Ctrl-C while no line is being edited, when it comes as a signal.
     fn interrupt(&mut self) -> &mut Self {
-        kill(Pid::from_raw(self.chat.0.id().cast_signed()), Signal::SIGINT).unwrap();
+        kill(Pid::from_raw(self.program.0.id().cast_signed()), Signal::SIGINT).unwrap();
         self.on("interrupted", "")
     }
 
     fn leave(&mut self) {
-        assert_eq!(self.enter("\x04").chat.0.wait().unwrap().code(), Some(0));
+        assert_eq!(self.enter("\x04").program.0.wait().unwrap().code(), Some(0));
         assert!(tcgetattr(&self.keys).unwrap().local_flags.contains(LocalFlags::ECHO | LocalFlags::ICANON));
     }
 }

@@ -66,8 +66,11 @@ fn the_workspace_is_the_files_project_from_any_folder() {
         std::fs::remove_dir_all(lab.path("app/rooms")).unwrap();
     }
 
-    let users_own = lab.write("home/.cursor/mcp.json", &config);
-    let mut command = lab.command(&["call", "--server", "s", "--config", users_own.to_str().unwrap()]);
-    command.env("HOME", lab.path("home")).env("USERPROFILE", lab.path("home"));
+    // The user's own file serves the current project, and the home folder is none.
+    lab.write("../.cursor/mcp.json", &config);
+    run_words(&lab, "call --server s").exits(0);
+    assert!(lab.path("rooms").is_dir());
+    let mut command = lab.command(&["call", "--server", "s"]);
+    command.current_dir(lab.home());
     run(command, "").exits(2).says("belongs to no project");
 }

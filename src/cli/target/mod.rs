@@ -1,39 +1,45 @@
 //! The arguments that say which server to reach, and how.
 
+mod configuration;
+mod header_helper;
+mod inputs;
+mod named;
+mod starter;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
 use http::HeaderMap;
-use tempfile::TempDir;
 use url::Url;
+
+pub use configuration::Configuration;
+pub use named::{Named, Server, built_in};
+pub use starter::{Starter, resolve};
 
 use super::Context;
 use super::connect::{ConnectArgs, variable};
-use crate::config::{self, Launch, ServerEntry};
 use crate::net;
 use crate::sys::process::{ProcessSpec, quote};
-use crate::sys::{files, paths, text};
+use crate::sys::text;
 use crate::transport::Target;
 
 /// The name that `--server` has for the built-in server.
 pub const BUILT_IN: &str = "builtin";
 /// What a report calls it.
 pub const BUILT_IN_TITLE: &str = "the built-in reservation server";
+const RESERVATIONS: &str = "reservations";
 const UNSET_VARIABLE: &str = "if a variable should hold it, that variable is not set";
-
-/// Where `--server` looks when no `--config` is given.
-const USUAL_CONFIGS: [&str; 4] = ["mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
 
 /// The ways to name a server other than by URL, which each command takes in its own place.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Server")]
 pub struct TargetArgs {
-    /// A server from the configuration file, or `builtin` or `reservations`
+    /// A server that `mcp-lab servers` lists, or `builtin` or `reservations`
     #[arg(long, value_name = "NAME")]
     pub server: Option<String>,
 
-    /// The `mcpServers` file for --server [default: mcp.json, .mcp.json, .vscode/mcp.json or .cursor/mcp.json]
+    /// Any host's configuration file, for --server [default: those of the project, and then your own]
     #[arg(long, value_name = "FILE", requires = "server")]
     pub config: Option<PathBuf>,
 
@@ -47,18 +53,6 @@ pub struct TargetArgs {
     /// The command of a stdio server
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
-}
-
-/// A server, and its name in the transcript.
-#[derive(Clone, Debug)]
-pub struct Named {
-    pub name: String,
-    pub target: Target,
-}
-
-pub enum Server {
-    BuiltIn,
-    Other(Box<Named>),
 }
 
 impl TargetArgs {
@@ -87,14 +81,18 @@ impl TargetArgs {
         let mut named = match (url, &self.server, self.command.split_first()) {
             (None, None, None) => return Ok(None),
             (Some(typed), None, None) => self.connect.at_url(typed, context)?,
-            (None, Some(name), None) if self.means_built_in(name, context) => {
-                ensure!(self.env.is_empty(), "--env is not for the built-in server; set the variable itself");
-                return Ok(Some(Server::BuiltIn));
+            (None, Some(name), None) => {
+                match Starter::new(&self.connect, context).by_name(name, self.config.as_deref())? {
+                    Server::Other(named) => *named,
+                    Server::BuiltIn => {
+                        ensure!(self.env.is_empty(), "--env is not for the built-in server; set the variable itself");
+                        return Ok(Some(Server::BuiltIn));
+                    }
+                }
             }
-            (None, Some(name), None) => self.configured(name, context)?,
             (None, None, Some((program, args))) => {
                 let name = Path::new(program).file_stem().unwrap_or(program).to_string_lossy().into_owned();
-                Named { name, target: self.connect.stdio_server(ProcessSpec::new(program, args), context)? }
+                Named::new(name, self.connect.stdio_server(ProcessSpec::new(program, args), context)?)
             }
             _ => bail!("name one server: a URL, --server NAME or -- COMMAND"),
         };
@@ -146,30 +144,6 @@ impl TargetArgs {
         words
     }
 
-    /// An entry of that name in the configuration file wins.
-    fn means_built_in(&self, name: &str, context: &Context) -> bool {
-        let has_entry =
-            |path| read_config(path, context).is_ok_and(|entries| entries.iter().any(|entry| entry.name == name));
-        name == BUILT_IN && self.config.is_none() && !usual_config().is_some_and(has_entry)
-    }
-
-    fn configured(&self, name: &str, context: &Context) -> anyhow::Result<Named> {
-        ensure!(!name.trim().is_empty(), "the name after --server is empty; {UNSET_VARIABLE}");
-        let path = self.config.as_deref().or_else(|| usual_config());
-        let mut entries = path.map(|path| read_config(path, context)).transpose()?.unwrap_or_default();
-        if let Some(found) = entries.iter().position(|entry| entry.name == name) {
-            return self.connect.configured(entries.swap_remove(found), context);
-        }
-        if name == "reservations" && self.config.is_none() {
-            return self.connect.reservations(context);
-        }
-        let Some(path) = path else {
-            bail!("--server needs a configuration file; pass --config FILE, or create {}", USUAL_CONFIGS[0]);
-        };
-        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        bail!("{} has no enabled server `{name}`; it has: {}", path.display(), names.join(", "))
-    }
-
     fn set_variables(&self, process: &mut ProcessSpec, context: &Context) -> anyhow::Result<()> {
         for setting in &self.env {
             let (name, value) = match setting.split_once('=') {
@@ -183,24 +157,22 @@ impl TargetArgs {
     }
 }
 
-impl Server {
-    /// The built-in server is started on the user's own data.
-    pub fn into_named(self, context: &Context) -> anyhow::Result<Named> {
-        match self {
-            Self::BuiltIn => built_in(None, context),
-            Self::Other(named) => Ok(*named),
-        }
-    }
-
-    /// The built-in server is started on a folder that goes when it is dropped.
-    pub fn into_scratch(self, context: &Context) -> anyhow::Result<(Named, Option<TempDir>)> {
-        match self {
-            Self::BuiltIn => {
-                let scratch = tempfile::tempdir().context("a scratch folder could not be made")?;
-                Ok((built_in(Some(scratch.path()), context)?, Some(scratch)))
-            }
-            Self::Other(named) => Ok((*named, None)),
-        }
+impl Starter<'_> {
+    /// What `--server NAME` means.
+    pub fn by_name(&mut self, name: &str, config: Option<&Path>) -> anyhow::Result<Server> {
+        ensure!(!name.trim().is_empty(), "the name after --server is empty; {UNSET_VARIABLE}");
+        let context = self.context;
+        // A host's entry for our own server, kept among the user's settings, must not change what these two mean.
+        let is_ours = config.is_none() && is_own_name(name);
+        let configuration =
+            if is_ours { Configuration::of_current_folder(context)? } else { Configuration::read(config, context)? };
+        let named = match configuration.choose(name)? {
+            Some(entry) => self.named(entry, &configuration)?,
+            None if is_ours && name == BUILT_IN => return Ok(Server::BuiltIn),
+            None if is_ours => self.connect.reservations(context)?,
+            None => return Err(configuration.lacks(name)),
+        };
+        Ok(Server::Other(named.into()))
     }
 }
 
@@ -208,10 +180,9 @@ impl ConnectArgs {
     /// The reservation server that the settings choose: our own on stdio, or a deployment.
     pub fn reservations(&self, context: &Context) -> anyhow::Result<Named> {
         Ok(match context.environment()?.remote_reservations()? {
-            Some(remote) => Named {
-                name: "reservations_remote".into(),
-                target: Target::Http(self.endpoint(remote.url, HeaderMap::new(), context)?),
-            },
+            Some(remote) => {
+                Named::new("reservations_remote", Target::Http(self.endpoint(remote.url, HeaderMap::new(), context)?))
+            }
             None => built_in(None, context)?,
         })
     }
@@ -219,58 +190,13 @@ impl ConnectArgs {
     pub fn at_url(&self, typed: &str, context: &Context) -> anyhow::Result<Named> {
         let url = parse_url(typed)?;
         let name = url.host_str().unwrap_or_default().to_owned();
-        Ok(Named { name, target: Target::Http(self.endpoint(url, HeaderMap::new(), context)?) })
-    }
-
-    pub fn configured(&self, entry: ServerEntry, context: &Context) -> anyhow::Result<Named> {
-        let target = match entry.launch? {
-            Launch::Command(process) => self.stdio_server(process, context)?,
-            Launch::Url { url, headers } => Target::Http(self.endpoint(url, headers, context)?),
-        };
-        Ok(Named { name: entry.name, target })
-    }
-
-    fn stdio_server(&self, process: ProcessSpec, context: &Context) -> anyhow::Result<Target> {
-        let folder = process.folder.clone().unwrap_or_default();
-        for word in process.words() {
-            // A file may also follow `--option=`, or be in a line for a shell.
-            let option_value = word.split_once('=').map(|(_, value)| value);
-            for name in word.split([' ', '=', '"', '\'']).chain(option_value).chain([&*word]) {
-                context.files().server_is_given(&folder.join(name))?;
-            }
-        }
-        // The server may be ours, and a broken `.env` is reported where a setting is needed.
-        if context.environment().is_ok() {
-            context.uses_data_folder()?;
-        }
-        Ok(Target::Stdio(self.child(process, context)))
+        Ok(Named::new(name, Target::Http(self.endpoint(url, HeaderMap::new(), context)?)))
     }
 }
 
-/// Our reservation server as a child process: on the user's data, or in a scratch folder where
-/// none of the user's settings reach it.
-pub fn built_in(scratch: Option<&Path>, context: &Context) -> anyhow::Result<Named> {
-    let program = std::env::current_exe().context("the mcp-lab program could not find itself")?;
-    let mut process = ConnectArgs::default().child(ProcessSpec::new(program, ["serve"]), context);
-    if let Some(folder) = scratch {
-        process.folder = Some(folder.to_owned());
-        process.hidden.push("MCP_TIMEZONE".into());
-        process.env.push(("MCP_DATA_DIR".into(), folder.into()));
-    } else {
-        context.uses_data_folder()?;
-        // Our own server may have the database. An empty value overrides the one in `.env`, as it did for us.
-        let database = context.environment()?.get("DATABASE_URL").unwrap_or_default();
-        process.env.push(("DATABASE_URL".into(), database.into()));
-    }
-    Ok(Named { name: "reservations".into(), target: Target::Stdio(process) })
-}
-
-pub fn read_config(path: &Path, context: &Context) -> anyhow::Result<Vec<ServerEntry>> {
-    context.files().reads(path)?;
-    let json = files::read_text(path).with_context(|| format!("{} could not be read", path.display()))?;
-    let (config, home) = (paths::absolute(path), std::env::home_dir().map(|home| paths::absolute(&home)));
-    let project = config::project_of(&config, home.as_deref());
-    config::parse_servers(&json, context.environment()?, project).with_context(|| path.display().to_string())
+/// Whether it is one of the names that `--server` has for our own server.
+pub fn is_own_name(name: &str) -> bool {
+    [BUILT_IN, RESERVATIONS].contains(&name)
 }
 
 /// In CI, a variable that is not set leaves the server out of the command, and nobody would notice
@@ -281,10 +207,6 @@ pub fn refuse_omission_in_ci(context: &Context) -> anyhow::Result<()> {
         "no server is named, and with CI set the built-in one is not assumed; name yours, or add --server {BUILT_IN}"
     );
     Ok(())
-}
-
-pub fn usual_config() -> Option<&'static Path> {
-    USUAL_CONFIGS.into_iter().map(Path::new).find(|path| path.is_file())
 }
 
 pub fn parse_url(typed: &str) -> anyhow::Result<Url> {
