@@ -76,7 +76,7 @@ impl Folders {
     }
 
     fn is_above_projects(&self, folder: &Path) -> bool {
-        folder.parent().is_none() || self.home.as_ref().is_some_and(|home| home.starts_with(folder))
+        folder.parent().is_none() || self.home.as_deref() == Some(folder)
     }
 }
 

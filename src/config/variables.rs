@@ -115,7 +115,7 @@ impl<'a> Filler<'a> {
                 Some(end) => (end + 1, self.in_braces(&text[2..end], field)),
                 None => (text.len(), None),
             },
-            "$" if is_gemini && !name.is_empty() => (1 + name.len(), self.plain_name(name, field)),
+            "$" if is_gemini && self.is_bare_name(name, field) => (1 + name.len(), self.plain_name(name, field)),
             // Gemini CLI reads these values once more, with a richer syntax.
             "\\" if is_gemini && field == Field::Value && after.starts_with('$') => (2, Some("$".into())),
             "%" if cfg!(windows) && is_gemini && field == Field::Value && is_followed_by_percent(name, after) => {
@@ -154,6 +154,12 @@ impl<'a> Filler<'a> {
         // Anything else, such as `${1}` or `${file%.txt}`, is for a shell or a template.
         let is_name = !leading_name(inside).is_empty() && inside.split('.').all(|part| leading_name(part) == part);
         if is_name { self.plain_name(inside, field) } else { self.take(inside, false) }
+    }
+
+    /// Outside `env` and `headers`, Gemini CLI leaves `pa$word` whole. A name in capitals is surely meant as a variable.
+    fn is_bare_name(&self, name: &str, field: Field) -> bool {
+        let is_word = name.contains(|letter: char| letter.is_ascii_lowercase());
+        !name.is_empty() && (field == Field::Value || !is_word || self.lookup(name).is_some())
     }
 
     fn predefined(&self, name: &str) -> Option<String> {

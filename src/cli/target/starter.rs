@@ -13,6 +13,7 @@ use crate::cli::connect::ConnectArgs;
 use crate::cli::{Context, output};
 use crate::config::{Entry, Given, Launch, Missing, Resolved};
 use crate::sys::files;
+use crate::sys::process::quote;
 use crate::sys::text::excerpt;
 use crate::transport::Target;
 
@@ -74,10 +75,14 @@ impl<'a> Starter<'a> {
 pub fn resolve(entry: &Entry, answers: &HashMap<String, String>, context: &Context) -> anyhow::Result<Resolved> {
     let resolved = entry.resolve(&Given { environment: context.environment()?, answers, read: &read_env_file });
     for used in &resolved.notes.used {
-        if used.is_secret {
-            context.redactor().add_secret(used.variable.value.trim());
+        let value = used.variable.value.trim();
+        // A report shows the server's command with a shell's quoting, which spells an apostrophe otherwise.
+        for spelling in [value, quote(value).trim_matches('\'')] {
+            if used.is_secret {
+                context.redactor().add_secret(spelling);
+            }
+            context.redactor().learn(&used.name, spelling);
         }
-        context.redactor().learn(&used.name, used.variable.value.trim());
     }
     if let Some(path) = &resolved.env_file {
         context.files().reads(path)?;

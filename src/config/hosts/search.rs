@@ -19,8 +19,7 @@ impl Search<'_> {
     pub fn project_folders(&self, source: &Source) -> Vec<PathBuf> {
         match &source.project {
             Some(project) if source.scope == Scope::Project => vec![project.clone()],
-            Some(_) => self.folders.of_project().into_iter().map(Path::to_owned).collect(),
-            None => Vec::new(),
+            _ => self.folders.of_project().into_iter().map(Path::to_owned).collect(),
         }
     }
 

@@ -117,6 +117,14 @@ fn every_hosts_files_are_searched_the_projects_first() {
 }
 
 #[test]
+fn a_project_may_hold_the_home_folder_as_in_ci() {
+    let home = Home::new();
+    home.write_entry("app/.mcp.json", json!({"command": "x"}));
+    let folders = Folders::new(home.path("app/src"), Some(&home.path("app/home")), &home.environment);
+    assert_eq!(Found::everywhere(&folders, &home.environment).entries.len(), 1);
+}
+
+#[test]
 fn a_file_in_another_place_is_known_by_its_name_or_layout() {
     let home = Home::new();
     for (name, text, host) in [

@@ -52,8 +52,8 @@ fn variables_move_the_users_own_files() {
 fn gemini_needs_no_braces_and_has_its_own_file_of_variables() {
     let (home, file) = (Home::new(), "app/.gemini/settings.json");
     home.write("app/.gemini/.env", "KEY=file\nSHELF=top\nOTHER_TOKEN=t");
-    let args = ["$KEY/a", "${SHELF}", "$5", "$", "$OWN", "${NO:-d}"];
-    assert_eq!(home.arguments(file, &args), ["k1/a", "top", "$5", "$", "$OWN", "d"]);
+    let args = ["$KEY/a", "${SHELF}", "$5", "$", "$OWN", "${NO:-d}", "pa$word"];
+    assert_eq!(home.arguments(file, &args), ["k1/a", "top", "$5", "$", "$OWN", "d", "pa$word"]);
     let process = home.write_entry(file, json!({"command": "x", "env": {"A": r"pa\$word", "B": "%KEY%"}})).process();
     let values = ["A", "B", "SHELF", "OTHER_TOKEN"].map(|name| variable(&process, name));
     assert_eq!(values, [Some("pa$word"), Some(if cfg!(windows) { "k1" } else { "%KEY%" }), Some("top"), None]);

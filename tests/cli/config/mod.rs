@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::support::{BINARY, Lab};
 
-const SECRET: &str = "plain sesame seeds";
+#[cfg(unix)]
+const SECRET: &str = "it's plain sesame";
 
 /// Our own server, which makes the folder `data` when it starts.
 fn server(data: &str) -> Value {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+#[cfg(unix)]
 use super::{SECRET, write_servers};
 use crate::regress::run_words;
 use crate::support::{Lab, run};
