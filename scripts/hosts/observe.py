@@ -74,7 +74,8 @@ def fates_in(seen: Run, installed: Installed, tool_list: Json) -> list[Fate]:
 def observe(installed: Installed, tool_list: Json) -> dict[str, Fate]:
     """By listed name. Of several tools with one name, the first that is offered stands for all."""
     seen = run(installed, tool_list)
-    if not seen.was_listed and not seen.answered:
+    # A host may refuse a key. If it also ignores a plain one, our settings for it are at fault.
+    if not seen.answered and not run(installed, {"key": "lab", "pages": [{"tools": []}]}).was_listed:
         raise CouldNotRun(f"{installed.host.name} asked the server nothing. It printed:\n{seen.output[-2000:]}")
     if not seen.was_listed and any(request["method"] == "tools/list" for request in seen.answered):
         raise CouldNotRun(f"{installed.host.name} did not wait for the list of tools")
