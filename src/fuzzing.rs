@@ -10,7 +10,7 @@ pub use crate::framing::{LineDecoder, SseDecoder};
 pub use crate::jsonrpc::{Id, Kind, Message, Outline, Payload};
 pub use crate::mcp::Party;
 pub use crate::mcp::headers::{ParamHeader, for_stateless_request};
-pub use crate::rules::{Scope, judge};
+pub use crate::rules::{Scope, assess};
 pub use crate::sys::encoding::decode;
 pub use crate::transcript::select::Selection;
 pub use crate::transcript::{Encoder, Event, Reader, Record, Redactor};

@@ -94,7 +94,7 @@ pub fn transcript(input: &[u8]) {
 /// A transcript file, as `conform --log` judges it.
 pub fn rules(input: &[u8]) {
     if let Some(records) = read(input) {
-        judge(&records, &Scope::default());
+        assess(&records, &Scope::default());
     }
 }
 

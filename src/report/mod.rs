@@ -5,6 +5,7 @@ pub mod correlation;
 pub mod diff;
 pub mod fuzz;
 pub mod kit;
+pub mod hosts;
 pub mod load;
 pub mod masks;
 pub mod servers;

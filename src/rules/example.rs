@@ -38,7 +38,7 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Check, Rule, Scope, judge};
+use super::{Check, Rule, Scope, assess};
 use crate::jsonrpc::Payload;
 use crate::mcp::{Party, Revision, headers, meta, method};
 use crate::transcript::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
@@ -52,7 +52,7 @@ pub fn verdict(rule: &Rule, text: &str) -> Check {
         only: vec![rule.id.into()],
         ..Scope::default()
     };
-    judge(&writer.records, &scope).pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
+    assess(&writer.records, &scope).checks.pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
 
 struct Writer {

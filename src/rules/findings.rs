@@ -34,7 +34,7 @@ pub trait Evidence {
 }
 
 impl Fault {
-    fn new(evidence: impl Evidence, message: &str) -> Self {
+    pub(super) fn new(evidence: impl Evidence, message: &str) -> Self {
         let mut records = Vec::new();
         evidence.add_to(&mut records);
         records.sort_unstable();

@@ -6,19 +6,23 @@ use itertools::Itertools;
 
 use super::findings::{Fault, Findings};
 use super::rule::{Level, Rule};
-use super::view::{Index, View, salvage};
+use super::view::{Index, View};
 use super::{claims, registry};
 use crate::mcp::{Party, Revision};
-use crate::transcript::Record;
+
+/// What `--only` calls the predictions for hosts.
+pub const HOSTS: &str = "hosts";
 
 /// What to judge. An empty list means no restriction.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub revisions: Vec<Revision>,
-    /// Patterns for [`Rule::matches`].
+    /// Patterns for [`Rule::matches`], and [`HOSTS`].
     pub only: Vec<String>,
     /// Whether to fill [`Check::judged`], which takes memory on a long log.
     pub lists_judged: bool,
+    /// The name from which hosts make their prefixes. With none, it is the server's own.
+    pub server: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,17 +54,20 @@ impl Scope {
     pub fn includes(&self, rule: &Rule) -> bool {
         self.only.is_empty() || self.only.iter().any(|pattern| rule.matches(pattern))
     }
+
+    pub fn includes_rules(&self) -> bool {
+        registry::all().any(|rule| self.includes(rule))
+    }
+
+    pub fn includes_hosts(&self) -> bool {
+        self.only.is_empty() || self.only.iter().any(|pattern| pattern == HOSTS)
+    }
 }
 
-/// By revision, newest first, and then in the registry's order. Rules for a transport that was not
-/// used are left out, and so are the client's when all the traffic is that of probes.
-pub fn judge(records: &[Record], scope: &Scope) -> Vec<Check> {
-    let salvaged = salvage(records);
-    let assumed = scope.revisions.iter().copied().find(|revision| revision.has_handshake());
-    let index = Index::new(records, &salvaged, assumed.unwrap_or(Revision::NEWEST_HANDSHAKE));
+pub(super) fn judge_index(index: &Index<'_>, scope: &Scope) -> Vec<Check> {
     let revisions = if scope.revisions.is_empty() { index.revisions() } else { scope.revisions.clone() };
     let checks =
-        revisions.into_iter().sorted().rev().dedup().flat_map(|revision| judge_revision(&index, revision, scope));
+        revisions.into_iter().sorted().rev().dedup().flat_map(|revision| judge_revision(index, revision, scope));
     checks.filter(|check| scope.includes(check.rule)).collect()
 }
 

@@ -1,5 +1,6 @@
 //! What the specification demands, as pure functions of a transcript.
 
+mod assess;
 mod audience;
 pub mod challenge;
 mod claims;
@@ -7,6 +8,7 @@ mod client;
 #[cfg(test)]
 mod example;
 mod findings;
+pub mod hosts;
 mod judge;
 mod prelude;
 pub mod probes;
@@ -19,8 +21,14 @@ mod shared;
 mod tests;
 mod view;
 
+pub use assess::{Assessment, assess};
 pub use findings::Fault;
-pub use judge::{Check, Scope, Status, judge};
-pub use registry::{all, find};
+pub use judge::{Check, HOSTS, Scope, Status};
+pub use registry::all;
 pub use rule::{Level, Rule};
 pub use view::{Salvage, kind_of, loose_id, show};
+
+/// A rule of the specification, or a host's limit as a rule.
+pub fn find(id: &str) -> Option<&'static Rule> {
+    registry::find(id).or_else(|| hosts::rule(id))
+}

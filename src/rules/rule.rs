@@ -44,6 +44,8 @@ pub enum Level {
     Should,
     /// It breaks a real client, but no sentence of the specification.
     Advice,
+    /// A limit of one host, which the user has asked for.
+    Host,
 }
 
 impl Rule {
@@ -142,11 +144,20 @@ impl Rule {
 
     /// What [`Self::link`] leads to.
     pub fn link_name(&self) -> &'static str {
-        if self.level == Level::Advice { "source" } else { "spec" }
+        if self.is_of_specification() { "spec" } else { "source" }
+    }
+
+    /// What [`Self::expected`] holds.
+    pub fn expected_name(&self) -> &'static str {
+        if self.level == Level::Host { "limit" } else { "expected" }
+    }
+
+    fn is_of_specification(&self) -> bool {
+        matches!(self.level, Level::Must | Level::Should)
     }
 
     pub fn link(&self) -> String {
-        if self.level == Level::Advice {
+        if !self.is_of_specification() {
             return self.page.to_owned();
         }
         let page = self.page.replace("/index", "");
@@ -160,6 +171,7 @@ impl fmt::Display for Level {
             Self::Must => "MUST",
             Self::Should => "SHOULD",
             Self::Advice => "ADVICE",
+Self::Host => "HOST",
         })
     }
 }

@@ -35,28 +35,14 @@ pub enum Verdict {
 
 /// Whether a schema passes its dialect's meta-schema, and its own references and patterns can be used.
 pub fn soundness(schema: &Value) -> Verdict {
-    let meta = match dialect(schema) {
-        Some(Draft::Draft4) => jsonschema::draft4::meta::validator(),
-        Some(Draft::Draft6) => jsonschema::draft6::meta::validator(),
-        Some(Draft::Draft7) => jsonschema::draft7::meta::validator(),
-        Some(Draft::Draft201909) => jsonschema::draft201909::meta::validator(),
-        Some(_) => jsonschema::draft202012::meta::validator(),
-        None => return UNKNOWN_DIALECT,
-    };
-    if number::holds_one_beyond_floats(schema) {
-        return BEYOND_FLOATS;
-    }
+    let Some(draft) = dialect(schema) else { return UNKNOWN_DIALECT };
     let document = Document::new(schema);
     if document.is_too_large() {
         return TOO_COSTLY;
     }
-    if !meta.is_valid(schema)
-        && let Some(error) = meta.iter_errors(schema).find(|error| is_evidence(error, false))
-    {
-        return Verdict::Invalid(match error.kind() {
-            Kind::AnyOf { .. } => format!("{}: {} is not allowed here", place(&error), brief(error.instance())),
-            _ => explain(&error),
-        });
+    let verdict = against_meta_schema(schema, draft);
+    if verdict != Verdict::Valid {
+        return verdict;
     }
     for Node { schema, pointer, target, .. } in &document.nodes {
         if matches!(target, Some(Target::Dangling)) && !holds_redaction(&schema["$ref"]) {
@@ -67,6 +53,28 @@ pub fn soundness(schema: &Value) -> Verdict {
         }
     }
     Verdict::Valid
+}
+
+/// Whether a schema passes the meta-schema of this draft, whichever it names itself.
+pub fn against_meta_schema(schema: &Value, draft: Draft) -> Verdict {
+    let meta = match draft {
+        Draft::Draft4 => jsonschema::draft4::meta::validator(),
+        Draft::Draft6 => jsonschema::draft6::meta::validator(),
+        Draft::Draft7 => jsonschema::draft7::meta::validator(),
+        Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
+        _ => jsonschema::draft202012::meta::validator(),
+    };
+    if number::holds_one_beyond_floats(schema) {
+        return BEYOND_FLOATS;
+    }
+    if meta.is_valid(schema) {
+        return Verdict::Valid;
+    }
+    let Some(error) = meta.iter_errors(schema).find(|error| is_evidence(error, false)) else { return Verdict::Valid };
+    Verdict::Invalid(match error.kind() {
+        Kind::AnyOf { .. } => format!("{}: {} is not allowed here", place(&error), brief(error.instance())),
+        _ => explain(&error),
+    })
 }
 
 /// A schema made ready for judging values.

@@ -11,7 +11,7 @@ use crate::cli::target::{Named, TargetArgs};
 use crate::mcp::Revision;
 use crate::probe::Revisions;
 use crate::report::conformance::{FailOn, Format};
-use crate::rules::{Check, probes};
+use crate::rules::{Check, Scope, probes};
 use crate::sys::text;
 use crate::transport::Target;
 
@@ -25,6 +25,7 @@ Examples:
   mcp-lab conform --server builtin                      the built-in server, over stdio and HTTP
   mcp-lab conform https://example.com/mcp --bearer-env TOKEN
   mcp-lab conform --revision all -- python server.py
+  mcp-lab conform --only hosts -- python server.py      what each host will do with its tools
   mcp-lab conform --tools '*' --allow-writes -- python server.py
   mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
   mcp-lab conform --out report.sarif -- python server.py
@@ -41,9 +42,14 @@ pub struct Args {
     #[arg(long, value_name = "DATE|all", value_parser = parse_revisions)]
     pub revision: Option<Revisions>,
 
-    /// Check only these rules: an id, an area such as `http`, or a pattern with `*`; may be repeated
+    /// Check only these rules: an id, an area such as `http`, a pattern with `*`, or `hosts`; may be repeated
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub only: Vec<String>,
+
+    /// Fail if this host loses a tool or fails a call, and warn of what it changes: `claude-code`, `codex`,
+    /// `gemini-cli`, `vscode`, `all`, or another that `--list --only hosts` shows
+    #[arg(long = "host", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
+    pub hosts: Vec<String>,
 
     /// Call no tool, not even a read-only one
     #[arg(long, conflicts_with_all = ["sessions", "patterns"])]
@@ -129,6 +135,10 @@ impl Args {
         self.runs_probes() && !self.no_calls
     }
 
+    pub fn scope(&self, revisions: Vec<Revision>, is_timed: bool) -> Scope {
+        Scope { revisions, only: self.only.clone(), lists_judged: is_timed, server: self.target.server.clone() }
+    }
+
     pub fn only_revision(&self) -> Option<Revision> {
         self.revision?.only()
     }
@@ -136,12 +146,17 @@ impl Args {
 
 /// The command that repeats one check. `source` holds the arguments that name the server or the log.
 pub fn repeat(check: &Check, fail_on: FailOn, source: &str) -> String {
-    let strict = if fail_on == FailOn::Warn { "--fail-on warn " } else { "" };
+    let strict = strictness(fail_on);
     // With a revision named, there is nothing to find out, so this rule's trigger would not be sent.
     let revision =
         if check.rule.id == probes::DISCOVERY_RULE { String::new() } else { format!("--revision {} ", check.revision) };
     let command = format!("mcp-lab conform --only {} {revision}{strict}{source}", check.rule.id);
     text::printable(command.trim_end()).into_owned()
+}
+
+/// The flag that a repeat needs, with a space after it.
+pub fn strictness(fail_on: FailOn) -> &'static str {
+    if fail_on == FailOn::Warn { "--fail-on warn " } else { "" }
 }
 
 fn parse_revisions(typed: &str) -> Result<Revisions, String> {

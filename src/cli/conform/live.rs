@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use jiff::Timestamp;
 
 use super::scenarios::{Ran, Scenarios};
-use super::{Args, DEFAULT_TIMEOUT, coverage, repeat, source};
+use super::{Args, DEFAULT_TIMEOUT, coverage, hosts, repeat, source};
 use crate::cli::connect::ConnectArgs;
 use crate::cli::selection::{left_out_note, writes_warning};
 use crate::cli::signals::Interruption;
@@ -19,7 +19,7 @@ use crate::mcp::{Party, Tool, ToolFilter, meta};
 use crate::probe::{self, Options, Probed, Revisions};
 use crate::report::conformance::{Entry, Report, Step, timing};
 use crate::report::kit::Place;
-use crate::rules::{self, Check, Scope, Status, probes};
+use crate::rules::{self, Assessment, Check, Scope, Status, probes};
 use crate::script::Setup;
 use crate::sdk;
 use crate::sys::lock;
@@ -154,8 +154,9 @@ impl Checker<'_> {
         let source = repeat_words(args, is_scratch, self.context);
         let recognised = sdk::recognise(&records);
         self.report.sdk = recognised.as_ref().map(|recognised| recognised.sdk);
-        let scope = Scope { revisions: probed.revisions, only: args.only.clone(), lists_judged: self.is_timed };
-        let checks = server_checks(&records, scope);
+        let scope = args.scope(probed.revisions, self.is_timed);
+        let Assessment { checks, forecasts } = rules::assess(&records, &scope);
+        let checks = of_the_server(checks, &scope);
         // The time of a session belongs to its steps.
         let times = timing::of_checks(&checks, &records[..records.partition_point(|record| record.at < probes_ended)]);
         for (check, elapsed) in checks.into_iter().zip(times) {
@@ -175,6 +176,10 @@ impl Checker<'_> {
         let incomplete =
             probed.incomplete.or(overflow).or(ran.incomplete).map(|reason| excerpt(&recorder.redact(&reason), 1000));
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
+        // The built-in server is checked over two transports, and gives hosts the same over both.
+        if self.report.hosts.forecasts.is_empty() {
+            hosts::add(&mut self.report, forecasts, &records, args, &source);
+        }
         Ok(())
     }
 
@@ -219,8 +224,7 @@ impl Checker<'_> {
 
 /// The client here is us, so its rules say nothing of the server. Nor does a revision that only
 /// a session's client tried.
-fn server_checks(records: &[Record], scope: Scope) -> Vec<Check> {
-    let mut checks = rules::judge(records, &scope);
+fn of_the_server(mut checks: Vec<Check>, scope: &Scope) -> Vec<Check> {
     checks.retain(|check| check.rule.party == Party::Server);
     if scope.revisions.is_empty() {
         let judged: HashSet<_> =

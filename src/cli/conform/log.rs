@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context as _, ensure};
 
-use super::{Args, coverage, repeat};
+use super::{Args, coverage, hosts, repeat};
 use crate::cli::Context;
 use crate::cli::transcripts::{Growth, TranscriptFile};
 use crate::report::conformance::{Entry, Report, timing};
 use crate::report::kit::Place;
-use crate::rules::{self, Scope};
+use crate::rules::{self, Assessment};
 use crate::sdk;
 use crate::sys::process::quote;
 use crate::sys::text;
@@ -28,7 +28,7 @@ pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> any
     let records = selection.filter(records).with_context(|| name.clone())?;
     ensure!(records.iter().any(|record| record.payload().is_some()), "{name} holds no message");
     let revisions = args.only_revision().into_iter().collect();
-    let checks = rules::judge(&records, &Scope { revisions, only: args.only.clone(), lists_judged: is_timed });
+    let Assessment { checks, forecasts } = rules::assess(&records, &args.scope(revisions, is_timed));
     let server = args.target.server.as_ref().map(|server| format!(" --server {}", quote(server)));
     let source = format!("--log {}{}", quote(&name), server.unwrap_or_default());
     let recognised = sdk::recognise(&records);
@@ -40,6 +40,7 @@ pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> any
         let command = repeat(&check, args.fail_on, &source);
         report.entries.push(Entry { elapsed, ..Entry::new(check, &records, recognised.as_ref(), None, command) });
     }
+    hosts::add(&mut report, forecasts, &records, args, &source);
     let mut seen = ToolsSeen::default();
     seen.add(&records);
     // A log may come from anyone, so no command is taken from it.

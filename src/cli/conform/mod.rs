@@ -2,6 +2,7 @@
 
 mod args;
 mod coverage;
+mod hosts;
 mod live;
 mod log;
 mod reference;
@@ -28,8 +29,9 @@ use crate::sys::{files, text};
 
 pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
-pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    for pattern in &args.only {
+pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
+    hosts::settle(&mut args)?;
+    for pattern in args.only.iter().filter(|pattern| *pattern != rules::HOSTS) {
         ensure!(rules::all().any(|rule| rule.matches(pattern)), "--only: {}", reference::no_such_rule(pattern));
     }
     let format = output::choose_format(args.format, args.out.as_deref())?;

@@ -5,10 +5,18 @@ use anyhow::{anyhow, bail};
 use super::Args;
 use crate::cli::{Status, output};
 use crate::report::conformance::{Format, reference};
-use crate::rules::{self, Rule, Scope};
+use crate::report::hosts::reference as limits;
+use crate::report::kit::{markdown, terminal};
+use crate::rules::{self, Rule, Scope, hosts};
 use crate::sys::text;
 
+const FORMATS: &str = "rules are listed as text, json or markdown";
+
 pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
+    if let Some(shown) = of_hosts(args, format)? {
+        output::deliver(&shown, args.out.as_deref())?;
+        return Ok(Status::Fine);
+    }
     let scope = Scope { only: args.only.clone(), ..Scope::default() };
     let is_in_revision = |rule: &Rule| args.only_revision().is_none_or(|revision| rule.applies_to(revision));
     let listed = match &args.explain {
@@ -20,13 +28,37 @@ pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
         Format::Text => reference::list_text(&listed),
         Format::Json => output::json(&reference::list_json(&listed)),
         Format::Markdown => reference::list_markdown(&listed),
-        Format::Junit | Format::Sarif | Format::Html => bail!("rules are listed as text, json or markdown"),
+        Format::Junit | Format::Sarif | Format::Html => bail!(FORMATS),
     };
     output::deliver(&shown, args.out.as_deref())?;
     Ok(Status::Fine)
 }
 
+/// `None` unless the user asks about limits.
+fn of_hosts(args: &Args, format: Format) -> anyhow::Result<Option<String>> {
+    let mut listed = super::hosts::asked(args);
+    let explained = args.explain.as_deref().and_then(hosts::limit);
+    if listed.is_empty() && args.only.iter().any(|pattern| pattern == rules::HOSTS) {
+        listed = hosts::all().iter().collect();
+    }
+    if explained.is_none() && (listed.is_empty() || args.explain.is_some()) {
+        return Ok(None);
+    }
+    Ok(Some(match (format, explained) {
+        (Format::Text, Some(limit)) => terminal::render(&limits::explain(limit)),
+        (Format::Markdown, Some(limit)) => markdown::render(&limits::explain(limit)),
+        (Format::Json, Some(limit)) => output::json(&limits::fields(limit)),
+        (Format::Text, None) => limits::list_text(&listed),
+        (Format::Markdown, None) => limits::list_markdown(&listed),
+        (Format::Json, None) => output::json(&limits::list_json(&listed)),
+        (Format::Junit | Format::Sarif | Format::Html, _) => bail!(FORMATS),
+    }))
+}
+
 pub fn no_such_rule(typed: &str) -> String {
+    if let Some(host) = typed.split('/').next().and_then(hosts::find) {
+        return format!("`{0}` is a host; use `--only hosts --host {0}`, or add `--list` to see its limits", host.id);
+    }
     let by_name = rules::all().map(|rule| rule.id).find(|id| id.split('/').nth(1) == Some(typed));
     match by_name.or_else(|| text::closest(typed, rules::all().map(|rule| rule.id))) {
         Some(meant) => format!("there is no rule `{typed}`; did you mean `{meant}`?"),

@@ -112,6 +112,9 @@ const FEATURES: &[&[Case]] = &[
     &[named_requests::CASE],
 ];
 
+/// All that the predictions for hosts need.
+const FOR_HOSTS: &[Case] = &[listing::CASE, tool_calls::CASE];
+
 /// These come last and one at a time, since each may leave a careless reader in any state.
 const LAST: &[Case] = &[habits::CASE, large_request::CASE];
 
@@ -143,6 +146,8 @@ pub async fn run(session: &Session) {
                     side_by_side(cases).await;
                 }
             }
+        } else if scope(session).includes_hosts() {
+            one_at_a_time(FOR_HOSTS, session, context).await;
         }
     };
     if judges_more_than(session, FEATURE_AREAS) {
@@ -177,6 +182,10 @@ async fn one_at_a_time(cases: impl IntoIterator<Item = &'static Case>, session: 
 }
 
 fn judges_more_than(session: &Session, areas: &[&str]) -> bool {
-    let scope = Scope { only: session.run.options.only.clone(), ..Scope::default() };
+    let scope = scope(session);
     rules::all().any(|rule| scope.includes(rule) && !areas.contains(&rule.area()))
+}
+
+fn scope(session: &Session) -> Scope {
+    Scope { only: session.run.options.only.clone(), ..Scope::default() }
 }

@@ -31,7 +31,7 @@ fn broken_rule(finding: &Finding<'_>, report: &Report) -> Diagnostic {
             id: rule.id.into(),
             summary: rule.expected.into(),
             help: rule.fix.into(),
-            link: Some(rule.link()),
+            link: Some(rule.link()).filter(|link| link.starts_with("https://")),
         },
         level: match entry.known {
             // GitHub ignores suppressions, and would fail a pull request for an error.

@@ -27,11 +27,12 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
     if let Some(sdk) = report.sdk {
         document.subtitle = format!("Built on {sdk}").into();
     }
-    document.lead.push(Block::Verdict(Text::from(report.conclusion()).toned(report.verdict().tone())));
-    document.lead.push(Block::Table(summary(report)));
+    document.lead.push(Block::Verdict(Text::from(report.conclusion()).toned(report.tone())));
+    document.lead.extend(Some(summary(report)).filter(|table| !table.is_empty()).map(Block::Table));
     if let Some(tools) = &report.tools {
         document.lead.extend(tools.blocks());
     }
+    document.lead.extend(report.hosts.blocks());
     for note in report.unchecked() {
         document.lead.push(Block::Notice("Note", Text::marked(note)));
     }
@@ -51,6 +52,7 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
             add_finding(&mut document, found, detail, verbose);
         }
     }
+    report.hosts.add_details(&mut document, verbose);
     if let Some(tools) = &report.tools {
         tools.add_table(&mut document);
     }
@@ -111,13 +113,14 @@ fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
     let (entry, rule) = (finding.first, finding.first.check.rule);
     let mut blocks =
         vec![Block::Paragraph(Text::marked(&entry.check.message).and(&format!(" ({})", finding.extent())))];
-    let link_name = rule.link_name()[..1].to_uppercase() + &rule.link_name()[1..];
+    let [expected_name, link_name] =
+[rule.expected_name(), rule.link_name()].map(|name| name[..1].to_uppercase() + &name[1..]);
     let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
     if entry.known.is_none() || detail == Detail::Full {
         blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));
         facts.extend(finding.further_faults(verbose).into_iter().map(|message| ("Also", Text::marked(message))));
         facts.extend([
-            ("Expected", Text::marked(rule.expected)),
+            (expected_name.as_str(), Text::marked(rule.expected)),
             ("Fix", Text::marked(rule.fix)),
             (link_name.as_str(), Text::from(rule.link()).linked(&rule.link())),
             ("Repeat", Text::code(&entry.command)),

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::model::{Entry, MOST_FURTHER_FAULTS, Report, Step, Verdict, label};
+use crate::report::hosts;
 use crate::report::kit::escape;
 use crate::sdk::Blamed;
 
@@ -27,6 +28,7 @@ pub fn render(report: &Report) -> String {
         "summary": report.total(),
         "tools": report.tools.as_ref().map_or(&[][..], |coverage| &coverage.tools),
         "tools_command": report.tools.as_ref().and_then(|coverage| coverage.rest.as_ref()),
+        "hosts": hosts::json::of(&report.hosts),
         "checks": report.entries.iter().map(check).collect::<Value>(),
         "steps": report.steps.iter().map(step).collect::<Value>(),
         "stale": stale.collect::<Value>(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::model::{Entry, Report, Step, Verdict, stale_message};
+use crate::report::hosts::Outlook;
 use crate::report::kit::Place;
 use crate::report::kit::escape::xml;
 use crate::report::tools::Coverage;
@@ -34,6 +35,7 @@ pub fn render(report: &Report, root: &Path) -> String {
         add(&title, steps.iter().map(|one| timed(step(one, root), one.elapsed)).collect());
     }
     add("tools", report.tools.iter().map(coverage).collect());
+    add("hosts", Vec::from_iter(predictions(&report.hosts)));
     let stale = report.stale.iter().map(|stale| case(&stale.known.id, Status::Fail, &stale_message(stale), ""));
     add("baseline", stale.collect());
     add("unchecked", report.unchecked().into_iter().map(|note| case(note, Status::Skip, note, "")).collect());
@@ -55,7 +57,7 @@ fn check(entry: &Entry, report: &Report) -> TestCase {
         return case(rule.id, Status::Skip, &format!("known: {reason}{whose}"), "");
     }
     let mut details: String = entry.evidence.iter().map(|quote| format!("{quote}\n")).collect();
-    details += &format!("expected: {}\nfix: {}\n", rule.expected, rule.fix);
+    details += &format!("{}: {}\nfix: {}\n", rule.expected_name(), rule.expected, rule.fix);
     details += &format!("{}: {}\nrepeat: {}", rule.link_name(), rule.link(), entry.command);
     let status = if report.fail_on.covers(check.status) { Status::Fail } else { check.status };
     case(rule.id, status, &format!("{}{whose}", check.message), &details)
@@ -76,6 +78,14 @@ fn coverage(tools: &Coverage) -> TestCase {
     let rest = tools.rest.as_ref().map(|command| format!("\nto call the rest: {command}")).unwrap_or_default();
     case.set_system_out(xml(&(tools.summary() + &rest)));
     case
+}
+
+/// What a host loses fails only if that host was asked for, and then it has a suite of its own.
+fn predictions(hosts: &Outlook) -> Option<TestCase> {
+    let lines: Vec<_> = hosts.lines().into_iter().map(|(subject, rest)| subject + &rest).collect();
+    let mut case = TestCase::new("predictions", TestCaseStatus::success());
+    case.set_system_out(xml(&lines.join("\n")));
+    (!lines.is_empty()).then_some(case)
 }
 
 fn step(step: &Step, root: &Path) -> TestCase {

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use super::evidence::{self, Quote};
 use crate::mcp::Revision;
 use crate::probe::baseline::Known;
+use crate::report::hosts::Outlook;
 use crate::report::kit::{Place, Tone};
 use crate::report::tools::Coverage;
-use crate::rules::{Check, Status};
+use crate::rules::{Check, Status, hosts};
 use crate::script;
 use crate::sdk::{self, Blamed, Recognised, Sdk};
 use crate::sys::text::{counted, excerpt, printable};
@@ -31,6 +32,7 @@ pub struct Report {
     pub steps: Vec<Step>,
     /// `None` if the run neither listed nor called a tool.
     pub tools: Option<Coverage>,
+    pub hosts: Outlook,
     pub stale: Vec<Stale>,
     /// Why the run could not check all that it was asked to.
     pub incomplete: Option<String>,
@@ -66,6 +68,8 @@ pub struct Entry {
     pub faults: Vec<Blamed>,
     /// `None` for a log, which may hold several or name none.
     pub transport: Option<TransportKind>,
+    /// For a limit, the host that was asked for.
+    pub host: Option<String>,
     /// What was sent and what came back, for the first fault.
     pub evidence: Vec<Quote>,
     /// The line of the report's source that shows the first fault, if that is a transcript.
@@ -121,7 +125,7 @@ impl Report {
         let total = self.total();
         if self.has_failures() || (total.warned > 0 && self.fail_on == FailOn::Warn) {
             Verdict::Findings
-        } else if self.incomplete.is_some() || total.judged() == 0 {
+        } else if self.incomplete.is_some() || (total.judged() == 0 && !self.only_predicts()) {
             Verdict::Incomplete
         } else {
             Verdict::Clean
@@ -132,7 +136,8 @@ impl Report {
     pub fn conclusion(&self) -> String {
         let (total, found) = (self.total(), self.found());
         let extent = format!("{} judged, {} skipped", counted(total.judged(), "check"), total.skipped);
-        let is_thin = self.summary().iter().any(|(_, tally)| tally.judged() < FEWEST_CHECKS_TO_PASS);
+        let mut of_rules = self.sections().into_iter().filter(|(_, entries)| entries[0].host.is_none());
+        let is_thin = of_rules.any(|(_, entries)| Tally::of(entries, &[]).judged() < FEWEST_CHECKS_TO_PASS);
         match (self.verdict(), &self.incomplete) {
             (_, Some(reason)) => format!("Incomplete: {reason}. So far {found} ({extent})."),
             (Verdict::Incomplete, None) => {
@@ -140,10 +145,28 @@ impl Report {
             }
             (Verdict::Findings, None) if self.has_failures() => format!("Failed: {found} ({extent})."),
             (Verdict::Findings, None) => format!("Failed because of --fail-on warn: {found} ({extent})."),
+            (Verdict::Clean, None) if self.only_predicts() => match self.hosts.tally() {
+                (content, all) if content == all => format!("No known limit of {all} hosts stands in the way."),
+                (content, all) => format!(
+                    "{} of {all} hosts lose or change something. With --host NAME, what that host loses fails the run.",
+                    all - content
+                ),
+            },
             (Verdict::Clean, None) if is_thin && self.steps.is_empty() => {
                 format!("Little was checked: {found}, but only {extent}.")
             }
             (Verdict::Clean, None) => format!("Passed: {found} ({extent})."),
+        }
+    }
+
+    /// That of the verdict. A run that only predicts never fails, and yet its news may be bad.
+    pub fn tone(&self) -> Tone {
+        let (content, all) = self.hosts.tally();
+        match self.verdict() {
+            Verdict::Clean if self.only_predicts() && content < all => Tone::Doubt,
+            Verdict::Clean => Tone::Good,
+            Verdict::Findings => Tone::Bad,
+            Verdict::Incomplete => Tone::Doubt,
         }
     }
 
@@ -184,7 +207,7 @@ impl Report {
 
     /// The entries of each revision and transport, under a title.
     pub fn sections(&self) -> Vec<(String, &[Entry])> {
-        let same = |a: &Entry, b: &Entry| (a.check.revision, a.transport) == (b.check.revision, b.transport);
+        let same = |a: &Entry, b: &Entry| a.place() == b.place();
         self.entries.chunk_by(same).map(|entries| (entries[0].place(), entries)).collect()
     }
 
@@ -202,6 +225,10 @@ impl Report {
 
     pub fn total(&self) -> Tally {
         Tally::of(&self.entries, &self.steps)
+    }
+
+    fn only_predicts(&self) -> bool {
+        self.hosts.is_detailed && self.entries.is_empty() && self.steps.is_empty()
     }
 
     fn has_failures(&self) -> bool {
@@ -234,16 +261,6 @@ impl FailOn {
     }
 }
 
-impl Verdict {
-    pub fn tone(self) -> Tone {
-        match self {
-            Self::Clean => Tone::Good,
-            Self::Findings => Tone::Bad,
-            Self::Incomplete => Tone::Doubt,
-        }
-    }
-}
-
 impl Entry {
     /// `records` are those that the check judged.
     pub fn new(
@@ -261,7 +278,7 @@ impl Entry {
         }
         let line = evidence.iter().rev().find(|quote| quote.sender == check.rule.party).or(evidence.first());
         let line = line.and_then(|quote| quote.line);
-        Self { check, faults, transport, evidence, line, command, known: None, elapsed: Duration::ZERO }
+        Self { check, faults, transport, host: None, evidence, line, command, known: None, elapsed: Duration::ZERO }
     }
 
     /// It has faults, and every one is the SDK's.
@@ -275,7 +292,7 @@ impl Entry {
     }
 
     fn place(&self) -> String {
-        format!("{}{}", self.check.revision, over(self.transport))
+        self.host.clone().unwrap_or_else(|| format!("{}{}", self.check.revision, over(self.transport)))
     }
 
     pub fn label(&self) -> (&'static str, Tone) {
@@ -340,6 +357,9 @@ impl<'a> Finding<'a> {
         let (rule, count) = (self.first.check.rule, self.all.iter().map(|entry| entry.check.count).sum::<usize>());
         let times = if count > 1 { format!(", {count} times") } else { String::new() };
         let places = self.all.iter().map(|entry| entry.place()).join(" and ");
+        if let Some(limit) = hosts::limit(rule.id) {
+            return format!("a limit of {places}{times}; {}", limit.grounds());
+        }
         let whose = if self.is_from_sdk() { ", from the SDK" } else { "" };
         format!("{} {}{times}, in {places}{whose}", rule.party, rule.level)
     }

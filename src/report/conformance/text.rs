@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::model::{Finding, Report, Step, label, stale_message};
 use super::sdk_block::SdkBlock;
-use crate::report::kit::Tone;
+use crate::report::kit::{Document, Tone, terminal};
 use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::rules::Status;
 
@@ -22,6 +22,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
     if let Some(block) = SdkBlock::of(report) {
         out += &sdk_block(&block, verbose);
     }
+    out += &about_hosts(report, verbose);
     if verbose {
         out += &every_check(report);
     }
@@ -33,13 +34,20 @@ pub fn render(report: &Report, verbose: bool) -> String {
     if let Some(tools) = &report.tools {
         out += &tools.text();
     }
+    out += &report.hosts.text();
     out.extend(report.unchecked().iter().map(|note| format!("  {NOTED}note{NOTED:#}: {note}\n")));
-    let style = report.verdict().tone().strong();
+    let style = report.tone().strong();
     out += &format!("{style}{}{style:#}\n", report.conclusion());
     if !verbose && report.total().skipped > 0 {
         out += &format!("{DIM}A check is skipped when its trigger was not seen; --verbose gives each reason.{DIM:#}\n");
     }
     out
+}
+
+fn about_hosts(report: &Report, verbose: bool) -> String {
+    let mut document = Document::default();
+    report.hosts.add_details(&mut document, verbose);
+    if document.sections.is_empty() { String::new() } else { terminal::sections(&document).trim_start().to_owned() + "\n" }
 }
 
 /// A failure gets its message and its fix, since it is worth working around. The rest are only named.
@@ -83,7 +91,7 @@ fn finding(finding: &Finding<'_>, verbose: bool) -> String {
     }
     out.extend(entry.evidence.iter().map(|quote| format!("  {quote}\n")));
     out.extend(finding.further_faults(verbose).iter().map(|message| field("also", message)));
-    out += &field("expected", rule.expected);
+    out += &field(rule.expected_name(), rule.expected);
     out += &field("fix", rule.fix);
     out += &field(rule.link_name(), &rule.link());
     out += &field("repeat", &entry.command);

@@ -92,6 +92,19 @@ impl Table {
         Self { columns: columns.into(), rows: rows.into_iter().map(Vec::from).collect() }
     }
 
+    /// For columns that are known only at run time. A row that is too short is filled up.
+    pub fn of_words(
+        headings: impl IntoIterator<Item = &'static str>,
+        rows: impl IntoIterator<Item = Vec<Text>>,
+    ) -> Self {
+        let columns: Vec<_> = headings.into_iter().map(|heading| (heading, Shape::Word)).collect();
+        let mut rows = Vec::from_iter(rows);
+        for row in &mut rows {
+            row.resize(columns.len(), Text::default());
+        }
+        Self { columns, rows }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }

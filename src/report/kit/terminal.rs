@@ -13,7 +13,12 @@ const COLUMN_GAP: usize = 2;
 
 pub fn render(document: &Document) -> String {
     let header = format!("{BOLD}{}{BOLD:#}  {}", document.title.bare(), document.subtitle.bare());
-    let mut out = format!("{}\n{}", header.trim_end(), blocks(&document.lead));
+    format!("{}\n{}{}", header.trim_end(), blocks(&document.lead), sections(document))
+}
+
+/// Each has an empty line before it.
+pub fn sections(document: &Document) -> String {
+    let mut out = String::new();
     for section in &document.sections {
         let (heading, body) = (section.heading.bare(), blocks(&section.blocks));
         if let Role::Finding(label, tone) = section.role {

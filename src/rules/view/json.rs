@@ -23,3 +23,17 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 pub fn is_string_list(value: &Value) -> bool {
     !elements(value).is_empty() && elements(value).iter().all(Value::is_string)
 }
+
+/// Whether the part is the whole, or lies in it at any depth.
+pub fn holds(whole: &Value, part: &Value) -> bool {
+    whole == part || children(whole).any(|child| holds(child, part))
+}
+
+/// At any depth.
+pub fn has_member(value: &Value, name: &str) -> bool {
+    value.get(name).is_some() || children(value).any(|child| has_member(child, name))
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    elements(value).iter().chain(entries(value).map(|(_, member)| member))
+}

@@ -22,7 +22,7 @@ mod select;
 pub use build::kind_of;
 pub use exchange::is_loopback_url;
 pub use index::{Conversation, Ending, Exchange, Index, Msg};
-pub use json::{elements, entries, is_string_list, show, show_text};
+pub use json::{elements, entries, has_member, holds, is_string_list, show, show_text};
 pub use obstacle::Obstacle;
 pub use outcome::Identity;
 pub use pairing::loose_id;

@@ -9,10 +9,9 @@ use super::engine::Engine;
 use super::patterns::{javascript_problem, python_problem};
 use crate::schema::resolve::{Document, Node, Target};
 use crate::schema::validate::{TOO_COSTLY, Verdict, brief};
-use crate::schema::walk::{Subschema, list};
+use crate::schema::walk::{Subschema, is_type_name, list, types};
 use crate::transcript::marker::holds_redaction;
 
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 /// A subschema with one of these surely means something to Ajv.
 const CONSTRAINTS: [&str; 8] = ["type", "$ref", "const", "enum", "properties", "required", "anyOf", "oneOf"];
 
@@ -93,7 +92,7 @@ fn problem(node: &Node<'_>, keyword: &str, value: &Value, engine: Engine) -> Opt
         "id" => Some("Ajv refuses this keyword, which is now spelled $id".into()),
         "nullable" if node.schema.get("type").is_none() => Some("Ajv refuses this keyword without a type".into()),
         "enum" if list(value).is_empty() => Some("there is no value in it".into()),
-        "type" => unknown_type(value).map(|name| format!("{} is not a type", brief(name))),
+        "type" => unknown_type(node.schema).map(|name| format!("{} is not a type", brief(name))),
         "$ref" if dangles(node) => Some(format!("{} points at nothing", brief(value))),
         "pattern" => pattern_problem(value.as_str()?),
         "patternProperties" => {
@@ -121,10 +120,9 @@ fn wanted_type(keyword: &str, value: &Value, engine: Engine) -> Option<&'static 
     (!fits).then_some(wanted)
 }
 
-fn unknown_type(value: &Value) -> Option<&Value> {
-    let names = if value.is_array() { list(value) } else { std::slice::from_ref(value) };
-    let is_unknown = |name: &str| !name.is_empty() && !TYPES.contains(&name);
-    names.iter().find(|name| name.as_str().is_some_and(is_unknown) && !holds_redaction(name))
+fn unknown_type(schema: &Value) -> Option<&Value> {
+    let is_word = |name: &Value| name.as_str().is_some_and(|name| !name.is_empty());
+    types(schema).iter().find(|name| is_word(name) && !is_type_name(name) && !holds_redaction(name))
 }
 
 /// Only a pointer counts. Ajv finds anchors in more places than we do, and takes `#/` for the root.

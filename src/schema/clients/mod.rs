@@ -5,9 +5,10 @@
 mod compile;
 mod engine;
 mod patterns;
+mod timestamp;
 mod values;
 
-pub use super::formats::is_date;
 pub use compile::{compiles_in_ajv, compiles_in_python};
 pub use engine::Engine;
+pub use timestamp::is_timestamp;
 pub use values::{Ajv, Outcome};

@@ -1,11 +1,7 @@
 //! Members of resources and content blocks that a client reads more narrowly than the specification.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::rules::prelude::*;
-use crate::schema::clients::is_date;
+use crate::schema::clients::is_timestamp;
 
 const TYPESCRIPT_ANNOTATIONS: &str =
     "https://github.com/modelcontextprotocol/typescript-sdk/blob/1.30.0/src/types.ts#L885";
@@ -93,13 +89,4 @@ fn blocks(view: View<'_>) -> impl Iterator<Item = (Msg<'_>, String, &Value)> {
     let messages = items(view, method::PROMPTS_GET, "messages");
     let of_prompts = messages.map(|(call, place, message)| (call, place + ".content", &message["content"]));
     items(view, method::TOOLS_CALL, "content").chain(of_prompts)
-}
-
-/// As Zod reads one. Some of its releases take a time with no seconds.
-fn is_timestamp(text: &str) -> bool {
-    static TIME: LazyLock<Regex> = LazyLock::new(|| {
-        let clock = "([01][0-9]|2[0-3]):[0-5][0-9]";
-        Regex::new(&format!(r"^{clock}(:[0-5][0-9](\.[0-9]+)?)?(Z|[+-]{clock})$")).expect("a valid pattern")
-    });
-    text.split_once('T').is_some_and(|(date, time)| is_date(date) && TIME.is_match(time))
 }

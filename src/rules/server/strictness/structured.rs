@@ -2,6 +2,7 @@
 
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::Catalog;
+use crate::rules::view::{has_member, holds};
 use crate::schema::clients::{Ajv, Engine, Outcome};
 
 const FORMATS_ON: &str =
@@ -149,18 +150,4 @@ impl<'a> Validators<'a> {
         let validator = self.0.entry((output.schema, engine)).or_insert_with(|| Ajv::new(output.schema, engine));
         validator.as_ref()?.judge(value)
     }
-}
-
-/// Whether the part is the whole, or lies in it at any depth.
-fn holds(whole: &Value, part: &Value) -> bool {
-    whole == part || children(whole).any(|child| holds(child, part))
-}
-
-/// At any depth.
-fn has_member(value: &Value, name: &str) -> bool {
-    value.get(name).is_some() || children(value).any(|child| has_member(child, name))
-}
-
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    elements(value).iter().chain(entries(value).map(|(_, member)| member))
 }

@@ -1,0 +1,84 @@
+//! The predictions of one run, and which of them its reader wants.
+
+use crate::rules::hosts::{Finding, Forecast, Host, Prediction, Reach};
+use crate::sys::text::{counted, excerpt};
+
+#[derive(Debug, Default)]
+pub struct Outlook {
+    /// One for each server.
+    pub forecasts: Vec<Forecast>,
+    /// Those named with `--host`. What they lose is among the report's findings.
+    pub asked: Vec<&'static Host>,
+    /// The run is about the hosts, so the report has a table and each finding.
+    pub is_detailed: bool,
+    /// The command that gives such a report.
+    pub command: String,
+}
+
+impl Outlook {
+    pub fn is_asked(&self, host: &Host) -> bool {
+        self.asked.iter().any(|asked| asked.id == host.id)
+    }
+
+    /// Those of the servers that showed enough for a prediction to mean something.
+    pub fn telling(&self) -> impl Iterator<Item = &Forecast> {
+        self.forecasts.iter().filter(|forecast| {
+            let has_findings = forecast.predictions.iter().any(|prediction| !prediction.findings.is_empty());
+            forecast.tools.is_some() || forecast.answered > 0 || has_findings
+        })
+    }
+
+    /// Those of the hosts that a report speaks of.
+    pub fn shown<'f>(&self, forecast: &'f Forecast, verbose: bool) -> Vec<&'f Prediction> {
+        let is_shown = |host: &Host| host.is_usual() || self.is_asked(host) || (verbose && !host.is_shared());
+        forecast.predictions.iter().filter(|prediction| is_shown(prediction.host)).collect()
+    }
+
+    /// Those that are worth a reader's time, the worst first.
+    pub fn findings<'p>(&self, prediction: &'p Prediction, verbose: bool) -> Vec<&'p Finding> {
+        let counts = |finding: &&Finding| match finding.limit.reach {
+            Reach::Usual => true,
+            Reach::Common => verbose || self.is_asked(prediction.host),
+            Reach::Intended => verbose,
+        };
+        let mut findings: Vec<_> = prediction.findings.iter().filter(counts).collect();
+        findings.sort_by_key(|finding| finding.limit.effect);
+        findings
+    }
+
+    /// How many of the usual hosts take every server as it is, and how many there are.
+    pub fn tally(&self) -> (usize, usize) {
+        let hosts = crate::rules::hosts::all().iter().filter(|host| host.is_usual());
+        let takes = |host: &&Host| {
+            let mut predictions = self.forecasts.iter().flat_map(|forecast| &forecast.predictions);
+            !predictions.any(|one| one.host.id == host.id && !self.findings(one, false).is_empty())
+        };
+        (hosts.clone().filter(takes).count(), hosts.count())
+    }
+
+    /// For the end of a heading. Empty unless the report is about several servers.
+    pub fn of_server(&self, forecast: &Forecast) -> String {
+        if self.forecasts.len() > 1 { format!(" with {}", excerpt(&forecast.server, 80)) } else { String::new() }
+    }
+
+    /// What the predictions leave out.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut gaps = Vec::new();
+        for forecast in self.telling() {
+            let hosts = format!("for hosts{}", self.of_server(forecast));
+            match &forecast.tools {
+                None => gaps.push(format!("{hosts}, no name or schema was judged, since no list of tools was seen")),
+                Some(tools) if forecast.answered < tools.len() && (self.is_detailed || !self.asked.is_empty()) => {
+                    let silent = counted(tools.len() - forecast.answered, "tool");
+                    gaps.push(format!("{hosts}, the results and the speed of {silent} were not judged: none was seen"));
+                }
+                Some(_) => {}
+            }
+            if forecast.unreadable > 0 {
+                let tools = counted(forecast.unreadable, "tool");
+                gaps.push(format!("{hosts}, {tools} with a number too large for the validator went unjudged"));
+            }
+        }
+        gaps
+    }
+}

@@ -1,0 +1,210 @@
+//! The checks that look at one call of a tool, and at its result.
+
+use std::collections::HashMap;
+use std::ptr;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::node::within;
+use crate::rules::hosts::served::Call;
+use crate::rules::view::{View, elements, holds, show, show_text};
+use crate::schema::clients::{Ajv, Engine, Outcome, is_timestamp};
+use crate::schema::hosts::{Condition, reaches_external_reference};
+use crate::transcript::{REDACTED, TransportKind};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum CallCheck {
+    /// What a result must look like.
+    Must(Condition),
+    /// A kind of content block that the host does not pass on.
+    Block(Condition),
+    LongestText(TextLimit),
+    LargestMessage { over: Carrier, bytes: usize },
+    /// In seconds.
+    LongestWait { over: Option<Carrier>, until: Until, seconds: f64 },
+    /// `structuredContent` takes the place of these kinds of block.
+    StructuredHides { blocks: Vec<String>, of: Results },
+    IgnoresStructured,
+    LastModifiedNeedsOffset,
+    /// `structuredContent` must keep the formats of the output schema.
+    OutputFormats,
+    /// The `structuredContent` of these results must fit the output schema.
+    OutputFits(Results),
+    OutputNeedsNoOtherDocument,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TextLimit {
+    most: usize,
+    #[serde(default)]
+    of: Results,
+    /// The text is counted in UTF-8, and not in UTF-16 code units.
+    #[serde(default)]
+    in_bytes: bool,
+    /// Where there is `structuredContent`, that is the text.
+    #[serde(default)]
+    prefers_structured: bool,
+    /// A key of the tool's `_meta` that sets another limit, and the highest that it can set.
+    raised_by: Option<(String, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Results {
+    #[default]
+    All,
+    Successes,
+    Errors,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Carrier {
+    Stdio,
+    Http,
+    /// One server-sent event.
+    Event,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Answer,
+    /// The head of the HTTP reply.
+    FirstByte,
+}
+
+/// Compiles each output schema once.
+#[derive(Default)]
+pub struct Validators(HashMap<*const Value, Option<Ajv>>);
+
+impl CallCheck {
+    /// The cause, if the call trips the check.
+    pub fn apply(&self, call: &Call<'_>, view: View<'_>, validators: &mut Validators) -> Option<String> {
+        let mut blocks = elements(&call.result["content"]).iter().enumerate();
+        let structured = call.result.get("structuredContent").filter(|structured| !structured.is_null());
+        match self {
+            Self::Must(_) if call.result.is_null() => None,
+            Self::Must(condition) => condition.breach(call.result).map(|breach| within("result", &breach)),
+            Self::Block(condition) => blocks.find(|(_, block)| condition.holds(block)).map(describe_block),
+            Self::LongestText(limit) => limit.excess(call),
+            Self::LargestMessage { over, bytes } => {
+                let record = call.request.response().filter(|_| over.carries(call))?.record;
+                let size = record.size.unwrap_or(record.payload()?.bytes().len());
+                (size > *bytes).then(|| format!("its answer has {size} bytes, and {bytes} are allowed"))
+            }
+            Self::LongestWait { over, until, seconds } => {
+                let ended = until.record(call).filter(|_| over.is_none_or(|over| over.carries(call)))?;
+                let waited = view.seconds_between(call.request.at, ended);
+                (waited > *seconds).then(|| format!("a call waited {waited:.1} s, and {seconds} s are allowed"))
+            }
+            Self::StructuredHides { blocks: hidden, of } => {
+                let structured = structured.filter(|_| of.include(call))?;
+                let is_hidden = |block: &Value| hidden.iter().any(|kind| block["type"] == kind.as_str());
+                blocks.find(|(_, block)| is_hidden(block) && !only_repeats(block, structured)).map(describe_block)
+            }
+            Self::IgnoresStructured => {
+                structured.filter(|_| blocks.len() == 0).map(|_| "a result has structuredContent and no content".into())
+            }
+            Self::LastModifiedNeedsOffset => blocks.find_map(|(index, block)| {
+                let time = block["annotations"]["lastModified"].as_str().filter(|time| !time.contains(REDACTED))?;
+                (!is_timestamp(time)).then(|| format!("content[{index}] has the lastModified {}", show_text(time)))
+            }),
+            Self::OutputFormats => {
+                let wrong = validators.judge(call, structured?)?.wrong_formats;
+                // A tool that only repeats a wrong argument is not at fault.
+                let own = wrong.iter().find(|(value, _)| !holds(&call.request.params()["arguments"], value));
+                own.map(|(_, why)| within("structuredContent", why))
+            }
+            Self::OutputFits(of) => {
+                let outcome = validators.judge(call, structured.filter(|_| of.include(call))?)?;
+                outcome.mismatch.map(|why| within("structuredContent", &why))
+            }
+            Self::OutputNeedsNoOtherDocument => {
+                let structured = structured.filter(|_| !call.is_error())?;
+                let pointer = reaches_external_reference(&call.definition["outputSchema"], structured)?;
+                Some(format!("outputSchema{pointer} refers to another document"))
+            }
+        }
+    }
+}
+
+impl TextLimit {
+    fn excess(&self, call: &Call<'_>) -> Option<String> {
+        let length_of = |text: &str| if self.in_bytes { text.len() } else { text.encode_utf16().count() };
+        let length = match call.result.get("structuredContent") {
+            Some(structured) if self.prefers_structured && !structured.is_null() => length_of(&structured.to_string()),
+            _ => elements(&call.result["content"]).iter().filter_map(text_in).map(length_of).sum(),
+        };
+        let raised = self.raised_by.as_ref().and_then(|(key, highest)| {
+            Some(usize::try_from(call.definition["_meta"][key].as_u64()?).ok()?.min(*highest))
+        });
+        let (most, unit) = (raised.unwrap_or(self.most), if self.in_bytes { "bytes" } else { "characters" });
+        (length > most && self.of.include(call)).then(|| format!("a result has {length} {unit}, and {most} pass whole"))
+    }
+}
+
+impl Results {
+    fn include(self, call: &Call<'_>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Successes => !call.is_error(),
+            Self::Errors => call.is_error(),
+        }
+    }
+}
+
+impl Carrier {
+    fn carries(self, call: &Call<'_>) -> bool {
+        let transport = call.request.conversation().transport;
+        match self {
+            Self::Stdio => transport == Some(TransportKind::Stdio),
+            Self::Http => matches!(transport, Some(TransportKind::Http | TransportKind::Sse)),
+            Self::Event => call.request.response().and_then(|it| it.exchange()).is_some_and(|it| it.is_stream()),
+        }
+    }
+}
+
+impl Until {
+    /// The record in which the wait ended, even if it was given up.
+    fn record(self, call: &Call<'_>) -> Option<usize> {
+        let head = call.request.exchange().and_then(|exchange| exchange.replies.first().copied());
+        match self {
+            Self::FirstByte => head.or(call.request.ending.record()),
+            Self::Answer => call.request.ending.record(),
+        }
+    }
+}
+
+impl Validators {
+    /// `None` if the tool has no output schema, or we cannot tell.
+    fn judge(&mut self, call: &Call<'_>, structured: &Value) -> Option<Outcome> {
+        let schema = call.definition.get("outputSchema")?;
+        let validator = self.0.entry(ptr::from_ref(schema)).or_insert_with(|| Ajv::new(schema, Engine::Draft7));
+        validator.as_ref()?.judge(structured)
+    }
+}
+
+fn text_in(block: &Value) -> Option<&str> {
+    block["text"].as_str().or(block["resource"]["text"].as_str())
+}
+
+/// Whether a block is text that says nothing beyond the structured content, as that of most SDKs does.
+fn only_repeats(block: &Value, structured: &Value) -> bool {
+    let Some(text) = block["text"].as_str() else { return false };
+    text.trim().is_empty()
+        || holds(structured, &block["text"])
+        || serde_json::from_str(text).is_ok_and(|parsed| holds(structured, &parsed))
+}
+
+fn describe_block((index, block): (usize, &Value)) -> String {
+    let media = block.get("mimeType").or(block["resource"].get("mimeType"));
+    match (block["text"].as_str(), media) {
+        (Some(text), _) => format!("content[{index}] is the text {}", show_text(text)),
+        (None, Some(media)) => format!("content[{index}] is of the type {}", show(media)),
+        (None, None) => format!("content[{index}] is of the kind {}", show(&block["type"])),
+    }
+}

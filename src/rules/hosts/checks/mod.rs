@@ -1,0 +1,12 @@
+//! The checks that a row of limits is made of: of the whole server, of each tool, and of each call.
+
+mod call;
+mod measure;
+mod names;
+mod node;
+mod server;
+mod tool;
+
+pub use call::{CallCheck, Validators};
+pub use server::ServerCheck;
+pub use tool::ToolCheck;

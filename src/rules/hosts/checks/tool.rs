@@ -1,0 +1,147 @@
+//! The checks that look at one tool at a time.
+
+use std::iter;
+use std::sync::{Arc, LazyLock};
+
+use jsonschema::Draft;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+
+use super::measure::Budget;
+use super::node::{Node, within};
+use crate::rules::hosts::passage::{Offer, Passing};
+use crate::rules::view::show_text;
+use crate::schema::clients::{Engine, compiles_in_ajv};
+use crate::schema::hosts::{self, Condition};
+use crate::schema::{Reader, Verdict, against_meta_schema};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum ToolCheck {
+    /// What its definition must look like, as the server listed it.
+    Must(Condition),
+    /// What its name must look like, as the host sends it.
+    NameMust(Condition),
+    LongestName(usize),
+    /// The rest is cut off. It is counted in UTF-16 code units.
+    LongestDescription(usize),
+    Node(Box<Node>),
+    Budget(Budget),
+    MetaSchema(MetaSchema),
+    NoRecursiveReference,
+    NoExternalReference,
+    /// Its output schema must compile in the TypeScript client of this major version.
+    OutputCompiles(u8),
+    PruneDefinitions,
+    MergeRoot,
+    NormaliseUnicode,
+}
+
+/// The meta-schema that an input schema must pass.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub enum MetaSchema {
+    /// Whatever the schema names.
+    #[serde(rename = "draft-07")]
+    Draft7,
+    /// Unless the schema names another.
+    #[serde(rename = "2020-12")]
+    Draft2020,
+}
+
+impl ToolCheck {
+    /// The cause, if the tool trips the check. An edit of the schema gives none, since it may be harmless.
+    pub fn apply(&self, tool: &mut Passing<'_>, reader: Reader<'_>) -> Option<String> {
+        let offer = &mut tool.offer;
+        let at = |pointer| format!("see inputSchema{pointer}");
+        match self {
+            Self::Must(condition) => condition.breach(tool.definition).map(|breach| in_definition(&breach)),
+            Self::NameMust(condition) => {
+                (!condition.holds(&offer.name.as_str().into())).then(|| format!("its name is {}", show_text(&offer.name)))
+            }
+            Self::LongestName(most) => {
+                let (length, own) = (offer.name.chars().count(), tool.definition["name"].as_str()?.chars().count());
+                let prefix = if length > own { " with the prefix" } else { "" };
+                (length > *most).then(|| format!("its name has {length} characters{prefix}, and {most} are allowed"))
+            }
+            Self::LongestDescription(most) => cut_description(offer, *most),
+            Self::Node(node) => node.apply(&mut offer.schema, reader),
+            Self::Budget(budget) => budget.excess(iter::once(&*offer)),
+            Self::MetaSchema(meta_schema) => meta_schema.breach(&offer.schema),
+            Self::NoRecursiveReference => hosts::recursive_reference(&offer.schema).map(at),
+            Self::NoExternalReference => hosts::external_reference(&offer.schema).map(at),
+            Self::OutputCompiles(major) => output_fault(tool.definition.get("outputSchema")?, *major),
+            Self::PruneDefinitions => {
+                hosts::prune_definitions(Arc::make_mut(&mut offer.schema), reader);
+                None
+            }
+            Self::MergeRoot => {
+                let (merged, sentence) = hosts::merge_root(&offer.schema)?;
+                offer.schema = merged.into();
+                offer.description = format!("{sentence}\n\n{}", offer.description).trim().into();
+                None
+            }
+            Self::NormaliseUnicode => {
+                offer.description = normalised(&offer.description).into();
+                if !offer.schema.to_string().is_ascii() {
+                    offer.schema = normalised_value(&offer.schema).into();
+                }
+                None
+            }
+        }
+    }
+}
+
+impl MetaSchema {
+    fn breach(self, schema: &Value) -> Option<String> {
+        let draft = match self {
+            Self::Draft7 => Draft::Draft7,
+            Self::Draft2020 if Engine::named_by(schema) == Some(Engine::Draft2020) => Draft::Draft202012,
+            Self::Draft2020 => return None,
+        };
+        match against_meta_schema(schema, draft) {
+            Verdict::Invalid(why) if !schema.is_null() => Some(within("inputSchema", &why)),
+            _ => None,
+        }
+    }
+}
+
+/// A place in a tool's definition is named without the slash before it.
+pub fn in_definition(explanation: &str) -> String {
+    explanation.strip_prefix('/').map_or_else(|| within("its definition", explanation), str::to_owned)
+}
+
+fn cut_description(offer: &mut Offer, most: usize) -> Option<String> {
+    let units: Vec<u16> = offer.description.encode_utf16().collect();
+    let kept = units.get(..most).filter(|_| units.len() > most)?;
+    offer.description = String::from_utf16_lossy(kept).into();
+    Some(format!("its description has {} characters, and {most} are kept", units.len()))
+}
+
+fn output_fault(schema: &Value, major: u8) -> Option<String> {
+    let engine = if major == 1 { Some(Engine::Draft7) } else { Engine::named_by(schema) };
+    let Some(engine) = engine else { return Some("outputSchema names a dialect that the client does not know".into()) };
+    match compiles_in_ajv(schema, engine) {
+        Verdict::Invalid(why) => Some(within("outputSchema", &why)),
+        Verdict::Unknown(_) => hosts::external_reference(schema).map(|at| format!("outputSchema{at} refers to another document")),
+        Verdict::Valid => None,
+    }
+}
+
+fn normalised(text: &str) -> String {
+    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{Cf}\p{Co}\p{Cn}]").expect("a valid pattern"));
+    if text.is_ascii() {
+        return text.to_owned();
+    }
+    HIDDEN.replace_all(&text.nfkc().collect::<String>(), "").nfkc().collect()
+}
+
+fn normalised_value(value: &Value) -> Value {
+    match value {
+        Value::String(text) => normalised(text).into(),
+        Value::Array(items) => items.iter().map(normalised_value).collect(),
+        Value::Object(members) => members.iter().map(|(name, member)| (normalised(name), normalised_value(member))).collect(),
+        other => other.clone(),
+    }
+}

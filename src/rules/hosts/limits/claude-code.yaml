@@ -1,0 +1,207 @@
+id: claude-code
+title: Claude Code
+version: "2.1.358"
+prefix: mcp__{server}__
+api: anthropic-api
+limits:
+  - id: claude-code/startup
+    effect: server refused
+    says: A server that takes more than 30 s to start is given up, unless the user sets `MCP_TIMEOUT`.
+    fix: Answer `initialize` first, and load what is slow afterwards.
+    server: [longest_startup: 30]
+    version: "2026-08"
+    sources:
+      - https://code.claude.com/docs/en/env-vars
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"start_s":31}'
+
+  - id: claude-code/instructions-length
+    effect: truncated
+    says: A server's instructions keep their first 4,096 characters.
+    fix: Shorten the instructions, and put what matters first.
+    server: [longest_instructions: 4096]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"instructions":"<i*4097>"}'
+
+  - id: claude-code/empty-cursor
+    effect: tool dropped
+    says: An empty `nextCursor` is read as the end of the list, so later pages are never fetched.
+    fix: List all tools on one page, with no `nextCursor`.
+    server: [stops_at_cursor: {const: ""}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":""}'
+
+  - id: claude-code/root-type
+    effect: tool dropped
+    says: >-
+      A tool is dropped if its `inputSchema` is missing, or lacks `type: object` at the root, as a union from Zod does.
+    fix: "Give every tool an `inputSchema` with `\"type\": \"object\"`, even if it takes no argument."
+    tool:
+      - must:
+          required: [inputSchema]
+          properties: {inputSchema: {type: object, required: [type], properties: {type: {const: object}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"anyOf":[{"type":"object","properties":{"a":{"type":"string"}}},{"type":"object","properties":{"b":{"type":"string"}}}]}}]}'
+
+  - id: claude-code/app-only
+    effect: tool dropped
+    reach: intended
+    says: A tool whose `_meta.ui.visibility` lacks `model` is hidden from the model, as MCP Apps asks.
+    fix: Add `model` to `_meta.ui.visibility` if the model should see the tool.
+    tool:
+      - must: {properties: {_meta: {properties: {ui: {properties: {visibility: {contains: {const: model}}}}}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"_meta":{"ui":{"resourceUri":"ui://a/b","visibility":["app"]}}}]}'
+
+  - id: claude-code/unicode-normalised
+    effect: schema silently changed
+    says: >-
+      Text in a schema is put in Unicode's form NFKC. So in an `enum` m² becomes m2, and the server may refuse what
+      comes back.
+    fix: Spell such values in plain characters, and put the pretty form in the description.
+    tool: [normalise_unicode]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","enum":["m²","ha"]}}}}]}'
+
+  - id: claude-code/root-combinator
+    effect: schema silently changed
+    says: >-
+      An `anyOf`, `oneOf` or `allOf` at the root is merged into one object. Its lists of required properties become a
+      sentence in the description, and an `if` in it is lost.
+    fix: Make the root one object with all the properties, and check the combination in the tool.
+    tool: [merge_root]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"string"}},"anyOf":[{"required":["a"]},{"required":["b"]}]}}]}'
+
+  - id: claude-code/property-name
+    effect: tool dropped
+    says: >-
+      A tool is dropped if an argument's name has more than 64 characters, or any but letters, digits, `_`, `.` and `-`.
+      Nested names are not checked.
+    fix: Name each argument with at most 64 letters, digits, `_`, `.` and `-`.
+    tool:
+      - node: {depth: 0, is_not: {properties: {properties: {propertyNames: {pattern: "^[a-zA-Z0-9_.-]{1,64}$"}}}}}
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"$filter":{"type":"string"}}}}]}'
+
+  - id: claude-code/not-2020-12
+    effect: tool dropped
+    says: A tool is dropped if its schema fails the 2020-12 meta-schema, unless its `$schema` names another draft.
+    fix: >-
+      Write the schema in JSON Schema 2020-12: `required` is a list, `exclusiveMinimum` a number, and `items` one
+      schema.
+    tool: [meta_schema: 2020-12]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"array","items":[{"type":"string"},{"type":"string"}]}}}}]}'
+
+  - id: claude-code/name-length
+    effect: tool dropped
+    says: A tool is dropped if `mcp__SERVER__TOOL` has more than 128 characters.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    tool: [longest_name: 128]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"tools":[{"name":"<a*121>","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: claude-code/name-collision
+    effect: tool dropped
+    says: Of the tools whose names are equal once rewritten, only the first stays.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    server: [collision: first]
+    observed: true
+    example: '{"tools":[{"name":"a.b","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"a_b","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: claude-code/description-length
+    effect: truncated
+    says: The description of a tool that is loaded up front keeps its first 4,096 characters, counted in UTF-16.
+    fix: Shorten the description, and move detail to the arguments or to a resource.
+    tool: [longest_description: 4096]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"tools":[{"name":"t","description":"<a*4097>","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: claude-code/result-size
+    effect: truncated
+    says: >-
+      A result of more than 50,000 characters or 25,000 tokens goes to a file, and the model gets its path and 2 KB. A
+      tool's `_meta` key `anthropic/maxResultSizeChars` raises that, up to 500,000. Only characters are counted here.
+    fix: "Return less: take a limit or a cursor, or link to a resource."
+    call:
+      - longest_text:
+          {most: 50000, of: successes, prefers_structured: true, raised_by: [anthropic/maxResultSizeChars, 500000]}
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"result":{"content":[{"type":"text","text":"<a*50001>"}]}}'
+
+  - id: claude-code/error-size
+    effect: truncated
+    says: The text of an error that has more than about 11,000 characters keeps 5,000 from each end.
+    fix: Keep an error short, and log the rest.
+    call: [longest_text: {most: 11100, of: errors}]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"result":{"content":[{"type":"text","text":"<a*12000>"}],"isError":true}}'
+
+  - id: claude-code/structured-hides-text
+    effect: result silently changed
+    says: Of a successful result with `structuredContent`, the model gets that JSON and the images, and no text block.
+    fix: Put all that the model needs in `structuredContent`, and the same JSON in a text block.
+    call: [structured_hides: {blocks: [text], of: successes}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"words for the model"}],"structuredContent":{"a":1}}}'
+
+  - id: claude-code/binary-to-file
+    effect: result silently changed
+    says: Audio, an SVG image or an embedded PDF is saved to a file, and the model gets only its path.
+    fix: Add a text block with what the model needs to know of it.
+    call:
+      - block: {required: [type], properties: {type: {const: audio}}}
+      - block: {required: [type, mimeType], properties: {type: {const: image}, mimeType: {const: image/svg+xml}}}
+      - block:
+          required: [resource]
+          properties: {resource: {required: [blob, mimeType], properties: {mimeType: {const: application/pdf}}}}
+    observed: true
+    example: '{"result":{"content":[{"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"}]}}'
+
+  - id: claude-code/last-modified
+    effect: call fails
+    says: If a block's `annotations.lastModified` has no UTC offset, a validation error replaces the whole result.
+    fix: Write the time with its zone, as in 2025-01-12T15:00:58Z.
+    call: [last_modified_needs_offset]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x","annotations":{"lastModified":"2026-01-01T00:00:00"}}]}}'
+
+  - id: claude-code/response-size
+    effect: call fails
+    says: One JSON body or server-sent event may have at most 16 MiB, after decompression.
+    fix: "Return less: take a limit or a cursor, or link to a resource."
+    call: [largest_message: {over: http, bytes: 16777216}]
+    version: "2026-10"
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"result":{"content":[{"type":"text","text":"<a*16777217>"}]}}'
+
+  - id: claude-code/first-byte
+    effect: call fails
+    says: Over HTTP, the reply must begin within 60 s. A stream may then be silent for 5 minutes.
+    fix: Open an event stream at once, and send progress on it.
+    call: [longest_wait: {over: http, until: first_byte, seconds: 60}]
+    observed: true
+    sources:
+      - https://code.claude.com/docs/en/mcp
+    example: '{"result":{"content":[{"type":"text","text":"x"}]},"delay_s":75}'

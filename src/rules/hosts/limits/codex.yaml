@@ -1,0 +1,221 @@
+id: codex
+title: Codex CLI
+version: "0.177.3"
+prefix: mcp__{server}__
+reads: [properties, items, additionalProperties, anyOf, oneOf, allOf, $defs, definitions]
+limits:
+  - id: codex/no-schema
+    effect: server refused
+    says: The server is refused if any tool's `inputSchema` is missing or null.
+    fix: "Give every tool an `inputSchema` with `\"type\": \"object\"`, even if it takes no argument."
+    tool: [must: {required: [inputSchema], properties: {inputSchema: {type: object}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":null}]}'
+
+  - id: codex/tool-count
+    effect: server refused
+    says: >-
+      The server is refused if its list has more than 2,048 tools or 100 pages, or a cursor that repeats or is over 64
+      KiB.
+    fix: "Offer fewer tools: merge those that are alike, or let the user choose a set."
+    server:
+      - budget: {of: tools, most: 2048}
+      - most_pages: 100
+      - no_repeated_cursor
+      - cursor_must: {maxLength: 65536}
+    observed: true
+    sources:
+      - https://github.com/openai/codex/blob/main/codex-rs/codex-mcp/src/pagination.rs
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"copies":2100}'
+
+  - id: codex/app-only
+    effect: tool dropped
+    reach: intended
+    says: A tool whose `_meta.ui.visibility` lacks `model` is hidden from the model, as MCP Apps asks.
+    fix: Add `model` to `_meta.ui.visibility` if the model should see the tool.
+    tool:
+      - must: {properties: {_meta: {properties: {ui: {properties: {visibility: {contains: {const: model}}}}}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"_meta":{"ui":{"resourceUri":"ui://a/b","visibility":["app"]}}}]}'
+
+  - id: codex/root-allof
+    effect: schema silently changed
+    says: >-
+      If an `allOf` at the root holds only `if` and `then`, the tool's whole argument type becomes unknown in code mode,
+      which most models use.
+    fix: Make the root one object with all the properties, and check the combination in the tool.
+    tool:
+      - node:
+          depth: 0
+          has: [allOf]
+          is:
+            properties:
+              allOf: {type: array, minItems: 1, items: {required: [if], propertyNames: {enum: [if, then, else]}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"string"}},"allOf":[{"if":{"required":["a"]},"then":{"required":["b"]}}]}}]}'
+
+  - id: codex/true-becomes-string
+    effect: schema silently changed
+    says: A property or an item whose schema is `true` or `false` is shown to the model as a string.
+    fix: Give each property a `type`, or an `anyOf` of the types that it may have.
+    tool:
+      - node: {is: {type: boolean}, not_under: additionalProperties, then: [replace: {type: string}]}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":true}}}]}'
+
+  - id: codex/unknown-type
+    effect: schema silently changed
+    says: >-
+      A `type` that JSON Schema does not have, such as Swagger's `file`, is removed. With no other type left, the
+      description goes too.
+    fix: Use one of JSON Schema's seven types. A file is a string.
+    tool:
+      - node:
+          has: [type]
+          is_not: {properties: {type: {enum: [array, boolean, integer, "null", number, object, string]}}}
+          then: [keep_known_types]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"file","description":"the image"}}}}]}'
+
+  - id: codex/untyped-enum
+    effect: schema silently changed
+    says: An `enum` or `const` with no `type` is given the type `string`, even if its values are numbers or null.
+    fix: Put a `type` beside each `enum` and `const`.
+    tool:
+      - node: {has: [const], then: [const_as_enum]}
+      # These types are plain, and change nothing.
+      - node:
+          depth: 0
+          is_not: {required: [properties], properties: {properties: {not: {type: "null"}}}}
+          then: [set: {properties: {}}]
+      - node:
+          has: [properties, required, additionalProperties]
+          lacks: [type, $ref, anyOf, oneOf, allOf]
+          then: [set: {type: object}]
+      - node: {has: [items], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: array}]}
+      - node: {has: [enum], lacks: [type, $ref, anyOf, oneOf, allOf, prefixItems], then: [set: {type: string}]}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"enum":[1,2]}}}}]}'
+
+  - id: codex/items-become-strings
+    effect: schema silently changed
+    says: An array with no `items`, or with only `prefixItems`, is shown to the model as an array of strings.
+    fix: Give each array an `items` with one schema. For a tuple, use an object with named properties.
+    tool:
+      - node: {has: [prefixItems], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: array}]}
+      - node: {type: array, lacks: [items], then: [set: {items: {type: string}}]}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"array","prefixItems":[{"type":"integer"},{"type":"integer"}]}}}}]}'
+
+  - id: codex/description-only
+    effect: schema silently changed
+    says: A schema with no type, and no keyword that suggests one, becomes `{}` and loses its description.
+    fix: Give each property a `type`, or an `anyOf` of the types that it may have.
+    tool:
+      - node:
+          has: [description]
+          lacks: [type, $ref, anyOf, oneOf, allOf, format, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf]
+          then: [replace: {}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"description":"any value"}}}}]}'
+
+  - id: codex/constraints-removed
+    effect: schema silently changed
+    reach: common
+    says: >-
+      Of a schema, only `type`, `description`, `enum`, `const`, `items`, `minItems`, `properties`, `required`,
+      `additionalProperties`, `anyOf`, `oneOf`, `allOf`, `$ref` and definitions reach the model. Bounds, patterns,
+      formats, defaults and the rest are removed.
+    fix: Say in the description what the model must know of bounds, formats and defaults, and check them in the tool.
+    tool:
+      - node: {has: [format], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: string}]}
+      - node:
+          has: [minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf]
+          lacks: [type, $ref, anyOf, oneOf, allOf]
+          then: [set: {type: number}]
+      - node: {lacks: [type, $ref, anyOf, oneOf, allOf], is: {type: object}, then: [replace: {}]}
+      - node: {type: object, lacks: [properties], then: [set: {properties: {}}]}
+      - prune_definitions
+      - node:
+          then:
+            - keep: [type, description, enum, items, minItems, properties, required, additionalProperties, anyOf, oneOf,
+                     allOf, $ref, $defs, definitions, encrypted]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"integer","maximum":5,"default":1}}}}]}'
+
+  - id: codex/tuple-items
+    effect: tool dropped
+    says: A tool is dropped, without a word, if an `items` is an array. That holds under draft 7 too.
+    fix: Give each array an `items` with one schema. For a tuple, use an object with named properties.
+    tool: [node: {has: [items], is: {properties: {items: {type: array}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","properties":{"a":{"type":"array","items":[{"type":"string"},{"type":"string"}]}}}}]}'
+
+  - id: codex/required-boolean
+    effect: tool dropped
+    says: A tool is dropped if a `required` is a boolean, as converters from Swagger write it on a property.
+    fix: List the property's name in the `required` of its object.
+    tool: [node: {has: [required], is: {properties: {required: {type: boolean}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","required":true}}}}]}'
+
+  - id: codex/schema-size
+    effect: schema silently changed
+    says: >-
+      A schema of more than 5,000 bytes, as compact JSON after the other changes, is cut down until it fits. It loses
+      its descriptions, then its definitions, then objects and arrays three levels down, and then its unions.
+    fix: "Keep a schema under 5,000 bytes: shorten its descriptions, or split the tool."
+    tool:
+      - node: {over_bytes: 5000, has: [description], then: [remove: [description]]}
+      - node:
+          over_bytes: 5000
+          has: [$ref]
+          is: {properties: {$ref: {pattern: '^#/(\$defs|%24defs|definitions)/'}}}
+          then: [replace: {}]
+      - prune_definitions
+      - node:
+          over_bytes: 5000
+          from_depth: 3
+          has: [items, anyOf, oneOf, allOf, properties, additionalProperties, $ref]
+          then: [replace: {}]
+      - node: {over_bytes: 5000, has: [anyOf, oneOf, allOf], then: [replace: {}]}
+    observed: true
+    sources:
+      - https://github.com/openai/codex/blob/main/codex-rs/tools/src/json_schema/compaction.rs
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","description":"<a*5000>"}}}}]}'
+
+  - id: codex/name-rewritten
+    effect: tool renamed
+    says: >-
+      Each character of a name but letters, digits and `_` becomes `_`. Names that are then equal, or longer than 128
+      characters as `mcp__SERVER__TOOL`, get a hash.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    server: [rename: {keeps: _, cut: {hash: 128}}]
+    observed: true
+    example: '{"tools":[{"name":"a-b","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"a_b","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: codex/structured-hides-content
+    effect: result silently changed
+    says: >-
+      With direct calls, a result that has `structuredContent` reaches the model as that JSON alone. Text and images are
+      lost, and so is an error's text. In code mode the script gets it all.
+    fix: >-
+      Put all that the model needs in `structuredContent`, and the same JSON in a text block. Send an image with no
+      `structuredContent`.
+    call: [structured_hides: {blocks: [text, image, audio, resource, resource_link], of: all}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"words for the model"}],"structuredContent":{"a":1}}}'
+
+  - id: codex/result-size
+    effect: truncated
+    says: >-
+      A result of more than 10,000 tokens, about 40 KB, loses its middle. With a model that Codex does not list, the
+      limit is about 12 KB.
+    fix: "Return less: take a limit or a cursor, or link to a resource."
+    call: [longest_text: {most: 40000, in_bytes: true, prefers_structured: true}]
+    observed: true
+    sources:
+      - codex debug models --bundled
+    example: '{"result":{"content":[{"type":"text","text":"<a*60000>"}]}}'

@@ -1,0 +1,124 @@
+id: gemini-cli
+title: Gemini CLI
+version: "0.72.0"
+prefix: mcp_{server}_
+api: gemini-api
+limits:
+  - id: gemini-cli/first-page-only
+    effect: tool dropped
+    says: Only the first page of `tools/list` is fetched.
+    fix: List all tools on one page, with no `nextCursor`.
+    server: [reads_pages: 1]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2"}'
+
+  - id: gemini-cli/root-type
+    effect: server refused
+    says: "The server is refused if any tool's `inputSchema` is missing, or lacks `type: object` at the root."
+    fix: "Give every tool an `inputSchema` with `\"type\": \"object\"`, even if it takes no argument."
+    tool:
+      - must:
+          required: [inputSchema]
+          properties: {inputSchema: {type: object, required: [type], properties: {type: {const: object}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"anyOf":[{"type":"object","properties":{"a":{"type":"string"}}},{"type":"object","properties":{"b":{"type":"string"}}}]}}]}'
+
+  - id: gemini-cli/boolean-schema
+    effect: server refused
+    says: >-
+      The server is refused if a top-level property of any tool's input or output schema is `true` or `false`. A nested
+      one is accepted.
+    fix: Give each property a `type`, or an `anyOf` of the types that it may have.
+    tool:
+      - must:
+          properties:
+            inputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
+            outputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":true}}}]}'
+
+  - id: gemini-cli/name-length
+    effect: tool renamed
+    says: >-
+      In `mcp_SERVER_TOOL`, each character but letters, digits, `_`, `.`, `:` and `-` becomes `_`. With more than 63
+      characters, it keeps the first and the last 30.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    server: [rename: {keeps: "_.:-", in_utf16: true, cut: {middle: 63}}]
+    observed: true
+    sources:
+      - https://github.com/google-gemini/gemini-cli/blob/main/packages/core/src/tools/mcp-tool.ts
+    example: '{"tools":[{"name":"<a*58>","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: gemini-cli/name-collision
+    effect: tool dropped
+    says: Of the tools whose names are equal once rewritten and cut, only the last stays.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    server: [collision: last]
+    observed: true
+    example: '{"tools":[{"name":"<a*40>X<b*40>","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"<a*40>Y<b*40>","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: gemini-cli/reserved-argument
+    effect: schema silently changed
+    says: An argument named `wait_for_previous` is replaced by a boolean of the host's own.
+    fix: Give the argument another name.
+    tool:
+      - node:
+          depth: 1
+          named: wait_for_previous
+          then: [replace: {type: boolean, description: (Gemini CLI's own words on the order of calls)}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"wait_for_previous":{"type":"string"}}}}]}'
+
+  - id: gemini-cli/structured-ignored
+    effect: result silently changed
+    says: "`structuredContent` never reaches the model, so a result with no `content` arrives empty."
+    fix: Put all that the model needs in `structuredContent`, and the same JSON in a text block.
+    call: [ignores_structured]
+    observed: true
+    example: '{"result":{"content":[],"structuredContent":{"a":1}}}'
+
+  - id: gemini-cli/audio-removed
+    effect: result silently changed
+    says: Audio is replaced by a note.
+    fix: Add a text block with what the model needs to know of it.
+    call: [block: {required: [type], properties: {type: {const: audio}}}]
+    observed: true
+    example: '{"result":{"content":[{"type":"audio","mimeType":"audio/wav","data":"UklGRg=="}]}}'
+
+  - id: gemini-cli/result-size
+    effect: truncated
+    says: Text of more than 40,000 characters keeps its first 8,000 and its last 32,000.
+    fix: "Return less: take a limit or a cursor, or link to a resource."
+    call: [longest_text: {most: 40000}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"<a*45000>"}]}}'
+
+  - id: gemini-cli/output-format
+    effect: call fails
+    says: A call fails if a string in `structuredContent` breaks its `format`, as a `date-time` with no offset does.
+    fix: Give a time its zone and leave out an empty value, or drop the `format` from the schema.
+    call: [output_formats]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string","format":"date-time"}}}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":"2026-01-01T00:00:00"}}}'
+
+  - id: gemini-cli/error-validated
+    effect: call fails
+    says: >-
+      If an error result has `structuredContent` that does not fit the `outputSchema`, a validation message replaces the
+      server's error.
+    fix: Describe the error in a text block, and leave `structuredContent` out.
+    call: [output_fits: errors]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string"}},"required":["a"]}}],"result":{"content":[{"type":"text","text":"the real error"}],"structuredContent":{"error":"x"},"isError":true}}'
+
+  - id: gemini-cli/last-modified
+    effect: call fails
+    says: A call fails if a block's `annotations.lastModified` has no UTC offset.
+    fix: Write the time with its zone, as in 2025-01-12T15:00:58Z.
+    call: [last_modified_needs_offset]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x","annotations":{"lastModified":"2026-01-01T00:00:00"}}]}}'

@@ -1,0 +1,66 @@
+//! A server's tools on their way through one host.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::rules::view::Msg;
+use crate::schema::Reader;
+
+/// A tool as the model is offered it. Tools that a host leaves alone share their parts.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub name: String,
+    pub description: Arc<str>,
+    pub schema: Arc<Value>,
+}
+
+pub struct Passing<'a> {
+    /// As the server listed it.
+    pub definition: &'a Value,
+    pub page: usize,
+    pub listed_in: Msg<'a>,
+    pub offer: Offer,
+    pub is_dropped: bool,
+}
+
+pub struct Passage<'a> {
+    pub tools: Vec<Passing<'a>>,
+    pub prefix: String,
+    pub reader: Reader<'a>,
+}
+
+/// One case of a limit.
+pub struct Trip<'a> {
+    /// An index into the passage's tools.
+    pub tool: Option<usize>,
+    pub cause: String,
+    pub evidence: Msg<'a>,
+}
+
+impl Offer {
+    pub fn of(definition: &Value) -> Self {
+        Self {
+            name: definition["name"].as_str().unwrap_or_default().to_owned(),
+            description: definition["description"].as_str().unwrap_or_default().into(),
+            schema: definition["inputSchema"].clone().into(),
+        }
+    }
+}
+
+impl<'a> Passing<'a> {
+    pub fn listed_name(&self) -> &'a str {
+        self.definition["name"].as_str().unwrap_or_default()
+    }
+}
+
+impl<'a> Passage<'a> {
+    /// The tools that have not been dropped so far, each with its index.
+    pub fn remaining(&self) -> impl DoubleEndedIterator<Item = (usize, &Passing<'a>)> {
+        self.tools.iter().enumerate().filter(|(_, tool)| !tool.is_dropped)
+    }
+
+    pub fn trip(&self, tool: usize, cause: String) -> Trip<'a> {
+        Trip { tool: Some(tool), cause, evidence: self.tools[tool].listed_in }
+    }
+}

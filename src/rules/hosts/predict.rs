@@ -1,0 +1,197 @@
+//! Takes what a server gave through the limits of each host.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::checks::Validators;
+use super::limit::{Effect, Host, Limit};
+use super::passage::{Offer, Passage, Passing, Trip};
+use super::served::Served;
+use super::table;
+use crate::mcp::{Party, Revision};
+use crate::rules::findings::Fault;
+use crate::rules::view::{Index, View, show_text};
+use crate::schema::Reader;
+use crate::schema::hosts::first_difference;
+
+/// What every host will do with one server.
+#[derive(Debug)]
+pub struct Forecast {
+    /// The name from which the hosts make their prefixes.
+    pub server: String,
+    pub revision: Revision,
+    /// Each name once, as it was listed. `None` if no listing was seen.
+    pub tools: Option<Vec<Offer>>,
+    /// How many tools were seen to give a result.
+    pub answered: usize,
+    /// How many tools hold a number too large for the checks.
+    pub unreadable: usize,
+    pub predictions: Vec<Prediction>,
+}
+
+#[derive(Debug)]
+pub struct Prediction {
+    pub host: &'static Host,
+    /// For each of the forecast's tools, what the model is offered, if anything.
+    pub offers: Vec<Option<Offer>>,
+    /// At most one for each limit and tool.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub limit: &'static Limit,
+    pub tool: Option<String>,
+    /// Its message names the tool and the cause.
+    pub fault: Fault,
+}
+
+/// One for each server. `name` is the one that the user knows it by, if they gave one.
+pub fn forecasts(index: &Index<'_>, name: Option<&str>) -> Vec<Forecast> {
+    let Some(view) = View::new(index, Revision::NEWEST_STATELESS, Party::Server, None) else { return Vec::new() };
+    Served::all(view.every_revision()).iter().map(|served| forecast(served, name)).collect()
+}
+
+fn forecast(served: &Served<'_>, name: Option<&str>) -> Forecast {
+    let server = name.or(served.own_name()).unwrap_or(served.logged_name).to_owned();
+    let definitions = served.pages.iter().flat_map(|page| &page.tools);
+    let listed: Vec<_> = definitions.map(|definition| Offer::of(definition)).collect();
+    let tools: Vec<_> = listed.iter().unique_by(|offer| &offer.name).cloned().collect();
+    let mut validators = Validators::default();
+    let predict = |host: &'static Host| {
+        let mut journey = Journey::begin(host, served, &listed, &server);
+        for limit in host.applied_limits() {
+            journey.pass_tools(limit);
+            journey.pass_calls(limit, &mut validators);
+        }
+        journey.end(&tools)
+    };
+    let predictions = table::all().iter().map(predict).collect();
+    let answered = served.calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool).count();
+    let tools = (!served.pages.is_empty()).then_some(tools);
+    Forecast { server, revision: served.revision, tools, answered, unreadable: served.unreadable, predictions }
+}
+
+/// One host's work on one server.
+struct Journey<'s, 'a> {
+    host: &'static Host,
+    served: &'s Served<'a>,
+    passage: Passage<'a>,
+    /// Each with the index of the tool that it is about.
+    findings: Vec<(Option<usize>, Finding)>,
+}
+
+impl<'s, 'a> Journey<'s, 'a> {
+    fn begin(host: &'static Host, served: &'s Served<'a>, listed: &[Offer], server: &str) -> Self {
+        let server: String = server.chars().take(host.longest_server.unwrap_or(usize::MAX)).collect();
+        let prefix = host.prefix.replace("{server}", &server);
+        let mut tools = Vec::new();
+        for (number, page) in served.pages.iter().enumerate() {
+            for definition in &page.tools {
+                let mut offer = listed[tools.len()].clone();
+                offer.name.insert_str(0, &prefix);
+                tools.push(Passing { definition, page: number, listed_in: page.request, offer, is_dropped: false });
+            }
+        }
+        Self { host, served, passage: Passage { tools, prefix, reader: Reader(&host.reads) }, findings: Vec::new() }
+    }
+
+    fn pass_tools(&mut self, limit: &'static Limit) {
+        let mut trips = Vec::new();
+        for check in &limit.server {
+            trips.extend(check.apply(self.served, &mut self.passage));
+        }
+        let reader = self.passage.reader;
+        for (index, tool) in self.passage.tools.iter_mut().enumerate().filter(|(_, tool)| !tool.is_dropped) {
+            if let Some(cause) = pass_tool(limit, tool, reader) {
+                trips.push(Trip { tool: Some(index), cause, evidence: tool.listed_in });
+            }
+        }
+        for Trip { tool: index, cause, evidence } in trips.into_iter().unique_by(|trip| trip.tool) {
+            let mut tool = index.map(|index| &mut self.passage.tools[index]);
+            if let Some(tool) = &mut tool {
+                tool.is_dropped |= limit.effect == Effect::Dropped;
+            }
+            let name = tool.map(|tool| tool.listed_name());
+            let fault = Fault::new(evidence, &message(limit.effect, name, &cause));
+            self.findings.push((index, Finding { limit, tool: name.map(str::to_owned), fault }));
+        }
+    }
+
+    fn pass_calls(&mut self, limit: &'static Limit, validators: &mut Validators) {
+        let mut reported = HashSet::new();
+        for call in self.served.calls.iter().filter(|_| limit.is_about_calls()) {
+            if reported.contains(call.tool) {
+                continue;
+            }
+            if let Some(cause) = limit.call.iter().find_map(|check| check.apply(call, self.served.view, validators)) {
+                reported.insert(call.tool);
+                let fault = Fault::new(call.request, &message(limit.effect, Some(call.tool), &cause));
+                self.findings.push((None, Finding { limit, tool: Some(call.tool.to_owned()), fault }));
+            }
+        }
+    }
+
+    fn end(mut self, tools: &[Offer]) -> Prediction {
+        // A result that is refused has been asked for, so its tool was offered.
+        let is_refused = self.findings.iter().any(|(_, it)| it.limit.effect.is_refusal() && !it.limit.is_about_calls());
+        // The tools are sent, whatever the API then says of them.
+        for limit in self.host.model_api().into_iter().flat_map(|api| &api.limits) {
+            self.pass_tools(limit);
+        }
+        let kept: HashMap<_, _> = self.passage.remaining().map(|(_, tool)| (tool.listed_name(), &tool.offer)).collect();
+        let lost: HashSet<_> = tools.iter().map(|tool| tool.name.as_str()).filter(|it| !kept.contains_key(it)).collect();
+        // What else would have happened to a tool that is dropped is of no interest.
+        let matters = |(index, finding): &(Option<usize>, Finding)| {
+            let is_dropped = match index {
+                Some(index) => self.passage.tools[*index].is_dropped,
+                None => finding.tool.as_deref().is_some_and(|name| lost.contains(name)),
+            };
+            !is_dropped || finding.limit.effect <= Effect::Dropped
+        };
+        let offer_of = |tool: &Offer| kept.get(tool.name.as_str()).copied().filter(|_| !is_refused).cloned();
+        Prediction {
+            host: self.host,
+            offers: tools.iter().map(offer_of).collect(),
+            findings: self.findings.into_iter().filter(matters).map(|(_, finding)| finding).collect(),
+        }
+    }
+}
+
+/// The cause that the first check gives, or else what the edits have changed.
+fn pass_tool(limit: &Limit, tool: &mut Passing<'_>, reader: Reader<'_>) -> Option<String> {
+    let before = tool.offer.schema.clone();
+    let mut cause = None;
+    for check in &limit.tool {
+        cause = cause.or(check.apply(tool, reader));
+    }
+    if cause.is_some() || Arc::ptr_eq(&before, &tool.offer.schema) {
+        return cause;
+    }
+    first_difference(&before, &tool.offer.schema).map(|difference| format!("inputSchema{difference}"))
+}
+
+fn message(effect: Effect, tool: Option<&str>, cause: &str) -> String {
+    let Some(tool) = tool.map(show_text) else {
+        let outcome = match effect {
+            Effect::RequestRefused => "every request to the model is refused",
+            Effect::ServerRefused => "the server is refused",
+            Effect::Dropped => "tools are dropped",
+            _ => "a text is cut short",
+        };
+        return format!("{outcome}: {cause}");
+    };
+    let outcome = match effect {
+        Effect::RequestRefused => format!("the whole request to the model is refused over {tool}"),
+        Effect::ServerRefused => format!("the whole server is refused over {tool}"),
+        Effect::Dropped => format!("{tool} is dropped"),
+        Effect::CallFails => format!("a call of {tool} fails"),
+        Effect::SchemaChanged => format!("the schema of {tool} is changed"),
+        Effect::Truncated => format!("{tool} is cut short"),
+        Effect::ResultChanged => format!("a result of {tool} is changed"),
+        Effect::Renamed => format!("{tool} is renamed"),
+    };
+    format!("{outcome}: {cause}")
+}
