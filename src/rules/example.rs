@@ -55,6 +55,11 @@ pub fn verdict(rule: &Rule, text: &str) -> Check {
     assess(&writer.records, &scope).checks.pop().unwrap_or_else(|| panic!("{} does not apply to {text}", rule.id))
 }
 
+/// The transcript of an example.
+pub fn records(rule: &Rule, text: &str) -> Vec<Record> {
+    Writer::write(rule, text).records
+}
+
 struct Writer {
     records: Vec<Record>,
     now: Timestamp,

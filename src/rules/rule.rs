@@ -171,7 +171,7 @@ impl fmt::Display for Level {
             Self::Must => "MUST",
             Self::Should => "SHOULD",
             Self::Advice => "ADVICE",
-Self::Host => "HOST",
+            Self::Host => "HOST",
         })
     }
 }

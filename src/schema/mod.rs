@@ -21,5 +21,5 @@ mod walk;
 
 pub use merged::{Merged, type_name};
 pub use resolve::Document;
-pub use validate::{Compiled, Verdict, against_meta_schema, check_bounds, soundness};
+pub use validate::{Compiled, Verdict, check_bounds, soundness};
 pub use walk::{Position, Reader, edit_each, is_type_name, list, required, types};

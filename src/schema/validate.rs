@@ -56,7 +56,7 @@ pub fn soundness(schema: &Value) -> Verdict {
 }
 
 /// Whether a schema passes the meta-schema of this draft, whichever it names itself.
-pub fn against_meta_schema(schema: &Value, draft: Draft) -> Verdict {
+pub(super) fn against_meta_schema(schema: &Value, draft: Draft) -> Verdict {
     let meta = match draft {
         Draft::Draft4 => jsonschema::draft4::meta::validator(),
         Draft::Draft6 => jsonschema::draft6::meta::validator(),

@@ -106,7 +106,9 @@ impl Reader<'_> {
             let Some((_, by_name)) = holds(keyword).filter(|_| self.reads(keyword)) else { continue };
             let inner: Vec<_> = match (value, by_name) {
                 (Value::Array(listed), _) => listed.iter_mut().map(|one| (None, one)).collect(),
-                (Value::Object(named), true) => named.iter_mut().map(|(name, one)| (Some(name.as_str()), one)).collect(),
+                (Value::Object(named), true) => {
+                    named.iter_mut().map(|(name, one)| (Some(name.as_str()), one)).collect()
+                }
                 (_, true) => Vec::new(),
                 (one, false) => vec![(None, one)],
             };

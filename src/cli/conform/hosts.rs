@@ -45,7 +45,8 @@ pub fn asked(args: &Args) -> Vec<&'static Host> {
 
 /// `records` are those that were judged, and `source` holds the arguments that name the server or the log.
 pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], args: &Args, source: &str) {
-    let command = |flags: String| printable(format!("mcp-lab conform --only {HOSTS} {flags}{source}").trim_end()).into();
+    let command =
+        |flags: String| printable(format!("mcp-lab conform --only {HOSTS} {flags}{source}").trim_end()).into();
     let outlook = Outlook {
         forecasts,
         asked: asked(args),

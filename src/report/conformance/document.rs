@@ -114,7 +114,7 @@ fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
     let mut blocks =
         vec![Block::Paragraph(Text::marked(&entry.check.message).and(&format!(" ({})", finding.extent())))];
     let [expected_name, link_name] =
-[rule.expected_name(), rule.link_name()].map(|name| name[..1].to_uppercase() + &name[1..]);
+        [rule.expected_name(), rule.link_name()].map(|name| name[..1].to_uppercase() + &name[1..]);
     let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
     if entry.known.is_none() || detail == Detail::Full {
         blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));

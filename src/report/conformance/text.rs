@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::model::{Finding, Report, Step, label, stale_message};
 use super::sdk_block::SdkBlock;
-use crate::report::kit::{Document, Tone, terminal};
 use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
+use crate::report::kit::{Document, Tone, terminal};
 use crate::rules::Status;
 
 const FAILED: anstyle::Style = RED.bold();
@@ -47,7 +47,11 @@ pub fn render(report: &Report, verbose: bool) -> String {
 fn about_hosts(report: &Report, verbose: bool) -> String {
     let mut document = Document::default();
     report.hosts.add_details(&mut document, verbose);
-    if document.sections.is_empty() { String::new() } else { terminal::sections(&document).trim_start().to_owned() + "\n" }
+    if document.sections.is_empty() {
+        String::new()
+    } else {
+        terminal::sections(&document).trim_start().to_owned() + "\n"
+    }
 }
 
 /// A failure gets its message and its fix, since it is worth working around. The rest are only named.

@@ -64,7 +64,8 @@ impl Outlook {
         let mut columns = Vec::new();
         for (number, prediction) in shown.iter().enumerate() {
             let findings = self.findings(prediction, verbose);
-            if !tools.is_empty() && (number < ALWAYS_IN_TABLE || !findings.is_empty() || self.is_asked(prediction.host)) {
+            if !tools.is_empty() && (number < ALWAYS_IN_TABLE || !findings.is_empty() || self.is_asked(prediction.host))
+            {
                 columns.push((prediction.host.id.as_str(), fates(tools, prediction, &findings)));
             }
         }
@@ -102,14 +103,15 @@ impl Outlook {
 
 /// For each tool, a word for the worst that the host does to it.
 fn fates(tools: &[Offer], prediction: &Prediction, findings: &[&Finding]) -> Vec<(&'static str, Tone)> {
-    let worst_first = findings.iter().rev().filter_map(|finding| Some((finding.tool.as_deref()?, finding.limit.effect)));
+    let worst_first =
+        findings.iter().rev().filter_map(|finding| Some((finding.tool.as_deref()?, finding.limit.effect)));
     let worst: HashMap<_, _> = worst_first.collect();
     let is_refused = findings.iter().any(|finding| finding.limit.effect.is_refusal());
     let fate = |(tool, offer): (&Offer, &Option<Offer>)| match worst.get(tool.name.as_str()) {
         Some(Effect::RequestRefused | Effect::ServerRefused) => ("refused", Tone::Bad),
         Some(Effect::Dropped) if offer.is_none() => ("dropped", Tone::Bad),
         _ if is_refused => ("lost with it", Tone::Bad),
-        _ if offer.is_none() => ("app only", Tone::Faint),
+        _ if offer.is_none() => ("not shown", Tone::Faint),
         Some(Effect::Dropped) => ("twin dropped", Tone::Bad),
         Some(Effect::CallFails) => ("call fails", Tone::Bad),
         Some(Effect::SchemaChanged) => ("changed", Tone::Doubt),

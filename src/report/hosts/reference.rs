@@ -36,13 +36,13 @@ pub fn fields(limit: &Limit) -> Value {
 }
 
 pub fn explain(limit: &Limit) -> Document {
-    let facts = [("Effect", &effect(limit)), ("Limit", &limit.says), ("Fix", &limit.fix), ("Grounds", &limit.grounds())];
+    let facts =
+        [("Effect", &effect(limit)), ("Limit", &limit.says), ("Fix", &limit.fix), ("Grounds", &limit.grounds())];
     let mut facts = Vec::from(facts.map(|(name, words)| (Text::from(name), Text::marked(words))));
     facts.extend(limit.sources.iter().map(|source| ("Source".into(), Text::from(source).linked(source))));
     facts.push(("Example".into(), Text::code(&limit.example)));
     Document { lead: vec![Block::Facts(facts)], ..Document::new(Text::code(&limit.id)) }
 }
-
 
 pub fn list_markdown(hosts: &[&Host]) -> String {
     let mut document = Document::new("Hosts and their limits");

@@ -60,12 +60,9 @@ impl Outlook {
 
     fn named(&self, hosts: &[&Host]) -> String {
         let (observed, read): (Vec<&Host>, Vec<_>) = hosts.iter().partition(|host| host.is_observed());
-        let observed = observed.iter().map(|host| format!("{} {}", host.title, host.version)).join(", ");
-        let dated = |host: &&Host| match self.is_detailed {
-            true => format!("{} ({})", host.title, host.version),
-            false => host.title.clone(),
-        };
-        let read = read.iter().map(dated).join(", ");
+        let dated = |host: &&Host| format!("{} ({})", host.title, host.version);
+        let observed = observed.iter().map(dated).join(", ");
+        let read = read.iter().map(|host| if self.is_detailed { dated(host) } else { host.title.clone() }).join(", ");
         let groups = [(observed, "observed"), (read, "only read")];
         groups.iter().filter(|(hosts, _)| !hosts.is_empty()).map(|(hosts, how)| format!("{hosts} [{how}]")).join("; ")
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{CallCheck, ServerCheck, ToolCheck};
+use crate::transcript::TransportKind;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +24,9 @@ pub struct Host {
     /// The keywords whose subschemas it looks into, if not all.
     #[serde(default)]
     pub reads: Vec<String>,
+    /// The transports over which it speaks the stateless era with a server that has both.
+    #[serde(default)]
+    pub stateless_over: Vec<TransportKind>,
     /// A host whose limits are this one's too.
     pub includes: Option<String>,
     /// The model API that it sends its tools on to.

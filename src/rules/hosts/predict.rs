@@ -8,20 +8,20 @@ use itertools::Itertools;
 use super::checks::Validators;
 use super::limit::{Effect, Host, Limit};
 use super::passage::{Offer, Passage, Passing, Trip};
-use super::served::Served;
+use super::served::{self, Served};
 use super::table;
 use crate::mcp::{Party, Revision};
 use crate::rules::findings::Fault;
 use crate::rules::view::{Index, View, show_text};
 use crate::schema::Reader;
 use crate::schema::hosts::first_difference;
+use crate::transcript::TransportKind;
 
 /// What every host will do with one server.
 #[derive(Debug)]
 pub struct Forecast {
     /// The name from which the hosts make their prefixes.
     pub server: String,
-    pub revision: Revision,
     /// Each name once, as it was listed. `None` if no listing was seen.
     pub tools: Option<Vec<Offer>>,
     /// How many tools were seen to give a result.
@@ -34,6 +34,8 @@ pub struct Forecast {
 #[derive(Debug)]
 pub struct Prediction {
     pub host: &'static Host,
+    /// The one whose traffic stands for what the host would see.
+    pub revision: Revision,
     /// For each of the forecast's tools, what the model is offered, if anything.
     pub offers: Vec<Option<Offer>>,
     /// At most one for each limit and tool.
@@ -51,17 +53,23 @@ pub struct Finding {
 /// One for each server. `name` is the one that the user knows it by, if they gave one.
 pub fn forecasts(index: &Index<'_>, name: Option<&str>) -> Vec<Forecast> {
     let Some(view) = View::new(index, Revision::NEWEST_STATELESS, Party::Server, None) else { return Vec::new() };
-    Served::all(view.every_revision()).iter().map(|served| forecast(served, name)).collect()
+    served::of_each_server(view).iter().map(|eras| forecast(eras, name)).collect()
 }
 
-fn forecast(served: &Served<'_>, name: Option<&str>) -> Forecast {
-    let server = name.or(served.own_name()).unwrap_or(served.logged_name).to_owned();
-    let definitions = served.pages.iter().flat_map(|page| &page.tools);
-    let listed: Vec<_> = definitions.map(|definition| Offer::of(definition)).collect();
-    let tools: Vec<_> = listed.iter().unique_by(|offer| &offer.name).cloned().collect();
+fn forecast(eras: &[Served<'_>; 2], configured: Option<&str>) -> Forecast {
+    let [with_handshake, _] = eras;
+    let server = configured.unwrap_or(with_handshake.name()).to_owned();
+    let listed = eras.each_ref().map(|served| {
+        let definitions = served.pages.iter().flat_map(|page| &page.tools);
+        definitions.map(|definition| Offer::of(definition)).collect_vec()
+    });
+    let tools: Vec<_> = listed.iter().flatten().unique_by(|offer| &offer.name).cloned().collect();
+    let transport = with_handshake.transport().unwrap_or(TransportKind::Stdio);
     let mut validators = Validators::default();
     let predict = |host: &'static Host| {
-        let mut journey = Journey::begin(host, served, &listed, &server);
+        let era = usize::from(host.stateless_over.contains(&transport));
+        let mut journey = Journey::begin(host, &eras[era], &listed[era], &server);
+        journey.passage.configured = configured.map(str::to_owned);
         for limit in host.applied_limits() {
             journey.pass_tools(limit);
             journey.pass_calls(limit, &mut validators);
@@ -69,9 +77,9 @@ fn forecast(served: &Served<'_>, name: Option<&str>) -> Forecast {
         journey.end(&tools)
     };
     let predictions = table::all().iter().map(predict).collect();
-    let answered = served.calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool).count();
-    let tools = (!served.pages.is_empty()).then_some(tools);
-    Forecast { server, revision: served.revision, tools, answered, unreadable: served.unreadable, predictions }
+    let Served { pages, calls, unreadable, .. } = with_handshake;
+    let answered = calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool).count();
+    Forecast { server, tools: (!pages.is_empty()).then_some(tools), answered, unreadable: *unreadable, predictions }
 }
 
 /// One host's work on one server.
@@ -95,7 +103,12 @@ impl<'s, 'a> Journey<'s, 'a> {
                 tools.push(Passing { definition, page: number, listed_in: page.request, offer, is_dropped: false });
             }
         }
-        Self { host, served, passage: Passage { tools, prefix, reader: Reader(&host.reads) }, findings: Vec::new() }
+        Self {
+            host,
+            served,
+            passage: Passage { tools, configured: None, prefix, reader: Reader(&host.reads) },
+            findings: Vec::new(),
+        }
     }
 
     fn pass_tools(&mut self, limit: &'static Limit) {
@@ -142,7 +155,8 @@ impl<'s, 'a> Journey<'s, 'a> {
             self.pass_tools(limit);
         }
         let kept: HashMap<_, _> = self.passage.remaining().map(|(_, tool)| (tool.listed_name(), &tool.offer)).collect();
-        let lost: HashSet<_> = tools.iter().map(|tool| tool.name.as_str()).filter(|it| !kept.contains_key(it)).collect();
+        let lost: HashSet<_> =
+            tools.iter().map(|tool| tool.name.as_str()).filter(|it| !kept.contains_key(it)).collect();
         // What else would have happened to a tool that is dropped is of no interest.
         let matters = |(index, finding): &(Option<usize>, Finding)| {
             let is_dropped = match index {
@@ -154,6 +168,7 @@ impl<'s, 'a> Journey<'s, 'a> {
         let offer_of = |tool: &Offer| kept.get(tool.name.as_str()).copied().filter(|_| !is_refused).cloned();
         Prediction {
             host: self.host,
+            revision: self.served.revision(),
             offers: tools.iter().map(offer_of).collect(),
             findings: self.findings.into_iter().filter(matters).map(|(_, finding)| finding).collect(),
         }

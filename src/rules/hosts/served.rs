@@ -1,6 +1,6 @@
 //! What a transcript shows that a server would give a host: its opening, its list of tools and its results.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -12,14 +12,13 @@ use crate::rules::server::features::listing::{Catalog, Listing};
 use crate::rules::view::{Conversation, Msg, View};
 use crate::transcript::TransportKind;
 
+/// What one server gives a host that prefers one era. Where that era shows nothing, the other stands in.
 pub struct Served<'a> {
     pub view: View<'a>,
-    /// What the transcript calls the server.
-    pub logged_name: &'a str,
-    /// The one in which the tools were listed.
-    pub revision: Revision,
-    /// Each `initialize` or `server/discover` that got a result.
-    pub openings: Vec<Msg<'a>>,
+    /// A request of the conversation in which the tools were listed, if they were.
+    pub first: Msg<'a>,
+    /// An `initialize` or a `server/discover` that got a result.
+    pub opening: Option<Msg<'a>>,
     /// Empty if no listing was seen.
     pub pages: Vec<Page<'a>>,
     pub calls: Vec<Call<'a>>,
@@ -29,11 +28,12 @@ pub struct Served<'a> {
 
 pub struct Page<'a> {
     pub request: Msg<'a>,
-    /// Without those that an earlier page has too.
+    /// Without those that have come before.
     pub tools: Vec<&'a Value>,
     pub next_cursor: &'a Value,
 }
 
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub request: Msg<'a>,
     pub tool: &'a str,
@@ -43,43 +43,81 @@ pub struct Call<'a> {
     pub result: &'a Value,
 }
 
+/// For each server that gave anything, what it gives with a handshake and what it gives without.
+pub fn of_each_server(view: View<'_>) -> Vec<[Served<'_>; 2]> {
+    let view = view.every_revision();
+    let openings = [method::INITIALIZE, method::DISCOVER].into_iter().flat_map(|opening| view.results(opening));
+    let mut openings = openings.map(|(request, _)| request).into_group_map_by(|request| logged_name(*request));
+    let mut listings = Listing::all(view, List::TOOLS).into_iter().into_group_map_by(|one| logged_name(one.first));
+    let mut calls = Call::all(view).into_group_map_by(|call| logged_name(call.request));
+
+    let mut servers = Vec::new();
+    for name in view.requests(Party::Client).map(logged_name).unique() {
+        let openings = openings.remove(name).unwrap_or_default();
+        let listings = listings.remove(name).unwrap_or_default();
+        let calls = calls.remove(name).unwrap_or_default();
+        let in_era = |is_stateless| Served::new(view, is_stateless, &openings, &listings, &calls);
+        servers.extend(in_era(false).zip(in_era(true)).map(<[_; 2]>::from));
+    }
+    servers
+}
+
 impl<'a> Served<'a> {
-    /// One for each server that gave anything. The view holds every revision.
-    pub fn all(view: View<'a>) -> Vec<Self> {
-        let name_of = |request: Msg<'a>| &*request.record.server;
-        let openings = [method::INITIALIZE, method::DISCOVER].into_iter().flat_map(|opening| view.results(opening));
-        let mut openings = openings.map(|(request, _)| request).into_group_map_by(|request| name_of(*request));
-        let mut listings = Listing::all(view, List::TOOLS).into_iter().into_group_map_by(|one| name_of(one.first));
-        let mut calls = Call::all(view).into_group_map_by(|call| name_of(call.request));
+    fn new(
+        view: View<'a>,
+        prefers_stateless: bool,
+        openings: &[Msg<'a>],
+        listings: &[Listing<'a>],
+        calls: &[Call<'a>],
+    ) -> Option<Self> {
+        // The latest run counts, and in it the first listing with the most tools.
+        let rank = |request: Msg<'a>| (request.server_number(), is_stateless(request) == prefers_stateless);
+        let listing = listings.iter().rev().max_by_key(|listing| (rank(listing.first), listing.names().len()));
+        let opening = openings.iter().copied().rev().max_by_key(|opening| rank(*opening));
+        let first = listing.map(|listing| listing.first).or(opening).or(calls.first().map(|call| call.request))?;
+        let opening = first.conversation().handshake().filter(|_| !is_stateless(first)).or(opening);
 
-        let mut servers = Vec::new();
-        for logged_name in view.requests(Party::Client).map(name_of).unique() {
-            let listing = listings.remove(logged_name).and_then(fullest);
-            let openings = openings.remove(logged_name).unwrap_or_default();
-            let calls = calls.remove(logged_name).unwrap_or_default();
-            let first = listing.as_ref().map(|listing| listing.first).or(openings.first().copied());
-            let Some(first) = first.or(calls.first().map(|call| call.request)) else { continue };
-            let revision = first.revision().unwrap_or(Revision::NEWEST_HANDSHAKE);
-            let mut served = Self { view, logged_name, revision, openings, pages: Vec::new(), calls, unreadable: 0 };
-            served.add_pages(listing.map(|listing| listing.pages).unwrap_or_default());
-            servers.push(served);
+        let mut calls = calls.to_vec();
+        let in_era: HashSet<_> = calls
+            .iter()
+            .filter(|call| is_stateless(call.request) == is_stateless(first))
+            .map(|call| call.tool)
+            .collect();
+        calls.retain(|call| is_stateless(call.request) == is_stateless(first) || !in_era.contains(call.tool));
+
+        let mut served = Self { view, first, opening, pages: Vec::new(), calls, unreadable: 0 };
+        let mut seen = HashSet::new();
+        for &(request, page) in listing.iter().flat_map(|listing| &listing.pages) {
+            let new = List::TOOLS.entries(page).iter().filter(|tool| seen.insert(*tool));
+            let (unreadable, tools): (Vec<_>, Vec<_>) = new.partition(|tool| number::holds_one_beyond_floats(tool));
+            served.unreadable += unreadable.len();
+            served.pages.push(Page { request, tools, next_cursor: &page["nextCursor"] });
         }
-        servers
+        Some(served)
     }
 
-    /// The name with which the server introduces itself.
-    pub fn own_name(&self) -> Option<&'a str> {
-        let listed = self.pages.iter().map(|page| page.request);
-        self.openings.iter().copied().chain(listed).find_map(|request| meta::server_info(request.result()?)["name"].as_str())
+    pub fn revision(&self) -> Revision {
+        self.first.revision().unwrap_or(Revision::NEWEST_HANDSHAKE)
     }
 
-    /// How long it took to say its first word, and the request that waited for that.
+    pub fn transport(&self) -> Option<TransportKind> {
+        self.first.conversation().transport
+    }
+
+    /// The name with which the server introduces itself, or else the one that the transcript has for it.
+    pub fn name(&self) -> &'a str {
+        let mut requests = self.opening.into_iter().chain([self.first]);
+        let own = requests.find_map(|request| meta::server_info(request.result()?)["name"].as_str());
+        own.unwrap_or(logged_name(self.first))
+    }
+
+    /// How long it took to give its first answer, and the request that waited for that.
     ///
     /// Every process starts anew, so the quickest counts. A host that sleeps wakes only once.
     pub fn startup(&self) -> Option<(Msg<'a>, f64)> {
-        let conversations = self.view.conversations().filter_map(|conversation| self.startup_of(conversation));
-        let mut times = conversations.filter(|(request, _)| &*request.record.server == self.logged_name).peekable();
-        if times.peek()?.0.conversation().transport == Some(TransportKind::Stdio) {
+        let is_own = |conversation: &Conversation<'a>| conversation.server_number == self.first.server_number();
+        let mut times = self.view.conversations().filter(is_own).filter_map(|one| self.startup_of(one));
+        if self.transport() == Some(TransportKind::Stdio) {
             return times.min_by(|one, other| one.1.total_cmp(&other.1));
         }
         times.next()
@@ -90,25 +128,18 @@ impl<'a> Served<'a> {
         let answer = conversation.messages().find(|message| message.from == Party::Server && message.is_response())?;
         Some((answer.request()?, self.view.seconds_between(began, answer.at)))
     }
-
-    fn add_pages(&mut self, pages: Vec<(Msg<'a>, &'a Value)>) {
-        let mut seen = HashSet::new();
-        for (request, page) in pages {
-            let new = List::TOOLS.entries(page).iter().filter(|tool| seen.insert(*tool));
-            let (unreadable, tools): (Vec<_>, Vec<_>) = new.partition(|tool| number::holds_one_beyond_floats(tool));
-            self.unreadable += unreadable.len();
-            self.pages.push(Page { request, tools, next_cursor: &page["nextCursor"] });
-        }
-    }
 }
 
 impl<'a> Call<'a> {
     /// Those that a model might make. Other probes send what no host would, such as an argument of 1 MB.
     fn all(view: View<'a>) -> impl Iterator<Item = Self> {
-        let catalog = Catalog::new(view, List::TOOLS);
-        let ordinary = view.calls(method::TOOLS_CALL).filter(|call| call.probe().is_none_or(|it| it == probes::TOOL_CALLS));
+        // A tool may be defined otherwise in each revision.
+        let mut catalogs = HashMap::new();
+        let ordinary =
+            view.calls(method::TOOLS_CALL).filter(|call| call.probe().is_none_or(|it| it == probes::TOOL_CALLS));
         ordinary.filter_map(move |request| {
-            let name = &request.params()["name"];
+            let (name, revision) = (&request.params()["name"], request.revision()?);
+            let catalog = catalogs.entry(revision).or_insert_with(|| Catalog::new(view.only(revision), List::TOOLS));
             let is_final = |result: &&Value| result.is_object() && (request.succeeded() || request.failed());
             let readable = |value: &&Value| !number::holds_one_beyond_floats(value);
             Some(Self {
@@ -125,9 +156,10 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Of the latest run, the listing with the most tools. Hosts open with a handshake wherever they can.
-fn fullest(listings: Vec<Listing<'_>>) -> Option<Listing<'_>> {
-    let has_handshake = |listing: &Listing<'_>| listing.first.revision().is_none_or(Revision::has_handshake);
-    // Of equals, the first is wanted.
-    listings.into_iter().rev().max_by_key(|one| (one.first.server_number(), has_handshake(one), one.names().len()))
+fn logged_name<'a>(request: Msg<'a>) -> &'a str {
+    &request.record.server
+}
+
+fn is_stateless(request: Msg<'_>) -> bool {
+    request.revision().is_some_and(Revision::is_stateless)
 }

@@ -43,6 +43,6 @@ fn check(limit: &'static Limit, forecast: &Forecast, prediction: &Prediction) ->
         None => (Status::Pass, String::new()),
     };
     let count = faults.len().max(usize::from(status == Status::Pass));
-    let (rule, revision) = (rule(&limit.id)?, forecast.revision);
+    let (rule, revision) = (rule(&limit.id)?, prediction.revision);
     Some(Check { rule, revision, status, message, faults, count, left_out: None, judged: Vec::new() })
 }

@@ -42,6 +42,11 @@ impl<'a> View<'a> {
         Self { every_revision: true, ..self }
     }
 
+    /// The same view, with the traffic of this revision alone.
+    pub fn only(self, revision: Revision) -> Self {
+        Self { revision, every_revision: false, ..self }
+    }
+
     /// The record with this index.
     pub fn record(self, at: usize) -> &'a Record {
         &self.index.records[at]

@@ -97,9 +97,9 @@ fn as_set(mut members: Vec<Value>) -> Value {
 fn says_nothing(keyword: &str, value: &Value) -> bool {
     let is_empty_object = value.as_object().is_some_and(Map::is_empty);
     match keyword {
-        "description" => value.is_null() || value == "",
-        "properties" => value.is_null() || is_empty_object,
-        "required" => value.is_null() || value.as_array().is_some_and(Vec::is_empty),
+        "description" => value == "",
+        "properties" => is_empty_object,
+        "required" => value.as_array().is_some_and(Vec::is_empty),
         "items" | "additionalProperties" => *value == true || is_empty_object,
         "propertyNames" => *value == json!({"type": "string"}),
         _ => false,

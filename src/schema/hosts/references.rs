@@ -65,7 +65,8 @@ pub fn reaches_external_reference(schema: &Value, value: &Value) -> Option<Strin
 }
 
 fn is_external(node: &Node<'_>) -> bool {
-    matches!(node.target, Some(Target::Elsewhere)) && node.schema["$ref"].as_str().is_some_and(|to| !to.starts_with('#'))
+    matches!(node.target, Some(Target::Elsewhere))
+        && node.schema["$ref"].as_str().is_some_and(|to| !to.starts_with('#'))
 }
 
 #[cfg(test)]

@@ -21,11 +21,21 @@ pub enum CallCheck {
     /// A kind of content block that the host does not pass on.
     Block(Condition),
     LongestText(TextLimit),
-    LargestMessage { over: Carrier, bytes: usize },
+    LargestMessage {
+        over: Carrier,
+        bytes: usize,
+    },
     /// In seconds.
-    LongestWait { over: Option<Carrier>, until: Until, seconds: f64 },
+    LongestWait {
+        over: Option<Carrier>,
+        until: Until,
+        seconds: f64,
+    },
     /// `structuredContent` takes the place of these kinds of block.
-    StructuredHides { blocks: Vec<String>, of: Results },
+    StructuredHides {
+        blocks: Vec<String>,
+        of: Results,
+    },
     IgnoresStructured,
     LastModifiedNeedsOffset,
     /// `structuredContent` must keep the formats of the output schema.

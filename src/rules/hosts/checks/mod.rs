@@ -1,6 +1,7 @@
 //! The checks that a row of limits is made of: of the whole server, of each tool, and of each call.
 
 mod call;
+mod javascript;
 mod measure;
 mod names;
 mod node;

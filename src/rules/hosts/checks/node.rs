@@ -45,8 +45,10 @@ enum Edit {
     Replace(Value),
     Set(Map<String, Value>),
     Remove(Vec<String>),
-    /// Removes all other keywords, and those of these that are null.
+    /// Removes all other keywords.
     Keep(Vec<String>),
+    RemoveNulls,
+    RemoveProperty(String),
     ConstAsEnum,
     KeepKnownTypes,
     /// Takes the names out of `required` that are no properties.
@@ -138,7 +140,13 @@ impl Edit {
                 }
             }
             Self::Remove(removed) => retain(node, |keyword, _| !removed.contains(keyword)),
-            Self::Keep(kept) => retain(node, |keyword, value| kept.contains(keyword) && !value.is_null()),
+            Self::Keep(kept) => retain(node, |keyword, _| kept.contains(keyword)),
+            Self::RemoveProperty(removed) => {
+                if let Some(properties) = node.get_mut("properties") {
+                    retain(properties, |name, _| name != removed);
+                }
+            }
+            Self::RemoveNulls => retain(node, |_, value| !value.is_null()),
         }
     }
 }

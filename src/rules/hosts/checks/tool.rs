@@ -1,21 +1,19 @@
 //! The checks that look at one tool at a time.
 
 use std::iter;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use jsonschema::Draft;
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 
+use super::javascript;
 use super::measure::Budget;
 use super::node::{Node, within};
 use crate::rules::hosts::passage::{Offer, Passing};
 use crate::rules::view::show_text;
 use crate::schema::clients::{Engine, compiles_in_ajv};
-use crate::schema::hosts::{self, Condition};
-use crate::schema::{Reader, Verdict, against_meta_schema};
+use crate::schema::hosts::{self, Condition, MetaSchema};
+use crate::schema::{Reader, Verdict};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -34,20 +32,11 @@ pub enum ToolCheck {
     NoExternalReference,
     /// Its output schema must compile in the TypeScript client of this major version.
     OutputCompiles(u8),
-    PruneDefinitions,
+    /// Those that no reference under these keywords leads to.
+    PruneDefinitions(Vec<String>),
     MergeRoot,
     NormaliseUnicode,
-}
-
-/// The meta-schema that an input schema must pass.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub enum MetaSchema {
-    /// Whatever the schema names.
-    #[serde(rename = "draft-07")]
-    Draft7,
-    /// Unless the schema names another.
-    #[serde(rename = "2020-12")]
-    Draft2020,
+    RoundNumbers,
 }
 
 impl ToolCheck {
@@ -57,23 +46,23 @@ impl ToolCheck {
         let at = |pointer| format!("see inputSchema{pointer}");
         match self {
             Self::Must(condition) => condition.breach(tool.definition).map(|breach| in_definition(&breach)),
-            Self::NameMust(condition) => {
-                (!condition.holds(&offer.name.as_str().into())).then(|| format!("its name is {}", show_text(&offer.name)))
-            }
+            Self::NameMust(condition) => (!condition.holds(&offer.name.as_str().into()))
+                .then(|| format!("its name is {}", show_text(&offer.name))),
             Self::LongestName(most) => {
-                let (length, own) = (offer.name.chars().count(), tool.definition["name"].as_str()?.chars().count());
+                let [length, own] =
+                    [&offer.name, tool.definition["name"].as_str()?].map(|name| name.encode_utf16().count());
                 let prefix = if length > own { " with the prefix" } else { "" };
                 (length > *most).then(|| format!("its name has {length} characters{prefix}, and {most} are allowed"))
             }
             Self::LongestDescription(most) => cut_description(offer, *most),
             Self::Node(node) => node.apply(&mut offer.schema, reader),
             Self::Budget(budget) => budget.excess(iter::once(&*offer)),
-            Self::MetaSchema(meta_schema) => meta_schema.breach(&offer.schema),
+            Self::MetaSchema(meta_schema) => meta_schema.breach(&offer.schema).map(|why| within("inputSchema", &why)),
             Self::NoRecursiveReference => hosts::recursive_reference(&offer.schema).map(at),
             Self::NoExternalReference => hosts::external_reference(&offer.schema).map(at),
             Self::OutputCompiles(major) => output_fault(tool.definition.get("outputSchema")?, *major),
-            Self::PruneDefinitions => {
-                hosts::prune_definitions(Arc::make_mut(&mut offer.schema), reader);
+            Self::PruneDefinitions(keywords) => {
+                hosts::prune_definitions(Arc::make_mut(&mut offer.schema), Reader(keywords));
                 None
             }
             Self::MergeRoot => {
@@ -82,27 +71,11 @@ impl ToolCheck {
                 offer.description = format!("{sentence}\n\n{}", offer.description).trim().into();
                 None
             }
-            Self::NormaliseUnicode => {
-                offer.description = normalised(&offer.description).into();
-                if !offer.schema.to_string().is_ascii() {
-                    offer.schema = normalised_value(&offer.schema).into();
-                }
+            Self::NormaliseUnicode => javascript::normalise(offer),
+            Self::RoundNumbers => {
+                javascript::round_numbers(&mut offer.schema);
                 None
             }
-        }
-    }
-}
-
-impl MetaSchema {
-    fn breach(self, schema: &Value) -> Option<String> {
-        let draft = match self {
-            Self::Draft7 => Draft::Draft7,
-            Self::Draft2020 if Engine::named_by(schema) == Some(Engine::Draft2020) => Draft::Draft202012,
-            Self::Draft2020 => return None,
-        };
-        match against_meta_schema(schema, draft) {
-            Verdict::Invalid(why) if !schema.is_null() => Some(within("inputSchema", &why)),
-            _ => None,
         }
     }
 }
@@ -115,7 +88,7 @@ pub fn in_definition(explanation: &str) -> String {
 fn cut_description(offer: &mut Offer, most: usize) -> Option<String> {
     let units: Vec<u16> = offer.description.encode_utf16().collect();
     let kept = units.get(..most).filter(|_| units.len() > most)?;
-    offer.description = String::from_utf16_lossy(kept).into();
+    offer.description = (String::from_utf16_lossy(kept) + "… [truncated]").into();
     Some(format!("its description has {} characters, and {most} are kept", units.len()))
 }
 
@@ -124,24 +97,9 @@ fn output_fault(schema: &Value, major: u8) -> Option<String> {
     let Some(engine) = engine else { return Some("outputSchema names a dialect that the client does not know".into()) };
     match compiles_in_ajv(schema, engine) {
         Verdict::Invalid(why) => Some(within("outputSchema", &why)),
-        Verdict::Unknown(_) => hosts::external_reference(schema).map(|at| format!("outputSchema{at} refers to another document")),
+        Verdict::Unknown(_) => {
+            hosts::external_reference(schema).map(|at| format!("outputSchema{at} refers to another document"))
+        }
         Verdict::Valid => None,
-    }
-}
-
-fn normalised(text: &str) -> String {
-    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{Cf}\p{Co}\p{Cn}]").expect("a valid pattern"));
-    if text.is_ascii() {
-        return text.to_owned();
-    }
-    HIDDEN.replace_all(&text.nfkc().collect::<String>(), "").nfkc().collect()
-}
-
-fn normalised_value(value: &Value) -> Value {
-    match value {
-        Value::String(text) => normalised(text).into(),
-        Value::Array(items) => items.iter().map(normalised_value).collect(),
-        Value::Object(members) => members.iter().map(|(name, member)| (normalised(name), normalised_value(member))).collect(),
-        other => other.clone(),
     }
 }

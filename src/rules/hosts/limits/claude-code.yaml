@@ -2,6 +2,7 @@ id: claude-code
 title: Claude Code
 version: "2.1.358"
 prefix: mcp__{server}__
+stateless_over: [stdio, http]
 api: anthropic-api
 limits:
   - id: claude-code/startup
@@ -13,6 +14,34 @@ limits:
     sources:
       - https://code.claude.com/docs/en/env-vars
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"start_s":31}'
+
+  - id: claude-code/initialize-result
+    effect: server refused
+    says: >-
+      The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
+      instructions or for a capability.
+    fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
+    server:
+      - initialize_must:
+          required: [protocolVersion, capabilities]
+          properties:
+            protocolVersion: {enum: ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]}
+            instructions: {type: string}
+            capabilities:
+              type: object
+              patternProperties:
+                ^(tools|prompts|resources|logging|completions)$:
+                  {type: object, properties: {listChanged: {type: boolean}}}
+    observed: true
+    example: '{"instructions":null}'
+
+  - id: claude-code/no-capability
+    effect: server refused
+    says: The tools of a server that does not declare the capability `tools` are never asked for.
+    fix: 'Declare `"tools": {}` among the capabilities.'
+    server: [needs_tools_capability]
+    observed: true
+    example: '{"capabilities":{}}'
 
   - id: claude-code/instructions-length
     effect: truncated
@@ -32,6 +61,14 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":""}'
 
+  - id: claude-code/page-count
+    effect: tool dropped
+    says: Only the first 20 pages of `tools/list` are fetched.
+    fix: List all tools on one page, with no `nextCursor`.
+    server: [reads_pages: 20]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":21}'
+
   - id: claude-code/root-type
     effect: tool dropped
     says: >-
@@ -44,15 +81,32 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"anyOf":[{"type":"object","properties":{"a":{"type":"string"}}},{"type":"object","properties":{"b":{"type":"string"}}}]}}]}'
 
-  - id: claude-code/app-only
-    effect: tool dropped
-    reach: intended
-    says: A tool whose `_meta.ui.visibility` lacks `model` is hidden from the model, as MCP Apps asks.
-    fix: Add `model` to `_meta.ui.visibility` if the model should see the tool.
-    tool:
-      - must: {properties: {_meta: {properties: {ui: {properties: {visibility: {contains: {const: model}}}}}}}}
+  - id: claude-code/null-at-root
+    effect: schema silently changed
+    says: A keyword at the root of a schema is removed if it is null. A null further down stays.
+    fix: Leave out a keyword that has no value.
+    tool: [node: {depth: 0, is_not: {additionalProperties: {not: {type: "null"}}}, then: [remove_nulls]}]
     observed: true
-    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"_meta":{"ui":{"resourceUri":"ui://a/b","visibility":["app"]}}}]}'
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{},"default":null}}]}'
+
+  - id: claude-code/malformed-root
+    effect: tool dropped
+    says: >-
+      A tool is dropped if the root of its schema has a `properties` that is no object, a `required` that is no list of
+      strings, or an `anyOf`, `oneOf` or `allOf` that is no list. That holds whatever `$schema` names.
+    fix: Write an empty `properties` as `{}`, and `required` as a list of names.
+    tool:
+      - node:
+          depth: 0
+          is_not:
+            properties:
+              properties: {type: object}
+              required: {type: array, items: {type: string}}
+              anyOf: {type: array}
+              oneOf: {type: array}
+              allOf: {type: array}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":[]}}]}'
 
   - id: claude-code/unicode-normalised
     effect: schema silently changed
@@ -63,6 +117,29 @@ limits:
     tool: [normalise_unicode]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","enum":["m²","ha"]}}}}]}'
+
+  - id: claude-code/large-integer
+    effect: schema silently changed
+    reach: common
+    says: >-
+      An integer beyond 2^53 is rounded, as JavaScript does. That is harmless in the bounds of a 64-bit type, and not in
+      an `enum`, a `const` or a `default`.
+    fix: Pass a large id as a string.
+    tool: [round_numbers]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"integer","enum":[9007199254740993]}}}}]}'
+
+  - id: claude-code/proto-property
+    effect: schema silently changed
+    says: A property named `__proto__` is removed, at any depth.
+    fix: Give the property another name.
+    tool:
+      - node:
+          has: [properties]
+          is: {properties: {properties: {type: object, required: [__proto__]}}}
+          then: [remove_property: __proto__]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"__proto__":{"type":"string"}}}}]}'
 
   - id: claude-code/root-combinator
     effect: schema silently changed
@@ -101,6 +178,14 @@ limits:
       - https://code.claude.com/docs/en/mcp
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"array","items":[{"type":"string"},{"type":"string"}]}}}}]}'
 
+  - id: claude-code/name-rewritten
+    effect: tool renamed
+    says: A name is put in Unicode's form NFKC, and each character but letters, digits, `_` and `-` becomes `_`.
+    fix: Keep a name to letters, digits and `_`.
+    server: [rename: {keeps: _-, in_utf16: true}]
+    observed: true
+    example: '{"tools":[{"name":"files.read","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
   - id: claude-code/name-length
     effect: tool dropped
     says: A tool is dropped if `mcp__SERVER__TOOL` has more than 128 characters.
@@ -122,6 +207,16 @@ limits:
     server: [collision: first]
     observed: true
     example: '{"tools":[{"name":"a.b","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"a_b","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
+
+  - id: claude-code/app-only
+    effect: tool dropped
+    reach: intended
+    says: A tool whose `_meta.ui.visibility` lacks `model` is hidden from the model, as MCP Apps asks.
+    fix: Add `model` to `_meta.ui.visibility` if the model should see the tool.
+    tool:
+      - must: {properties: {_meta: {properties: {ui: {properties: {visibility: {contains: {const: model}}}}}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"_meta":{"ui":{"resourceUri":"ui://a/b","visibility":["app"]}}}]}'
 
   - id: claude-code/description-length
     effect: truncated

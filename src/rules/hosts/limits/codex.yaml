@@ -2,8 +2,25 @@ id: codex
 title: Codex CLI
 version: "0.177.3"
 prefix: mcp__{server}__
+stateless_over: [stdio]
 reads: [properties, items, additionalProperties, anyOf, oneOf, allOf, $defs, definitions]
 limits:
+  - id: codex/server-name
+    effect: server refused
+    says: A server is never started if its name in the configuration has a space, a `+` or a letter outside ASCII.
+    fix: Tell users to configure the server under a name of letters, digits and `_`.
+    server: [configured_name_must: {not: {pattern: '[ +]|[^\x00-\x7f]'}}]
+    observed: true
+    example: '{"key":"my server"}'
+
+  - id: codex/no-handshake
+    effect: server refused
+    says: Over HTTP, a server that speaks only the stateless era cannot be opened. Over stdio it can.
+    fix: Answer `initialize` too.
+    server: [needs_handshake: [http]]
+    observed: true
+    example: '{"revisions":["2026-07-28"],"http":true}'
+
   - id: codex/no-schema
     effect: server refused
     says: The server is refused if any tool's `inputSchema` is missing or null.
@@ -27,6 +44,26 @@ limits:
     sources:
       - https://github.com/openai/codex/blob/main/codex-rs/codex-mcp/src/pagination.rs
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"copies":2100}'
+
+  - id: codex/duplicate-name
+    effect: tool dropped
+    says: Of the tools that are listed under one name, only the first stays.
+    fix: Give each tool a name of its own.
+    server: [collision: first]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"one","inputSchema":{"type":"object"}},{"name":"t","description":"two","inputSchema":{"type":"object"}}]}'
+
+  - id: codex/name-rewritten
+    effect: tool renamed
+    says: >-
+      Each character of a name but letters, digits and `_` becomes `_`. Names that are then equal, or longer than 128
+      characters as `mcp__SERVER__TOOL`, get a hash.
+    fix: >-
+      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
+      characters together.
+    server: [rename: {keeps: _, cut: {hash: 128}}]
+    observed: true
+    example: '{"tools":[{"name":"a-b","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"a_b","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
 
   - id: codex/app-only
     effect: tool dropped
@@ -72,8 +109,10 @@ limits:
     tool:
       - node:
           has: [type]
-          is_not: {properties: {type: {enum: [array, boolean, integer, "null", number, object, string]}}}
+          lacks: [$ref, anyOf, oneOf, allOf]
+          is_not: {properties: {type: &known_type {enum: [array, boolean, integer, "null", number, object, string]}}}
           then: [keep_known_types]
+      - node: {has: [type], is: {properties: {type: {type: array, contains: *known_type}}}, then: [keep_known_types]}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"file","description":"the image"}}}}]}'
 
@@ -84,10 +123,7 @@ limits:
     tool:
       - node: {has: [const], then: [const_as_enum]}
       # These types are plain, and change nothing.
-      - node:
-          depth: 0
-          is_not: {required: [properties], properties: {properties: {not: {type: "null"}}}}
-          then: [set: {properties: {}}]
+      - node: {depth: 0, lacks: [properties], then: [set: {properties: {}}]}
       - node:
           has: [properties, required, additionalProperties]
           lacks: [type, $ref, anyOf, oneOf, allOf]
@@ -135,11 +171,15 @@ limits:
           then: [set: {type: number}]
       - node: {lacks: [type, $ref, anyOf, oneOf, allOf], is: {type: object}, then: [replace: {}]}
       - node: {type: object, lacks: [properties], then: [set: {properties: {}}]}
-      - prune_definitions
+      - node: {has: [$defs], is_not: {properties: {$defs: {type: object}}}, then: [remove: [$defs]]}
+      - node: {has: [definitions], is_not: {properties: {definitions: {type: object}}}, then: [remove: [definitions]]}
+      - prune_definitions: &applied [properties, items, additionalProperties, anyOf, oneOf, allOf]
       - node:
           then:
             - keep: [type, description, enum, items, minItems, properties, required, additionalProperties, anyOf, oneOf,
                      allOf, $ref, $defs, definitions, encrypted]
+            - remove_nulls
+      - node: {depth: 0, lacks: [properties], then: [set: {properties: {}}]}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"integer","maximum":5,"default":1}}}}]}'
 
@@ -159,6 +199,32 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","required":true}}}}]}'
 
+  - id: codex/malformed-schema
+    effect: tool dropped
+    says: >-
+      A tool is dropped if a keyword that Codex keeps has the wrong kind of value, such as a `description` that is no
+      string or a property that is no schema.
+    fix: Check the schema against the meta-schema of JSON Schema 2020-12.
+    tool:
+      - node: {depth: 0, is: {required: [type], properties: {type: {const: "null"}}}}
+      - node:
+          is_not:
+            properties:
+              type: {anyOf: [*known_type, {type: array, items: *known_type}]}
+              description: {type: string}
+              $ref: {type: string}
+              encrypted: {type: boolean}
+              enum: {type: array}
+              minItems: {type: integer, minimum: 0}
+              required: {type: array, items: {type: string}}
+              items: {type: object}
+              additionalProperties: {type: [object, boolean]}
+            patternProperties:
+              ^(properties|\$defs|definitions)$: {type: object, additionalProperties: {type: object}}
+              ^(any|one|all)Of$: {type: array, items: {type: object}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":"string"}}}]}'
+
   - id: codex/schema-size
     effect: schema silently changed
     says: >-
@@ -172,7 +238,7 @@ limits:
           has: [$ref]
           is: {properties: {$ref: {pattern: '^#/(\$defs|%24defs|definitions)/'}}}
           then: [replace: {}]
-      - prune_definitions
+      - prune_definitions: *applied
       - node:
           over_bytes: 5000
           from_depth: 3
@@ -183,18 +249,6 @@ limits:
     sources:
       - https://github.com/openai/codex/blob/main/codex-rs/tools/src/json_schema/compaction.rs
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","description":"<a*5000>"}}}}]}'
-
-  - id: codex/name-rewritten
-    effect: tool renamed
-    says: >-
-      Each character of a name but letters, digits and `_` becomes `_`. Names that are then equal, or longer than 128
-      characters as `mcp__SERVER__TOOL`, get a hash.
-    fix: >-
-      Keep a name to letters, digits and `_`, begin it with a letter, and keep it and the server's name under 58
-      characters together.
-    server: [rename: {keeps: _, cut: {hash: 128}}]
-    observed: true
-    example: '{"tools":[{"name":"a-b","description":"d","inputSchema":{"type":"object","properties":{}}},{"name":"a_b","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
 
   - id: codex/structured-hides-content
     effect: result silently changed

@@ -4,6 +4,42 @@ version: "0.72.0"
 prefix: mcp_{server}_
 api: gemini-api
 limits:
+  - id: gemini-cli/no-handshake
+    effect: server refused
+    says: A server that speaks only the stateless era cannot be opened.
+    fix: Answer `initialize` too.
+    server: [needs_handshake: [stdio, http]]
+    observed: true
+    example: '{"revisions":["2026-07-28"]}'
+
+  - id: gemini-cli/initialize-result
+    effect: server refused
+    says: >-
+      The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
+      instructions or for a capability.
+    fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
+    server:
+      - initialize_must:
+          required: [protocolVersion, capabilities]
+          properties:
+            protocolVersion: {enum: ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]}
+            instructions: {type: string}
+            capabilities:
+              type: object
+              patternProperties:
+                ^(tools|prompts|resources|logging|completions)$:
+                  {type: object, properties: {listChanged: {type: boolean}}}
+    observed: true
+    example: '{"instructions":null}'
+
+  - id: gemini-cli/no-capability
+    effect: server refused
+    says: The tools of a server that does not declare the capability `tools` are never asked for.
+    fix: 'Declare `"tools": {}` among the capabilities.'
+    server: [needs_tools_capability]
+    observed: true
+    example: '{"capabilities":{}}'
+
   - id: gemini-cli/first-page-only
     effect: tool dropped
     says: Only the first page of `tools/list` is fetched.
@@ -72,6 +108,17 @@ limits:
           then: [replace: {type: boolean, description: (Gemini CLI's own words on the order of calls)}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"wait_for_previous":{"type":"string"}}}}]}'
+
+  - id: gemini-cli/large-integer
+    effect: schema silently changed
+    reach: common
+    says: >-
+      An integer beyond 2^53 is rounded, as JavaScript does. That is harmless in the bounds of a 64-bit type, and not in
+      an `enum`, a `const` or a `default`.
+    fix: Pass a large id as a string.
+    tool: [round_numbers]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"integer","enum":[9007199254740993]}}}}]}'
 
   - id: gemini-cli/structured-ignored
     effect: result silently changed
