@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{CallCheck, ServerCheck, ToolCheck};
@@ -10,6 +11,8 @@ use crate::transcript::TransportKind;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Host {
+    #[serde(rename = "shapes")]
+    _anchors: IgnoredAny,
     pub id: String,
     pub title: String,
     /// The release, or the date of the documents, for which its limits hold.

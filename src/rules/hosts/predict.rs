@@ -63,7 +63,15 @@ fn forecast(eras: &[Served<'_>; 2], configured: Option<&str>) -> Forecast {
         let definitions = served.pages.iter().flat_map(|page| &page.tools);
         definitions.map(|definition| Offer::of(definition)).collect_vec()
     });
-    let tools: Vec<_> = listed.iter().flatten().unique_by(|offer| &offer.name).cloned().collect();
+    // An entry with no name is no tool, though it may cost the server its others.
+    let has_empty_name = with_handshake.pages.iter().flat_map(|page| &page.tools).any(|tool| tool["name"] == "");
+    let tools: Vec<_> = listed
+        .iter()
+        .flatten()
+        .filter(|offer| has_empty_name || !offer.name.is_empty())
+        .unique_by(|offer| &offer.name)
+        .cloned()
+        .collect();
     let transport = with_handshake.transport().unwrap_or(TransportKind::Stdio);
     let mut validators = Validators::default();
     let predict = |host: &'static Host| {

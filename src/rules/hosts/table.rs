@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::limit::{Host, Limit};
 
+const SHAPES: &str = include_str!("limits/shapes.yaml");
 /// In the order of a report: the programs that people use, then the model APIs, then the SDKs' clients.
 const FILES: &[&str] = &[
     include_str!("limits/claude-code.yaml"),
@@ -53,7 +54,7 @@ impl Host {
 }
 
 fn read(yaml: &str) -> Host {
-    let mut host: Host = serde_saphyr::from_str(yaml).expect("a valid table of limits");
+    let mut host: Host = serde_saphyr::from_str(&[SHAPES, yaml].concat()).expect("a valid table of limits");
     for limit in host.limits.iter_mut().filter(|limit| limit.version.is_empty()) {
         limit.version.clone_from(&host.version);
     }

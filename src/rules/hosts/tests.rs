@@ -22,15 +22,16 @@ fn configured_as(name: &str, steps: &str) -> Forecast {
 fn play(example: &Value, transport: &str) -> String {
     let seconds = |name: &str| example[name].as_f64().unwrap_or_default();
     let initialize = "> 1 initialize {protocolVersion:'2025-11-25',capabilities:{}}";
-    let mut opening = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}});
+    let revision = example["revisions"][0].as_str().unwrap_or("2025-11-25");
+    let mut opening = json!({"protocolVersion": revision, "capabilities": {"tools": {}}});
     for member in ["instructions", "capabilities"].into_iter().filter(|member| example.get(member).is_some()) {
         opening[member] = example[member].clone();
     }
-    let mut steps = match example["revisions"][0].as_str() {
-        Some(stateless) => {
+    let mut steps = match revision {
+        stateless @ "2026-07-28" => {
             format!("@ {stateless} {transport} ; @ {transport} bare ; {initialize} | plain ; < 1 error -32601 ; @ 1")
         }
-        None => format!("@ 2025-11-25 {transport} bare ; {initialize} ; + {} ; < 1 {opening}", seconds("start_s")),
+        _ => format!("@ 2025-11-25 {transport} bare ; {initialize} ; + {} ; < 1 {opening}", seconds("start_s")),
     };
     steps += " ; > notifications/initialized\n";
 

@@ -37,6 +37,8 @@ pub enum CallCheck {
         of: Results,
     },
     IgnoresStructured,
+    /// A success must have `structuredContent` if the tool has an output schema.
+    NeedsStructured,
     LastModifiedNeedsOffset,
     /// `structuredContent` must keep the formats of the output schema.
     OutputFormats,
@@ -118,6 +120,10 @@ impl CallCheck {
             }
             Self::IgnoresStructured => {
                 structured.filter(|_| blocks.len() == 0).map(|_| "a result has structuredContent and no content".into())
+            }
+            Self::NeedsStructured => {
+                let is_owed = call.request.succeeded() && call.definition["outputSchema"].is_object();
+                (is_owed && structured.is_none()).then(|| "a result has no structuredContent".into())
             }
             Self::LastModifiedNeedsOffset => blocks.find_map(|(index, block)| {
                 let time = block["annotations"]["lastModified"].as_str().filter(|time| !time.contains(REDACTED))?;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::measure::Budget;
 use super::names::{Keeps, Rename};
@@ -37,6 +38,7 @@ pub enum ServerCheck {
     MostPages(usize),
     CursorMust(Condition),
     NoRepeatedCursor,
+    NoNullCursor,
     /// What one tool at least must look like, on each page that has any.
     OneOnEachPageMust(Condition),
     /// What a tool must look like in a session with a handshake.
@@ -112,6 +114,10 @@ impl ServerCheck {
                 (last.request, format!("its list has more than {most} pages"))
             }
             Self::CursorMust(condition) => cursor_of(pages.find(|page| !condition.holds(page.next_cursor))?),
+            Self::NoNullCursor => cursor_of(
+                pages
+                    .find(|page| page.request.result().is_some_and(|it| it.get("nextCursor") == Some(&Value::Null)))?,
+            ),
             Self::NoRepeatedCursor => {
                 let mut seen = HashSet::new();
                 let (request, cause) = cursor_of(pages.find(|page| !seen.insert(page.next_cursor))?);

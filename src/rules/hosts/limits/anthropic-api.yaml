@@ -2,6 +2,18 @@ id: anthropic-api
 title: Anthropic API
 version: "2026-10"
 limits:
+  - id: anthropic-api/root-type
+    effect: whole request refused
+    says: >-
+      A request is refused unless each schema has `type: object` at the root.
+    fix: >-
+      Give every tool an `inputSchema` with `"type": "object"`, even if it takes no argument.
+    tool: [node: {depth: 0, is_not: *object_schema}]
+    confidence: medium
+    sources:
+      - anthropic (Python) types/tool_param.py
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"properties":{}}}]}'
+
   - id: anthropic-api/root-combinator
     effect: whole request refused
     says: >-
@@ -21,7 +33,7 @@ limits:
       `-`. Nested names are not checked.
     fix: Name each argument with at most 64 letters, digits, `_`, `.` and `-`.
     tool:
-      - node: {depth: 0, is_not: {properties: {properties: {propertyNames: {pattern: "^[a-zA-Z0-9_.-]{1,64}$"}}}}}
+      - node: {depth: 0, is_not: *plain_argument_names}
     sources:
       - https://code.claude.com/docs/en/mcp
       - https://github.com/anthropics/claude-code/issues/79418
@@ -54,10 +66,7 @@ limits:
     effect: whole request refused
     says: A request is refused if it passes on an image that is not JPEG, PNG, GIF or WebP.
     fix: Send an image as PNG or JPEG, and an SVG as text.
-    call:
-      - block:
-          required: [type]
-          properties: {type: {const: image}, mimeType: {not: {enum: [image/jpeg, image/png, image/gif, image/webp]}}}
+    call: [block: *unusual_image]
     version: "anthropic 2.25.0"
     confidence: medium
     sources:

@@ -29,7 +29,7 @@ limits:
     says: With Claude models, the Anthropic API's limits on the names of arguments and on unions at the root apply.
     fix: Name each argument with at most 64 letters, digits, `_`, `.` and `-`. Make the root one object.
     tool:
-      - node: {depth: 0, is_not: {properties: {properties: {propertyNames: {pattern: "^[a-zA-Z0-9_.-]{1,64}$"}}}}}
+      - node: {depth: 0, is_not: *plain_argument_names}
       - node: {depth: 0, has: [anyOf, oneOf, allOf]}
     version: "reports to 2026-06"
     sources:
@@ -41,10 +41,7 @@ limits:
     effect: whole request refused
     says: A request is refused if it passes on an image that is not PNG, JPEG, GIF or WebP.
     fix: Send an image as PNG or JPEG, and an SVG as text.
-    call:
-      - block:
-          required: [type]
-          properties: {type: {const: image}, mimeType: {not: {enum: [image/jpeg, image/png, image/gif, image/webp]}}}
+    call: [block: *unusual_image]
     sources:
       - botocore data/bedrock-runtime service model, ImageFormat
     example: '{"result":{"content":[{"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"}]}}'

@@ -21,17 +21,7 @@ limits:
       The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
       instructions or for a capability.
     fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
-    server:
-      - initialize_must:
-          required: [protocolVersion, capabilities]
-          properties:
-            protocolVersion: {enum: ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]}
-            instructions: {type: string}
-            capabilities:
-              type: object
-              patternProperties:
-                ^(tools|prompts|resources|logging|completions)$:
-                  {type: object, properties: {listChanged: {type: boolean}}}
+    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
     observed: true
     example: '{"instructions":null}'
 
@@ -69,17 +59,37 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":21}'
 
+  - id: claude-code/no-usable-tool
+    effect: server refused
+    says: The server is refused if, on some page, no tool has an `inputSchema` of the type `object`.
+    fix: >-
+      Give every tool an `inputSchema` with `"type": "object"`, even if it takes no argument.
+    server: [one_on_each_page_must: *has_object_schema]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"properties":{}}}]}'
+
   - id: claude-code/root-type
     effect: tool dropped
     says: >-
       A tool is dropped if its `inputSchema` is missing, or lacks `type: object` at the root, as a union from Zod does.
     fix: "Give every tool an `inputSchema` with `\"type\": \"object\"`, even if it takes no argument."
-    tool:
-      - must:
-          required: [inputSchema]
-          properties: {inputSchema: {type: object, required: [type], properties: {type: {const: object}}}}
+    tool: [must: *has_object_schema]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"anyOf":[{"type":"object","properties":{"a":{"type":"string"}}},{"type":"object","properties":{"b":{"type":"string"}}}]}}]}'
+
+  - id: claude-code/malformed-tool
+    effect: tool dropped
+    says: >-
+      A tool is dropped if it has a member of the wrong type, such as `annotations` that are a list or an icon with no
+      `src`. A null passes.
+    fix: Give each member the type that the specification has for it. An empty object is `{}`, and not `[]`.
+    tool:
+      - must: *typed_members
+      - must: *typed_hints
+      - must: *typed_execution
+      - must: {properties: {outputSchema: {properties: {$schema: {type: [string, "null"]}}}}}
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]},{"name":"u","inputSchema":{"type":"object"}}]}'
 
   - id: claude-code/null-at-root
     effect: schema silently changed
@@ -160,7 +170,7 @@ limits:
       Nested names are not checked.
     fix: Name each argument with at most 64 letters, digits, `_`, `.` and `-`.
     tool:
-      - node: {depth: 0, is_not: {properties: {properties: {propertyNames: {pattern: "^[a-zA-Z0-9_.-]{1,64}$"}}}}}
+      - node: {depth: 0, is_not: *plain_argument_names}
     observed: true
     sources:
       - https://code.claude.com/docs/en/mcp
@@ -214,7 +224,9 @@ limits:
     says: A tool whose `_meta.ui.visibility` lacks `model` is hidden from the model, as MCP Apps asks.
     fix: Add `model` to `_meta.ui.visibility` if the model should see the tool.
     tool:
-      - must: {properties: {_meta: {properties: {ui: {properties: {visibility: {contains: {const: model}}}}}}}}
+      - must:
+          properties:
+            _meta: {properties: {ui: {properties: {visibility: {type: [array, "null"], contains: {const: model}}}}}}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"_meta":{"ui":{"resourceUri":"ui://a/b","visibility":["app"]}}}]}'
 

@@ -29,6 +29,16 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":null}]}'
 
+  - id: codex/malformed-tool
+    effect: server refused
+    says: >-
+      The server is refused if any tool has a member of the wrong type, such as `annotations` that are a list or an icon
+      with no `src`. A null passes.
+    fix: Give each member the type that the specification has for it. An empty object is `{}`, and not `[]`.
+    tool: [must: *typed_members, must: *typed_hints]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]}]}'
+
   - id: codex/tool-count
     effect: server refused
     says: >-

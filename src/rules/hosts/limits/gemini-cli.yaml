@@ -18,17 +18,7 @@ limits:
       The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
       instructions or for a capability.
     fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
-    server:
-      - initialize_must:
-          required: [protocolVersion, capabilities]
-          properties:
-            protocolVersion: {enum: ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]}
-            instructions: {type: string}
-            capabilities:
-              type: object
-              patternProperties:
-                ^(tools|prompts|resources|logging|completions)$:
-                  {type: object, properties: {listChanged: {type: boolean}}}
+    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
     observed: true
     example: '{"instructions":null}'
 
@@ -52,12 +42,43 @@ limits:
     effect: server refused
     says: "The server is refused if any tool's `inputSchema` is missing, or lacks `type: object` at the root."
     fix: "Give every tool an `inputSchema` with `\"type\": \"object\"`, even if it takes no argument."
-    tool:
-      - must:
-          required: [inputSchema]
-          properties: {inputSchema: {type: object, required: [type], properties: {type: {const: object}}}}
+    tool: [must: *has_object_schema]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"anyOf":[{"type":"object","properties":{"a":{"type":"string"}}},{"type":"object","properties":{"b":{"type":"string"}}}]}}]}'
+
+  - id: gemini-cli/malformed-tool
+    effect: server refused
+    says: >-
+      The server is refused if any tool has a member of the wrong type, such as `annotations` that are a list or an icon
+      with no `src`.
+    fix: Give each member the type that the specification has for it. An empty object is `{}`, and not `[]`.
+    tool:
+      - must: *typed_members
+      - must: *typed_hints
+      - must: *typed_execution
+      - must: *typed_schema_roots
+      - must: *no_scalar_property
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]}]}'
+
+  - id: gemini-cli/null-member
+    effect: server refused
+    says: >-
+      The server is refused if any tool has null for an optional member, such as its `description` or the `required` of
+      its schema.
+    fix: Leave out a member that has no value.
+    tool: [must: *no_null_members]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{},"required":null}}]}'
+
+  - id: gemini-cli/output-not-object
+    effect: server refused
+    says: The server is refused if any `outputSchema` is not of the type `object`.
+    fix: >-
+      Wrap the output in an object, as in `{"result": […]}`.
+    tool: [must: {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"array","items":{"type":"string"}}}]}'
 
   - id: gemini-cli/boolean-schema
     effect: server refused
@@ -65,13 +86,25 @@ limits:
       The server is refused if a top-level property of any tool's input or output schema is `true` or `false`. A nested
       one is accepted.
     fix: Give each property a `type`, or an `anyOf` of the types that it may have.
-    tool:
-      - must:
-          properties:
-            inputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
-            outputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
+    tool: [must: *no_boolean_property]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":true}}}]}'
+
+  - id: gemini-cli/constructor-argument
+    effect: server refused
+    says: The server is refused if any tool has an argument named `constructor`. A nested property may have that name.
+    fix: Give the argument another name.
+    tool: [must: {properties: {inputSchema: {properties: {properties: {properties: {constructor: false}}}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"constructor":{"type":"string"}}}}]}'
+
+  - id: gemini-cli/empty-name
+    effect: tool dropped
+    says: A tool whose name is empty is dropped.
+    fix: Name the tool.
+    tool: [must: {properties: {name: {minLength: 1}}}]
+    observed: true
+    example: '{"tools":[{"name":"","description":"d","inputSchema":{"type":"object","properties":{}}}]}'
 
   - id: gemini-cli/name-length
     effect: tool renamed

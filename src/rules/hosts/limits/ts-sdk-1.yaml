@@ -7,13 +7,18 @@ limits:
     effect: server refused
     says: The list fails if a top-level property of any tool's input or output schema is `true` or `false`.
     fix: Give each property a `type`, or an `anyOf` of the types that it may have.
-    tool:
-      - must:
-          properties:
-            inputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
-            outputSchema: {properties: {properties: {additionalProperties: {not: {type: boolean}}}}}
+    tool: [must: *no_boolean_property]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":true}}}]}'
+
+  - id: ts-sdk-1/scalar-property
+    effect: server refused
+    says: The list fails if a top-level property of any tool's schema is null, a string or a number.
+    fix: >-
+      Give each property a schema, such as `{"type": "string"}`.
+    tool: [must: *no_scalar_property]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":"string"}}}]}'
 
   - id: ts-sdk-1/output-uncompilable
     effect: server refused

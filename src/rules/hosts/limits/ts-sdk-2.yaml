@@ -3,6 +3,15 @@ title: TypeScript SDK 2
 version: "2.6.0"
 includes: ts-sdk
 limits:
+  - id: ts-sdk-2/no-capability
+    effect: server refused
+    says: The list is empty if the server does not declare the capability `tools`.
+    fix: >-
+      Declare `"tools": {}` among the capabilities.
+    server: [needs_tools_capability]
+    observed: true
+    example: '{"capabilities":{}}'
+
   - id: ts-sdk-2/page-count
     effect: server refused
     says: A list may have at most 64 pages.

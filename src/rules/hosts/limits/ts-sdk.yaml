@@ -3,6 +3,55 @@ title: TypeScript SDK, both versions
 version: "1.32.3 and 2.6.0"
 kind: shared
 limits:
+  - id: ts-sdk/no-handshake
+    effect: server refused
+    says: >-
+      A server that speaks only the stateless era cannot be opened. Version 2 opens one only if its user asks for that
+      era.
+    fix: Answer `initialize` too.
+    server: [needs_handshake: [stdio, http]]
+    observed: true
+    example: '{"revisions":["2026-07-28"]}'
+
+  - id: ts-sdk/initialize-result
+    effect: server refused
+    says: The opening fails if `initialize` is answered with an unknown revision, or with null for an optional member.
+    fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
+    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
+    observed: true
+    example: '{"instructions":null}'
+
+  - id: ts-sdk/root-type
+    effect: server refused
+    says: >-
+      The list fails if any tool's `inputSchema` is missing, or lacks `type: object` at the root.
+    fix: >-
+      Give every tool an `inputSchema` with `"type": "object"`, even if it takes no argument.
+    tool: [must: *has_object_schema]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"properties":{}}}]}'
+
+  - id: ts-sdk/malformed-tool
+    effect: server refused
+    says: >-
+      The list fails if any tool has a member of the wrong type, such as `annotations` that are a list or an icon with
+      no `src`.
+    fix: Give each member the type that the specification has for it. An empty object is `{}`, and not `[]`.
+    tool: [must: *typed_members, must: *typed_hints, must: *typed_execution, must: *typed_schema_roots]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]}]}'
+
+  - id: ts-sdk/null-member
+    effect: server refused
+    says: >-
+      The list fails if any tool has null for an optional member, such as its `description` or the `required` of its
+      schema, or if `nextCursor` is null.
+    fix: Leave out a member that has no value.
+    server: [no_null_cursor]
+    tool: [must: *no_null_members]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{},"required":null}}]}'
+
   - id: ts-sdk/output-not-object
     effect: server refused
     says: >-
@@ -10,7 +59,7 @@ limits:
       from 2026-07-28.
     fix: "Wrap the output in an object, as in `{\"result\": […]}`."
     server:
-      - in_handshake_era_must: {properties: {outputSchema: {required: [type], properties: {type: {const: object}}}}}
+      - in_handshake_era_must: {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"array","items":{"type":"string"}}}]}'
 
@@ -21,6 +70,24 @@ limits:
     call: [output_formats]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string","format":"date-time"}}}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":"2026-01-01T00:00:00"}}}'
+
+  - id: ts-sdk/output-mismatch
+    effect: call fails
+    says: >-
+      A call fails if its tool has an `outputSchema`, and a successful result has no `structuredContent` that fits it.
+    fix: Return `structuredContent` that fits the `outputSchema`, or drop the schema.
+    call: [needs_structured, output_fits: successes]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string"}},"required":["a"]}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":1}}}'
+
+  - id: ts-sdk/malformed-result
+    effect: call fails
+    says: A call fails if its result has a block of an unknown kind, lacks a member, or has null for an optional one.
+    fix: >-
+      Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
+    call: [must: *typed_blocks, must: *strict_result]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
   - id: ts-sdk/last-modified
     effect: call fails

@@ -17,6 +17,17 @@ limits:
       - https://github.com/microsoft/vscode/blob/0052d689f910e056718b44fdecc7a5e1ad2c3b66/src/vs/workbench/contrib/mcp/common/mcpServer.ts
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","properties":{"a":{"type":"number","minimum":0,"exclusiveMinimum":true}}}}]}'
 
+  - id: vscode/root-type
+    effect: schema silently changed
+    says: >-
+      A schema that lacks `type: object` at the root is replaced by one with no properties.
+    fix: >-
+      Give every tool an `inputSchema` with `"type": "object"`, even if it takes no argument.
+    tool: [node: {depth: 0, is_not: *object_schema, then: [replace: {type: object, properties: {}}]}]
+    sources:
+      - https://github.com/microsoft/vscode/blob/1e35be9c32be402c495b477faeb12cd7a336b0b8/extensions/copilot/src/extension/tools/common/toolSchemaNormalizer.ts
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"properties":{"a":{"type":"string"}}}}]}'
+
   - id: vscode/array-without-items
     effect: whole request refused
     says: Every request fails if an array has no `items`; `prefixItems` does not count. Definitions are not looked at.
