@@ -9,7 +9,7 @@ use crate::net::url::looks_like_url;
 use crate::report::conformance::{Entry, Report};
 use crate::report::hosts::Outlook;
 use crate::rules::HOSTS;
-use crate::rules::hosts::{self, Forecast, Host};
+use crate::rules::hosts::{self, Forecast, Host, Limit};
 use crate::sys::text::{closest, excerpt, printable};
 use crate::transcript::Record;
 
@@ -56,10 +56,13 @@ pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], ar
     for forecast in outlook.telling() {
         for prediction in forecast.predictions.iter().filter(|prediction| outlook.is_asked(prediction.host)) {
             let host = prediction.host;
-            let title = format!("{} ({}){}", host.title, host.version, outlook.of_server(forecast));
+            let title = host.title.clone() + &outlook.of_server(forecast);
             let repeat: String = command(format!("--host={} {}", host.id, strictness(args.fail_on)));
             for check in hosts::checks(forecast, prediction) {
-                let entry = Entry::new(check, records, None, None, repeat.clone());
+                let is_about_calls = hosts::limit(check.rule.id).is_some_and(Limit::is_about_calls);
+                let mut entry = Entry::new(check, records, None, None, repeat.clone());
+                // The start of a long list would say nothing of the tool at fault.
+                entry.evidence.retain(|_| is_about_calls);
                 report.entries.push(Entry { host: Some(title.clone()), ..entry });
             }
         }

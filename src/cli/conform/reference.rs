@@ -6,7 +6,7 @@ use super::Args;
 use crate::cli::{Status, output};
 use crate::report::conformance::{Format, reference};
 use crate::report::hosts::reference as limits;
-use crate::report::kit::{markdown, terminal};
+use crate::report::kit::{Text, markdown, terminal};
 use crate::rules::{self, Rule, Scope, hosts};
 use crate::sys::text;
 
@@ -45,8 +45,8 @@ fn of_hosts(args: &Args, format: Format) -> anyhow::Result<Option<String>> {
         return Ok(None);
     }
     Ok(Some(match (format, explained) {
-        (Format::Text, Some(limit)) => terminal::render(&limits::explain(limit)),
-        (Format::Markdown, Some(limit)) => markdown::render(&limits::explain(limit)),
+        (Format::Text, Some(limit)) => terminal::render(&limits::explain(limit, |words| words.into())),
+        (Format::Markdown, Some(limit)) => markdown::render(&limits::explain(limit, |words| Text::marked(words))),
         (Format::Json, Some(limit)) => output::json(&limits::fields(limit)),
         (Format::Text, None) => limits::list_text(&listed),
         (Format::Markdown, None) => limits::list_markdown(&listed),

@@ -2,6 +2,7 @@
 
 use super::model::{Entry, Finding, Report, Step, label, stale_message};
 use super::sdk_block::SdkBlock;
+use crate::report::hosts::Look;
 use crate::report::kit::{Block, Document, Role, Shape, Table, Text, Tone};
 use crate::rules::Status;
 
@@ -52,7 +53,7 @@ pub fn build(report: &Report, detail: Detail, verbose: bool) -> Document {
             add_finding(&mut document, found, detail, verbose);
         }
     }
-    report.hosts.add_details(&mut document, verbose);
+    report.hosts.add_details(&mut document, Look { verbose, sentence: |words| Text::marked(words) });
     if let Some(tools) = &report.tools {
         tools.add_table(&mut document);
     }
@@ -117,7 +118,8 @@ fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
         [rule.expected_name(), rule.link_name()].map(|name| name[..1].to_uppercase() + &name[1..]);
     let mut facts = Vec::from_iter(entry.known.as_ref().map(|reason| ("Reason", Text::from(reason))));
     if entry.known.is_none() || detail == Detail::Full {
-        blocks.push(Block::Evidence(entry.evidence.iter().map(ToString::to_string).collect()));
+        let quotes: Vec<_> = entry.evidence.iter().map(ToString::to_string).collect();
+        blocks.extend((!quotes.is_empty()).then_some(Block::Evidence(quotes)));
         facts.extend(finding.further_faults(verbose).into_iter().map(|message| ("Also", Text::marked(message))));
         facts.extend([
             (expected_name.as_str(), Text::marked(rule.expected)),

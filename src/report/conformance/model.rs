@@ -358,7 +358,7 @@ impl<'a> Finding<'a> {
         let times = if count > 1 { format!(", {count} times") } else { String::new() };
         let places = self.all.iter().map(|entry| entry.place()).join(" and ");
         if let Some(limit) = hosts::limit(rule.id) {
-            return format!("a limit of {places}{times}; {}", limit.grounds());
+            return format!("in {places}{times}; {}", limit.grounds());
         }
         let whose = if self.is_from_sdk() { ", from the SDK" } else { "" };
         format!("{} {}{times}, in {places}{whose}", rule.party, rule.level)

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::model::{Finding, Report, Step, label, stale_message};
 use super::sdk_block::SdkBlock;
+use crate::report::hosts::Look;
 use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::report::kit::{Document, Tone, terminal};
 use crate::rules::Status;
@@ -46,7 +47,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
 
 fn about_hosts(report: &Report, verbose: bool) -> String {
     let mut document = Document::default();
-    report.hosts.add_details(&mut document, verbose);
+    report.hosts.add_details(&mut document, Look { verbose, sentence: |words| words.into() });
     if document.sections.is_empty() {
         String::new()
     } else {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::diff;
-use super::outlook::Outlook;
+use super::outlook::{Look, Outlook};
 use crate::report::kit::{Block, Document, Role, Table, Text, Tone};
 use crate::rules::hosts::{Effect, Finding, Forecast, Offer, Prediction, Reach};
 use crate::sys::text::{counted, excerpt};
@@ -18,21 +18,20 @@ const MOST_ROWS: usize = 50;
 const MOST_CASES: usize = 5;
 
 impl Outlook {
-    pub fn add_details(&self, document: &mut Document, verbose: bool) {
+    pub fn add_details(&self, document: &mut Document, look: Look) {
+        let verbose = look.verbose;
         for forecast in self.telling() {
-            let mut shown = self.shown(forecast, verbose);
+            let shown = self.shown(forecast, verbose);
             let (asked, with_server) = (|it: &&Prediction| self.is_asked(it.host), self.of_server(forecast));
             for prediction in shown.iter().copied().filter(asked) {
                 let heading = format!("What {} shows its model{with_server}", prediction.host.title);
-                document.add(Role::Chapter, heading, diff::blocks(forecast, prediction, verbose));
+                document.add(Role::Chapter, heading, diff::blocks(forecast, prediction, look));
             }
             if !self.is_detailed {
                 continue;
             }
             if self.asked.is_empty() {
-                self.add_limits(document, &shown, &with_server, verbose);
-            } else {
-                shown.retain(asked);
+                self.add_limits(document, &shown, &with_server, look);
             }
             let mut blocks = self.tables(forecast, &shown, verbose);
             blocks.extend(self.left_out(forecast).filter(|_| !verbose).map(Block::prose));
@@ -40,7 +39,8 @@ impl Outlook {
         }
     }
 
-    fn add_limits(&self, document: &mut Document, shown: &[&Prediction], with_server: &str, verbose: bool) {
+    fn add_limits(&self, document: &mut Document, shown: &[&Prediction], with_server: &str, look: Look) {
+        let verbose = look.verbose;
         let all = shown.iter().flat_map(|prediction| self.findings(prediction, verbose));
         // Hosts that share a limit find the same cases of it.
         let distinct: Vec<_> = all.unique_by(|finding| (&finding.limit.id, &finding.tool)).collect();
@@ -49,10 +49,11 @@ impl Outlook {
         for cases in by_limit {
             let limit = cases[0].limit;
             let most = if verbose { cases.len() } else { MOST_CASES.min(cases.len()) };
-            let mut lines: Vec<_> = cases[..most].iter().map(|finding| Text::marked(&finding.fault.message)).collect();
+            let mut lines: Vec<_> =
+                cases[..most].iter().map(|finding| (look.sentence)(&finding.fault.message)).collect();
             lines.extend((most < cases.len()).then(|| format!("and {} more", cases.len() - most).into()));
             let facts = [("Limit", &limit.says), ("Fix", &limit.fix), ("Grounds", &limit.grounds())];
-            let facts = facts.map(|(name, words)| (name.into(), Text::marked(words)));
+            let facts = facts.map(|(name, words)| (name.into(), (look.sentence)(words)));
             let (label, tone) = if limit.effect.is_loss() { ("lost", Tone::Bad) } else { ("changed", Tone::Doubt) };
             let blocks = vec![Block::List(lines), Block::Facts(facts.into())];
             document.add(Role::Finding(label, tone), Text::code(&limit.id).and(with_server), blocks);
@@ -85,7 +86,7 @@ impl Outlook {
         }
         if rows.len() < tools.len() {
             let rest = counted(tools.len() - rows.len(), "more tool");
-            blocks.push(Block::prose(format!("`--verbose` shows {rest}. Those that every host takes come last.")));
+            blocks.push(Block::prose(format!("`--verbose` shows {rest}.")));
         }
         blocks
     }

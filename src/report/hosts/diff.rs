@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::json;
 use similar::{Algorithm, TextDiff};
 
+use super::outlook::Look;
 use crate::report::kit::{Block, Text};
 use crate::rules::hosts::{Effect, Finding, Forecast, Offer, Prediction, Reach};
 use crate::schema::hosts::{plain_words, without_labels};
@@ -16,7 +17,7 @@ const MOST_LINE_CHARACTERS: usize = 140;
 const MOST_COMPARED_LINES: usize = 5000;
 
 /// Tools with a rare change come before those with a common one.
-pub fn blocks(forecast: &Forecast, prediction: &Prediction, verbose: bool) -> Vec<Block> {
+pub fn blocks(forecast: &Forecast, prediction: &Prediction, Look { verbose, sentence }: Look) -> Vec<Block> {
     let is_edit = |finding: &&Finding| {
         matches!(finding.limit.effect, Effect::SchemaChanged | Effect::Truncated) && !finding.limit.is_about_calls()
     };
@@ -38,7 +39,7 @@ pub fn blocks(forecast: &Forecast, prediction: &Prediction, verbose: bool) -> Ve
         blocks.push(Block::Paragraph(Text::code(&excerpt(&listed.name, 80)).and(&format!(" ({causes}):"))));
         blocks.push(Block::Evidence(lines(listed, offer, verbose)));
         let fixes = findings.iter().map(|finding| &finding.limit.fix).unique().join(" ");
-        blocks.push(Block::prose(format!("Fix: {fixes}")));
+        blocks.push(Block::Paragraph(sentence(&format!("Fix: {fixes}"))));
     }
     if most < changed.len() {
         blocks.push(Block::prose(format!("`--verbose` shows {}.", counted(changed.len() - most, "more tool"))));

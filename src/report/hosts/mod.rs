@@ -7,4 +7,4 @@ mod outlook;
 pub mod reference;
 mod summary;
 
-pub use outlook::Outlook;
+pub use outlook::{Look, Outlook};

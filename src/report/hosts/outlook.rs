@@ -1,5 +1,6 @@
 //! The predictions of one run, and which of them its reader wants.
 
+use crate::report::kit::Text;
 use crate::rules::hosts::{Finding, Forecast, Host, Prediction, Reach};
 use crate::sys::text::{counted, excerpt};
 
@@ -13,6 +14,14 @@ pub struct Outlook {
     pub is_detailed: bool,
     /// The command that gives such a report.
     pub command: String,
+}
+
+/// How the details are shown.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub verbose: bool,
+    /// Makes a line of a sentence with backticks. A terminal keeps them, having no other way to set off a `_`.
+    pub sentence: fn(&str) -> Text,
 }
 
 impl Outlook {
@@ -30,7 +39,9 @@ impl Outlook {
 
     /// Those of the hosts that a report speaks of.
     pub fn shown<'f>(&self, forecast: &'f Forecast, verbose: bool) -> Vec<&'f Prediction> {
-        let is_shown = |host: &Host| host.is_usual() || self.is_asked(host) || (verbose && !host.is_shared());
+        let shows_others = !self.is_detailed || self.asked.is_empty();
+        let is_shown =
+            |host: &Host| self.is_asked(host) || (shows_others && (host.is_usual() || (verbose && !host.is_shared())));
         forecast.predictions.iter().filter(|prediction| is_shown(prediction.host)).collect()
     }
 

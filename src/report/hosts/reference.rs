@@ -35,10 +35,11 @@ pub fn fields(limit: &Limit) -> Value {
     })
 }
 
-pub fn explain(limit: &Limit) -> Document {
+/// `sentence` makes a line of words with backticks.
+pub fn explain(limit: &Limit, sentence: fn(&str) -> Text) -> Document {
     let facts =
         [("Effect", &effect(limit)), ("Limit", &limit.says), ("Fix", &limit.fix), ("Grounds", &limit.grounds())];
-    let mut facts = Vec::from(facts.map(|(name, words)| (Text::from(name), Text::marked(words))));
+    let mut facts = Vec::from(facts.map(|(name, words)| (Text::from(name), sentence(words))));
     facts.extend(limit.sources.iter().map(|source| ("Source".into(), Text::from(source).linked(source))));
     facts.push(("Example".into(), Text::code(&limit.example)));
     Document { lead: vec![Block::Facts(facts)], ..Document::new(Text::code(&limit.id)) }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::outlook::Outlook;
 use crate::report::kit::style::{BOLD, YELLOW};
 use crate::report::kit::{Block, Text};
-use crate::rules::hosts::{Effect, Finding, Host, Prediction};
+use crate::rules::hosts::{Effect, Finding, Host, Limit, Prediction};
 use crate::sys::text::{excerpt, printable};
 
 const MOST_NAMED_TOOLS: usize = 3;
@@ -76,7 +76,7 @@ fn deeds(findings: &[&Finding]) -> String {
         let tools: Vec<_> = alike.iter().filter_map(|finding| finding.tool.as_deref()).unique().collect();
         deed(alike[0].limit.effect, &tools)
     });
-    let grounds = told.iter().map(|finding| finding.limit.grounds()).unique().join("; ");
+    let grounds = Limit::grounds_of(&told.iter().map(|finding| finding.limit).collect_vec());
     format!("{} [{grounds}]", deeds.collect_vec().join("; "))
 }
 

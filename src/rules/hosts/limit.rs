@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -114,7 +115,7 @@ pub enum Reach {
     Intended,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confidence {
     #[default]
@@ -145,15 +146,23 @@ impl Host {
 }
 
 impl Limit {
-    /// Such as "observed in 0.177.3", or "only read, 2026-08, low confidence".
+    /// Such as "observed in 0.177.3", or "only read: 2026-08, with low confidence".
     pub fn grounds(&self) -> String {
-        let doubt = match self.confidence {
-            Confidence::High => "",
-            Confidence::Medium => ", medium confidence",
-            Confidence::Low => ", low confidence",
+        Self::grounds_of(&[self])
+    }
+
+    /// The same for several at once, with the confidence of the surest.
+    pub fn grounds_of(limits: &[&Self]) -> String {
+        let doubt = match limits.iter().map(|limit| limit.confidence).min() {
+            Some(Confidence::Medium) => ", with medium confidence",
+            Some(Confidence::Low) => ", with low confidence",
+            _ => "",
         };
-        let how = if self.observed { "observed in" } else { "only read, for" };
-        format!("{how} {}{doubt}", self.version)
+        let part = |(observed, how): (bool, &str)| {
+            let versions = limits.iter().filter(|limit| limit.observed == observed).map(|limit| &limit.version);
+            Some(versions.unique().join(", ")).filter(|versions| !versions.is_empty()).map(|it| format!("{how} {it}"))
+        };
+        [(true, "observed in"), (false, "only read:")].into_iter().filter_map(part).join("; ") + doubt
     }
 
     pub fn is_about_calls(&self) -> bool {

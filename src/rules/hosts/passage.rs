@@ -26,6 +26,8 @@ pub struct Passing<'a> {
 
 pub struct Passage<'a> {
     pub tools: Vec<Passing<'a>>,
+    /// How many pages of the list the host would ask for.
+    pub pages_read: usize,
     /// The name under which the user has configured the server, if that is known.
     pub configured: Option<String>,
     pub prefix: String,

@@ -114,7 +114,7 @@ impl<'s, 'a> Journey<'s, 'a> {
         Self {
             host,
             served,
-            passage: Passage { tools, configured: None, prefix, reader: Reader(&host.reads) },
+            passage: Passage { tools, pages_read: usize::MAX, configured: None, prefix, reader: Reader(&host.reads) },
             findings: Vec::new(),
         }
     }

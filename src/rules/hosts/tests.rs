@@ -42,12 +42,14 @@ fn play(example: &Value, transport: &str) -> String {
         copy
     };
     let first = example["copies"].as_u64().map_or(listed.clone(), |copies| (0..copies).map(copy).collect());
-    let count = example["pages"].as_u64().unwrap_or(if example.get("nextCursor").is_some() { 2 } else { 1 });
+    let mut cursors =
+        example["cursors"].as_array().cloned().unwrap_or(Vec::from_iter(example.get("nextCursor").cloned()));
+    cursors.extend((2..example["pages"].as_u64().unwrap_or(0)).map(|number| format!("p{number}").into()));
     let mut params = json!({});
-    for number in 1..=count {
-        let mut page = json!({"tools": if number == 1 { first.clone() } else { json!([copy(number)]) }});
-        if number < count {
-            page["nextCursor"] = if number == 1 { example["nextCursor"].clone() } else { format!("p{number}").into() };
+    for number in 0..=cursors.len() {
+        let mut page = json!({"tools": if number == 0 { first.clone() } else { json!([copy(number as u64)]) }});
+        if let Some(cursor) = cursors.get(number) {
+            page["nextCursor"] = cursor.clone();
         }
         steps += &format!("> 'l{number}' tools/list {params} ; < 'l{number}' {page}\n");
         params = json!({"cursor": page["nextCursor"]});
@@ -174,6 +176,17 @@ fn a_log_that_stops_at_the_first_page_still_shows_that_more_would_be_lost() {
     let forecast = forecast_of(&format!("@ 2025-11-25 ; > 1 tools/list ; < 1 {page}"));
     let [finding] = &prediction(&forecast, "gemini-cli").findings[..] else { panic!("not one finding") };
     assert_eq!((finding.limit.id.as_str(), &finding.tool), ("gemini-cli/first-page-only", &None));
+}
+
+#[test]
+fn an_empty_cursor_on_the_last_page_costs_only_the_host_that_follows_it() {
+    let page = json!({"tools": [tool("t", json!({}))], "nextCursor": ""});
+    for (answer, refusal) in [(page.to_string(), "codex/tool-count"), ("error -32602".into(), "codex/bad-cursor")] {
+        let steps = format!("@ 2025-11-25 ; > 1 tools/list ; < 1 {page} ; > 2 tools/list {{cursor:''}} ; < 2 {answer}");
+        let forecast = forecast_of(&steps);
+        let found = |host| prediction(&forecast, host).findings.iter().map(|it| it.limit.id.as_str()).collect_vec();
+        assert_eq!([found("codex"), found("claude-code"), found("gemini-cli")], [vec![refusal], vec![], vec![]]);
+    }
 }
 
 #[test]

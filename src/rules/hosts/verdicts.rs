@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::checks::ServerCheck;
 use super::limit::{Limit, Reach};
 use super::predict::{Forecast, Prediction};
 use super::table;
@@ -34,7 +35,7 @@ fn as_rule(limit: &'static Limit) -> Rule {
 fn check(limit: &'static Limit, forecast: &Forecast, prediction: &Prediction) -> Option<Check> {
     let found = prediction.findings.iter().filter(|finding| finding.limit.id == limit.id);
     let faults: Vec<_> = found.map(|finding| finding.fault.clone()).collect();
-    let needs_list = !limit.tool.is_empty() || limit.server.iter().any(|check| !check.is_about_opening());
+    let needs_list = !limit.tool.is_empty() || limit.server.iter().any(ServerCheck::needs_list);
     let (status, message) = match faults.first() {
         Some(fault) if limit.effect.is_loss() => (Status::Fail, fault.message.clone()),
         Some(fault) => (Status::Warn, fault.message.clone()),

@@ -5,6 +5,7 @@ mod javascript;
 mod measure;
 mod names;
 mod node;
+mod pages;
 mod server;
 mod tool;
 

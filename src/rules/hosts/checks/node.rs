@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::rules::view::entries;
+use crate::rules::view::{entries, show};
 use crate::schema::hosts::Condition;
 use crate::schema::{Position, Reader, is_type_name, required, types};
 
@@ -105,6 +105,7 @@ impl Node {
             return format!("{place} does not require `{name}`");
         }
         match (self.keyword_in(node), self.lacks.first()) {
+            (Some(keyword), _) if self.is.is_some() => format!("{place}/{keyword} is {}", show(&node[keyword])),
             (Some(keyword), _) => format!("{place} has `{keyword}`"),
             (None, Some(keyword)) => format!("{place} has no `{keyword}`"),
             (None, None) => format!("see {place}"),

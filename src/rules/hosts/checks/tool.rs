@@ -10,7 +10,6 @@ use super::javascript;
 use super::measure::Budget;
 use super::node::{Node, within};
 use crate::rules::hosts::passage::{Offer, Passing};
-use crate::rules::view::show_text;
 use crate::schema::clients::{Engine, compiles_in_ajv};
 use crate::schema::hosts::{self, Condition, MetaSchema};
 use crate::schema::{Reader, Verdict};
@@ -47,7 +46,7 @@ impl ToolCheck {
         match self {
             Self::Must(condition) => condition.breach(tool.definition).map(|breach| in_definition(&breach)),
             Self::NameMust(condition) => (!condition.holds(&offer.name.as_str().into()))
-                .then(|| format!("its name is {}", show_text(&offer.name))),
+                .then(|| "a character of its name is not allowed there".into()),
             Self::LongestName(most) => {
                 let [length, own] =
                     [&offer.name, tool.definition["name"].as_str()?].map(|name| name.encode_utf16().count());

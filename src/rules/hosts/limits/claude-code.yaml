@@ -9,7 +9,7 @@ limits:
     effect: server refused
     says: A server that takes more than 30 s to start is given up, unless the user sets `MCP_TIMEOUT`.
     fix: Answer `initialize` first, and load what is slow afterwards.
-    server: [longest_startup: 30]
+    server: [opening: {longest_startup: 30}]
     version: "2026-08"
     sources:
       - https://code.claude.com/docs/en/env-vars
@@ -21,7 +21,7 @@ limits:
       The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
       instructions or for a capability.
     fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
-    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
+    server: [opening: {initialize_must: *known_revision}, opening: {initialize_must: *strict_opening}]
     observed: true
     example: '{"instructions":null}'
 
@@ -29,7 +29,7 @@ limits:
     effect: server refused
     says: The tools of a server that does not declare the capability `tools` are never asked for.
     fix: 'Declare `"tools": {}` among the capabilities.'
-    server: [needs_tools_capability]
+    server: [opening: needs_tools_capability]
     observed: true
     example: '{"capabilities":{}}'
 
@@ -37,7 +37,7 @@ limits:
     effect: truncated
     says: A server's instructions keep their first 4,096 characters.
     fix: Shorten the instructions, and put what matters first.
-    server: [longest_instructions: 4096]
+    server: [opening: {longest_instructions: 4096}]
     observed: true
     sources:
       - https://code.claude.com/docs/en/mcp
@@ -47,7 +47,7 @@ limits:
     effect: tool dropped
     says: An empty `nextCursor` is read as the end of the list, so later pages are never fetched.
     fix: List all tools on one page, with no `nextCursor`.
-    server: [stops_at_cursor: {const: ""}]
+    server: [pages: {stops_at_cursor: {const: ""}}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":""}'
 
@@ -55,16 +55,35 @@ limits:
     effect: tool dropped
     says: Only the first 20 pages of `tools/list` are fetched.
     fix: List all tools on one page, with no `nextCursor`.
-    server: [reads_pages: 20]
+    server: [pages: {reads: 20}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":21}'
 
+  - id: claude-code/repeated-cursor
+    effect: tool dropped
+    says: The list ends at a `nextCursor` that has come before.
+    fix: Leave `nextCursor` out of the last page, and make every other one a new string.
+    server: [pages: stops_at_repeated_cursor]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"cursors":["x","x"]}'
+
+  - id: claude-code/bad-cursor
+    effect: server refused
+    says: The server is refused if a `nextCursor` is neither a string nor null.
+    fix: Leave `nextCursor` out of the last page, and make every other one a new string.
+    server: [pages: {cursor_must: {type: [string, "null"]}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":7}'
+
   - id: claude-code/no-usable-tool
     effect: server refused
-    says: The server is refused if, on some page, no tool has an `inputSchema` of the type `object`.
+    says: The server is refused if, on some page, every tool is malformed or has no schema of an object.
     fix: >-
       Give every tool an `inputSchema` with `"type": "object"`, even if it takes no argument.
-    server: [one_on_each_page_must: *has_object_schema]
+    server:
+      - pages:
+          one_tool_must:
+            allOf: [*has_object_schema, *typed_members, *typed_hints, *typed_execution, *typed_schema_roots]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"properties":{}}}]}'
 

@@ -9,7 +9,7 @@ limits:
     effect: server refused
     says: A server is never started if its name in the configuration has a space, a `+` or a letter outside ASCII.
     fix: Tell users to configure the server under a name of letters, digits and `_`.
-    server: [configured_name_must: {not: {pattern: '[ +]|[^\x00-\x7f]'}}]
+    server: [opening: {configured_name_must: {not: {pattern: '[ +]|[^\x00-\x7f]'}}}]
     observed: true
     example: '{"key":"my server"}'
 
@@ -17,7 +17,7 @@ limits:
     effect: server refused
     says: Over HTTP, a server that speaks only the stateless era cannot be opened. Over stdio it can.
     fix: Answer `initialize` too.
-    server: [needs_handshake: [http]]
+    server: [opening: {needs_handshake: [http]}]
     observed: true
     example: '{"revisions":["2026-07-28"],"http":true}'
 
@@ -39,6 +39,16 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]}]}'
 
+  - id: codex/bad-cursor
+    effect: server refused
+    says: >-
+      The server is refused if a `nextCursor` is neither a string nor null, or leads to an error. An empty one is
+      followed too, so it must not mark the last page.
+    fix: Leave `nextCursor` out of the last page, and make every other one a new string.
+    server: [pages: {cursor_must: {type: [string, "null"]}}, pages: no_failed_page]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":7}'
+
   - id: codex/tool-count
     effect: server refused
     says: >-
@@ -47,9 +57,9 @@ limits:
     fix: "Offer fewer tools: merge those that are alike, or let the user choose a set."
     server:
       - budget: {of: tools, most: 2048}
-      - most_pages: 100
-      - no_repeated_cursor
-      - cursor_must: {maxLength: 65536}
+      - pages: {most: 100}
+      - pages: no_repeated_cursor
+      - pages: {cursor_must: {maxLength: 65536}}
     observed: true
     sources:
       - https://github.com/openai/codex/blob/main/codex-rs/codex-mcp/src/pagination.rs

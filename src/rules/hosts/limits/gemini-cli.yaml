@@ -8,7 +8,7 @@ limits:
     effect: server refused
     says: A server that speaks only the stateless era cannot be opened.
     fix: Answer `initialize` too.
-    server: [needs_handshake: [stdio, http]]
+    server: [opening: {needs_handshake: [stdio, http]}]
     observed: true
     example: '{"revisions":["2026-07-28"]}'
 
@@ -18,7 +18,7 @@ limits:
       The server is refused if it answers `initialize` with a revision that the host does not know, or with null for its
       instructions or for a capability.
     fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
-    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
+    server: [opening: {initialize_must: *known_revision}, opening: {initialize_must: *strict_opening}]
     observed: true
     example: '{"instructions":null}'
 
@@ -26,7 +26,7 @@ limits:
     effect: server refused
     says: The tools of a server that does not declare the capability `tools` are never asked for.
     fix: 'Declare `"tools": {}` among the capabilities.'
-    server: [needs_tools_capability]
+    server: [opening: needs_tools_capability]
     observed: true
     example: '{"capabilities":{}}'
 
@@ -34,9 +34,17 @@ limits:
     effect: tool dropped
     says: Only the first page of `tools/list` is fetched.
     fix: List all tools on one page, with no `nextCursor`.
-    server: [reads_pages: 1]
+    server: [pages: {reads: 1}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2"}'
+
+  - id: gemini-cli/bad-cursor
+    effect: server refused
+    says: The server is refused if the first page's `nextCursor` is no string. Null is refused too.
+    fix: Leave `nextCursor` out of the last page, and make every other one a new string.
+    server: [pages: {cursor_must: {type: string}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":null}'
 
   - id: gemini-cli/root-type
     effect: server refused

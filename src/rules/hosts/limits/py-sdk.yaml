@@ -7,7 +7,7 @@ limits:
     effect: server refused
     says: The opening fails if `initialize` is answered with a revision that the client does not know.
     fix: Answer with the client's revision or another that exists.
-    server: [initialize_must: *known_revision]
+    server: [opening: {initialize_must: *known_revision}]
     observed: true
     example: '{"revisions":["2099-01-01"]}'
 

@@ -8,7 +8,7 @@ limits:
     says: The list is empty if the server does not declare the capability `tools`.
     fix: >-
       Declare `"tools": {}` among the capabilities.
-    server: [needs_tools_capability]
+    server: [opening: needs_tools_capability]
     observed: true
     example: '{"capabilities":{}}'
 
@@ -16,7 +16,7 @@ limits:
     effect: server refused
     says: A list may have at most 64 pages.
     fix: List all tools on one page, with no `nextCursor`.
-    server: [most_pages: 64]
+    server: [pages: {most: 64}]
     confidence: medium
     sources:
       - DEFAULT_LIST_MAX_PAGES in the package

@@ -9,7 +9,7 @@ limits:
       A server that speaks only the stateless era cannot be opened. Version 2 opens one only if its user asks for that
       era.
     fix: Answer `initialize` too.
-    server: [needs_handshake: [stdio, http]]
+    server: [opening: {needs_handshake: [stdio, http]}]
     observed: true
     example: '{"revisions":["2026-07-28"]}'
 
@@ -17,7 +17,7 @@ limits:
     effect: server refused
     says: The opening fails if `initialize` is answered with an unknown revision, or with null for an optional member.
     fix: Answer with the client's revision or another that exists, and leave out a member that has no value.
-    server: [initialize_must: *known_revision, initialize_must: *strict_opening]
+    server: [opening: {initialize_must: *known_revision}, opening: {initialize_must: *strict_opening}]
     observed: true
     example: '{"instructions":null}'
 
@@ -45,9 +45,9 @@ limits:
     effect: server refused
     says: >-
       The list fails if any tool has null for an optional member, such as its `description` or the `required` of its
-      schema, or if `nextCursor` is null.
+      schema, or if a `nextCursor` is no string.
     fix: Leave out a member that has no value.
-    server: [no_null_cursor]
+    server: [pages: {cursor_must: {type: string}}]
     tool: [must: *no_null_members]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{},"required":null}}]}'
