@@ -49,7 +49,9 @@ pub fn blocks(forecast: &Forecast, prediction: &Prediction, Look { verbose, sent
 
 fn lines(listed: &Offer, offer: &Offer, verbose: bool) -> Vec<String> {
     let [before, after] = [listed, offer].map(|tool| {
-        let shown = json!({"description": plain_words(&tool.description), "inputSchema": without_labels(&tool.schema)});
+        let mut shown =
+            json!({"description": plain_words(&tool.description), "inputSchema": without_labels(&tool.schema)});
+        shown.sort_all_objects();
         // A comma that comes or goes with the next member would mark a line that has not changed.
         let pretty = format!("{shown:#}");
         pretty.lines().take(MOST_COMPARED_LINES).map(|line| line.trim_end_matches(',').to_owned() + "\n").join("")

@@ -129,11 +129,14 @@ fn argument(name: &str) -> Value {
             "7f3c9a52-1b4e-4d6a-9c08-5e2f71d0b3aa",
         ),
         "reservation_id" => text("The id from create_reservation or list_reservations.", "RES-0001"),
-        "limit" => count(&format!("The most reservations on one page; {USUAL_PER_PAGE} if left out."), MOST_PER_PAGE),
+        "limit" => count(
+            &format!("The most reservations on one page, up to {MOST_PER_PAGE}; {USUAL_PER_PAGE} if left out."),
+            MOST_PER_PAGE,
+        ),
         "cursor" => {
             json!({"type": "string", "description": "The next_cursor of the page before, with the same filters."})
         }
-        "duration_minutes" => count("How long the room is needed.", 24 * 60),
+        "duration_minutes" => count("How long the room is needed, up to a day.", 24 * 60),
         "min_capacity" => count("The number of people.", u16::MAX),
         "features" => json!({
             "type": "array",

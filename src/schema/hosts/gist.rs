@@ -65,7 +65,8 @@ fn respell(position: Position<'_>, schema: &mut Value) {
             keywords.shift_remove("nullable");
             names.push("null".into());
         }
-        keywords.insert("type".into(), as_set(names));
+        let names = as_set(names);
+        keywords.insert("type".into(), if let [only] = list(&names) { only.clone() } else { names });
     }
     if let Some(required @ Value::Array(_)) = keywords.get_mut("required") {
         *required = as_set(list(required).to_vec());
@@ -115,22 +116,14 @@ fn difference(before: &Value, after: &Value) -> Option<String> {
                 Some(member_pointer("", name) + &rest)
             });
             let added = after.iter().find(|(name, _)| !before.contains_key(*name));
-            changed.or_else(|| added.map(|(name, new)| format!("{} becomes {}", member_pointer("", name), shown(new))))
+            changed.or_else(|| added.map(|(name, new)| format!("{} becomes {}", member_pointer("", name), brief(new))))
         }
-        (Value::Array(before), Value::Array(after)) if before.len() == after.len() && before.len() > 1 => {
+        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
             let mut pairs = before.iter().zip(after).enumerate();
             pairs.find_map(|(index, (old, new))| Some(format!("/{index}{}", difference(old, new)?)))
         }
         _ if before == after || number::are_equal(before, after) => None,
-        _ => Some(format!(" becomes {}", shown(after))),
-    }
-}
-
-/// The gist has every type in a list.
-fn shown(value: &Value) -> String {
-    match list(value) {
-        [only] if only.is_string() => brief(only),
-        _ => brief(value),
+        _ => Some(format!(" becomes {}", brief(after))),
     }
 }
 

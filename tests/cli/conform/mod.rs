@@ -6,6 +6,7 @@ mod clients;
 mod desk;
 mod fail_on;
 mod features;
+mod hosts;
 mod http;
 mod library;
 mod limits;

@@ -6,6 +6,7 @@ use std::ptr;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::javascript;
 use super::node::within;
 use crate::rules::hosts::served::Call;
 use crate::rules::view::{View, elements, holds, show, show_text};
@@ -36,7 +37,9 @@ pub enum CallCheck {
         blocks: Vec<String>,
         of: Results,
     },
-    IgnoresStructured,
+    /// Of these results, only `content` reaches the model.
+    IgnoresStructured(Results),
+    RoundsStructured,
     /// A success must have `structuredContent` if the tool has an output schema.
     NeedsStructured,
     LastModifiedNeedsOffset,
@@ -118,9 +121,13 @@ impl CallCheck {
                 let is_hidden = |block: &Value| hidden.iter().any(|kind| block["type"] == kind.as_str());
                 blocks.find(|(_, block)| is_hidden(block) && !only_repeats(block, structured)).map(describe_block)
             }
-            Self::IgnoresStructured => {
-                structured.filter(|_| blocks.len() == 0).map(|_| "a result has structuredContent and no content".into())
+            Self::RoundsStructured => {
+                let (number, rounded) = javascript::first_rounded(structured.filter(|_| !call.is_error())?)?;
+                Some(format!("{number} in structuredContent becomes {rounded}"))
             }
+            Self::IgnoresStructured(of) => structured
+                .filter(|_| blocks.len() == 0 && of.include(call))
+                .map(|_| "a result has structuredContent and no content".into()),
             Self::NeedsStructured => {
                 let is_owed = call.request.succeeded() && call.definition["outputSchema"].is_object();
                 (is_owed && structured.is_none()).then(|| "a result has no structuredContent".into())

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::jsonrpc::number;
 use crate::rules::hosts::passage::Offer;
 use crate::schema::hosts::plain_words;
 
@@ -25,8 +26,22 @@ pub fn normalise(offer: &mut Offer) -> Option<String> {
 }
 
 pub fn round_numbers(schema: &mut Arc<Value>) {
-    if holds_unsafe_number(schema) {
+    if first_rounded(schema).is_some() {
         round(Arc::make_mut(schema));
+    }
+}
+
+/// The first integer in the value that JavaScript would write with other digits, and those digits.
+pub fn first_rounded(value: &Value) -> Option<(&Value, Value)> {
+    match value {
+        Value::Array(items) => items.iter().find_map(first_rounded),
+        Value::Object(members) => members.values().find_map(first_rounded),
+        _ => {
+            // Rust, like JavaScript, prints the fewest digits that give the same float.
+            let float = value.as_f64().filter(|float| float.abs() > SAFE_INTEGERS)?;
+            let rounded = Value::Number(float.to_string().parse().ok()?);
+            (!number::are_equal(value, &rounded)).then_some((value, rounded))
+        }
     }
 }
 
@@ -49,24 +64,14 @@ fn normalised_value(value: &Value) -> Value {
     }
 }
 
-fn holds_unsafe_number(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_unsafe_number),
-        Value::Object(members) => members.values().any(holds_unsafe_number),
-        _ => value.as_f64().is_some_and(|number| number.abs() > SAFE_INTEGERS),
-    }
-}
-
 fn round(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(round),
         Value::Object(members) => members.values_mut().for_each(round),
-        // Rust, like JavaScript, prints the fewest digits that give the same float.
-        _ if holds_unsafe_number(value) => {
-            if let Some(rounded) = value.as_f64().and_then(|number| number.to_string().parse().ok()) {
-                *value = Value::Number(rounded);
+        _ => {
+            if let Some((_, rounded)) = first_rounded(value) {
+                *value = rounded;
             }
         }
-        _ => {}
     }
 }

@@ -293,16 +293,40 @@ limits:
 
   - id: claude-code/binary-to-file
     effect: result silently changed
-    says: Audio, an SVG image or an embedded PDF is saved to a file, and the model gets only its path.
-    fix: Add a text block with what the model needs to know of it.
+    says: >-
+      Audio, and any image or embedded blob that is not JPEG, PNG, GIF or WebP, is saved to a file. The model gets only
+      its path.
+    fix: Send an image as PNG or JPEG. Of anything else, put what the model needs to know in a text block.
     call:
-      - block: {required: [type], properties: {type: {const: audio}}}
-      - block: {required: [type, mimeType], properties: {type: {const: image}, mimeType: {const: image/svg+xml}}}
-      - block:
-          required: [resource]
-          properties: {resource: {required: [blob, mimeType], properties: {mimeType: {const: application/pdf}}}}
+      - block: {required: [data], not: &picture {required: [mimeType], properties: {mimeType: *picture_type}}}
+      - block: {required: [resource], properties: {resource: {required: [blob], not: *picture}}}
     observed: true
     example: '{"result":{"content":[{"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"}]}}'
+
+  - id: claude-code/error-without-text
+    effect: result silently changed
+    says: The `structuredContent` of an error is not passed on, so with no text the model reads "Unknown error".
+    fix: Describe the error in a text block.
+    call: [ignores_structured: errors]
+    observed: true
+    example: '{"result":{"content":[],"structuredContent":{"a":1},"isError":true}}'
+
+  - id: claude-code/large-integer-in-result
+    effect: result silently changed
+    says: An integer beyond 2^53 in `structuredContent` is rounded, as JavaScript does.
+    fix: Return a large id as a string.
+    call: [rounds_structured]
+    observed: true
+    example: '{"result":{"content":[],"structuredContent":{"a":9007199254740993}}}'
+
+  - id: claude-code/malformed-result
+    effect: call fails
+    says: A call fails if its result has a block of an unknown kind, lacks a member, or has null for an optional one.
+    fix: >-
+      Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
+    call: [must: *typed_blocks, must: *strict_result]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
   - id: claude-code/last-modified
     effect: call fails

@@ -282,6 +282,20 @@ limits:
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"words for the model"}],"structuredContent":{"a":1}}}'
 
+  - id: codex/binary-not-shown
+    effect: result silently changed
+    says: >-
+      Audio, and an image that is not JPEG, PNG, GIF or WebP, becomes a note. An embedded blob reaches the model as
+      base64 in JSON text.
+    fix: >-
+      Send an image as PNG or JPEG in an image block. Of anything else, put what the model needs to know in a text
+      block.
+    call:
+      - block: {required: [data], properties: {mimeType: {not: *picture_type}}}
+      - block: {required: [resource], properties: {resource: {required: [blob]}}}
+    observed: true
+    example: '{"result":{"content":[{"type":"image","mimeType":"image/svg+xml","data":"PHN2Zy8+"}]}}'
+
   - id: codex/result-size
     effect: truncated
     says: >-
@@ -293,3 +307,12 @@ limits:
     sources:
       - codex debug models --bundled
     example: '{"result":{"content":[{"type":"text","text":"<a*60000>"}]}}'
+
+  - id: codex/malformed-result
+    effect: call fails
+    says: A call fails if its result is empty, or has a block of an unknown kind or one that lacks a member.
+    fix: >-
+      Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
+    call: [must: {minProperties: 1}, must: *typed_blocks]
+    observed: true
+    example: '{"result":{"content":[{"type":"video"}]}}'

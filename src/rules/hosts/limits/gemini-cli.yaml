@@ -161,11 +161,19 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"integer","enum":[9007199254740993]}}}}]}'
 
+  - id: gemini-cli/task-required
+    effect: call fails
+    says: Every call fails if the tool runs only as a task.
+    fix: Set `execution.taskSupport` to `optional`, and answer a plain call too.
+    tool: [must: {properties: {execution: {properties: {taskSupport: {not: {const: required}}}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"execution":{"taskSupport":"required"}}],"result":{"content":[{"type":"text","text":"x"}]}}'
+
   - id: gemini-cli/structured-ignored
     effect: result silently changed
-    says: "`structuredContent` never reaches the model, so a result with no `content` arrives empty."
+    says: "The `structuredContent` of a success never reaches the model, so one with no `content` arrives empty."
     fix: Put all that the model needs in `structuredContent`, and the same JSON in a text block.
-    call: [ignores_structured]
+    call: [ignores_structured: successes]
     observed: true
     example: '{"result":{"content":[],"structuredContent":{"a":1}}}'
 
@@ -193,6 +201,15 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string","format":"date-time"}}}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":"2026-01-01T00:00:00"}}}'
 
+  - id: gemini-cli/output-mismatch
+    effect: call fails
+    says: >-
+      A call fails if its tool has an `outputSchema`, and a successful result has no `structuredContent` that fits it.
+    fix: Return `structuredContent` that fits the `outputSchema`, or drop the schema.
+    call: [needs_structured, output_fits: successes]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","required":["a"]}}],"result":{"content":[{"type":"text","text":"x"}]}}'
+
   - id: gemini-cli/error-validated
     effect: call fails
     says: >-
@@ -202,6 +219,15 @@ limits:
     call: [output_fits: errors]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string"}},"required":["a"]}}],"result":{"content":[{"type":"text","text":"the real error"}],"structuredContent":{"error":"x"},"isError":true}}'
+
+  - id: gemini-cli/malformed-result
+    effect: call fails
+    says: A call fails if its result has a block of an unknown kind, lacks a member, or has null for an optional one.
+    fix: >-
+      Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
+    call: [must: *typed_blocks, must: *strict_result]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
   - id: gemini-cli/last-modified
     effect: call fails

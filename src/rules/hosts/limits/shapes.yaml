@@ -73,12 +73,16 @@ shapes:
 
   - &typed_blocks
     properties:
+      isError: {type: [boolean, "null"]}
       content:
         type: array
         items:
           type: object
           required: [type]
-          properties: {type: {enum: [text, image, audio, resource, resource_link]}}
+          properties:
+            type: {enum: [text, image, audio, resource, resource_link]}
+            resource: {anyOf: [required: [text], required: [blob]]}
+            annotations: {properties: {audience: {items: {enum: [user, assistant]}}}}
           allOf:
             - {if: {properties: {type: {const: text}}}, then: {required: [text], properties: {text: {type: string}}}}
             - {if: {properties: {type: {enum: [image, audio]}}}, then: {required: [data, mimeType]}}
@@ -89,7 +93,15 @@ shapes:
     properties:
       isError: {type: boolean}
       structuredContent: {type: object}
-      content: {items: {properties: {annotations: {type: object}}}}
+      _meta: {type: object}
+      content:
+        items:
+          properties:
+            _meta: {type: object}
+            data: {not: {pattern: "^data:"}}
+            annotations: {type: object, properties: {priority: {minimum: 0, maximum: 1}}}
+
+  - &picture_type {enum: [image/jpeg, image/jpg, image/png, image/gif, image/webp]}
 
   - &unusual_image
     required: [type]

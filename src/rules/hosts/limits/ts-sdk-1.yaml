@@ -30,6 +30,14 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string","pattern":"^a\\_b$"}}}}]}'
 
+  - id: ts-sdk-1/task-required
+    effect: call fails
+    says: Every call fails if the tool runs only as a task.
+    fix: Set `execution.taskSupport` to `optional`, and answer a plain call too.
+    tool: [must: {properties: {execution: {properties: {taskSupport: {not: {const: required}}}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"execution":{"taskSupport":"required"}}],"result":{"content":[{"type":"text","text":"x"}]}}'
+
   - id: ts-sdk-1/error-validated
     effect: call fails
     says: >-
