@@ -5,7 +5,7 @@ mod completion;
 mod content;
 mod elicitation;
 pub(super) mod errors;
-pub(in crate::rules) mod listing;
+pub mod listing;
 mod lists;
 mod logging;
 mod mrtr;
