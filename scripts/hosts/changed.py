@@ -120,10 +120,11 @@ def without_unused_definitions(root: dict[str, Json]) -> dict[str, Json]:
 
 def plain_tool(description: Json, schema: Json, keeps_added_argument: bool) -> Json:
     if isinstance(schema, dict):
-        schema = {"type": "object", **without_unused_definitions(schema)}
+        schema = {"type": "object", **schema}
         if isinstance(schema.get("properties"), dict) and not keeps_added_argument:
             schema["properties"] = {n: s for n, s in schema["properties"].items() if n != ADDED_BY_GEMINI_CLI}
-    return {"description": plain_text(description), "inputSchema": plain_schema(schema)}
+        schema = without_unused_definitions(plain_schema(schema))
+    return {"description": plain_text(description), "inputSchema": schema}
 
 
 def walk(path: str, before: Json, after: Json) -> Iterator[Difference]:

@@ -2,10 +2,11 @@
 
 import re
 
-from hosts.common import Json
+from hosts.common import CouldNotRun, Json
 
 REPEAT = re.compile(r"<(.)\*(\d+)>", re.DOTALL)
-ABOUT_THE_LIST = ("tools", "copies", "nextCursor", "pages")
+ABOUT_THE_LIST = {"tools", "copies", "nextCursor", "cursors", "pages"}
+ABOUT_THE_SERVER = {"key", "result", "instructions", "capabilities", "revisions", "start_s", "delay_s", "http", "sse"}
 
 
 def plain_tool(name: str) -> Json:
@@ -27,14 +28,18 @@ def pages_of(example: Json) -> list[Json]:
     tools = example.get("tools", [plain_tool("t")])
     if "copies" in example:
         tools = [tool | {"name": f"{tool['name']}{number}"} for number in range(example["copies"]) for tool in tools]
+    cursors = list(example.get("cursors", [example["nextCursor"]] if "nextCursor" in example else []))
+    cursors += [f"p{number}" for number in range(len(cursors) + 1, example.get("pages", 1))]
     pages: list[Json] = [{"tools": tools}]
-    for number in range(2, example.get("pages", 2 if "nextCursor" in example else 1) + 1):
-        pages[-1]["nextCursor"] = example.get("nextCursor", "2") if number == 2 else str(number)
+    for number, cursor in enumerate(cursors, start=2):
+        pages[-1]["nextCursor"] = cursor
         pages.append({"tools": [plain_tool(f"page{number}")]})
     return pages
 
 
 def scenario_of(example: Json) -> Json:
+    if unknown := example.keys() - ABOUT_THE_LIST - ABOUT_THE_SERVER:
+        raise CouldNotRun(f"an example has the member {min(unknown)}, which examples.py does not know")
     example = expand(example)
-    rest = {name: value for name, value in example.items() if name not in ABOUT_THE_LIST}
+    rest = {name: value for name, value in example.items() if name in ABOUT_THE_SERVER}
     return {"key": "lab", **rest, "pages": pages_of(example)}

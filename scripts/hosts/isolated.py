@@ -8,11 +8,18 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 from hosts.common import HERE, Json, read_json, write_json
 from hosts.launchers import HOSTS
 from hosts.stand_in import StandIn
+
+PATIENCE_SECONDS = 90
+
+
+def seconds_allowed(scenario: Json) -> float:
+    return PATIENCE_SECONDS + scenario.get("start_s", 0) + scenario.get("delay_s", 0)
 
 
 def bring_up_loopback() -> None:
@@ -39,8 +46,9 @@ def main() -> None:
     launch = host.configure(home, stand_in.url, scenario["key"], server)
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "DO_NOT_TRACK": "1", **launch.environment}
     process = subprocess.Popen([program, *launch.arguments], cwd=work, env=environment, stdin=subprocess.DEVNULL)
+    deadline = time.monotonic() + seconds_allowed(scenario)
     # The host need not finish: it ends with this process, which is the first of its namespace.
-    while process.poll() is None and not stand_in.finished.wait(0.05):
+    while process.poll() is None and time.monotonic() < deadline and not stand_in.finished.wait(0.05):
         pass
     seen = {"turns": stand_in.turns, "before": stand_in.answered_before_first_turn, "answered": stand_in.answered()}
     write_json(scratch / "seen.json", seen)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from hosts.common import HERE, CouldNotRun, Json, read_json, write_json
 from hosts.install import Installed
+from hosts.isolated import seconds_allowed
 from hosts.launchers.base import SentTool, Shown
 
-RUN_SECONDS = 180
+SPARE_SECONDS = 30
 
 # The process namespace ends whatever a host leaves behind.
 UNSHARE = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -31,7 +32,7 @@ class Run:
 
 def run(installed: Installed, scenario: Json) -> Run:
     host = installed.host
-    seconds = RUN_SECONDS + scenario.get("start_s", 0) + scenario.get("delay_s", 0)
+    seconds = seconds_allowed(scenario) + SPARE_SECONDS
     with tempfile.TemporaryDirectory(prefix="verify-hosts-") as folder:
         scratch = Path(folder)
         write_json(scratch / "scenario.json", scenario)

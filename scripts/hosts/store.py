@@ -5,9 +5,14 @@ from pathlib import Path
 
 from hosts.common import CouldNotRun, Json, read_json, write_json
 from hosts.install import Installed
+from hosts.launchers import HOSTS
 from hosts.observe import Fate
 
 DIFFERENCES_KEPT = 4
+
+
+def is_observation(file: Path) -> bool:
+    return file.name == "truth.json" or file.name.endswith(tuple(f".{host}.json" for host in HOSTS))
 
 
 def summary(fate: Fate) -> Json:

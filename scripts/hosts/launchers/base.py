@@ -24,6 +24,7 @@ class Shown:
 
     text: str
     media: list[str]  # The type of each image or other attachment.
+    failed: bool
 
 
 @dataclass(frozen=True)

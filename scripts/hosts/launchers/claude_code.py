@@ -51,11 +51,11 @@ class ClaudeCode(Host):
         results = [block for content in contents for block in content if block["type"] == "tool_result"]
         if not results:
             return None
-        blocks = results[0].get("content", "")
+        blocks, failed = results[0].get("content", ""), results[0].get("is_error", False)
         if isinstance(blocks, str):
-            return Shown(blocks, [])
+            return Shown(blocks, [], failed)
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
-        return Shown(text, [block["source"].get("media_type", "") for block in blocks if "source" in block])
+        return Shown(text, [block["source"].get("media_type", "") for block in blocks if "source" in block], failed)
 
     def say(self, word: str) -> list[Json]:
         return message({"type": "text", "text": ""}, {"type": "text_delta", "text": word}, "end_turn")

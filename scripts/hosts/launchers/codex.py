@@ -72,11 +72,12 @@ class Codex(Host):
         outputs = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
         if not outputs:
             return None
-        if isinstance(outputs[0], str):
-            return Shown(outputs[0], [])
-        text = "\n".join(part["text"] for part in outputs[0] if "text" in part)
-        urls = [value for part in outputs[0] for name, value in part.items() if name.endswith("_url")]
-        return Shown(text, [url.removeprefix("data:").partition(";")[0] for url in urls])
+        parts = [{"text": outputs[0]}] if isinstance(outputs[0], str) else outputs[0]
+        text = "\n".join(part["text"] for part in parts if "text" in part)
+        urls = [value for part in parts for name, value in part.items() if name.endswith("_url")]
+        media = [url.removeprefix("data:").partition(";")[0] for url in urls]
+        # The API has no mark for a failure, so only the words show one.
+        return Shown(text, media, "tool call error" in text)
 
     def say(self, word: str) -> list[Json]:
         return response({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": word}]})

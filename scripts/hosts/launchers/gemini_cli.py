@@ -48,7 +48,7 @@ class GeminiCli(Host):
         values = responses[0]["response"].values()
         text = "\n".join(value if isinstance(value, str) else json.dumps(value) for value in values)
         attached = [part["inlineData"] for part in parts + responses[0].get("parts", []) if "inlineData" in part]
-        return Shown(text, [data["mimeType"] for data in attached])
+        return Shown(text, [data["mimeType"] for data in attached], "error" in responses[0]["response"])
 
     def say(self, word: str) -> list[Json]:
         return candidate({"text": word})
