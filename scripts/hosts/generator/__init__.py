@@ -40,7 +40,8 @@ KINDS: list[tuple[str, Callable[[Random], Json]]] = [
     *[(dialect.name, partial(realistic_list, dialect)) for dialect in DIALECTS],
     *[("careless", careless_list)] * 2,
     *[("pages", lists.pages_list)] * 4,
-    *[("fault", lists.fault_list)] * 9,
+    *[("fault", lists.fault_list)] * 7,
+    *[("stateless", lists.stateless_list)] * 2,
 ]
 
 

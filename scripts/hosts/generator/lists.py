@@ -146,3 +146,8 @@ def pages_list(random: Random) -> Json:
     if random.random() < 0.15:
         pages[-1]["nextCursor"] = None
     return {"key": "lab", "pages": pages}
+
+
+def stateless_list(random: Random) -> Json:
+    """From a server of both eras, since a host may read pages and faults differently in each."""
+    return random.choice([pages_list, fault_list])(random) | {"revisions": ["2025-11-25", "2026-07-28"]}
