@@ -10,6 +10,7 @@ use http::HeaderValue;
 use url::{Position, Url};
 
 use super::client::Client;
+use super::route::USUAL_PATH;
 use super::sender::{Act, Sender};
 use crate::transcript::TransportKind;
 use crate::transport::Recorder;
@@ -91,7 +92,9 @@ impl Clients {
     fn mark_of(&self, sender: &Sender, url: &Url) -> (Mark, TransportKind) {
         let posts = !matches!(sender.act, Act::Listen | Act::Visit);
         let path = Mark::PostPath(url.path().to_owned());
-        let is_for_posts = url.path() != self.endpoint.path() && self.groups.contains_key(&path);
+        // The bare usual path stands for the server's URL, even where its clients post there with a query.
+        let is_given_url = url.path() == self.endpoint.path() || (url.path() == USUAL_PATH && url.query().is_none());
+        let is_for_posts = !is_given_url && self.groups.contains_key(&path);
         match &sender.session {
             _ if posts && self.is_post_address(url) => (post_address(url), TransportKind::Sse),
             // Its client has dropped the query. With another query, it has a stream that we did not see.

@@ -32,10 +32,7 @@ use crate::transport::{Endpoint, Recorder};
 use clients::Clients;
 use destination::Journal;
 use recording::{Forwarded, Recording};
-use route::Route;
-
-/// On the proxy it leads to the URL that the user gave, whatever its path.
-const USUAL_PATH: &str = "/mcp";
+use route::{Route, USUAL_PATH};
 
 /// These describe one hop, and not the message.
 const HOP_HEADERS: [&str; 8] = [

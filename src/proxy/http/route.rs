@@ -3,6 +3,9 @@
 use http::{HeaderMap, header};
 use url::{Position, Url};
 
+/// On the proxy it leads to the URL that the user gave, whatever its path.
+pub const USUAL_PATH: &str = "/mcp";
+
 #[derive(Clone)]
 pub struct Route {
     /// As the client asked for it.

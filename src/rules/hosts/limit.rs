@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{CallCheck, ServerCheck, ToolCheck};
+use crate::mcp::Revision;
 use crate::transcript::TransportKind;
 
 #[derive(Debug, Deserialize)]
@@ -73,6 +74,9 @@ pub struct Limit {
     pub sources: Vec<String>,
     /// A server that trips it, as JSON in the notation that `docs/verify-hosts.md` explains.
     pub example: String,
+    /// It holds only in this era, or only over this transport.
+    pub(super) era: Option<Era>,
+    pub(super) over: Option<TransportKind>,
     /// Any one of these checks trips it.
     #[serde(default)]
     pub(super) server: Vec<ServerCheck>,
@@ -80,6 +84,13 @@ pub struct Limit {
     pub(super) tool: Vec<ToolCheck>,
     #[serde(default)]
     pub(super) call: Vec<CallCheck>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Era {
+    Handshake,
+    Stateless,
 }
 
 /// From worst to mildest.
@@ -140,6 +151,11 @@ impl Host {
         self.limits.iter().any(|limit| limit.observed)
     }
 
+    pub fn prefix_for(&self, server: &str) -> String {
+        let server: String = server.chars().take(self.longest_server.unwrap_or(usize::MAX)).collect();
+        self.prefix.replace("{server}", &server)
+    }
+
     pub fn owns(&self, limit: &Limit) -> bool {
         limit.id.split('/').next() == Some(&self.id)
     }
@@ -163,6 +179,11 @@ impl Limit {
             Some(versions.unique().join(", ")).filter(|versions| !versions.is_empty()).map(|it| format!("{how} {it}"))
         };
         [(true, "observed in"), (false, "only read:")].into_iter().filter_map(part).join("; ") + doubt
+    }
+
+    pub(super) fn holds_in(&self, revision: Revision, transport: Option<TransportKind>) -> bool {
+        let era = if revision.is_stateless() { Era::Stateless } else { Era::Handshake };
+        self.era.is_none_or(|only| only == era) && (self.over.is_none() || self.over == transport)
     }
 
     pub fn is_about_calls(&self) -> bool {

@@ -15,6 +15,7 @@ pub struct Offer {
     pub schema: Arc<Value>,
 }
 
+#[derive(Clone)]
 pub struct Passing<'a> {
     /// As the server listed it.
     pub definition: &'a Value,
@@ -42,23 +43,31 @@ pub struct Trip<'a> {
     pub evidence: Msg<'a>,
 }
 
-impl Offer {
-    pub fn of(definition: &Value) -> Self {
-        Self {
+impl<'a> Passing<'a> {
+    /// Before any host has touched it.
+    pub fn new(definition: &'a Value, page: usize, listed_in: Msg<'a>) -> Self {
+        let offer = Offer {
             name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: definition["description"].as_str().unwrap_or_default().into(),
             schema: definition["inputSchema"].clone().into(),
-        }
+        };
+        Self { definition, page, listed_in, offer, is_dropped: false }
     }
-}
 
-impl<'a> Passing<'a> {
     pub fn listed_name(&self) -> &'a str {
         self.definition["name"].as_str().unwrap_or_default()
     }
 }
 
 impl<'a> Passage<'a> {
+    pub fn new(listed: &[Passing<'a>], prefix: String, configured: Option<&str>, reader: Reader<'a>) -> Self {
+        let mut tools = listed.to_vec();
+        for tool in &mut tools {
+            tool.offer.name.insert_str(0, &prefix);
+        }
+        Self { tools, pages_read: usize::MAX, configured: configured.map(str::to_owned), prefix, reader }
+    }
+
     /// The tools that have not been dropped so far, each with its index.
     pub fn remaining(&self) -> impl DoubleEndedIterator<Item = (usize, &Passing<'a>)> {
         self.tools.iter().enumerate().filter(|(_, tool)| !tool.is_dropped)

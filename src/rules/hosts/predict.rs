@@ -56,38 +56,31 @@ pub fn forecasts(index: &Index<'_>, name: Option<&str>) -> Vec<Forecast> {
     served::of_each_server(view).iter().map(|eras| forecast(eras, name)).collect()
 }
 
-fn forecast(eras: &[Served<'_>; 2], configured: Option<&str>) -> Forecast {
-    let [with_handshake, _] = eras;
-    let server = configured.unwrap_or(with_handshake.name()).to_owned();
-    let listed = eras.each_ref().map(|served| {
-        let definitions = served.pages.iter().flat_map(|page| &page.tools);
-        definitions.map(|definition| Offer::of(definition)).collect_vec()
-    });
+fn forecast([with_handshake, stateless]: &[Served<'_>; 2], configured: Option<&str>) -> Forecast {
+    let server = configured.unwrap_or(with_handshake.name());
     // An entry with no name is no tool, though it may cost the server its others.
-    let has_empty_name = with_handshake.pages.iter().flat_map(|page| &page.tools).any(|tool| tool["name"] == "");
-    let tools: Vec<_> = listed
-        .iter()
-        .flatten()
-        .filter(|offer| has_empty_name || !offer.name.is_empty())
-        .unique_by(|offer| &offer.name)
-        .cloned()
-        .collect();
+    let named = with_handshake.tools.iter().chain(&stateless.tools).filter(|tool| tool.definition["name"].is_string());
+    let tools: Vec<_> = named.unique_by(|tool| tool.listed_name()).map(|tool| tool.offer.clone()).collect();
     let transport = with_handshake.transport().unwrap_or(TransportKind::Stdio);
     let mut validators = Validators::default();
     let predict = |host: &'static Host| {
-        let era = usize::from(host.stateless_over.contains(&transport));
-        let mut journey = Journey::begin(host, &eras[era], &listed[era], &server);
-        journey.passage.configured = configured.map(str::to_owned);
-        for limit in host.applied_limits() {
+        let served = if host.stateless_over.contains(&transport) { stateless } else { with_handshake };
+        let passage = Passage::new(&served.tools, host.prefix_for(server), configured, Reader(&host.reads));
+        let mut journey = Journey { host, served, passage, findings: Vec::new() };
+        for limit in host.applied_limits().filter(|limit| limit.holds_in(served.revision(), served.transport())) {
             journey.pass_tools(limit);
             journey.pass_calls(limit, &mut validators);
         }
         journey.end(&tools)
     };
-    let predictions = table::all().iter().map(predict).collect();
-    let Served { pages, calls, unreadable, .. } = with_handshake;
-    let answered = calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool).count();
-    Forecast { server, tools: (!pages.is_empty()).then_some(tools), answered, unreadable: *unreadable, predictions }
+    let answered = with_handshake.calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool);
+    Forecast {
+        server: server.to_owned(),
+        answered: answered.count(),
+        unreadable: with_handshake.unreadable,
+        predictions: table::all().iter().map(predict).collect(),
+        tools: (!with_handshake.pages.is_empty()).then_some(tools),
+    }
 }
 
 /// One host's work on one server.
@@ -99,26 +92,7 @@ struct Journey<'s, 'a> {
     findings: Vec<(Option<usize>, Finding)>,
 }
 
-impl<'s, 'a> Journey<'s, 'a> {
-    fn begin(host: &'static Host, served: &'s Served<'a>, listed: &[Offer], server: &str) -> Self {
-        let server: String = server.chars().take(host.longest_server.unwrap_or(usize::MAX)).collect();
-        let prefix = host.prefix.replace("{server}", &server);
-        let mut tools = Vec::new();
-        for (number, page) in served.pages.iter().enumerate() {
-            for definition in &page.tools {
-                let mut offer = listed[tools.len()].clone();
-                offer.name.insert_str(0, &prefix);
-                tools.push(Passing { definition, page: number, listed_in: page.request, offer, is_dropped: false });
-            }
-        }
-        Self {
-            host,
-            served,
-            passage: Passage { tools, pages_read: usize::MAX, configured: None, prefix, reader: Reader(&host.reads) },
-            findings: Vec::new(),
-        }
-    }
-
+impl Journey<'_, '_> {
     fn pass_tools(&mut self, limit: &'static Limit) {
         let mut trips = Vec::new();
         for check in &limit.server {

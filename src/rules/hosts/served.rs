@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::passage::Passing;
 use crate::jsonrpc::number;
 use crate::mcp::{List, Party, Revision, meta, method};
 use crate::rules::probes;
@@ -21,6 +22,8 @@ pub struct Served<'a> {
     pub opening: Option<Msg<'a>>,
     /// Empty if no listing was seen.
     pub pages: Vec<Page<'a>>,
+    /// Each definition once, though pages may overlap.
+    pub tools: Vec<Passing<'a>>,
     pub calls: Vec<Call<'a>>,
     /// How many tools were left out, since they hold a number that the checks cannot read.
     pub unreadable: usize,
@@ -28,8 +31,6 @@ pub struct Served<'a> {
 
 pub struct Page<'a> {
     pub request: Msg<'a>,
-    /// Without those that have come before.
-    pub tools: Vec<&'a Value>,
     pub next_cursor: &'a Value,
 }
 
@@ -85,13 +86,17 @@ impl<'a> Served<'a> {
             .collect();
         calls.retain(|call| is_stateless(call.request) == is_stateless(first) || !in_era.contains(call.tool));
 
-        let mut served = Self { view, first, opening, pages: Vec::new(), calls, unreadable: 0 };
+        let mut served = Self { view, first, opening, pages: Vec::new(), tools: Vec::new(), calls, unreadable: 0 };
         let mut seen = HashSet::new();
-        for &(request, page) in listing.iter().flat_map(|listing| &listing.pages) {
-            let new = List::TOOLS.entries(page).iter().filter(|tool| seen.insert(*tool));
-            let (unreadable, tools): (Vec<_>, Vec<_>) = new.partition(|tool| number::holds_one_beyond_floats(tool));
-            served.unreadable += unreadable.len();
-            served.pages.push(Page { request, tools, next_cursor: &page["nextCursor"] });
+        for (index, &(request, page)) in listing.iter().flat_map(|listing| &listing.pages).enumerate() {
+            for definition in List::TOOLS.entries(page).iter().filter(|definition| seen.insert(*definition)) {
+                if number::holds_one_beyond_floats(definition) {
+                    served.unreadable += 1;
+                } else {
+                    served.tools.push(Passing::new(definition, index, request));
+                }
+            }
+            served.pages.push(Page { request, next_cursor: &page["nextCursor"] });
         }
         Some(served)
     }

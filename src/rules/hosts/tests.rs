@@ -88,8 +88,7 @@ fn each_limit_trips_on_its_example() {
             prediction(&forecast, &host.id).findings.iter().any(|finding| finding.limit.id == limit.id)
                 && status == (limit.reach != Reach::Intended).then_some(broken)
         };
-        let transports = if limit.id.contains("stdio") { ["stdio", "http"] } else { ["http", "stdio"] };
-        if !transports.into_iter().any(trips) {
+        if !["stdio", "http"].into_iter().any(trips) {
             silent.push(&limit.id);
         }
     }

@@ -76,6 +76,18 @@ fn several_clients_post_through_the_proxy_whatever_the_form_of_the_address() {
 }
 
 #[test]
+fn a_client_that_tries_the_usual_path_is_not_taken_for_one_that_posts_there() {
+    let lab = Lab::new();
+    let (_proxy, url) = record(&lab, &naming("/mcp", "/mcp"), &[]);
+    for seats in ["min_capacity=1", "min_capacity=999"] {
+        let url = url.replace("/v1/sse", "/mcp");
+        lab.run(&["call", &url, "find_available_rooms", "date=2099-12-15", seats]).exits(0);
+    }
+    recorded(&lab, r#""rooms":[]"#);
+    assert_client_is_blameless(&lab);
+}
+
+#[test]
 fn nothing_is_sent_to_another_origin_and_the_file_keeps_its_name() {
     let (lab, other) = (Lab::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let address = format!("http://{}/v1/messages", other.local_addr().unwrap());

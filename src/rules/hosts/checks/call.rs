@@ -23,7 +23,7 @@ pub enum CallCheck {
     Block(Condition),
     LongestText(TextLimit),
     LargestMessage {
-        over: Carrier,
+        over: Option<Carrier>,
         bytes: usize,
     },
     /// In seconds.
@@ -56,6 +56,9 @@ pub struct TextLimit {
     most: usize,
     #[serde(default)]
     of: Results,
+    /// A result of several blocks passes whole.
+    #[serde(default)]
+    of_one_block: bool,
     /// The text is counted in UTF-8, and not in UTF-16 code units.
     #[serde(default)]
     in_bytes: bool,
@@ -107,7 +110,7 @@ impl CallCheck {
             Self::Block(condition) => blocks.find(|(_, block)| condition.holds(block)).map(describe_block),
             Self::LongestText(limit) => limit.excess(call),
             Self::LargestMessage { over, bytes } => {
-                let record = call.request.response().filter(|_| over.carries(call))?.record;
+                let record = call.request.response().filter(|_| over.is_none_or(|over| over.carries(call)))?.record;
                 let size = record.size.unwrap_or(record.payload()?.bytes().len());
                 (size > *bytes).then(|| format!("its answer has {size} bytes, and {bytes} are allowed"))
             }
@@ -157,6 +160,9 @@ impl CallCheck {
 
 impl TextLimit {
     fn excess(&self, call: &Call<'_>) -> Option<String> {
+        if !self.of.include(call) || (self.of_one_block && elements(&call.result["content"]).len() > 1) {
+            return None;
+        }
         let length_of = |text: &str| if self.in_bytes { text.len() } else { text.encode_utf16().count() };
         let length = match call.result.get("structuredContent") {
             Some(structured) if self.prefers_structured && !structured.is_null() => length_of(&structured.to_string()),
@@ -166,7 +172,7 @@ impl TextLimit {
             Some(usize::try_from(call.definition["_meta"][key].as_u64()?).ok()?.min(*highest))
         });
         let (most, unit) = (raised.unwrap_or(self.most), if self.in_bytes { "bytes" } else { "characters" });
-        (length > most && self.of.include(call)).then(|| format!("a result has {length} {unit}, and {most} pass whole"))
+        (length > most).then(|| format!("a result has {length} {unit}, and {most} pass whole"))
     }
 }
 

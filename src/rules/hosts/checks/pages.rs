@@ -77,8 +77,9 @@ impl Pages {
                 (last, cursor_of(last) + ", which leads to an error")
             }
             Self::OneToolMust(condition) => {
-                let is_useless = |page: &&Page<'a>| !page.tools.iter().any(|tool| condition.holds(tool));
-                let page = read.iter().filter(|page| !page.tools.is_empty()).find(is_useless)?;
+                let mut pages = served.tools.chunk_by(|one, other| one.page == other.page);
+                let useless = pages.find(|tools| !tools.iter().any(|tool| condition.holds(tool.definition)))?;
+                let page = read.get(useless[0].page)?;
                 (page, "no tool of one page can be used".into())
             }
             Self::Reads(_) | Self::StopsAtCursor(_) | Self::StopsAtRepeatedCursor => return None,

@@ -6,22 +6,18 @@ use super::measure::Budget;
 use super::names::{Keeps, Rename};
 use super::node::within;
 use super::pages::Pages;
-use super::tool::in_definition;
 use crate::jsonrpc::number;
 use crate::mcp::method;
 use crate::rules::hosts::passage::{Passage, Trip};
 use crate::rules::hosts::served::Served;
 use crate::rules::view::{Msg, show_text};
 use crate::schema::hosts::Condition;
-use crate::transcript::TransportKind;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum ServerCheck {
     Opening(Opening),
     Pages(Pages),
-    /// What a tool must look like in a session with a handshake.
-    InHandshakeEraMust(Condition),
     /// For all tools together.
     Budget(Budget),
     Rename(Rename),
@@ -35,8 +31,7 @@ pub enum Opening {
     ConfiguredNameMust(Condition),
     /// In seconds.
     LongestStartup(f64),
-    /// Over these transports, the host cannot speak the stateless era.
-    NeedsHandshake(Vec<TransportKind>),
+    NeedsHandshake,
     /// What the result of `initialize` must look like.
     InitializeMust(Condition),
     NeedsToolsCapability,
@@ -50,11 +45,6 @@ impl ServerCheck {
         match self {
             Self::Opening(opening) => Vec::from_iter(opening.fault(served, passage).map(of_the_whole)),
             Self::Pages(pages) => pages.apply(served, passage),
-            Self::InHandshakeEraMust(condition) => {
-                let tools = passage.remaining().filter(|_| served.revision().has_handshake());
-                let breaches = tools.filter_map(|(index, tool)| Some((index, condition.breach(tool.definition)?)));
-                breaches.map(|(index, breach)| passage.trip(index, in_definition(&breach))).collect()
-            }
             Self::Budget(budget) => {
                 let excess = budget.excess(passage.remaining().map(|(_, tool)| &tool.offer));
                 Vec::from_iter(excess.map(|cause| of_the_whole((served.first, cause))))
@@ -82,9 +72,8 @@ impl Opening {
                 let (request, seconds) = served.startup().filter(|(_, seconds)| seconds > most)?;
                 return Some((request, format!("it took {seconds:.1} s to start, and {most} s are allowed")));
             }
-            Self::NeedsHandshake(over) => {
-                let is_concerned = served.transport().is_none_or(|transport| over.contains(&transport));
-                (is_concerned && served.first.server().is_stateless_only()).then_some("it refuses `initialize`")?.into()
+            Self::NeedsHandshake => {
+                served.first.server().is_stateless_only().then_some("it refuses `initialize`")?.into()
             }
             Self::InitializeMust(condition) => {
                 let is_judged =

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::javascript;
 use super::measure::Budget;
 use super::node::{Node, within};
+use crate::mcp::headers::ParamHeader;
 use crate::rules::hosts::passage::{Offer, Passing};
 use crate::schema::clients::{Engine, compiles_in_ajv};
 use crate::schema::hosts::{self, Condition, MetaSchema};
@@ -29,6 +30,8 @@ pub enum ToolCheck {
     MetaSchema(MetaSchema),
     NoRecursiveReference,
     NoExternalReference,
+    /// Each `x-mcp-header` must be valid.
+    ValidHeaderAnnotations,
     /// Its output schema must compile in the TypeScript client of this major version.
     OutputCompiles(u8),
     /// Those that no reference under these keywords leads to.
@@ -59,6 +62,7 @@ impl ToolCheck {
             Self::MetaSchema(meta_schema) => meta_schema.breach(&offer.schema).map(|why| within("inputSchema", &why)),
             Self::NoRecursiveReference => hosts::recursive_reference(&offer.schema).map(at),
             Self::NoExternalReference => hosts::external_reference(&offer.schema).map(at),
+            Self::ValidHeaderAnnotations => ParamHeader::find(&offer.schema).1.first().map(ToString::to_string),
             Self::OutputCompiles(major) => output_fault(tool.definition.get("outputSchema")?, *major),
             Self::PruneDefinitions(keywords) => {
                 hosts::prune_definitions(Arc::make_mut(&mut offer.schema), Reader(keywords));
@@ -80,7 +84,7 @@ impl ToolCheck {
 }
 
 /// A place in a tool's definition is named without the slash before it.
-pub fn in_definition(explanation: &str) -> String {
+fn in_definition(explanation: &str) -> String {
     explanation.strip_prefix('/').map_or_else(|| within("its definition", explanation), str::to_owned)
 }
 

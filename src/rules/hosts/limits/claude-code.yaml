@@ -53,8 +53,9 @@ limits:
 
   - id: claude-code/page-count
     effect: tool dropped
-    says: Only the first 20 pages of `tools/list` are fetched.
+    says: In a session with a handshake, only the first 20 pages of `tools/list` are fetched.
     fix: List all tools on one page, with no `nextCursor`.
+    era: handshake
     server: [pages: {reads: 20}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":21}'
@@ -69,9 +70,9 @@ limits:
 
   - id: claude-code/bad-cursor
     effect: server refused
-    says: The server is refused if a `nextCursor` is neither a string nor null.
+    says: The server is refused if a `nextCursor` is neither a string nor null, or leads to an error.
     fix: Leave `nextCursor` out of the last page, and make every other one a new string.
-    server: [pages: {cursor_must: {type: [string, "null"]}}]
+    server: [pages: {cursor_must: {type: [string, "null"]}}, pages: no_failed_page]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":7}'
 
@@ -109,6 +110,16 @@ limits:
       - must: {properties: {outputSchema: {properties: {$schema: {type: [string, "null"]}}}}}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]},{"name":"u","inputSchema":{"type":"object"}}]}'
+
+  - id: claude-code/header-annotation
+    effect: tool dropped
+    says: Over HTTP in the stateless era, a tool is dropped if an `x-mcp-header` in its schema is invalid.
+    fix: Put `x-mcp-header` only on a string, an integer or a boolean, and give it a name that HTTP allows.
+    era: stateless
+    over: http
+    tool: [valid_header_annotations]
+    observed: true
+    example: '{"revisions":["2026-07-28"],"http":true,"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"object","x-mcp-header":"bad name"}}}}]}'
 
   - id: claude-code/null-at-root
     effect: schema silently changed
@@ -277,7 +288,7 @@ limits:
     effect: truncated
     says: The text of an error that has more than about 11,000 characters keeps 5,000 from each end.
     fix: Keep an error short, and log the rest.
-    call: [longest_text: {most: 11100, of: errors}]
+    call: [longest_text: {most: 11024, of: errors}]
     observed: true
     sources:
       - https://code.claude.com/docs/en/mcp
@@ -328,6 +339,25 @@ limits:
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
+  - id: claude-code/structured-not-object
+    effect: call fails
+    says: In a session with a handshake, a call fails if its `structuredContent` is null or no object.
+    fix: >-
+      Wrap the output in an object, as in `{"result": […]}`, or leave the member out.
+    era: handshake
+    call: [must: *object_structured]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}],"structuredContent":[1]}}'
+
+  - id: claude-code/output-mismatch
+    effect: call fails
+    says: In the stateless era, a call fails if its `structuredContent` does not fit the `outputSchema`.
+    fix: Return `structuredContent` that fits the `outputSchema`, or drop the schema.
+    era: stateless
+    call: [output_fits: successes]
+    observed: true
+    example: '{"revisions":["2026-07-28"],"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","required":["a"]}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{}}}'
+
   - id: claude-code/last-modified
     effect: call fails
     says: If a block's `annotations.lastModified` has no UTC offset, a validation error replaces the whole result.
@@ -338,10 +368,10 @@ limits:
 
   - id: claude-code/response-size
     effect: call fails
-    says: One JSON body or server-sent event may have at most 16 MiB, after decompression.
+    says: One message may have at most 16 MiB, after decompression.
     fix: "Return less: take a limit or a cursor, or link to a resource."
-    call: [largest_message: {over: http, bytes: 16777216}]
-    version: "2026-10"
+    call: [largest_message: {bytes: 16777216}]
+    observed: true
     sources:
       - https://code.claude.com/docs/en/mcp
     example: '{"result":{"content":[{"type":"text","text":"<a*16777217>"}]}}'

@@ -17,7 +17,8 @@ limits:
     effect: server refused
     says: Over HTTP, a server that speaks only the stateless era cannot be opened. Over stdio it can.
     fix: Answer `initialize` too.
-    server: [opening: {needs_handshake: [http]}]
+    over: http
+    server: [opening: needs_handshake]
     observed: true
     example: '{"revisions":["2026-07-28"],"http":true}'
 
@@ -316,3 +317,12 @@ limits:
     call: [must: {minProperties: 1}, must: *typed_blocks]
     observed: true
     example: '{"result":{"content":[{"type":"video"}]}}'
+
+  - id: codex/stdio-size
+    effect: call fails
+    says: A message of more than 16 MiB over stdio is never taken for the answer.
+    fix: >-
+      Return less: take a limit or a cursor, or link to a resource.
+    call: [largest_message: {over: stdio, bytes: 16777216}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"<a*16777217>"}]}}'

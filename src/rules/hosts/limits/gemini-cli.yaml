@@ -8,7 +8,7 @@ limits:
     effect: server refused
     says: A server that speaks only the stateless era cannot be opened.
     fix: Answer `initialize` too.
-    server: [opening: {needs_handshake: [stdio, http]}]
+    server: [opening: needs_handshake]
     observed: true
     example: '{"revisions":["2026-07-28"]}'
 
@@ -84,7 +84,7 @@ limits:
     says: The server is refused if any `outputSchema` is not of the type `object`.
     fix: >-
       Wrap the output in an object, as in `{"result": […]}`.
-    tool: [must: {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}]
+    tool: [must: *object_output]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"array","items":{"type":"string"}}}]}'
 
@@ -187,9 +187,11 @@ limits:
 
   - id: gemini-cli/result-size
     effect: truncated
-    says: Text of more than 40,000 characters keeps its first 8,000 and its last 32,000.
+    says: >-
+      A success of one text block keeps its first 8,000 and last 32,000 characters, if it has more than 40,000 with the
+      host's wrapper.
     fix: "Return less: take a limit or a cursor, or link to a resource."
-    call: [longest_text: {most: 40000}]
+    call: [longest_text: {most: 39959, of: successes, of_one_block: true}]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"<a*45000>"}]}}'
 
@@ -225,7 +227,7 @@ limits:
     says: A call fails if its result has a block of an unknown kind, lacks a member, or has null for an optional one.
     fix: >-
       Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
-    call: [must: *typed_blocks, must: *strict_result]
+    call: [must: *typed_blocks, must: *strict_result, must: *object_structured]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
@@ -236,3 +238,12 @@ limits:
     call: [last_modified_needs_offset]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"x","annotations":{"lastModified":"2026-01-01T00:00:00"}}]}}'
+
+  - id: gemini-cli/stdio-size
+    effect: call fails
+    says: One message over stdio may have at most 10 MiB.
+    fix: >-
+      Return less: take a limit or a cursor, or link to a resource.
+    call: [largest_message: {over: stdio, bytes: 10485760}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"<a*10485761>"}]}}'

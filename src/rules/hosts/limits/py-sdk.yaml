@@ -39,8 +39,8 @@ limits:
     effect: server refused
     says: In a session with a handshake, the list fails if an `outputSchema` is not of the type `object`.
     fix: "Wrap the output in an object, as in `{\"result\": […]}`."
-    server:
-      - in_handshake_era_must: {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}
+    era: handshake
+    tool: [must: *object_output]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"array","items":{"type":"string"}}}]}'
 

@@ -4,6 +4,8 @@ shapes:
 
   - &has_object_schema {required: [inputSchema], properties: {inputSchema: *object_schema}}
 
+  - &object_output {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}
+
   - &plain_argument_names {properties: {properties: {propertyNames: {pattern: "^[a-zA-Z0-9_.-]{1,64}$"}}}}
 
   - &no_boolean_property
@@ -92,7 +94,6 @@ shapes:
   - &strict_result
     properties:
       isError: {type: boolean}
-      structuredContent: {type: object}
       _meta: {type: object}
       content:
         items:
@@ -100,6 +101,8 @@ shapes:
             _meta: {type: object}
             data: {not: {pattern: "^data:"}}
             annotations: {type: object, properties: {priority: {minimum: 0, maximum: 1}}}
+
+  - &object_structured {properties: {structuredContent: {type: object}}}
 
   - &picture_type {enum: [image/jpeg, image/jpg, image/png, image/gif, image/webp]}
 

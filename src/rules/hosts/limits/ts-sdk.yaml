@@ -9,7 +9,7 @@ limits:
       A server that speaks only the stateless era cannot be opened. Version 2 opens one only if its user asks for that
       era.
     fix: Answer `initialize` too.
-    server: [opening: {needs_handshake: [stdio, http]}]
+    server: [opening: needs_handshake]
     observed: true
     example: '{"revisions":["2026-07-28"]}'
 
@@ -58,8 +58,8 @@ limits:
       In a session with a handshake, the list fails if an `outputSchema` is not of the type `object`. That is legal only
       from 2026-07-28.
     fix: "Wrap the output in an object, as in `{\"result\": […]}`."
-    server:
-      - in_handshake_era_must: {properties: {outputSchema: {if: {type: object}, then: *object_schema}}}
+    era: handshake
+    tool: [must: *object_output]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"array","items":{"type":"string"}}}]}'
 
@@ -85,7 +85,7 @@ limits:
     says: A call fails if its result has a block of an unknown kind, lacks a member, or has null for an optional one.
     fix: >-
       Give each block one of the five kinds, with the members that it needs, and leave out a member that has no value.
-    call: [must: *typed_blocks, must: *strict_result]
+    call: [must: *typed_blocks, must: *strict_result, must: *object_structured]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"x"}],"isError":null}}'
 
