@@ -20,6 +20,8 @@ static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
     let package = r"(@[a-z-]+/[a-z-]+|([a-z]+[-_/])*mcp([-_/][a-z]+)*)(@(latest|[0-9.]+))?";
     Regex::new(&format!("^({script}|{package})$")).expect("the pattern is valid")
 });
+/// What follows any other option may be its value, as in `-p PASSWORD`.
+const FLAGS_BEFORE_SUBJECT: [&str; 7] = ["-y", "--yes", "-q", "-m", "-u", "-jar", "--rm"];
 /// Some services put the user's key in the path, so no other part of one is shown.
 const PLAIN_SEGMENTS: [&str; 6] = ["", "mcp", "sse", "api", "v1", "v2"];
 
@@ -124,8 +126,8 @@ fn row(
 fn summary_of_command(words: &[String]) -> Option<String> {
     let (program, arguments) = words.split_first()?;
     let mut subjects = words.iter().tuple_windows().filter(|(_, word)| SUBJECT.is_match(word));
-    // The value of an option is no subject, but a short flag may stand before one, as in `npx -y`.
-    let subject = subjects.find(|(before, _)| !before.starts_with("--") || *before == "--yes").map(|(_, word)| word);
+    let is_value_of = |before: &str| before.starts_with('-') && !FLAGS_BEFORE_SUBJECT.contains(&before);
+    let subject = subjects.find(|(before, _)| !is_value_of(before)).map(|(_, word)| word);
     let has_more = arguments.len() > usize::from(subject.is_some());
     // `NAME=value program` is a shell's habit, and `${NAME:-value}` has a value too.
     let program = if program.contains('=') || program.contains(":-") { "…" } else { program };

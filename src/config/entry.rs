@@ -110,6 +110,7 @@ impl Entry {
             tools: ToolFilter {
                 included: tool_names(fields, &["includeTools", "enabled_tools"]),
                 excluded: tool_names(fields, &["excludeTools", "disabled_tools", "disabledTools"]).unwrap_or_default(),
+                has_rewritten_names: source.host == Host::ClaudeCode,
             },
             timeouts: Timeouts::of(fields, source.host),
             fields: fields.clone(),

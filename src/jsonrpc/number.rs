@@ -56,6 +56,27 @@ pub fn holds_one_beyond_floats(value: &Value) -> bool {
     holds_one(value, &|number| number.as_f64().is_none())
 }
 
+/// The value with the largest float in place of each number that is beyond floats.
+pub fn within_floats(value: &Value) -> Cow<'_, Value> {
+    if !holds_one_beyond_floats(value) {
+        return Cow::Borrowed(value);
+    }
+    let mut copy = value.clone();
+    let mut waiting = vec![&mut copy];
+    while let Some(part) = waiting.pop() {
+        match part {
+            Value::Array(items) => waiting.extend(items),
+            Value::Object(members) => waiting.extend(members.values_mut()),
+            Value::Number(number) if number.as_f64().is_none() => {
+                *number = Number::from_f64(if number.as_str().starts_with('-') { f64::MIN } else { f64::MAX })
+                    .unwrap_or(0.into());
+            }
+            _ => {}
+        }
+    }
+    Cow::Owned(copy)
+}
+
 /// Whether an integer anywhere in the value needs more than 64 bits. The schema validator rounds it.
 pub fn holds_wide_integer(value: &Value) -> bool {
     holds_one(value, &|number| is_integer(number) && !number.is_i64() && !number.is_u64())

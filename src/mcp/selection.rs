@@ -24,6 +24,8 @@ pub struct ToolFilter {
     pub included: Option<Vec<String>>,
     /// These win, and `*` in them is a wildcard.
     pub excluded: Vec<String>,
+    /// They also leave out a tool by the name that Claude Code makes of its own.
+    pub has_rewritten_names: bool,
 }
 
 /// Why a tool is not called.
@@ -55,7 +57,14 @@ pub struct Unmatched {
 impl ToolFilter {
     pub fn leaves_out(&self, name: &str) -> bool {
         self.included.as_ref().is_some_and(|included| !included.iter().any(|tool| tool == name))
-            || self.excluded.iter().any(|pattern| matches(pattern, name))
+            || self.excluded.iter().any(|pattern| {
+                matches(pattern, name) || (self.has_rewritten_names && matches(pattern, &Self::rewritten(name)))
+            })
+    }
+
+    /// With `_` for each character but ASCII letters, digits and `-`.
+    pub fn rewritten(name: &str) -> String {
+        name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_")
     }
 
     pub fn is_empty(&self) -> bool {
@@ -188,7 +197,11 @@ mod tests {
 
     #[test]
     fn no_pattern_reaches_a_tool_that_the_configuration_leaves_out() {
-        let filter = ToolFilter { included: Some(vec!["get".into(), "drop".into()]), excluded: vec!["dr*".into()] };
+        let filter = ToolFilter {
+            included: Some(vec!["get".into(), "drop".into()]),
+            excluded: vec!["dr*".into()],
+            ..Default::default()
+        };
         let selection = Selection { filter, ..selection(&["*", "drop"], true) };
         let decisions = ["get", "drop", "put"].map(|name| selection.decide(&closed(name)));
         assert_eq!(decisions, [Ok(()), Err(Withheld::LeftOut), Err(Withheld::LeftOut)]);

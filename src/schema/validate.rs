@@ -246,7 +246,7 @@ pub(super) fn explain(error: &ValidationError) -> String {
     format!("{}: {}", place(error), excerpt(&error.masked_with(brief(error.instance())).to_string(), 200))
 }
 
-fn place(error: &ValidationError) -> String {
+pub(super) fn place(error: &ValidationError) -> String {
     let pointer = error.instance_path().to_string();
     if pointer.is_empty() { "at the top".into() } else { excerpt(&pointer, 120) }
 }

@@ -25,10 +25,11 @@ pub fn settle(args: &mut Args) -> anyhow::Result<()> {
     }
     if let Some(typed) = args.hosts.iter().find(|name| *name != ALL && hosts::find(name).is_none()) {
         let ids = hosts::all().iter().map(|host| host.id.as_str());
-        let way_out = match closest(typed, ids.clone()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("name `{ALL}`, or one of {}", ids.into_iter().join(", ")),
-        };
+        let way_out =
+            match ids.clone().find(|id| id.starts_with(typed.as_str())).or_else(|| closest(typed, ids.clone())) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("name `{ALL}`, or one of {}", ids.into_iter().join(", ")),
+            };
         return Err(anyhow!("--host: there is no host `{}`; {way_out}", excerpt(typed, 80)));
     }
     if !args.hosts.is_empty() && !args.only.is_empty() && !args.only.iter().any(|pattern| pattern == HOSTS) {

@@ -10,6 +10,7 @@ use crate::config::document::{members, strings};
 use crate::config::entry::{Entry, Surroundings, Variable};
 use crate::config::folders::Folders;
 use crate::config::source::{Scope, Source};
+use crate::mcp::ToolFilter;
 use crate::sys::files;
 use crate::sys::text::text_of;
 
@@ -71,7 +72,7 @@ fn apply(settings: &Value, file: &Path, entries: &mut [Entry]) {
             }
         }
         // A rule is `mcp__SERVER` or `mcp__SERVER__TOOL`, with `_` for each odd character of the name.
-        let name = entry.name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+        let name = ToolFilter::rewritten(&entry.name);
         for rule in strings(&settings["permissions"]["deny"]).filter_map(|rule| rule.strip_prefix("mcp__")) {
             let (server, tool) = rule.split_once("__").unwrap_or((rule, "*"));
             if WildMatch::new(server).matches(&name) {

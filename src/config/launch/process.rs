@@ -1,7 +1,9 @@
 //! The command line, the folder and the environment of a stdio server.
 
 use std::path::{Path, is_separator};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::{Fields, Launch, Resolver};
@@ -11,6 +13,8 @@ use crate::config::variables::Field;
 use crate::sys::process::ProcessSpec;
 use crate::sys::text::{excerpt, text_of};
 
+/// In quotes or not. Unlike in a shell, a backslash is itself, as a path on Windows needs.
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([^"]*)"|'([^']*)'|(\S+)"#).expect("a valid pattern"));
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "fish", "pwsh", "powershell"];
 
 impl Resolver<'_> {
@@ -44,7 +48,8 @@ impl Resolver<'_> {
         let whole = self.path(command, Field::Other)?;
         let is_line = self.entry.host.takes_command_lines() && command.split_whitespace().nth(1).is_some();
         if is_line && which::which_in(&whole, None::<&str>, folder.unwrap_or(Path::new("."))).is_err() {
-            return command.split_whitespace().map(|word| self.path(word, Field::Argument)).collect();
+            let words = WORD.captures_iter(command).map(|found| found.extract::<1>().1[0]);
+            return words.map(|word| self.path(word, Field::Argument)).collect();
         }
         Ok(vec![whole])
     }

@@ -96,5 +96,6 @@ fn chooses_host(value: &str, url: &Url) -> bool {
 fn as_name(written: &str) -> &str {
     let is_in_name = |letter: char| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_';
     let is_words = written.chars().all(|letter| letter.is_ascii_lowercase() || letter == '_');
-    if written.chars().all(is_in_name) || is_words { written } else { "that the entry names" }
+    let is_one_long_word = written.len() >= 20 && !written.contains('_');
+    if (written.chars().all(is_in_name) || is_words) && !is_one_long_word { written } else { "that the entry names" }
 }

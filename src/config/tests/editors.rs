@@ -75,9 +75,9 @@ fn the_users_own_file_serves_the_current_project_and_never_the_home_folder() {
 
 #[test]
 fn cursor_takes_a_whole_command_line() {
-    let home = Home::new();
-    home.write_entry("app/.cursor/mcp.json", json!({"command": "node ${workspaceFolder}", "args": ["${env:KEY}"]}));
-    assert_eq!(home.process().words(), ["node", &home.text("app"), "k1"]);
+    let (home, command) = (Home::new(), r#"node ${workspaceFolder} "C:\a b""#);
+    home.write_entry("app/.cursor/mcp.json", json!({"command": command, "args": ["${env:KEY}"]}));
+    assert_eq!(home.process().words(), ["node", &home.text("app"), r"C:\a b", "k1"]);
 }
 
 #[test]

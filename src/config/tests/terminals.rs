@@ -29,10 +29,11 @@ fn claude_codes_settings_disable_servers_deny_tools_and_set_variables() {
     home.write("app/.mcp.json", json!({"mcpServers": {"s": entry, "a": entry, "b": entry}}));
     home.write(".claude.json", json!({"projects": {home.text("app"): {"disabledMcpServers": ["a"]}}}));
     home.write(".claude/settings.json", json!({"env": {"KEY": "set", "ANTHROPIC_API_KEY": "own"}}));
-    let permissions = json!({"deny": ["Bash(rm:*)", "mcp__s__erase", "mcp__a"]});
+    let permissions = json!({"deny": ["Bash(rm:*)", "mcp__s__erase_all", "mcp__a"]});
     home.write("app/.claude/settings.local.json", json!({"disabledMcpjsonServers": ["b"], "permissions": permissions}));
     assert_eq!(home.names_in_use(), ["s"]);
-    assert_eq!(home.found().entries[0].tools.excluded, ["erase"]);
+    let left_out = ["erase_all", "erase.all", "erase-all"].map(|name| home.found().entries[0].tools.leaves_out(name));
+    assert_eq!(left_out, [true, true, false]);
     let process = home.process();
     assert_eq!(process.words(), [&home.text("app"), "set"]);
     assert_eq!([variable(&process, "KEY"), variable(&process, "ANTHROPIC_API_KEY")], [Some("set"), None]);

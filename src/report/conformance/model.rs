@@ -146,6 +146,9 @@ impl Report {
             (Verdict::Findings, None) if self.has_failures() => format!("Failed: {found} ({extent})."),
             (Verdict::Findings, None) => format!("Failed because of --fail-on warn: {found} ({extent})."),
             (Verdict::Clean, None) if self.only_predicts() => match self.hosts.tally() {
+                (content, all) if content == all && !self.hosts.has_list() => {
+                    "Little was checked: no list of tools was seen, and the results meet no known limit.".into()
+                }
                 (content, all) if content == all => format!("No known limit of {all} hosts stands in the way."),
                 (content, all) => format!(
                     "{} of {all} hosts lose or change something. With --host NAME, what that host loses fails the run.",

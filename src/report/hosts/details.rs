@@ -67,7 +67,7 @@ impl Outlook {
             let findings = self.findings(prediction, verbose);
             if !tools.is_empty() && (number < ALWAYS_IN_TABLE || !findings.is_empty() || self.is_asked(prediction.host))
             {
-                columns.push((prediction.host.id.as_str(), fates(tools, prediction, &findings)));
+                columns.push((prediction.host.id.as_str(), fates(forecast, prediction, &findings)));
             }
         }
         let mut rows: Vec<usize> = (0..tools.len()).collect();
@@ -103,7 +103,7 @@ impl Outlook {
 }
 
 /// For each tool, a word for the worst that the host does to it.
-fn fates(tools: &[Offer], prediction: &Prediction, findings: &[&Finding]) -> Vec<(&'static str, Tone)> {
+fn fates(forecast: &Forecast, prediction: &Prediction, findings: &[&Finding]) -> Vec<(&'static str, Tone)> {
     let worst_first =
         findings.iter().rev().filter_map(|finding| Some((finding.tool.as_deref()?, finding.limit.effect)));
     let worst: HashMap<_, _> = worst_first.collect();
@@ -119,7 +119,8 @@ fn fates(tools: &[Offer], prediction: &Prediction, findings: &[&Finding]) -> Vec
         Some(Effect::Truncated) => ("cut short", Tone::Doubt),
         Some(Effect::ResultChanged) => ("result changed", Tone::Doubt),
         Some(Effect::Renamed) => ("renamed", Tone::Doubt),
+        None if forecast.calls.get(&tool.name) == Some(&false) => ("no result", Tone::Faint),
         None => ("ok", Tone::Good),
     };
-    tools.iter().zip(&prediction.offers).map(fate).collect()
+    forecast.tools.iter().flatten().zip(&prediction.offers).map(fate).collect()
 }

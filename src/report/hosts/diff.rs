@@ -11,6 +11,7 @@ use crate::schema::hosts::{plain_words, without_labels};
 use crate::sys::text::{counted, excerpt};
 
 const MOST_TOOLS: usize = 3;
+const CONTEXT_LINES: usize = 3;
 const MOST_LINES: usize = 40;
 const MOST_LINE_CHARACTERS: usize = 140;
 /// Comparing lines takes time that grows with the square of their number.
@@ -54,11 +55,20 @@ fn lines(listed: &Offer, offer: &Offer, verbose: bool) -> Vec<String> {
         shown.sort_all_objects();
         // A comma that comes or goes with the next member would mark a line that has not changed.
         let pretty = format!("{shown:#}");
-        pretty.lines().take(MOST_COMPARED_LINES).map(|line| line.trim_end_matches(',').to_owned() + "\n").join("")
+        pretty.lines().map(|line| line.trim_end_matches(',').to_owned()).collect_vec()
     });
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(&before, &after);
+    let equal = before.iter().zip(&after).take_while(|(one, other)| one == other).count();
+    let [before, after] = [&before, &after].map(|lines| {
+        lines
+            .iter()
+            .skip(equal.saturating_sub(CONTEXT_LINES))
+            .take(MOST_COMPARED_LINES)
+            .map(String::as_str)
+            .collect_vec()
+    });
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(&before, &after);
     let mut lines = Vec::new();
-    for (number, hunk) in diff.unified_diff().context_radius(3).iter_hunks().enumerate() {
+    for (number, hunk) in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks().enumerate() {
         lines.extend((number > 0).then(|| "  …".to_owned()));
         lines.extend(hunk.iter_changes().map(|change| format!("{} {}", change.tag(), shortened(change.value()))));
     }
@@ -66,6 +76,8 @@ fn lines(listed: &Offer, offer: &Offer, verbose: bool) -> Vec<String> {
         let rest = counted(lines.len() - MOST_LINES, "more line");
         lines.truncate(MOST_LINES);
         lines.push(format!("  … and {rest}"));
+    } else if before.len().max(after.len()) == MOST_COMPARED_LINES {
+        lines.push(format!("  … and what follows these {MOST_COMPARED_LINES} lines"));
     }
     lines
 }

@@ -1,5 +1,7 @@
 //! The predictions of one run, and which of them its reader wants.
 
+use itertools::Itertools;
+
 use crate::report::kit::Text;
 use crate::rules::hosts::{Finding, Forecast, Host, Prediction, Reach};
 use crate::sys::text::{counted, excerpt};
@@ -33,7 +35,7 @@ impl Outlook {
     pub fn telling(&self) -> impl Iterator<Item = &Forecast> {
         self.forecasts.iter().filter(|forecast| {
             let has_findings = forecast.predictions.iter().any(|prediction| !prediction.findings.is_empty());
-            forecast.tools.is_some() || forecast.answered > 0 || has_findings
+            forecast.tools.is_some() || forecast.answered() > 0 || has_findings
         })
     }
 
@@ -67,9 +69,13 @@ impl Outlook {
         (hosts.clone().filter(takes).count(), hosts.count())
     }
 
+    pub fn has_list(&self) -> bool {
+        self.forecasts.iter().any(|forecast| forecast.tools.is_some())
+    }
+
     /// For the end of a heading. Empty unless the report is about several servers.
     pub fn of_server(&self, forecast: &Forecast) -> String {
-        if self.forecasts.len() > 1 { format!(" with {}", excerpt(&forecast.server, 80)) } else { String::new() }
+        if self.forecasts.len() > 1 { format!(" with {}", excerpt(&forecast.label, 80)) } else { String::new() }
     }
 
     /// What the predictions leave out.
@@ -79,15 +85,23 @@ impl Outlook {
             let hosts = format!("for hosts{}", self.of_server(forecast));
             match &forecast.tools {
                 None => gaps.push(format!("{hosts}, no name or schema was judged, since no list of tools was seen")),
-                Some(tools) if forecast.answered < tools.len() && (self.is_detailed || !self.asked.is_empty()) => {
-                    let silent = counted(tools.len() - forecast.answered, "tool");
-                    gaps.push(format!("{hosts}, the results and the speed of {silent} were not judged: none was seen"));
+                Some(tools) if self.is_detailed || !self.asked.is_empty() => {
+                    let silent = tools.iter().filter(|tool| forecast.calls.get(&tool.name) != Some(&true)).count();
+                    let tools = counted(silent, "tool");
+                    let gap = format!("{hosts}, the results and the speed of {tools} were not judged: none was seen");
+                    gaps.extend((silent > 0).then_some(gap));
                 }
                 Some(_) => {}
             }
-            if forecast.unreadable > 0 {
-                let tools = counted(forecast.unreadable, "tool");
-                gaps.push(format!("{hosts}, {tools} with a number too large for the validator went unjudged"));
+            if forecast.has_earlier_calls {
+                gaps.push(format!("{hosts}, only the calls of the latest run were judged"));
+            }
+            let doubts = self.shown(forecast, false).into_iter().flat_map(|prediction| &prediction.doubts);
+            let doubts = doubts.map(|limit| &limit.id).unique().join(", ");
+            if !doubts.is_empty() {
+                gaps.push(format!(
+                    "{hosts}, a call trips {doubts} if it went over that transport, which the log does not name"
+                ));
             }
         }
         gaps

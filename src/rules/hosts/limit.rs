@@ -24,6 +24,9 @@ pub struct Host {
     /// What it puts before a tool's name. `{server}` is the name under which its user configures the server.
     #[serde(default)]
     pub prefix: String,
+    /// What it puts before the prefix, unless that begins so.
+    #[serde(default)]
+    pub lead: String,
     /// How much of the server's name goes into the prefix.
     pub longest_server: Option<usize>,
     /// The keywords whose subschemas it looks into, if not all.
@@ -153,7 +156,8 @@ impl Host {
 
     pub fn prefix_for(&self, server: &str) -> String {
         let server: String = server.chars().take(self.longest_server.unwrap_or(usize::MAX)).collect();
-        self.prefix.replace("{server}", &server)
+        let prefix = self.prefix.replace("{server}", &server);
+        if prefix.starts_with(&self.lead) { prefix } else { format!("{}{prefix}", self.lead) }
     }
 
     pub fn owns(&self, limit: &Limit) -> bool {

@@ -1,9 +1,11 @@
 //! A server's tools on their way through one host.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::jsonrpc::number;
 use crate::rules::view::Msg;
 use crate::schema::Reader;
 
@@ -17,8 +19,8 @@ pub struct Offer {
 
 #[derive(Clone)]
 pub struct Passing<'a> {
-    /// As the server listed it.
-    pub definition: &'a Value,
+    /// As the server listed it, but for numbers that the validator could not read.
+    pub definition: Cow<'a, Value>,
     pub page: usize,
     pub listed_in: Msg<'a>,
     pub offer: Offer,
@@ -46,6 +48,7 @@ pub struct Trip<'a> {
 impl<'a> Passing<'a> {
     /// Before any host has touched it.
     pub fn new(definition: &'a Value, page: usize, listed_in: Msg<'a>) -> Self {
+        let definition = number::within_floats(definition);
         let offer = Offer {
             name: definition["name"].as_str().unwrap_or_default().to_owned(),
             description: definition["description"].as_str().unwrap_or_default().into(),
@@ -54,7 +57,7 @@ impl<'a> Passing<'a> {
         Self { definition, page, listed_in, offer, is_dropped: false }
     }
 
-    pub fn listed_name(&self) -> &'a str {
+    pub fn listed_name(&self) -> &str {
         self.definition["name"].as_str().unwrap_or_default()
     }
 }

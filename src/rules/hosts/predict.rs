@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::checks::Validators;
 use super::limit::{Effect, Host, Limit};
 use super::passage::{Offer, Passage, Passing, Trip};
 use super::served::{self, Served};
@@ -14,6 +13,7 @@ use crate::mcp::{Party, Revision};
 use crate::rules::findings::Fault;
 use crate::rules::view::{Index, View, show_text};
 use crate::schema::Reader;
+use crate::schema::clients::Validators;
 use crate::schema::hosts::first_difference;
 use crate::transcript::TransportKind;
 
@@ -22,12 +22,14 @@ use crate::transcript::TransportKind;
 pub struct Forecast {
     /// The name from which the hosts make their prefixes.
     pub server: String,
+    /// What tells it from the transcript's other servers.
+    pub label: String,
     /// Each name once, as it was listed. `None` if no listing was seen.
     pub tools: Option<Vec<Offer>>,
-    /// How many tools were seen to give a result.
-    pub answered: usize,
-    /// How many tools hold a number too large for the checks.
-    pub unreadable: usize,
+    /// For each tool that was called, whether it ever gave a result.
+    pub calls: HashMap<String, bool>,
+    /// The transcript has calls of earlier runs too, which are not judged.
+    pub has_earlier_calls: bool,
     pub predictions: Vec<Prediction>,
 }
 
@@ -40,6 +42,8 @@ pub struct Prediction {
     pub offers: Vec<Option<Offer>>,
     /// At most one for each limit and tool.
     pub findings: Vec<Finding>,
+    /// The limits that a call would trip over one transport, where the transcript names none.
+    pub doubts: Vec<&'static Limit>,
 }
 
 #[derive(Debug)]
@@ -50,13 +54,20 @@ pub struct Finding {
     pub fault: Fault,
 }
 
+impl Forecast {
+    /// How many tools were seen to give a result.
+    pub fn answered(&self) -> usize {
+        self.calls.values().filter(|has_result| **has_result).count()
+    }
+}
+
 /// One for each server. `name` is the one that the user knows it by, if they gave one.
 pub fn forecasts(index: &Index<'_>, name: Option<&str>) -> Vec<Forecast> {
     let Some(view) = View::new(index, Revision::NEWEST_STATELESS, Party::Server, None) else { return Vec::new() };
     served::of_each_server(view).iter().map(|eras| forecast(eras, name)).collect()
 }
 
-fn forecast([with_handshake, stateless]: &[Served<'_>; 2], configured: Option<&str>) -> Forecast {
+fn forecast<'a>([with_handshake, stateless]: &[Served<'a>; 2], configured: Option<&str>) -> Forecast {
     let server = configured.unwrap_or(with_handshake.name());
     // An entry with no name is no tool, though it may cost the server its others.
     let named = with_handshake.tools.iter().chain(&stateless.tools).filter(|tool| tool.definition["name"].is_string());
@@ -66,18 +77,22 @@ fn forecast([with_handshake, stateless]: &[Served<'_>; 2], configured: Option<&s
     let predict = |host: &'static Host| {
         let served = if host.stateless_over.contains(&transport) { stateless } else { with_handshake };
         let passage = Passage::new(&served.tools, host.prefix_for(server), configured, Reader(&host.reads));
-        let mut journey = Journey { host, served, passage, findings: Vec::new() };
+        let mut journey = Journey { host, served, passage, findings: Vec::new(), doubts: Vec::new() };
         for limit in host.applied_limits().filter(|limit| limit.holds_in(served.revision(), served.transport())) {
             journey.pass_tools(limit);
             journey.pass_calls(limit, &mut validators);
         }
         journey.end(&tools)
     };
-    let answered = with_handshake.calls.iter().filter(|call| !call.result.is_null()).unique_by(|call| call.tool);
+    let mut calls = HashMap::new();
+    for call in &with_handshake.calls {
+        *calls.entry(call.tool.to_owned()).or_default() |= !call.result.is_null();
+    }
     Forecast {
         server: server.to_owned(),
-        answered: answered.count(),
-        unreadable: with_handshake.unreadable,
+        label: with_handshake.label.to_owned(),
+        calls,
+        has_earlier_calls: with_handshake.has_earlier_calls,
         predictions: table::all().iter().map(predict).collect(),
         tools: (!with_handshake.pages.is_empty()).then_some(tools),
     }
@@ -90,9 +105,10 @@ struct Journey<'s, 'a> {
     passage: Passage<'a>,
     /// Each with the index of the tool that it is about.
     findings: Vec<(Option<usize>, Finding)>,
+    doubts: Vec<&'static Limit>,
 }
 
-impl Journey<'_, '_> {
+impl<'a> Journey<'_, 'a> {
     fn pass_tools(&mut self, limit: &'static Limit) {
         let mut trips = Vec::new();
         for check in &limit.server {
@@ -115,13 +131,19 @@ impl Journey<'_, '_> {
         }
     }
 
-    fn pass_calls(&mut self, limit: &'static Limit, validators: &mut Validators) {
+    fn pass_calls(&mut self, limit: &'static Limit, validators: &mut Validators<'a>) {
         let mut reported = HashSet::new();
         for call in self.served.calls.iter().filter(|_| limit.is_about_calls()) {
             if reported.contains(call.tool) {
                 continue;
             }
             if let Some(cause) = limit.call.iter().find_map(|check| check.apply(call, self.served.view, validators)) {
+                if call.request.conversation().transport.is_none()
+                    && limit.call.iter().any(|it| it.depends_on_transport())
+                {
+                    self.doubts.push(limit);
+                    return;
+                }
                 reported.insert(call.tool);
                 let fault = Fault::new(call.request, &message(limit.effect, Some(call.tool), &cause));
                 self.findings.push((None, Finding { limit, tool: Some(call.tool.to_owned()), fault }));
@@ -150,6 +172,7 @@ impl Journey<'_, '_> {
         let offer_of = |tool: &Offer| kept.get(tool.name.as_str()).copied().filter(|_| !is_refused).cloned();
         Prediction {
             host: self.host,
+            doubts: self.doubts,
             revision: self.served.revision(),
             offers: tools.iter().map(offer_of).collect(),
             findings: self.findings.into_iter().filter(matters).map(|(_, finding)| finding).collect(),

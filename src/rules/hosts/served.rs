@@ -6,7 +6,6 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::passage::Passing;
-use crate::jsonrpc::number;
 use crate::mcp::{List, Party, Revision, meta, method};
 use crate::rules::probes;
 use crate::rules::server::features::listing::{Catalog, Listing};
@@ -16,6 +15,8 @@ use crate::transcript::TransportKind;
 /// What one server gives a host that prefers one era. Where that era shows nothing, the other stands in.
 pub struct Served<'a> {
     pub view: View<'a>,
+    /// What tells it from the transcript's other servers.
+    pub label: &'a str,
     /// A request of the conversation in which the tools were listed, if they were.
     pub first: Msg<'a>,
     /// An `initialize` or a `server/discover` that got a result.
@@ -25,8 +26,8 @@ pub struct Served<'a> {
     /// Each definition once, though pages may overlap.
     pub tools: Vec<Passing<'a>>,
     pub calls: Vec<Call<'a>>,
-    /// How many tools were left out, since they hold a number that the checks cannot read.
-    pub unreadable: usize,
+    /// The transcript has calls of earlier runs too, which are not judged.
+    pub has_earlier_calls: bool,
 }
 
 pub struct Page<'a> {
@@ -45,19 +46,25 @@ pub struct Call<'a> {
 }
 
 /// For each server that gave anything, what it gives with a handshake and what it gives without.
-pub fn of_each_server(view: View<'_>) -> Vec<[Served<'_>; 2]> {
+pub fn of_each_server<'a>(view: View<'a>) -> Vec<[Served<'a>; 2]> {
     let view = view.every_revision();
+    // Another program's log may not name its servers.
+    let has_several = !view.requests_for(Party::Client, method::INITIALIZE).filter_map(introduced_as).all_equal();
+    let owner = |request: Msg<'a>| match &*request.record.server {
+        "" if has_several => introduced_as(request).unwrap_or_default(),
+        logged => logged,
+    };
     let openings = [method::INITIALIZE, method::DISCOVER].into_iter().flat_map(|opening| view.results(opening));
-    let mut openings = openings.map(|(request, _)| request).into_group_map_by(|request| logged_name(*request));
-    let mut listings = Listing::all(view, List::TOOLS).into_iter().into_group_map_by(|one| logged_name(one.first));
-    let mut calls = Call::all(view).into_group_map_by(|call| logged_name(call.request));
+    let mut openings = openings.map(|(request, _)| request).into_group_map_by(|request| owner(*request));
+    let mut listings = Listing::all(view, List::TOOLS).into_iter().into_group_map_by(|one| owner(one.first));
+    let mut calls = Call::all(view).into_group_map_by(|call| owner(call.request));
 
     let mut servers = Vec::new();
-    for name in view.requests(Party::Client).map(logged_name).unique() {
+    for name in view.requests(Party::Client).map(owner).unique() {
         let openings = openings.remove(name).unwrap_or_default();
         let listings = listings.remove(name).unwrap_or_default();
         let calls = calls.remove(name).unwrap_or_default();
-        let in_era = |is_stateless| Served::new(view, is_stateless, &openings, &listings, &calls);
+        let in_era = |is_stateless| Served::new(view, name, is_stateless, &openings, &listings, &calls);
         servers.extend(in_era(false).zip(in_era(true)).map(<[_; 2]>::from));
     }
     servers
@@ -66,6 +73,7 @@ pub fn of_each_server(view: View<'_>) -> Vec<[Served<'_>; 2]> {
 impl<'a> Served<'a> {
     fn new(
         view: View<'a>,
+        label: &'a str,
         prefers_stateless: bool,
         openings: &[Msg<'a>],
         listings: &[Listing<'a>],
@@ -75,10 +83,13 @@ impl<'a> Served<'a> {
         let rank = |request: Msg<'a>| (request.server_number(), is_stateless(request) == prefers_stateless);
         let listing = listings.iter().rev().max_by_key(|listing| (rank(listing.first), listing.names().len()));
         let opening = openings.iter().copied().rev().max_by_key(|opening| rank(*opening));
-        let first = listing.map(|listing| listing.first).or(opening).or(calls.first().map(|call| call.request))?;
+        let first = listing.map(|listing| listing.first).or(opening).or(calls.last().map(|call| call.request))?;
         let opening = first.conversation().handshake().filter(|_| !is_stateless(first)).or(opening);
 
-        let mut calls = calls.to_vec();
+        // An earlier run may show what has since been mended.
+        let (mut calls, earlier): (Vec<_>, Vec<Call<'a>>) =
+            calls.iter().partition(|call| call.request.server_number() >= first.server_number());
+        let has_earlier_calls = !earlier.is_empty();
         let in_era: HashSet<_> = calls
             .iter()
             .filter(|call| is_stateless(call.request) == is_stateless(first))
@@ -86,16 +97,12 @@ impl<'a> Served<'a> {
             .collect();
         calls.retain(|call| is_stateless(call.request) == is_stateless(first) || !in_era.contains(call.tool));
 
-        let mut served = Self { view, first, opening, pages: Vec::new(), tools: Vec::new(), calls, unreadable: 0 };
+        let mut served =
+            Self { view, label, first, opening, pages: Vec::new(), tools: Vec::new(), calls, has_earlier_calls };
         let mut seen = HashSet::new();
         for (index, &(request, page)) in listing.iter().flat_map(|listing| &listing.pages).enumerate() {
-            for definition in List::TOOLS.entries(page).iter().filter(|definition| seen.insert(*definition)) {
-                if number::holds_one_beyond_floats(definition) {
-                    served.unreadable += 1;
-                } else {
-                    served.tools.push(Passing::new(definition, index, request));
-                }
-            }
+            let new = List::TOOLS.entries(page).iter().filter(|definition| seen.insert(*definition));
+            served.tools.extend(new.map(|definition| Passing::new(definition, index, request)));
             served.pages.push(Page { request, next_cursor: &page["nextCursor"] });
         }
         Some(served)
@@ -113,7 +120,7 @@ impl<'a> Served<'a> {
     pub fn name(&self) -> &'a str {
         let mut requests = self.opening.into_iter().chain([self.first]);
         let own = requests.find_map(|request| meta::server_info(request.result()?)["name"].as_str());
-        own.unwrap_or(logged_name(self.first))
+        own.unwrap_or(self.label)
     }
 
     /// How long it took to give its first answer, and the request that waited for that.
@@ -146,14 +153,21 @@ impl<'a> Call<'a> {
             let (name, revision) = (&request.params()["name"], request.revision()?);
             let catalog = catalogs.entry(revision).or_insert_with(|| Catalog::new(view.only(revision), List::TOOLS));
             let is_final = |result: &&Value| result.is_object() && (request.succeeded() || request.failed());
-            let readable = |value: &&Value| !number::holds_one_beyond_floats(value);
             Some(Self {
                 request,
                 tool: name.as_str()?,
-                definition: catalog.get(request, name).filter(readable).unwrap_or(&Value::Null),
-                result: request.result().filter(is_final).filter(readable).unwrap_or(&Value::Null),
+                definition: catalog.get(request, name).unwrap_or(&Value::Null),
+                result: request.result().filter(is_final).unwrap_or(&Value::Null),
             })
         })
+    }
+
+    /// About how much of the result's text redaction has taken out.
+    pub fn hidden_bytes(&self) -> usize {
+        let Some(record) = self.request.response().map(|response| response.record) else { return 0 };
+        let stored = record.payload().map_or(0, |payload| payload.bytes().len());
+        let copies = if self.result.get("structuredContent").is_some() { 2 } else { 1 };
+        record.size.unwrap_or(0).saturating_sub(stored) / copies
     }
 
     pub fn is_error(&self) -> bool {
@@ -161,8 +175,9 @@ impl<'a> Call<'a> {
     }
 }
 
-fn logged_name<'a>(request: Msg<'a>) -> &'a str {
-    &request.record.server
+/// The name that a server gave itself in the handshake of a request's conversation.
+fn introduced_as<'a>(request: Msg<'a>) -> Option<&'a str> {
+    meta::server_info(request.conversation().handshake()?.result()?)["name"].as_str()
 }
 
 fn is_stateless(request: Msg<'_>) -> bool {

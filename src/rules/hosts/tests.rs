@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::rules::{HOSTS, Scope, Status, assess, example};
+use crate::transcript::Record;
 
 /// The forecast for a transcript in the notation of `rules/example.rs`, of a server that is configured as `srv`.
 fn forecast_of(steps: &str) -> Forecast {
@@ -141,7 +142,13 @@ fn a_change_that_no_model_would_notice_is_no_finding() {
 #[test]
 fn text_that_repeats_the_structured_content_is_no_loss() {
     let result = |text: &str, structured: Value| json!({"result": {"content": [{"type": "text", "text": text}], "structuredContent": structured}});
-    assert_eq!(ids(result("sunny", json!({"result": "sunny"})), "claude-code"), [""; 0]);
+    for host in ["claude-code", "gemini-cli"] {
+        assert_eq!(ids(result("sunny", json!({"result": "sunny"})), host), [""; 0]);
+        assert_eq!(ids(result("3", json!({"result": 3.0})), host), [""; 0]);
+        assert_eq!(ids(result("", json!({"result": []})), host), [""; 0]);
+    }
+    assert_eq!(ids(result("It is 3 degrees.", json!({"degrees": 3})), "gemini-cli"), [""; 0]);
+    assert_eq!(ids(result("Found a row.", json!({"rows": ["Ana"]})), "gemini-cli"), ["gemini-cli/structured-ignored"]);
     assert_eq!(ids(result(r#"{"b": 2,  "a": 1}"#, json!({"a": 1, "b": 2})), "claude-code"), [""; 0]);
     assert_eq!(
         ids(result("Take a coat.", json!({"degrees": 3})), "claude-code"),
@@ -186,6 +193,38 @@ fn an_empty_cursor_on_the_last_page_costs_only_the_host_that_follows_it() {
         let found = |host| prediction(&forecast, host).findings.iter().map(|it| it.limit.id.as_str()).collect_vec();
         assert_eq!([found("codex"), found("claude-code"), found("gemini-cli")], [vec![refusal], vec![], vec![]]);
     }
+}
+
+#[test]
+fn a_wait_ends_when_the_client_cancels_and_needs_a_known_transport_to_count() {
+    let call = "> 2 tools/call {name:'t'} ; + 61 ; > notifications/cancelled {requestId:2}";
+    let forecast = forecast_of(&format!("@ 2025-11-25 log ; {call}"));
+    assert_eq!(prediction(&forecast, "ts-sdk-1").findings[0].limit.id, "ts-sdk/timeout");
+    let claude_code = prediction(&forecast, "claude-code");
+    assert!(claude_code.findings.is_empty());
+    assert_eq!(claude_code.doubts[0].id, "claude-code/first-byte");
+}
+
+#[test]
+fn a_number_beyond_floats_hides_no_finding() {
+    let huge = serde_json::from_str(r#"{"$f": {"type": "number", "maximum": 1e999, "minItems": -1e999}}"#).unwrap();
+    let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool("t", huge)]}});
+    let forecast = forecast_of(&format!("@ 2025-11-25 ; > 1 tools/list ; < raw {answer}"));
+    let [finding] = &prediction(&forecast, "claude-code").findings[..] else { panic!("not one finding") };
+    assert_eq!(finding.limit.id, "claude-code/property-name");
+}
+
+#[test]
+fn only_the_latest_run_of_each_server_is_judged() {
+    let old = play(&json!({"result": {"content": [{"type": "text", "text": "<a*9000>"}]}}), "stdio");
+    let in_run = |steps: &str, server: &str, run: &str| {
+        let records = example::records(rule("codex/no-schema").unwrap(), steps).into_iter();
+        records.map(|record| Record { server: server.into(), run: Some(run.into()), ..record }).collect_vec()
+    };
+    let records = [in_run(&old, "a", "1"), in_run(&old, "b", "1"), in_run(&play(&json!({}), "stdio"), "a", "2")];
+    let forecasts = assess(&records.concat(), &Scope::default()).forecasts;
+    let told = forecasts.iter().map(|it| (&*it.label, it.has_earlier_calls, prediction(it, "vscode").findings.len()));
+    assert_eq!(told.collect_vec(), [("a", true, 0), ("b", false, 1)]);
 }
 
 #[test]

@@ -39,7 +39,12 @@ fn check(limit: &'static Limit, forecast: &Forecast, prediction: &Prediction) ->
     let (status, message) = match faults.first() {
         Some(fault) if limit.effect.is_loss() => (Status::Fail, fault.message.clone()),
         Some(fault) => (Status::Warn, fault.message.clone()),
-        None if limit.is_about_calls() && forecast.answered == 0 => (Status::Skip, "not seen: a tool's result".into()),
+        None if prediction.doubts.iter().any(|doubt| doubt.id == limit.id) => {
+            (Status::Skip, "it holds for one transport, and the transcript names none".into())
+        }
+        None if limit.is_about_calls() && forecast.answered() == 0 => {
+            (Status::Skip, "not seen: a tool's result".into())
+        }
         None if needs_list && forecast.tools.is_none() => (Status::Skip, "not seen: a list of tools".into()),
         None => (Status::Pass, String::new()),
     };

@@ -11,4 +11,4 @@ mod values;
 pub use compile::{compiles_in_ajv, compiles_in_python};
 pub use engine::Engine;
 pub use timestamp::is_timestamp;
-pub use values::{Ajv, Outcome};
+pub use values::{Outcome, Validators};

@@ -1,5 +1,6 @@
 //! Holds a value to a schema as the TypeScript client does.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,7 +28,7 @@ const AFTER_DRAFT_7: [&str; 6] = [
 ];
 
 /// Our validator, set up to refuse what Ajv refuses.
-pub struct Ajv {
+struct Ajv {
     schema: Value,
     validator: Validator,
     /// The validator's checks of formats set it.
@@ -44,9 +45,21 @@ pub struct Outcome {
     pub mismatch: Option<String>,
 }
 
+/// Compiles each schema once.
+#[derive(Default)]
+pub struct Validators<'a>(HashMap<(&'a Value, Engine), Option<Ajv>>);
+
+impl<'a> Validators<'a> {
+    /// `None` if we cannot tell.
+    pub fn judge(&mut self, schema: &'a Value, engine: Engine, value: &Value) -> Option<Outcome> {
+        let validator = self.0.entry((schema, engine)).or_insert_with(|| Ajv::new(schema, engine));
+        validator.as_ref()?.judge(value)
+    }
+}
+
 impl Ajv {
     /// `None` if the schema is invalid, or past our limits.
-    pub fn new(schema: &Value, engine: Engine) -> Option<Self> {
+    fn new(schema: &Value, engine: Engine) -> Option<Self> {
         let schema = loosened(&translated(schema, engine)?).ok()?;
         // Unlike draft 7, Ajv applies the keywords beside a reference. So does 2019-09.
         let draft = if engine == Engine::Draft2020 { Draft::Draft202012 } else { Draft::Draft201909 };
@@ -74,7 +87,7 @@ impl Ajv {
     }
 
     /// `None` if we cannot tell.
-    pub fn judge(&self, value: &Value) -> Option<Outcome> {
+    fn judge(&self, value: &Value) -> Option<Outcome> {
         let Self { schema, validator, has_met_format } = self;
         if number::holds_one_beyond_floats(value) || !cost::can_validate(&Document::new(schema), value) {
             return None;

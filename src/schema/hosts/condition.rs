@@ -2,11 +2,13 @@
 
 use std::sync::OnceLock;
 
+use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{Draft, Validator};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::schema::validate::{explain, options};
+use crate::jsonrpc::number::within_floats;
+use crate::schema::validate::{brief, explain, options, place};
 
 #[derive(Debug, Deserialize)]
 #[serde(transparent)]
@@ -19,12 +21,20 @@ pub struct Condition {
 
 impl Condition {
     pub fn holds(&self, value: &Value) -> bool {
-        self.validator().is_valid(value)
+        self.validator().is_valid(&within_floats(value))
     }
 
     /// The first place at which the value falls short, and how.
     pub fn breach(&self, value: &Value) -> Option<String> {
-        self.validator().validate(value).err().map(|error| explain(&error))
+        let value = within_floats(value);
+        let error = self.validator().validate(&value).err()?;
+        Some(match error.kind() {
+            // The validator's words for these would quote our condition.
+            Kind::Not { .. } | Kind::FalseSchema | Kind::AnyOf { .. } | Kind::Contains => {
+                format!("{}: {} is not accepted", place(&error), brief(error.instance()))
+            }
+            _ => explain(&error),
+        })
     }
 
     fn validator(&self) -> &Validator {

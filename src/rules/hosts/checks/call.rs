@@ -1,16 +1,14 @@
 //! The checks that look at one call of a tool, and at its result.
 
-use std::collections::HashMap;
-use std::ptr;
-
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::content::{Facts, text_in};
 use super::javascript;
 use super::node::within;
 use crate::rules::hosts::served::Call;
 use crate::rules::view::{View, elements, holds, show, show_text};
-use crate::schema::clients::{Ajv, Engine, Outcome, is_timestamp};
+use crate::schema::clients::{Engine, Validators, is_timestamp};
 use crate::schema::hosts::{Condition, reaches_external_reference};
 use crate::transcript::{REDACTED, TransportKind};
 
@@ -95,13 +93,9 @@ pub enum Until {
     FirstByte,
 }
 
-/// Compiles each output schema once.
-#[derive(Default)]
-pub struct Validators(HashMap<*const Value, Option<Ajv>>);
-
 impl CallCheck {
     /// The cause, if the call trips the check.
-    pub fn apply(&self, call: &Call<'_>, view: View<'_>, validators: &mut Validators) -> Option<String> {
+    pub fn apply<'a>(&self, call: &Call<'a>, view: View<'_>, validators: &mut Validators<'a>) -> Option<String> {
         let mut blocks = elements(&call.result["content"]).iter().enumerate();
         let structured = call.result.get("structuredContent").filter(|structured| !structured.is_null());
         match self {
@@ -120,17 +114,21 @@ impl CallCheck {
                 (waited > *seconds).then(|| format!("a call waited {waited:.1} s, and {seconds} s are allowed"))
             }
             Self::StructuredHides { blocks: hidden, of } => {
-                let structured = structured.filter(|_| of.include(call))?;
+                let facts = Facts::of(structured.filter(|_| of.include(call))?);
+                let only_repeats = facts.repeated_by();
                 let is_hidden = |block: &Value| hidden.iter().any(|kind| block["type"] == kind.as_str());
-                blocks.find(|(_, block)| is_hidden(block) && !only_repeats(block, structured)).map(describe_block)
+                let is_lost = |block: &Value| is_hidden(block) && !block["text"].as_str().is_some_and(&only_repeats);
+                blocks.find(|(_, block)| is_lost(block)).map(describe_block)
             }
             Self::RoundsStructured => {
                 let (number, rounded) = javascript::first_rounded(structured.filter(|_| !call.is_error())?)?;
                 Some(format!("{number} in structuredContent becomes {rounded}"))
             }
-            Self::IgnoresStructured(of) => structured
-                .filter(|_| blocks.len() == 0 && of.include(call))
-                .map(|_| "a result has structuredContent and no content".into()),
+            Self::IgnoresStructured(of) => {
+                let facts = Facts::of(structured.filter(|_| of.include(call))?);
+                let missing = facts.first_missing_from(&call.result["content"])?;
+                Some(format!("only its structuredContent has {}", show_text(missing)))
+            }
             Self::NeedsStructured => {
                 let is_owed = call.request.succeeded() && call.definition["outputSchema"].is_object();
                 (is_owed && structured.is_none()).then(|| "a result has no structuredContent".into())
@@ -140,13 +138,18 @@ impl CallCheck {
                 (!is_timestamp(time)).then(|| format!("content[{index}] has the lastModified {}", show_text(time)))
             }),
             Self::OutputFormats => {
-                let wrong = validators.judge(call, structured?)?.wrong_formats;
+                let wrong =
+                    validators.judge(call.definition.get("outputSchema")?, Engine::Draft7, structured?)?.wrong_formats;
                 // A tool that only repeats a wrong argument is not at fault.
                 let own = wrong.iter().find(|(value, _)| !holds(&call.request.params()["arguments"], value));
                 own.map(|(_, why)| within("structuredContent", why))
             }
             Self::OutputFits(of) => {
-                let outcome = validators.judge(call, structured.filter(|_| of.include(call))?)?;
+                let outcome = validators.judge(
+                    call.definition.get("outputSchema")?,
+                    Engine::Draft7,
+                    structured.filter(|_| of.include(call))?,
+                )?;
                 outcome.mismatch.map(|why| within("structuredContent", &why))
             }
             Self::OutputNeedsNoOtherDocument => {
@@ -155,6 +158,11 @@ impl CallCheck {
                 Some(format!("outputSchema{pointer} refers to another document"))
             }
         }
+    }
+
+    pub fn depends_on_transport(&self) -> bool {
+        let (Self::LargestMessage { over, .. } | Self::LongestWait { over, .. }) = self else { return false };
+        matches!(over, Some(Carrier::Stdio | Carrier::Http))
     }
 }
 
@@ -168,6 +176,7 @@ impl TextLimit {
             Some(structured) if self.prefers_structured && !structured.is_null() => length_of(&structured.to_string()),
             _ => elements(&call.result["content"]).iter().filter_map(text_in).map(length_of).sum(),
         };
+        let length = length + call.hidden_bytes();
         let raised = self.raised_by.as_ref().and_then(|(key, highest)| {
             Some(usize::try_from(call.definition["_meta"][key].as_u64()?).ok()?.min(*highest))
         });
@@ -187,11 +196,12 @@ impl Results {
 }
 
 impl Carrier {
+    /// True also if the transcript does not name its transport.
     fn carries(self, call: &Call<'_>) -> bool {
         let transport = call.request.conversation().transport;
         match self {
-            Self::Stdio => transport == Some(TransportKind::Stdio),
-            Self::Http => matches!(transport, Some(TransportKind::Http | TransportKind::Sse)),
+            Self::Stdio => transport.is_none_or(|used| used == TransportKind::Stdio),
+            Self::Http => transport != Some(TransportKind::Stdio),
             Self::Event => call.request.response().and_then(|it| it.exchange()).is_some_and(|it| it.is_stream()),
         }
     }
@@ -201,32 +211,13 @@ impl Until {
     /// The record in which the wait ended, even if it was given up.
     fn record(self, call: &Call<'_>) -> Option<usize> {
         let head = call.request.exchange().and_then(|exchange| exchange.replies.first().copied());
+        // A client that stops waiting cancels the request.
+        let end = call.request.ending.record().or(call.request.cancelled_at);
         match self {
-            Self::FirstByte => head.or(call.request.ending.record()),
-            Self::Answer => call.request.ending.record(),
+            Self::FirstByte => head.or(end),
+            Self::Answer => end,
         }
     }
-}
-
-impl Validators {
-    /// `None` if the tool has no output schema, or we cannot tell.
-    fn judge(&mut self, call: &Call<'_>, structured: &Value) -> Option<Outcome> {
-        let schema = call.definition.get("outputSchema")?;
-        let validator = self.0.entry(ptr::from_ref(schema)).or_insert_with(|| Ajv::new(schema, Engine::Draft7));
-        validator.as_ref()?.judge(structured)
-    }
-}
-
-fn text_in(block: &Value) -> Option<&str> {
-    block["text"].as_str().or(block["resource"]["text"].as_str())
-}
-
-/// Whether a block is text that says nothing beyond the structured content, as that of most SDKs does.
-fn only_repeats(block: &Value, structured: &Value) -> bool {
-    let Some(text) = block["text"].as_str() else { return false };
-    text.trim().is_empty()
-        || holds(structured, &block["text"])
-        || serde_json::from_str(text).is_ok_and(|parsed| holds(structured, &parsed))
 }
 
 fn describe_block((index, block): (usize, &Value)) -> String {

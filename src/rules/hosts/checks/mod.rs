@@ -1,6 +1,7 @@
 //! The checks that a row of limits is made of: of the whole server, of each tool, and of each call.
 
 mod call;
+mod content;
 mod javascript;
 mod measure;
 mod names;
@@ -9,6 +10,6 @@ mod pages;
 mod server;
 mod tool;
 
-pub use call::{CallCheck, Validators};
+pub use call::CallCheck;
 pub use server::ServerCheck;
 pub use tool::ToolCheck;

@@ -78,7 +78,7 @@ impl Pages {
             }
             Self::OneToolMust(condition) => {
                 let mut pages = served.tools.chunk_by(|one, other| one.page == other.page);
-                let useless = pages.find(|tools| !tools.iter().any(|tool| condition.holds(tool.definition)))?;
+                let useless = pages.find(|tools| !tools.iter().any(|tool| condition.holds(&tool.definition)))?;
                 let page = read.get(useless[0].page)?;
                 (page, "no tool of one page can be used".into())
             }

@@ -6,7 +6,6 @@ use super::measure::Budget;
 use super::names::{Keeps, Rename};
 use super::node::within;
 use super::pages::Pages;
-use crate::jsonrpc::number;
 use crate::mcp::method;
 use crate::rules::hosts::passage::{Passage, Trip};
 use crate::rules::hosts::served::Served;
@@ -76,9 +75,8 @@ impl Opening {
                 served.first.server().is_stateless_only().then_some("it refuses `initialize`")?.into()
             }
             Self::InitializeMust(condition) => {
-                let is_judged =
-                    served.opening?.method == method::INITIALIZE && !number::holds_one_beyond_floats(result?);
-                within("result", &condition.breach(result.filter(|_| is_judged)?)?)
+                let result = result.filter(|_| served.opening.is_some_and(|it| it.method == method::INITIALIZE))?;
+                within("result", &condition.breach(result)?)
             }
             Self::NeedsToolsCapability => {
                 let is_missing = !passage.tools.is_empty() && result?["capabilities"].get("tools").is_none();

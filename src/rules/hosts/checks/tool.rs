@@ -47,7 +47,7 @@ impl ToolCheck {
         let offer = &mut tool.offer;
         let at = |pointer| format!("see inputSchema{pointer}");
         match self {
-            Self::Must(condition) => condition.breach(tool.definition).map(|breach| in_definition(&breach)),
+            Self::Must(condition) => condition.breach(&tool.definition).map(|breach| in_definition(&breach)),
             Self::NameMust(condition) => (!condition.holds(&offer.name.as_str().into()))
                 .then(|| "a character of its name is not allowed there".into()),
             Self::LongestName(most) => {

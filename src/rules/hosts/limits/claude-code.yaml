@@ -45,8 +45,9 @@ limits:
 
   - id: claude-code/empty-cursor
     effect: tool dropped
-    says: An empty `nextCursor` is read as the end of the list, so later pages are never fetched.
+    says: In a session with a handshake, an empty `nextCursor` ends the list, so later pages are never fetched.
     fix: List all tools on one page, with no `nextCursor`.
+    era: handshake
     server: [pages: {stops_at_cursor: {const: ""}}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":""}'
@@ -60,10 +61,20 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":21}'
 
+  - id: claude-code/stateless-page-count
+    effect: server refused
+    says: In the stateless era, the server is refused if its list has more than 64 pages.
+    fix: List all tools on one page, with no `nextCursor`.
+    era: stateless
+    server: [pages: {most: 64}]
+    observed: true
+    example: '{"revisions":["2026-07-28"],"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"nextCursor":"2","pages":65}'
+
   - id: claude-code/repeated-cursor
     effect: tool dropped
-    says: The list ends at a `nextCursor` that has come before.
+    says: In a session with a handshake, the list ends at a `nextCursor` that has come before.
     fix: Leave `nextCursor` out of the last page, and make every other one a new string.
+    era: handshake
     server: [pages: stops_at_repeated_cursor]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"cursors":["x","x"]}'
@@ -106,10 +117,18 @@ limits:
     tool:
       - must: *typed_members
       - must: *typed_hints
-      - must: *typed_execution
       - must: {properties: {outputSchema: {properties: {$schema: {type: [string, "null"]}}}}}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"annotations":[]},{"name":"u","inputSchema":{"type":"object"}}]}'
+
+  - id: claude-code/malformed-execution
+    effect: tool dropped
+    says: In a session with a handshake, a tool is dropped if its `execution` is malformed.
+    fix: Set `execution.taskSupport` to `forbidden`, `optional` or `required`.
+    era: handshake
+    tool: [must: *typed_execution]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"execution":{"taskSupport":"never"}},{"name":"u","inputSchema":{"type":"object"}}]}'
 
   - id: claude-code/header-annotation
     effect: tool dropped
@@ -270,6 +289,17 @@ limits:
       - https://code.claude.com/docs/en/mcp
     example: '{"tools":[{"name":"t","description":"<a*4097>","inputSchema":{"type":"object","properties":{}}}]}'
 
+  - id: claude-code/output-uncompilable
+    effect: call fails
+    says: >-
+      In the stateless era, a tool's calls fail if its `outputSchema` has a pattern that is invalid with the `u` flag, a
+      `$ref` that leads nowhere or to another document, or `nullable` with no `type`.
+    fix: Inline what is in other documents, escape only what a pattern must, and write `null` in a list of types.
+    era: stateless
+    tool: [output_compiles: 1]
+    observed: true
+    example: '{"revisions":["2026-07-28"],"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","properties":{"a":{"type":"string","pattern":"^x\\_?$"}}}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":"x"}}}'
+
   - id: claude-code/result-size
     effect: truncated
     says: >-
@@ -351,10 +381,12 @@ limits:
 
   - id: claude-code/output-mismatch
     effect: call fails
-    says: In the stateless era, a call fails if its `structuredContent` does not fit the `outputSchema`.
+    says: >-
+      In the stateless era, a call fails if its tool has an `outputSchema`, and a successful result has no
+      `structuredContent` that fits it. Formats are checked too.
     fix: Return `structuredContent` that fits the `outputSchema`, or drop the schema.
     era: stateless
-    call: [output_fits: successes]
+    call: [needs_structured, output_fits: successes, output_formats]
     observed: true
     example: '{"revisions":["2026-07-28"],"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}},"outputSchema":{"type":"object","required":["a"]}}],"result":{"content":[{"type":"text","text":"x"}],"structuredContent":{}}}'
 

@@ -246,6 +246,15 @@ limits:
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":"string"}}}]}'
 
+  - id: codex/encrypted-keyword
+    effect: tool dropped
+    says: >-
+      A tool is dropped if its schema has `encrypted: true`, which Codex takes for a keyword of its own.
+    fix: Begin a keyword of your own with `x-`.
+    tool: [node: {has: [encrypted], is: {properties: {encrypted: {const: true}}}}]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"string","encrypted":true}}}}]}'
+
   - id: codex/schema-size
     effect: schema silently changed
     says: >-

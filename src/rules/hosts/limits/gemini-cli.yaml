@@ -1,7 +1,8 @@
 id: gemini-cli
 title: Gemini CLI
 version: "0.72.0"
-prefix: mcp_{server}_
+lead: mcp_
+prefix: "{server}_"
 api: gemini-api
 limits:
   - id: gemini-cli/no-handshake
@@ -100,9 +101,10 @@ limits:
 
   - id: gemini-cli/constructor-argument
     effect: server refused
-    says: The server is refused if any tool has an argument named `constructor`. A nested property may have that name.
-    fix: Give the argument another name.
-    tool: [must: {properties: {inputSchema: {properties: {properties: {properties: {constructor: false}}}}}}]
+    says: The server is refused if an input or output schema has a top-level property named `constructor`.
+    fix: Give the property another name.
+    tool:
+      - must: {patternProperties: {^(in|out)putSchema$: {properties: {properties: {properties: {constructor: false}}}}}}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"constructor":{"type":"string"}}}}]}'
 
@@ -149,6 +151,19 @@ limits:
           then: [replace: {type: boolean, description: (Gemini CLI's own words on the order of calls)}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"wait_for_previous":{"type":"string"}}}}]}'
+
+  - id: gemini-cli/proto-argument
+    effect: schema silently changed
+    says: An argument named `__proto__` is removed.
+    fix: Give the argument another name.
+    tool:
+      - node:
+          depth: 0
+          has: [properties]
+          is: {properties: {properties: {type: object, required: [__proto__]}}}
+          then: [remove_property: __proto__]
+    observed: true
+    example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"__proto__":{"type":"string"}}}}]}'
 
   - id: gemini-cli/large-integer
     effect: schema silently changed

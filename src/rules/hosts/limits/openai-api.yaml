@@ -62,7 +62,10 @@ limits:
       with strict tools, and is reported of ordinary hosts on gpt-5.5.
     fix: Drop the pattern or write it without lookaround, and check the value in the tool.
     tool:
-      - node: {has: [pattern], is: {properties: {pattern: {type: string, pattern: '(^|[^\\])(\\\\)*\(\?<?[=!]'}}}}
+      - node:
+          has: [pattern]
+          # The bracket must be neither escaped nor in a class of characters.
+          is: {properties: {pattern: {type: string, pattern: '^(\\.|\[(\\.|[^\]\\])*\]|[^\\\[])*\(\?<?[=!]'}}}
     sources:
       - https://github.com/vercel/ai/pull/21037
       - https://github.com/SmartBear/smartbear-mcp/issues/491

@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::Catalog;
 use crate::rules::view::{has_member, holds};
-use crate::schema::clients::{Ajv, Engine, Outcome};
+use crate::schema::clients::{Engine, Outcome, Validators};
 
 const FORMATS_ON: &str =
     "https://github.com/modelcontextprotocol/typescript-sdk/blob/1.30.0/src/validation/ajv-provider.ts#L12";
@@ -73,7 +73,7 @@ fn structured_formats(view: View<'_>, found: &mut Findings) {
             continue;
         }
         let engine = if has_sdk_1 { Some(Engine::Draft7) } else { Engine::named_by(output.schema) };
-        let Some(outcome) = engine.and_then(|engine| validators.judge(&output, engine)) else { continue };
+        let Some(outcome) = engine.and_then(|engine| output.judge(engine, &mut validators)) else { continue };
         // A tool that only repeats a wrong argument is not at fault.
         let own = outcome.wrong_formats.iter().find(|(value, _)| !holds(&call.params()["arguments"], value));
         match own {
@@ -91,8 +91,8 @@ fn structured_tuples(view: View<'_>, found: &mut Findings) {
     let mut reported = HashSet::new();
     for output in outputs(view).filter(|output| output.call.succeeded() && has_member(output.schema, "prefixItems")) {
         let call = output.call;
-        let Some(as_meant) = validators.judge(&output, Engine::Draft2020) else { continue };
-        let Some(as_read) = validators.judge(&output, Engine::Draft7) else { continue };
+        let Some(as_meant) = output.judge(Engine::Draft2020, &mut validators) else { continue };
+        let Some(as_read) = output.judge(Engine::Draft7, &mut validators) else { continue };
         match as_read.mismatch {
             None => found.pass(),
             Some(why) if as_meant.mismatch.is_none() && reported.insert(&call.params()["name"]) => {
@@ -112,7 +112,7 @@ fn structured_error(view: View<'_>, found: &mut Findings) {
             found.pass();
             continue;
         }
-        let Some(outcome) = validators.judge(&output, Engine::Draft7) else { continue };
+        let Some(outcome) = output.judge(Engine::Draft7, &mut validators) else { continue };
         match outcome.mismatch {
             None => found.pass(),
             Some(why) if reported.insert(&call.params()["name"]) => {
@@ -139,15 +139,9 @@ fn outputs(view: View<'_>) -> impl Iterator<Item = Output<'_>> {
     })
 }
 
-/// Compiles each schema once.
-#[derive(Default)]
-struct Validators<'a>(HashMap<(&'a Value, Engine), Option<Ajv>>);
-
-impl<'a> Validators<'a> {
+impl<'a> Output<'a> {
     /// `None` if there is no structured content, or we cannot tell.
-    fn judge(&mut self, output: &Output<'a>, engine: Engine) -> Option<Outcome> {
-        let value = output.result.get("structuredContent")?;
-        let validator = self.0.entry((output.schema, engine)).or_insert_with(|| Ajv::new(output.schema, engine));
-        validator.as_ref()?.judge(value)
+    fn judge(&self, engine: Engine, validators: &mut Validators<'a>) -> Option<Outcome> {
+        validators.judge(self.schema, engine, self.result.get("structuredContent")?)
     }
 }
