@@ -10,7 +10,7 @@ limits:
     says: A server that takes more than 30 s to start is given up, unless the user sets `MCP_TIMEOUT`.
     fix: Answer `initialize` first, and load what is slow afterwards.
     server: [opening: {longest_startup: 30}]
-    version: "2026-08"
+    observed: true
     sources:
       - https://code.claude.com/docs/en/env-vars
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}],"start_s":31}'

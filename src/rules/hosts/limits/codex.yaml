@@ -13,6 +13,14 @@ limits:
     observed: true
     example: '{"key":"my server"}'
 
+  - id: codex/startup
+    effect: server refused
+    says: A server that takes more than 30 s to start is given up, unless the user sets `startup_timeout_sec`.
+    fix: Answer the opening first, and load what is slow afterwards.
+    server: [opening: {longest_startup: 30}]
+    observed: true
+    example: '{"start_s":32}'
+
   - id: codex/no-handshake
     effect: server refused
     says: Over HTTP, a server that speaks only the stateless era cannot be opened. Over stdio it can.
@@ -335,3 +343,12 @@ limits:
     call: [largest_message: {over: stdio, bytes: 16777216}]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"<a*16777217>"}]}}'
+
+  - id: codex/timeout
+    effect: call fails
+    says: A call may take 300 s, unless the user sets `tool_timeout_sec`.
+    fix: >-
+      Answer sooner: start the work, return an id, and let another tool fetch the outcome.
+    call: [longest_wait: {until: answer, seconds: 300}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}]},"delay_s":301}'

@@ -210,6 +210,15 @@ limits:
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"<a*45000>"}]}}'
 
+  - id: gemini-cli/result-bytes
+    effect: truncated
+    says: A success whose text has more than 64 KiB, with the host's wrappers, keeps only its start.
+    fix: >-
+      Return less: take a limit or a cursor, or link to a resource.
+    call: [longest_text: {most: 65495, of: successes, in_bytes: true}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"<a*40000>"},{"type":"text","text":"<b*40000>"}]}}'
+
   - id: gemini-cli/output-format
     effect: call fails
     says: A call fails if a string in `structuredContent` breaks its `format`, as a `date-time` with no offset does.
