@@ -155,9 +155,9 @@ limits:
       - node: {depth: 0, lacks: [properties], then: [set: {properties: {}}]}
       - node:
           has: [properties, required, additionalProperties]
-          lacks: [type, $ref, anyOf, oneOf, allOf]
+          lacks: &typing [type, $ref, anyOf, oneOf, allOf]
           then: [set: {type: object}]
-      - node: {has: [items], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: array}]}
+      - node: {has: [items], lacks: *typing, then: [set: {type: array}]}
       - node: {has: [enum], lacks: [type, $ref, anyOf, oneOf, allOf, prefixItems], then: [set: {type: string}]}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"enum":[1,2]}}}}]}'
@@ -167,7 +167,7 @@ limits:
     says: An array with no `items`, or with only `prefixItems`, is shown to the model as an array of strings.
     fix: Give each array an `items` with one schema. For a tuple, use an object with named properties.
     tool:
-      - node: {has: [prefixItems], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: array}]}
+      - node: {has: [prefixItems], lacks: *typing, then: [set: {type: array}]}
       - node: {type: array, lacks: [items], then: [set: {items: {type: string}}]}
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"type":"array","prefixItems":[{"type":"integer"},{"type":"integer"}]}}}}]}'
@@ -179,7 +179,8 @@ limits:
     tool:
       - node:
           has: [description]
-          lacks: [type, $ref, anyOf, oneOf, allOf, format, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf]
+          lacks: [type, $ref, anyOf, oneOf, allOf, format, minimum, maximum, exclusiveMinimum, exclusiveMaximum,
+                  multipleOf]
           then: [replace: {}]
     observed: true
     example: '{"tools":[{"name":"t","description":"d","inputSchema":{"type":"object","properties":{"a":{"description":"any value"}}}}]}'
@@ -193,12 +194,13 @@ limits:
       formats, defaults and the rest are removed.
     fix: Say in the description what the model must know of bounds, formats and defaults, and check them in the tool.
     tool:
-      - node: {has: [format], lacks: [type, $ref, anyOf, oneOf, allOf], then: [set: {type: string}]}
+      # A keyword that is about to go may still give its schema a type.
+      - node: {has: [format], lacks: *typing, then: [set: {type: string}]}
       - node:
           has: [minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf]
-          lacks: [type, $ref, anyOf, oneOf, allOf]
+          lacks: *typing
           then: [set: {type: number}]
-      - node: {lacks: [type, $ref, anyOf, oneOf, allOf], is: {type: object}, then: [replace: {}]}
+      - node: {lacks: *typing, is: {type: object}, then: [replace: {}]}
       - node: {type: object, lacks: [properties], then: [set: {properties: {}}]}
       - node: {has: [$defs], is_not: {properties: {$defs: {type: object}}}, then: [remove: [$defs]]}
       - node: {has: [definitions], is_not: {properties: {definitions: {type: object}}}, then: [remove: [definitions]]}

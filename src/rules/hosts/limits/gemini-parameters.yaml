@@ -12,9 +12,9 @@ limits:
     fix: Use one `type`, `enum` for `const`, `anyOf` for `oneOf`, and no `$schema`.
     tool:
       - node:
-          has_other_than: [type, format, title, description, nullable, default, example, enum, anyOf, $ref, $defs, items,
-                           minItems, maxItems, properties, required, additionalProperties, propertyOrdering, minProperties,
-                           maxProperties, minimum, maximum, minLength, maxLength, pattern]
+          has_other_than: [type, format, title, description, nullable, default, example, enum, anyOf, $ref, $defs,
+                           items, minItems, maxItems, properties, required, additionalProperties, propertyOrdering,
+                           minProperties, maxProperties, minimum, maximum, minLength, maxLength, pattern]
       - node: {has: [type], is: {properties: {type: {type: array}}}}
     observed: true
     sources:

@@ -3,8 +3,8 @@ title: VS Code
 version: "source of 2026"
 prefix: mcp_{server}_
 longest_server: 13
-reads: [properties, patternProperties, additionalProperties, dependencies, items, contains, anyOf, oneOf, allOf, not, if,
-        then, else]
+reads: [properties, patternProperties, additionalProperties, dependencies, items, contains, anyOf, oneOf, allOf, not,
+        if, then, else]
 limits:
   - id: vscode/not-draft-07
     effect: tool dropped
