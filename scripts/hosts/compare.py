@@ -6,15 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hosts.changed import ADDED_BY_GEMINI_CLI, differences
-from hosts.common import brief
+from hosts.common import Json, brief
 from hosts.launchers.base import SentTool
-from hosts.observe import Fate
+from hosts.observe import Fate, listed_tools
 from hosts.predictions import Prediction
 
 HASH = re.compile(r"(?<=_)[0-9a-f]{12}")
 # The table does not repeat what the host says of its own argument.
 HOSTS_OWN_WORDS = f"inputSchema/properties/{ADDED_BY_GEMINI_CLI}/description"
 ASPECTS = ("offered", "changed", "name", "description", "schema")
+
+
+def within_reach(tool_list: Json, fates: dict[str, Fate]) -> dict[str, Fate]:
+    """Without the tools behind a cursor that is no string, which mcp-lab cannot see, unless the host offered them."""
+    pages = tool_list["pages"]
+    last = next((index for index, page in enumerate(pages) if not isinstance(page.get("nextCursor"), str)), len(pages))
+    names = {tool["name"] for tool in listed_tools({"pages": pages[: last + 1]})}
+    return {name: fate for name, fate in fates.items() if name in names or fate.sent}
 
 
 def same_name(predicted: str, real: str) -> bool:

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 from hosts.common import PROJECT, CouldNotRun, Json
-from hosts.compare import Score
+from hosts.compare import Score, within_reach
 from hosts.generator import KINDS, generate
 from hosts.install import LATEST, Installed, install
 from hosts.launchers import HOSTS
@@ -102,7 +102,8 @@ def compare_lists(binary: Path, lists: dict[str, Json], hosts: list[Installed], 
             not_compared += 1
             continue
         for installed, fates in observed.items():
-            scores[installed.host.name].add(name, fates, predictions.get(installed.host.name, {}))
+            host = installed.host.name
+            scores[host].add(name, within_reach(tool_list, fates), predictions.get(host, {}))
     print(f"\nCompared {len(lists) - not_compared} of {len(lists)} lists.", *scores.values(), sep="\n")
     if any(score.wrong for score in scores.values()):
         return DISAGREED
