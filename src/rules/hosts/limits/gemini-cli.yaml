@@ -271,3 +271,12 @@ limits:
     call: [largest_message: {over: stdio, bytes: 10485760}]
     observed: true
     example: '{"result":{"content":[{"type":"text","text":"<a*10485761>"}]}}'
+
+  - id: gemini-cli/timeout
+    effect: call fails
+    says: A call may take 600 s, unless the user sets the server's `timeout`.
+    fix: >-
+      Answer sooner: start the work, return an id, and let another tool fetch the outcome.
+    call: [longest_wait: {until: answer, seconds: 600}]
+    observed: true
+    example: '{"result":{"content":[{"type":"text","text":"x"}]},"delay_s":601}'
