@@ -63,8 +63,6 @@ pub async fn check(
         "--examples is for the calls that the probes make; to run a script as it stands, give it to --session"
     );
     let server = args.target.resolve(args.url.as_deref(), context)?;
-    // The table of limits is read while the probes wait for the server.
-    tokio::task::spawn_blocking(rules::hosts::all);
     let scenarios = args.sessions.load(context)?;
     let mut checker = Checker {
         args,
