@@ -145,16 +145,7 @@ impl Report {
             }
             (Verdict::Findings, None) if self.has_failures() => format!("Failed: {found} ({extent})."),
             (Verdict::Findings, None) => format!("Failed because of --fail-on warn: {found} ({extent})."),
-            (Verdict::Clean, None) if self.only_predicts() => match self.hosts.tally() {
-                (content, all) if content == all && !self.hosts.has_list() => {
-                    "Little was checked: no list of tools was seen, and the results meet no known limit.".into()
-                }
-                (content, all) if content == all => format!("No known limit of {all} hosts stands in the way."),
-                (content, all) => format!(
-                    "{} of {all} hosts lose or change something. With --host NAME, what that host loses fails the run.",
-                    all - content
-                ),
-            },
+            (Verdict::Clean, None) if self.only_predicts() => self.hosts.conclusion(),
             (Verdict::Clean, None) if is_thin && self.steps.is_empty() => {
                 format!("Little was checked: {found}, but only {extent}.")
             }
@@ -164,9 +155,8 @@ impl Report {
 
     /// That of the verdict. A run that only predicts never fails, and yet its news may be bad.
     pub fn tone(&self) -> Tone {
-        let (content, all) = self.hosts.tally();
         match self.verdict() {
-            Verdict::Clean if self.only_predicts() && content < all => Tone::Doubt,
+            Verdict::Clean if self.only_predicts() && self.hosts.troubled() > 0 => Tone::Doubt,
             Verdict::Clean => Tone::Good,
             Verdict::Findings => Tone::Bad,
             Verdict::Incomplete => Tone::Doubt,

@@ -59,18 +59,27 @@ impl Outlook {
         findings
     }
 
-    /// How many of the usual hosts take every server as it is, and how many there are.
-    pub fn tally(&self) -> (usize, usize) {
-        let hosts = crate::rules::hosts::all().iter().filter(|host| host.is_usual());
-        let takes = |host: &&Host| {
-            let mut predictions = self.forecasts.iter().flat_map(|forecast| &forecast.predictions);
-            !predictions.any(|one| one.host.id == host.id && !self.findings(one, false).is_empty())
-        };
-        (hosts.clone().filter(takes).count(), hosts.count())
+    /// How many of the usual hosts lose or change something of any server.
+    pub fn troubled(&self) -> usize {
+        self.usual().filter(|one| !self.findings(one, false).is_empty()).unique_by(|one| &one.host.id).count()
     }
 
-    pub fn has_list(&self) -> bool {
-        self.forecasts.iter().any(|forecast| forecast.tools.is_some())
+    /// The last line of a run that only predicts.
+    pub fn conclusion(&self) -> String {
+        let all = self.usual().unique_by(|one| &one.host.id).count();
+        match self.troubled() {
+            0 if self.forecasts.iter().all(|forecast| forecast.tools.is_none()) => {
+                "Little was checked: no list of tools was seen, and the results meet no known limit.".into()
+            }
+            0 => format!("No known limit of {all} hosts stands in the way."),
+            troubled => format!(
+                "{troubled} of {all} hosts lose or change something. With --host NAME, what that host loses fails the run."
+            ),
+        }
+    }
+
+    fn usual(&self) -> impl Iterator<Item = &Prediction> {
+        self.forecasts.iter().flat_map(|forecast| &forecast.predictions).filter(|one| one.host.is_usual())
     }
 
     /// For the end of a heading. Empty unless the report is about several servers.

@@ -54,8 +54,7 @@ impl Outlook {
     }
 
     fn command_for_details(&self) -> Option<&str> {
-        let (content, all) = self.tally();
-        (!self.is_detailed && content < all).then_some(&self.command)
+        (!self.is_detailed && self.troubled() > 0).then_some(&self.command)
     }
 
     fn named(&self, hosts: &[&Host]) -> String {

@@ -206,6 +206,16 @@ fn a_wait_ends_when_the_client_cancels_and_needs_a_known_transport_to_count() {
 }
 
 #[test]
+fn a_tuple_of_2020_12_fits_its_output_schema() {
+    let mut pair = tool("t", json!({}));
+    pair["outputSchema"] =
+        json!({"type": "object", "properties": {"a": {"prefixItems": [{"type": "string"}], "items": false}}});
+    let returning = |value| json!({"tools": [pair], "result": {"content": [], "structuredContent": {"a": value}}});
+    assert_eq!(ids(returning(json!(["x"])), "py-sdk"), [""; 0]);
+    assert_eq!(ids(returning(json!(["x", "y"])), "py-sdk"), ["py-sdk/output-mismatch"]);
+}
+
+#[test]
 fn a_number_beyond_floats_hides_no_finding() {
     let huge = serde_json::from_str(r#"{"$f": {"type": "number", "maximum": 1e999, "minItems": -1e999}}"#).unwrap();
     let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool("t", huge)]}});

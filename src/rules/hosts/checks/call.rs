@@ -145,12 +145,13 @@ impl CallCheck {
                 own.map(|(_, why)| within("structuredContent", why))
             }
             Self::OutputFits(of) => {
-                let outcome = validators.judge(
-                    call.definition.get("outputSchema")?,
-                    Engine::Draft7,
-                    structured.filter(|_| of.include(call))?,
-                )?;
-                outcome.mismatch.map(|why| within("structuredContent", &why))
+                let (schema, structured) =
+                    (call.definition.get("outputSchema")?, structured.filter(|_| of.include(call))?);
+                // Some hosts read the schema as draft 7 and some as it is meant, so the value must fail both ways.
+                validators.judge(schema, Engine::Draft7, structured)?.mismatch?;
+                let as_meant =
+                    validators.judge(schema, Engine::named_by(schema).unwrap_or(Engine::Draft7), structured)?;
+                as_meant.mismatch.map(|why| within("structuredContent", &why))
             }
             Self::OutputNeedsNoOtherDocument => {
                 let structured = structured.filter(|_| !call.is_error())?;
@@ -212,9 +213,9 @@ impl Until {
     fn record(self, call: &Call<'_>) -> Option<usize> {
         let head = call.request.exchange().and_then(|exchange| exchange.replies.first().copied());
         // A client that stops waiting cancels the request.
-        let end = call.request.ending.record().or(call.request.cancelled_at);
+        let end = call.request.ending.record().into_iter().chain(call.request.cancelled_at).min();
         match self {
-            Self::FirstByte => head.or(end),
+            Self::FirstByte => head.into_iter().chain(end).min(),
             Self::Answer => end,
         }
     }
