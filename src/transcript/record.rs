@@ -155,6 +155,11 @@ impl Record {
         }
     }
 
+    /// The length of its message on the wire, before redaction.
+    pub fn sent_size(&self) -> Option<usize> {
+        self.size.or(self.payload().map(|payload| payload.bytes().len()))
+    }
+
     /// The JSON values in this record: one, those of a batch, or none.
     pub fn messages(&self) -> &[Value] {
         self.payload().map_or(&[], Payload::messages)

@@ -11,7 +11,7 @@ use crate::cli::target::{Named, TargetArgs};
 use crate::mcp::Revision;
 use crate::probe::Revisions;
 use crate::report::conformance::{FailOn, Format};
-use crate::rules::{Check, Scope, probes};
+use crate::rules::{Check, HOSTS, Scope, probes};
 use crate::sys::text;
 use crate::transport::Target;
 
@@ -137,6 +137,11 @@ impl Args {
 
     pub fn scope(&self, revisions: Vec<Revision>, is_timed: bool) -> Scope {
         Scope { revisions, only: self.only.clone(), lists_judged: is_timed, server: self.target.server.clone() }
+    }
+
+    /// Whether `--only` names the hosts.
+    pub fn is_about_hosts(&self) -> bool {
+        self.only.iter().any(|pattern| pattern == HOSTS)
     }
 
     pub fn only_revision(&self) -> Option<Revision> {

@@ -32,7 +32,7 @@ pub fn settle(args: &mut Args) -> anyhow::Result<()> {
             };
         return Err(anyhow!("--host: there is no host `{}`; {way_out}", excerpt(typed, 80)));
     }
-    if !args.hosts.is_empty() && !args.only.is_empty() && !args.only.iter().any(|pattern| pattern == HOSTS) {
+    if !args.hosts.is_empty() && !args.only.is_empty() && !args.is_about_hosts() {
         args.only.push(HOSTS.into());
     }
     Ok(())
@@ -48,12 +48,8 @@ pub fn asked(args: &Args) -> Vec<&'static Host> {
 pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], args: &Args, source: &str) {
     let command =
         |flags: String| printable(format!("mcp-lab conform --only {HOSTS} {flags}{source}").trim_end()).into();
-    let outlook = Outlook {
-        forecasts,
-        asked: asked(args),
-        is_detailed: args.only.iter().any(|pattern| pattern == HOSTS),
-        command: command(String::new()),
-    };
+    let outlook =
+        Outlook { forecasts, asked: asked(args), is_detailed: args.is_about_hosts(), command: command(String::new()) };
     for forecast in outlook.telling() {
         for prediction in forecast.predictions.iter().filter(|prediction| outlook.is_asked(prediction.host)) {
             let host = prediction.host;

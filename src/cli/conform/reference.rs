@@ -38,7 +38,7 @@ pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
 fn of_hosts(args: &Args, format: Format) -> anyhow::Result<Option<String>> {
     let mut listed = super::hosts::asked(args);
     let explained = args.explain.as_deref().and_then(hosts::limit);
-    if listed.is_empty() && args.only.iter().any(|pattern| pattern == rules::HOSTS) {
+    if listed.is_empty() && args.is_about_hosts() {
         listed = hosts::all().iter().collect();
     }
     if explained.is_none() && (listed.is_empty() || args.explain.is_some()) {

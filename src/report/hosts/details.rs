@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::diff;
 use super::outlook::{Look, Outlook};
 use crate::report::kit::{Block, Document, Role, Table, Text, Tone};
-use crate::rules::hosts::{Effect, Finding, Forecast, Offer, Prediction, Reach};
+use crate::rules::hosts::{Effect, Finding, Forecast, Host, Limit, Offer, Prediction};
 use crate::sys::text::{counted, excerpt};
 
 /// The first hosts of the list have a column even if they take everything.
@@ -92,12 +92,9 @@ impl Outlook {
     }
 
     fn left_out(&self, forecast: &Forecast) -> Option<String> {
-        let is_hidden = |prediction: &Prediction, finding: &Finding| {
-            let is_routine = finding.limit.reach != Reach::Usual || !prediction.host.is_usual();
-            is_routine && prediction.host.owns(finding.limit) && !prediction.host.is_shared()
-        };
-        let mut predictions = forecast.predictions.iter().filter(|_| self.asked.is_empty());
-        let any = predictions.any(|one| one.findings.iter().any(|finding| is_hidden(one, finding)));
+        let is_hidden = |host: &Host, limit: &Limit| host.owns(limit) && !host.counts_by_default(limit);
+        let has_hidden = |one: &Prediction| one.findings.iter().any(|finding| is_hidden(one.host, finding.limit));
+        let any = self.asked.is_empty() && forecast.predictions.iter().any(has_hidden);
         any.then(|| "`--verbose` adds the limits that almost every schema meets, and those of opt-in modes.".into())
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::outlook::Outlook;
-use crate::rules::hosts::{Finding, Forecast, Offer, Prediction, Reach};
+use crate::rules::hosts::{Finding, Forecast, Offer, Prediction};
 
 pub fn of(outlook: &Outlook) -> Value {
     let mut hosts = Vec::new();
@@ -47,6 +47,6 @@ fn finding(finding: &Finding, prediction: &Prediction) -> Value {
         "fix": limit.fix,
         "version": limit.version,
         "observed": limit.observed,
-        "by_default": limit.reach == Reach::Usual && (prediction.host.is_usual() || prediction.host.is_shared()),
+        "by_default": prediction.host.counts_by_default(limit),
     })
 }

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use itertools::Itertools;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{CallCheck, ServerCheck, ToolCheck};
@@ -13,8 +12,6 @@ use crate::transcript::TransportKind;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Host {
-    #[serde(rename = "shapes")]
-    _anchors: IgnoredAny,
     pub id: String,
     pub title: String,
     /// The release, or the date of the documents, for which its limits hold.
@@ -147,6 +144,11 @@ impl Host {
     /// Whether it only holds the limits that others share.
     pub fn is_shared(&self) -> bool {
         self.kind == Kind::Shared
+    }
+
+    /// Whether a report counts this limit against it unasked.
+    pub fn counts_by_default(&self, limit: &Limit) -> bool {
+        limit.reach == Reach::Usual && self.kind != Kind::OptIn
     }
 
     /// Whether its release was ever run.

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use serde::Deserialize;
+
 use super::limit::{Host, Limit};
 
 const SHAPES: &str = include_str!("limits/shapes.yaml");
@@ -29,7 +31,7 @@ const FILES: &[&str] = &[
 ];
 
 pub fn all() -> &'static [Host] {
-    static HOSTS: LazyLock<Vec<Host>> = LazyLock::new(|| FILES.iter().map(|yaml| read(yaml)).collect());
+    static HOSTS: LazyLock<Vec<Host>> = LazyLock::new(read);
     &HOSTS
 }
 
@@ -53,10 +55,23 @@ impl Host {
     }
 }
 
-fn read(yaml: &str) -> Host {
-    let mut host: Host = serde_saphyr::from_str(&[SHAPES, yaml].concat()).expect("a valid table of limits");
-    for limit in host.limits.iter_mut().filter(|limit| limit.version.is_empty()) {
-        limit.version.clone_from(&host.version);
+/// The files are read as one document, so that each can name the anchors of the shapes.
+fn read() -> Vec<Host> {
+    #[derive(Deserialize)]
+    struct Table {
+        hosts: Vec<Host>,
     }
-    host
+
+    let mut yaml = format!("{SHAPES}hosts:\n");
+    for file in FILES {
+        yaml += "  -\n";
+        yaml += &textwrap::indent(file, "    ");
+    }
+    let Table { mut hosts } = serde_saphyr::from_str(&yaml).expect("a valid table of limits");
+    for host in &mut hosts {
+        for limit in host.limits.iter_mut().filter(|limit| limit.version.is_empty()) {
+            limit.version.clone_from(&host.version);
+        }
+    }
+    hosts
 }

@@ -28,7 +28,7 @@ impl Encoder {
         let mut outline: Outline<'_> = message.and_then(|json| Outline::read(json.get())).unwrap_or_default();
         outline.id = outline.id.filter(|id| id.get() != "null");
         let method = self.method_of(record, &outline);
-        let sent_size = record.size.or(record.payload().map(|payload| payload.bytes().len()));
+        let sent_size = record.sent_size();
         let awaited_id = match &record.event {
             Event::Timeout { id } => to_raw_value(id).ok(),
             _ => None,

@@ -104,8 +104,8 @@ impl CallCheck {
             Self::Block(condition) => blocks.find(|(_, block)| condition.holds(block)).map(describe_block),
             Self::LongestText(limit) => limit.excess(call),
             Self::LargestMessage { over, bytes } => {
-                let record = call.request.response().filter(|_| over.is_none_or(|over| over.carries(call)))?.record;
-                let size = record.size.unwrap_or(record.payload()?.bytes().len());
+                let response = call.request.response().filter(|_| over.is_none_or(|over| over.carries(call)))?;
+                let size = response.record.sent_size()?;
                 (size > *bytes).then(|| format!("its answer has {size} bytes, and {bytes} are allowed"))
             }
             Self::LongestWait { over, until, seconds } => {

@@ -1,4 +1,4 @@
-# Conditions that several hosts share. This file is read before each of the others, so that they can name its anchors.
+# Conditions that several hosts share. This file is read before the others, so that they can name its anchors.
 shapes:
   - &object_schema {type: object, required: [type], properties: {type: {const: object}}}
 
