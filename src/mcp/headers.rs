@@ -64,7 +64,7 @@ pub fn for_stateless_request(method: &str, params: &Value, mirrored: &[ParamHead
     };
     add(PROTOCOL_VERSION, params["_meta"][meta::PROTOCOL_VERSION].as_str().map(str::to_owned));
     add(METHOD, Some(method.to_owned()));
-    add(NAME, method::subject_member(method).and_then(|member| params[member].as_str()).map(encode));
+    add(NAME, method::name_header_member(method).and_then(|member| params[member].as_str()).map(encode));
     for param in mirrored {
         add(&param.header(), param.text(&params["arguments"]).as_deref().map(encode));
     }

@@ -19,7 +19,13 @@ pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
 pub const COMPLETE: &str = "completion/complete";
 pub const SET_LOG_LEVEL: &str = "logging/setLevel";
 pub const LISTEN: &str = "subscriptions/listen";
+pub const TASKS_GET: &str = "tasks/get";
+pub const TASKS_CANCEL: &str = "tasks/cancel";
+// In 2025-11-25 only.
 pub const TASKS_RESULT: &str = "tasks/result";
+pub const TASKS_LIST: &str = "tasks/list";
+// In the extension only.
+pub const TASKS_UPDATE: &str = "tasks/update";
 
 // What a server asks of a client.
 pub const ELICIT: &str = "elicitation/create";
@@ -38,11 +44,13 @@ pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 pub const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
 pub const LISTEN_ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 pub const ELICITATION_COMPLETE: &str = "notifications/elicitation/complete";
-/// What the name of every notification about a task begins with.
-pub const TASK_NOTIFICATIONS: &str = "notifications/tasks/";
+/// In 2025-11-25.
+pub const TASK_STATUS: &str = "notifications/tasks/status";
+/// In the extension.
+pub const TASK_CHANGED: &str = "notifications/tasks";
 
 /// All that a client may send, in any revision.
-pub const OF_CLIENTS: [&str; 23] = [
+pub const OF_CLIENTS: [&str; 24] = [
     INITIALIZE,
     DISCOVER,
     PING,
@@ -58,9 +66,10 @@ pub const OF_CLIENTS: [&str; 23] = [
     COMPLETE,
     SET_LOG_LEVEL,
     LISTEN,
-    "tasks/get",
-    "tasks/list",
-    "tasks/cancel",
+    TASKS_GET,
+    TASKS_LIST,
+    TASKS_CANCEL,
+    TASKS_UPDATE,
     TASKS_RESULT,
     INITIALIZED,
     CANCELLED,
@@ -72,9 +81,9 @@ pub const OF_CLIENTS: [&str; 23] = [
 pub fn sender(method: &str) -> Option<Party> {
     match method {
         PING | CANCELLED | PROGRESS => None,
-        _ if method.starts_with("tasks/") => None,
+        TASKS_GET | TASKS_CANCEL | TASKS_RESULT | TASKS_LIST => None,
         ELICIT | SAMPLE | ROOTS_LIST | LOG_MESSAGE | LISTEN_ACKNOWLEDGED | ELICITATION_COMPLETE => Some(Party::Server),
-        TOOLS_CHANGED | PROMPTS_CHANGED | RESOURCES_CHANGED | RESOURCE_UPDATED => Some(Party::Server),
+        TOOLS_CHANGED | PROMPTS_CHANGED | RESOURCES_CHANGED | RESOURCE_UPDATED | TASK_CHANGED => Some(Party::Server),
         _ => OF_CLIENTS.contains(&method).then_some(Party::Client),
     }
 }
@@ -99,7 +108,7 @@ pub fn capability(method: &str) -> Option<&'static str> {
     })
 }
 
-/// The member of `params` that names the tool, prompt or resource to use. `Mcp-Name` mirrors it.
+/// The member of `params` that names the tool, prompt or resource to use.
 /// Only these requests may be answered with `input_required`.
 pub fn subject_member(method: &str) -> Option<&'static str> {
     match method {
@@ -107,6 +116,24 @@ pub fn subject_member(method: &str) -> Option<&'static str> {
         RESOURCES_READ => Some("uri"),
         _ => None,
     }
+}
+
+/// The member of `params` that `Mcp-Name` mirrors.
+pub fn name_header_member(method: &str) -> Option<&'static str> {
+    match method {
+        TASKS_GET | TASKS_UPDATE | TASKS_CANCEL => Some("taskId"),
+        _ => subject_member(method),
+    }
+}
+
+/// Whether it is a request about one task, which `taskId` names.
+pub fn is_about_task(method: &str) -> bool {
+    matches!(method, TASKS_GET | TASKS_RESULT | TASKS_UPDATE | TASKS_CANCEL)
+}
+
+/// Whether it is a notification that reports a task.
+pub fn reports_task(method: &str) -> bool {
+    matches!(method, TASK_STATUS | TASK_CHANGED)
 }
 
 /// Whether it is the first request of a conversation, in either era.

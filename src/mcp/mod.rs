@@ -10,6 +10,7 @@ pub mod outcome;
 mod party;
 mod revision;
 mod selection;
+pub mod task;
 mod tool;
 mod tool_use;
 pub mod unhandled;

@@ -78,6 +78,11 @@ impl Revision {
         self >= Self::V2025_11_25
     }
 
+    /// The client may ask for a task. Later revisions have tasks as an extension.
+    pub fn has_core_tasks(self) -> bool {
+        self == Self::V2025_11_25
+    }
+
     /// An error about unreadable input may leave `id` out. Before, it is null.
     pub fn has_optional_error_id(self) -> bool {
         self >= Self::V2025_11_25

@@ -40,6 +40,11 @@ impl Tool {
         self.is_read_only() && self.0["annotations"]["openWorldHint"] == false
     }
 
+    /// In 2025-11-25, whether a client may ask for a task.
+    pub fn may_run_as_task(&self) -> bool {
+        self.runs_only_as_task() || self.0["execution"]["taskSupport"] == "optional"
+    }
+
     pub fn runs_only_as_task(&self) -> bool {
         self.definition()["execution"]["taskSupport"] == "required"
     }

@@ -88,7 +88,7 @@ pub fn keeps_version(view: View<'_>, found: &mut Findings) {
             (Some(Kind::Response), Some(result)) => shape::result(revision, message.method, result),
             _ => shape::params(revision, message.method, message.params()),
         };
-        let is_task = message.method.starts_with("tasks/") || message.method.starts_with(method::TASK_NOTIFICATIONS);
+        let is_task = message.method.starts_with("tasks/") || method::reports_task(message.method);
         let is_foreign = !message.is_response()
             && ((is_task && revision != V2025_11_25) || (faults.is_none() && is_core_method(message.method)));
         let too_new = faults.into_iter().flatten().find(|fault| fault.part == Part::TooNew);
