@@ -89,7 +89,7 @@ pub enum Confidence {
 pub enum Note {
     /// No log was named, and this default one covers the capture's time.
     DefaultLog { name: String },
-    /// There is no log, and these streams are encrypted: `--log` or `--keylog` would help.
+    /// There are no messages, from a log or from the wire, and these streams are encrypted.
     NeedsLogOrKeys { streams: usize },
     /// What was understood of a log that is no transcript.
     OtherProgramsLog { name: String, account: Account },
@@ -133,6 +133,13 @@ impl Correlation {
             Confidence::Inferred | Confidence::Ambiguous => Found::Inferred,
         });
         Self { survey: Survey::of(capture, found.max().unwrap_or(Found::Nothing), asked, command), ..self }
+    }
+
+    /// Whether the user named a log, even one that could not be used.
+    pub fn was_given_log(&self) -> bool {
+        let is_default = self.notes.iter().any(|note| matches!(note, Note::DefaultLog { .. }));
+        let is_unused = self.notes.iter().any(|note| matches!(note, Note::UnreadLog { .. } | Note::UntimedLog { .. }));
+        is_unused || (!self.logs.is_empty() && !is_default)
     }
 
     /// Each entry's JSON, or the batch that holds it, with credentials redacted.

@@ -45,6 +45,18 @@ fn with_neither_the_report_says_what_would_help() {
 }
 
 #[test]
+fn the_report_asks_for_no_log_if_one_was_named() {
+    let lab = Lab::new();
+    let line = json!({"jsonrpc": "2.0", "method": "notifications/message"});
+    let of_another_run = json!({"timestamp": "2020-01-01T00:00:00Z", "direction": "CLIENT_TO_SERVER", "message": line});
+    for unusable in [vec![], vec![line], vec![of_another_run]] {
+        let report = Case::demo().without_keys().with_log(&lab, &unusable).json(&lab);
+        let notes = report["notes"].to_string();
+        assert!(notes.contains("--keylog") && !notes.contains("--log"), "{notes}");
+    }
+}
+
+#[test]
 fn the_clock_offset_is_found_with_the_match() {
     let lab = Lab::new();
     for (ahead, note) in [(3_700, "3.70 s ahead"), (-21_600_000, "6 h behind"), (19_802_300, "5 h 30 min ahead")] {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::advice::with_advice;
 use super::facts::Facts;
 use crate::capture::hosts::{self, Content, Host, Sign, Wanted};
 use crate::capture::{Correlation, Survey};
@@ -104,12 +105,13 @@ pub fn notes(correlation: &Correlation, capture: &Capture, lang: Lang) -> Vec<St
         } else {
             ""
         };
-        notes.push(say!(
+        let sentence = say!(
             lang,
-            "The content of {connections} cannot be read{keys}, so it is given as turns. To name the messages, give the client's log of that run with `--log`, or its TLS keys with `--keylog`.",
-            "No se puede leer el contenido de {connections}{keys}, así que se presenta por turnos. Para identificar los mensajes, indique el registro del cliente de esa ejecución con `--log`, o sus claves TLS con `--keylog`.",
+            "The content of {connections} cannot be read{keys}, so it is given as turns.",
+            "No se puede leer el contenido de {connections}{keys}, así que se presenta por turnos.",
             connections = lang.connections(unread),
-        ));
+        );
+        notes.push(with_advice(sentence, correlation, capture, lang));
     }
     notes
 }

@@ -1,5 +1,6 @@
 //! Writes the report. Every figure in it comes from the capture or the log.
 
+mod advice;
 mod application;
 mod calls;
 mod comments;

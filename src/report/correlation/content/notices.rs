@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::advice::with_advice;
 use super::{hosts, rpc};
 use crate::capture::{Correlation, Note};
 use crate::dissect::{Capture, Warning};
@@ -23,7 +24,8 @@ pub fn warnings(correlation: &Correlation, capture: &Capture, lang: Lang) -> Vec
         Warning::NoCandidates => !capture.warnings.iter().any(is_unreadable),
         _ => true,
     };
-    let of_log = correlation.notes.iter().filter(|item| item.is_warning()).map(|item| note_in(correlation, item, lang));
+    let of_log =
+        correlation.notes.iter().filter(|item| item.is_warning()).map(|item| note_in(correlation, capture, item, lang));
     of_log
         .chain(few_of_each(capture.warnings.iter().filter(matters), lang, |item| warning(item, capture, lang)))
         .collect()
@@ -36,15 +38,16 @@ pub fn notes(correlation: &Correlation, capture: &Capture, lang: Lang) -> Vec<St
     notes.extend(few_of_each(
         correlation.notes.iter().filter(|note| !note.is_warning() && !is_said(note)),
         lang,
-        |item| note_in(correlation, item, lang),
+        |item| note_in(correlation, capture, item, lang),
     ));
     notes.extend(rpc::not_mcp(&correlation.entries, lang));
     notes
 }
 
-/// With `--server`, the log was sought among that host's connections alone.
-fn note_in(correlation: &Correlation, item: &Note, lang: Lang) -> String {
+fn note_in(correlation: &Correlation, capture: &Capture, item: &Note, lang: Lang) -> String {
     match item {
+        Note::NeedsLogOrKeys { .. } => with_advice(note(item, lang), correlation, capture, lang),
+        // With `--server`, the log was sought among that host's connections alone.
         Note::ForeignLog { .. } if correlation.survey.focus.as_ref().is_some_and(|focus| focus.is_asked) => say!(
             lang,
             "The log fits no connection to this host. Leave `--server` out to seek its messages in the whole capture.",
@@ -145,8 +148,8 @@ fn warning(warning: &Warning, capture: &Capture, lang: Lang) -> String {
         ),
         Warning::UnsupportedCipher { cipher } => say!(
             lang,
-            "The cipher suite `{cipher}` cannot be decrypted; AES-GCM and ChaCha20-Poly1305 can. Give `--log` to place the messages without reading them.",
-            "El conjunto de cifrado `{cipher}` no se puede descifrar; AES-GCM y ChaCha20-Poly1305 sí. Use `--log` para ubicar los mensajes sin leerlos.",
+            "The cipher suite `{cipher}` cannot be decrypted; AES-GCM and ChaCha20-Poly1305 can.",
+            "El conjunto de cifrado `{cipher}` no se puede descifrar; AES-GCM y ChaCha20-Poly1305 sí.",
         ),
         Warning::MissingBytes { stream } => say!(
             lang,
@@ -180,8 +183,8 @@ fn note(note: &Note, lang: Lang) -> String {
         ),
         Note::NeedsLogOrKeys { streams } => say!(
             lang,
-            "The content of {connections} cannot be read. Give the client's log with `--log` to place its messages, or its TLS keys with `--keylog` to read them.",
-            "No se puede leer el contenido de {connections}. Indique el registro del cliente con `--log` para ubicar sus mensajes, o sus claves TLS con `--keylog` para leerlos.",
+            "The content of {connections} cannot be read.",
+            "No se puede leer el contenido de {connections}.",
             connections = lang.connections(*streams),
         ),
         Note::OtherProgramsLog { name, account } => format!("{}: {}.", path(name), account.say(lang)),
