@@ -1,17 +1,32 @@
 //! Our own server behind the HTTP+SSE transport of 2024-11-05. Its one stream never ends.
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::mock::{self, Reply};
 use crate::support::{Lab, Running};
 
-/// Each stream gets a process of its own. Gives the URL.
+/// The processes come first, so that they end before their folder is removed.
+struct Backend {
+    sessions: Mutex<Vec<Running>>,
+    lab: Lab,
+}
+
+thread_local! {
+    /// A mock is never dropped, so it is the test's thread that owns these.
+    static BACKENDS: RefCell<Vec<Arc<Backend>>> = RefCell::default();
+}
+
+/// Each stream gets a process of its own, until the test ends. Gives the URL.
 pub fn start() -> String {
-    let (lab, sessions) = (Lab::new(), Mutex::new(Vec::<Running>::new()));
+    let owned = Arc::new(Backend { sessions: Mutex::default(), lab: Lab::new() });
+    let backend = Arc::downgrade(&owned);
+    BACKENDS.with_borrow_mut(|backends| backends.push(owned));
     mock::start(move |request| {
-        let mut sessions = sessions.lock().unwrap();
+        let Some(backend) = backend.upgrade() else { return Reply::new(503) };
+        let (lab, mut sessions) = (&backend.lab, backend.sessions.lock().unwrap());
         if request.head.0[0].starts_with("GET /mcp ") {
             let mut child = lab.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let (stream, mut events) = std::io::pipe().unwrap();
