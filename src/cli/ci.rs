@@ -1,15 +1,20 @@
-//! What GitHub Actions says of a run, and the annotations that the run gives back.
+//! What GitHub Actions says of a run, and the annotations and summary that the run gives back.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
 
 use super::output::{self, REDACTOR};
 use crate::report::kit::{Diagnostics, Place, Repository, annotations};
-use crate::sys::lock;
+use crate::sys::{files, lock};
 
 /// A longer line of a server's stderr is passed on as several.
 const LONGEST_LINE: u64 = 1 << 20;
+/// GitHub shows nothing of a step's summary that is over 1 MiB.
+const LONGEST_SUMMARY: usize = 1_000_000;
 
 pub fn repository() -> Repository {
     Repository { root: root(), workflow: workflow_file().map(|file| Place::new(file, None)) }
@@ -22,6 +27,22 @@ pub fn annotate(diagnostics: &Diagnostics) {
         // With stderr gone there is nobody left to tell.
         let _ = io::stderr().write_all(annotations::render(&redacted(diagnostics), &root()).as_bytes());
     }
+}
+
+pub fn add_to_summary(path: &Path, markdown: &str) -> anyhow::Result<()> {
+    files::open_private_append(path)
+        .and_then(|mut file| writeln!(file, "{}", cut_to_fit(markdown)))
+        .with_context(|| output::unwritable(path))
+}
+
+/// The notice comes first, since the cut may fall inside a block of code.
+fn cut_to_fit(markdown: &str) -> Cow<'_, str> {
+    if markdown.len() <= LONGEST_SUMMARY {
+        return markdown.into();
+    }
+    let start = &markdown[..markdown.floor_char_boundary(LONGEST_SUMMARY)];
+    let whole_lines = start.rsplit_once('\n').map_or("", |(lines, _)| lines);
+    format!("> **Note:** This is only the first 1 MB of the report.\n\n{whole_lines}").into()
 }
 
 /// Where to pass on a server's stderr. Under GitHub Actions it goes line by line, so that none is a workflow command.
@@ -66,4 +87,18 @@ fn redacted(diagnostics: &Diagnostics) -> Diagnostics {
         *text = lock(&REDACTOR).text(text).to_string();
     }
     diagnostics
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_that_github_would_refuse_is_cut_after_a_line() {
+        assert_eq!(cut_to_fit("# Short\n"), "# Short\n");
+        let long = "éééééé\n".repeat(100_000);
+        let cut = cut_to_fit(&long);
+        assert!(cut.starts_with("> **Note:**") && cut.ends_with("\néééééé"));
+        assert!((900_000..1 << 20).contains(&cut.len()), "{}", cut.len());
+    }
 }

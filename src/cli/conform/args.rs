@@ -83,6 +83,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     pub out: Option<PathBuf>,
 
+    /// Also append the report to this file as Markdown, as for a CI job's summary
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    pub summary: Option<PathBuf>,
+
     /// Show the SDK's findings in full, and list every check with the reason for each skip
     #[arg(long, short, help_heading = "Report")]
     pub verbose: bool,

@@ -71,6 +71,9 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
     output::deliver(&conformance::render(&report, format, args.verbose, &ci::repository()), args.out.as_deref())?;
+    if let Some(path) = &args.summary {
+        ci::add_to_summary(path, &conformance::render(&report, Format::Markdown, args.verbose, &ci::repository()))?;
+    }
     ci::annotate(&conformance::diagnostics::of(&report));
     if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
@@ -85,6 +88,7 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
 fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
     let mut guard = context.files();
     guard.replaces("--out", args.out.as_deref())?;
+    guard.adds_to("--summary", args.summary.as_deref())?;
     guard.adds_to("--transcript", args.transcript.as_deref())?;
     guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
     // A shell's `*` takes in the snapshots too, and each is claimed with its script.

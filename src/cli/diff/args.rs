@@ -55,6 +55,9 @@ pub struct Args {
     /// Write to this file instead of stdout
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// Also append the report to this file as Markdown, as for a CI job's summary
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
 
     #[command(flatten)]
     target: TargetArgs,

@@ -20,6 +20,7 @@ pub const SIGNALS: Signals = Signals::Default;
 pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = output::choose_format(args.format, args.out.as_deref())?;
     context.files().replaces("--out", args.out.as_deref())?;
+    context.files().adds_to("--summary", args.summary.as_deref())?;
     context.files().adds_to("--transcript", args.live.transcript.as_deref())?;
     let (old, new) = args.sources(context)?;
     let signals = if old.is_live() || new.is_live() { Signals::EndCommand } else { Signals::Default };
@@ -53,6 +54,9 @@ async fn compare(args: &Args, old: &Source, new: &Source, format: Format, contex
     );
     let report = Report { diff: &diff, old: old.origin(context), new: new.origin(context) };
     output::deliver(&diff::render(&report, format, &ci::repository()), args.out.as_deref())?;
+    if let Some(path) = &args.summary {
+        ci::add_to_summary(path, &diff::render(&report, Format::Markdown, &ci::repository()))?;
+    }
     if args.live.update {
         return update::accept(old, &following.records, [before, after], &diff, context);
     }

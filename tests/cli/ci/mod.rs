@@ -1,5 +1,7 @@
-//! What CI systems and other programs take from us: SARIF, annotations, JUnit and HAR.
+//! What CI systems and other programs take from us: SARIF, annotations, JUnit, HAR and the action.
 
+#[cfg(unix)]
+mod action;
 mod annotations;
 mod har;
 mod junit;
