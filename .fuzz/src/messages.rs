@@ -133,7 +133,7 @@ pub fn dotenv(input: &[u8]) {
     let project = Path::new("/no such project");
     let folders = Folders::new(project.to_owned(), None, &environment);
     // The same settings stand in for any `envFile`.
-    let given = Given { environment: &environment, answers: &HashMap::new(), read: &|_| Ok(settings.to_owned()) };
+    let given = Given { environment: &environment, answers: &HashMap::new(), replaced_headers: &[], read: &|_| Ok(settings.to_owned()) };
     for file in FILES {
         let Ok(found) = Found::in_text(&project.join(file), servers, &folders, &environment) else { continue };
         for (entry, _) in found.standings() {

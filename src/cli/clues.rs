@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::Context;
 use super::script_file::{is_recording, read_recording, read_script};
+use crate::cli::flags::TOOLS;
 use crate::net::url::looks_like_url;
 use crate::schema::generate::Clues;
 use crate::script::Scenario;
@@ -17,7 +18,7 @@ use crate::transcript::select::Selection;
 use crate::transport::Target;
 
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "Tools")]
+#[command(next_help_heading = TOOLS)]
 pub struct ExampleArgs {
     /// Start from the calls in these transcripts or scripts
     #[arg(long = "examples", value_name = "FILE", num_args = 1..)]

@@ -4,7 +4,7 @@ use clap_complete::Shell;
 
 use super::{Status, output};
 
-/// Print the script that completes commands and flags in a shell
+/// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

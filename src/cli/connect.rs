@@ -9,11 +9,13 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::browser::Terminal;
+use super::flags::SERVER;
 use super::{Context, output};
 use crate::client::{self, ProtocolError};
 use crate::config::CREDENTIALS;
 use crate::net;
 use crate::net::tls::{self, KeyLogFile, TlsOptions};
+use crate::net::url::at_usual_path;
 use crate::oauth::Keeper;
 use crate::sys::lang::{Lang, tell};
 use crate::sys::process::ProcessSpec;
@@ -22,19 +24,19 @@ use crate::transport::{Endpoint, Target};
 #[derive(clap::Args, Clone, Default)]
 pub struct ConnectArgs {
     /// Send this HTTP header to the server; may be repeated
-    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'", help_heading = SERVER)]
     pub headers: Vec<String>,
 
     /// Send the token in this environment variable as a bearer token
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = SERVER)]
     pub bearer_env: Option<String>,
 
     /// Also trust the certificate authorities in this PEM file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = SERVER)]
     pub ca_cert: Option<PathBuf>,
 
     /// Append TLS keys to this file, for Wireshark [default: SSLKEYLOGFILE, if set]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = SERVER)]
     pub keylog: Option<PathBuf>,
 }
 
@@ -76,7 +78,7 @@ impl ConnectArgs {
         headers.extend(self.headers.iter().map(|header| parse_header(header)).collect::<anyhow::Result<HeaderMap>>()?);
         let ours = environment.reservations_url().ok().flatten();
         // The setting and the command line may each leave `/mcp` out.
-        let url = ours.clone().filter(|ours| url.path() == "/" && url.join("mcp").as_ref() == Ok(ours)).unwrap_or(url);
+        let url = ours.clone().filter(|ours| at_usual_path(&url).as_ref() == Some(ours)).unwrap_or(url);
         let is_our_deployment = ours.as_ref() == Some(&url);
         let token = match &self.bearer_env {
             Some(name) => Some(variable(name, "--bearer-env", context)?.to_owned()),
@@ -117,6 +119,12 @@ impl ConnectArgs {
         );
         self.add_login(&mut endpoint, context)?;
         Ok(endpoint)
+    }
+
+    /// The headers that the flags set, whatever an entry says of them.
+    pub fn header_names(&self) -> Vec<HeaderName> {
+        let typed = self.headers.iter().filter_map(|header| parse_header(header).ok()).map(|(name, _)| name);
+        typed.chain(self.bearer_env.as_ref().map(|_| AUTHORIZATION)).collect()
     }
 
     /// A token that the user gives comes before a login.

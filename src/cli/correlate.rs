@@ -7,6 +7,7 @@ use anyhow::{Context as _, ensure};
 use tempfile::NamedTempFile;
 
 use super::capture_logs::{DEFAULT_LOGS, NamedLog, default_logs};
+use super::flags::{OUTPUT, OutputArgs};
 use super::language::LanguageArgs;
 use super::log_file::unreadable;
 use super::output::Format;
@@ -22,7 +23,7 @@ use crate::sys::process::command_line;
 
 pub const SIGNALS: Signals = Signals::Default;
 
-/// Find each MCP message in a packet capture, and write the Wireshark report.
+/// Find each MCP message in a capture, and write the report.
 ///
 /// Plain HTTP is read as it is, and TLS with --keylog. Without the keys, the messages of a log
 /// are placed among the encrypted records by order, direction, size and time. With neither, the
@@ -45,27 +46,22 @@ pub struct Args {
     #[arg(long, value_name = "HOST")]
     server: Option<String>,
 
-    /// The form of the report [default: by the extension of --out, or else text]
-    #[arg(long)]
-    format: Option<Format>,
+    #[command(flatten)]
+    output: OutputArgs<Format>,
 
     #[command(flatten)]
     language: LanguageArgs,
 
-    /// Write the report to this file
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-
     /// Write the messages found as a transcript, for `conform --log`, `diff` and `replay`
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     export_log: Option<PathBuf>,
 
     /// Write a pcapng copy of the capture with a comment on each frame of a message or a turn
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     annotate: Option<PathBuf>,
 
     /// Put the TLS keys into the annotated copy: whoever gets the file can then read the traffic
-    #[arg(long, requires = "annotate")]
+    #[arg(long, requires = "annotate", help_heading = OUTPUT)]
     embed_keys: bool,
 }
 
@@ -78,7 +74,7 @@ Examples:
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let lang = args.language.speak(context)?;
-    let format = output::choose_format(args.format, args.out.as_deref())?;
+    let format = args.output.claim(context)?;
     let wanted = args.server.as_deref().map(wanted).transpose()?;
     claim_files(&args, context)?;
     // A mistyped log should show before a long capture is read.
@@ -118,8 +114,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         Format::Markdown => markdown::render(&document()),
         Format::Html => html::render(&document()),
     };
-    output::deliver(&rendered, args.out.as_deref())?;
-    if format != Format::Text || args.out.is_some() {
+    output::deliver(&rendered, args.output.path())?;
+    if format != Format::Text || args.output.path().is_some() {
         for warning in report::warnings(&correlation, &capture, lang) {
             output::warn(warning);
         }
@@ -141,7 +137,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         );
         files::write_private(path, &transcript).with_context(|| output::unwritable(path))?;
     }
-    for path in [&args.out, &args.export_log, &args.annotate].into_iter().flatten() {
+    for path in [args.output.path(), args.export_log.as_deref(), args.annotate.as_deref()].into_iter().flatten() {
         output::note(tell!("wrote {path}", "se escribió {path}", path = path.display()));
     }
     // The process is about to end, and freeing a long capture piece by piece takes a tenth of its time.
@@ -179,7 +175,6 @@ fn command(args: &Args, lang: Lang) -> String {
 
 fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
     let mut guard = context.files();
-    guard.replaces("--out", args.out.as_deref())?;
     guard.replaces("--export-log", args.export_log.as_deref())?;
     guard.replaces("--annotate", args.annotate.as_deref())?;
     if args.capture == Path::new("-") {

@@ -8,7 +8,7 @@ use crate::sys::text::counted;
 
 pub const SIGNALS: Signals = Signals::EndCommand;
 
-/// Copy rooms and reservations between the JSON files and PostgreSQL
+/// Copy the reservations between JSON files and PostgreSQL
 ///
 /// The files are those in MCP_DATA_DIR and the database is the one in DATABASE_URL. Ids, idempotency keys and
 /// members added by hand are kept. The source stays as it is. Stop the servers that use it first, or bookings made

@@ -9,11 +9,11 @@ use crate::transcript::mask::Mask;
 #[derive(clap::Args)]
 pub struct MaskArgs {
     /// Do not compare what this JSONPath finds in an answer, as in '$..elapsed_ms'; may be repeated
-    #[arg(long = "mask", value_name = "JSONPATH", value_parser = parse_path)]
+    #[arg(long = "mask", value_name = "JSONPATH", value_parser = parse_path, help_heading = "Masks")]
     mask_paths: Vec<(String, JsonPath)>,
 
     /// Do not compare what this regular expression, or its first group, finds in any text; may be repeated
-    #[arg(long = "mask-pattern", value_name = "REGEX")]
+    #[arg(long = "mask-pattern", value_name = "REGEX", help_heading = "Masks")]
     mask_patterns: Vec<Regex>,
 }
 

@@ -15,7 +15,9 @@ mod correlate;
 mod data;
 mod diff;
 mod file_guard;
+mod flags;
 mod fuzz;
+mod help;
 mod language;
 mod listen;
 mod load;
@@ -36,12 +38,14 @@ mod servers;
 mod signals;
 mod status;
 mod target;
+#[cfg(test)]
+mod tests;
 mod transcripts;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 
 use context::Context;
@@ -53,7 +57,7 @@ use crate::sys::lang::tell;
 
 /// Check, record, replay and explain Model Context Protocol (MCP) traffic.
 #[derive(Parser)]
-#[command(name = "mcp-lab", version, max_term_width = 110, after_help = EXAMPLES)]
+#[command(name = "mcp-lab", version, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -61,15 +65,7 @@ struct Cli {
 
 const STACK_SIZE: usize = 16 << 20;
 
-const EXAMPLES: &str = "\
-Examples:
-  mcp-lab conform --server builtin               check the built-in server
-  mcp-lab conform http://localhost:8000/mcp      check a server over HTTP
-  mcp-lab conform -- python server.py            check a server over stdio
-
-Exit status: 0 fine, 1 findings, 2 could not run.";
-
-/// Each command's help is the doc comment of its `Args`.
+/// Each command's help is the doc comment of its `Args`. `help.rs` gives each its place in the list.
 #[derive(Subcommand)]
 enum Command {
     Conform(conform::Args),
@@ -106,7 +102,8 @@ pub fn run() -> ExitCode {
 
 fn run_here() -> ExitCode {
     let context = Context::default();
-    let status = match Cli::parse().command.run_to_end(&context) {
+    let cli = Cli::from_arg_matches(&help::grouped(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
+    let status = match cli.command.run_to_end(&context) {
         Ok(Status::Fine | Status::Code(0)) if context.has_lost_records() => {
             output::error(tell!(
                 "the transcript lacks part of the traffic; make room for it and run this again",

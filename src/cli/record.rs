@@ -20,7 +20,7 @@ use crate::transport::Target;
 
 pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
-/// Stand between a client and a server, and write down what passes
+/// Write down what passes between a client and a server
 ///
 /// With a command it is a stdio shim, fit for an `mcpServers` entry. With a URL it is a reverse proxy.
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct Args {
     /// The transcript to write; one that exists is added to
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
-    /// Where the proxy listens: HOST:PORT, or a port of 127.0.0.1; port 0 picks one
+    /// Serve HTTP at HOST:PORT, or at a port of 127.0.0.1; port 0 picks one
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
     /// The server's name in the transcript [default: its program or host]
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     redact: Vec<String>,
     /// Also hide the value of this environment variable, wherever it turns up; may be repeated
-    #[arg(long, value_name = "VARIABLE")]
+    #[arg(long, value_name = "NAME")]
     redact_env: Vec<String>,
     #[command(flatten)]
     target: TargetArgs,

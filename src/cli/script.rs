@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
+use super::flags::{OUTPUT, OutputArgs};
 use super::masks::MaskArgs;
 use super::transcripts::NarrowArgs;
 use super::{Context, Signals, Status, output};
@@ -24,7 +25,7 @@ const HEADING: &str = "\
 # Steps under a top-level `cleanup:` run last, after a failure too.
 ";
 
-/// Turn a transcript into a script that you can edit and run with `conform --session`
+/// Turn a transcript into a test for `conform --session`
 ///
 /// Values that the server made up become variables. With --out, the recorded answers are written beside the
 /// script as its snapshot.
@@ -35,14 +36,10 @@ Example:
 pub struct Args {
     /// The transcript
     file: PathBuf,
-    /// Write the script to this file instead of stdout
-    #[arg(long, short, value_name = "FILE")]
-    out: Option<PathBuf>,
-    /// The form of the script [default: by the extension of --out, or else yaml]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
+    #[command(flatten)]
+    output: OutputArgs<Format>,
     /// Replace a script or snapshot that exists
-    #[arg(long, requires = "out")]
+    #[arg(long, requires = "out", help_heading = OUTPUT)]
     force: bool,
     #[command(flatten)]
     masks: MaskArgs,
@@ -58,9 +55,8 @@ enum Format {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
-    context.files().replaces("the snapshot", args.out.as_deref().map(Snapshot::path_for).as_deref())?;
+    let format = args.output.claim(context)?;
+    context.files().replaces("the snapshot", args.output.path().map(Snapshot::path_for).as_deref())?;
     let mut recorded = to_script(&args.file, &args.narrow.read_one(&args.file, context)?, args.masks.masks())?;
     recorded.script.written_masks = args.masks.written();
     let text = match format {
@@ -73,7 +69,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     for (name, line) in &script.environment {
         output::note(format!("Line {line} had a redacted value, and now takes it from ${{{name}}}."));
     }
-    let Some(path) = &args.out else { return output::print(&text).map(|()| Status::Fine) };
+    let Some(path) = args.output.path() else { return output::print(&text).map(|()| Status::Fine) };
     let snapshot = Snapshot::path_for(path);
     for file in [path, &snapshot] {
         ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());

@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 
+use crate::cli::flags::TOOLS;
 use crate::mcp::{Selection, Tool, ToolFilter};
 use crate::net::url::looks_like_url;
 use crate::sys::process::quote;
 use crate::sys::text::{counted, excerpt, short_list};
 
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "Tools")]
+#[command(next_help_heading = TOOLS)]
 pub struct SelectionArgs {
     /// Also call these tools; `*` is a wildcard, and `!NAME` excludes [default: only tools marked read-only and
     /// closed-world]

@@ -19,7 +19,7 @@ use crate::sys::text::excerpt;
 
 pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
-/// Run the meeting-room reservation server, on stdio or over HTTP
+/// Run the built-in server for meeting-room reservations
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Args {

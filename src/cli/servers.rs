@@ -9,6 +9,7 @@ use itertools::Itertools;
 use regex::Regex;
 use url::Url;
 
+use super::flags::{OutputArgs, SERVER};
 use super::target::{self, Configuration};
 use super::{Context, Status, output};
 use crate::config::{Entry, Launch, Scope, Standing};
@@ -25,7 +26,9 @@ const FLAGS_BEFORE_SUBJECT: [&str; 7] = ["-y", "--yes", "-q", "-m", "-u", "-jar"
 /// Some services put the user's key in the path, so no other part of one is shown.
 const PLAIN_SEGMENTS: [&str; 6] = ["", "mcp", "sse", "api", "v1", "v2"];
 
-/// List the servers that your hosts are configured with; it starts none and shows no secret
+/// List the servers that your hosts are configured with
+///
+/// It starts none, and shows no secret.
 ///
 /// It reads the files of Claude Desktop, Claude Code, VS Code, Cursor, Zed, Gemini CLI and Codex:
 /// those of the project, and then your own. Other commands take these names in --server.
@@ -37,17 +40,12 @@ Examples:
 
 Exit status: 0 listed, even if a server lacks something, 2 could not run.")]
 pub struct Args {
-    /// List only the servers in this file
-    #[arg(long, value_name = "FILE")]
+    /// Any host's configuration file; only its servers are listed
+    #[arg(long, value_name = "FILE", help_heading = SERVER)]
     config: Option<PathBuf>,
 
-    /// The form of the list [default: by the extension of --out, or else text]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
-
-    /// Write the list to a file
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs<Format>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -58,8 +56,7 @@ enum Format {
 }
 
 pub fn run(args: &Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
+    let format = args.output.claim(context)?;
     let configuration = Configuration::read(args.config.as_deref(), context)?;
     context.learn_variables();
     let mut listing = Listing::default();
@@ -81,7 +78,7 @@ pub fn run(args: &Args, context: &Context) -> anyhow::Result<Status> {
         Format::Text => servers::text(&listing),
         Format::Json => output::json(&servers::json(&listing)),
     };
-    output::deliver(&rendered, args.out.as_deref()).map(|()| Status::Fine)
+    output::deliver(&rendered, args.output.path()).map(|()| Status::Fine)
 }
 
 fn row(
@@ -90,7 +87,7 @@ fn row(
     configuration: &Configuration<'_>,
     context: &Context,
 ) -> anyhow::Result<Row> {
-    let resolved = target::resolve(entry, &HashMap::new(), context)?;
+    let resolved = target::resolve(entry, &HashMap::new(), &[], context)?;
     let shown = |path: &Path| configuration.shown(path).display().to_string();
     let (state, reason) = match (standing, &resolved.launch) {
         (Standing::Disabled(reason), _) => (State::Disabled, Some(reason.to_owned())),

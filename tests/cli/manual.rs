@@ -7,9 +7,8 @@ use regex::Regex;
 use crate::support::{Lab, project, run};
 
 fn commands(help: &str) -> Vec<String> {
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    names.filter(|name| *name != "help").map(str::to_owned).collect()
+    let listed = help.lines().take_while(|line| *line != "Examples:").filter(|line| line.starts_with("  "));
+    listed.filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
 }
 
 fn pages() -> Vec<(String, String)> {
@@ -29,9 +28,16 @@ fn every_help_has_an_example() {
 }
 
 #[test]
-fn completions_know_the_flags() {
+fn every_way_to_ask_for_help_shows_the_commands_by_task() {
+    let lab = Lab::new();
+    let help = lab.run(&["--help"]).exits(0).prints("Test your server:\n  conform ").stdout;
+    assert_eq!([lab.run(&["-h"]).stdout, lab.run(&["help"]).stdout, lab.run(&[]).exits(2).stderr], [&*help; 3]);
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        Lab::new().run(&["completions", shell]).exits(0).prints("write-baseline");
+        Lab::new().run(&["completions", shell]).exits(0).prints("capture-demo").prints("write-baseline");
     }
 }
 
@@ -72,8 +78,7 @@ fn every_flag_in_a_documented_command_exists() {
     let (typed, flag) = (Regex::new(r"mcp-lab ([a-z-]+) ([^`|#\n]*)").unwrap(), Regex::new(r"--[a-z][a-z-]*").unwrap());
     for (path, page) in pages() {
         for found in typed.captures_iter(&page) {
-            let Some((help, _)) = helps.iter().find(|(help, name)| *name == found[1] && !help.contains("Commands:"))
-            else {
+            let Some((help, _)) = helps.iter().find(|(_, name)| *name == found[1]) else {
                 continue;
             };
             let ours = format!(" {}", &found[2]);

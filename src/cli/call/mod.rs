@@ -22,11 +22,12 @@ pub use arguments::{fill_in, parse_arguments, parse_for_schema};
 pub use callable::Callable;
 
 use super::connect::with_way_out;
+use super::flags::{OutputArgs, RevisionArgs, SERVER, StartArgs, TranscriptArgs};
 use super::output::Format;
 use super::target::TargetArgs;
-use super::{Context, Signals, Status, output};
+use super::{Context, Signals, Status, output, parse_seconds};
 use crate::client::{self, Client, Options};
-use crate::mcp::{List, Revision};
+use crate::mcp::List;
 use crate::sys::text::excerpt;
 use input::Input;
 use outlet::Outlet;
@@ -72,15 +73,15 @@ pub struct Args {
     method: Option<String>,
 
     /// List the resources and their templates
-    #[arg(long, alias = "list-resources", group = "action")]
+    #[arg(long, group = "action")]
     resources: bool,
 
     /// List only the templates of resources
-    #[arg(long, alias = "list-templates", group = "action")]
+    #[arg(long, group = "action")]
     templates: bool,
 
     /// List the prompts
-    #[arg(long, alias = "list-prompts", group = "action")]
+    #[arg(long, group = "action")]
     prompts: bool,
 
     /// Show the arguments of the tool or the prompt, with an example, and do not call it
@@ -88,7 +89,7 @@ pub struct Args {
     usage: bool,
 
     /// Take the arguments from a JSON object in this file, or on stdin for `-`; key=text wins over it
-    #[arg(long, value_name = "FILE", alias = "args")]
+    #[arg(long, value_name = "FILE")]
     arguments: Option<String>,
 
     /// Take one argument's text from a file, or from stdin for `-`; may be repeated
@@ -104,28 +105,24 @@ pub struct Args {
     answers: Vec<String>,
 
     /// Accept the server's forms with their default values
-    #[arg(long)]
+    #[arg(long, short)]
     yes: bool,
 
-    /// Speak this revision [default: the newest that the server has]
-    #[arg(long, value_name = "DATE")]
-    revision: Option<Revision>,
+    #[command(flatten)]
+    revision: RevisionArgs,
 
     /// How long to wait for each answer [default: 60, or the longer time in the server's configuration]
-    #[arg(long, value_name = "SECONDS", value_parser = super::parse_seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
     timeout: Option<Duration>,
 
-    /// The form of the result [default: by the extension of --out, or else text]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
+    #[command(flatten)]
+    start: StartArgs,
 
-    /// Write the result to a file
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs<Format>,
 
-    /// Append every exchange to this transcript
-    #[arg(long, value_name = "FILE", alias = "log")]
-    transcript: Option<PathBuf>,
+    #[command(flatten)]
+    transcript: TranscriptArgs,
 
     #[command(flatten)]
     target: TargetArgs,
@@ -142,25 +139,24 @@ enum Action<'a> {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
-    context.files().adds_to("--transcript", args.transcript.as_deref())?;
+    let format = args.output.claim(context)?;
+    args.transcript.claim(context)?;
     let (url, words) = args.target.split_url(&args.words);
     let (action, words) = args.action(words)?;
     let save = args.save.as_deref().map(|path| Place::new(path, context)).transpose()?;
-    let outlet = Outlet { format, out: args.out.as_deref(), save, context };
+    let outlet = Outlet { format, out: args.output.path(), save, context };
     let server = args.target.resolve(url, context)?.into_named(context)?;
     // Secrets are learnt before anything is sent, and a mistyped answer shows now, not in the middle of a call.
     let input = Input::read(words, args.arguments.as_deref(), &args.files, context).await?;
     context.redactor().learn_from_arguments(&parse_arguments(&args.answers, None)?);
-    let recorder = context.recorder(args.transcript.as_deref())?;
+    let recorder = context.recorder(args.transcript.path())?;
     let answers = (args.yes || !args.answers.is_empty()).then(|| args.answers.clone());
     let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
     let options = Options {
-        revision: args.revision,
+        revision: args.revision.asked(),
         listen: terminal.takes_forms(),
         delegate: terminal.clone(),
-        ..server.timeouts.options(args.timeout, DEFAULT_TIMEOUT)
+        ..args.start.waits(server.timeouts, args.timeout, DEFAULT_TIMEOUT)
     };
     let client = Client::connect(&server.target, &recorder, &server.name, options).await;
     let client = client.map_err(with_way_out).with_context(|| server.target.to_string())?;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use crate::cli::capture_logs::DEMO_LOG;
 use crate::cli::connect::ConnectArgs;
+use crate::cli::flags::SERVER;
 use crate::cli::language::LanguageArgs;
 use crate::cli::parse_seconds;
 
-/// Send a short, read-only MCP conversation to capture in Wireshark.
+/// Send a short, read-only conversation to capture in Wireshark
 ///
 /// It sends initialize, notifications/initialized, tools/list, and calls list_rooms and
 /// check_availability. On another server it calls up to two tools that are marked read-only and
@@ -19,12 +20,12 @@ pub struct Args {
     /// The server [default: MCP_RESERVATIONS_URL, or else the built-in one, over HTTPS on loopback]
     pub url: Option<String>,
 
-    /// An HTTP server that `mcp-lab servers` lists, or `builtin` for ours whatever MCP_RESERVATIONS_URL says
-    #[arg(long, value_name = "NAME", conflicts_with = "url")]
+    /// A server that `mcp-lab servers` lists; it must have a URL, and `builtin` is ours whatever MCP_RESERVATIONS_URL says
+    #[arg(long, value_name = "NAME", conflicts_with = "url", help_heading = SERVER)]
     pub server: Option<String>,
 
-    /// Any host's configuration file, for --server [default: those of the project, and then your own]
-    #[arg(long, value_name = "FILE", requires = "server")]
+    /// Any host's configuration file; it is searched for --server [default: those of the project, and then your own]
+    #[arg(long, value_name = "FILE", requires = "server", help_heading = SERVER)]
     pub config: Option<PathBuf>,
 
     /// Capture the conversation into this file with dumpcap or tcpdump, and print its report
@@ -46,8 +47,8 @@ pub struct Args {
     #[command(flatten)]
     pub language: LanguageArgs,
 
-    /// How long to wait for each reply; a sleeping host gets at least 90 s for its first
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    /// How long to wait for each answer; a sleeping host gets at least 90 s for its first
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds, help_heading = SERVER)]
     pub timeout: Duration,
 
     #[command(flatten)]

@@ -4,7 +4,7 @@ use anyhow::{Context as _, bail};
 
 use super::completion::COMMANDS;
 use super::resume;
-use super::state::{Chat, LOG};
+use super::state::Chat;
 use super::words::suggest;
 use crate::chat::{Host, State, Supplied};
 use crate::report::kit::style::{BOLD, DIM};
@@ -100,8 +100,9 @@ impl Chat {
         let text: String = shown.iter().map(|exchange| printer.exchange(exchange)).collect();
         let (shown, all) = (shown.len(), exchanges.len());
         let footer = tell!(
-            "The last {shown} of {all}. Everything is in {LOG}.",
-            "Los últimos {shown} de {all}. Todo está en {LOG}."
+            "The last {shown} of {all}. Everything is in {log}.",
+            "Los últimos {shown} de {all}. Todo está en {log}.",
+            log = self.transcript.display()
         );
         Ok(format!("{text}{DIM}{footer}{DIM:#}\n"))
     }

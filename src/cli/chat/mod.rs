@@ -29,7 +29,7 @@ use keyboard::{Input, Keyboard, Purpose};
 use recent::Recent;
 use screen::Screen;
 pub use setup::Args;
-use state::{Chat, LOG};
+use state::Chat;
 
 pub const SIGNALS: Signals = Signals::CommandTakesCtrlC;
 
@@ -44,7 +44,7 @@ struct Tally {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let lang = args.language.speak(context)?;
-    context.files().adds_to(lang.pick("the log", "el registro"), Some(Path::new(LOG)))?;
+    context.files().adds_to(lang.pick("the log", "el registro"), Some(&args.transcript))?;
     context.files().adds_to(lang.pick("the history", "el historial"), Some(Path::new(HISTORY)))?;
     context
         .files()
@@ -54,7 +54,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let zone = super::serve::time_zone(environment)?;
     let (specs, place) = setup::servers(&args, context)?;
     let host = setup::host(&args, Surroundings { zone: zone.clone(), place: place.clone() }, resumed, context)?;
-    let recorder = context.recorder(Some(Path::new(LOG)))?;
+    let recorder = context.recorder(Some(&args.transcript))?;
     let recent = Recent::of(&recorder);
 
     let (completions, redactor) = (Completions::default(), context.redactor().clone());
@@ -62,7 +62,16 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let screen = Screen::new(keyboard, terminal, args.yes);
 
     let (manager, mut notices, forms) = Manager::start(specs, &recorder);
-    let chat = Chat { screen, manager, completions, recorder, recent, zone, has_begun: false.into() };
+    let chat = Chat {
+        screen,
+        manager,
+        completions,
+        recorder,
+        transcript: args.transcript,
+        recent,
+        zone,
+        has_begun: false.into(),
+    };
     chat.greet(host.as_ref(), &place);
     let status = tokio::select! {
         biased;

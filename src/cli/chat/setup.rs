@@ -7,15 +7,17 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use itertools::Itertools;
 
+use super::state::LOG;
 use crate::chat::api::{Api, Credential, DEFAULT_BASE_URL, DEFAULT_MODEL};
 use crate::chat::{Host, Place, Role, Saved, ServerSpec, Surroundings, Workspace};
 use crate::cli::connect::ConnectArgs;
+use crate::cli::flags::{OUTPUT, RevisionArgs, SERVER, StartArgs};
 use crate::cli::language::LanguageArgs;
 use crate::cli::target::{Configuration, Named, Starter, TargetArgs};
-use crate::cli::{Context, output};
+use crate::cli::{Context, output, parse_seconds};
 use crate::client::Options;
 use crate::config::Timeouts;
-use crate::mcp::{Revision, ToolFilter};
+use crate::mcp::ToolFilter;
 use crate::net;
 use crate::net::tls::TlsOptions;
 use crate::sys::lang::tell;
@@ -28,8 +30,8 @@ const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Chat with Claude, which works through MCP servers
 ///
 /// Without --config or --server, the servers are the room reservations, and the official Filesystem and Git
-/// servers in sandbox/chatbot_workspace. A URL or a command adds a server to those. The key is read from ANTHROPIC_API_KEY, in the
-/// environment or in .env. Every MCP exchange is added to logs/mcp_interactions.log.
+/// servers in sandbox/chatbot_workspace. A URL or a command adds a server to those. The key is read from
+/// ANTHROPIC_API_KEY, in the environment or in .env.
 #[derive(clap::Args)]
 #[command(override_usage = "mcp-lab chat [OPTIONS] [URL]... [-- COMMAND...]", after_help = EXAMPLES)]
 pub struct Args {
@@ -41,25 +43,24 @@ pub struct Args {
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 
-    /// Set a variable for the server of COMMAND; a bare NAME passes on one of our credentials
-    #[arg(long = "env", value_name = "NAME[=VALUE]", requires = "command")]
+    /// Set a variable for a stdio server; a bare NAME passes on one of our credentials
+    #[arg(long = "env", value_name = "NAME[=VALUE]", requires = "command", help_heading = SERVER)]
     env: Vec<String>,
 
-    /// Use only this server, of those that `mcp-lab servers` lists; may be repeated
-    #[arg(long = "server", value_name = "NAME")]
+    /// A server that `mcp-lab servers` lists; may be repeated, and only these are used
+    #[arg(long = "server", value_name = "NAME", help_heading = SERVER)]
     servers: Vec<String>,
 
-    /// Use the servers in this configuration file, of any host
-    #[arg(long, value_name = "FILE")]
+    /// Any host's configuration file; with no --server, all its servers are used
+    #[arg(long, value_name = "FILE", help_heading = SERVER)]
     config: Option<PathBuf>,
 
     /// Continue the last conversation that was held in this folder
     #[arg(long)]
     pub resume: bool,
 
-    /// Speak this revision; 2025-11-25 is the newest with the `initialize` handshake [default: each server's newest]
-    #[arg(long, value_name = "DATE")]
-    revision: Option<Revision>,
+    #[command(flatten)]
+    revision: RevisionArgs,
 
     /// The model [default: ANTHROPIC_MODEL, or claude-haiku-5-5]
     #[arg(long, value_name = "ID")]
@@ -69,14 +70,21 @@ pub struct Args {
     #[arg(long, short)]
     pub yes: bool,
 
-    /// How long a tool may take [default: 90, or the longer time in its server's configuration]
-    #[arg(long, value_name = "SECONDS", value_parser = crate::cli::parse_seconds)]
+    /// How long to wait for each answer [default: 90, or the longer time in the server's configuration]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
     timeout: Option<Duration>,
+
+    #[command(flatten)]
+    start: StartArgs,
+
+    /// Append every exchange to this transcript
+    #[arg(long, value_name = "FILE", default_value = LOG, help_heading = OUTPUT)]
+    pub transcript: PathBuf,
 
     #[command(flatten)]
     pub language: LanguageArgs,
 
-    #[command(flatten, next_help_heading = "Servers at a URL")]
+    #[command(flatten)]
     connect: ConnectArgs,
 }
 
@@ -229,14 +237,15 @@ fn refuse_shared_credentials(specs: &[ServerSpec], args: &Args) -> anyhow::Resul
 
 impl Args {
     fn spec(&self, name: &str, target: Result<Target, String>, role: Role) -> ServerSpec {
-        let Options { timeout, start_timeout, .. } = Timeouts::default().options(self.timeout, DEFAULT_TIMEOUT);
-        let (tools, revision) = (ToolFilter::default(), self.revision);
+        let Options { timeout, start_timeout, .. } =
+            self.start.waits(Timeouts::default(), self.timeout, DEFAULT_TIMEOUT);
+        let (tools, revision) = (ToolFilter::default(), self.revision.asked());
         ServerSpec { name: name.into(), log_name: name.into(), target, role, tools, revision, timeout, start_timeout }
     }
 
     fn spec_of(&self, name: &str, server: Named) -> ServerSpec {
         let Named { name: log_name, target, tools, timeouts, .. } = server;
-        let Options { timeout, start_timeout, .. } = timeouts.options(self.timeout, DEFAULT_TIMEOUT);
+        let Options { timeout, start_timeout, .. } = self.start.waits(timeouts, self.timeout, DEFAULT_TIMEOUT);
         ServerSpec { log_name, tools, timeout, start_timeout, ..self.spec(name, Ok(target), Role::Other) }
     }
 }

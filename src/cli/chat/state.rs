@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::convert::Infallible;
+use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use tokio::sync::mpsc::Receiver;
@@ -21,6 +22,7 @@ pub struct Chat {
     pub manager: Manager,
     pub completions: Completions,
     pub recorder: Recorder,
+    pub transcript: PathBuf,
     pub recent: Recent,
     pub zone: TimeZone,
     /// Whether the model has been given its tools.

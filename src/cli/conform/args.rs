@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::scenarios::ScenarioArgs;
 use crate::cli::clues::ExampleArgs;
+use crate::cli::flags::{OUTPUT, OutputArgs, SERVER, TOOLS, TranscriptArgs};
 use crate::cli::parse_seconds;
 use crate::cli::selection::SelectionArgs;
 use crate::cli::target::{Named, TargetArgs};
@@ -38,8 +39,8 @@ pub struct Args {
     /// The server's URL
     pub url: Option<String>,
 
-    /// The revision to check, or `all` [default: the newest of each era that the server speaks]
-    #[arg(long, value_name = "DATE|all", value_parser = parse_revisions)]
+    /// Speak this revision; `all` checks each in turn [default: the newest of each era that the server speaks]
+    #[arg(long, value_name = "DATE", value_parser = parse_revisions, help_heading = SERVER)]
     pub revision: Option<Revisions>,
 
     /// Check only these rules: an id, an area such as `http`, a pattern with `*`, or `hosts`; may be repeated
@@ -52,15 +53,15 @@ pub struct Args {
     pub hosts: Vec<String>,
 
     /// Call no tool, not even a read-only one
-    #[arg(long, conflicts_with_all = ["sessions", "patterns"])]
+    #[arg(long, conflicts_with_all = ["sessions", "patterns"], help_heading = TOOLS)]
     pub no_calls: bool,
 
-    /// How long one request may take
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    /// How long to wait for each answer
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds, help_heading = SERVER)]
     pub timeout: Duration,
 
     /// How long the server may take to start or wake [default: 60 for a process, 90 for a host]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
     pub start_timeout: Option<Duration>,
 
     /// Judge this transcript, the client's side too, in place of a live server; --server picks one server in it
@@ -75,36 +76,30 @@ pub struct Args {
     #[arg(long, value_name = "RULE", conflicts_with_all = ["url", "command", "log"])]
     pub explain: Option<String>,
 
-    /// The form of the report [default: by the extension of --out, or else text]
-    #[arg(long, value_enum, help_heading = "Report")]
-    pub format: Option<Format>,
-
-    /// Write the report to a file
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputArgs<Format>,
 
     /// Also append the report to this file as Markdown, as for a CI job's summary
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub summary: Option<PathBuf>,
 
     /// Show the SDK's findings in full, and list every check with the reason for each skip
-    #[arg(long, short, help_heading = "Report")]
+    #[arg(long, short, help_heading = OUTPUT)]
     pub verbose: bool,
 
     /// With `warn`, a warning fails the run too, unless the baseline excuses it
-    #[arg(long, value_enum, value_name = "STATUS", default_value = "fail", help_heading = "Report")]
+    #[arg(long, value_enum, value_name = "STATUS", default_value = "fail", help_heading = OUTPUT)]
     pub fail_on: FailOn,
 
-    /// Append every exchange to this transcript
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
-    pub transcript: Option<PathBuf>,
+    #[command(flatten)]
+    pub transcript: TranscriptArgs,
 
     /// Excuse the failures in this file, and fail on any of them that now passes
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub baseline: Option<PathBuf>,
 
     /// Write what fails this run to a baseline, keeping the reasons and comments already in it
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub write_baseline: Option<PathBuf>,
 
     #[command(flatten)]

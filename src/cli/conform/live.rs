@@ -118,7 +118,7 @@ impl Checker<'_> {
 
     async fn check(&mut self, server: &Named, is_scratch: bool) -> anyhow::Result<()> {
         let args = self.args;
-        let recorder = self.context.recorder(args.transcript.as_deref())?;
+        let recorder = self.context.recorder(args.transcript.path())?;
         recorder.keep_in_memory();
         let spinner = output::spinner();
         let is_probed = args.runs_probes();
@@ -186,7 +186,7 @@ impl Checker<'_> {
 
     /// With no file of the server's own to point at, a finding points at its line of the transcript.
     fn numbered(&mut self, mut records: Vec<Record>) -> Vec<Record> {
-        if let Some(path) = self.args.transcript.as_deref().filter(|path| path.is_file())
+        if let Some(path) = self.args.transcript.path().filter(|path| path.is_file())
             && self.report.source.get_or_insert_with(|| Place::new(path, None)).file == path
         {
             source::number_lines(&mut records, path);

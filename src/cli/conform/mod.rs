@@ -34,7 +34,7 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
     for pattern in args.only.iter().filter(|pattern| *pattern != rules::HOSTS) {
         ensure!(rules::all().any(|rule| rule.matches(pattern)), "--only: {}", reference::no_such_rule(pattern));
     }
-    let format = output::choose_format(args.format, args.out.as_deref())?;
+    let format = args.output.claim(context)?;
     claim_files(&args, context)?;
     if args.list || args.explain.is_some() {
         return reference::show(&args, format);
@@ -70,12 +70,12 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
     for step in report.steps.iter().filter(|step| step.status == rules::Status::Pass && !step.message.is_empty()) {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
-    output::deliver(&conformance::render(&report, format, args.verbose, &ci::repository()), args.out.as_deref())?;
+    output::deliver(&conformance::render(&report, format, args.verbose, &ci::repository()), args.output.path())?;
     if let Some(path) = &args.summary {
         ci::add_to_summary(path, &conformance::render(&report, Format::Markdown, args.verbose, &ci::repository()))?;
     }
     ci::annotate(&conformance::diagnostics::of(&report));
-    if args.out.is_some() || (format != Format::Text && report.incomplete.is_some()) {
+    if args.output.path().is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
     }
     Ok(interruption.status().unwrap_or(match report.verdict() {
@@ -86,10 +86,9 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
 }
 
 fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
+    args.transcript.claim(context)?;
     let mut guard = context.files();
-    guard.replaces("--out", args.out.as_deref())?;
     guard.adds_to("--summary", args.summary.as_deref())?;
-    guard.adds_to("--transcript", args.transcript.as_deref())?;
     guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
     // A shell's `*` takes in the snapshots too, and each is claimed with its script.
     let sessions = args.sessions.sessions.iter().filter(|path| !Snapshot::is_one(path));

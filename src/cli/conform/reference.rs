@@ -14,7 +14,7 @@ const FORMATS: &str = "rules are listed as text, json or markdown";
 
 pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
     if let Some(shown) = of_hosts(args, format)? {
-        output::deliver(&shown, args.out.as_deref())?;
+        output::deliver(&shown, args.output.path())?;
         return Ok(Status::Fine);
     }
     let scope = Scope { only: args.only.clone(), ..Scope::default() };
@@ -30,7 +30,7 @@ pub fn show(args: &Args, format: Format) -> anyhow::Result<Status> {
         Format::Markdown => reference::list_markdown(&listed),
         Format::Junit | Format::Sarif | Format::Html => bail!(FORMATS),
     };
-    output::deliver(&shown, args.out.as_deref())?;
+    output::deliver(&shown, args.output.path())?;
     Ok(Status::Fine)
 }
 

@@ -6,16 +6,18 @@ use anyhow::{bail, ensure};
 
 use super::source::{LiveArgs, Source};
 use crate::cli::Context;
+use crate::cli::flags::{OUTPUT, OutputArgs};
 use crate::cli::masks::MaskArgs;
 use crate::cli::target::{Server, TargetArgs};
 use crate::net::url::looks_like_url;
 use crate::report::diff::Format;
 use crate::transcript::select::{Run, Selection};
 
-/// Compare two versions of a server: what they offer, and their answers to the same calls
+/// Find the breaking changes between two versions of a server
 ///
-/// Each side is a transcript or a running server. A breaking change, a changed answer or a call that is no longer
-/// answered exits with 1; additive changes alone do not. With nothing to compare, it exits with 2.
+/// It compares what they offer, and their answers to the same calls. Each side is a transcript or a running server.
+/// A breaking change, a changed answer or a call that is no longer answered exits with 1; additive changes alone do
+/// not. With nothing to compare, it exits with 2.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -36,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     pub masks: MaskArgs,
 
-    /// Only this run of those in a transcript: its number from 1, `last` or `all`
+    /// Only this run of those in the transcript: its number from 1, `last` or `all`
     #[arg(long, value_name = "RUN")]
     run: Option<Run>,
     /// For OLD, in place of --server
@@ -49,14 +51,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     old_bearer_env: Option<String>,
 
-    /// The form of the report [default: by the extension of --out, or else text]
-    #[arg(long, value_enum)]
-    pub format: Option<Format>,
-    /// Write to this file instead of stdout
-    #[arg(long, value_name = "FILE")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputArgs<Format>,
     /// Also append the report to this file as Markdown, as for a CI job's summary
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub summary: Option<PathBuf>,
 
     #[command(flatten)]

@@ -18,10 +18,9 @@ use crate::transcript::mask::Mask;
 pub const SIGNALS: Signals = Signals::Default;
 
 pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
+    let format = args.output.claim(context)?;
+    args.live.transcript.claim(context)?;
     context.files().adds_to("--summary", args.summary.as_deref())?;
-    context.files().adds_to("--transcript", args.live.transcript.as_deref())?;
     let (old, new) = args.sources(context)?;
     let signals = if old.is_live() || new.is_live() { Signals::EndCommand } else { Signals::Default };
     signals::guard(signals, Box::pin(compare(&args, &old, &new, format, context))).await
@@ -53,7 +52,7 @@ async fn compare(args: &Args, old: &Source, new: &Source, format: Format, contex
          resource; record the same calls against each server, or write a contract with `mcp-lab diff FILE --update`"
     );
     let report = Report { diff: &diff, old: old.origin(context), new: new.origin(context) };
-    output::deliver(&diff::render(&report, format, &ci::repository()), args.out.as_deref())?;
+    output::deliver(&diff::render(&report, format, &ci::repository()), args.output.path())?;
     if let Some(path) = &args.summary {
         ci::add_to_summary(path, &diff::render(&report, Format::Markdown, &ci::repository()))?;
     }

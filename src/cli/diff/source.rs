@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use tempfile::TempDir;
 
+use crate::cli::flags::{SERVER, StartArgs, TOOLS, TranscriptArgs};
 use crate::cli::seconds::parse_seconds;
 use crate::cli::target::{Named, Server};
 use crate::cli::transcripts::{Redaction, TranscriptFile};
@@ -26,15 +27,16 @@ pub struct LiveArgs {
     /// Write what the running server offers and answers to OLD, which accepts its changes
     #[arg(long)]
     pub update: bool,
-    /// Also send a running server the recorded calls of tools that it does not mark as read-only
-    #[arg(long)]
+    /// Allow calls of tools that are not marked read-only; a running server is sent those that were recorded
+    #[arg(long, help_heading = TOOLS)]
     pub allow_writes: bool,
-    /// How long a running server may take to answer [default: 10, or three times the slowest recorded call]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    /// How long to wait for each answer [default: 10, or three times the slowest recorded call]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
     pub timeout: Option<Duration>,
-    /// Add the traffic with a running server to this file
-    #[arg(long, value_name = "FILE")]
-    pub transcript: Option<PathBuf>,
+    #[command(flatten)]
+    pub start: StartArgs,
+    #[command(flatten)]
+    pub transcript: TranscriptArgs,
 }
 
 pub enum Source {
@@ -101,14 +103,14 @@ impl Source {
             }
             Self::Live { server, scratch } => (server, scratch.is_some()),
         };
-        let recorder = context.recorder(args.transcript.as_deref())?;
+        let recorder = context.recorder(args.transcript.path())?;
         recorder.keep_in_memory();
         let slowest = other.map(live::slowest_call).unwrap_or_default();
         let setup = Setup {
             target: &server.target,
             server: &server.name,
             recorder: &recorder,
-            options: server.timeouts.options(args.timeout, LEAST_TIMEOUT.max(3 * slowest)),
+            options: args.start.waits(server.timeouts, args.timeout, LEAST_TIMEOUT.max(3 * slowest)),
             tools: &server.tools,
             masks,
             allows_writes: args.allow_writes || is_scratch,

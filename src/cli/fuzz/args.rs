@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cli::clues::ExampleArgs;
+use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, TranscriptArgs};
 use crate::cli::parse_seconds;
 use crate::cli::selection::SelectionArgs;
 use crate::cli::target::TargetArgs;
 use crate::fuzz::Amount;
-use crate::mcp::Revision;
 use crate::report::fuzz::Format;
 
 /// The default of `--timeout`.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Call a server's tools with varied input, and show what breaks them
+/// Call a server's tools with varied input, to see what breaks
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -40,17 +40,15 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, conflicts_with = "calls")]
     pub time: Option<Duration>,
 
-    /// The revision to speak [default: the newest that the server does]
-    #[arg(long, value_name = "DATE")]
-    pub revision: Option<Revision>,
+    #[command(flatten)]
+    pub revision: RevisionArgs,
 
-    /// How long one call may take; one that takes twice as long is a hang
-    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = parse_seconds)]
+    /// How long to wait for each answer; a call that takes twice as long is a hang
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = parse_seconds, help_heading = SERVER)]
     pub timeout: Duration,
 
-    /// How long the server may take to start or wake [default: 90, or the longer time in its configuration]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub start_timeout: Option<Duration>,
+    #[command(flatten)]
+    pub start: StartArgs,
 
     #[command(flatten)]
     pub selection: SelectionArgs,
@@ -59,20 +57,14 @@ pub struct Args {
     pub examples: ExampleArgs,
 
     /// Write each failure to this folder, as a script for `conform --session`
-    #[arg(long, value_name = "DIR", help_heading = "Report")]
+    #[arg(long, value_name = "DIR", help_heading = OUTPUT)]
     pub save: Option<PathBuf>,
 
-    /// The form of the report [default: by the extension of --out, or else text]
-    #[arg(long, value_enum, help_heading = "Report")]
-    pub format: Option<Format>,
+    #[command(flatten)]
+    pub output: OutputArgs<Format>,
 
-    /// Write the report to a file
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
-    pub out: Option<PathBuf>,
-
-    /// Append every exchange to this transcript
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
-    pub transcript: Option<PathBuf>,
+    #[command(flatten)]
+    pub transcript: TranscriptArgs,
 
     #[command(flatten)]
     pub target: TargetArgs,
@@ -85,7 +77,7 @@ impl Args {
 
     /// The flags that `conform` shares, as they could be typed again.
     pub fn connection_words(&self) -> Vec<String> {
-        let revision = self.revision.map(|revision| format!("--revision {revision}"));
+        let revision = self.revision.asked().map(|revision| format!("--revision {revision}"));
         let timeout = (self.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", self.timeout.as_secs_f64()));
         revision.into_iter().chain(timeout).collect()
     }

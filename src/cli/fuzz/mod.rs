@@ -3,8 +3,6 @@
 mod args;
 mod save;
 
-use std::time::Duration;
-
 use anyhow::{Context as _, bail};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -26,7 +24,6 @@ pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
 /// Short enough to type.
 const RANDOM_SEEDS: u64 = 100_000;
-const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(90);
 
 struct Run<'a> {
     args: &'a Args,
@@ -39,9 +36,8 @@ struct Run<'a> {
 }
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
-    context.files().adds_to("--transcript", args.transcript.as_deref())?;
+    let format = args.output.claim(context)?;
+    args.transcript.claim(context)?;
     let (server, scratch) = args.target.resolve(args.url.as_deref(), context)?.into_scratch(context)?;
     if let Some(folder) = &args.save {
         std::fs::create_dir_all(folder)
@@ -54,8 +50,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         return Ok(interruption.status().unwrap_or(Status::CouldNotRun));
     };
 
-    output::deliver(&fuzz::render(&report, format), args.out.as_deref())?;
-    if args.out.is_some() || (format != Format::Text && report.verdict() == Verdict::Incomplete) {
+    output::deliver(&fuzz::render(&report, format), args.output.path())?;
+    if args.output.path().is_some() || (format != Format::Text && report.verdict() == Verdict::Incomplete) {
         output::note(report.conclusion());
     }
     Ok(interruption.status().unwrap_or(match report.verdict() {
@@ -69,15 +65,15 @@ impl Run<'_> {
     async fn fuzz(&self, interruption: &Interruption) -> anyhow::Result<Report> {
         let Self { args, context, server, .. } = self;
         let clues = args.examples.clues(&server.target, context)?;
-        let recorder = context.recorder(args.transcript.as_deref())?;
+        let recorder = context.recorder(args.transcript.path())?;
         let spinner = output::spinner();
         let shown = spinner.clone();
         let options = Options {
             seed: self.seed,
             amount: args.amount(),
-            revision: args.revision,
+            revision: args.revision.asked(),
             timeout: args.timeout,
-            start_timeout: args.start_timeout.unwrap_or(DEFAULT_START_TIMEOUT.max(server.timeouts.start)),
+            start_timeout: args.start.waits(server.timeouts, None, args.timeout).start_timeout,
             interrupted: interruption.token.clone(),
             on_progress: Box::new(move |doing| shown.set_message(doing)),
         };

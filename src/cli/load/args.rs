@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, TOOLS};
 use crate::cli::output::Format;
-use crate::cli::parse_seconds;
+use crate::cli::seconds::{parse_milliseconds, parse_seconds};
 use crate::cli::target::TargetArgs;
-use crate::mcp::Revision;
 
 const MOST_CLIENTS: usize = 10_000;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Send one call or a script from many clients, and measure the server
+/// Measure a server under calls from many clients
 #[derive(clap::Args)]
 #[command(
     override_usage = "mcp-lab load [OPTIONS] [URL] (TOOL [key=text | key:=json]... | --session FILE) [-- COMMAND...]",
@@ -49,33 +49,30 @@ pub struct Args {
     #[arg(long, short, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     pub duration: Duration,
 
-    /// How long one call may take [default: 10, or the longer time in the server's configuration]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    /// How long to wait for each answer [default: 10, or the longer time in the server's configuration]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
     pub timeout: Option<Duration>,
 
+    #[command(flatten)]
+    pub start: StartArgs,
+
     /// Allow calls of tools that are not marked read-only
-    #[arg(long)]
+    #[arg(long, help_heading = TOOLS)]
     pub allow_writes: bool,
 
-    /// Speak this revision [default: the newest that the server has]
-    #[arg(long, value_name = "DATE")]
-    pub revision: Option<Revision>,
+    #[command(flatten)]
+    pub revision: RevisionArgs,
 
     /// Exit with 1 if the 99th percentile of latency is above this
-    #[arg(long, value_name = "MILLISECONDS", value_parser = parse_milliseconds, help_heading = "Report")]
+    #[arg(long, value_name = "MILLISECONDS", value_parser = parse_milliseconds, help_heading = OUTPUT)]
     pub max_p99: Option<Duration>,
 
     /// Exit with 1 if more than this share of the calls fail
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, help_heading = "Report")]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, help_heading = OUTPUT)]
     pub max_errors: Option<f64>,
 
-    /// The form of the report [default: by the extension of --out, or else text]
-    #[arg(long, value_enum, help_heading = "Report")]
-    pub format: Option<Format>,
-
-    /// Write the report to a file
-    #[arg(long, value_name = "FILE", help_heading = "Report")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputArgs<Format>,
 
     #[command(flatten)]
     pub target: TargetArgs,
@@ -94,13 +91,6 @@ fn parse_rate(typed: &str) -> Result<f64, &'static str> {
     match typed.trim_end_matches("/s").parse() {
         Ok(rate @ 0.001..=1e6) => Ok(rate),
         _ => Err("expected calls a second from 0.001 to 1000000, such as 200 or 0.5"),
-    }
-}
-
-fn parse_milliseconds(typed: &str) -> Result<Duration, &'static str> {
-    match typed.trim_end_matches("ms").parse::<f64>() {
-        Ok(milliseconds @ 0.0..=1e9) => Ok(Duration::from_micros((milliseconds * 1000.0).round() as u64)),
-        _ => Err("expected milliseconds, such as 250 or 0.5"),
     }
 }
 

@@ -35,8 +35,7 @@ const MOST_PROCESSES: usize = 64;
 const SPARE_FILES: usize = 256;
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
-    let format = output::choose_format(args.format, args.out.as_deref())?;
-    context.files().replaces("--out", args.out.as_deref())?;
+    let format = args.output.claim(context)?;
     let (url, asked) = Asked::read(&args, context)?;
     // Thousands of bookings do not belong in the user's own data.
     let (named, scratch) = args.target.resolve(url, context)?.into_scratch(context)?;
@@ -67,7 +66,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     if scratch.is_some() {
         report.target = BUILT_IN_TITLE.into();
     }
-    deliver(&report, format, args.out.as_deref())?;
+    deliver(&report, format, args.output.path())?;
     Ok(interrupted.unwrap_or(match report.verdict() {
         Verdict::Passed => Status::Fine,
         Verdict::Failed(_) => Status::Findings,
@@ -88,10 +87,10 @@ async fn measure(
         endpoint.connect_directly();
     }
     let options = Options {
-        revision: args.revision,
+        revision: args.revision.asked(),
         listen: false,
         delegate: display.clone(),
-        ..timeouts.options(args.timeout, DEFAULT_TIMEOUT)
+        ..args.start.waits(timeouts, args.timeout, DEFAULT_TIMEOUT)
     };
     let server = Server { target, name, recorder: context.recorder(None)?, options, scenario: asked.scenario() };
     let Some(first) = controls.stop.run_until_cancelled(server.open_first()).await else { return Ok(None) };

@@ -11,6 +11,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
+use super::flags::OutputArgs;
 use super::output::{self, Destination, Format};
 use super::transcripts::{Growth, NarrowArgs, TranscriptFile, explain};
 use super::{Context, Signals, Status};
@@ -24,7 +25,7 @@ pub const SIGNALS: Signals = Signals::Default;
 /// How much of the log is parsed at a time.
 const PIECE_SIZE: usize = 4 << 20;
 
-/// Show a transcript as requests beside their answers, with a summary for each tool
+/// Show a transcript as requests beside their answers
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -36,7 +37,7 @@ pub struct Args {
     /// A transcript, or any program's log that holds JSON-RPC
     #[arg(default_value = "logs/mcp_interactions.log")]
     file: PathBuf,
-    /// Go on to show what is added to the file, until Ctrl-C
+    /// Go on to show what is added to the file, until Ctrl-C; JSON then has one exchange a line
     #[arg(long, short, conflicts_with_all = ["summary", "out", "run"])]
     follow: bool,
     #[command(flatten)]
@@ -62,12 +63,8 @@ pub struct Args {
     /// Show the summary alone
     #[arg(long, conflicts_with = "full")]
     summary: bool,
-    /// With --follow, json gives one exchange a line [default: by the extension of --out, or else text]
-    #[arg(long, value_enum)]
-    format: Option<LogFormat>,
-    /// Write to this file instead of stdout
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs<LogFormat>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -84,7 +81,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let zone = TimeZone::system();
     let printer = Printer::new(zone.clone(), if args.full { Detail::Full } else { Detail::Brief });
     let filter = args.filter(Timestamp::now(), &zone)?;
-    let format = output::choose_format(args.format, args.out.as_deref())?;
+    let format = args.output.claim(context)?;
     let is_archive = format == LogFormat::Har;
     ensure!(!(is_archive && args.follow), "a HAR file is complete only at its end; leave out --follow");
     ensure!(!(is_archive && args.summary), "a HAR file has no summary; leave out --summary");
@@ -93,7 +90,6 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         follow::follow(&args.file, format.written_as(), &filter, printer, redactor)?;
         return Ok(Status::Fine);
     }
-    context.files().replaces("--out", args.out.as_deref())?;
     let selection = args.narrow.selection();
     let mut file = TranscriptFile::open(&args.file, context)?.narrowed(&selection, "--");
     let is_untimed = file.account().is_some_and(|account| !account.has_times());
@@ -123,11 +119,11 @@ fn show(
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
 ) -> anyhow::Result<Status> {
     if format == LogFormat::Har {
-        return har::export(&args.file, args.out.as_deref(), filter, || read_piece(&mut next, usize::MAX))
+        return har::export(&args.file, args.output.path(), filter, || read_piece(&mut next, usize::MAX))
             .map(|()| Status::Fine);
     }
     let format = format.written_as();
-    let mut destination = Destination::open(args.out.as_deref(), format, TITLE)?;
+    let mut destination = Destination::open(args.output.path(), format, TITLE)?;
     let (mut in_order, mut summary, mut is_empty) = (InOrder::new(), Summary::default(), true);
     // JSON is laid out by hand, since a long log is never held whole.
     let is_json = format == Format::Json;

@@ -23,6 +23,7 @@ pub use url_args::UrlArgs;
 
 use super::Context;
 use super::connect::{ConnectArgs, variable};
+use crate::cli::flags::SERVER;
 use crate::net;
 use crate::sys::lang::tell;
 use crate::sys::process::{ProcessSpec, quote};
@@ -36,13 +37,13 @@ const RESERVATIONS: &str = "reservations";
 
 /// The ways to name a server other than by URL, which each command takes in its own place.
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "Server")]
+#[command(next_help_heading = SERVER)]
 pub struct TargetArgs {
-    /// A server that `mcp-lab servers` lists, or `builtin` or `reservations`
+    /// A server that `mcp-lab servers` lists; `builtin` and `reservations` are ours
     #[arg(long, value_name = "NAME")]
     pub server: Option<String>,
 
-    /// Any host's configuration file, for --server [default: those of the project, and then your own]
+    /// Any host's configuration file; it is searched for --server [default: those of the project, and then your own]
     #[arg(long, value_name = "FILE", requires = "server")]
     pub config: Option<PathBuf>,
 

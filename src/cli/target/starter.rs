@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
+use http::HeaderName;
 
 use super::configuration::Configuration;
 use super::named::Named;
@@ -59,7 +60,7 @@ impl<'a> Starter<'a> {
         let answers = self.answers.entry(entry.file.clone()).or_default();
         // One at a time, since an answer can settle another, as when it names an `envFile`.
         loop {
-            let resolved = resolve(entry, answers, self.context)?;
+            let resolved = resolve(entry, answers, &self.connect.header_names(), self.context)?;
             // Nobody should type a password for a command that is bound to fail.
             let is_hopeless = resolved.notes.missing.iter().any(|missing| !matches!(missing, Missing::Input { .. }));
             match resolved.notes.open_inputs.first() {
@@ -73,8 +74,14 @@ impl<'a> Starter<'a> {
 }
 
 /// Fills in the entry's variables, and keeps their secrets from every output. It asks nothing.
-pub fn resolve(entry: &Entry, answers: &HashMap<String, String>, context: &Context) -> anyhow::Result<Resolved> {
-    let resolved = entry.resolve(&Given { environment: context.environment()?, answers, read: &read_env_file });
+pub fn resolve(
+    entry: &Entry,
+    answers: &HashMap<String, String>,
+    replaced_headers: &[HeaderName],
+    context: &Context,
+) -> anyhow::Result<Resolved> {
+    let resolved =
+        entry.resolve(&Given { environment: context.environment()?, answers, replaced_headers, read: &read_env_file });
     for used in &resolved.notes.used {
         let value = used.variable.value.trim();
         // A report shows the server's command with a shell's quoting, which spells an apostrophe otherwise.

@@ -10,6 +10,7 @@ use super::starter::resolve;
 use super::typed_url::parse_url;
 use crate::cli::Context;
 use crate::cli::connect::ConnectArgs;
+use crate::cli::flags::SERVER;
 use crate::config::Launch;
 use crate::net::tls::TlsOptions;
 use crate::sys::lang::tell;
@@ -20,16 +21,16 @@ pub struct UrlArgs {
     /// The server's URL
     url: Option<String>,
 
-    /// An HTTP server that `mcp-lab servers` lists
-    #[arg(long, value_name = "NAME", conflicts_with = "url")]
+    /// A server that `mcp-lab servers` lists; it must have a URL
+    #[arg(long, value_name = "NAME", conflicts_with = "url", help_heading = SERVER)]
     server: Option<String>,
 
-    /// Any host's configuration file, for --server [default: those of the project, and then your own]
-    #[arg(long, value_name = "FILE", requires = "server")]
+    /// Any host's configuration file; it is searched for --server [default: those of the project, and then your own]
+    #[arg(long, value_name = "FILE", requires = "server", help_heading = SERVER)]
     config: Option<PathBuf>,
 
     /// Also trust the certificate authorities in this PEM file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = SERVER)]
     ca_cert: Option<PathBuf>,
 }
 
@@ -41,7 +42,7 @@ impl UrlArgs {
             (None, Some(name)) => {
                 let configuration = Configuration::read(self.config.as_deref(), context)?;
                 let entry = configuration.choose(name)?.ok_or_else(|| configuration.lacks(name))?;
-                let Launch::Url { url, .. } = resolve(entry, &Default::default(), context)?.launch? else {
+                let Launch::Url { url, .. } = resolve(entry, &Default::default(), &[], context)?.launch? else {
                     let name = excerpt(name, 60);
                     bail!(tell!(
                         "`{name}` runs on stdio, which has no login",

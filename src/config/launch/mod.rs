@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf, is_separator};
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -39,6 +39,8 @@ pub struct Given<'a> {
     pub environment: &'a Environment,
     /// What the user has typed for the inputs, by their ids. An empty answer takes the default.
     pub answers: &'a HashMap<String, String>,
+    /// The headers that the user gives in place of the entry's. A variable that only they would need may be unset.
+    pub replaced_headers: &'a [HeaderName],
     /// Reads an `envFile`.
     pub read: &'a dyn Fn(&Path) -> io::Result<String>,
 }

@@ -36,11 +36,17 @@ impl Resolver<'_> {
     fn headers(&mut self, fields: &Fields) -> Result<HeaderMap, Fault> {
         let mut values = Vec::new();
         for (name, value) in fields.headers.iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let (missing, open_inputs) = (self.filler.notes.missing.len(), self.filler.notes.open_inputs.len());
             values.push((name.as_str(), self.filler.fill(&text_of(value), Field::Value)));
+            if self.is_replaced(name) {
+                self.filler.notes.missing.truncate(missing);
+                self.filler.notes.open_inputs.truncate(open_inputs);
+            }
         }
         for (name, variable) in fields.env_http_headers.iter().flatten() {
             match self.filler.take(variable, false) {
                 Some(value) => values.push((name, value)),
+                None if self.is_replaced(name) => {}
                 // Codex connects without it.
                 None => self.warn(tell!(
                     "the variable {} is not set, so {name} is not sent",
@@ -52,6 +58,7 @@ impl Resolver<'_> {
         if let Some(variable) = &fields.bearer_token_env_var {
             match self.filler.take(variable, true) {
                 Some(token) => values.push((AUTHORIZATION.as_str(), format!("Bearer {}", token.trim()))),
+                None if self.is_replaced(AUTHORIZATION.as_str()) => {}
                 None => self.filler.notes.missing.push(Missing::Variable(as_name(variable).to_owned())),
             }
         }
@@ -62,6 +69,10 @@ impl Resolver<'_> {
             headers.try_insert(HeaderName::try_from(name).map_err(|_| fault())?, value).map_err(|_| fault())?;
         }
         Ok(headers)
+    }
+
+    fn is_replaced(&self, header: &str) -> bool {
+        self.given.replaced_headers.iter().any(|name| name.as_str().eq_ignore_ascii_case(header))
     }
 
     /// What would be sent that did not come with the project. A stranger's folder must not redirect it.

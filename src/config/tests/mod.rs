@@ -63,7 +63,12 @@ impl Home {
     }
 
     fn resolve(&self, entry: &Entry) -> Resolved {
-        entry.resolve(&Given { environment: &self.environment, answers: &HashMap::new(), read: &files::read_text })
+        entry.resolve(&Given {
+            environment: &self.environment,
+            answers: &HashMap::new(),
+            replaced_headers: &[],
+            read: &files::read_text,
+        })
     }
 
     /// The server `s`.

@@ -20,6 +20,12 @@ fn a_token_comes_from_an_input_or_a_variable_and_is_not_logged() {
         let mut command = lab.command(&["call", "--server", name, "--transcript", "log.ndjson"]);
         command.env(variable, "sesame-seeds-on-a-bun");
         run(command, "").exits(0).prints("list_rooms");
+
+        let mut command = lab.command(&["call", "--server", name, "--bearer-env", "OTHER"]);
+        command.env("OTHER", "sesame-seeds-on-a-bun");
+        run(command, "").exits(0).prints("list_rooms");
+        lab.run(&["call", "--server", name, "--header", "authorization: Bearer sesame-seeds-on-a-bun"]).exits(0);
+        lab.run(&["call", "--server", name, "--header", "X-Team: red"]).exits(2).says(variable);
     }
     assert!(!lab.read("log.ndjson").contains("sesame"));
 }

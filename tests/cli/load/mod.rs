@@ -124,7 +124,7 @@ fn a_mistake_is_named_before_any_call() {
         ("go --rate NaN", "calls a second"),
         ("go --duration 0", "expected seconds"),
         ("go --max-errors 101", "from 0 to 100"),
-        ("go --max-p99 1s", "expected milliseconds"),
+        ("go --max-p99 1,000", "expected milliseconds"),
         ("go --out report.xml", "writes no .xml file"),
     ] {
         lab.run(&Vec::from_iter(["load", &mock.url()].into_iter().chain(words.split_whitespace())))

@@ -44,6 +44,16 @@ fn in_ci_the_built_in_server_must_be_named() {
 }
 
 #[test]
+fn a_bare_host_keeps_its_query_beside_the_setting_for_that_host() {
+    let lab = Lab::new();
+    let (_server, url) = lab.serve_http();
+    let mut command = lab.command(&["call", &url.replace("/mcp", "/?team=red"), "--transcript", "log.ndjson"]);
+    command.env("MCP_RESERVATIONS_URL", &url);
+    run(command, "").exits(0).prints("list_rooms");
+    assert!(lab.read("log.ndjson").contains("/mcp?team=red"));
+}
+
+#[test]
 fn an_entry_named_builtin_is_the_users_own() {
     let lab = Lab::new();
     lab.write("mcp.json", r#"{"mcpServers": {"builtin": {"command": "no-such-program"}}}"#);
