@@ -1,5 +1,6 @@
 //! The vocabulary of MCP. Other modules take these names and ideas from here, and keep no copy.
 
+pub mod apps;
 pub mod authorization;
 pub mod era;
 pub mod headers;

@@ -160,6 +160,10 @@ impl Rule {
         if !self.is_of_specification() {
             return self.page.to_owned();
         }
+        if let Some(page) = self.page.strip_prefix("ext-apps:") {
+            let page = page.replacen('#', ".mdx#", 1);
+            return format!("https://github.com/modelcontextprotocol/ext-apps/blob/main/{page}");
+        }
         let page = self.page.replace("/index", "");
         format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
     }

@@ -76,6 +76,22 @@ fn each_rule_is_explained_and_named_once() {
 }
 
 #[test]
+fn at_most_one_must_in_twenty_is_not_judged_and_each_has_its_reason() {
+    let musts = all().filter(|rule| rule.level == Level::Must).collect_vec();
+    let unjudged = musts.iter().filter_map(|rule| Some((rule.id, rule.unjudgeable?))).collect_vec();
+    assert!(20 * unjudged.len() <= musts.len(), "of {}, these are not judged: {unjudged:#?}", musts.len());
+    for (id, reason) in unjudged {
+        assert!(reason.split_whitespace().count() >= 5, "{id} needs a reason that says something");
+    }
+}
+
+#[test]
+fn a_rule_of_mcp_apps_links_to_that_extension() {
+    let text = "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx";
+    assert_eq!(find("apps/resource-exists").unwrap().link(), format!("{text}#behavior"));
+}
+
+#[test]
 fn patterns_name_rules_areas_and_globs() {
     let rule = find("jsonrpc/version-field").unwrap();
     for pattern in ["jsonrpc/version-field", "jsonrpc", "jsonrpc/", "jsonrpc/*", "*version*", "j*/*-field", "*"] {
@@ -92,7 +108,10 @@ fn the_registry_equals_the_shared_table_of_requirements() {
     let read = |name| std::fs::read_to_string(format!("{}/../shared/spec/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let (table, more) = (read("requirements.tsv"), read("requirements-more.tsv"));
     let rows = table.lines().skip(1).filter(|row| !row.starts_with("tasks/"));
-    let rows = rows.chain(more.lines().filter(|row| row.starts_with("auth/") || row.starts_with("authserver/")));
+    let rows = rows.chain(
+        more.lines()
+            .filter(|row| row.starts_with("auth/") || row.starts_with("authserver/") || row.starts_with("apps/")),
+    );
     let listed: BTreeSet<_> = rows.map(|row| row.split('\t').take(6).collect::<Vec<_>>().join(" ")).collect();
     let ours: BTreeSet<_> = all()
         .filter(|rule| rule.level != Level::Advice)

@@ -1,5 +1,6 @@
 //! The cases, one to a file, and the order in which they run.
 
+mod apps;
 mod authorization;
 mod back_to_back;
 mod bad_input;
@@ -127,7 +128,7 @@ const FURTHER_PROCESSES: usize = 4;
 /// The areas of the rules that only the protocol's cases provoke, and those that only the features' do.
 const PROTOCOL_AREAS: &[&str] = &["auth", "authserver", "batch", "discover", method::PING, "sse", "version"];
 const FEATURE_AREAS: &[&str] =
-    &["tools", "resources", "prompts", "content", "completion", "pagination", "mrtr", "sampling"];
+    &["tools", "resources", "prompts", "content", "completion", "pagination", "mrtr", "sampling", "apps"];
 
 /// Runs the cases that apply to the session, as far as they bear on the rules that will be judged.
 pub async fn run(session: &Session) {
@@ -161,6 +162,8 @@ pub async fn run(session: &Session) {
         features.await;
     }
     one_at_a_time(put_off.take(), session, context).await;
+    // It learns of tools that the first client cannot call, so no case about features may follow.
+    apps::CASE.run(session, context).await;
     authorization::CASE.run(session, context).await;
 }
 

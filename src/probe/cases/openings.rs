@@ -2,7 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::mcp::apps;
 use crate::probe::case::*;
+use crate::probe::driver::Reply;
 
 pub const CASE: Case = Case::new(probes::OPENINGS, |session, _| Box::pin(send(session)))
     .only_if(|session| session.has_handshake() && !session.run.lacks_handshake.load(Relaxed))
@@ -54,7 +56,7 @@ const HABITS: &[Habit] = &[
     },
     Habit {
         manner: "from a client that declares `extensions`, as hosts with MCP Apps do",
-        change: |opening| opening.declare("extensions", json!({"com.example/extension": {"mimeTypes": ["text/html"]}})),
+        change: |opening| opening.declare("extensions", apps::host_extensions()),
     },
     Habit {
         manner: "from a client with more in `clientInfo` than a name and a version",
@@ -157,11 +159,11 @@ impl Opening {
             ask_in_one_write(client, initialized).await
         } else {
             let is_refused = initialized.send_once().await.status.is_some_and(|status| status >= 400);
-            !is_refused && client.plain().send_once().await.result().is_some()
+            !is_refused && is_served(client, &client.plain().send_once().await)
         };
         if has_worked && self.params["capabilities"]["roots"]["listChanged"] == true {
             client.notification(method::ROOTS_CHANGED, Value::Null).send_once().await;
-            return client.plain().send_once().await.result().is_some();
+            return is_served(client, &client.plain().send_once().await);
         }
         has_worked
     }
@@ -172,5 +174,12 @@ async fn ask_in_one_write(client: &Session, initialized: Request) -> bool {
     let Some(mut asked) = Pending::send_together(&client.connection().await, &client.label, &lines).pop() else {
         return false;
     };
-    asked.settle_or_time_out(client.timeout()).await && asked.reply.result().is_some()
+    asked.settle_or_time_out(client.timeout()).await && is_served(client, &asked.reply)
+}
+
+/// The plain request is mostly for the tools, so its result also tells whether a host with apps is offered any.
+fn is_served(client: &Session, reply: &Reply) -> bool {
+    let Some(result) = reply.result() else { return false };
+    client.run.has_shown_apps.fetch_or(List::TOOLS.entries(result).iter().any(apps::is_marked_tool), Relaxed);
+    true
 }

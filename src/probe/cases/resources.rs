@@ -22,9 +22,15 @@ async fn send(session: &Session, context: &Context) {
     if !session.declares("resources") && resources.is_empty() && templates.is_empty() {
         return;
     }
+    let listed = read_each(session, context, resources, "resources");
+    join!(listed, session.ask(method::RESOURCES_READ, json!({"uri": absent_uri(resources, templates)})));
+}
+
+/// Within the limits on number and size. `what` names them in a note.
+pub async fn read_each(session: &Session, context: &Context, resources: &[Value], what: &str) {
     let bytes_read = Cell::new(0);
-    let chosen = sample(session, resources, MOST_RESOURCES, "resources").into_iter().enumerate();
-    let listed = stream::iter(chosen).for_each_concurrent(4, async |(number, resource)| {
+    let chosen = sample(session, resources, MOST_RESOURCES, what).into_iter().enumerate();
+    let reads = stream::iter(chosen).for_each_concurrent(4, async |(number, resource)| {
         if resource["size"].as_f64().is_some_and(|size| size > LARGEST_RESOURCE) || bytes_read.get() >= MOST_BYTES_READ
         {
             return session.run.gaps.note("some resources were not read, to keep within the limit on their size");
@@ -34,7 +40,7 @@ async fn send(session: &Session, context: &Context) {
         let reply = context.converse(session, method::RESOURCES_READ, params).await;
         bytes_read.update(|bytes| bytes + reply.weight());
     });
-    join!(listed, session.ask(method::RESOURCES_READ, json!({"uri": absent_uri(resources, templates)})));
+    reads.await;
 }
 
 /// A server may check the scheme before it looks anything up, so one of its own is used.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Reply, Session, client_capabilities};
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::{List, meta};
+use crate::mcp::{List, apps, meta};
 use crate::rules::probes::MOST_IDLE_PAGES;
 use crate::sys::text::excerpt;
 
@@ -94,8 +94,9 @@ impl Listed {
 }
 
 /// A list may depend on what the client can do, so every client declares the same when it asks for one.
+/// The one with MCP Apps is there to see the difference.
 pub fn as_main_client(session: &Session, mut params: Value) -> Value {
-    if session.is_stateless() {
+    if session.is_stateless() && apps::settings(session.own_capabilities()).is_none() {
         meta::add(&mut params, meta::CLIENT_CAPABILITIES, client_capabilities(session.revision));
     }
     params

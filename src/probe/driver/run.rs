@@ -57,6 +57,8 @@ pub struct Run {
     pub spelling: Arc<Spelling>,
     /// The server refuses `initialize`, and serves other requests all the same.
     pub lacks_handshake: AtomicBool,
+    /// It has listed a tool with a UI for a client that declared MCP Apps.
+    pub has_shown_apps: AtomicBool,
     pub processes: Processes,
     /// The first one.
     pub denial: OnceLock<Denial>,
@@ -100,6 +102,7 @@ impl Run {
             is_old_sse: false.into(),
             spelling: Arc::default(),
             lacks_handshake: false.into(),
+            has_shown_apps: false.into(),
             processes: Processes::default(),
             denial: OnceLock::new(),
             challenge: OnceLock::new(),

@@ -10,7 +10,7 @@ use tokio::sync::{OnceCell, RwLock};
 use super::connection::Connection;
 use super::tools::KnownTools;
 use super::{Reply, Run, client_capabilities};
-use crate::mcp::{List, Revision, Tool, era, headers, method};
+use crate::mcp::{List, Revision, Tool, Unmatched, era, headers, method};
 use crate::probe::error::RunError;
 use crate::rules::probes::{self, is_invented_version};
 use crate::sys::lock;
@@ -68,6 +68,11 @@ impl Session {
         connection.link.set_revision(revision);
         let client = Client::new(connection, client_capabilities(revision));
         Self { revision, client, known: Arc::default(), ..self.clone() }
+    }
+
+    /// The same connection, for other capabilities. Only the stateless era allows that.
+    pub async fn declaring(&self, capabilities: Value) -> Option<Self> {
+        Some(Self { client: Client::new(self.live_connection().await?, capabilities), ..self.clone() })
     }
 
     /// Takes on what the result to `initialize` or `server/discover` says. `None` for a revision
@@ -165,10 +170,15 @@ impl Session {
         tools
     }
 
-    /// Ends the run if a pattern matches none of the tools so far. It may be an exclusion with a slip in it.
-    pub fn check_selection(&self) {
-        let unmatched = self.run.options.selection.unmatched(lock(&self.known.tools).listed());
-        if let Some(first) = unmatched.into_iter().next() {
+    /// The first pattern that matches neither a tool listed so far nor one of these.
+    pub fn unmatched_pattern(&self, further: &[Tool]) -> Option<Unmatched> {
+        let tools = [lock(&self.known.tools).listed(), further].concat();
+        self.run.options.selection.unmatched(&tools).into_iter().next()
+    }
+
+    /// Ends the run if there is such a pattern. It may be an exclusion with a slip in it.
+    pub fn check_selection(&self, further: &[Tool]) {
+        if let Some(first) = self.unmatched_pattern(further) {
             self.run.gaps.abandon(first.to_string());
             self.run.unmatched.get_or_init(|| first);
         }

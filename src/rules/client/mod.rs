@@ -2,6 +2,7 @@
 //! something counts as left undone only once the client is seen to go on without it.
 
 mod answers;
+mod apps;
 mod headers;
 mod jsonrpc;
 mod lifecycle;
@@ -24,4 +25,5 @@ pub const AREAS: &[&[Rule]] = &[
     requests::RULES,
     retries::RULES,
     answers::RULES,
+    apps::RULES,
 ];

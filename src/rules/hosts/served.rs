@@ -56,7 +56,8 @@ pub fn of_each_server<'a>(view: View<'a>) -> Vec<[Served<'a>; 2]> {
     };
     let openings = [method::INITIALIZE, method::DISCOVER].into_iter().flat_map(|opening| view.results(opening));
     let mut openings = openings.map(|(request, _)| request).into_group_map_by(|request| owner(*request));
-    let mut listings = Listing::all(view, List::TOOLS).into_iter().into_group_map_by(|one| owner(one.first));
+    let listings = Listing::all(view, List::TOOLS).into_iter().filter(|one| !is_trial_of_apps(one.first));
+    let mut listings = listings.into_group_map_by(|one| owner(one.first));
     let mut calls = Call::all(view).into_group_map_by(|call| owner(call.request));
 
     let mut servers = Vec::new();
@@ -152,7 +153,7 @@ impl<'a> Call<'a> {
         let mut catalogs = HashMap::new();
         let ordinary =
             view.calls(method::TOOLS_CALL).filter(|call| call.probe().is_none_or(|it| it == probes::TOOL_CALLS));
-        ordinary.filter_map(move |request| {
+        ordinary.filter(|call| !is_trial_of_apps(*call)).filter_map(move |request| {
             let (name, revision) = (&request.params()["name"], request.revision()?);
             let catalog = catalogs.entry(revision).or_insert_with(|| Catalog::new(view.only(revision), List::TOOLS));
             let is_final = |result: &&Value| result.is_object() && (request.succeeded() || request.failed());
@@ -181,6 +182,11 @@ impl<'a> Call<'a> {
 /// The name that a server gave itself in the handshake of a request's conversation.
 fn introduced_as<'a>(request: Msg<'a>) -> Option<&'a str> {
     meta::server_info(request.conversation().handshake()?.result()?)["name"].as_str()
+}
+
+/// The predictions go by what the probes' first client is offered, and that declares no extension.
+fn is_trial_of_apps(request: Msg<'_>) -> bool {
+    request.probe().is_some() && request.is_from_app_host()
 }
 
 fn is_stateless(request: Msg<'_>) -> bool {

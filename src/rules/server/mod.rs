@@ -1,5 +1,6 @@
 //! Rules for servers.
 
+pub mod apps;
 pub mod auth;
 pub mod features;
 pub mod interop;

@@ -132,7 +132,7 @@ pub struct ServerData<'a> {
     pub newest_handshake: Option<Revision>,
     /// Its first result to `server/discover`.
     pub discovered: Option<&'a Value>,
-    /// What stateless listings defined, by name. `None` for a name with several definitions.
+    /// What stateless listings defined, by name. `None` for a name with several input schemas.
     pub tools: HashMap<&'a str, Option<&'a Value>>,
 }
 

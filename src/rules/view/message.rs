@@ -9,7 +9,7 @@ use super::json::show;
 use super::obstacle::Obstacle;
 use crate::jsonrpc::{Code, Flaw, Id, Kind};
 use crate::mcp::headers::ParamHeader;
-use crate::mcp::{Party, Revision, era, meta, method};
+use crate::mcp::{Party, Revision, apps, era, meta, method};
 use crate::rules::probes;
 use crate::sys::text::excerpt;
 use crate::transcript::Event;
@@ -157,6 +157,11 @@ impl<'a> Msg<'a> {
             &self.conversation().initialize()?.params()["capabilities"]
         };
         declared.is_object().then_some(declared)
+    }
+
+    /// Whether its client is known to have declared MCP Apps. A server may offer such a client other things.
+    pub fn is_from_app_host(self) -> bool {
+        self.client_capabilities().and_then(apps::settings).is_some()
     }
 
     /// For a message: the method, with the tool, prompt or resource that it names.

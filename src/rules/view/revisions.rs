@@ -75,7 +75,7 @@ impl Index<'_> {
             } else if response.method == method::TOOLS_LIST {
                 for tool in List::TOOLS.entries(result) {
                     let known = server.tools.entry(tool["name"].as_str().unwrap_or_default()).or_insert(Some(tool));
-                    *known = known.filter(|known| *known == tool);
+                    *known = known.filter(|known| known["inputSchema"] == tool["inputSchema"]);
                 }
             }
         }

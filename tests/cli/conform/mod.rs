@@ -1,5 +1,6 @@
 //! `conform`, against our own server and against servers that are wrong or odd in one way.
 
+mod apps;
 mod balanced;
 mod breakage;
 mod clients;

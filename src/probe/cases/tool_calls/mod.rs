@@ -57,6 +57,14 @@ async fn send(session: &Session, context: &Context) {
     context.keep_tools(session, CalledTools { quick, slow, clues: calls.clues.take() });
 }
 
+/// For a further client: only the calls that are meant to succeed, starting from what the first client has learnt.
+pub async fn try_once(session: &Session, context: &Context, tools: &[Tool]) {
+    let session = &session.labelled(probes::TOOL_CALLS);
+    let clues = context.tools().clues.clone().into();
+    let calls = Calls { session, context, clues, refused: RefCell::default(), unanswered: Cell::default() };
+    calls.reach(sample(session, tools, MOST_TOOLS, "tools that a host with apps may call")).await;
+}
+
 /// A step gives `None` when its tool is not to be called again.
 impl Calls<'_> {
     /// On a shared stream the tools take turns, so that it is clear which one logged, asked or was slow.

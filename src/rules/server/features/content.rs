@@ -20,6 +20,7 @@ pub const RULES: &[Rule] = &[
     Rule::must("content/base64", SERVER, "schema#imagecontent")
         .says("Binary data is plain base64 text.", "Encode the bytes in standard base64, with no data: prefix.")
         .needs("an image, audio or a binary resource")
+        .yields_to(&["apps/content-present"])
         .check(data_is_base64)
         .trips(&[
             "> 1 tools/call {name:'a'} ; < 1 {content:[{type:'image',data:'data:image/png;base64,AA==',mimeType:'image/png'}]}",

@@ -87,13 +87,22 @@ pub fn listed_names(view: View<'_>, list: List) -> impl Iterator<Item = (Msg<'_>
     names.filter(|(_, name)| !name.contains(REDACTED))
 }
 
+/// A server, and whether its client has declared MCP Apps, on which the whole offer may depend.
+pub type Audience = (usize, bool);
+
+pub fn audience(message: Msg<'_>) -> Audience {
+    (message.server_number(), message.is_from_app_host())
+}
+
 /// What each server has listed, by name.
 pub struct Catalog<'a> {
     /// `None` for a name that has had several definitions.
-    definitions: HashMap<(usize, &'a str), Option<&'a Value>>,
-    complete: HashSet<usize>,
+    definitions: HashMap<(Audience, &'a str), Option<&'a Value>>,
+    /// The record of the latest request for a page.
+    listed_at: HashMap<Audience, usize>,
+    complete: HashSet<Audience>,
     /// The record of a server's first change notification that no listing followed.
-    stale_from: HashMap<usize, usize>,
+    stale_from: HashMap<Audience, usize>,
 }
 
 impl<'a> Catalog<'a> {
@@ -101,33 +110,35 @@ impl<'a> Catalog<'a> {
         let mut definitions = HashMap::new();
         let mut listed_at = HashMap::new();
         for (call, page) in view.final_results(list.method) {
-            listed_at.insert(call.server_number(), call.at);
+            let audience = audience(call);
+            listed_at.insert(audience, call.at);
             for entry in list.entries(page) {
                 let Some(name) = entry[list.key].as_str() else { continue };
-                let known = definitions.entry((call.server_number(), name)).or_insert(Some(entry));
+                let known = definitions.entry((audience, name)).or_insert(Some(entry));
                 *known = known.filter(|known| *known == entry);
             }
         }
-        let mut stale_from = HashMap::new();
+        let complete = Listing::complete(view, list).iter().map(|listing| audience(listing.first)).collect();
+        let mut catalog = Self { definitions, listed_at, complete, stale_from: HashMap::new() };
         for note in view.sent(Server).filter(|note| note.method == list.changed) {
-            if listed_at.get(&note.server_number()).is_some_and(|listed| *listed < note.at) {
-                stale_from.entry(note.server_number()).or_insert(note.at);
+            let audience = catalog.audience_of(note);
+            if catalog.listed_at.get(&audience).is_some_and(|listed| *listed < note.at) {
+                catalog.stale_from.entry(audience).or_insert(note.at);
             }
         }
-        let complete = Listing::complete(view, list).iter().map(|listing| listing.first.server_number()).collect();
-        Self { definitions, complete, stale_from }
+        catalog
     }
 
     /// The definition that held for this call, where there is no doubt about it.
     pub fn get(&self, call: Msg<'a>, name: &'a Value) -> Option<&'a Value> {
-        self.definitions.get(&(call.server_number(), name.as_str()?))?.filter(|_| self.is_current(call))
+        self.definitions.get(&(self.audience_of(call), name.as_str()?))?.filter(|_| self.is_current(call))
     }
 
     /// The server has been listed to its end, and never showed this name.
     pub fn lacks(&self, call: Msg<'a>, name: &'a Value) -> bool {
-        let server = call.server_number();
-        let is_unlisted = name.as_str().is_some_and(|name| !self.definitions.contains_key(&(server, name)));
-        is_unlisted && self.complete.contains(&server) && self.is_current(call)
+        let audience = self.audience_of(call);
+        let is_unlisted = name.as_str().is_some_and(|name| !self.definitions.contains_key(&(audience, name)));
+        is_unlisted && self.complete.contains(&audience) && self.is_current(call)
     }
 
     /// The call names something that surely does not exist. A server may serve more than it lists.
@@ -136,10 +147,18 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn names(&self, call: Msg<'a>) -> impl Iterator<Item = &'a str> {
-        self.definitions.keys().filter(move |(owner, _)| *owner == call.server_number()).map(|(_, name)| *name)
+        let audience = self.audience_of(call);
+        self.definitions.keys().filter(move |(owner, _)| *owner == audience).map(|(_, name)| *name)
     }
 
     fn is_current(&self, call: Msg<'a>) -> bool {
-        self.stale_from.get(&call.server_number()).is_none_or(|stale| call.ending.record().unwrap_or(call.at) < *stale)
+        let stale_from = self.stale_from.get(&self.audience_of(call));
+        stale_from.is_none_or(|stale| call.ending.record().unwrap_or(call.at) < *stale)
+    }
+
+    /// Its own or, if nothing was listed for that, the server's other one.
+    fn audience_of(&self, message: Msg<'_>) -> Audience {
+        let own @ (server, has_apps) = audience(message);
+        if self.listed_at.contains_key(&own) { own } else { (server, !has_apps) }
     }
 }

@@ -51,6 +51,7 @@ pub const RULES: &[Rule] = &[
             "Correct the member that is named; text is a string even when it holds JSON.",
         )
         .needs("a result for resources/read")
+        .yields_to(&["apps/content-present"])
         .check(|view, found| shapes::results(view, found, RESOURCES_READ))
         .trips(&["> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{text:''}]}", "> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{uri:'a:b'}]}"])
         .passes(&["> 1 resources/read {uri:'a:b'} ; < 1 {contents:[{uri:'a:b/c',text:''},{uri:'a:b/d',blob:'!'}]}"]),

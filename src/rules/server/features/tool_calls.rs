@@ -54,7 +54,7 @@ pub const RULES: &[Rule] = &[
             "Add a text block with the serialized value, for clients that read only content.",
         )
         .needs("a result with structuredContent")
-        .yields_to(&["tools/call-result-shape", "tools/structured-content-object", "content/block-shape"])
+        .yields_to(&["tools/call-result-shape", "tools/structured-content-object", "content/block-shape", "apps/content-not-empty", "apps/text-fallback"])
         .check(structured_as_text)
         .trips(&["> 1 tools/call {name:'a'} ; < 1 {content:[{type:'text',text:'One'}],structuredContent:[1]}"])
         .passes(&["> 1 tools/call {name:'a'} ; < 1 {content:[{type:'text',text:'One'},{type:'text',text:'[ 1.0 ]'}],structuredContent:[1]}"]),

@@ -1,6 +1,6 @@
 //! How a server lists and defines its tools.
 
-use super::listing::{Listing, listed, listed_names, successive};
+use super::listing::{Listing, audience, listed, listed_names, successive};
 use super::lists;
 use crate::mcp::headers::{AnnotationFault, ParamHeader};
 use crate::rules::prelude::*;
@@ -163,7 +163,7 @@ fn list_result_shape(view: View<'_>, found: &mut Findings) {
 
 fn list_order(view: View<'_>, found: &mut Findings) {
     let listings = Listing::complete(view, List::TOOLS);
-    for (before, after) in successive(&listings, |listing| (listing.first.server_number(), listing.set())) {
+    for (before, after) in successive(&listings, |listing| (audience(listing.first), listing.set())) {
         let same = before.names() == after.names();
         found.require(same, (before.first, after.first), || "the same tools came in another order");
     }

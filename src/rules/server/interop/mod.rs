@@ -5,7 +5,7 @@ mod http;
 mod liveness;
 mod offer;
 mod opening;
-mod outcomes;
+pub(super) mod outcomes;
 mod sessions;
 mod sources;
 
