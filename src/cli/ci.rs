@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context as _;
 
+use super::Context;
+use super::flags::OUTPUT;
 use super::output::{self, REDACTOR};
 use crate::report::kit::{Diagnostics, Place, Repository, annotations};
 use crate::sys::{files, lock};
@@ -29,10 +31,26 @@ pub fn annotate(diagnostics: &Diagnostics) {
     }
 }
 
-pub fn add_to_summary(path: &Path, markdown: &str) -> anyhow::Result<()> {
-    files::open_private_append(path)
-        .and_then(|mut file| writeln!(file, "{}", cut_to_fit(markdown)))
-        .with_context(|| output::unwritable(path))
+#[derive(clap::Args)]
+pub struct SummaryArgs {
+    /// Also append the report to this file as Markdown, as for a CI job's summary
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    job_summary: Option<PathBuf>,
+}
+
+impl SummaryArgs {
+    /// Keeps the command's other files off it.
+    pub fn claim(&self, context: &Context) -> anyhow::Result<()> {
+        context.files().adds_to("--job-summary", self.job_summary.as_deref())
+    }
+
+    /// The report is rendered only if it is wanted.
+    pub fn add(&self, markdown: impl FnOnce() -> String) -> anyhow::Result<()> {
+        let Some(path) = &self.job_summary else { return Ok(()) };
+        files::open_private_append(path)
+            .and_then(|mut file| writeln!(file, "{}", cut_to_fit(&markdown())))
+            .with_context(|| output::unwritable(path))
+    }
 }
 
 /// The notice comes first, since the cut may fall inside a block of code.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::scenarios::ScenarioArgs;
+use crate::cli::ci::SummaryArgs;
 use crate::cli::clues::ExampleArgs;
 use crate::cli::flags::{OUTPUT, OutputArgs, SERVER, TOOLS, TranscriptArgs};
 use crate::cli::parse_seconds;
@@ -79,9 +80,8 @@ pub struct Args {
     #[command(flatten)]
     pub output: OutputArgs<Format>,
 
-    /// Also append the report to this file as Markdown, as for a CI job's summary
-    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
-    pub summary: Option<PathBuf>,
+    #[command(flatten)]
+    pub summary: SummaryArgs,
 
     /// Show the SDK's findings in full, and list every check with the reason for each skip
     #[arg(long, short, help_heading = OUTPUT)]

@@ -71,9 +71,7 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
         output::note(format!("{}: {}: {}", step.session, step.name, step.message));
     }
     output::deliver(&conformance::render(&report, format, args.verbose, &ci::repository()), args.output.path())?;
-    if let Some(path) = &args.summary {
-        ci::add_to_summary(path, &conformance::render(&report, Format::Markdown, args.verbose, &ci::repository()))?;
-    }
+    args.summary.add(|| conformance::render(&report, Format::Markdown, args.verbose, &ci::repository()))?;
     ci::annotate(&conformance::diagnostics::of(&report));
     if args.output.path().is_some() || (format != Format::Text && report.incomplete.is_some()) {
         output::note(report.conclusion());
@@ -87,8 +85,8 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
 
 fn claim_files(args: &Args, context: &Context) -> anyhow::Result<()> {
     args.transcript.claim(context)?;
+    args.summary.claim(context)?;
     let mut guard = context.files();
-    guard.adds_to("--summary", args.summary.as_deref())?;
     guard.replaces("--write-baseline", args.write_baseline.as_deref())?;
     // A shell's `*` takes in the snapshots too, and each is claimed with its script.
     let sessions = args.sessions.sessions.iter().filter(|path| !Snapshot::is_one(path));

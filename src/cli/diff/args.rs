@@ -6,7 +6,8 @@ use anyhow::{bail, ensure};
 
 use super::source::{LiveArgs, Source};
 use crate::cli::Context;
-use crate::cli::flags::{OUTPUT, OutputArgs};
+use crate::cli::ci::SummaryArgs;
+use crate::cli::flags::OutputArgs;
 use crate::cli::masks::MaskArgs;
 use crate::cli::target::{Server, TargetArgs};
 use crate::net::url::looks_like_url;
@@ -53,9 +54,8 @@ pub struct Args {
 
     #[command(flatten)]
     pub output: OutputArgs<Format>,
-    /// Also append the report to this file as Markdown, as for a CI job's summary
-    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
-    pub summary: Option<PathBuf>,
+    #[command(flatten)]
+    pub summary: SummaryArgs,
 
     #[command(flatten)]
     target: TargetArgs,

@@ -20,7 +20,7 @@ pub const SIGNALS: Signals = Signals::Default;
 pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = args.output.claim(context)?;
     args.live.transcript.claim(context)?;
-    context.files().adds_to("--summary", args.summary.as_deref())?;
+    args.summary.claim(context)?;
     let (old, new) = args.sources(context)?;
     let signals = if old.is_live() || new.is_live() { Signals::EndCommand } else { Signals::Default };
     signals::guard(signals, Box::pin(compare(&args, &old, &new, format, context))).await
@@ -53,9 +53,7 @@ async fn compare(args: &Args, old: &Source, new: &Source, format: Format, contex
     );
     let report = Report { diff: &diff, old: old.origin(context), new: new.origin(context) };
     output::deliver(&diff::render(&report, format, &ci::repository()), args.output.path())?;
-    if let Some(path) = &args.summary {
-        ci::add_to_summary(path, &diff::render(&report, Format::Markdown, &ci::repository()))?;
-    }
+    args.summary.add(|| diff::render(&report, Format::Markdown, &ci::repository()))?;
     if args.live.update {
         return update::accept(old, &following.records, [before, after], &diff, context);
     }

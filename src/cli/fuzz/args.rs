@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::ci::SummaryArgs;
 use crate::cli::clues::ExampleArgs;
 use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, TranscriptArgs};
 use crate::cli::parse_seconds;
@@ -62,6 +63,9 @@ pub struct Args {
 
     #[command(flatten)]
     pub output: OutputArgs<Format>,
+
+    #[command(flatten)]
+    pub summary: SummaryArgs,
 
     #[command(flatten)]
     pub transcript: TranscriptArgs,

@@ -37,6 +37,7 @@ struct Run<'a> {
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = args.output.claim(context)?;
+    args.summary.claim(context)?;
     args.transcript.claim(context)?;
     let (server, scratch) = args.target.resolve(args.url.as_deref(), context)?.into_scratch(context)?;
     if let Some(folder) = &args.save {
@@ -51,6 +52,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     };
 
     output::deliver(&fuzz::render(&report, format), args.output.path())?;
+    args.summary.add(|| fuzz::render(&report, Format::Markdown))?;
     if args.output.path().is_some() || (format != Format::Text && report.verdict() == Verdict::Incomplete) {
         output::note(report.conclusion());
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::ci::SummaryArgs;
 use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, TOOLS};
 use crate::cli::output::Format;
 use crate::cli::seconds::{parse_milliseconds, parse_seconds};
@@ -73,6 +74,9 @@ pub struct Args {
 
     #[command(flatten)]
     pub output: OutputArgs<Format>,
+
+    #[command(flatten)]
+    pub summary: SummaryArgs,
 
     #[command(flatten)]
     pub target: TargetArgs,

@@ -36,6 +36,7 @@ const SPARE_FILES: usize = 256;
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let format = args.output.claim(context)?;
+    args.summary.claim(context)?;
     let (url, asked) = Asked::read(&args, context)?;
     // Thousands of bookings do not belong in the user's own data.
     let (named, scratch) = args.target.resolve(url, context)?.into_scratch(context)?;
@@ -67,6 +68,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         report.target = BUILT_IN_TITLE.into();
     }
     deliver(&report, format, args.output.path())?;
+    args.summary.add(|| markdown::render(&document(&report)))?;
     Ok(interrupted.unwrap_or(match report.verdict() {
         Verdict::Passed => Status::Fine,
         Verdict::Failed(_) => Status::Findings,

@@ -173,11 +173,15 @@ fn a_summary_is_added_to_but_never_to_an_input() {
     let log = ping_log(&json!({"pong": HOSTILE}));
     lab.write("a.log", &log);
     lab.write("summary.md", "Earlier.\n");
-    lab.run(&["conform", "--log", "a.log", "--summary", "summary.md"]).exits(1);
+    lab.run(&["conform", "--log", "a.log", "--job-summary", "summary.md"]).exits(1);
     let report = lab.run(&["conform", "--log", "a.log", "--format", "markdown"]).exits(1).stdout;
     assert_eq!(lab.read("summary.md"), format!("Earlier.\n{report}\n"));
-    lab.run(&["conform", "--log", "a.log", "--summary", "a.log"]).exits(2).says("--summary would add to");
-    lab.run(&["diff", "a.log", "a.log", "--summary", "a.log"]).exits(2).says("--summary would add to");
+    lab.run(&["conform", "--log", "a.log", "--job-summary", "a.log"]).exits(2).says("--job-summary would add to");
+    lab.run(&["diff", "a.log", "a.log", "--job-summary", "a.log"]).exits(2).says("--job-summary would add to");
+    for command in [&["fuzz", "--calls", "9"][..], &["load", "list_rooms", "--duration", "100ms"]] {
+        lab.run(&[command, &["--job-summary", command[0]]].concat()).exits(0);
+        assert!(lab.read(command[0]).starts_with("# "));
+    }
     assert_eq!(lab.read("a.log"), log);
 }
 
