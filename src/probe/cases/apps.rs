@@ -66,7 +66,13 @@ pub async fn first_page_for_a_host(session: &Session) -> Vec<Tool> {
 async fn open_host(session: &Session) -> Option<Session> {
     let mut capabilities = session.own_capabilities().clone();
     capabilities["extensions"] = apps::host_extensions();
-    if session.is_stateless() { session.declaring(capabilities).await } else { session.another(capabilities).await }
+    if session.is_stateless() {
+        return session.declaring(capabilities).await;
+    }
+    let host = session.another(capabilities).await?;
+    // A server may register its apps only once the handshake is over.
+    host.trivial().send().await;
+    Some(host)
 }
 
 /// Only `ui://` is read, since a server may fetch any other URI from elsewhere. An entry of the list has the size.

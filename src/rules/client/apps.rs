@@ -2,7 +2,8 @@
 
 use crate::mcp::apps;
 use crate::rules::prelude::*;
-use crate::rules::server::apps::{BEHAVIOR, Offer};
+use crate::rules::server::apps::offer::Offer;
+use crate::rules::server::apps::pages::BEHAVIOR;
 
 pub const RULES: &[Rule] = &[
     Rule::must("apps/client-mime-types", CLIENT, "ext-apps:specification/2026-01-26/apps#client-host-capabilities")

@@ -1,18 +1,18 @@
 //! How a tool with a UI serves the model, and the clients that show no apps.
 
-use super::SERVER_BEHAVIOR;
-use super::offer::{Offer, entries_of};
+use super::offer::{Offer, Reference, entries_of};
+use super::pages::SERVER_BEHAVIOR;
 use crate::mcp::apps;
 use crate::mcp::method::TOOLS_CALL;
 use crate::rules::prelude::*;
-use crate::rules::server::features::listing::{Catalog, Listing};
+use crate::rules::server::features::listing::Listing;
 use crate::rules::server::protocol::calls::request_key;
 
 pub const RULES: &[Rule] = &[
     Rule::should("apps/checks-capability", SERVER, SERVER_BEHAVIOR)
         .says(
-            "The server looks at the client's io.modelcontextprotocol/ui capability. A client without it gets no tool that is for apps alone, which it would show to the model.",
-            "List a tool whose visibility is [\"app\"] only for a client that declares the extension.",
+            "The server looks at the client's io.modelcontextprotocol/ui capability, at least before it lists a tool that is for apps alone.",
+            "List a tool whose visibility is [\"app\"] only for a client that declares the extension; any other shows it to the model.",
         )
         .needs("a tool with UI metadata, and the list of a client without the extension")
         .check(checks_capability)
@@ -22,13 +22,14 @@ pub const RULES: &[Rule] = &[
     Rule::must("apps/content-not-empty", SERVER, SERVER_BEHAVIOR)
         .says(
             "A tool with a UI returns content that is not empty, even to a client that shows the UI.",
-            "Add a text block that says what the UI shows; the model sees neither the UI nor, in such a host, structuredContent.",
+            "Add a text block that says what the UI shows, since the model does not see the UI.",
         )
         .needs("a result of a tool with a UI")
         .check(content_not_empty)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[],structuredContent:{}}",
-            "> 1 tools/list ; < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[{type:'text',text:''}]}",
+            "> 1 tools/list ; < notifications/tools/list_changed ; < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}}]}
+             > 2 tools/call {name:'a'} ; < 2 {content:[{type:'text',text:''}]}",
         ])
         .passes(&["> 1 tools/list
                    < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}},{name:'b',_meta:{ui:{resourceUri:'ui://a',visibility:['app']}}},{name:'c'}]}
@@ -82,13 +83,11 @@ fn checks_capability(view: View<'_>, found: &mut Findings) {
 }
 
 fn content_not_empty(view: View<'_>, found: &mut Findings) {
-    let calls = calls_of_tools_with_ui(view);
-    if calls.is_empty() {
-        return;
-    }
-    let catalog = Catalog::new(view, List::TOOLS);
-    let has_ui_here = |call: Msg<'_>| catalog.get(call, &call.params()["name"]).and_then(apps::resource_uri).is_some();
-    for call in calls.into_iter().filter(|call| has_ui_here(*call)) {
+    // Any other client may have been offered a variant of the tool that has no UI.
+    let to_others = Offer::of(view).references.into_iter().filter(|reference| !reference.listing.is_from_app_host());
+    let for_all: HashSet<_> = to_others.map(Reference::subject).collect();
+    let has_ui_here = |call: &Msg<'_>| call.is_from_app_host() || for_all.contains(&tool_of(*call));
+    for call in calls_of_tools_with_ui(view).into_iter().filter(has_ui_here) {
         let Some(content) = content_of_success(call) else { continue };
         let is_blank = |block: &Value| {
             block["type"] == "text" && block["text"].as_str().is_some_and(|text| text.trim().is_empty())
@@ -121,8 +120,7 @@ fn text_fallback(view: View<'_>, found: &mut Findings) {
 /// Those of the tools that the model may call, and that have a UI in some client's list.
 fn calls_of_tools_with_ui(view: View<'_>) -> Vec<Msg<'_>> {
     let references = Offer::of(view).references.into_iter().filter(|reference| !apps::is_for_apps_only(reference.tool));
-    let tools: HashSet<_> =
-        references.map(|reference| (reference.listing.server_number(), &reference.tool["name"])).collect();
+    let tools: HashSet<_> = references.map(Reference::subject).collect();
     view.calls(TOOLS_CALL).filter(|call| tools.contains(&tool_of(*call))).collect()
 }
 

@@ -3,8 +3,9 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
+use super::html;
 use super::offer::{Offer, Reference, page};
-use super::{BEHAVIOR, CONTENT, FORMAT, html};
+use super::pages::{BEHAVIOR, CONTENT, FORMAT};
 use crate::mcp::apps::{MIME_TYPE, SCHEME};
 use crate::mcp::method::RESOURCES_READ;
 use crate::rules::prelude::*;
@@ -22,7 +23,8 @@ pub const RULES: &[Rule] = &[
         .check(resource_exists)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}}]} ; > 2 resources/read {uri:'ui://a'} ; < 2 error -32602",
-            "> 1 tools/list ; < 1 {tools:[{name:'a',_meta:{'ui/resourceUri':'ui://a'}}]} ; > 2 resources/read {uri:'ui://a'} ; < 2 error -32601",
+            "> 1 tools/list ; < notifications/tools/list_changed ; < 1 {tools:[{name:'a',_meta:{'ui/resourceUri':'ui://a'}}]}
+             > 2 resources/read {uri:'ui://a'} ; < 2 error -32601",
         ])
         .passes(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a',_meta:{ui:{resourceUri:'ui://a'}}}]} ; > 2 resources/read {uri:'ui://a'} ; < 2 error -32602
@@ -97,7 +99,7 @@ fn resource_exists(view: View<'_>, found: &mut Findings) {
         let earlier = &references[..references.partition_point(|reference| reference.listing.at < read.at)];
         let Some(Reference { listing, tool, uri }) = earlier.last() else { continue };
         let changes = changes.get(&read.conversation().number).map_or(&[][..], Vec::as_slice);
-        let next_change = changes.get(changes.partition_point(|at| *at < listing.at));
+        let next_change = changes.get(changes.partition_point(|at| listing.ending.is_after(*at)));
         let may_be_gone = next_change.is_some_and(|at| read.ending.is_after(*at));
         if served.contains(&subject(read)) {
             found.pass();

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::offer::{Offer, entries_of};
-use super::{CONTENT, DISCOVERY, FORMAT};
+use super::pages::{CONTENT, DISCOVERY, FORMAT};
 use crate::mcp::apps::{self, FLAT_KEY, MIME_TYPE, SCHEME};
 use crate::rules::prelude::*;
 

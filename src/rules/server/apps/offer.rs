@@ -19,6 +19,13 @@ pub struct Offer<'a> {
     resources: HashSet<(usize, &'a str)>,
 }
 
+impl<'a> Reference<'a> {
+    /// The server, and the tool's name.
+    pub fn subject(self) -> (usize, &'a Value) {
+        (self.listing.server_number(), &self.tool["name"])
+    }
+}
+
 impl<'a> Offer<'a> {
     pub fn of(view: View<'a>) -> Self {
         let reference = |(listing, tool)| Some(Reference { listing, tool, uri: apps::resource_uri(tool)? });
