@@ -40,6 +40,8 @@ pub struct Case {
 /// What the cases of one revision pass on to those that run later.
 #[derive(Default)]
 pub struct Context {
+    /// Only the cases about features are run, since no other rule will be judged.
+    pub is_about_features: bool,
     pub offer: RefCell<Rc<Offer>>,
     tools: RefCell<Rc<CalledTools>>,
     pub askers: RefCell<Vec<Asker>>,
@@ -98,6 +100,10 @@ impl CalledTools {
 }
 
 impl Context {
+    pub fn new(is_about_features: bool) -> Self {
+        Self { is_about_features, ..Self::default() }
+    }
+
     pub fn offer(&self) -> Rc<Offer> {
         self.offer.borrow().clone()
     }

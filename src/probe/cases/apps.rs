@@ -9,16 +9,16 @@ use itertools::Itertools;
 use super::{resources, tool_calls};
 use crate::mcp::apps;
 use crate::probe::case::*;
-use crate::probe::driver::{Listed, Offer};
+use crate::probe::driver::Listed;
 
 pub const CASE: Case = Case::new(probes::APPS, |session, context| Box::pin(send(session, context)))
     .only_if(|session| session.run.judges("apps/"));
 
 async fn send(session: &Session, context: &Context) {
-    let offer = context.offer();
-    if !may_have_apps(session, &offer).await {
+    if !may_have_apps(session, context).await {
         return;
     }
+    let offer = context.offer();
     let Some(host) = open_host(session).await else { return };
     let read = async |list: List| {
         let is_offered = session.declares(list.capability) || !offer.entries(list).is_empty();
@@ -34,7 +34,8 @@ async fn send(session: &Session, context: &Context) {
 
 /// A further client costs a process, so most servers are spared it. In the handshake era, the client of `openings` has
 /// declared the extension already, unless `--only` has left that case out.
-async fn may_have_apps(session: &Session, offer: &Offer) -> bool {
+async fn may_have_apps(session: &Session, context: &Context) -> bool {
+    let offer = context.offer();
     let is_marked = offer.entries(List::TOOLS).iter().any(apps::is_marked_tool)
         || offer.entries(List::RESOURCES).iter().any(apps::is_marked_resource);
     if is_marked || session.run.has_shown_apps.load(Relaxed) {
@@ -48,7 +49,7 @@ async fn may_have_apps(session: &Session, offer: &Offer) -> bool {
         return true;
     }
     if session.has_handshake() {
-        return !session.run.options.only.is_empty();
+        return context.is_about_features;
     }
     first_page_for_a_host(session).await.iter().any(|tool| apps::is_marked_tool(tool.definition()))
 }

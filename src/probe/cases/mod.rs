@@ -132,7 +132,7 @@ const FEATURE_AREAS: &[&str] =
 
 /// Runs the cases that apply to the session, as far as they bear on the rules that will be judged.
 pub async fn run(session: &Session) {
-    let context = &Context::default();
+    let context = &Context::new(!judges_more_than(session, FEATURE_AREAS));
     // A server that runs only once at a time gets its further clients when the first is done.
     let put_off = RefCell::new(Vec::new());
     let side_by_side = |cases: &'static [Case]| {
@@ -154,12 +154,12 @@ pub async fn run(session: &Session) {
             one_at_a_time(FOR_HOSTS, session, context).await;
         }
     };
-    if judges_more_than(session, FEATURE_AREAS) {
+    if context.is_about_features {
+        features.await;
+    } else {
         one_at_a_time(ALONE, session, context).await;
         join3(features, side_by_side(PROTOCOL), join_all(context.follow_ups.take())).await;
         one_at_a_time(LAST, session, context).await;
-    } else {
-        features.await;
     }
     one_at_a_time(put_off.take(), session, context).await;
     // It learns of tools that the first client cannot call, so no case about features may follow.

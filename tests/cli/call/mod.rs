@@ -170,3 +170,12 @@ fn no_grandchild_outlives_a_signal() {
         assert_eq!(is_gone.recv_timeout(std::time::Duration::from_secs(60)), Ok(0));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_wait_for_a_start_can_be_set_in_each_command_that_opens_a_server() {
+    for command in [&["call"][..], &["load", "any_tool"], &["fuzz"], &["diff", "new.ndjson", "--update"]] {
+        let silent = ["--start-timeout", "200ms", "--", "sh", "-c", "cat > heard"];
+        Lab::new().run(&[command, &silent].concat()).exits(2).says("within 0.2 s");
+    }
+}

@@ -158,3 +158,11 @@ fn a_crashed_server_is_started_again_and_never_sees_the_key() {
     assert!(results(&api.finish()[1])[0].contains("Sala Atitlán"));
     assert_eq!(lab.read("seen"), "\n");
 }
+
+#[test]
+fn the_transcript_can_go_to_another_file() {
+    let (lab, api) = (Lab::new(), StandIn::new([say("Hello")]));
+    let command = chat(&lab, &api, &["--server", "builtin", "--transcript", "talk.ndjson"]);
+    run(command, "hi\n").exits(0);
+    assert!(lab.read("talk.ndjson").contains("tools/list") && !lab.path(LOG).exists());
+}
