@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::form::Form;
-use crate::client::Delegate;
+use crate::client::{Delegate, TaskNews};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{meta, method};
+use crate::sys::lang::tell;
 use crate::sys::text::text_of;
 
 pub struct Notice {
@@ -24,6 +25,8 @@ pub enum NoticeKind {
     /// Why a remote server is slow.
     Waiting(String),
     Progress(String),
+    /// The status of a tool's task.
+    Task(String),
     Warning(String),
     ToolsChanged,
 }
@@ -93,6 +96,16 @@ impl Delegate for Relay {
             }
             _ => {}
         }
+    }
+
+    fn task_news(&self, tool: &str, news: TaskNews<'_>) {
+        let server = &self.server;
+        self.send(match news {
+            TaskNews::LeftRunning(_) => {
+                NoticeKind::Warning(tell!("the task of {tool} {news}", "la tarea de {tool} {news}"))
+            }
+            _ => NoticeKind::Task(tell!("{server}.{tool}: task {news}", "{server}.{tool}: tarea {news}")),
+        });
     }
 
     fn stream_ended(&self, _cause: &str) {

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::relay::{FormRequest, Notice, NoticeKind, Relay};
 use super::supplied::{self, Supplied};
 use super::workspace::{GitError, Workspace, ensure_repository};
-use crate::client::{self, Client, OnProgress, Options, ProtocolError};
+use crate::client::{self, Client, OnProgress, Options, ProtocolError, TaskUse};
 use crate::mcp::{List, Revision, Tool, ToolFilter};
 use crate::sys::lang::tell;
 use crate::transport::{Recorder, Target};
@@ -31,6 +31,8 @@ pub struct ServerSpec {
     pub revision: Option<Revision>,
     pub timeout: Duration,
     pub start_timeout: Duration,
+    pub tasks: TaskUse,
+    pub task_timeout: Duration,
 }
 
 /// Decides which guards check the calls to a server.
@@ -221,8 +223,17 @@ impl Server {
         {
             ensure_repository(workspace.root(), process).await?;
         }
-        let ServerSpec { revision, timeout, start_timeout, .. } = self.spec;
-        let options = Options { revision, timeout, start_timeout, listen: true, delegate: self.relay.clone() };
+        let ServerSpec { revision, timeout, start_timeout, tasks, task_timeout, .. } = self.spec;
+        let options = Options {
+            revision,
+            timeout,
+            start_timeout,
+            tasks,
+            task_timeout,
+            polls_eagerly: false,
+            listen: true,
+            delegate: self.relay.clone(),
+        };
         Client::connect(target, &self.recorder, &self.spec.log_name, options).await.map_err(|error| match error {
             client::Error::Protocol(ProtocolError::RevisionNotSpoken(_)) => StartError::Explained(tell!(
                 "{error}; leave --revision out to let it choose",

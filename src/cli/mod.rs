@@ -16,6 +16,7 @@ mod data;
 mod diff;
 mod file_guard;
 mod flags;
+mod forms;
 mod fuzz;
 mod help;
 mod language;
@@ -38,6 +39,7 @@ mod servers;
 mod signals;
 mod status;
 mod target;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod transcripts;
@@ -128,6 +130,7 @@ impl Command {
             _ => Builder::new_current_thread().enable_all().build()?,
         };
         let status = runtime.block_on(self.run(context));
+        runtime.block_on(crate::client::finish_cancellations());
         let _ = runtime.block_on(context.finish_renewals());
         // Shutting down drops every task, which kills the children that they hold. The wait is
         // bounded because a read of stdin cannot be cancelled.

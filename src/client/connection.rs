@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
 
+use futures_util::future::join;
 use serde_json::Value;
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
@@ -32,7 +33,7 @@ const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a waking host or a rate limit is waited for. Render wakes in about a minute.
 const RETRY_BUDGET: Duration = Duration::from_secs(90);
 /// How long a server gets to leave after its stdin closes, or to take a last HTTP request.
-const CLOSING_GRACE: Duration = Duration::from_secs(2);
+pub const CLOSING_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Connection {
     pub link: Link,
@@ -41,6 +42,8 @@ pub struct Connection {
     pub clock: Clock,
     /// Cancellations on their way, which closing waits for.
     pub cancellations: TaskTracker,
+    /// Those of tasks, which even a dropped connection waits for.
+    pub task_cancellations: TaskTracker,
     pub measuring: OnceLock<Measuring>,
     pub cause_of_end: OnceLock<Error>,
     /// Cancelled when the connection ends, which stops its background tasks.
@@ -62,6 +65,7 @@ impl Connection {
             inbox: Mutex::default(),
             clock,
             cancellations: TaskTracker::new(),
+            task_cancellations: TaskTracker::new(),
             measuring: OnceLock::new(),
             cause_of_end: OnceLock::new(),
             ended: CancellationToken::new(),
@@ -93,7 +97,8 @@ impl Connection {
 
     pub async fn close(&self) {
         self.cancellations.close();
-        let _ = timeout(CLOSING_GRACE, self.cancellations.wait()).await;
+        self.task_cancellations.close();
+        let _ = timeout(CLOSING_GRACE, join(self.cancellations.wait(), self.task_cancellations.wait())).await;
         self.link.shut_down_process(CLOSING_GRACE).await;
         self.end(&Error::Closed);
         self.link.end_session(CLOSING_GRACE).await;
@@ -253,6 +258,7 @@ impl Connection {
                 self.options.delegate.notified(method, params);
                 tell_request(&params["_meta"][meta::SUBSCRIPTION_ID]);
             }
+            method::TASK_STATUS | method::TASK_CHANGED => lock(&self.inbox).announce_task(params),
             method::CANCELLED => {
                 if let Some(id) = Id::from_value(&params["requestId"])
                     && let Some(question) = lock(&self.questions).remove(&id)
@@ -275,10 +281,13 @@ impl Connection {
     async fn answer(self: Arc<Self>, Request { id, method, params }: Request) {
         let mut asked = std::pin::pin!(delegate::ask(&*self.options.delegate, &method, &params));
         // Only a question that waits for someone stops the clock. Otherwise pings could hold it for ever.
-        let outcome = match futures_util::poll!(&mut asked) {
+        let mut outcome = match futures_util::poll!(&mut asked) {
             Poll::Ready(outcome) => outcome,
             Poll::Pending => self.clock.paused(asked).await,
         };
+        if let (Ok(answer), Some(task)) = (&mut outcome, params["_meta"].get(meta::RELATED_TASK)) {
+            meta::add(answer, meta::RELATED_TASK, task.clone());
+        }
         // If it cannot be delivered, the request that caused the question fails by itself.
         let _ = self.tell(&Message::response(Some(id.clone()), outcome)).await;
         lock(&self.questions).remove(&id);
@@ -302,6 +311,14 @@ impl Deref for OwnedConnection {
 
 impl Drop for OwnedConnection {
     fn drop(&mut self) {
-        self.0.end(&Error::Closed);
+        let connection = self.0.clone();
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) if !connection.task_cancellations.is_empty() => drop(runtime.spawn(async move {
+                connection.task_cancellations.close();
+                connection.task_cancellations.wait().await;
+                connection.end(&Error::Closed);
+            })),
+            _ => connection.end(&Error::Closed),
+        }
     }
 }

@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+use super::TaskNews;
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::method;
 
@@ -19,11 +20,14 @@ pub trait Delegate: Send + Sync {
         Box::pin(async move { Err(ErrorObject::method_not_found(method)) })
     }
 
-    /// Any notification but progress and cancellation.
+    /// Any notification but those of progress, cancellation and tasks.
     fn notified(&self, _method: &str, _params: &Value) {}
 
     /// Every notification, even one that the client deals with itself.
     fn overheard(&self, _method: &str, _params: &Value) {}
+
+    /// A call of this tool runs as a task. The news may hold anything that the server wrote.
+    fn task_news(&self, _tool: &str, _news: TaskNews<'_>) {}
 
     /// Whether the opening should wait longer for a GET stream that is slow to open.
     fn must_miss_nothing(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use tokio::time::timeout;
 
-use super::Stray;
+use super::{Stray, TaskError};
 use crate::jsonrpc::{ErrorObject, Payload};
 use crate::mcp::Revision;
 use crate::sys::lang::tell;
@@ -44,6 +44,8 @@ pub enum Error {
     Protocol(#[from] ProtocolError),
     #[error(transparent)]
     Limit(#[from] Limit),
+    #[error(transparent)]
+    Task(#[from] TaskError),
     /// The connection had ended before this request, which was not sent.
     #[error("{}", tell!("the connection to the server is closed", "la conexión con el servidor está cerrada"))]
     Closed,
@@ -129,18 +131,29 @@ impl Error {
         }
     }
 
+    /// What a task was lost to, if that was trouble that any request could meet. Otherwise the error itself.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::Task(TaskError::Lost { cause, .. }) if !matches!(**cause, Self::Rpc(_)) => cause,
+            _ => self,
+        }
+    }
+
     /// Whether the server sent more than we take, as it would again.
     pub fn is_limit(&self) -> bool {
-        matches!(self, Self::Limit(_) | Self::Http(HttpError::TooLong(_)) | Self::Ended(Ending { limit: Some(_), .. }))
+        matches!(
+            self.cause(),
+            Self::Limit(_) | Self::Http(HttpError::TooLong(_)) | Self::Ended(Ending { limit: Some(_), .. })
+        )
     }
 
     /// Whether the login has ended or lacks a scope, which is no fault of the server.
     pub fn needs_login(&self) -> bool {
-        matches!(self, Self::Http(HttpError::Login(_)) | Self::Status { lacks_scope: true, .. })
+        matches!(self.cause(), Self::Http(HttpError::Login(_)) | Self::Status { lacks_scope: true, .. })
     }
 
     pub fn has_status(&self, codes: &[u16]) -> bool {
-        matches!(self, Self::Status { status, .. } if codes.contains(&status.as_u16()))
+        matches!(self.cause(), Self::Status { status, .. } if codes.contains(&status.as_u16()))
     }
 
     /// For a reply whose status says no, and whose body has not been read.

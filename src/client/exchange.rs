@@ -34,6 +34,8 @@ pub struct Outgoing {
     pub headers: HeaderMap,
     /// The progress token is the request's id. A subscription's acknowledgement comes here too.
     pub on_progress: Option<OnProgress>,
+    /// As in 2025-11-25, by the `task` in its params.
+    pub asks_for_task: bool,
     /// Set when the reply has HTTP status 400, whatever its body.
     pub is_bad_request: AtomicBool,
 }
@@ -53,8 +55,18 @@ impl Connection {
             meta::add(&mut params, meta::PROGRESS_TOKEN, id.clone().into());
         }
         let headers = self.address(revision, method, &mut params, mirrored);
+        let asks_for_task = revision.has_core_tasks() && params.get("task").is_some();
         let bytes = Message::request(id.clone(), method, params).to_bytes();
-        Outgoing { id: Some(id), method: method.to_owned(), bytes, headers, on_progress, ..Outgoing::default() }
+        let method = method.to_owned();
+        Outgoing { id: Some(id), method, bytes, headers, on_progress, asks_for_task, ..Outgoing::default() }
+    }
+
+    /// Gives the params a progress token of their own, which is heard for as long as the guard lives.
+    pub fn listen_for_progress(&self, params: &mut Value, listener: OnProgress) -> LastingProgress<'_> {
+        let token = self.next_id();
+        meta::add(params, meta::PROGRESS_TOKEN, token.clone().into());
+        lock(&self.inbox).lasting_progress.insert(token.clone(), listener);
+        LastingProgress(self, token)
     }
 
     /// Adds the revision's envelope to the params, and gives the headers that go with them.
@@ -188,6 +200,14 @@ impl Connection {
     }
 }
 
+pub struct LastingProgress<'a>(&'a Connection, Id);
+
+impl Drop for LastingProgress<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.inbox).lasting_progress.remove(&self.1);
+    }
+}
+
 /// Cancels its request when dropped, unless that was settled.
 struct OpenRequest<'a> {
     connection: &'a Arc<Connection>,
@@ -206,6 +226,9 @@ impl Drop for OpenRequest<'_> {
         let is_opening = link.revision().is_none() || self.request.method == method::INITIALIZE;
         if !was_waiting || self.is_settled || is_opening || link.cancels_by_hanging_up() {
             return;
+        }
+        if self.request.asks_for_task {
+            return connection.cancel_task_once_named(self.request.id.clone());
         }
         let (Some(id), Ok(runtime)) = (&self.request.id, tokio::runtime::Handle::try_current()) else { return };
         let params = json!({"requestId": id, "reason": "The client stopped waiting"});

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::error::Limit;
 use super::{Error, Stray};
 use crate::jsonrpc::{Id, Payload, Response};
+use crate::mcp::task::Task;
 use crate::sys::lang::tell;
 use crate::sys::text;
 
@@ -25,6 +26,10 @@ pub type OnProgress = Arc<dyn Fn(&Value) + Send + Sync>;
 pub struct Inbox {
     /// Keyed by `None` for raw bytes, whose error has no id.
     waiting: HashMap<Option<Id>, Waiter>,
+    /// By their tokens, for progress that outlasts its request.
+    pub lasting_progress: HashMap<Id, OnProgress>,
+    /// The tasks that are being followed, each with the latest notification about it.
+    tasks: HashMap<String, watch::Sender<Value>>,
     /// Given up, and not answered since.
     abandoned: HashSet<Id>,
     /// Some were given up that are not in `abandoned`.
@@ -101,9 +106,25 @@ impl Inbox {
         }
     }
 
-    /// A request's progress token is its id.
+    /// A request's progress token is its id, unless it is a lasting one.
     pub fn progress_listener(&self, token: &Value) -> Option<OnProgress> {
-        self.waiting.get(&Id::from_value(token))?.on_progress.clone()
+        let token = Id::from_value(token)?;
+        let lasting = self.lasting_progress.get(&token).cloned();
+        lasting.or_else(|| self.waiting.get(&Some(token))?.on_progress.clone())
+    }
+
+    pub fn watch_task(&mut self, id: &str) -> watch::Receiver<Value> {
+        self.tasks.entry(id.to_owned()).or_default().subscribe()
+    }
+
+    pub fn forget_task(&mut self, id: &str) {
+        self.tasks.remove(id);
+    }
+
+    pub fn announce_task(&self, report: &Value) {
+        if let Some(followers) = Task::new(report).and_then(|task| self.tasks.get(task.id())) {
+            followers.send_replace(report.clone());
+        }
     }
 
     /// Counts what answers no request, and says whether there has been too much.

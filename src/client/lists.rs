@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::error::{Limit, ProtocolError};
+use super::tasks::KnownTools;
 use super::{Client, Error};
 use crate::jsonrpc::{self, Code};
 use crate::mcp::headers::ParamHeader;
@@ -21,9 +22,10 @@ impl Client {
     /// Over stateless HTTP a tool with an invalid `x-mcp-header` is left out, as the specification
     /// demands, and the delegate hears of it as a warning in the log.
     pub async fn list_tools(&self) -> Result<Vec<Tool>, Error> {
-        let listed = self.list(List::TOOLS).await?.into_iter().filter_map(Tool::new);
+        let listed: Vec<_> = self.list(List::TOOLS).await?.into_iter().filter_map(Tool::new).collect();
+        *lock(&self.task_tools) = KnownTools::from_listing(&listed);
         if !self.mirrors_arguments() {
-            return Ok(listed.collect());
+            return Ok(listed);
         }
         let (mut tools, mut mirrored) = (Vec::new(), HashMap::new());
         for tool in listed {

@@ -60,12 +60,16 @@ pub(super) fn skim_tool_result(payload: &Payload) -> Option<Response> {
         _content: IgnoredAny,
         is_error: Option<bool>,
         result_type: Option<&'a str>,
+        task: Option<IgnoredAny>,
     }
 
     // A derived struct would take an array too.
     let json = Some(payload.bytes()).filter(|json| json.starts_with(b"{"))?;
     let Answer { id, result, .. } = serde_json::from_slice(json).ok()?;
-    if result.is_error == Some(true) || result.result_type.is_some_and(|kind| kind != "complete") {
+    if result.is_error == Some(true)
+        || result.task.is_some()
+        || result.result_type.is_some_and(|kind| kind != "complete")
+    {
         return None;
     }
     Some(Response { id: Some(Id::from_json(id.get())?), outcome: Ok(Value::Object(Map::new())) })
@@ -88,6 +92,7 @@ mod tests {
             r#""result":{"content":[],"isError":true}"#,
             r#""result":{"content":[],"resultType":"input_required"}"#,
             r#""result":{"content":[]},"error":{"code":1}"#,
+            r#""result":{"content":[],"task":{"taskId":"a"}}"#,
             r#""result":{"content":[}"#,
             r#""result":{"tools":[]}"#,
             r#""method":"ping""#,

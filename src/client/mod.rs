@@ -13,6 +13,7 @@ mod opening;
 mod options;
 mod prepared;
 mod rounds;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -30,8 +31,9 @@ pub use error::{Error, ProtocolError};
 pub use inbox::OnProgress;
 pub use measuring::{Measuring, Stray};
 pub use opening::ServerInfo;
-pub use options::Options;
+pub use options::{ATTENDED_TASK_TIMEOUT, Options};
 pub use prepared::PreparedCall;
+pub use tasks::{TaskError, TaskNews, TaskUse, finish_cancellations};
 
 use crate::jsonrpc::{Code, Id, Message, Payload, Response};
 use crate::mcp::headers::{self, ParamHeader};
@@ -41,6 +43,7 @@ use crate::transcript::TransportKind;
 use crate::transport::{Recorder, Target};
 use connection::OwnedConnection;
 use exchange::Outgoing;
+use tasks::KnownTools;
 
 /// Requests may run side by side. Dropping a request's future cancels it, and dropping the
 /// client kills the server's process; [`Client::close`] is the polite way.
@@ -49,6 +52,7 @@ pub struct Client {
     server: ServerInfo,
     /// For each listed tool, the arguments that go in `Mcp-Param-*` headers.
     mirrored: Mutex<HashMap<String, Vec<ParamHeader>>>,
+    task_tools: Mutex<KnownTools>,
     /// Held while an ended session is replaced, so that requests which meet the end together open only one.
     renewing: tokio::sync::Mutex<()>,
     subscriptions: Mutex<Vec<Subscription>>,
@@ -68,6 +72,7 @@ impl Client {
             connection,
             server,
             mirrored: Mutex::default(),
+            task_tools: Mutex::default(),
             renewing: tokio::sync::Mutex::default(),
             subscriptions: Mutex::default(),
         })
@@ -89,6 +94,7 @@ impl Client {
         options.revision.get_or_insert(self.server.revision);
         let other = Self::connect(&target, recorder, name, options).await?;
         lock(&other.mirrored).clone_from(&lock(&self.mirrored));
+        lock(&other.task_tools).clone_from(&lock(&self.task_tools));
         Ok(other)
     }
 

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Delegate, Silent};
+use super::{Delegate, Silent, TaskUse};
 use crate::mcp::Revision;
+
+/// For a command whose user sees the task's status, and can press Ctrl-C.
+pub const ATTENDED_TASK_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone)]
 pub struct Options {
@@ -14,6 +17,11 @@ pub struct Options {
     pub timeout: Duration,
     /// For the opening, which includes a download by `npx` or a host's waking.
     pub start_timeout: Duration,
+    pub tasks: TaskUse,
+    /// For a task, from its creation to its outcome.
+    pub task_timeout: Duration,
+    /// Poll a young task more often than the server suggests, and wait out no outage.
+    pub polls_eagerly: bool,
     /// Open the GET stream of a handshake-era HTTP server, where some send their questions.
     pub listen: bool,
     pub delegate: Arc<dyn Delegate>,
@@ -25,6 +33,9 @@ impl Default for Options {
             revision: None,
             timeout: Duration::from_secs(60),
             start_timeout: Duration::from_secs(90),
+            tasks: TaskUse::default(),
+            task_timeout: Duration::from_secs(600),
+            polls_eagerly: false,
             listen: false,
             delegate: Arc::new(Silent),
         }

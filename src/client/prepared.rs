@@ -4,6 +4,7 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::exchange::Outgoing;
+use super::tasks::Asking;
 use super::{Client, Error};
 use crate::mcp::method;
 use crate::sys::lock;
@@ -14,6 +15,7 @@ pub struct PreparedCall {
     /// As JSON, with the revision's envelope.
     sent_params: String,
     headers: HeaderMap,
+    asking: Asking,
 }
 
 impl PreparedCall {
@@ -25,11 +27,12 @@ impl PreparedCall {
 impl Client {
     /// The tools must have been listed, so that the arguments which go in headers are known.
     pub fn prepare_call(&self, name: &str, arguments: Value) -> PreparedCall {
-        let params = json!({"name": name, "arguments": arguments});
+        let mut params = json!({"name": name, "arguments": arguments});
+        let asking = self.ask_for_task(&mut params);
         let mirrored = lock(&self.mirrored).get(name).cloned().unwrap_or_default();
         let mut sent = params.clone();
         let headers = self.connection.address(self.server.revision, method::TOOLS_CALL, &mut sent, &mirrored);
-        PreparedCall { params, sent_params: sent.to_string(), headers }
+        PreparedCall { params, sent_params: sent.to_string(), headers, asking }
     }
 
     /// As [`Self::call_tool`].
@@ -41,10 +44,11 @@ impl Client {
             method: method.to_owned(),
             bytes: json.into(),
             headers: call.headers.clone(),
-            on_progress: None,
+            asks_for_task: call.params.get("task").is_some(),
             ..Outgoing::default()
         };
         let first = self.send_in_session(request).await?;
-        self.see_through(first, method, &call.params, &None).await
+        let result = self.see_through(first, method, &call.params, &None).await?;
+        self.outcome_of(result, call.asking, &call.params).await
     }
 }

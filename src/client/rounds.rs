@@ -34,6 +34,9 @@ impl Client {
         params: Value,
         on_progress: Option<OnProgress>,
     ) -> Result<Value, Error> {
+        if method == method::TOOLS_CALL {
+            return self.call(params, &on_progress).await;
+        }
         let first = self.attempt(method, params.clone(), &on_progress).await?;
         self.see_through(first, method, &params, &on_progress).await
     }
@@ -67,7 +70,12 @@ impl Client {
         Ok(result)
     }
 
-    async fn attempt(&self, method: &str, params: Value, on_progress: &Option<OnProgress>) -> Result<Value, Error> {
+    pub(super) async fn attempt(
+        &self,
+        method: &str,
+        params: Value,
+        on_progress: &Option<OnProgress>,
+    ) -> Result<Value, Error> {
         if method == method::TOOLS_CALL && self.mirrors_arguments() {
             self.call_with_headers(params, on_progress).await
         } else {
@@ -89,7 +97,7 @@ impl Client {
         outcome
     }
 
-    async fn answer_all(&self, questions: &Map<String, Value>) -> Result<Value, Error> {
+    pub(super) async fn answer_all(&self, questions: &Map<String, Value>) -> Result<Value, Error> {
         let mut answers = Map::new();
         for (key, question) in questions {
             let method = question["method"].as_str().unwrap_or_default();

@@ -154,7 +154,13 @@ impl Timeouts {
     /// A client's waits: `asked` if the user has given one, and otherwise the longer of `default` and the entry's.
     pub fn options(self, asked: Option<Duration>, default: Duration) -> client::Options {
         let (usual, timeout) = (client::Options::default(), asked.unwrap_or(default.max(self.call)));
-        client::Options { timeout, start_timeout: usual.start_timeout.max(timeout).max(self.start), ..usual }
+        let start_timeout = usual.start_timeout.max(timeout).max(self.start);
+        client::Options {
+            timeout,
+            start_timeout,
+            task_timeout: asked.unwrap_or(usual.task_timeout.max(timeout)),
+            ..usual
+        }
     }
 
     fn of(fields: &Value, host: Host) -> Self {

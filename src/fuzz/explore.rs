@@ -173,7 +173,7 @@ impl<'a, 's> Explorer<'a, 's> {
 
         let has_succeeded = unhandled::has_succeeded(&ending.response);
         let step = Step::new(self.clues.calls(), tool, &subject.form, &draft);
-        self.history.push(Rc::new(Step { is_forbidden, has_succeeded, ..step }));
+        self.history.push(Rc::new(Step { is_forbidden, has_succeeded, attended: ending.attended.clone(), ..step }));
         let mut focus = self.clues.learn(&subject.form, &draft, &ending.response);
         let has_failed = ending.is_server_spent || ending.failure.as_ref().is_some_and(|one| !one.kind.is_warning());
         if let Some(remark) = ending.remark {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::attendant::Attended;
 use crate::schema::generate::{Draft, Effect, Form, Origin, Pick, has_mark};
 
 /// How many of the latest calls that wrote are tried as the cause of a failure, before all of them are.
@@ -24,6 +25,7 @@ pub struct Step {
     /// In a finding, each `env.NAME` that stands in the arguments in place of its value.
     pub variables: Vec<String>,
     pub may_write: bool,
+    pub attended: Attended,
     pub(super) is_forbidden: bool,
     pub(super) has_succeeded: bool,
 }
@@ -38,6 +40,7 @@ impl Step {
             picks: draft.picks().to_vec(),
             variables: Vec::new(),
             may_write: form.effect != Effect::Reads,
+            attended: Attended::default(),
             is_forbidden: false,
             has_succeeded: false,
         }

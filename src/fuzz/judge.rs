@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::attendant::Attended;
 use super::failure::{Failure, Kind};
 use super::subject::Subject;
 use super::witness::Fault;
-use crate::client::{Error, ProtocolError};
+use crate::client::{Error, ProtocolError, TaskError};
 use crate::mcp::outcome::is_unavailable;
 use crate::mcp::{Outcome, Revision, method, unhandled};
 use crate::rules::shape;
@@ -34,6 +35,7 @@ pub struct Ending {
     /// The server is gone or stuck, and a new one is needed.
     pub is_server_spent: bool,
     pub took: Duration,
+    pub attended: Attended,
 }
 
 impl Call<'_> {
@@ -99,7 +101,7 @@ impl Call<'_> {
         let spent = |failure| Ending { failure: Some(failure), is_server_spent: true, ..Ending::default() };
         let remark = |words: String| Ending { remark: Some(words), is_server_spent: true, ..Ending::default() };
         let told = error.to_string();
-        match error {
+        match error.cause() {
             _ if error.is_limit() => remark(format!("was not judged on one input, since {told}")),
             Error::Ended(ending) => spent(self.failure(Kind::Crash, &format!("the server {}", ending.exit), "")),
             Error::Closed => spent(self.failure(Kind::Crash, "the server was gone", "")),
@@ -110,6 +112,17 @@ impl Call<'_> {
             Error::Timeout { after, .. } => {
                 spent(self.failure(Kind::Hang, &format!("no answer came within {} s", after.as_secs_f32()), ""))
             }
+            Error::Task(TaskError::TooLong { after, .. }) if self.asks_for_much => remark(format!(
+                "ran as a task for over {} s, and was cancelled and not judged; raise --timeout to wait longer",
+                after.as_secs_f32()
+            )),
+            Error::Task(TaskError::TooLong { after, .. }) => {
+                spent(self.failure(Kind::Hang, &format!("its task did not end within {} s", after.as_secs_f32()), ""))
+            }
+            Error::Task(TaskError::Cancelled(_)) => Ending {
+                remark: Some("had a task cancelled by the server, which was not judged".into()),
+                ..Ending::default()
+            },
             Error::Status { status, .. } if status.is_server_error() && !is_unavailable(status.as_u16()) => {
                 let is_valid = self.subject.objection_to(self.arguments).is_none();
                 Ending {
@@ -124,7 +137,7 @@ impl Call<'_> {
                 spent(self.failure(Kind::Crash, &told, "").doubted())
             }
             Error::Protocol(ProtocolError::UnansweredQuestion { .. }) => Ending {
-                remark: Some("asks the client a question, which fuzz does not answer".into()),
+                remark: Some("asks for roots or for a link to be opened, which fuzz does not answer".into()),
                 ..Ending::default()
             },
             _ => spent(self.failure(Kind::Protocol, &told, &told)),

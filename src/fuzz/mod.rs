@@ -3,6 +3,7 @@
 //! A run has two halves. `explore` makes calls and keeps each new failure with the calls that led to it. `triage`
 //! then sends those again to a fresh server, and shrinks them.
 
+mod attendant;
 mod budget;
 mod cost;
 mod explore;

@@ -80,6 +80,7 @@ impl<'a, 's> Replayer<'a, 's> {
                 resolved = with_new_names(resolved, &mark);
                 ending = self.server.call(self.call_of(&resolved)).await?;
             }
+            resolved.attended = std::mem::take(&mut ending.attended);
             let (call, is_lost) = (self.call_of(&resolved), is_lost(&ending));
             let came_late = ending.failure.is_none() && index + 1 == steps.len() && may_come_late(wanted);
             if came_late {

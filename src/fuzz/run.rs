@@ -15,14 +15,14 @@ use super::secrets::Secrets;
 use super::server::Server;
 use super::subject::Subject;
 use super::triage::Triage;
-use crate::client::{self, Error};
+use crate::client::{self, Error, TaskUse};
 use crate::mcp::{List, Revision, Selection, Tool, ToolUse};
 use crate::schema::generate::Clues;
 use crate::transport::{Recorder, Target};
 
 /// Shrinking ends this long before the run does, so that its last outcome can still be confirmed.
 const LAST_CHECK: Duration = Duration::from_secs(2);
-const NEEDS_TASK: &str = "it must be run as a task, which fuzz does not do";
+const NEEDS_TASK: &str = "it runs only as a task, and --no-tasks was given";
 const UNTRIED_HANG: &str = "there was no time to tell a hang from a slow tool; raise --timeout or --time";
 const NO_TURN: &str = "the run ended before its turn";
 
@@ -56,12 +56,19 @@ impl<'a> Fuzzer<'a> {
         mut clues: Clues,
         options: Options,
     ) -> Result<Self, Error> {
-        let Options { revision, timeout, start_timeout, .. } = options;
+        let Options { revision, tasks, timeout, start_timeout, .. } = options;
         let mut server = Server::new(
             target,
             name,
             recorder,
-            client::Options { revision, timeout, start_timeout, ..Default::default() },
+            client::Options {
+                revision,
+                tasks,
+                timeout,
+                start_timeout,
+                delegate: options.audience.clone(),
+                ..Default::default()
+            },
         );
         let client = server.client().await?;
         let listed = client.list_tools().await?;
@@ -84,7 +91,7 @@ impl<'a> Fuzzer<'a> {
         for (tool, decision) in selection.decide_all(&listed) {
             let reason = match decision {
                 Err(withheld) => withheld.to_string(),
-                Ok(()) if tool.runs_only_as_task() => NEEDS_TASK.to_owned(),
+                Ok(()) if tool.runs_only_as_task() && options.tasks == TaskUse::Never => NEEDS_TASK.to_owned(),
                 Ok(()) => {
                     subjects.push(Subject::new(tool, revision));
                     NO_TURN.to_owned()

@@ -1,5 +1,6 @@
 //! The server under test: starts it again when needed, and makes one judged call at a time.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
+use super::attendant::Attendant;
 use super::failure::Kind;
 use super::judge::{Call, Ending};
 use super::trace::Trace;
@@ -28,6 +30,9 @@ pub struct Server<'a> {
     name: &'a str,
     recorder: &'a Recorder,
     witness: Witness,
+    attendant: Arc<Attendant>,
+    /// The tools that have brought a task to its end in time. Another may simply be one that takes long.
+    ends_tasks: HashSet<String>,
     options: client::Options,
     client: Option<Client>,
     /// What was wrong with the messages of an opening, which is no tool's fault.
@@ -36,7 +41,16 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub fn new(target: &'a Target, name: &'a str, recorder: &'a Recorder, options: client::Options) -> Self {
-        Self { target, name, recorder, witness: Witness::of(recorder), options, client: None, fault_at_start: None }
+        let attendant = Arc::new(Attendant::new(options.delegate));
+        let options = client::Options {
+            task_timeout: options.timeout,
+            polls_eagerly: !is_remote(target),
+            listen: true,
+            delegate: attendant.clone(),
+            ..options
+        };
+        let (witness, ends_tasks) = (Witness::of(recorder), HashSet::new());
+        Self { target, name, recorder, witness, attendant, ends_tasks, options, client: None, fault_at_start: None }
     }
 
     pub fn is_process(&self) -> bool {
@@ -49,7 +63,7 @@ impl<'a> Server<'a> {
 
     /// Holds from the next start on.
     pub fn set_timeout(&mut self, timeout: Duration) {
-        self.options.timeout = timeout;
+        (self.options.timeout, self.options.task_timeout) = (timeout, timeout);
     }
 
     /// Starts a process, or opens a session, unless there is one.
@@ -76,11 +90,13 @@ impl<'a> Server<'a> {
 
     /// Fails only if the server cannot be reached at all, or no longer takes our credentials.
     pub async fn call(&mut self, call: Call<'_>) -> Result<Ending, Error> {
-        if matches!(self.target, Target::Http(endpoint) if !is_loopback(&endpoint.url)) {
+        if is_remote(self.target) {
             sleep(SPACING).await;
         }
         let (witness, has_progressed) = (self.witness.clone(), Arc::new(AtomicBool::new(false)));
+        let attendant = self.attendant.clone();
         let client = self.client().await?;
+        attendant.take();
         let progressed = has_progressed.clone();
         let on_progress = Arc::new(move |_: &Value| progressed.store(true, Relaxed));
         // A fault since the last call is still that server's, but its stderr is about something else.
@@ -88,14 +104,20 @@ impl<'a> Server<'a> {
         let began = Instant::now();
         let outcome = client.call_tool(call.subject.name(), call.arguments.clone(), Some(on_progress)).await;
         if let Err(error) = &outcome
-            && (error.has_status(&[401, 429]) || matches!(error, Error::Http(HttpError::Login(_))))
+            && (error.has_status(&[401, 429]) || matches!(error.cause(), Error::Http(HttpError::Login(_))))
         {
             return Err(error.clone());
         }
-        let call = Call { asks_for_much: call.asks_for_much || has_progressed.load(Relaxed), ..call };
-        let revision = client.server().revision;
+        let (revision, attended) = (client.server().revision, attendant.take());
+        if attended.was_task && outcome.is_ok() {
+            self.ends_tasks.insert(call.subject.name().to_owned());
+        }
+        let is_long_running = attended.was_task && !self.ends_tasks.contains(call.subject.name());
+        let has_progressed = has_progressed.load(Relaxed) || attended.has_progressed();
+        let call = Call { asks_for_much: call.asks_for_much || has_progressed || is_long_running, ..call };
         let seen = witness.take();
-        let ending = Ending { took: began.elapsed(), ..call.judge(outcome, seen.fault.or(earlier_fault), revision) };
+        let ending =
+            Ending { took: began.elapsed(), attended, ..call.judge(outcome, seen.fault.or(earlier_fault), revision) };
         if is_rate_limit(&ending.response["error"]) {
             sleep(PAUSE_AT_RATE_LIMIT).await;
         }
@@ -121,8 +143,9 @@ impl<'a> Server<'a> {
             failure.trace = Trace::read(&stderr);
         }
         if ending.is_server_spent {
-            // Dropping the client kills a process, which may be stuck. A session is ended politely.
-            if let Some(client) = self.client.take().filter(|_| !self.is_process()) {
+            // Dropping the client kills a process, which may be stuck. A session is ended politely, and so is a
+            // process whose task is being cancelled.
+            if let Some(client) = self.client.take().filter(|_| !self.is_process() || ending.attended.was_task) {
                 client.close().await;
             }
         }
@@ -138,4 +161,8 @@ impl<'a> Server<'a> {
             }
         }
     }
+}
+
+fn is_remote(target: &Target) -> bool {
+    matches!(target, Target::Http(endpoint) if !is_loopback(&endpoint.url))
 }

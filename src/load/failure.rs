@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use crate::client::{Error, ProtocolError, Stray};
+use crate::client::{Error, ProtocolError, Stray, TaskError};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::outcome::is_rate_limit;
 use crate::sys::text::{excerpt, text_of};
@@ -28,6 +28,8 @@ pub enum Kind {
     /// It got its answer later than `within` allows.
     TooSlow,
     Protocol,
+    /// The server cancelled the call's task, lost it or reported it wrongly.
+    Task,
     Timeout,
     Broken,
     Unreachable,
@@ -83,6 +85,7 @@ impl Kind {
             Self::Expectation => "expectation",
             Self::TooSlow => "too-slow",
             Self::Protocol => "protocol",
+            Self::Task => "task",
             Self::Timeout => "timeout",
             Self::Broken => "connection-broken",
             Self::Unreachable => "unreachable",
@@ -124,12 +127,13 @@ impl Failure {
     }
 
     pub fn of_error(error: &Error) -> Self {
-        let kind = match error {
+        let kind = match error.cause() {
             Error::Rpc(refusal) => return Self::of_refusal(refusal),
             Error::Protocol(ProtocolError::Misdirected(stray)) => return Self::of_stray(stray),
             Error::Status { status, .. } if status.as_u16() == 429 => Kind::RateLimited,
             Error::Status { status, .. } => Kind::Status(status.as_u16()),
-            Error::Timeout { .. } => Kind::Timeout,
+            Error::Timeout { .. } | Error::Task(TaskError::TooLong { .. }) => Kind::Timeout,
+            Error::Task(_) => Kind::Task,
             Error::Http(HttpError::Unreachable(cause)) | Error::CannotStart(cause) if is_own_limit(cause) => {
                 Kind::OwnLimit
             }

@@ -47,6 +47,16 @@ pub fn add(params: &mut Value, key: &str, value: Value) {
     }
 }
 
+/// Removes `_meta` keys, and `_meta` itself if nothing else is in it.
+pub fn remove(holder: &mut Value, keys: &[&str]) {
+    let Some(members) = holder.as_object_mut() else { return };
+    let Some(meta) = members.get_mut("_meta").and_then(Value::as_object_mut) else { return };
+    meta.retain(|key, _| !keys.contains(&key.as_str()));
+    if meta.is_empty() {
+        members.shift_remove("_meta");
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

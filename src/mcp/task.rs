@@ -5,9 +5,10 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::meta;
+use super::{Revision, era, meta, method};
+use crate::jsonrpc::{Code, ErrorObject};
 
 /// The key in the `extensions` of either party's capabilities.
 pub const EXTENSION: &str = "io.modelcontextprotocol/tasks";
@@ -92,6 +93,24 @@ impl<'a> Task<'a> {
         self.0["inputRequests"].as_object()
     }
 
+    /// In the extension, the tool's result or its JSON-RPC error. Some servers call a task failed for `isError`.
+    pub fn outcome(self) -> Option<Result<&'a Value, &'a Value>> {
+        let member = |name| self.0.get(name).filter(|member| member.is_object());
+        match self.status()? {
+            Status::Completed => member("result").map(Ok),
+            Status::Failed => {
+                member("error").map(Err).or(member("result").filter(|result| result["isError"] == true).map(Ok))
+            }
+            _ => None,
+        }
+    }
+
+    /// For a task of 2025-11-25 that has failed and gives a result that does not say so, the error that it stands for.
+    pub fn unspoken_failure(self, result: &Value) -> Option<ErrorObject> {
+        let is_unspoken = self.status() == Some(Status::Failed) && result["isError"] != true;
+        is_unspoken.then(|| ErrorObject::new(Code::INTERNAL_ERROR, self.status_message().unwrap_or("The task failed")))
+    }
+
     pub fn json(self) -> &'a Value {
         self.0
     }
@@ -111,15 +130,48 @@ pub fn takes_tool_calls(capabilities: &Value) -> bool {
     capabilities["tasks"]["requests"]["tools"]["call"].is_object()
 }
 
+/// Whether a request asks for a task or, in the extension, says that it would take one.
+pub fn is_asked_for(method: &str, params: &Value) -> bool {
+    method == method::TOOLS_CALL
+        && match era::is_stateless_request(params) {
+            true => declares_extension(&params["_meta"][meta::CLIENT_CAPABILITIES]),
+            false => params["task"].is_object(),
+        }
+}
+
+/// Takes the extension out of either party's capabilities.
+pub fn undeclare_extension(capabilities: &mut Value) {
+    let Some(declared) = capabilities.as_object_mut() else { return };
+    let Some(Value::Object(extensions)) = declared.get_mut("extensions") else { return };
+    if extensions.shift_remove(EXTENSION).is_some() && extensions.is_empty() {
+        declared.shift_remove("extensions");
+    }
+}
+
+/// Adds the extension to either party's capabilities.
+pub fn declare_extension(capabilities: &mut Value) {
+    if let Some(declared) = capabilities.as_object_mut()
+        && let Value::Object(extensions) = declared.entry("extensions").or_insert_with(|| json!({}))
+    {
+        extensions.insert(EXTENSION.into(), json!({}));
+    }
+}
+
 /// The id of the task that params or a result say they belong to, in 2025-11-25.
 pub fn related_id(body: &Value) -> Option<&str> {
     body["_meta"][meta::RELATED_TASK]["taskId"].as_str()
 }
 
+/// Makes the result of a task what a plain call would have given.
+pub fn make_plain(result: &mut Value, revision: Revision) {
+    meta::remove(result, &[meta::RELATED_TASK]);
+    if let Some(members) = result.as_object_mut().filter(|_| revision.is_stateless()) {
+        members.entry("resultType").or_insert("complete".into());
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -14,6 +14,6 @@ mod revisions;
 #[cfg(unix)]
 mod tests;
 
-pub use driver::TOO_MUCH_TRAFFIC;
+pub use driver::{FormAnswer, TOO_MUCH_TRAFFIC, stand_in_answer};
 pub use options::{Options, Revisions};
 pub use revisions::{Probed, run};

@@ -11,7 +11,7 @@ use serde_json_path::JsonPath;
 
 use super::entry::{Entry, label};
 use super::miss::{Miss, without_secrets};
-use crate::mcp::{era, meta, method};
+use crate::mcp::{era, meta, method, task};
 use crate::transcript::mask::{self, Comparison, view, walk};
 use crate::transcript::turns::{Turn, turns};
 use crate::transcript::{Record, Redactor, marker};
@@ -23,6 +23,8 @@ const MOST_TRIED: usize = 100;
 #[derive(Default)]
 pub struct Cassette {
     pub entries: Vec<Entry>,
+    /// The server let a client of 2025-11-25 ask for tasks.
+    pub has_core_tasks: bool,
     groups: Vec<Group>,
     /// The groups by their method and params.
     exact: HashMap<String, Vec<usize>>,
@@ -56,6 +58,7 @@ pub struct Cursor {
 struct Group {
     params: Value,
     version: Option<String>,
+    asks_for_task: bool,
     entries: Vec<usize>,
     /// Whether its params hold a numbered marker: a hidden value that can be told from others.
     has_marker: bool,
@@ -80,6 +83,9 @@ impl Cassette {
                 cassette.add_to_group(index, turn);
             }
         }
+        let openings = cassette.entries.iter().filter(|entry| entry.method == method::INITIALIZE);
+        let mut answers = openings.filter_map(Entry::response);
+        cassette.has_core_tasks = answers.any(|answer| task::takes_tool_calls(&answer["result"]["capabilities"]));
         cassette
     }
 
@@ -95,7 +101,8 @@ impl Cassette {
             wanted = self.redactor.mark_seen_values(&wanted);
         }
         let fitting = self.fitting_groups(method, &wanted, cursor);
-        let (index, is_only_fit) = self.choose(fitting, version_of(method, params), cursor)?;
+        let (index, is_only_fit) =
+            self.choose(fitting, version_of(method, params), task::is_asked_for(method, params), cursor)?;
         let group = &self.groups[index];
         if self.is_used_up(index, cursor) && era::is_stateless_request(params) && self.is_starting_over(index, cursor) {
             *cursor = Cursor::default();
@@ -142,7 +149,9 @@ impl Cassette {
         let whole = key(method, &params, &[]);
         let has_marker = marker::has_numbered(&whole);
         let alike = self.exact.entry(whole).or_default();
-        if let Some(group) = alike.iter().find(|group| self.groups[**group].version.as_deref() == version) {
+        let asks_for_task = turn.asks_for_task();
+        let is_same = |group: &Group| group.version.as_deref() == version && group.asks_for_task == asks_for_task;
+        if let Some(group) = alike.iter().find(|group| is_same(&self.groups[**group])) {
             return self.groups[*group].entries.push(entry);
         }
         alike.push(self.groups.len());
@@ -158,7 +167,14 @@ impl Cassette {
             self.by_label.entry(label).or_default().push(self.groups.len());
         }
         let version = version.map(str::to_owned);
-        self.groups.push(Group { params, version, entries: vec![entry], has_marker, answers: OnceLock::new() });
+        self.groups.push(Group {
+            params,
+            version,
+            asks_for_task,
+            entries: vec![entry],
+            has_marker,
+            answers: OnceLock::new(),
+        });
     }
 
     /// The groups that ask this, given what the client has sent so far in place of hidden values.
@@ -190,16 +206,26 @@ impl Cassette {
         candidates.into_iter().unique().filter(fits).collect()
     }
 
-    /// Prefers the client's own revision, then its era, then a group with answers left, then the earliest.
-    /// Also says whether no group with other hidden values fits as well.
-    fn choose(&self, mut fitting: Vec<usize>, version: Option<&str>, cursor: &Cursor) -> Option<(usize, bool)> {
+    /// Prefers the client's own revision, then its era, then its way with tasks, then a group with answers left, then
+    /// the earliest. Also says whether no group with other hidden values fits as well.
+    fn choose(
+        &self,
+        mut fitting: Vec<usize>,
+        version: Option<&str>,
+        asks_for_task: bool,
+        cursor: &Cursor,
+    ) -> Option<(usize, bool)> {
         fitting.retain(|index| {
             let group = &self.groups[*index];
             group.version.as_deref() == version || !self.entries_of(group).all(|entry| entry.is_refusal)
         });
         let distance = |index: usize| {
             let recorded = self.groups[index].version.as_deref();
-            (recorded != version, recorded.is_some() != version.is_some())
+            (
+                recorded != version,
+                recorded.is_some() != version.is_some(),
+                self.groups[index].asks_for_task != asks_for_task,
+            )
         };
         let best =
             *fitting.iter().min_by_key(|index| (distance(**index), self.is_used_up(**index, cursor), **index))?;
@@ -233,6 +259,9 @@ impl Cassette {
             return json!({});
         }
         let mut params = params.clone();
+        if let Some(members) = params.as_object_mut().filter(|_| method == method::TOOLS_CALL) {
+            members.shift_remove("task");
+        }
         for path in &self.ignored {
             for pointer in walk::pointers(path, &params) {
                 if let Some(ignored) = params.pointer_mut(&pointer) {

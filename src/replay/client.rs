@@ -12,7 +12,6 @@ use crate::jsonrpc::Id;
 use crate::mcp::meta;
 use crate::server::{Context, Outbox};
 use crate::sys::lock;
-use crate::transcript::mask::view;
 use crate::transcript::turns::Stream;
 
 /// How many messages wait for a client that has yet to open its `GET` stream.
@@ -87,7 +86,7 @@ impl Client {
             return;
         }
         if let Some(params) = message.get_mut("params") {
-            view::remove_meta(params, &[meta::SUBSCRIPTION_ID]);
+            meta::remove(params, &[meta::SUBSCRIPTION_ID]);
         }
         let message = Bytes::from(message.to_string());
         if let Some(outbox) = self.standalone()

@@ -3,12 +3,14 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::jsonrpc::{Code, ErrorObject, Payload};
 use crate::mcp::{era, method};
 use crate::sys::text::excerpt;
 use crate::transcript::Located;
+use crate::transcript::tasks::Followed;
 use crate::transcript::turns::{Stream, Turn};
 
 const BEYOND_LIMITS: &str = "mcp-lab replay: the recorded answer is beyond our limits on JSON";
@@ -29,6 +31,9 @@ pub struct Entry {
     pub is_used: AtomicBool,
     /// The server refused the recorded client's era or revision, so a client of another is not given this answer.
     pub is_refusal: bool,
+    pub asks_for_task: bool,
+    pub task: Option<Box<Followed>>,
+    asked: Timestamp,
 }
 
 /// A notification or request of the server's.
@@ -45,9 +50,8 @@ pub struct SideMessage {
 
 impl Entry {
     pub fn new(turn: &Turn<'_>, status: Option<u16>) -> Self {
-        let since_request = |later: Located<'_>| {
-            Duration::try_from(later.record.at.duration_since(turn.request.record.at)).unwrap_or_default()
-        };
+        let asked = turn.request.record.at;
+        let since_request = |later: Located<'_>| between(asked, later.record.at);
         let side_messages = turn.asides.iter().map(|aside| SideMessage {
             message: aside.message.message.clone(),
             answer: aside.answer.cloned(),
@@ -56,6 +60,21 @@ impl Entry {
             follows_response: aside.stream != Stream::Reply
                 && turn.response.is_some_and(|response| response.index < aside.message.index || turn.is_opening()),
         });
+        let mut side_messages: Vec<_> = side_messages.collect();
+        if let Some(task) = &turn.task {
+            side_messages.extend(task.questions().filter_map(|(stage, question)| {
+                let Value::Object(mut message) = question.request.clone() else { return None };
+                message.extend([("jsonrpc".into(), "2.0".into()), ("id".into(), Value::Null)]);
+                Some(SideMessage {
+                    message: message.into(),
+                    answer: Some(question.response.clone()?),
+                    stream: Stream::Reply,
+                    delay: between(asked, stage.at),
+                    follows_response: false,
+                })
+            }));
+            side_messages.sort_by_key(|side| side.delay);
+        }
         let is_refusal = (turn.is_opening() && !turn.has_result())
             || turn.response.is_some_and(|response| response.message["error"]["code"] == Code::UNSUPPORTED_VERSION.0);
         Self {
@@ -63,14 +82,24 @@ impl Entry {
             line: turn.request.record.line,
             label: label(turn.method(), turn.params()),
             is_stateless: era::is_stateless_request(turn.params()),
-            side_messages: side_messages.collect(),
+            side_messages,
             payload: turn.answer(),
             delay: turn.response.map(since_request).unwrap_or_default(),
             status,
-            is_expected: turn.response.is_some() && !is_refusal && !turn.is_opening() && turn.method() != method::PING,
+            is_expected: turn.response.is_some()
+                && !is_refusal
+                && !turn.is_opening()
+                && !matches!(turn.method(), method::PING | method::TASKS_LIST),
             is_used: false.into(),
             is_refusal,
+            asks_for_task: turn.asks_for_task(),
+            task: turn.task.clone(),
+            asked,
         }
+    }
+
+    pub fn since_request(&self, later: Timestamp) -> Duration {
+        between(self.asked, later)
     }
 
     /// It is parsed when it is asked for, so that a long recording costs little more than its size.
@@ -85,6 +114,10 @@ impl Entry {
         let questions = requests.filter(|side| side.message["method"] != method::PING);
         (1..).map(|number| format!("question-{number}")).zip(questions)
     }
+}
+
+fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+    later.duration_since(earlier).try_into().unwrap_or_default()
 }
 
 /// Such as `tools/call list_rooms`.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::entry::{Entry, SideMessage};
+use super::entry::Entry;
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::sys::text::excerpt;
 use crate::transcript::mask::{self, Difference, view};
@@ -25,8 +25,8 @@ pub struct Miss {
 
 impl Miss {
     /// The rest of an entry holds only if the client answers the server's question as the recorded client did.
-    pub fn check_answer(entry: &Entry, question: &SideMessage, given: &Value) -> Result<(), Box<Self>> {
-        let Some(recorded) = &question.answer else { return Ok(()) };
+    pub fn check_answer(entry: &Entry, recorded: Option<&Value>, given: &Value) -> Result<(), Box<Self>> {
+        let Some(recorded) = recorded else { return Ok(()) };
         let essence = |response: &Value| response.get("result").map_or(json!({"error": true}), view::essence);
         let (recorded, given) = (essence(recorded), essence(given));
         if mask::is_match(&recorded, &given) {

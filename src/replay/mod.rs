@@ -6,6 +6,7 @@ mod entry;
 mod miss;
 mod other_era;
 mod play;
+mod tasks;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -21,6 +22,7 @@ use client::Client;
 use entry::{Entry, SideMessage};
 pub use miss::Miss;
 use play::{Play, Played, keep_delay};
+use tasks::Tasks;
 
 use crate::jsonrpc::{Kind, Message};
 use crate::mcp::headers::SESSION_ID;
@@ -39,12 +41,14 @@ pub struct Mock {
     /// The one client of stdio. Over HTTP, all those that send no session id.
     anonymous: Arc<Client>,
     sessions: Mutex<BTreeMap<u64, Arc<Client>>>,
+    /// Of all clients, since a task outlasts its connection.
+    tasks: Mutex<Tasks>,
 }
 
 impl Mock {
     pub fn new(cassette: Cassette, keeps_delays: bool, on_miss: impl Fn(&Miss) + Send + Sync + 'static) -> Arc<Self> {
-        let (misses, anonymous, sessions) = Default::default();
-        Arc::new(Self { cassette, keeps_delays, on_miss: Box::new(on_miss), misses, anonymous, sessions })
+        let (misses, anonymous, sessions, tasks) = Default::default();
+        Arc::new(Self { cassette, keeps_delays, on_miss: Box::new(on_miss), misses, anonymous, sessions, tasks })
     }
 
     pub fn misses(&self) -> usize {
@@ -108,8 +112,18 @@ impl Handler for Arc<Mock> {
             (session_id, client) = (Some(HeaderValue::from(id)), session);
         }
 
-        let cassette = &self.cassette;
-        let play = Play { cassette, client: &client, context, id: &id, method: &method, params: &params, began };
+        let (cassette, tasks) = (&self.cassette, &self.tasks);
+        let play = Play {
+            cassette,
+            tasks,
+            client: &client,
+            context,
+            id: &id,
+            method: &method,
+            params: &params,
+            began,
+            task_id: None,
+        };
         let played = play.run().await.unwrap_or_else(|miss| self.refuse(&miss));
         let mut reply = played.response.map(|response| Reply {
             session_id,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::entry::Entry;
-use crate::mcp::{List, Revision, era, meta, method};
+use crate::mcp::{List, Revision, era, meta, method, task};
 use crate::transcript::mask::view;
 
 /// The result of an opening that the recording lacks, from the other one or from what was called.
@@ -15,7 +15,13 @@ pub fn opening(entries: &[Entry], method: &str, params: &Value) -> Value {
     let info = info_in(&recorded)
         .or_else(|| info_in(&entries.iter().filter(|entry| entry.is_stateless).find_map(result_of)?))
         .unwrap_or_else(meta::client_info);
-    let capabilities = recorded.get("capabilities").cloned().unwrap_or_else(|| capabilities_used(entries));
+    let mut capabilities = recorded.get("capabilities").cloned().unwrap_or_else(|| capabilities_used(entries));
+    // Tools that were listed to a stateless client do not say that they take tasks, so another client calls them plainly.
+    if method == method::INITIALIZE {
+        task::undeclare_extension(&mut capabilities);
+    } else if capabilities.as_object_mut().and_then(|declared| declared.shift_remove("tasks")).is_some() {
+        task::declare_extension(&mut capabilities);
+    }
     let mut result = if method == method::INITIALIZE {
         let version = era::handshake_revision(params).unwrap_or(Revision::NEWEST_HANDSHAKE);
         json!({"protocolVersion": version, "capabilities": capabilities, "serverInfo": info})

@@ -1,5 +1,6 @@
 //! Plays the entry that answers one message.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use http::StatusCode;
@@ -11,6 +12,7 @@ use super::client::{Client, set_meta};
 use super::entry::{Entry, SideMessage};
 use super::miss::Miss;
 use super::other_era;
+use super::tasks::Tasks;
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{era, meta, method, outcome};
 use crate::server::Context;
@@ -23,6 +25,7 @@ const MOST_ROUNDS: usize = 32;
 
 pub struct Play<'a> {
     pub cassette: &'a Cassette,
+    pub tasks: &'a Mutex<Tasks>,
     pub client: &'a Client,
     pub context: &'a Context,
     /// Null for a notification.
@@ -31,6 +34,8 @@ pub struct Play<'a> {
     pub params: &'a Value,
     /// When the message came, if the recorded delays are kept.
     pub began: Option<Instant>,
+    /// The task of 2025-11-25 that the call is played for.
+    pub task_id: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -44,10 +49,17 @@ pub struct Played {
 
 impl Play<'_> {
     pub async fn run(&self) -> Result<Played, Box<Miss>> {
+        if let Some(played) = self.answer_about_task().await {
+            return played;
+        }
         let state = self.params["requestState"].as_str().and_then(|state| state.strip_prefix(OUR_STATE));
         if let Some(entry) = state.and_then(|index| self.cassette.entries.get(index.parse::<usize>().ok()?)) {
             for (name, question) in entry.questions() {
-                Miss::check_answer(entry, question, &json!({"result": self.params["inputResponses"][name]}))?;
+                Miss::check_answer(
+                    entry,
+                    question.answer.as_ref(),
+                    &json!({"result": self.params["inputResponses"][name]}),
+                )?;
             }
             return self.play(entry).await;
         }
@@ -55,6 +67,9 @@ impl Play<'_> {
         for _ in 0..MOST_ROUNDS {
             let Some(index) = self.cassette.take(self.method, &params, &mut lock(&self.client.cursor)) else { break };
             let entry = &self.cassette.entries[index];
+            if let Some(created) = self.create_task(index) {
+                return Ok(created);
+            }
             if self.is_stateless() && entry.questions().next().is_some() {
                 return Ok(Played::of(input_required(index, entry)));
             }
@@ -79,11 +94,15 @@ impl Play<'_> {
         }
     }
 
-    async fn play(&self, entry: &Entry) -> Result<Played, Box<Miss>> {
+    pub(super) async fn play(&self, entry: &Entry) -> Result<Played, Box<Miss>> {
         for side in entry.side_messages.iter().filter(|side| !side.follows_response) {
             keep_delay(self.began, side.delay).await;
             self.send(entry, side).await?;
         }
+        Ok(self.respond(entry).await)
+    }
+
+    pub(super) async fn respond(&self, entry: &Entry) -> Played {
         let mut response = entry.response();
         if entry.is_refusal && self.method == method::DISCOVER {
             response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));
@@ -103,7 +122,7 @@ impl Play<'_> {
             status = self.status(entry, response["error"]["code"].as_i64().map(Code));
         }
         let later = entry.side_messages.iter().filter(|side| side.follows_response).cloned().collect();
-        Ok(Played { response, status, later })
+        Played { response, status, later }
     }
 
     /// A stateless error gets the recorded HTTP status, or else the one that the revision asks for.
@@ -122,14 +141,21 @@ impl Play<'_> {
 
     async fn send(&self, entry: &Entry, side: &SideMessage) -> Result<(), Box<Miss>> {
         let mut message = side.message.clone();
-        if self.is_stateless() && !entry.is_stateless && !other_era::suits_stateless(&message, self.params) {
+        let is_of_other_form = !entry.is_stateless || entry.task.is_some();
+        if self.is_stateless() && is_of_other_form && !other_era::suits_stateless(&message, self.params) {
             return Ok(());
+        }
+        if let Some(params) = message.get_mut("params").filter(|_| entry.task.is_some() || self.task_id.is_some()) {
+            meta::remove(params, &[meta::RELATED_TASK]);
+            if let Some(id) = self.task_id {
+                meta::add(params, meta::RELATED_TASK, json!({"taskId": id}));
+            }
         }
         let is_in_reply = side.stream == Stream::Reply;
         let outbox = if is_in_reply { Some(self.context.outbox.clone()) } else { self.client.standalone() };
         if let Some(outbox) = outbox.filter(|_| side.answer.is_some() && !self.id.is_null()) {
             let answer = self.client.ask(message, &outbox, self.context).await;
-            return answer.map_or(Ok(()), |answer| Miss::check_answer(entry, side, &answer));
+            return answer.map_or(Ok(()), |answer| Miss::check_answer(entry, side.answer.as_ref(), &answer));
         }
         if !is_in_reply {
             self.client.announce(message, side.stream, self.is_stateless()).await;
@@ -164,7 +190,7 @@ impl Play<'_> {
         Some(retry.into())
     }
 
-    fn is_stateless(&self) -> bool {
+    pub(super) fn is_stateless(&self) -> bool {
         era::is_stateless_request(self.params)
     }
 }

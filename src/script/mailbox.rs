@@ -117,7 +117,7 @@ fn meets(conditions: &[Condition], notification: &Value) -> bool {
 fn as_paths_see_it(method: &str, params: &Value) -> Value {
     let params = if params.is_null() { json!({}) } else { params.clone() };
     let mut notification = Value::from_iter([("method", method.into()), ("params", params)]);
-    view::remove_meta(&mut notification["params"], &[meta::SUBSCRIPTION_ID]);
+    meta::remove(&mut notification["params"], &[meta::SUBSCRIPTION_ID]);
     view::unfold(&mut notification);
     notification
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::expect::{Capture, Expectation};
 use super::questions::Answer;
 use super::time;
+use crate::client::TaskUse;
 use crate::mcp::{Revision, method};
 use crate::transcript::mask::Mask;
 
@@ -24,6 +25,8 @@ pub struct Script {
     pub written_masks: Vec<Value>,
     /// Given whenever a step has none for a question.
     pub answers: Vec<Answer>,
+    /// Whether calls run as tasks wherever the server offers that, or nowhere. `None` where it requires that.
+    pub uses_tasks: Option<bool>,
     pub steps: Vec<Step>,
     pub cleanup: Vec<Step>,
     /// Each `env.NAME` that is used, with the first line that uses it.
@@ -125,6 +128,17 @@ impl Script {
     /// Whether a step sends `subscriptions/listen` with a filter of its own.
     pub fn has_own_filter(&self) -> bool {
         self.all_steps().any(|step| matches!(&step.action, Action::Request { method, .. } if method == method::LISTEN))
+    }
+
+    /// A script with steps about tasks follows them by itself.
+    pub fn task_use(&self) -> TaskUse {
+        let is_about_task =
+            |step: &Step| matches!(&step.action, Action::Request { method, .. } if method::is_about_task(method));
+        match self.uses_tasks {
+            Some(true) => TaskUse::WhenOffered,
+            None if !self.all_steps().any(is_about_task) => TaskUse::WhenRequired,
+            _ => TaskUse::Never,
+        }
     }
 
     /// Whether it needs the notifications that belong to no request.

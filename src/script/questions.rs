@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::mailbox::Mailbox;
-use crate::client::Delegate;
+use crate::client::{Delegate, TaskNews, TaskUse};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::List;
 use crate::sys::lock;
@@ -43,6 +43,9 @@ pub struct ScriptedAnswers {
     pub listens: bool,
     pub watches: bool,
     pub has_own_filter: bool,
+    pub task_use: TaskUse,
+    /// The command, which shows what tasks are doing.
+    pub audience: Option<Arc<dyn Delegate>>,
     /// The transcript shows the tools as they are now, on this connection.
     pub has_listed_tools: Arc<AtomicBool>,
 }
@@ -131,6 +134,12 @@ impl Delegate for ScriptedAnswers {
         }
         if self.listens {
             lock(&self.mailbox).put(method, params);
+        }
+    }
+
+    fn task_news(&self, tool: &str, news: TaskNews<'_>) {
+        if let Some(audience) = &self.audience {
+            audience.task_news(tool, news);
         }
     }
 

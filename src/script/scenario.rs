@@ -44,14 +44,17 @@ impl Scenario {
 
     pub fn of_recording(path: &Path, recorded: Recorded) -> Self {
         let baseline = Baseline::Recording(recorded.snapshot);
-        let script = Script { name: stem(path), ..recorded.script };
+        let script = as_recorded(Script { name: stem(path), ..recorded.script });
         Self { left_out: recorded.left_out, ..Self::new(path.display().to_string(), script, baseline) }
     }
 
     /// With no steps, for a caller that takes those of the recording one by one.
     pub fn of_answers(recording: Option<&Recording>) -> Self {
-        let script =
-            Script { answers: recording.map(Recording::standing_answers).unwrap_or_default(), ..Script::default() };
+        let script = as_recorded(Script {
+            answers: recording.map(Recording::standing_answers).unwrap_or_default(),
+            uses_tasks: recording.and_then(|recording| recording.uses_tasks),
+            ..Script::default()
+        });
         Self::new(String::new(), script, Baseline::Recording(Snapshot::new(Default::default())))
     }
 
@@ -69,6 +72,11 @@ impl Scenario {
     pub fn is_recording(&self) -> bool {
         matches!(self.baseline, Baseline::Recording(_))
     }
+}
+
+/// A tool that has come to require a task no longer works for the recorded client, and that must show.
+fn as_recorded(script: Script) -> Script {
+    Script { uses_tasks: script.uses_tasks.or(Some(false)), ..script }
 }
 
 fn stem(path: &Path) -> String {

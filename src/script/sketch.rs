@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::expect::Capture;
 use super::model::{Action, Names, Script, Step};
+use super::questions::{Answer, Topic};
 use super::template::escape;
 use crate::mcp::method;
 use crate::schema::generate::Locator;
@@ -20,6 +21,9 @@ pub struct SketchedCall<'a> {
     pub carried: Vec<Carried<'a>>,
     /// The `${…}` in the arguments that are meant as variables, by their names.
     pub variables: &'a [String],
+    /// The method of each question that the server asked, with the answer.
+    pub answers: &'a [(String, Value)],
+    pub was_task: bool,
 }
 
 /// A value in the arguments that an earlier call's answer gave.
@@ -60,13 +64,22 @@ impl Script {
             let action = Action::Request { method: method::TOOLS_CALL.into(), params, wants_progress: false };
             let mut step = Step::new(step_names.for_step(&action), None, action);
             step.fail_gracefully();
+            for (method, result) in call.answers {
+                let mut result = result.clone();
+                walk::each_mut(&mut result, |_, part| {
+                    if let Value::String(text) = part {
+                        *text = escape(text);
+                    }
+                });
+                step.answers.extend(Topic::of_method(method).map(|topic| Answer { topic, result }));
+            }
             steps.push(step);
         }
         if ends_in_wait {
             let wait = Action::Wait(AFTERMATH);
             steps.push(Step::new(step_names.for_step(&wait), None, wait));
         }
-        Self { steps, ..Self::default() }
+        Self { steps, uses_tasks: calls.iter().any(|call| call.was_task).then_some(true), ..Self::default() }
     }
 }
 

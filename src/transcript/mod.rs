@@ -8,6 +8,7 @@ mod pairing;
 mod record;
 mod redact;
 pub mod select;
+pub mod tasks;
 pub mod tools;
 pub mod turns;
 

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::pairing::pair_by;
+use super::tasks::{self, Followed};
 use super::{Call, Event, Located, Record};
 use crate::jsonrpc::{Id, Payload};
-use crate::mcp::{Party, meta, method};
+use crate::mcp::{Party, meta, method, task};
 
 /// A request or notification of the client's.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct Turn<'a> {
     pub asides: Vec<Aside<'a>>,
     /// The client cancelled it, hung up or stopped waiting.
     pub is_abandoned: bool,
+    /// The task that it was answered with.
+    pub task: Option<Box<Followed>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +53,7 @@ struct Conversation {
 }
 
 /// In the order sent. Cancellations and the client's progress reports are no turns of their own, nor is a try that
-/// HTTP turned away and that was made again.
+/// HTTP turned away and that was made again, nor a request about a task whose creation is there.
 ///
 /// On stdio nothing says which request a log message belongs to. It goes to the latest open
 /// one, or else counts as following the latest turn.
@@ -73,7 +76,13 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
             Some(method::CANCELLED) => abandon(&mut turns, conversation.find(&sent.message["params"]["requestId"])),
             Some(method::PROGRESS) | None => {}
             Some(_) => {
-                let turn = Turn { request: sent, response: call.response, asides: Vec::new(), is_abandoned: false };
+                let turn = Turn {
+                    request: sent,
+                    response: call.response,
+                    asides: Vec::new(),
+                    is_abandoned: false,
+                    task: None,
+                };
                 conversation.begin(turns.len(), &turn);
                 turns.push(turn);
             }
@@ -88,7 +97,7 @@ pub fn turns(records: &[Record]) -> Vec<Turn<'_>> {
         };
         abandon(&mut turns, given_up);
     }
-    turns
+    tasks::fold(turns)
 }
 
 impl<'a> Turn<'a> {
@@ -112,12 +121,19 @@ impl<'a> Turn<'a> {
         self.method() == method::LISTEN
     }
 
+    pub fn asks_for_task(&self) -> bool {
+        task::is_asked_for(self.method(), self.params())
+    }
+
     pub fn has_result(&self) -> bool {
         self.response.is_some_and(|response| !response.message["result"].is_null())
     }
 
-    /// The whole response.
+    /// The whole response. For a task, its outcome.
     pub fn answer(&self) -> Option<Payload> {
+        if let Some(task) = &self.task {
+            return task.outcome.clone();
+        }
         let Located { record, message, .. } = self.response?;
         let alone = record.payload().filter(|payload| payload.bytes().starts_with(b"{"));
         Some(alone.cloned().unwrap_or_else(|| message.into()))

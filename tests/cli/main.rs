@@ -22,4 +22,5 @@ mod regress;
 mod safety;
 mod serve;
 mod support;
+mod tasks;
 mod waiting;

@@ -23,11 +23,14 @@ pub use callable::Callable;
 
 use super::connect::with_way_out;
 use super::flags::{OutputArgs, RevisionArgs, SERVER, StartArgs, TranscriptArgs};
+use super::forms::FormArgs;
 use super::output::Format;
 use super::target::TargetArgs;
+use super::tasks::TaskArgs;
 use super::{Context, Signals, Status, output, parse_seconds};
-use crate::client::{self, Client, Options};
+use crate::client::{self, ATTENDED_TASK_TIMEOUT, Client, Options, ProtocolError, TaskError};
 use crate::mcp::List;
+use crate::mcp::method::ELICIT;
 use crate::sys::text::excerpt;
 use input::Input;
 use outlet::Outlet;
@@ -100,13 +103,11 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     save: Option<PathBuf>,
 
-    /// Answer a field of a form that the server asks to have filled; may be repeated
-    #[arg(long = "answer", value_name = "key=text")]
-    answers: Vec<String>,
+    #[command(flatten)]
+    forms: FormArgs,
 
-    /// Accept the server's forms with their default values
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    tasks: TaskArgs,
 
     #[command(flatten)]
     revision: RevisionArgs,
@@ -146,15 +147,16 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let save = args.save.as_deref().map(|path| Place::new(path, context)).transpose()?;
     let outlet = Outlet { format, out: args.output.path(), save, context };
     let server = args.target.resolve(url, context)?.into_named(context)?;
-    // Secrets are learnt before anything is sent, and a mistyped answer shows now, not in the middle of a call.
     let input = Input::read(words, args.arguments.as_deref(), &args.files, context).await?;
-    context.redactor().learn_from_arguments(&parse_arguments(&args.answers, None)?);
+    let forms = args.forms.read(context)?;
     let recorder = context.recorder(args.transcript.path())?;
-    let answers = (args.yes || !args.answers.is_empty()).then(|| args.answers.clone());
-    let terminal = Arc::new(Terminal::new(answers, recorder.clone()));
+    let listen = forms.are_taken();
+    let terminal = Arc::new(Terminal::new(forms, recorder.clone()));
     let options = Options {
         revision: args.revision.asked(),
-        listen: terminal.takes_forms(),
+        tasks: args.tasks.task_use(),
+        task_timeout: args.timeout.unwrap_or(ATTENDED_TASK_TIMEOUT),
+        listen,
         delegate: terminal.clone(),
         ..args.start.waits(server.timeouts, args.timeout, DEFAULT_TIMEOUT)
     };
@@ -166,6 +168,15 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     // A refused list is the server's answer too.
     let status = status.or_else(|error| match error.downcast_ref() {
         Some(client::Error::Rpc(refusal)) => outlet.refusal(refusal).map(|()| Status::Findings),
+        Some(client::Error::Task(TaskError::Cancelled(_))) => {
+            output::error(error);
+            Ok(Status::Findings)
+        }
+        Some(client::Error::Protocol(ProtocolError::UnansweredQuestion { method, .. }))
+            if method == ELICIT && !listen =>
+        {
+            bail!("{error}; to fill in its form, add --answer key=text or --yes")
+        }
         _ => Err(error),
     });
     client.close().await;

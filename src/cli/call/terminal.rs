@@ -2,53 +2,34 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::ensure;
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::arguments;
+use crate::cli::forms::Forms;
 use crate::cli::output;
-use crate::client::Delegate;
+use crate::client::{Delegate, TaskNews};
 use crate::jsonrpc::ErrorObject;
 use crate::mcp::method;
-use crate::schema;
 use crate::sys::text::{excerpt, text_of};
 use crate::transport::Recorder;
 
 const MOST_REMARKS: usize = 1000;
 
 pub struct Terminal {
-    /// `None` when the user has not offered to answer forms.
-    answers: Option<Vec<String>>,
+    forms: Forms,
     recorder: Recorder,
     remarks: AtomicUsize,
 }
 
 impl Terminal {
-    pub fn new(answers: Option<Vec<String>>, recorder: Recorder) -> Self {
-        Self { answers, recorder, remarks: 0.into() }
-    }
-
-    pub fn takes_forms(&self) -> bool {
-        self.answers.is_some()
+    pub fn new(forms: Forms, recorder: Recorder) -> Self {
+        Self { forms, recorder, remarks: 0.into() }
     }
 
     pub fn progress(&self, params: &Value) {
         let total = params.get("total").map(|total| format!(" of {total}")).unwrap_or_default();
         let message = params["message"].as_str().unwrap_or_default();
         self.remark(&format!("progress: {}{total} {message}", params["progress"]));
-    }
-
-    /// The user's answers to those fields that this form has.
-    fn fill(&self, form: &Value) -> anyhow::Result<Value> {
-        let fields = &form["properties"];
-        let is_asked = |word: &&String| fields.get(word.split([':', '=']).next().unwrap_or_default()).is_some();
-        let words: Vec<_> = self.answers.iter().flatten().filter(is_asked).cloned().collect();
-        let content = arguments::parse_for_schema(&words, form)?;
-        for name in schema::required(form) {
-            ensure!(content.get(name).is_some() || fields[name].get("default").is_some(), "it needs --answer {name}=…");
-        }
-        Ok(content)
     }
 
     fn remark(&self, line: &str) {
@@ -62,24 +43,24 @@ impl Terminal {
 
 impl Delegate for Terminal {
     fn capabilities(&self) -> Value {
-        if self.takes_forms() { json!({"elicitation": {"form": {}}}) } else { json!({}) }
+        self.forms.capabilities()
     }
 
     fn answer<'a>(&'a self, _method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
         self.remark(&format!("the server asks: {}", params["message"].as_str().unwrap_or_default()));
-        let answer = match self.fill(&params["requestedSchema"]) {
-            Ok(content) => json!({"action": "accept", "content": content}),
-            Err(error) => {
-                output::warn(format!("the form was declined: {error}"));
-                json!({"action": "decline"})
-            }
-        };
-        Box::pin(std::future::ready(Ok(answer)))
+        Box::pin(std::future::ready(Ok(self.forms.answer(params, output::warn))))
     }
 
     fn notified(&self, method: &str, params: &Value) {
         if method == method::LOG_MESSAGE && params["level"] != "debug" {
             self.remark(&format!("{}: {}", params["level"].as_str().unwrap_or("log"), text_of(&params["data"])));
+        }
+    }
+
+    fn task_news(&self, _tool: &str, news: TaskNews<'_>) {
+        match news {
+            TaskNews::LeftRunning(_) => output::warn(excerpt(&self.recorder.redact(&format!("the task {news}")), 400)),
+            _ => self.remark(&format!("task {news}")),
         }
     }
 

@@ -14,8 +14,9 @@ use crate::cli::connect::ConnectArgs;
 use crate::cli::flags::{OUTPUT, RevisionArgs, SERVER, StartArgs};
 use crate::cli::language::LanguageArgs;
 use crate::cli::target::{Configuration, Named, Starter, TargetArgs};
+use crate::cli::tasks::TaskArgs;
 use crate::cli::{Context, output, parse_seconds};
-use crate::client::Options;
+use crate::client::{ATTENDED_TASK_TIMEOUT, Options};
 use crate::config::Timeouts;
 use crate::mcp::ToolFilter;
 use crate::net;
@@ -69,6 +70,9 @@ pub struct Args {
     /// Run tools that change things without asking
     #[arg(long, short)]
     pub yes: bool,
+
+    #[command(flatten)]
+    tasks: TaskArgs,
 
     /// How long to wait for each answer [default: 90, or the longer time in the server's configuration]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
@@ -240,7 +244,19 @@ impl Args {
         let Options { timeout, start_timeout, .. } =
             self.start.waits(Timeouts::default(), self.timeout, DEFAULT_TIMEOUT);
         let (tools, revision) = (ToolFilter::default(), self.revision.asked());
-        ServerSpec { name: name.into(), log_name: name.into(), target, role, tools, revision, timeout, start_timeout }
+        let (tasks, task_timeout) = (self.tasks.task_use(), self.timeout.unwrap_or(ATTENDED_TASK_TIMEOUT));
+        ServerSpec {
+            name: name.into(),
+            log_name: name.into(),
+            target,
+            role,
+            tools,
+            revision,
+            timeout,
+            start_timeout,
+            tasks,
+            task_timeout,
+        }
     }
 
     fn spec_of(&self, name: &str, server: Named) -> ServerSpec {

@@ -62,6 +62,10 @@ impl Chat {
                 .note(tell!("{server} has stopped; starting it again", "{server} se detuvo; se inicia de nuevo")),
             NoticeKind::Waiting(why) => self.screen.note(format!("{server}: {why}")),
             NoticeKind::Progress(progress) => self.screen.update_spinner(&self.recorder.redact(&progress)),
+            NoticeKind::Task(status) if self.screen.is_interactive() => {
+                self.screen.update_spinner(&self.recorder.redact(&status));
+            }
+            NoticeKind::Task(status) => self.screen.note(self.screen.excerpt(&self.recorder.redact(&status), 300)),
             NoticeKind::Warning(text) => {
                 self.screen.warn(format!("{server}: {}", self.screen.excerpt(&self.recorder.redact(&text), 300)));
             }

@@ -17,8 +17,7 @@ use crate::rules::{Check, HOSTS, Scope, probes};
 use crate::sys::text;
 use crate::transport::Target;
 
-/// The default of `--timeout`.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Check a server, or a transcript, against the specification
 #[derive(clap::Args)]
@@ -57,9 +56,9 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["sessions", "patterns"], help_heading = TOOLS)]
     pub no_calls: bool,
 
-    /// How long to wait for each answer
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds, help_heading = SERVER)]
-    pub timeout: Duration,
+    /// How long to wait for each answer [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
+    pub timeout: Option<Duration>,
 
     /// How long the server may take to start or wake [default: 60 for a process, 90 for a host]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = SERVER)]
@@ -120,6 +119,10 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
     pub fn start_timeout(&self, server: &Named) -> Duration {
         let usual = Duration::from_secs(if matches!(server.target, Target::Stdio(_)) { 60 } else { 90 });
         self.start_timeout.unwrap_or(usual.max(server.timeouts.start))

@@ -8,13 +8,15 @@ use indicatif::ProgressBar;
 use jiff::Timestamp;
 
 use super::scenarios::{Ran, Scenarios};
-use super::{Args, DEFAULT_TIMEOUT, coverage, hosts, repeat, source};
+use super::{Args, coverage, hosts, repeat, source};
 use crate::cli::connect::ConnectArgs;
 use crate::cli::selection::{left_out_note, writes_warning};
 use crate::cli::signals::Interruption;
 use crate::cli::target::{self, BUILT_IN_TITLE, Named, Server};
+use crate::cli::tasks::TaskSpinner;
 use crate::cli::{Context, output, serve};
 use crate::client;
+use crate::config::Timeouts;
 use crate::mcp::{Party, Tool, ToolFilter, meta};
 use crate::oauth;
 use crate::probe::{self, Options, Probed, Revisions};
@@ -131,12 +133,17 @@ impl Checker<'_> {
         let mut ran = Ran::default();
         if self.scenarios.are_named() || (is_whole_run && (is_scratch || has_our_name(&recorder.records()))) {
             spinner.set_message("running sessions");
-            let (revision, start_timeout) = (args.only_revision(), args.start_timeout(server));
+            let options = client::Options {
+                revision: args.only_revision(),
+                start_timeout: args.start_timeout(server),
+                delegate: Arc::new(TaskSpinner::new(&spinner)),
+                ..Timeouts::default().options(args.timeout, args.timeout())
+            };
             let setup = Setup {
                 target: &server.target,
                 server: &server.name,
                 recorder: &recorder,
-                options: client::Options { revision, timeout: args.timeout, start_timeout, ..Default::default() },
+                options,
                 allows_writes: args.tools.allow_writes || is_scratch,
                 tools: &server.tools,
                 updating: self.scenarios.updating,
@@ -205,7 +212,7 @@ impl Checker<'_> {
             no_calls: self.args.no_calls,
             selection: self.args.tools.selection(&server.tools),
             clues: self.args.examples.clues(&server.target, self.context)?,
-            timeout: self.args.timeout,
+            timeout: self.args.timeout(),
             start_timeout: self.args.start_timeout(server),
             oauth: oauth::Setup::for_survey(trust, output::REDACTOR.clone()),
         };
@@ -259,7 +266,7 @@ fn transport_of(records: &[Record]) -> Option<TransportKind> {
 /// The arguments that a repeat of one check needs.
 fn repeat_words(args: &Args, is_built_in: bool, context: &Context) -> String {
     let no_calls = args.no_calls.then(|| "--no-calls".to_owned());
-    let timeout = (args.timeout != DEFAULT_TIMEOUT).then(|| format!("--timeout {}", args.timeout.as_secs_f64()));
+    let timeout = args.timeout.map(|wait| format!("--timeout {}", wait.as_secs_f64()));
     let start_timeout = args.start_timeout.map(|wait| format!("--start-timeout {}", wait.as_secs_f64()));
     let probes = args.probes.then(|| "--probes".to_owned());
     // With `=`, a file cannot take the URL after it for another.

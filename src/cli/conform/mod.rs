@@ -16,7 +16,7 @@ use anyhow::{Context as _, ensure};
 use jiff::Timestamp;
 
 pub use args::Args;
-use args::{DEFAULT_TIMEOUT, repeat};
+use args::repeat;
 
 use super::signals::Interruption;
 use super::{Context, Signals, Status, ci, output};

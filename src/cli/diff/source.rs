@@ -1,6 +1,7 @@
 //! Where one side of a comparison comes from: a transcript, or a running server.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
@@ -9,8 +10,10 @@ use tempfile::TempDir;
 use crate::cli::flags::{SERVER, StartArgs, TOOLS, TranscriptArgs};
 use crate::cli::seconds::parse_seconds;
 use crate::cli::target::{Named, Server};
+use crate::cli::tasks::TaskSpinner;
 use crate::cli::transcripts::{Redaction, TranscriptFile};
 use crate::cli::{Context, output};
+use crate::client::Options;
 use crate::diff::live::{self, Setup};
 use crate::diff::{Resent, Side};
 use crate::report::diff::Origin;
@@ -106,17 +109,18 @@ impl Source {
         let recorder = context.recorder(args.transcript.path())?;
         recorder.keep_in_memory();
         let slowest = other.map(live::slowest_call).unwrap_or_default();
+        let waits = args.start.waits(server.timeouts, args.timeout, LEAST_TIMEOUT.max(3 * slowest));
+        let spinner = output::spinner();
         let setup = Setup {
             target: &server.target,
             server: &server.name,
             recorder: &recorder,
-            options: args.start.waits(server.timeouts, args.timeout, LEAST_TIMEOUT.max(3 * slowest)),
+            options: Options { delegate: Arc::new(TaskSpinner::new(&spinner)), ..waits },
             tools: &server.tools,
             masks,
             allows_writes: args.allow_writes || is_scratch,
             is_for_keeping: args.update,
         };
-        let spinner = output::spinner();
         spinner.set_message("asking the server");
         let resent = live::ask(&setup, other).await.with_context(|| self.origin(context).to_string())?;
         ensure!(!recorder.is_full(), "the server sent more than can be held; compare fewer calls at a time");

@@ -9,6 +9,7 @@ use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, Tra
 use crate::cli::parse_seconds;
 use crate::cli::selection::SelectionArgs;
 use crate::cli::target::TargetArgs;
+use crate::cli::tasks::TaskArgs;
 use crate::fuzz::Amount;
 use crate::report::fuzz::Format;
 
@@ -53,6 +54,9 @@ pub struct Args {
 
     #[command(flatten)]
     pub selection: SelectionArgs,
+
+    #[command(flatten)]
+    pub tasks: TaskArgs,
 
     #[command(flatten)]
     pub examples: ExampleArgs,

@@ -3,6 +3,8 @@
 mod args;
 mod save;
 
+use std::sync::Arc;
+
 use anyhow::{Context as _, bail};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -12,6 +14,7 @@ use super::connect::with_way_out;
 use super::selection::{left_out_note, writes_warning};
 use super::signals::Interruption;
 use super::target::{BUILT_IN_TITLE, Named};
+use super::tasks::TaskSpinner;
 use super::{Context, Signals, Status, output};
 use crate::fuzz::{Finding, Fuzzer, Options, Outcome};
 use crate::mcp::{Selection, Tool};
@@ -74,9 +77,11 @@ impl Run<'_> {
             seed: self.seed,
             amount: args.amount(),
             revision: args.revision.asked(),
+            tasks: args.tasks.task_use(),
             timeout: args.timeout,
             start_timeout: args.start.waits(server.timeouts, None, args.timeout).start_timeout,
             interrupted: interruption.token.clone(),
+            audience: Arc::new(TaskSpinner::new(&spinner)),
             on_progress: Box::new(move |doing| shown.set_message(doing)),
         };
         let connected = Fuzzer::connect(&server.target, &server.name, &recorder, clues, options).await;
@@ -101,6 +106,7 @@ impl Run<'_> {
         let calls = outcome.tools.iter().map(|tool| tool.calls).sum::<u64>().max(1);
         let mut flags = vec![format!("--seed {} --calls {calls}", self.seed)];
         flags.extend(self.args.selection.to_words().into_iter().chain(self.args.examples.to_words()));
+        flags.extend(self.args.tasks.to_word());
         Report {
             target: self.target(),
             seed: self.seed,

@@ -49,5 +49,12 @@ fn sketched<'a>(step: &'a Step, all: &[Step]) -> SketchedCall<'a> {
             carried.push(Carried { pointer: &pick.pointer, from, locator });
         }
     }
-    SketchedCall { tool: &step.tool, arguments: &step.arguments, carried, variables: &step.variables }
+    SketchedCall {
+        tool: &step.tool,
+        arguments: &step.arguments,
+        carried,
+        variables: &step.variables,
+        answers: &step.attended.answers,
+        was_task: step.attended.was_task,
+    }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use crate::cli::ci::SummaryArgs;
 use crate::cli::flags::{OUTPUT, OutputArgs, RevisionArgs, SERVER, StartArgs, TOOLS};
+use crate::cli::forms::FormArgs;
 use crate::cli::output::Format;
 use crate::cli::seconds::{parse_milliseconds, parse_seconds};
 use crate::cli::target::TargetArgs;
+use crate::cli::tasks::TaskArgs;
 
 const MOST_CLIENTS: usize = 10_000;
 
@@ -35,7 +37,7 @@ pub struct Args {
     pub words: Vec<String>,
 
     /// Run this script again and again, in place of one call
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["answers", "yes", "no_tasks"])]
     pub session: Option<PathBuf>,
 
     /// How many clients, each with one call in flight [default: 8; with --rate, up to 256 calls in flight]
@@ -60,6 +62,12 @@ pub struct Args {
     /// Allow calls of tools that are not marked read-only
     #[arg(long, help_heading = TOOLS)]
     pub allow_writes: bool,
+
+    #[command(flatten)]
+    pub forms: FormArgs,
+
+    #[command(flatten)]
+    pub tasks: TaskArgs,
 
     #[command(flatten)]
     pub revision: RevisionArgs,

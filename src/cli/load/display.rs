@@ -2,12 +2,18 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
 
+use crate::cli::forms::Forms;
 use crate::cli::output;
-use crate::client::Delegate;
+use crate::cli::tasks::TaskSpinner;
+use crate::client::{Delegate, TaskNews};
+use crate::jsonrpc::ErrorObject;
 use crate::load::Progress;
 use crate::report::load::progress_line;
 use crate::sys::lock;
@@ -20,12 +26,30 @@ pub struct Display {
     bar: ProgressBar,
     /// The time and the count of calls at the latest updates.
     recent: Mutex<VecDeque<(Duration, u64)>>,
+    pub forms: Forms,
+    has_declined_form: AtomicBool,
+    tasks: AtomicU64,
+    task_lines: TaskSpinner,
+    latest_task: Mutex<Option<String>>,
 }
 
 impl Display {
-    pub fn new() -> Self {
+    pub fn new(forms: Forms) -> Self {
         let bar = output::spinner().with_message("opening the sessions");
-        Self { bar, recent: Mutex::new(VecDeque::from([(Duration::ZERO, 0)])) }
+        Self {
+            recent: Mutex::new(VecDeque::from([(Duration::ZERO, 0)])),
+            forms,
+            has_declined_form: false.into(),
+            tasks: 0.into(),
+            task_lines: TaskSpinner::new(&bar),
+            latest_task: None.into(),
+            bar,
+        }
+    }
+
+    /// How many calls have become tasks.
+    pub fn tasks(&self) -> u64 {
+        self.tasks.load(Relaxed)
     }
 
     pub fn show(&self, progress: &Progress, duration: Duration) {
@@ -41,6 +65,9 @@ impl Display {
             "waiting for the last answers".to_owned()
         });
         let mut lines = format!("  {}", progress_line(progress, self.recent_rate(progress)));
+        if let Some(task) = &*lock(&self.latest_task) {
+            lines += &format!("\n  {task}");
+        }
         if let Some(failure) = &progress.commonest_failure {
             lines += &format!("\n  {}", excerpt(&format!("{}: {}", failure.kind.name(), failure.example), 76));
         }
@@ -67,6 +94,26 @@ impl Display {
 }
 
 impl Delegate for Display {
+    fn capabilities(&self) -> Value {
+        self.forms.capabilities()
+    }
+
+    fn answer<'a>(&'a self, _method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {
+        let warn_once = |warning| {
+            if !self.has_declined_form.swap(true, Relaxed) {
+                self.bar.suspend(|| output::warn(warning));
+            }
+        };
+        Box::pin(std::future::ready(Ok(self.forms.answer(params, warn_once))))
+    }
+
+    fn task_news(&self, tool: &str, news: TaskNews<'_>) {
+        self.tasks.fetch_add(u64::from(matches!(news, TaskNews::Created(_))), Relaxed);
+        if let Some(line) = self.task_lines.line_for(tool, news) {
+            *lock(&self.latest_task) = Some(line);
+        }
+    }
+
     fn waiting(&self, reason: &str) {
         // During the load, a script's `connect` steps could say this thousands of times.
         if self.bar.length().is_none() {

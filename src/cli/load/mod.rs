@@ -43,14 +43,19 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
 
     named.refuse_left_out(asked.tools_named())?;
 
-    let display = Arc::new(Display::new());
+    let display = Arc::new(Display::new(args.forms.read(context)?));
     let (stop, abandon) = (CancellationToken::new(), CancellationToken::new());
     let (mut signals, mut signal) = (Listener::new()?, None);
     let listen = async {
         signal = Some(signals.next().await);
-        display.note("Interrupted; the calls in flight are waited for. Ctrl-C again reports at once.");
         stop.cancel();
-        signals.next().await;
+        // A script has its clean-up to run.
+        if display.tasks() > 0 && args.session.is_none() {
+            display.note("Interrupted; the tasks in flight are cancelled.");
+        } else {
+            display.note("Interrupted; the calls in flight are waited for. Ctrl-C again reports at once.");
+            signals.next().await;
+        }
         abandon.cancel();
         std::future::pending().await
     };
@@ -88,11 +93,14 @@ async fn measure(
     if let Target::Http(endpoint) = &mut target {
         endpoint.connect_directly();
     }
+    let waits = args.start.waits(timeouts, args.timeout, DEFAULT_TIMEOUT);
     let options = Options {
         revision: args.revision.asked(),
-        listen: false,
+        tasks: args.tasks.task_use(),
+        task_timeout: waits.timeout,
+        listen: display.forms.are_taken(),
         delegate: display.clone(),
-        ..args.start.waits(timeouts, args.timeout, DEFAULT_TIMEOUT)
+        ..waits
     };
     let server = Server { target, name, recorder: context.recorder(None)?, options, scenario: asked.scenario() };
     let Some(first) = controls.stop.run_until_cancelled(server.open_first()).await else { return Ok(None) };
@@ -130,7 +138,8 @@ async fn measure(
             "calls waited {milliseconds} ms in all for a new token. The figures include that time, which is not the server's"
         ));
     }
-    Ok(figures.map(|figures| Report { target, subject, is_script, revision, transport, thresholds, figures }))
+    let tasks = display.tasks();
+    Ok(figures.map(|figures| Report { target, subject, is_script, revision, transport, thresholds, figures, tasks }))
 }
 
 fn plan(args: &Args, work: &Work, target: &Target) -> anyhow::Result<Plan> {

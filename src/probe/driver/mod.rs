@@ -32,5 +32,5 @@ pub use request::{ACCEPT_STREAM_FIRST, FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_
 pub use rounds::{Asker, converse};
 pub use run::Run;
 pub use session::Session;
-pub use stand_in::{FormAnswer, client_capabilities};
+pub use stand_in::{FormAnswer, answer as stand_in_answer, client_capabilities};
 pub use traffic::resembles_message;

@@ -31,6 +31,7 @@ pub fn json(report: &Report) -> Value {
         "per_second": rounded(figures.per_second()),
         "latency_ms": latency(&figures.latency),
         "succeeded_per_second": rounded(figures.succeeded_per_second()),
+        "tasks": report.tasks,
         "seconds": rounded(figures.elapsed.as_secs_f64()),
         "verdict": verdict,
         "faults": faults,

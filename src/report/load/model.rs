@@ -19,6 +19,8 @@ pub struct Report {
     pub transport: TransportKind,
     pub thresholds: Thresholds,
     pub figures: Figures,
+    /// How many calls ran as tasks.
+    pub tasks: u64,
 }
 
 impl Report {

@@ -9,7 +9,14 @@ const NOTABLE_QUEUE_PERCENT: f64 = 1.0;
 
 pub fn notices(report: &Report) -> Vec<String> {
     let figures = &report.figures;
-    let all = [interruption(figures), openings(figures), rate_limit(figures), generator(figures), queue(report)];
+    let all = [
+        interruption(figures),
+        openings(figures),
+        rate_limit(figures),
+        generator(figures),
+        queue(report),
+        tasks(report),
+    ];
     all.into_iter().flatten().chain(figures.doubts.iter().map(doubt)).collect()
 }
 
@@ -23,6 +30,17 @@ fn doubt(Doubt { tool, words }: &Doubt) -> String {
 fn interruption(figures: &Figures) -> Option<String> {
     let (ran, planned) = (figures.ended_after.as_secs_f64(), figures.plan.duration.as_secs_f64());
     (figures.cut == Some(Cut::Interrupted)).then(|| format!("The run was interrupted after {ran:.1} of {planned} s."))
+}
+
+fn tasks(report: &Report) -> Option<String> {
+    let way_out = if report.is_script { "`tasks: false` in the script" } else { "--no-tasks" };
+    (report.tasks > 0).then(|| {
+        format!(
+            "{} of the calls ran as tasks. Their latency lasts until the result was fetched, and so includes the wait \
+             between polls that the server suggests. {way_out} measures plain calls.",
+            count(report.tasks)
+        )
+    })
 }
 
 fn openings(figures: &Figures) -> Option<String> {

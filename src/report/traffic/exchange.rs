@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::jsonrpc::Kind;
+use crate::mcp::task::{self, Task};
 use crate::mcp::{Outcome, Party, method};
 use crate::sys::lang::tell;
 use crate::transcript::{Call, Event, Record, pair};
@@ -117,7 +118,7 @@ impl<'a> Exchange<'a> {
 
     pub fn status(&self) -> Status {
         match (self.request(), self.response()) {
-            (_, Some(response)) => Status::Answered(Outcome::of_response(response)),
+            (_, Some(response)) => Status::Answered(self.outcome(response)),
             (Some(_), None) if self.is_answer_cut => Status::Cut,
             (Some(request), None) if Kind::of(request) == Some(Kind::Request) => {
                 self.call.and_then(|call| call.refusal).map_or(Status::Unanswered, Status::Refused)
@@ -129,6 +130,17 @@ impl<'a> Exchange<'a> {
                 Event::Exit(exit) if exit.killed || exit.code == Some(0) => Status::Note,
                 _ => Status::Fault,
             },
+        }
+    }
+
+    /// A poll that finds its task failed counts as that failure.
+    fn outcome(&self, response: &Value) -> Outcome {
+        let polled = Task::new(&response["result"]).filter(|_| self.method() == Some(method::TASKS_GET));
+        match polled.map(|task| (task.outcome(), task.status())) {
+            Some((Some(Ok(result)), _)) => Outcome::of_result(result),
+            Some((_, Some(task::Status::Failed))) => Outcome::Error,
+            Some((_, Some(task::Status::InputRequired))) => Outcome::InputRequired,
+            _ => Outcome::of_response(response),
         }
     }
 

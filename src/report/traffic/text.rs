@@ -4,14 +4,15 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::exchange::{Exchange, Status, describe, milliseconds};
 use crate::jsonrpc::ErrorObject;
+use crate::mcp::task::Task;
 use crate::mcp::{List, Outcome, Party, method};
 use crate::report::kit::style::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
 use crate::sys::lang::tell;
-use crate::sys::text::{excerpt, printable};
+use crate::sys::text::{excerpt, printable, text_of};
 use crate::transcript::Record;
 use crate::transcript::mask::view;
 
@@ -137,6 +138,15 @@ fn gist_of_response(response: &Value) -> String {
         return ErrorObject::lenient(&response["error"]).to_string();
     }
     let result = &response["result"];
+    if let Some(task) = Task::created_by(result).or(Task::new(result)) {
+        let outcome = task.outcome().map(|outcome| match outcome {
+            Ok(result) => gist_of_response(&json!({"result": result})),
+            Err(error) => gist_of_response(&json!({"error": error})),
+        });
+        let said = outcome.or(task.status_message().map(str::to_owned)).map(|said| format!(": {said}"));
+        let (status, said) = (text_of(&task.json()["status"]), said.unwrap_or_default());
+        return tell!("task {status}{said}", "tarea {status}{said}");
+    }
     if let Some(tools) = result[List::TOOLS.member].as_array() {
         return tell!("{} listed: {}", "{} en la lista: {}", tools.len(), List::TOOLS.names(result).join(", "));
     }

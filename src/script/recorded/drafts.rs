@@ -8,7 +8,7 @@ use memchr::memmem;
 use serde_json::{Value, json};
 
 use crate::jsonrpc::{Code, Payload};
-use crate::mcp::{Revision, era, meta, method, outcome};
+use crate::mcp::{Revision, era, meta, method, outcome, task};
 use crate::script::model::Action;
 use crate::script::questions::{Answer, Topic, question};
 use crate::script::snapshot;
@@ -71,6 +71,11 @@ pub fn asks(method: &str, params: &Value) -> String {
     format!("{method} {}", view::essence(params))
 }
 
+/// As a script writes the answer to a question.
+fn answer_in(response: &Value) -> Value {
+    response.get("result").cloned().unwrap_or(json!({"error": response["error"]}))
+}
+
 impl<'a> Drafts<'a> {
     pub fn read(&mut self, turn: &Turn<'a>) {
         let record = turn.request.record;
@@ -82,6 +87,9 @@ impl<'a> Drafts<'a> {
         let mut responses = Value::Null;
         if let Some(members) = params.as_object_mut() {
             members.shift_remove("requestState");
+            if turn.asks_for_task() {
+                members.shift_remove("task");
+            }
             responses = members.shift_remove("inputResponses").unwrap_or_default();
         }
         let earlier = (!self.unfinished.is_empty()).then(|| self.unfinished.remove(&asks(&method, &params))).flatten();
@@ -91,10 +99,14 @@ impl<'a> Drafts<'a> {
         }
         for aside in &turn.asides {
             let Some(response) = aside.answer else { continue };
-            let result = response.get("result").cloned().unwrap_or(json!({"error": response["error"]}));
             let is_during = aside.stream == Stream::Reply
                 || turn.response.is_some_and(|response| response.index > aside.message.index);
-            self.note_question(is_during.then_some(&mut rounds), aside.message.message, &result);
+            self.note_question(is_during.then_some(&mut rounds), aside.message.message, &answer_in(response));
+        }
+        for (_, question) in turn.task.iter().flat_map(|task| task.questions()) {
+            if let Some(response) = &question.response {
+                self.note_question(Some(&mut rounds), &question.request, &answer_in(response));
+            }
         }
 
         if !turn.is_request() {
@@ -177,7 +189,10 @@ impl<'a> Drafts<'a> {
         self.connected = Some((revision, record));
         // A connection on which nothing was sent needs no step.
         self.steps.pop_if(|draft| matches!(draft.action, Action::Connect { .. }));
-        let action = Action::Connect { revision, capabilities: capabilities.is_object().then(|| capabilities.clone()) };
+        let mut capabilities = capabilities.clone();
+        // The script's `tasks` stands for it.
+        task::undeclare_extension(&mut capabilities);
+        let action = Action::Connect { revision, capabilities: Some(capabilities).filter(Value::is_object) };
         let response = turn.answer().filter(|_| turn.is_opening());
         self.steps.push(self.draft(turn, action, Rounds::at(turn), response));
         true

@@ -3,6 +3,7 @@
 mod carry;
 mod drafts;
 mod repeats;
+mod task_use;
 
 use serde_json::{Map, Value};
 
@@ -18,6 +19,7 @@ pub use carry::MOST_PATTERNS_KEPT;
 use drafts::Drafts;
 pub use drafts::{Draft, asks};
 use repeats::Repeats;
+use task_use::TaskUse;
 
 /// The calls of a transcript, as they were made.
 pub struct Recording {
@@ -27,6 +29,8 @@ pub struct Recording {
     effects: Effects,
     /// The answers to questions that belong to no call.
     standing: Vec<Answer>,
+    /// As [`Script::uses_tasks`].
+    pub(super) uses_tasks: Option<bool>,
     /// How many requests are no step: subscriptions, and those with no answer or malformed params.
     pub left_out: usize,
 }
@@ -51,8 +55,17 @@ pub struct Recorded {
 impl Recording {
     /// Requests with malformed params are left out, as are subscriptions and the probes of `conform`.
     pub fn new(turns: &[Turn<'_>]) -> Self {
+        let mut tools = Vec::new();
+        for turn in turns.iter().filter(|turn| turn.method() == method::TOOLS_LIST) {
+            let response = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
+            tools.extend(List::TOOLS.entries(&response["result"]).iter().cloned().filter_map(Tool::new));
+        }
+        let task_use = TaskUse::of(turns, &tools);
+        let mut effects = Effects::default();
+        effects.add(tools);
+
         let (mut drafts, mut left_out) = (Drafts::default(), 0);
-        for turn in turns.iter().filter(|turn| turn.request.record.probe.is_none()) {
+        for turn in turns.iter().filter(|turn| turn.request.record.probe.is_none() && !task_use.passes_over(turn)) {
             let is_well_formed = turn.params().is_object() || turn.params().is_null();
             if is_well_formed {
                 drafts.read(turn);
@@ -62,13 +75,8 @@ impl Recording {
                 left_out += 1;
             }
         }
-        let mut effects = Effects::default();
-        for turn in turns.iter().filter(|turn| turn.method() == method::TOOLS_LIST) {
-            let response = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
-            effects.add(List::TOOLS.entries(&response["result"]).iter().cloned().filter_map(Tool::new));
-        }
         let Drafts { steps: calls, unanswered, standing, .. } = drafts;
-        Self { calls, unanswered, effects, standing, left_out }
+        Self { calls, unanswered, effects, standing, uses_tasks: task_use.uses_tasks, left_out }
     }
 
     pub fn call<'a>(&self, draft: &'a Draft) -> Call<'a> {
@@ -111,7 +119,8 @@ impl Recording {
             }
             steps.push(step);
         }
-        let script = Script { steps, masks, answers: self.standing_answers(), ..Script::default() };
+        let script =
+            Script { steps, masks, answers: self.standing_answers(), uses_tasks: self.uses_tasks, ..Script::default() };
         Recorded { script, snapshot: Snapshot::new(answers), left_out: self.left_out }
     }
 

@@ -7,7 +7,6 @@ use crate::client::{self, Client};
 use crate::mcp::{List, meta, method};
 use crate::script::questions::ScriptedAnswers;
 use crate::sys::lock;
-use crate::transcript::mask::view;
 
 /// The name of the subscription that lasts as long as its connection. No URI is empty.
 const TO_LISTS: &str = "";
@@ -57,7 +56,7 @@ pub fn ask_for_logs(client: &Client, answers: &ScriptedAnswers, params: &mut Val
 /// `subscriptions/listen` as a step writes it. Its acknowledgement stands for its result, which comes only at its end.
 pub async fn listen(client: &Client, params: &Value) -> Result<Value, client::Error> {
     let mut agreed = client.subscribe(&params.to_string(), params.clone()).await?;
-    view::remove_meta(&mut agreed, &[meta::SUBSCRIPTION_ID]);
+    meta::remove(&mut agreed, &[meta::SUBSCRIPTION_ID]);
     Ok(agreed)
 }
 

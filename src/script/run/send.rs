@@ -142,6 +142,8 @@ pub fn options_for(step: Option<&Step>, given: &client::Options, mut answers: Sc
     // Some servers put their questions on the stream that belongs to no request.
     options.listen = answers.capabilities.as_object().is_some_and(|declared| !declared.is_empty());
     options.listen |= answers.listens;
+    options.tasks = answers.task_use;
+    answers.audience = Some(options.delegate);
     options.delegate = Arc::new(answers);
     options
 }
@@ -165,6 +167,7 @@ pub fn standing_answers(script: &Script, variables: &Variables) -> Result<Script
         mailbox: Arc::new(Mutex::new(Mailbox::for_methods(script.awaited_methods()))),
         listens: script.listens(),
         watches: script.watches(),
+        task_use: script.task_use(),
         has_own_filter: script.has_own_filter(),
         ..ScriptedAnswers::default()
     })

@@ -22,6 +22,7 @@ pub struct Document {
     #[serde(default)]
     pub answers: Vec<Spanned<Value>>,
     pub snapshot: Option<bool>,
+    pub tasks: Option<bool>,
     pub steps: Spanned<Vec<Spanned<StepFields>>>,
     #[serde(default)]
     pub cleanup: Vec<Spanned<StepFields>>,

@@ -58,6 +58,7 @@ impl Reader {
             self.define(checked_name(&name.value, line_of(&name))?);
             script.variables.push((name.value, value));
         }
+        script.uses_tasks = document.tasks;
         if document.steps.value.is_empty() {
             return Err(Fault(line_of(&document.steps), Mistake::NoSteps));
         }

@@ -27,6 +27,7 @@ impl Script {
             "version": VERSION,
             "name": Some(&self.name).filter(|name| !name.is_empty()),
             "vars": Map::from_iter(self.variables.clone()),
+            "tasks": self.uses_tasks,
             "masks": self.written_masks,
             "answers": answers(&self.answers),
         }));

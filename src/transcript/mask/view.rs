@@ -12,11 +12,12 @@ use crate::sys::text::text_of;
 const MOST_DEPTH: usize = 120;
 
 /// `_meta` keys that say who asks or how the call is traced, not what is asked.
-const CALLER_KEYS: [&str; 7] = [
+const CALLER_KEYS: [&str; 8] = [
     meta::PROTOCOL_VERSION,
     meta::CLIENT_INFO,
     meta::CLIENT_CAPABILITIES,
     meta::PROGRESS_TOKEN,
+    meta::RELATED_TASK,
     "traceparent",
     "tracestate",
     "baggage",
@@ -25,7 +26,7 @@ const CALLER_KEYS: [&str; 7] = [
 /// Params without the keys that describe the caller.
 pub fn without_caller(params: &Value) -> Value {
     let mut params = params.clone();
-    remove_meta(&mut params, &CALLER_KEYS);
+    meta::remove(&mut params, &CALLER_KEYS);
     params
 }
 
@@ -49,7 +50,7 @@ pub fn essence(params: &Value) -> Value {
 
 /// Takes from a result what the stateless era adds to every one.
 pub fn remove_envelope(result: &mut Value) {
-    remove_meta(result, &[meta::SERVER_INFO]);
+    meta::remove(result, &[meta::SERVER_INFO]);
     if let Some(members) = result.as_object_mut() {
         members.retain(|key, value| {
             !(matches!(key.as_str(), "ttlMs" | "cacheScope") || (key == "resultType" && value == "complete"))
@@ -118,14 +119,4 @@ pub fn unfold(value: &mut Value) {
 /// The text of a member that [`unfold`] tries to parse.
 pub fn json_text<'a>(key: &str, member: &'a Value) -> Option<&'a str> {
     member.as_str().filter(|text| key == "text" && text.trim_start().starts_with(['{', '[']))
-}
-
-/// Removes `_meta` keys, and `_meta` itself if nothing else is in it.
-pub fn remove_meta(holder: &mut Value, keys: &[&str]) {
-    let Some(members) = holder.as_object_mut() else { return };
-    let Some(meta) = members.get_mut("_meta").and_then(Value::as_object_mut) else { return };
-    meta.retain(|key, _| !keys.contains(&key.as_str()));
-    if meta.is_empty() {
-        members.shift_remove("_meta");
-    }
 }

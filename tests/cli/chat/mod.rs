@@ -7,7 +7,7 @@ mod interop;
 mod offers;
 mod resume;
 mod servers;
-mod stand_in;
+pub mod stand_in;
 #[cfg(unix)]
 mod terminal;
 pub mod tool_server;
@@ -28,7 +28,7 @@ fn chat(lab: &Lab, api: &StandIn, args: &[&str]) -> Command {
 }
 
 /// The chat with exactly these servers.
-fn chat_with(lab: &Lab, api: &StandIn, servers: Value, args: &[&str]) -> Command {
+pub fn chat_with(lab: &Lab, api: &StandIn, servers: Value, args: &[&str]) -> Command {
     lab.write("mcp.json", json!({"mcpServers": servers}).to_string());
     chat(lab, api, &[&["--config", "mcp.json"], args].concat())
 }
@@ -46,7 +46,7 @@ fn outline(request: &Value) -> Vec<String> {
 }
 
 /// The first text of each tool result in a request.
-fn results(request: &Value) -> Vec<&str> {
+pub fn results(request: &Value) -> Vec<&str> {
     let blocks = list(&request["messages"]).iter().flat_map(|message| list(&message["content"]));
     blocks
         .filter(|block| block["type"] == "tool_result")

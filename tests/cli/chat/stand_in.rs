@@ -56,11 +56,12 @@ pub fn tool_use(name: &str, input: Value) -> Value {
     json!({"type": "tool_use", "name": name, "input": input})
 }
 
-/// A wiremock server that answers every POST to `path`.
+/// A wiremock server that answers every POST to `path`, and has no other method there.
 pub fn serve(path: &str, responder: impl Respond + 'static) -> MockServer {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let server = MockServer::builder().start().await;
         Mock::given(matchers::method("POST")).and(matchers::path(path)).respond_with(responder).mount(&server).await;
+        Mock::given(matchers::path(path)).respond_with(ResponseTemplate::new(405)).mount(&server).await;
         server
     })
 }
