@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::support::{Lab, project, run};
+use crate::support::{Lab, Ran, peer, project, run};
 
 fn commands(help: &str) -> Vec<String> {
     let listed = help.lines().take_while(|line| *line != "Examples:").filter(|line| line.starts_with("  "));
@@ -46,6 +46,24 @@ fn completions_know_the_commands_and_flags() {
 fn the_readmes_commands_run_with_and_without_ci() {
     for ci in ["", "true"] {
         run_the_readmes_commands(ci);
+    }
+}
+
+#[test]
+#[ignore = "needs the Python SDK"]
+fn the_readmes_first_example_shows_real_output() {
+    let (lab, readme) = (Lab::new(), std::fs::read_to_string(project("README.md")).unwrap());
+    let block = |language: &str| readme.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    lab.write("server.py", block("python"));
+    let examples: Vec<_> = block("console").split("$ mcp-lab ").skip(1).collect();
+    assert_eq!(examples.len(), 2);
+    for (command, shown) in examples.into_iter().map(|example| example.split_once('\n').unwrap()) {
+        let words: Vec<_> = command.split(' ').map(|word| word.trim_matches('"')).collect();
+        let mut command = lab.command(&words);
+        command.env("PATH", peer("python/bin"));
+        // The time and the seed are those of one run.
+        let steady = shown.lines().filter(|line| *line != "…").map(|line| line.split(" (").next().unwrap());
+        steady.fold(run(command, ""), Ran::prints);
     }
 }
 

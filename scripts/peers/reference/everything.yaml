@@ -1,4 +1,4 @@
-# Left out: `simulate-research-query` runs only as a task.
+# Left out: `simulate-research-query` takes several seconds.
 snapshot: false
 steps:
   - request: tools/list

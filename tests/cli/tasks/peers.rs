@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Lab, Ran, peer, project, run, start_listening};
+use crate::support::{BINARY, Lab, Ran, peer, project, run, start_everything, start_listening};
 
 /// A server of `scripts/peers/tasks`.
 struct Peer {
@@ -97,4 +97,14 @@ fn core_tasks_on_the_typescript_sdk() {
 #[ignore = "needs the Python SDK 1"]
 fn core_tasks_on_the_python_sdk() {
     Peer::new("sdks/python-1/bin/python", Some("python_1_tasks.py")).is_followed_by_every_command();
+}
+
+#[test]
+#[ignore = "needs the official Everything server"]
+fn the_everything_server_asks_in_the_middle_of_its_task() {
+    let lab = Lab::new();
+    let (_server, url) = start_everything(&lab, "streamableHttp");
+    let words = ["simulate-research-query", "topic=python", "ambiguous=true", "--answer=interpretation=snake"];
+    let ran = lab.run(&[&["call", &url], &words[..]].concat()).exits(0);
+    ran.says("task working: Analyzing content").says("task waiting for input").prints("python (snake)");
 }
