@@ -36,6 +36,7 @@ mod seconds;
 mod selection;
 mod serve;
 mod servers;
+mod shell_quotes;
 mod signals;
 mod status;
 mod target;
@@ -104,7 +105,11 @@ pub fn run() -> ExitCode {
 
 fn run_here() -> ExitCode {
     let context = Context::default();
-    let cli = Cli::from_arg_matches(&help::grouped(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
+    let parsed = help::grouped(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = parsed.unwrap_or_else(|error| {
+        shell_quotes::warn_if_misread();
+        error.exit()
+    });
     let status = match cli.command.run_to_end(&context) {
         Ok(Status::Fine | Status::Code(0)) if context.has_lost_records() => {
             output::error(tell!(
@@ -119,6 +124,7 @@ fn run_here() -> ExitCode {
             Status::CouldNotRun
         }
     };
+    shell_quotes::warn_if_misread();
     status.into()
 }
 

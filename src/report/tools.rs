@@ -119,7 +119,8 @@ mod tests {
         let command = |patterns: &[&str]| {
             let selection =
                 Selection { patterns: patterns.iter().map(ToString::to_string).collect(), ..Selection::default() };
-            command_for_rest("fuzz", "-- server", &selection, &tools)
+            // Windows has double quotes.
+            command_for_rest("fuzz", "-- server", &selection, &tools).map(|line| line.replace('"', "'"))
         };
         assert_eq!(command(&[]).unwrap(), "mcp-lab fuzz --tools='*' --allow-writes -- server");
         assert_eq!(command(&["!delete"]).unwrap(), "mcp-lab fuzz --tools='*' --tools='!delete' -- server");

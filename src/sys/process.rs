@@ -119,13 +119,30 @@ pub fn command_line(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).join(" ")
 }
 
-/// Quotes a word so that this system's usual shell (sh or PowerShell) reads it as text.
+/// Quotes a word so that this system's usual shells read it as text.
 pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:=+@".contains(c) || (cfg!(windows) && c == '\\');
-    if !word.is_empty() && word.chars().all(plain) {
+    if cfg!(windows) { quote_for_windows(word) } else { quote_for_sh(word) }
+}
+
+fn quote_for_sh(word: &str) -> String {
+    if is_plain(word, "-_./:=+@") { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// Double quotes suit both cmd and PowerShell. A word that either would change in them is quoted for PowerShell.
+fn quote_for_windows(word: &str) -> String {
+    if is_plain(word, r"-_./:=+@\") && !word.starts_with('@') {
         return word.to_owned();
     }
-    format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
+    // PowerShell takes typographic quotes for plain ones.
+    if !word.contains(['"', '“', '”', '„', '$', '`', '%']) && !word.ends_with('\\') {
+        return format!("\"{word}\"");
+    }
+    let doubled = |c: char| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
+    format!("'{}'", word.chars().flat_map(doubled).collect::<String>())
+}
+
+fn is_plain(word: &str, punctuation: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || punctuation.contains(c))
 }
 
 impl ProcessTree {
@@ -238,5 +255,19 @@ mod tests {
     fn a_displayed_command_is_safe_to_paste() {
         let spec = ProcessSpec::new("node", ["mi servidor.js", "$(id)", "it's", ""]);
         assert_eq!(command_line(&spec.words()), r"node 'mi servidor.js' '$(id)' 'it'\''s' ''");
+    }
+
+    #[test]
+    fn on_windows_a_word_is_quoted_for_both_shells_where_that_can_be_done() {
+        for (word, quoted) in [
+            (r"C:\José\a.pcap", r"C:\José\a.pcap"),
+            (r"Mis documentos\it's.pcap", r#""Mis documentos\it's.pcap""#),
+            ("@all", r#""@all""#),
+            (r"a b\", r"'a b\'"),
+            ("$(id) it's", "'$(id) it''s'"),
+            ("”’; id", "'”’’; id'"),
+        ] {
+            assert_eq!(quote_for_windows(word), quoted);
+        }
     }
 }

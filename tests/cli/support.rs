@@ -10,6 +10,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-lab");
+/// As a command that mcp-lab suggests has it on this system.
+pub const EVERY_TOOL_FLAGS: &str =
+    if cfg!(windows) { r#"--tools="*" --allow-writes"# } else { "--tools='*' --allow-writes" };
 /// The variables that would lead to the developer's own servers.
 const HOSTS_FOLDERS: [&str; 6] =
     ["XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
@@ -34,7 +37,10 @@ pub struct Running(pub Child);
 
 impl Lab {
     pub fn new() -> Self {
-        let home = tempfile::tempdir().unwrap();
+        // On macOS the temporary folder is behind a link, and a program sees its working folder without that.
+        let temporary = std::env::temp_dir();
+        let temporary = if cfg!(unix) { temporary.canonicalize().unwrap() } else { temporary };
+        let home = tempfile::tempdir_in(temporary).unwrap();
         let folder = home.path().join("mcp lab é");
         std::fs::create_dir(&folder).unwrap();
         Self { folder, home }

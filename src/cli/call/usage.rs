@@ -171,7 +171,7 @@ fn example(kind: List, entry: &Callable, server: &[String]) -> String {
     let mut words = vec!["mcp-lab call".to_owned()];
     words.extend_from_slice(before);
     // A server's word must not pass for one of our options.
-    let is_option = |word: &str| word.trim_start_matches('\'').starts_with('-');
+    let is_option = |word: &str| word.trim_start_matches(['\'', '"']).starts_with('-');
     let typed: Vec<_> = arguments.as_object().into_iter().flatten().map(word).collect();
     match kind {
         List::PROMPTS if is_option(&entry.name) => words.push(quote(&format!("--prompt={}", entry.name))),

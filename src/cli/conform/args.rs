@@ -27,7 +27,7 @@ Examples:
   mcp-lab conform https://example.com/mcp --bearer-env TOKEN
   mcp-lab conform --revision all -- python server.py
   mcp-lab conform --only hosts -- python server.py      what each host will do with its tools
-  mcp-lab conform --tools '*' --allow-writes -- python server.py
+  mcp-lab conform --tools \"*\" --allow-writes -- python server.py
   mcp-lab conform --baseline known.yaml --out report.xml -- node server.js
   mcp-lab conform --out report.sarif -- python server.py
   mcp-lab conform http://localhost:8000/mcp --session tests/booking.yaml

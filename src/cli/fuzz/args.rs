@@ -21,8 +21,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 #[command(after_help = "\
 Examples:
   mcp-lab fuzz -- python server.py                      the tools that are read-only and closed-world
-  mcp-lab fuzz --tools '*' --allow-writes --save bugs -- python server.py
-  mcp-lab fuzz http://localhost:8000/mcp --tools 'search_*' --examples session.ndjson
+  mcp-lab fuzz --tools \"*\" --allow-writes --save bugs -- python server.py
+  mcp-lab fuzz http://localhost:8000/mcp --tools \"search_*\" --examples session.ndjson
   mcp-lab fuzz --seed 7 --calls 2000 --out fuzz.xml -- node server.js
 
 Exit status: 0 no failure, 1 a failure, 2 could not run, could not finish or no tool succeeded.")]

@@ -85,7 +85,7 @@ pub fn resolve(
     for used in &resolved.notes.used {
         let value = used.variable.value.trim();
         // A report shows the server's command with a shell's quoting, which spells an apostrophe otherwise.
-        for spelling in [value, quote(value).trim_matches('\'')] {
+        for spelling in [value, quote(value).trim_matches(['\'', '"'])] {
             if used.is_secret {
                 context.redactor().add_secret(spelling);
             }

@@ -211,7 +211,9 @@ fn a_secret_in_a_file_reaches_no_transcript() {
 #[test]
 fn usage_shows_the_whole_schema_and_is_pointed_to() {
     let books = Books::start();
-    insta::assert_snapshot!(books.call("find --usage").exits(0).stdout.replace(&books.url, "URL"));
+    let (on_windows, on_unix) = (r#""text=it's here""#, r"'text=it'\''s here'");
+    let usage = books.call("find --usage").exits(0).prints(if cfg!(windows) { on_windows } else { on_unix });
+    insta::assert_snapshot!(usage.stdout.replace(&books.url, "URL").replace(on_windows, on_unix));
     assert_eq!(books.call("find --usage --format=json").exits(0).json(), tools()[0]);
     books.call("find limit=many").exits(2).says("--usage");
     books.call("find limit=1").exits(1).says("is a required").says("--usage");

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::shop::{Shop, ask_for_a_name, tool};
 use super::{assert_notes, conform, findings, message_of};
-use crate::support::Lab;
+use crate::support::{EVERY_TOOL_FLAGS, Lab};
 
 fn annotated(name: &str, annotations: Value) -> Value {
     json!({"name": name, "inputSchema": {"type": "object"}, "annotations": annotations})
@@ -58,7 +58,7 @@ async fn every_format_says_what_ran_and_the_command_that_it_gives_reaches_the_re
         let ran = ran.prints("4 tools listed, 2 called, 1 succeeded; never succeeded: moan").prints("--allow-writes");
         assert!(!ran.stderr.contains("arbitrary input"));
     }
-    let command = conform(&lab, &[&url])["tools_command"].as_str().unwrap().replace('\'', "");
+    let command = conform(&lab, &[&url])["tools_command"].as_str().unwrap().replace(['\'', '"'], "");
     let ran = lab.run(&command.split(' ').skip(1).collect::<Vec<_>>()).prints("4 tools listed, 4 called, 3 succeeded");
     let ran = ran.says("1 tool not marked read-only will be called with arbitrary input").says(": erase");
     assert!(!ran.stdout.contains("to call the rest"));
@@ -123,7 +123,7 @@ fn a_session_and_its_log_say_what_they_called() {
                 .iter()
                 .all(|tool| tool["succeeded"] == 1 || tool["not_called"] == reason)
         );
-        assert!(report["tools_command"].as_str().unwrap().starts_with("mcp-lab conform --tools='*' --allow-writes "));
+        assert!(report["tools_command"].as_str().unwrap().starts_with(&format!("mcp-lab conform {EVERY_TOOL_FLAGS} ")));
     }
 }
 
@@ -132,7 +132,7 @@ async fn a_run_of_some_rules_says_that_it_left_the_calls_out() {
     let (report, arrived) = shop().check(&["--only", "ping", "--tools", "*", "--allow-writes"]).await;
     assert!(arrived.is_empty());
     assert_eq!(report["tools"][0]["not_called"], "--only leaves out the checks that call tools");
-    assert!(report["tools_command"].as_str().unwrap().starts_with("mcp-lab conform --tools='*' --allow-writes http"));
+    assert!(report["tools_command"].as_str().unwrap().starts_with(&format!("mcp-lab conform {EVERY_TOOL_FLAGS} http")));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::clinic::Clinic;
 use super::{EVERY_TOOL, fuzz, never_succeeded, outlines};
-use crate::support::Lab;
+use crate::support::{EVERY_TOOL_FLAGS, Lab};
 
 #[tokio::test]
 async fn each_bug_is_one_finding_whose_script_fails_until_it_is_mended() {
@@ -57,7 +57,7 @@ async fn every_format_has_the_finding_and_what_ran_with_the_servers_words_as_tex
         }
         assert!(!report.contains('\u{1b}') && (file == "a.txt" || !report.contains(" <b>")), "{report}");
     }
-    assert!(lab.read("a.txt").contains("to call the rest: mcp-lab fuzz --tools='*' --allow-writes http://"));
+    assert!(lab.read("a.txt").contains(&format!("to call the rest: mcp-lab fuzz {EVERY_TOOL_FLAGS} http://")));
 }
 
 #[tokio::test]
