@@ -145,7 +145,10 @@ impl Entry {
 
     /// The program and its arguments as they are written. They may hold credentials.
     pub fn words(&self) -> Vec<String> {
-        let command = strings(&self.fields["command"]).flat_map(str::split_whitespace);
+        // A path such as `C:\Program Files\nodejs\npx.cmd` is one word.
+        let is_program = |text: &str| Path::new(text).is_absolute() && Path::new(text).is_file();
+        let split = |text| if is_program(text) { vec![text] } else { text.split_whitespace().collect() };
+        let command = strings(&self.fields["command"]).flat_map(split);
         command.chain(strings(&self.fields["args"])).map(str::to_owned).collect()
     }
 }

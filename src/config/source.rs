@@ -129,5 +129,7 @@ fn of_user(folders: &Folders) -> Vec<Source> {
 }
 
 fn users_own(path: PathBuf, host: Host, folders: &Folders) -> Source {
+    // On Windows, this gives the path one kind of separator.
+    let path = path.components().collect();
     Source { path, host, scope: Scope::User, project: folders.open_project().map(Path::to_owned) }
 }

@@ -97,13 +97,18 @@ fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     Ok(file)
 }
 
-/// On Windows a file has the rights of its folder.
+#[cfg(unix)]
 fn make_private(file: &File) -> io::Result<()> {
     if file.metadata()?.is_file() {
         // This fails on another user's file and on a disk with no owners. Writing there is still allowed.
-        #[cfg(unix)]
         let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
     }
+    Ok(())
+}
+
+/// On Windows a file has the rights of its folder.
+#[cfg(not(unix))]
+fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use same_file::Handle;
 
@@ -25,7 +25,12 @@ pub fn identities(path: &Path) -> Vec<Identity> {
         return Vec::new();
     }
     let file = Handle::from_path(&place).ok().map(Identity::of);
-    file.into_iter().chain([Identity::Place(place)]).collect()
+    file.into_iter().chain([Identity::Place(without_case(place))]).collect()
+}
+
+/// The usual disks of Windows and macOS ignore case, so two names that differ only in it would become one file.
+fn without_case(place: PathBuf) -> PathBuf {
+    if cfg!(any(windows, target_os = "macos")) { place.to_string_lossy().to_lowercase().into() } else { place }
 }
 
 pub fn identity_of_stdin() -> Option<Identity> {
@@ -59,7 +64,14 @@ pub fn real_path(path: &Path) -> PathBuf {
 }
 
 pub fn is_device(path: &Path) -> bool {
-    path.exists() && !path.is_file()
+    (path.exists() && !path.is_file()) || is_device_of_windows(path)
+}
+
+/// Windows cannot be asked about `NUL` or `CON`, but it makes their full path `\\.\NUL` or `\\.\CON`.
+fn is_device_of_windows(path: &Path) -> bool {
+    let full = std::path::absolute(path).unwrap_or_default();
+    let is_device = |step| matches!(step, Component::Prefix(start) if matches!(start.kind(), Prefix::DeviceNS(_)));
+    full.file_name().is_none() && full.components().next().is_some_and(is_device)
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -20,7 +20,8 @@ pub struct LogFile {
 impl LogFile {
     pub fn append_to(path: &Path) -> io::Result<Self> {
         let mut file = files::open_private_append(path)?;
-        let is_regular = file.metadata()?.is_file();
+        // Windows has no metadata for a device.
+        let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
         let mut start = Vec::new();
         if is_regular {
             (&mut file).take(2).read_to_end(&mut start)?;

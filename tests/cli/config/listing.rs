@@ -35,6 +35,14 @@ fn each_entry_has_its_host_and_its_state_and_none_is_started() {
 }
 
 #[test]
+fn a_program_whose_path_has_a_space_is_shown_whole() {
+    let lab = Lab::new();
+    let program = lab.write("Program Files/notes.cmd", "");
+    write_servers(&lab, "mcp.json", json!({"a": {"command": program}}));
+    assert_eq!(run_words(&lab, "servers --format json").json()["servers"][0]["summary"], json!(program));
+}
+
+#[test]
 fn no_secret_is_shown_even_if_nothing_marks_it_as_one() {
     let lab = Lab::new();
     let servers = json!({
