@@ -148,8 +148,11 @@ impl Alignment {
     fn explain_absences(&mut self, tracks: &[Track<'_>], capture: &Capture, length: f64) {
         let Some(clock) = self.clock else {
             let remote = tracks.iter().filter(|track| !track.stdio).flat_map(|track| &track.messages);
-            if let Some(log) = remote.map(|message| message.record.at).minmax().into_option() {
-                self.notes.push(Note::ForeignLog { log, capture: capture.period });
+            // An empty capture says nothing about the log.
+            if let Some((log, capture)) =
+                remote.map(|message| message.record.at).minmax().into_option().zip(capture.period)
+            {
+                self.notes.push(Note::ForeignLog { log, capture });
             }
             self.notes.extend(tracks.iter().filter(|track| track.stdio).map(server_absent));
             return;

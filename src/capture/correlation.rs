@@ -98,7 +98,7 @@ pub enum Note {
     /// A warning: the log was not used, since it has no times and none of its messages can be read in the capture.
     UntimedLog { name: String },
     /// Nothing in the log fits this capture, at any clock offset. Each period is first to last.
-    ForeignLog { log: (Timestamp, Timestamp), capture: Option<(Timestamp, Timestamp)> },
+    ForeignLog { log: (Timestamp, Timestamp), capture: (Timestamp, Timestamp) },
     /// The log's clock is this far ahead of the capture's; behind it, if negative.
     ClockOffset { offset: SignedDuration },
     /// As `ClockOffset`, but whole quarters of an hour: local time was written as if it were UTC.

@@ -23,8 +23,8 @@ pub enum Error {
     #[error(transparent)]
     Spawn(#[from] SpawnError),
     #[error("{}", tell!(
-        "{program} could not capture: {said}\nname an interface with --interface; `dumpcap -D` lists them",
-        "{program} no pudo capturar: {said}\nindique una interfaz con --interface; `dumpcap -D` las muestra"
+        "{program} could not capture: {said}\nname an interface with --interface; Wireshark's start page lists them",
+        "{program} no pudo capturar: {said}\nindique una interfaz con --interface; la página de inicio de Wireshark las muestra"
     ))]
     UnknownInterface { program: String, said: String },
     #[error("{}", tell!(

@@ -202,8 +202,7 @@ fn note(note: &Note, lang: Lang) -> String {
         ),
         Note::ForeignLog { log, capture } => {
             let period = |&(start, end)| format!("{} – {}", date(start), date(end));
-            let log = period(log);
-            let capture = capture.as_ref().map_or_else(|| say!(lang, "nothing", "nada"), period);
+            let (log, capture) = (period(log), period(capture));
             say!(
                 lang,
                 "The log does not belong to this capture, as far as can be told: no clock offset was found at which its messages fit. The log covers {log}, and the capture {capture}. Use the log of the run that was captured.",
