@@ -15,7 +15,7 @@ use super::error::{ProtocolError, in_brackets};
 use super::{Error, OnProgress, Stray};
 use crate::jsonrpc::{Id, Message, Response};
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::{Revision, meta, method};
+use crate::mcp::{Revision, meta, method, task};
 use crate::sys::lang::tell;
 use crate::sys::lock;
 use crate::transcript::{Event, TransportKind};
@@ -34,10 +34,29 @@ pub struct Outgoing {
     pub headers: HeaderMap,
     /// The progress token is the request's id. A subscription's acknowledgement comes here too.
     pub on_progress: Option<OnProgress>,
-    /// As in 2025-11-25, by the `task` in its params.
-    pub asks_for_task: bool,
+    /// The tool, if this is a call that asks for a task.
+    pub task_of: Option<String>,
     /// Set when the reply has HTTP status 400, whatever its body.
     pub is_bad_request: AtomicBool,
+}
+
+impl Outgoing {
+    pub fn copy(&self) -> Self {
+        let Self { id, method, bytes, headers, on_progress, task_of, .. } = self;
+        Self {
+            id: id.clone(),
+            method: method.clone(),
+            bytes: bytes.clone(),
+            headers: headers.clone(),
+            on_progress: on_progress.clone(),
+            task_of: task_of.clone(),
+            is_bad_request: false.into(),
+        }
+    }
+}
+
+pub fn tool_asked_as_task(method: &str, params: &Value) -> Option<String> {
+    task::is_asked_for(method, params).then(|| params["name"].as_str().unwrap_or_default().to_owned())
 }
 
 impl Connection {
@@ -55,10 +74,10 @@ impl Connection {
             meta::add(&mut params, meta::PROGRESS_TOKEN, id.clone().into());
         }
         let headers = self.address(revision, method, &mut params, mirrored);
-        let asks_for_task = revision.has_core_tasks() && params.get("task").is_some();
+        let task_of = tool_asked_as_task(method, &params);
         let bytes = Message::request(id.clone(), method, params).to_bytes();
         let method = method.to_owned();
-        Outgoing { id: Some(id), method, bytes, headers, on_progress, asks_for_task, ..Outgoing::default() }
+        Outgoing { id: Some(id), method, bytes, headers, on_progress, task_of, ..Outgoing::default() }
     }
 
     /// Gives the params a progress token of their own, which is heard for as long as the guard lives.
@@ -227,8 +246,9 @@ impl Drop for OpenRequest<'_> {
         if !was_waiting || self.is_settled || is_opening || link.cancels_by_hanging_up() {
             return;
         }
-        if self.request.asks_for_task {
-            return connection.cancel_task_once_named(self.request.id.clone());
+        // Only `tasks/cancel` may stop such a request.
+        if self.request.task_of.is_some() && !link.is_stateless() {
+            return;
         }
         let (Some(id), Ok(runtime)) = (&self.request.id, tokio::runtime::Handle::try_current()) else { return };
         let params = json!({"requestId": id, "reason": "The client stopped waiting"});

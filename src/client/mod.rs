@@ -172,9 +172,9 @@ impl Client {
 
     /// One request and its response, in a new session if the server has ended ours.
     async fn send_in_session(&self, request: Outgoing) -> Result<Value, Error> {
-        let (connection, limit) = (&self.connection, self.connection.options.timeout);
+        let connection = &self.connection;
         let used = connection.link.session_id();
-        let response = connection.exchange(&request, limit).await;
+        let response = self.exchange(&request).await;
         let is_lost = used.is_some()
             && (response.as_ref().is_err_and(|error| error.has_status(&[404]))
                 || (request.is_bad_request.load(Ordering::Relaxed)
@@ -192,7 +192,14 @@ impl Client {
             return Err(ProtocolError::SessionEnded.into());
         }
         // An id must not come twice in one session, but this is a new one.
-        Ok(Box::pin(connection.exchange(&request, limit)).await?.outcome?)
+        Ok(Box::pin(self.exchange(&request)).await?.outcome?)
+    }
+
+    async fn exchange(&self, request: &Outgoing) -> Result<Response, Error> {
+        match &request.task_of {
+            Some(tool) => Box::pin(self.exchange_for_task(request, tool)).await,
+            None => self.connection.exchange(request, self.timeout()).await,
+        }
     }
 
     /// Many servers answer a session that they have lost with 400 instead of 404, each in its own words. A ping has

@@ -3,7 +3,7 @@
 use http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::exchange::Outgoing;
+use super::exchange::{Outgoing, tool_asked_as_task};
 use super::tasks::Asking;
 use super::{Client, Error};
 use crate::mcp::method;
@@ -16,6 +16,7 @@ pub struct PreparedCall {
     sent_params: String,
     headers: HeaderMap,
     asking: Asking,
+    task_of: Option<String>,
 }
 
 impl PreparedCall {
@@ -32,7 +33,13 @@ impl Client {
         let mirrored = lock(&self.mirrored).get(name).cloned().unwrap_or_default();
         let mut sent = params.clone();
         let headers = self.connection.address(self.server.revision, method::TOOLS_CALL, &mut sent, &mirrored);
-        PreparedCall { params, sent_params: sent.to_string(), headers, asking }
+        PreparedCall {
+            params,
+            sent_params: sent.to_string(),
+            headers,
+            asking,
+            task_of: tool_asked_as_task(method::TOOLS_CALL, &sent),
+        }
     }
 
     /// As [`Self::call_tool`].
@@ -44,7 +51,7 @@ impl Client {
             method: method.to_owned(),
             bytes: json.into(),
             headers: call.headers.clone(),
-            asks_for_task: call.params.get("task").is_some(),
+            task_of: call.task_of.clone(),
             ..Outgoing::default()
         };
         let first = self.send_in_session(request).await?;

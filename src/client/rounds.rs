@@ -31,9 +31,12 @@ impl Client {
     pub async fn request_with_progress(
         &self,
         method: &str,
-        params: Value,
+        mut params: Value,
         on_progress: Option<OnProgress>,
     ) -> Result<Value, Error> {
+        if method::is_about_task(method) {
+            self.declare_tasks_for_caller(&mut params);
+        }
         if method == method::TOOLS_CALL {
             return self.call(params, &on_progress).await;
         }

@@ -29,6 +29,11 @@ pub struct Attended {
     working_messages: usize,
 }
 
+/// Not `roots`: a server may let the answer replace the folders that it is confined to.
+pub fn client_capabilities() -> Value {
+    json!({"elicitation": {"form": {}}, "sampling": {}})
+}
+
 impl Attendant {
     pub fn new(audience: Arc<dyn Delegate>) -> Self {
         Self { attended: Mutex::default(), audience }
@@ -48,9 +53,8 @@ impl Attended {
 }
 
 impl Delegate for Attendant {
-    /// Not `roots`: a server may let the answer replace the folders that it is confined to.
     fn capabilities(&self) -> Value {
-        json!({"elicitation": {"form": {}}, "sampling": {}})
+        client_capabilities()
     }
 
     fn answer<'a>(&'a self, method: &'a str, params: &'a Value) -> BoxFuture<'a, Result<Value, ErrorObject>> {

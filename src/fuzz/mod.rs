@@ -23,6 +23,7 @@ mod trace;
 mod triage;
 mod witness;
 
+pub use attendant::client_capabilities;
 pub use finding::Finding;
 pub use history::Step;
 pub use options::{Amount, Options};

@@ -25,6 +25,8 @@ pub struct Cassette {
     pub entries: Vec<Entry>,
     /// The server let a client of 2025-11-25 ask for tasks.
     pub has_core_tasks: bool,
+    /// Some call was answered with a task.
+    pub has_tasks: bool,
     groups: Vec<Group>,
     /// The groups by their method and params.
     exact: HashMap<String, Vec<usize>>,
@@ -86,6 +88,7 @@ impl Cassette {
         let openings = cassette.entries.iter().filter(|entry| entry.method == method::INITIALIZE);
         let mut answers = openings.filter_map(Entry::response);
         cassette.has_core_tasks = answers.any(|answer| task::takes_tool_calls(&answer["result"]["capabilities"]));
+        cassette.has_tasks = cassette.entries.iter().any(|entry| entry.task.is_some());
         cassette
     }
 

@@ -12,7 +12,7 @@ use super::client::{Client, set_meta};
 use super::entry::{Entry, SideMessage};
 use super::miss::Miss;
 use super::other_era;
-use super::tasks::Tasks;
+use super::tasks::{self, Tasks};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{era, meta, method, outcome};
 use crate::server::Context;
@@ -90,7 +90,9 @@ impl Play<'_> {
                 Ok(Played::of(json!({"result": other_era::opening(&self.cassette.entries, self.method, self.params)})))
             }
             method::PING if !self.is_stateless() => Ok(Played::of(json!({"result": {}}))),
-            _ => Err(self.cassette.miss(self.method, &params, &lock(&self.client.cursor)).into()),
+            _ => self
+                .answer_about_no_task()
+                .ok_or_else(|| self.cassette.miss(self.method, &params, &lock(&self.client.cursor)).into()),
         }
     }
 
@@ -103,6 +105,9 @@ impl Play<'_> {
     }
 
     pub(super) async fn respond(&self, entry: &Entry) -> Played {
+        if entry.task.as_ref().is_some_and(|task| task.was_cancelled()) {
+            return tasks::cancelled();
+        }
         let mut response = entry.response();
         if entry.is_refusal && self.method == method::DISCOVER {
             response.get_or_insert_with(|| json!({"error": ErrorObject::method_not_found(self.method)}));

@@ -37,7 +37,8 @@ pub struct Carried<'a> {
 
 impl Script {
     /// With `ends_in_wait`, it also catches a server that dies a moment after the last answer.
-    pub fn sketch(calls: &[SketchedCall<'_>], ends_in_wait: bool) -> Self {
+    /// A server may offer other tools, or act otherwise, to a client with other `capabilities`.
+    pub fn sketch(capabilities: Value, calls: &[SketchedCall<'_>], ends_in_wait: bool) -> Self {
         let (mut steps, mut step_names, mut variables) = (Vec::<Step>::new(), Names::default(), Names::default());
         for call in calls {
             let mut params = serde_json::json!({"name": call.tool, "arguments": call.arguments});
@@ -79,6 +80,8 @@ impl Script {
             let wait = Action::Wait(AFTERMATH);
             steps.push(Step::new(step_names.for_step(&wait), None, wait));
         }
+        let connect = Action::Connect { revision: None, capabilities: Some(capabilities) };
+        steps.insert(0, Step { has_snapshot: false, ..Step::new(step_names.for_step(&connect), None, connect) });
         Self { steps, uses_tasks: calls.iter().any(|call| call.was_task).then_some(true), ..Self::default() }
     }
 }

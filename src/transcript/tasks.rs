@@ -1,6 +1,7 @@
 //! Folds the requests about a task into the call that created it, so that it reads as a plain call.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use super::turns::{Aside, Stream, Turn};
 use super::{Located, Record};
 use crate::jsonrpc::Payload;
 use crate::mcp::task::{self, Status, Task};
-use crate::mcp::{Revision, era, meta, method};
+use crate::mcp::{Outcome, Revision, era, meta, method};
 
 /// What a transcript shows of one task.
 #[derive(Clone, Debug, Default)]
@@ -20,13 +21,16 @@ pub struct Followed {
     pub end: Option<Value>,
     /// The response that a plain call would have had.
     pub outcome: Option<Payload>,
-    keys: HashSet<String>,
+    /// The stage of each question, and its place there.
+    keys: HashMap<String, (usize, usize)>,
+    /// The client cancelled it, so what followed says nothing about the tool.
+    is_given_up: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Stage {
     /// The task, without its questions.
-    pub report: Value,
+    pub report: Arc<Value>,
     /// Those that first showed here.
     pub questions: Vec<Question>,
     pub at: jiff::Timestamp,
@@ -57,6 +61,7 @@ pub fn fold(turns: Vec<Turn<'_>>) -> Vec<Turn<'_>> {
         return turns;
     }
     let (mut folded, mut creators) = (Vec::<Turn<'_>>::new(), Creators::default());
+    let mut last_polls = HashMap::new();
     let mut new_places = Vec::with_capacity(turns.len());
     for mut turn in turns {
         let asides = std::mem::take(&mut turn.asides);
@@ -64,6 +69,9 @@ pub fn fold(turns: Vec<Turn<'_>>) -> Vec<Turn<'_>> {
         let place = match about.and_then(|id| creators.find(turn.request.record, id)) {
             Some(creator) => {
                 absorb(&mut folded[creator], &turn);
+                if turn.method() == method::TASKS_GET && turn.response.is_some() {
+                    last_polls.insert(creator, turn);
+                }
                 creator
             }
             None => {
@@ -78,6 +86,12 @@ pub fn fold(turns: Vec<Turn<'_>>) -> Vec<Turn<'_>> {
         for aside in asides {
             let owner = task_named_in(aside.message.message).and_then(|id| creators.find(aside.message.record, id));
             add_aside(&mut folded[owner.unwrap_or(place)], aside, owner.is_some());
+        }
+    }
+    // A task that the server lost has the last poll's error for its outcome.
+    for (creator, poll) in last_polls {
+        if let Some(seen) = poll.response.filter(|seen| seen.message["error"].is_object()) {
+            end_with(&mut folded[creator], json!({"error": seen.message["error"]}), seen);
         }
     }
     for turn in &mut folded {
@@ -104,15 +118,30 @@ impl Followed {
         self.end.as_ref().and_then(Task::new).and_then(Task::status) == Some(Status::Cancelled)
     }
 
-    fn add_stage(&mut self, report: Value, questions: Vec<Question>, seen: Located<'_>) {
+    fn add_stage(&mut self, report: Arc<Value>, questions: Vec<Question>, seen: Located<'_>) {
         self.stages.push(Stage { report, questions, at: seen.record.at, index: seen.index });
     }
 
+    fn note_status(&mut self, report: Task<'_>, seen: Located<'_>) {
+        let mut questions = Vec::new();
+        for (key, request) in report.questions().into_iter().flatten() {
+            if !self.keys.contains_key(key) {
+                self.keys.insert(key.clone(), (self.stages.len(), questions.len()));
+                questions.push(Question { key: key.clone(), request: request.clone(), response: None });
+            }
+        }
+        let is_same =
+            |stage: &Stage| ["status", "statusMessage"].iter().all(|key| stage.report[key] == report.json()[key]);
+        // The first poll is kept even if it has no news, so that the task is seen to run.
+        if !questions.is_empty() || self.stages.len() == 1 || !self.stages.last().is_some_and(is_same) {
+            self.add_stage(bare(report).into(), questions, seen);
+        }
+    }
+
     fn note_answers(&mut self, responses: &Value) {
-        for (key, result) in responses.as_object().into_iter().flatten().filter(|(key, _)| self.keys.contains(*key)) {
-            let mut questions = self.stages.iter_mut().rev().flat_map(|stage| &mut stage.questions);
-            if let Some(question) = questions.find(|question| question.key == *key) {
-                question.response.get_or_insert_with(|| json!({"result": result}));
+        for (key, result) in responses.as_object().into_iter().flatten() {
+            if let Some(&(stage, place)) = self.keys.get(key) {
+                self.stages[stage].questions[place].response.get_or_insert_with(|| json!({"result": result}));
             }
         }
     }
@@ -136,7 +165,7 @@ fn begin_task(turn: &mut Turn<'_>) -> Option<String> {
     let created = Task::created_by(&response["result"])?;
     let seen = turn.response.take()?;
     let mut task = Followed { id: created.id().to_owned(), ..Followed::default() };
-    task.add_stage(bare(created), Vec::new(), seen);
+    task.add_stage(bare(created).into(), Vec::new(), seen);
     turn.task = Some(Box::new(task));
     if created.status() != Some(Status::Working) {
         note_report(turn, created, seen);
@@ -149,6 +178,7 @@ fn absorb<'a>(creator: &mut Turn<'a>, turn: &Turn<'a>) {
     let Some(task) = &mut creator.task else { return };
     match turn.method() {
         method::TASKS_UPDATE if turn.has_result() => task.note_answers(&turn.params()["inputResponses"]),
+        method::TASKS_CANCEL if turn.has_result() => task.is_given_up = true,
         method::TASKS_RESULT if !era::is_stateless_request(turn.params()) => end_with(creator, response, seen),
         method::TASKS_GET => {
             if let Some(report) = Task::new(&response["result"]) {
@@ -161,14 +191,10 @@ fn absorb<'a>(creator: &mut Turn<'a>, turn: &Turn<'a>) {
 
 fn note_report<'a>(creator: &mut Turn<'a>, report: Task<'_>, seen: Located<'a>) {
     let Some(task) = &mut creator.task else { return };
-    if report.is_terminal() {
+    if !report.is_terminal() && task.end.is_none() {
+        task.note_status(report, seen);
+    } else if report.is_terminal() && (!task.is_given_up || report.status() == Some(Status::Completed)) {
         task.end.get_or_insert_with(|| bare(report));
-    } else if task.end.is_none() {
-        let new = report.questions().into_iter().flatten().filter(|(key, _)| task.keys.insert((*key).clone()));
-        let questions =
-            new.map(|(key, request)| Question { key: key.clone(), request: request.clone(), response: None });
-        let questions = questions.collect();
-        task.add_stage(bare(report), questions, seen);
     }
     match report.outcome() {
         Some(Ok(result)) => end_with(creator, json!({"result": result}), seen),
@@ -182,6 +208,9 @@ fn end_with<'a>(creator: &mut Turn<'a>, mut response: Value, seen: Located<'a>) 
     let Some(task) = creator.task.as_mut().filter(|task| task.outcome.is_none() && !task.was_cancelled()) else {
         return;
     };
+    if task.is_given_up && Outcome::of_response(&response).is_failure() {
+        return;
+    }
     let end = task.end.as_ref().and_then(Task::new);
     if let Some(error) = end.zip(response.get("result")).and_then(|(end, result)| end.unspoken_failure(result)) {
         response = json!({"error": error});

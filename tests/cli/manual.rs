@@ -61,8 +61,9 @@ fn the_readmes_first_example_shows_real_output() {
         let words: Vec<_> = command.split(' ').map(|word| word.trim_matches('"')).collect();
         let mut command = lab.command(&words);
         command.env("PATH", peer("python/bin"));
-        // The time and the seed are those of one run.
-        let steady = shown.lines().filter(|line| *line != "…").map(|line| line.split(" (").next().unwrap());
+        // The time and the seed are those of one run, and the words of the exception those of one Python.
+        let steady = shown.lines().filter(|line| *line != "…");
+        let steady = steady.flat_map(|line| line.split(" (").next().unwrap().split("float division by zero"));
         steady.fold(run(command, ""), Ran::prints);
     }
 }

@@ -28,9 +28,9 @@ use super::output::Format;
 use super::target::TargetArgs;
 use super::tasks::TaskArgs;
 use super::{Context, Signals, Status, output, parse_seconds};
-use crate::client::{self, ATTENDED_TASK_TIMEOUT, Client, Options, ProtocolError, TaskError};
+use crate::client::{self, ATTENDED_TASK_TIMEOUT, Client, Options, ProtocolError, TaskError, TaskUse};
 use crate::mcp::List;
-use crate::mcp::method::ELICIT;
+use crate::mcp::method::{ELICIT, TOOLS_CALL};
 use crate::sys::text::excerpt;
 use input::Input;
 use outlet::Outlet;
@@ -154,7 +154,8 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     let terminal = Arc::new(Terminal::new(forms, recorder.clone()));
     let options = Options {
         revision: args.revision.asked(),
-        tasks: args.tasks.task_use(),
+        // `--method` sends the call as it was typed.
+        tasks: if matches!(action, Action::Send(TOOLS_CALL)) { TaskUse::Never } else { args.tasks.task_use() },
         task_timeout: args.timeout.unwrap_or(ATTENDED_TASK_TIMEOUT),
         listen,
         delegate: terminal.clone(),
@@ -168,9 +169,9 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
     // A refused list is the server's answer too.
     let status = status.or_else(|error| match error.downcast_ref() {
         Some(client::Error::Rpc(refusal)) => outlet.refusal(refusal).map(|()| Status::Findings),
-        Some(client::Error::Task(TaskError::Cancelled(_))) => {
-            output::error(error);
-            Ok(Status::Findings)
+        Some(client::Error::Task(cause)) => {
+            output::error(excerpt(&recorder.redact(&cause.to_string()), 1000));
+            Ok(if matches!(cause, TaskError::Cancelled(_)) { Status::Findings } else { Status::CouldNotRun })
         }
         Some(client::Error::Protocol(ProtocolError::UnansweredQuestion { method, .. }))
             if method == ELICIT && !listen =>

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 
 use crate::cli::output;
-use crate::fuzz::{Finding, Step};
+use crate::fuzz::{Finding, Step, client_capabilities};
 use crate::script::{Carried, Script, SketchedCall};
 use crate::sys::files;
 use crate::sys::text::excerpt;
@@ -15,7 +15,9 @@ const LONGEST_STEM: usize = 60;
 /// A file that exists is never replaced, since its user may have edited it.
 pub fn write(finding: &Finding, folder: &Path) -> anyhow::Result<PathBuf> {
     let calls = Vec::from_iter(finding.steps.iter().map(|step| sketched(step, &finding.steps)));
-    let steps = Script::sketch(&calls, finding.comes_late).to_yaml().context("the steps could not be put as YAML")?;
+    let steps = Script::sketch(client_capabilities(), &calls, finding.comes_late)
+        .to_yaml()
+        .context("the steps could not be put as YAML")?;
     // Of all that ends a line in YAML, `excerpt` leaves only these two.
     let told = excerpt(&format!("{}: {}", finding.tool, finding.message), 110).replace(['\u{2028}', '\u{2029}'], " ");
     let text = format!(

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::client::{Client, Error, OnProgress};
-use crate::jsonrpc::Code;
+use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::task::{self, Task};
 use crate::mcp::{Tool, meta, method};
 use crate::sys::lock;
@@ -56,17 +56,19 @@ impl Client {
             let _ = Box::pin(self.list_tools()).await;
         }
         let mut params = plain.clone();
-        let asking = self.ask_for_task(&mut params);
-        let outcome = self.call_as(asking, params, on_progress).await;
-        let needs_task = matches!(&outcome, Err(Error::Rpc(refusal)) if refusal.code == Code::MISSING_CAPABILITY
-            && self.is_refusal_about_tasks(refusal.data.as_ref()));
-        if !needs_task || asking != Asking::NotAsked || self.task_use() == TaskUse::Never {
-            return outcome;
+        let mut asking = self.ask_for_task(&mut params);
+        // A task of 2025-11-25 goes on reporting progress after its request has been answered.
+        let listener = on_progress.clone().filter(|_| asking == Asking::Asked && self.takes_core_tasks());
+        let _listening = listener.map(|listener| self.connection.listen_for_progress(&mut params, listener));
+        let mut first = self.attempt(method::TOOLS_CALL, params.clone(), on_progress).await;
+        if asking == Asking::NotAsked && first.as_ref().is_err_and(|error| self.is_mended_by_task(error)) {
+            params = plain;
+            lock(&self.task_tools).requires_task.insert(tool_name(&params).to_owned(), true);
+            asking = self.ask_for_task(&mut params);
+            first = Box::pin(self.attempt(method::TOOLS_CALL, params.clone(), on_progress)).await;
         }
-        let mut params = plain;
-        lock(&self.task_tools).requires_task.insert(tool_name(&params).to_owned(), true);
-        let asking = self.ask_for_task(&mut params);
-        Box::pin(self.call_as(asking, params, on_progress)).await
+        let result = self.see_through(first?, method::TOOLS_CALL, &params, on_progress).await?;
+        self.outcome_of(result, asking, &params).await
     }
 
     pub(in crate::client) fn ask_for_task(&self, params: &mut Value) -> Asking {
@@ -120,23 +122,15 @@ impl Client {
         params
     }
 
-    pub(super) fn can_cancel_tasks(&self) -> bool {
-        self.server.revision.is_stateless() || self.server.capabilities["tasks"]["cancel"].is_object()
+    /// For a request about a task that the caller has worded.
+    pub(in crate::client) fn declare_tasks_for_caller(&self, params: &mut Value) {
+        if self.server.revision.is_stateless() && self.task_use() != TaskUse::Never {
+            self.declare_extension(params);
+        }
     }
 
-    async fn call_as(
-        &self,
-        asking: Asking,
-        mut params: Value,
-        on_progress: &Option<OnProgress>,
-    ) -> Result<Value, Error> {
-        // A task of 2025-11-25 goes on reporting progress after its request has been answered.
-        let is_lasting = asking == Asking::Asked && self.takes_core_tasks();
-        let listener = on_progress.clone().filter(|_| is_lasting);
-        let _listening = listener.map(|listener| self.connection.listen_for_progress(&mut params, listener));
-        let first = self.attempt(method::TOOLS_CALL, params.clone(), on_progress).await?;
-        let result = self.see_through(first, method::TOOLS_CALL, &params, on_progress).await?;
-        self.outcome_of(result, asking, &params).await
+    pub(super) fn can_cancel_tasks(&self) -> bool {
+        self.server.revision.is_stateless() || self.server.capabilities["tasks"]["cancel"].is_object()
     }
 
     /// Only the requests that may lead to a task declare it, so that the others go out as to any server.
@@ -146,10 +140,12 @@ impl Client {
         meta::add(params, meta::CLIENT_CAPABILITIES, capabilities);
     }
 
-    /// `data` should name what is missing. Where it does not, the server's own capabilities decide.
-    fn is_refusal_about_tasks(&self, data: Option<&Value>) -> bool {
-        let required = data.and_then(|data| data.get("requiredCapabilities"));
-        self.server.revision.is_stateless() && task::declares_extension(required.unwrap_or(&self.server.capabilities))
+    /// The refusal should name what is missing. Where it does not, the server's own capabilities decide.
+    fn is_mended_by_task(&self, error: &Error) -> bool {
+        let Error::Rpc(ErrorObject { code: Code::MISSING_CAPABILITY, data, .. }) = error else { return false };
+        let required = data.as_ref().and_then(|data| data.get("requiredCapabilities"));
+        let is_about_tasks = task::declares_extension(required.unwrap_or(&self.server.capabilities));
+        is_about_tasks && self.server.revision.is_stateless() && self.task_use() != TaskUse::Never
     }
 
     fn takes_core_tasks(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Polls a task, answers its questions and fetches its outcome.
 
 use std::collections::HashSet;
+use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use super::news::status_of;
 use super::{TaskError, TaskNews};
 use crate::client::error::Limit;
 use crate::client::{Client, Error};
-use crate::jsonrpc::ErrorObject;
+use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::method;
 use crate::mcp::outcome::is_unavailable;
 use crate::mcp::task::{self, Status, Task};
@@ -27,6 +28,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A server that suggests more is asked this often all the same.
 const LONGEST_SUGGESTED_PAUSE: Duration = Duration::from_secs(3600);
+/// For an answer that the server has ready, once there is no other reason to wait.
+const LAST_LOOK: Duration = Duration::from_secs(1);
 const MOST_QUESTIONS: usize = 1000;
 
 struct Follower<'a> {
@@ -55,10 +58,13 @@ impl Client {
         let polls = Polls { latest: None, suggested: created.poll_interval(), announced };
 
         let after = connection.options.task_timeout;
-        let outcome = connection.clock.within(after, follower.wait_for_outcome(created, polls)).await;
+        let mut outcome = connection.clock.within(after, follower.wait_for_outcome(created, polls)).await;
+        if outcome.is_none() {
+            outcome = connection.clock.within(LAST_LOOK, follower.look_once_more()).await.flatten();
+        }
         let outcome =
             outcome.unwrap_or_else(|| Err(TaskError::TooLong { after, status: lock(&follower.status).clone() }.into()));
-        open.has_ended = matches!(outcome, Ok(_) | Err(Error::Rpc(_) | Error::Task(TaskError::Cancelled(_))));
+        open.has_ended = outcome.as_ref().err().is_none_or(shows_the_end);
         let mut result = outcome?;
         task::make_plain(&mut result, self.server.revision);
         Ok(result)
@@ -67,7 +73,6 @@ impl Client {
 
 impl Follower<'_> {
     async fn wait_for_outcome(&self, created: Task<'_>, mut polls: Polls) -> Result<Value, Error> {
-        let is_extension = self.is_extension();
         let mut answered = HashSet::new();
         let mut report =
             if self.is_whole(created) { created.json().clone() } else { self.next_report(&mut polls).await? };
@@ -75,15 +80,46 @@ impl Follower<'_> {
             let task = Task::new(&report).ok_or(TaskError::Lacks("taskId"))?;
             match task.status().ok_or(TaskError::Lacks("status"))? {
                 Status::Working => {}
-                Status::Cancelled => return Err(TaskError::Cancelled(status_of(task)).into()),
-                Status::InputRequired if is_extension => self.answer(task, &mut answered).await?,
+                Status::InputRequired if self.is_extension() => self.answer(task, &mut answered).await?,
                 Status::InputRequired => return self.fetch_result_while_polling(&mut polls).await,
-                Status::Completed | Status::Failed if is_extension => return outcome_in(task),
-                Status::Completed | Status::Failed => {
-                    return checked(self.fetch_result(self.client.timeout()).await?, &report);
-                }
+                Status::Completed | Status::Failed | Status::Cancelled => return self.outcome(task).await,
             }
             report = self.next_report(&mut polls).await?;
+        }
+    }
+
+    /// The task may have ended since the last poll, if the server wants long pauses between them.
+    async fn look_once_more(&self) -> Option<Result<Value, Error>> {
+        let report = self.poll().await.ok()?;
+        let task = Task::new(&report).filter(|task| task.is_terminal())?;
+        self.tell(task);
+        Some(self.outcome(task).await)
+    }
+
+    /// Of a task that has ended.
+    async fn outcome(&self, task: Task<'_>) -> Result<Value, Error> {
+        if task.status() == Some(Status::Cancelled) {
+            return Err(TaskError::Cancelled(status_of(task)).into());
+        }
+        if !self.is_extension() {
+            return checked(self.fetch_result(self.client.timeout()).await?, task.json());
+        }
+        match task.outcome() {
+            Some(Ok(result)) => Ok(result.clone()),
+            Some(Err(error)) => Err(ErrorObject::lenient(error).into()),
+            None if task.status() == Some(Status::Completed) => Err(TaskError::Lacks("result").into()),
+            None => Err(TaskError::Lacks("error").into()),
+        }
+    }
+
+    async fn poll(&self) -> Result<Value, Error> {
+        self.client.request_once(method::TASKS_GET, self.client.about_task(self.id), &[], &None).await
+    }
+
+    fn tell(&self, task: Task<'_>) {
+        let status = status_of(task);
+        if std::mem::replace(&mut *lock(&self.status), status.clone()) != status {
+            self.client.connection.options.delegate.task_news(self.tool, TaskNews::Changed(task));
         }
     }
 
@@ -100,7 +136,7 @@ impl Follower<'_> {
                 cause = self.client.closed() => return Err(lost(method::TASKS_GET, cause)),
                 () = sleep_until(self.time_of_next_poll(polls.latest, polls.suggested)) => {}
             }
-            let polled = self.client.request_once(method::TASKS_GET, self.client.about_task(self.id), &[], &None).await;
+            let polled = self.poll().await;
             polls.latest = Some(Instant::now());
             match polled {
                 Ok(report) => break report,
@@ -111,10 +147,7 @@ impl Follower<'_> {
         };
         if let Some(task) = Task::new(&report) {
             polls.suggested = task.poll_interval().or(polls.suggested);
-            let status = status_of(task);
-            if std::mem::replace(&mut *lock(&self.status), status.clone()) != status {
-                self.client.connection.options.delegate.task_news(self.tool, TaskNews::Changed(task));
-            }
+            self.tell(task);
         }
         Ok(report)
     }
@@ -169,26 +202,45 @@ impl Follower<'_> {
         Ok(())
     }
 
-    /// In 2025-11-25 the questions come while `tasks/result` is open. The polls go on only to show the status.
+    /// In 2025-11-25 the questions come while `tasks/result` is open. The polls go on, to show the status and the end.
     async fn fetch_result_while_polling(&self, polls: &mut Polls) -> Result<Value, Error> {
-        let watch = async {
-            while self
-                .next_report(polls)
-                .await
-                .is_ok_and(|report| Task::new(&report).is_some_and(|task| !task.is_terminal()))
-            {}
-            std::future::pending().await
-        };
-        let options = &self.client.connection.options;
-        let result = tokio::select! {
+        let (clock, options) = (&self.client.connection.clock, &self.client.connection.options);
+        let mut fetching = pin!(self.fetch_result(options.task_timeout + options.timeout));
+        let end = tokio::select! {
             biased;
-            outcome = self.fetch_result(options.task_timeout + options.timeout) => outcome?,
-            never = watch => never,
+            outcome = &mut fetching => {
+                let result = outcome?;
+                let announced = polls.announced.borrow().clone();
+                let may_hide_failure = result.get("content").is_none() && !is_last(&announced);
+                let report = if may_hide_failure { self.poll().await.unwrap_or_default() } else { announced };
+                return checked(result, &report);
+            }
+            end = self.last_report(polls) => end,
         };
-        if result.get("content").is_some() {
-            return Ok(result);
+        match end.as_ref().ok().and_then(Task::new) {
+            Some(task) if task.status() == Some(Status::Cancelled) => self.outcome(task).await,
+            Some(task) => {
+                let late = || Error::Timeout {
+                    method: method::TASKS_RESULT.into(),
+                    after: options.timeout,
+                    detail: String::new(),
+                };
+                checked(clock.within(options.timeout, fetching).await.ok_or_else(late)??, task.json())
+            }
+            // A server may forget a task the moment that it has sent the result.
+            None => clock.within(LAST_LOOK, fetching).await.unwrap_or(end),
         }
-        checked(result, &self.next_report(polls).await.unwrap_or_default())
+    }
+
+    async fn last_report(&self, polls: &mut Polls) -> Result<Value, Error> {
+        loop {
+            match self.next_report(polls).await {
+                Ok(report) if !is_last(&report) => {}
+                // A server that does one thing at a time answers no poll while `tasks/result` is open.
+                Err(error) if matches!(error.cause(), Error::Timeout { .. }) => std::future::pending().await,
+                end => return end,
+            }
+        }
     }
 
     /// A JSON-RPC error is the tool's own.
@@ -209,12 +261,18 @@ fn checked(result: Value, report: &Value) -> Result<Value, Error> {
     }
 }
 
-fn outcome_in(task: Task<'_>) -> Result<Value, Error> {
-    match task.outcome() {
-        Some(Ok(result)) => Ok(result.clone()),
-        Some(Err(error)) => Err(ErrorObject::lenient(error).into()),
-        None if task.status() == Some(Status::Completed) => Err(TaskError::Lacks("result").into()),
-        None => Err(TaskError::Lacks("error").into()),
+fn is_last(report: &Value) -> bool {
+    Task::new(report).is_some_and(Task::is_terminal)
+}
+
+/// Whether there is nothing left to cancel.
+fn shows_the_end(error: &Error) -> bool {
+    match error {
+        Error::Rpc(_) | Error::Task(TaskError::Cancelled(_)) => true,
+        Error::Task(TaskError::Lost { method: method::TASKS_GET, cause }) => {
+            matches!(&**cause, Error::Rpc(refusal) if refusal.code == Code::INVALID_PARAMS)
+        }
+        _ => false,
     }
 }
 

@@ -76,7 +76,7 @@ impl Play<'_> {
 
     /// `None` if the request is not about a task that was served here.
     pub(super) async fn answer_about_task(&self) -> Option<Result<Played, Box<Miss>>> {
-        if self.method == method::TASKS_LIST && self.cassette.has_core_tasks && !self.is_stateless() {
+        if self.method == method::TASKS_LIST && !self.is_stateless() && !lock(self.tasks).ids.is_empty() {
             return Some(Ok(self.list_tasks()));
         }
         if self.method == method::LISTEN && is_only_about_tasks(&self.params["notifications"]) {
@@ -94,6 +94,17 @@ impl Play<'_> {
             (method::TASKS_RESULT, false) => self.give_result(&served, entry).await,
             _ => Ok(Played::of(json!({"error": ErrorObject::method_not_found(self.method)}))),
         })
+    }
+
+    /// For a request that nothing recorded matches. `None` unless the server had tasks and it is about those.
+    pub(super) fn answer_about_no_task(&self) -> Option<Played> {
+        match self.method {
+            method::TASKS_LIST if self.cassette.has_core_tasks && !self.is_stateless() => Some(self.list_tasks()),
+            _ if self.cassette.has_tasks && method::is_about_task(self.method) => {
+                Some(refusal("There is no such task"))
+            }
+            _ => None,
+        }
     }
 
     async fn poll(&self, served: &Mutex<Served>, entry: &Entry) -> Played {
@@ -131,7 +142,7 @@ impl Play<'_> {
         };
         let is_cancelled = call.status(entry) == Status::Cancelled;
         let played = if is_cancelled { None } else { call.cancelled.run_until_cancelled(playing).await };
-        let Some(mut played) = played.transpose()? else { return Ok(refusal("The task was cancelled")) };
+        let Some(mut played) = played.transpose()? else { return Ok(cancelled()) };
         lock(served).has_given_outcome = true;
         if let Some(result) = played.response.as_mut().and_then(|response| response.get_mut("result")) {
             meta::add(result, meta::RELATED_TASK, json!({"taskId": call.id}));
@@ -181,6 +192,10 @@ fn is_only_about_tasks(filter: &Value) -> bool {
 
 fn acknowledgement() -> Played {
     Played::of(json!({"result": {"resultType": "complete"}}))
+}
+
+pub(super) fn cancelled() -> Played {
+    refusal("The task was cancelled")
 }
 
 fn refusal(message: &str) -> Played {

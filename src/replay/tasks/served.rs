@@ -97,7 +97,7 @@ impl Served {
     /// The recorded report, in the words of the client's era. It has no lifetime, since its times may be old.
     pub fn report(&self, entry: &Entry, status: Status) -> Value {
         let end = entry.task.as_ref().and_then(|task| task.end.as_ref()).filter(|_| !self.cancelled.is_cancelled());
-        let stage = stages(entry).get(self.stage).or(stages(entry).last()).map(|stage| &stage.report);
+        let stage = stages(entry).get(self.stage).or(stages(entry).last()).map(|stage| &*stage.report);
         let recorded = end.filter(|_| status.is_terminal()).or(stage).and_then(Task::new);
         let mut members = recorded.and_then(|task| task.json().as_object()).cloned().unwrap_or_default();
         members.retain(|key, _| !key.starts_with("ttl") && !key.starts_with("pollInterval"));

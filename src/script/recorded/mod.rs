@@ -19,7 +19,7 @@ pub use carry::MOST_PATTERNS_KEPT;
 use drafts::Drafts;
 pub use drafts::{Draft, asks};
 use repeats::Repeats;
-use task_use::TaskUse;
+use task_use::RecordedTaskUse;
 
 /// The calls of a transcript, as they were made.
 pub struct Recording {
@@ -60,7 +60,7 @@ impl Recording {
             let response = turn.answer().and_then(|answer| answer.parse().0).unwrap_or_default();
             tools.extend(List::TOOLS.entries(&response["result"]).iter().cloned().filter_map(Tool::new));
         }
-        let task_use = TaskUse::of(turns, &tools);
+        let task_use = RecordedTaskUse::of(turns, &tools);
         let mut effects = Effects::default();
         effects.add(tools);
 

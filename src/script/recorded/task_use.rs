@@ -6,13 +6,13 @@ use crate::jsonrpc::Code;
 use crate::mcp::{Tool, method, task};
 use crate::transcript::turns::Turn;
 
-pub struct TaskUse {
+pub struct RecordedTaskUse {
     /// As [`crate::script::Script::uses_tasks`].
     pub uses_tasks: Option<bool>,
     only_as_task: HashSet<String>,
 }
 
-impl TaskUse {
+impl RecordedTaskUse {
     pub fn of(turns: &[Turn<'_>], tools: &[Tool]) -> Self {
         let only_as_task = tools.iter().filter(|tool| tool.runs_only_as_task()).map(|tool| tool.name().into());
         let mut found = Self { uses_tasks: None, only_as_task: only_as_task.collect() };

@@ -44,6 +44,30 @@ fn a_task_that_outlasts_the_timeout_is_cancelled() {
 }
 
 #[test]
+fn a_task_that_ends_between_two_distant_polls_is_in_time() {
+    let (lab, server) = (Lab::new(), TaskServer::new());
+    for revision in BOTH {
+        lab.run(&["call", &server.url(), revision, "unhurried", "--timeout=1"]).exits(0).prints("42");
+    }
+}
+
+#[test]
+fn the_end_of_a_task_counts_while_its_result_is_awaited() {
+    let (lab, server) = (Lab::new(), TaskServer::new());
+    lab.run(&["call", &server.url(), CORE, "asks_and_fails"]).exits(1).says("the printer is on fire");
+    lab.run(&["call", &server.url(), CORE, "asks_and_quits"]).exits(1).says("no result (cancelled: nobody answered)");
+}
+
+#[test]
+fn a_task_can_be_polled_by_hand() {
+    let (lab, server) = (Lab::new(), TaskServer::new());
+    lab.run(&["call", &server.url(), "sum"]).exits(0);
+    for revision in BOTH {
+        lab.run(&["call", &server.url(), revision, "--method=tasks/get", "taskId=job-0"]).exits(0).prints("completed");
+    }
+}
+
+#[test]
 fn a_question_is_answered_once_though_it_stays_in_the_reports() {
     let (lab, server) = (Lab::new(), TaskServer::new());
     let ran = lab.run(&["call", &server.url(), "asks", "--answer", "name=Ana"]).exits(0).prints("Hello, Ana");

@@ -10,6 +10,10 @@ use super::mock::{BOTH, TaskServer};
 use crate::support::{Lab, Running};
 
 fn assert_cancels(words: &[&str]) {
+    assert_cancels_after("tasks/get", words);
+}
+
+fn assert_cancels_after(method: &str, words: &[&str]) {
     for revision in BOTH {
         let (lab, server) = (Lab::new(), TaskServer::new());
         lab.write("endless.yaml", "steps:\n  - call: endless\n");
@@ -19,7 +23,7 @@ fn assert_cancels(words: &[&str]) {
         // The chat must start none of its usual servers.
         command.env("PATH", lab.path("no programs"));
         let mut running = Running(command.spawn().unwrap());
-        while server.count("tasks/get") == 0 {
+        while server.count(method) == 0 {
             assert!(running.0.try_wait().unwrap().is_none(), "{words:?} {revision} has ended");
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -31,6 +35,11 @@ fn assert_cancels(words: &[&str]) {
 #[test]
 fn call_cancels() {
     assert_cancels(&["call", "endless"]);
+}
+
+#[test]
+fn call_cancels_a_task_that_has_yet_to_be_named() {
+    assert_cancels_after("tools/call", &["call", "late"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A server with tasks over HTTP, in both eras. Its tasks move on by one step at each poll.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
@@ -13,8 +14,22 @@ pub const BOTH: [&str; 2] = [CORE, EXTENSION];
 
 const EXTENSION_ID: &str = "io.modelcontextprotocol/tasks";
 /// All but `either` run only as tasks, and `asks` only in the extension.
-const TOOLS: [&str; 10] =
-    ["sum", "either", "asks", "refuses", "breaks", "endless", "vanishes", "gives_up", "flaky", "divide"];
+const TOOLS: [&str; 14] = [
+    "sum",
+    "either",
+    "asks",
+    "refuses",
+    "breaks",
+    "endless",
+    "vanishes",
+    "gives_up",
+    "flaky",
+    "divide",
+    "unhurried",
+    "late",
+    "asks_and_fails",
+    "asks_and_quits",
+];
 
 pub struct TaskServer {
     server: MockServer,
@@ -73,7 +88,7 @@ impl State {
             ("tools/call", _) => self.call(params, takes_task, is_stateless),
             (_, Some(id)) if is_stateless && !(takes_task && http.headers["mcp-name"] == id) => Err(error(-32020)),
             (_, Some(id)) => {
-                let task = &mut self.tasks[id.strip_prefix("job-").unwrap().parse::<usize>().unwrap()];
+                let task = &mut self.tasks[number_of(id)];
                 task.polls += u64::from(method == "tasks/get");
                 if task.tool == "flaky" && task.polls == 1 {
                     return ResponseTemplate::new(502);
@@ -90,8 +105,14 @@ impl State {
         if let Some(result) = response.get_mut("result").and_then(Value::as_object_mut).filter(|_| is_stateless) {
             result.entry("resultType").or_insert("complete".into());
         }
+        let is_slow = params["name"] == "late" || (method == "tasks/result" && self.holds_result(params));
+        let delay = if method == "tools/call" { Duration::from_millis(300) } else { Duration::from_secs(1) };
         let status = if response["error"]["code"] == -32021 { 400 } else { 200 };
-        ResponseTemplate::new(status).set_body_json(response)
+        ResponseTemplate::new(status).set_body_json(response).set_delay(if is_slow { delay } else { Duration::ZERO })
+    }
+
+    fn holds_result(&self, params: &Value) -> bool {
+        self.tasks[number_of(params["taskId"].as_str().unwrap())].tool.starts_with("asks_and")
     }
 
     fn call(&mut self, params: &Value, takes_task: bool, is_stateless: bool) -> Result<Value, Value> {
@@ -135,8 +156,17 @@ impl Task {
             }
             _ => {}
         }
-        let is_stuck = self.tool == "endless" || (self.tool == "divide" && self.arguments["by"] == -1);
+        let is_stuck =
+            matches!(&*self.tool, "endless" | "late") || (self.tool == "divide" && self.arguments["by"] == -1);
         match self.tool.as_str() {
+            "asks_and_fails" | "asks_and_quits" if self.polls < 2 => Ok(report("input_required", "needs a name")),
+            "asks_and_fails" => Ok(report("failed", "the printer is on fire")),
+            "asks_and_quits" => Ok(report("cancelled", "nobody answered")),
+            "unhurried" if self.polls < 2 => {
+                let mut task = report("working", "halfway");
+                task[if is_stateless { "pollIntervalMs" } else { "pollInterval" }] = 600_000.into();
+                Ok(task)
+            }
             "vanishes" => Err(error(-32602)),
             "gives_up" => Ok(report("cancelled", "out of quota")),
             // The question is still there for one poll after its answer.
@@ -198,6 +228,10 @@ fn report(id: &str, status: &str, message: &str, is_stateless: bool) -> Value {
     let (lifetime, pause) = if is_stateless { ("ttlMs", "pollIntervalMs") } else { ("ttl", "pollInterval") };
     json!({"taskId": id, "status": status, "statusMessage": message, "createdAt": "2026-01-01T00:00:00Z",
         "lastUpdatedAt": "2026-01-01T00:00:00Z", lifetime: 60_000, pause: 10})
+}
+
+fn number_of(id: &str) -> usize {
+    id.strip_prefix("job-").unwrap().parse().unwrap()
 }
 
 fn text(words: &str) -> Value {

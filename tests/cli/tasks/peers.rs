@@ -54,7 +54,7 @@ impl Peer {
         assert!(steps.len() >= 6 && steps.iter().all(|step| step["status"] == "pass"), "{report:#}");
         for revision in ["--revision=2025-11-25", "--revision=2026-07-28"] {
             let replay = ["--", BINARY, "replay", "tasks.ndjson", "--run=all"];
-            lab.run(&[&["call", revision, "asks", "--answer=name=Ana"], &replay[..]].concat()).exits(0).prints("Ana");
+            lab.run(&[&["call", revision, "asks", "--answer=name=Luis"], &replay[..]].concat()).exits(0).prints("Luis");
         }
 
         let loaded = lab.run(&["load", &url, "slow", "ms=10", "-c2", "-d0.5", "--format=json"]).exits(0).json();

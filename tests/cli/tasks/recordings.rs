@@ -19,7 +19,7 @@ fn call_replay(lab: &Lab, words: &[&str]) -> Ran {
 fn replay_serves_a_task_to_a_client_of_either_era_or_of_none() {
     for recorded in BOTH {
         let (lab, server) = (Lab::new(), TaskServer::new());
-        for tool in ["sum", "refuses", "breaks", "gives_up"] {
+        for tool in ["sum", "refuses", "breaks", "gives_up", "vanishes"] {
             record(&lab, &server, &[recorded, tool]);
         }
         for revision in BOTH {
@@ -28,6 +28,8 @@ fn replay_serves_a_task_to_a_client_of_either_era_or_of_none() {
                 assert_eq!(ran.stderr, "task working: queued\ntask working: halfway\ntask completed: over\n");
                 call_replay(&lab, &[revision, "gives_up"]).exits(1).says("out of quota");
             }
+            call_replay(&lab, &[revision, "gives_up", "--no-tasks"]).exits(1).says("The task was cancelled");
+            call_replay(&lab, &[revision, "vanishes"]).exits(1).says("-32602");
             call_replay(&lab, &[revision, "refuses"]).exits(1).prints("not today");
             call_replay(&lab, &[revision, "breaks"]).exits(1).says("the disk is full");
             assert_eq!(call_replay(&lab, &[revision, "sum", "--no-tasks"]).exits(0).prints("42").stderr, "");
@@ -61,6 +63,7 @@ steps:
   - {request: tasks/cancel, params: {taskId: job-0}, fails: -32602}
   - {request: tasks/result, params: {taskId: job-0-2}, expect: {'$.result.content[0].text': '42'}}
   - {request: tasks/get, params: {taskId: job-0}, expect: {$.result.status: cancelled}}
+  - {request: tasks/get, params: {taskId: job-9}, fails: -32602}
   - {request: tasks/list, expect: {'$.result.tasks[1].status': completed}}
 ";
     lab.write("by-hand.yaml", script);
@@ -98,6 +101,30 @@ fn a_recorded_task_is_one_step_that_passes_again() {
         lab.run(&["diff", FILE, &server.url()]).exits(0);
         assert!(server.tasks().0 >= 4);
     }
+}
+
+#[test]
+fn a_lost_task_is_a_change_and_one_that_the_client_cancelled_is_no_step() {
+    let (lab, server) = (Lab::new(), TaskServer::new());
+    record(&lab, &server, &[CORE, "vanishes"]).exits(2);
+    lab.write(
+        "lost.ndjson",
+        lab.read(FILE).replace("\"name\":\"vanishes\",\"arguments", "\"name\":\"sum\",\"arguments"),
+    );
+    lab.run(&["call", &server.url(), CORE, "sum", "--transcript=fine.ndjson"]).exits(0);
+    lab.run(&["diff", "fine.ndjson", "lost.ndjson"]).exits(1).prints("-32602");
+
+    let script = "
+snapshot: false
+steps:
+  - {request: tools/call, params: {name: breaks, task: {}}, capture: {id: $.result.task.taskId}}
+  - {request: tasks/cancel, params: {taskId: '${id}'}}
+  - {request: tasks/result, params: {taskId: '${id}'}, fails: true}
+";
+    lab.write("cancel.yaml", script);
+    lab.run(&["conform", &server.url(), CORE, "--session=cancel.yaml", "--transcript=cancel.ndjson"]);
+    assert_eq!(server.tasks().1, 1);
+    assert!(!lab.run(&["script", "cancel.ndjson"]).exits(0).stdout.contains("call: breaks"));
 }
 
 #[test]
