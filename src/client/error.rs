@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use tokio::time::timeout;
 
-use super::{Stray, TaskError};
+use super::Stray;
 use crate::jsonrpc::{ErrorObject, Payload};
 use crate::mcp::Revision;
 use crate::sys::lang::tell;
@@ -85,6 +85,30 @@ pub enum ProtocolError {
     Misdirected(Stray),
     #[error(transparent)]
     OldSse(OldSseError),
+}
+
+/// Why a task that was created gave no outcome. The tool may have acted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum TaskError {
+    #[error("{}", tell!(
+        "the task had not ended within the timeout of {} s ({status})",
+        "la tarea no había terminado en el tiempo límite de {} s ({status})",
+        after.as_secs_f32()
+    ))]
+    TooLong { after: Duration, status: String },
+    #[error("{}", tell!("the server ended the task with no result ({0})", "el servidor terminó la tarea sin resultado ({0})", .0))]
+    Cancelled(String),
+    #[error("{}", tell!(
+        "the task was lost, since {method} failed: {cause}",
+        "se perdió la tarea, porque {method} falló: {cause}"
+    ))]
+    Lost { method: &'static str, cause: Box<Error> },
+    #[error("{}", tell!(
+        "the server's report of the task has no valid `{0}`",
+        "el informe del servidor sobre la tarea no tiene un `{0}` válido",
+        .0
+    ))]
+    Lacks(&'static str),
 }
 
 /// The server sent more than we take.

@@ -27,13 +27,13 @@ use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use delegate::{Delegate, Silent};
-pub use error::{Error, ProtocolError};
+pub use error::{Error, ProtocolError, TaskError};
 pub use inbox::OnProgress;
 pub use measuring::{Measuring, Stray};
 pub use opening::ServerInfo;
-pub use options::{ATTENDED_TASK_TIMEOUT, Options};
+pub use options::{ATTENDED_TASK_TIMEOUT, Options, TaskUse};
 pub use prepared::PreparedCall;
-pub use tasks::{TaskError, TaskNews, TaskUse, finish_cancellations};
+pub use tasks::{TaskNews, finish_cancellations};
 
 use crate::jsonrpc::{Code, Id, Message, Payload, Response};
 use crate::mcp::headers::{self, ParamHeader};

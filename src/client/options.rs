@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Delegate, Silent, TaskUse};
+use super::{Delegate, Silent};
 use crate::mcp::Revision;
 
 /// For a command whose user sees the task's status, and can press Ctrl-C.
@@ -25,6 +25,16 @@ pub struct Options {
     /// Open the GET stream of a handshake-era HTTP server, where some send their questions.
     pub listen: bool,
     pub delegate: Arc<dyn Delegate>,
+}
+
+/// When the client asks for a task. One that comes unasked is followed all the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TaskUse {
+    WhenOffered,
+    #[default]
+    WhenRequired,
+    /// A caller that asks for a task by itself gets the task, and not its outcome.
+    Never,
 }
 
 impl Default for Options {

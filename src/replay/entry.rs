@@ -10,8 +10,7 @@ use crate::jsonrpc::{Code, ErrorObject, Payload};
 use crate::mcp::{era, method};
 use crate::sys::text::excerpt;
 use crate::transcript::Located;
-use crate::transcript::tasks::Followed;
-use crate::transcript::turns::{Stream, Turn};
+use crate::transcript::turns::{Followed, Stream, Turn};
 
 const BEYOND_LIMITS: &str = "mcp-lab replay: the recorded answer is beyond our limits on JSON";
 

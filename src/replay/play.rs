@@ -12,7 +12,7 @@ use super::client::{Client, set_meta};
 use super::entry::{Entry, SideMessage};
 use super::miss::Miss;
 use super::other_era;
-use super::tasks::{self, Tasks};
+use super::tasks::Tasks;
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::{era, meta, method, outcome};
 use crate::server::Context;
@@ -106,7 +106,7 @@ impl Play<'_> {
 
     pub(super) async fn respond(&self, entry: &Entry) -> Played {
         if entry.task.as_ref().is_some_and(|task| task.was_cancelled()) {
-            return tasks::cancelled();
+            return Played::cancelled();
         }
         let mut response = entry.response();
         if entry.is_refusal && self.method == method::DISCOVER {
@@ -203,6 +203,14 @@ impl Play<'_> {
 impl Played {
     pub fn of(response: Value) -> Self {
         Self { response: Some(response), ..Self::default() }
+    }
+
+    pub fn refusal(message: &str) -> Self {
+        Self::of(json!({"error": ErrorObject::new(Code::INVALID_PARAMS, message)}))
+    }
+
+    pub fn cancelled() -> Self {
+        Self::refusal("The task was cancelled")
     }
 }
 

@@ -8,7 +8,6 @@ mod pairing;
 mod record;
 mod redact;
 pub mod select;
-pub mod tasks;
 pub mod tools;
 pub mod turns;
 

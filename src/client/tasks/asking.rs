@@ -1,32 +1,12 @@
 //! Decides whether a tool is called as a task, and words the request so.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
-use crate::client::{Client, Error, OnProgress};
+use crate::client::{Client, Error, OnProgress, TaskUse};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::task::{self, Task};
-use crate::mcp::{Tool, meta, method};
+use crate::mcp::{meta, method};
 use crate::sys::lock;
-
-/// When the client asks for a task. One that comes unasked is followed all the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TaskUse {
-    WhenOffered,
-    #[default]
-    WhenRequired,
-    /// A caller that asks for a task by itself gets the task, and not its outcome.
-    Never,
-}
-
-/// What the latest listing, or a refusal, has said of the tools.
-#[derive(Clone, Default)]
-pub struct KnownTools {
-    is_listed: bool,
-    /// For each tool that may run as a task, whether it must.
-    requires_task: HashMap<String, bool>,
-}
 
 /// What was done about tasks in the params of a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,16 +15,6 @@ pub enum Asking {
     NotAsked,
     /// The caller has asked, and follows the task by itself.
     LeftToCaller,
-}
-
-impl KnownTools {
-    pub fn from_listing(tools: &[Tool]) -> Self {
-        let capable = tools.iter().filter(|tool| tool.may_run_as_task());
-        Self {
-            is_listed: true,
-            requires_task: capable.map(|tool| (tool.name().into(), tool.runs_only_as_task())).collect(),
-        }
-    }
 }
 
 impl Client {

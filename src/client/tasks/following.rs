@@ -9,11 +9,11 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use super::TaskNews;
 use super::cancelling::OpenTask;
 use super::news::status_of;
-use super::{TaskError, TaskNews};
 use crate::client::error::Limit;
-use crate::client::{Client, Error};
+use crate::client::{Client, Error, TaskError};
 use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::method;
 use crate::mcp::outcome::is_unavailable;

@@ -3,9 +3,10 @@
 mod asking;
 mod cancelling;
 mod following;
+mod known_tools;
 mod news;
 
-pub use asking::TaskUse;
-pub(super) use asking::{Asking, KnownTools};
+pub(super) use asking::Asking;
 pub use cancelling::finish_cancellations;
-pub use news::{TaskError, TaskNews};
+pub(super) use known_tools::KnownTools;
+pub use news::TaskNews;

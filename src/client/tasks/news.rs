@@ -1,9 +1,7 @@
 //! What the owner of a client is told about a task.
 
 use std::fmt;
-use std::time::Duration;
 
-use crate::client::Error;
 use crate::mcp::task::{Status, Task};
 use crate::sys::lang::tell;
 
@@ -16,30 +14,6 @@ pub enum TaskNews<'a> {
     Cancelled,
     /// We stopped waiting, and for this reason it may still be running.
     LeftRunning(&'a str),
-}
-
-/// Why a task that was created gave no outcome. The tool may have acted.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum TaskError {
-    #[error("{}", tell!(
-        "the task had not ended after {} s ({status}); raise --timeout to wait longer",
-        "la tarea no había terminado tras {} s ({status}); aumente --timeout para esperar más",
-        after.as_secs_f32()
-    ))]
-    TooLong { after: Duration, status: String },
-    #[error("{}", tell!("the server ended the task with no result ({0})", "el servidor terminó la tarea sin resultado ({0})", .0))]
-    Cancelled(String),
-    #[error("{}", tell!(
-        "the task was lost, since {method} failed: {cause}",
-        "se perdió la tarea, porque {method} falló: {cause}"
-    ))]
-    Lost { method: &'static str, cause: Box<Error> },
-    #[error("{}", tell!(
-        "the server's report of the task has no valid `{0}`",
-        "el informe del servidor sobre la tarea no tiene un `{0}` válido",
-        .0
-    ))]
-    Lacks(&'static str),
 }
 
 impl fmt::Display for TaskNews<'_> {

@@ -1,56 +1,22 @@
 //! Serves a recorded call as a task, in the form of the client's era and at the pace of its polls.
 
 mod served;
+mod store;
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
+
+pub use store::Tasks;
 
 use super::entry::Entry;
 use super::miss::Miss;
 use super::play::{Play, Played};
-use crate::jsonrpc::{Code, ErrorObject, Message};
+use crate::jsonrpc::{ErrorObject, Message};
 use crate::mcp::task::{self, Status};
 use crate::mcp::{meta, method};
 use crate::sys::lock;
 use served::Served;
-
-/// Past this many, the oldest is forgotten.
-const MOST_TASKS: usize = 10_000;
-
-#[derive(Default)]
-pub struct Tasks {
-    by_id: HashMap<String, Arc<Mutex<Served>>>,
-    /// Oldest first.
-    ids: VecDeque<String>,
-    /// How often each recorded id has been given out.
-    uses: HashMap<String, u64>,
-}
-
-impl Tasks {
-    /// The recorded id the first time, and one with a number after that.
-    fn unique_id(&mut self, recorded: &str) -> String {
-        let uses = self.uses.entry(recorded.to_owned()).or_default();
-        loop {
-            *uses += 1;
-            let id = if *uses == 1 { recorded.to_owned() } else { format!("{recorded}-{uses}") };
-            if !self.by_id.contains_key(&id) {
-                return id;
-            }
-        }
-    }
-
-    fn add(&mut self, served: Served) {
-        if self.ids.len() == MOST_TASKS
-            && let Some(oldest) = self.ids.pop_front()
-        {
-            self.by_id.remove(&oldest);
-        }
-        self.ids.push_back(served.id.clone());
-        self.by_id.insert(served.id.clone(), Arc::new(served.into()));
-    }
-}
 
 impl Play<'_> {
     /// `None` if this client is to get the call's outcome at once.
@@ -101,7 +67,7 @@ impl Play<'_> {
         match self.method {
             method::TASKS_LIST if self.cassette.has_core_tasks && !self.is_stateless() => Some(self.list_tasks()),
             _ if self.cassette.has_tasks && method::is_about_task(self.method) => {
-                Some(refusal("There is no such task"))
+                Some(Played::refusal("There is no such task"))
             }
             _ => None,
         }
@@ -142,7 +108,7 @@ impl Play<'_> {
         };
         let is_cancelled = call.status(entry) == Status::Cancelled;
         let played = if is_cancelled { None } else { call.cancelled.run_until_cancelled(playing).await };
-        let Some(mut played) = played.transpose()? else { return Ok(cancelled()) };
+        let Some(mut played) = played.transpose()? else { return Ok(Played::cancelled()) };
         lock(served).has_given_outcome = true;
         if let Some(result) = played.response.as_mut().and_then(|response| response.get_mut("result")) {
             meta::add(result, meta::RELATED_TASK, json!({"taskId": call.id}));
@@ -157,7 +123,7 @@ impl Play<'_> {
         }
         match (self.is_stateless(), has_ended) {
             (true, _) => acknowledgement(),
-            (false, true) => refusal("The task has already ended"),
+            (false, true) => Played::refusal("The task has already ended"),
             (false, false) => Played::of(json!({"result": served.report(entry, Status::Cancelled)})),
         }
     }
@@ -192,12 +158,4 @@ fn is_only_about_tasks(filter: &Value) -> bool {
 
 fn acknowledgement() -> Played {
     Played::of(json!({"result": {"resultType": "complete"}}))
-}
-
-pub(super) fn cancelled() -> Played {
-    refusal("The task was cancelled")
-}
-
-fn refusal(message: &str) -> Played {
-    Played::of(json!({"error": ErrorObject::new(Code::INVALID_PARAMS, message)}))
 }

@@ -12,7 +12,7 @@ use crate::mcp::task::{Status, Task};
 use crate::mcp::{Outcome, era};
 use crate::replay::entry::Entry;
 use crate::replay::miss::Miss;
-use crate::transcript::tasks::{Question, Stage};
+use crate::transcript::turns::{Question, Stage};
 
 /// Suggested in place of the recorded interval, unless delays are kept.
 const SHORT_POLL_INTERVAL: Duration = Duration::from_millis(10);

@@ -38,7 +38,7 @@ fn a_task_that_outlasts_the_timeout_is_cancelled() {
     let (lab, server) = (Lab::new(), TaskServer::new());
     for revision in BOTH {
         let ran = lab.run(&["call", &server.url(), revision, "endless", "--timeout=2"]).exits(2);
-        ran.says("had not ended after 2 s (working: halfway); raise --timeout").says("task cancelled");
+        ran.says("had not ended within the timeout of 2 s (working: halfway)").says("task cancelled");
     }
     assert_eq!(server.tasks(), (2, 2));
 }
@@ -135,7 +135,7 @@ fn fuzz_finds_what_breaks_a_task_and_saves_a_script_that_shows_it() {
         assert_eq!(findings, [r#""hang" {"by":-1}"#, r#""internal-error" {"by":0}"#], "{report:#}");
         assert!(server.tasks().1 > 0);
         let failed = lab.run(&["conform", &url, revision, "--session=bugs", "--timeout=1"]).exits(1);
-        failed.prints("ZeroDivisionError").prints("had not ended after 1 s");
+        failed.prints("ZeroDivisionError").prints("had not ended within the timeout of 1 s");
     }
 }
 
