@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import build
 import call
 import conform
 import correlate
@@ -29,6 +30,7 @@ PARTS = {
     "load": load.run,
     "stores": stores.run,
     "endurance": endurance.run,
+    "build": build.run,
 }
 
 

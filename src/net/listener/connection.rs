@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -30,6 +31,9 @@ const STREAMS_PER_CONNECTION: u32 = 100;
 /// How long a connection that we have given up on may take to close politely.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 
+/// Its type is erased, or hyper's whole server would be compiled again for each service.
+pub type Service = Arc<dyn Fn(Request<Incoming>, Peer) -> BoxFuture<'static, Response<Body>> + Send + Sync>;
+
 pub struct Connection {
     pub stream: TcpStream,
     pub peer: Peer,
@@ -45,11 +49,7 @@ pub struct Peer {
 }
 
 impl Connection {
-    pub async fn serve<S, F>(self, service: Arc<S>, _permit: OwnedSemaphorePermit)
-    where
-        S: Fn(Request<Incoming>, Peer) -> F + Send + Sync + 'static,
-        F: Future<Output = Response<Body>> + Send + 'static,
-    {
+    pub async fn serve(self, service: Service, _permit: OwnedSemaphorePermit) {
         let Self { stream, peer, identity, shutdown } = self;
         let socket = Socket::new(stream);
         let deadline = Instant::now() + HEAD_TIME;

@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 
 pub use body::Body;
 pub use connection::Peer;
-use connection::{Connection, HEAD_TIME};
+use connection::{Connection, HEAD_TIME, Service};
 pub use identity::Identity;
 
 /// How many connections over the limit are told so at one time. Further ones are just closed.
@@ -85,8 +85,11 @@ impl Listener {
         S: Fn(Request<Incoming>, Peer) -> F + Send + Sync + 'static,
         F: Future<Output = Response<Body>> + Send + 'static,
     {
+        self.accept_for(Arc::new(move |request, peer| Box::pin(service(request, peer))), shutdown).await;
+    }
+
+    async fn accept_for(self, service: Service, shutdown: CancellationToken) {
         let Self { socket, address, identity, limits } = self;
-        let service = Arc::new(service);
         let permits = Arc::new(Semaphore::new(limits.connections));
         let refusals = Arc::new(Semaphore::new(MOST_REFUSALS));
         let tasks = TaskTracker::new();
@@ -103,7 +106,7 @@ impl Listener {
                 let served = connection.serve(service.clone(), permit);
                 tasks.spawn(abandon.child_token().run_until_cancelled_owned(served));
             } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
-                let refused = connection.serve(Arc::new(move |_, _| async move { too_busy(limits) }), permit);
+                let refused = connection.serve(Arc::new(move |_, _| Box::pin(async move { too_busy(limits) })), permit);
                 tasks.spawn(tokio::time::timeout(HEAD_TIME, refused));
             }
         }

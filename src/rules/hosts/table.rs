@@ -67,7 +67,9 @@ fn read() -> Vec<Host> {
         yaml += "  -\n";
         yaml += &textwrap::indent(file, "    ");
     }
-    let Table { mut hosts } = serde_saphyr::from_str(&yaml).expect("a valid table of limits");
+    // By way of JSON, since much of the YAML reader is compiled again for each type that it reads.
+    let table = serde_saphyr::from_str(&yaml).expect("valid YAML");
+    let Table { mut hosts } = serde_json::from_value(table).expect("a valid table of limits");
     for host in &mut hosts {
         for limit in host.limits.iter_mut().filter(|limit| limit.version.is_empty()) {
             limit.version.clone_from(&host.version);
