@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::History;
+use crate::jsonrpc::{has_room, parse_stored, weight};
 use crate::schema::list;
 use crate::sys::lang::tell;
 use crate::transcript::Redactor;
@@ -28,6 +29,7 @@ pub enum Unusable {
     Newer(u64),
     Damaged(serde_json::Error),
     BadMessage(usize),
+    TooLarge,
 }
 
 impl Saved {
@@ -44,7 +46,11 @@ impl Saved {
     }
 
     pub fn parse(text: &str) -> Result<Self, Unusable> {
-        let json: Value = serde_json::from_str(text).map_err(Unusable::Damaged)?;
+        // The tree is copied once.
+        if !has_room(2 * weight(text.as_bytes())) {
+            return Err(Unusable::TooLarge);
+        }
+        let json: Value = parse_stored(text).map_err(Unusable::Damaged)?;
         if let Some(version) = json["version"].as_u64().filter(|version| *version > VERSION) {
             return Err(Unusable::Newer(version));
         }
@@ -79,8 +85,28 @@ impl fmt::Display for Unusable {
                 "it is in version {version} of its format, which a newer mcp-lab wrote",
                 "está en la versión {version} de su formato, que escribió un mcp-lab más nuevo"
             ),
+            Self::TooLarge => tell!(
+                "it is too large for the memory that the system allows",
+                "es demasiado grande para la memoria que el sistema permite"
+            ),
             Self::Damaged(cause) => tell!("it is damaged ({cause})", "está dañado ({cause})"),
             Self::BadMessage(number) => tell!("its message {number} is damaged", "su mensaje {number} está dañado"),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_deepest_arguments_that_a_model_can_send_are_resumed() {
+        let input: Value = format!(r#"{{"a":{}{}}}"#, "[".repeat(126), "]".repeat(126)).parse().unwrap();
+        let call = json!({"role": "assistant", "content": [{"type": "tool_use", "id": "a", "input": input}]});
+        let history = History::of(vec![call.clone()]);
+        let saved = Saved::new(Timestamp::UNIX_EPOCH, Vec::new(), history, &mut Redactor::default());
+        assert_eq!(Saved::parse(&saved.to_json()).unwrap().messages, [call]);
     }
 }

@@ -8,14 +8,16 @@ use anyhow::{Context as _, anyhow, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::jsonrpc::has_room;
+use crate::jsonrpc::{MOST_WEIGHT, has_room, weight};
 use crate::sys::encoding;
 use crate::sys::lang::tell;
-use crate::transcript::foreign::{self, Hint, Reading, SIZE_LIMIT, Setting};
+use crate::transcript::foreign::{self, Hint, MOST_MESSAGES, Reading, SIZE_LIMIT, Setting};
 use crate::transcript::{HEAD_SIZE, is_transcript};
 
 /// How much memory the reading of another program's log may take, as a multiple of its size.
 const GROWTH: usize = 16;
+/// What one message takes, however short it is.
+const MESSAGE_SIZE: usize = 1400;
 /// How much of it is read between two checks of that.
 const STEP: u64 = 4 << 20;
 
@@ -52,6 +54,7 @@ impl LogFile {
             ensure!(fits(bytes.len() as u64), too_long(name));
         }
         let text = encoding::decode_log(&bytes).map_err(|error| anyhow!("{name}: {error}"))?;
+        ensure!(has_room(memory_for(&text)), too_long(name));
         let modified = metadata.modified().ok().and_then(|time| time.try_into().ok()).unwrap_or_else(Timestamp::now);
         Ok(Self::Foreign(ForeignLog { text, modified }))
     }
@@ -64,6 +67,14 @@ impl ForeignLog {
         let setting = Setting { zone: TimeZone::system(), hint };
         foreign::read(&self.text, &setting).map_err(|error| anyhow!("{name}, {error}"))
     }
+}
+
+/// Short messages and dense JSON take more than [`GROWTH`] allows for.
+fn memory_for(text: &str) -> usize {
+    let messages = text.matches("jsonrpc").take(MOST_MESSAGES).count();
+    let longest = text.lines().max_by_key(|line| line.len()).unwrap_or_default();
+    // A list that grows is held twice for a moment.
+    messages * MESSAGE_SIZE + 2 * weight(longest.as_bytes()).min(MOST_WEIGHT)
 }
 
 pub fn unreadable(name: &str) -> String {

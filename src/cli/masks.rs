@@ -4,7 +4,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
-use crate::transcript::mask::Mask;
+use crate::transcript::mask::{self, Mask, PathError};
 
 #[derive(clap::Args)]
 pub struct MaskArgs {
@@ -34,6 +34,9 @@ impl MaskArgs {
 fn parse_path(typed: &str) -> Result<(String, JsonPath), String> {
     // cmd.exe leaves single quotes in place.
     let bare = typed.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(typed);
-    let path = JsonPath::parse(bare).map_err(|_| "a JSONPath begins with `$`; in a shell, put it in single quotes")?;
+    let path = mask::parse_path(bare).map_err(|error| match error {
+        PathError::Malformed => "a JSONPath begins with `$`; in a shell, put it in single quotes".to_owned(),
+        PathError::TooComplex => error.to_string(),
+    })?;
     Ok((bare.to_owned(), path))
 }

@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long)]
     delays: bool,
     /// Leave this part of the params out of the match, such as '$.arguments.nonce'; may be repeated
-    #[arg(long, value_name = "JSONPATH")]
+    #[arg(long, value_name = "JSONPATH", value_parser = crate::transcript::mask::parse_path)]
     ignore: Vec<JsonPath>,
     #[command(flatten)]
     narrow: NarrowArgs,

@@ -8,12 +8,15 @@ use jsonc_parser::ParseOptions;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::jsonrpc::{MOST_WEIGHT, has_room, weight};
 use crate::sys::lang::tell;
 use crate::sys::text::excerpt;
 
 /// The file in which Claude Code keeps its servers, among much else.
 pub const CLAUDE_STATE: &str = ".claude.json";
 pub const MOST_MEBIBYTES: u64 = 256;
+/// About how many times its length a TOML file may take while it is parsed.
+const TOML_GROWTH: usize = 128;
 
 /// It never quotes the file, which may hold credentials.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +25,12 @@ pub enum FileError {
     Unreadable(io::Error),
     #[error("{}", tell!("it is larger than {MOST_MEBIBYTES} MiB", "ocupa más de {MOST_MEBIBYTES} MiB"))]
     TooLarge,
+    #[error("{}", tell!(
+        "it has too many values: parsed, it would take over {} MiB, or more memory than the system allows",
+        "tiene demasiados valores: al leerlo ocuparía más de {} MiB, o más memoria de la que permite el sistema",
+        MOST_WEIGHT >> 20
+    ))]
+    TooHeavy,
     #[error("{}", tell!("{}", "su sintaxis no es válida: {}", excerpt(.0, 200)))]
     Syntax(String),
     #[error("{}", tell!("{}; {}", "su sintaxis no es válida: {}; {}", excerpt(.0, 200), backslashes()))]
@@ -53,6 +62,10 @@ pub fn parse(path: &Path, text: &str) -> Result<Value, FileError> {
         Some(extension) if extension == "toml" => true,
         _ => !text.trim_start().starts_with(['{', '/']) && text.contains("mcp_servers"),
     };
+    let weight = if is_toml { text.len().saturating_mul(TOML_GROWTH) } else { weight(text.as_bytes()) };
+    if weight > MOST_WEIGHT || !has_room(weight) {
+        return Err(FileError::TooHeavy);
+    }
     if is_toml { parse_toml(text) } else { parse_json(text) }
 }
 
@@ -92,4 +105,17 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 /// The strings in a list. A lone string counts as a list of one.
 pub fn strings(value: &Value) -> impl Iterator<Item = &str> {
     items(value).chain([value]).filter_map(Value::as_str)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_countless_small_values_is_refused_unparsed() {
+        let values = "[0],".repeat(1_500_000);
+        for (file, text) in [("mcp.json", format!("[{values}0]")), ("config.toml", format!("a = [{values}0]"))] {
+            assert!(matches!(parse(Path::new(file), &text), Err(FileError::TooHeavy)), "{file}");
+        }
+    }
 }

@@ -100,7 +100,7 @@ impl Shrinker<'_, '_, '_> {
         let mut steps = self.best.steps.clone();
         for index in (0..steps.len()).rev() {
             let mut refused: Vec<Value> = Vec::new();
-            while let Some(arguments) = self.next_simpler(&steps[index], &refused).filter(|_| self.has_time()) {
+            while let Some(arguments) = self.next_simpler(&steps[index], &refused) {
                 let mut changed = steps.clone();
                 changed[index] = steps[index].with_arguments(arguments.clone());
                 let showing = self.replay(&changed, is_fresh).await?;
@@ -127,7 +127,8 @@ impl Shrinker<'_, '_, '_> {
                 || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
         };
         let was_valid = subject.objection_to(&step.arguments).is_none();
-        let mut candidates = simpler(&step.arguments, &stays).into_iter().filter(|simpler| !tried.contains(simpler));
+        let in_time = simpler(&step.arguments, &stays).take_while(|_| self.has_time());
+        let mut candidates = in_time.filter(|simpler| !tried.contains(simpler));
         candidates.find(|simpler| !was_valid || subject.objection_to(simpler).is_none())
     }
 

@@ -1,5 +1,6 @@
 //! JSON-RPC 2.0: ids, errors, messages, and the bytes that they travel as.
 
+mod deep;
 mod error;
 mod id;
 mod message;
@@ -8,6 +9,7 @@ mod outline;
 mod payload;
 mod weight;
 
+pub use deep::parse_stored;
 pub use error::{Code, ErrorObject};
 pub use id::Id;
 pub use message::{Kind, Message, Notification, Request, Response};

@@ -59,7 +59,7 @@ impl TlsOptions {
 
 /// Reads the certificates in a PEM file, or the one in a DER file.
 pub fn read_certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
-    let bytes = std::fs::read(path)?;
+    let bytes = files::read(path)?;
     // These bytes begin a DER certificate, the form that Windows exports by default.
     if bytes.starts_with(&[0x30, 0x82]) {
         return Ok(vec![bytes.into()]);

@@ -7,7 +7,7 @@ use serde_json_path::JsonPath;
 use super::operators::{ExpressionError, Test, parse_pattern};
 use super::shortfall::{Place, Unmet};
 use super::template::{Variables, quote_for_path};
-use crate::transcript::mask::Mask;
+use crate::transcript::mask::{self, Mask};
 
 /// Both parts may hold variables.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,7 +102,7 @@ pub fn parse_mask(
 }
 
 fn parse_path(template: &str, variables: &Variables) -> Result<JsonPath, ExpressionError> {
-    JsonPath::parse(&variables.fill_text(template, quote_for_path)?).or(Err(ExpressionError::Path))
+    Ok(mask::parse_path(&variables.fill_text(template, quote_for_path)?)?)
 }
 
 #[cfg(test)]

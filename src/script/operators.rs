@@ -10,6 +10,7 @@ use crate::jsonrpc::number::compare;
 use crate::schema::type_name;
 use crate::sys::text::{closest, excerpt, text_of};
 use crate::transcript::mask;
+use crate::transcript::mask::PathError;
 
 const OPERATORS: [&str; 10] =
     ["equals", "not", "contains", "matches", "exists", "count", "length", "type", "at_least", "at_most"];
@@ -40,11 +41,8 @@ pub enum Operator {
 pub enum ExpressionError {
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error(
-        "this is not a JSONPath such as $.result.content[0].text; it begins with `$`, \
-         and a name with a `-`, `/` or space goes in ['brackets']"
-    )]
-    Path,
+    #[error(transparent)]
+    Path(#[from] PathError),
     #[error("this is not a regular expression ({0})")]
     Pattern(String),
     #[error("`{operator}` takes {takes}")]

@@ -63,9 +63,7 @@ impl Scenario {
         for (name, value) in &self.environment {
             variables.set(name, value.clone());
         }
-        for (name, template) in &self.script.variables {
-            variables.set(name, variables.fill(template)?);
-        }
+        variables.define(&self.script.variables)?;
         Ok(variables)
     }
 

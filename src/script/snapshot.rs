@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::jsonrpc::{has_room, weight};
+use crate::jsonrpc::{has_room, parse_stored, weight};
 use crate::sys::files;
 use crate::sys::text::printable;
 use crate::transcript::mask::view;
@@ -77,7 +77,7 @@ impl Snapshot {
         {
             return Err(SnapshotError::NewerVersion(path.into(), version));
         }
-        match serde_json::from_str(&text) {
+        match parse_stored(&text) {
             Err(_) if updating == Updating::Everything => Ok(Self::new(Map::new())),
             parsed => parsed.map_err(|error| SnapshotError::Damaged(path.into(), error)),
         }

@@ -9,6 +9,13 @@ use crate::sys::text::text_of;
 /// Fresh in each run of a script.
 pub const RANDOM: [&str; 3] = ["random.id", "random.uuid", "random.date"];
 
+/// What the variables of one template may come to. Each can hold another many times over, so a few lines multiply.
+const MOST_MEBIBYTES: usize = 64;
+/// How deeply the value of a variable may be nested, as in a message.
+const DEEPEST: usize = 128;
+/// What a part of a value takes besides its text.
+const PART_SIZE: usize = 100;
+
 #[derive(Clone, Debug, Default)]
 pub struct Variables(HashMap<String, Value>);
 
@@ -20,6 +27,8 @@ pub enum TemplateError {
     NotNumber(String),
     #[error("`${{` is not followed by a name and `}}`; write `$${{` for those two characters themselves")]
     Malformed,
+    #[error("with `${{{0}}}`, the variables come to more than {MOST_MEBIBYTES} MiB or {DEEPEST} levels of nesting")]
+    TooLarge(String),
 }
 
 enum Piece<'a> {
@@ -45,34 +54,79 @@ impl Variables {
         self.0.insert(name.to_owned(), value);
     }
 
+    /// Sets each variable to its template, filled from those before it. They share one limit.
+    pub fn define(&mut self, templates: &[(String, Value)]) -> Result<(), TemplateError> {
+        let mut room = MOST_MEBIBYTES << 20;
+        for (name, template) in templates {
+            let value = self.fill_within(template, &mut room)?;
+            self.set(name, value);
+        }
+        Ok(())
+    }
+
     /// A string that is one variable and nothing else takes that variable's type.
     pub fn fill(&self, template: &Value) -> Result<Value, TemplateError> {
+        self.fill_within(template, &mut (MOST_MEBIBYTES << 20))
+    }
+
+    /// `quote` escapes each value for the template's own syntax, such as a regular expression.
+    pub fn fill_text(&self, template: &str, quote: fn(&str) -> String) -> Result<String, TemplateError> {
+        self.fill_text_within(template, quote, &mut (MOST_MEBIBYTES << 20))
+    }
+
+    fn fill_within(&self, template: &Value, room: &mut usize) -> Result<Value, TemplateError> {
         Ok(match template {
             Value::String(text) => match pieces(text)?[..] {
-                [Piece::Variable { name, form: None }] => self.get(name)?.clone(),
+                [Piece::Variable { name, form: None }] => self.get_within(name, room)?.clone(),
                 [Piece::Variable { name, form: Some("number") }] => {
-                    let number = text_of(self.get(name)?).parse();
+                    let number = text_of(self.get_within(name, room)?).parse();
                     Value::Number(number.map_err(|_| TemplateError::NotNumber(name.to_owned()))?)
                 }
-                _ => self.fill_text(text, str::to_owned)?.into(),
+                _ => self.fill_text_within(text, str::to_owned, room)?.into(),
             },
-            Value::Array(items) => items.iter().map(|item| self.fill(item)).collect::<Result<_, _>>()?,
+            Value::Array(items) => items.iter().map(|item| self.fill_within(item, room)).collect::<Result<_, _>>()?,
             Value::Object(members) => {
-                let fill = |(key, member): (&String, _)| Ok((self.fill_text(key, str::to_owned)?, self.fill(member)?));
+                let fill = |(key, member): (&String, _)| {
+                    Ok((self.fill_text_within(key, str::to_owned, room)?, self.fill_within(member, room)?))
+                };
                 Value::Object(members.iter().map(fill).collect::<Result<_, _>>()?)
             }
             other => other.clone(),
         })
     }
 
-    /// `quote` escapes each value for the template's own syntax, such as a regular expression.
-    pub fn fill_text(&self, template: &str, quote: fn(&str) -> String) -> Result<String, TemplateError> {
+    fn fill_text_within(
+        &self,
+        text: &str,
+        quote: fn(&str) -> String,
+        room: &mut usize,
+    ) -> Result<String, TemplateError> {
         let fill = |piece: &Piece<'_>| match piece {
             Piece::Text(text) => Ok((*text).to_owned()),
-            Piece::Variable { name, .. } => Ok(quote(&text_of(self.get(name)?))),
+            Piece::Variable { name, .. } => Ok(quote(&text_of(self.get_within(name, room)?))),
         };
-        pieces(template)?.iter().map(fill).collect()
+        pieces(text)?.iter().map(fill).collect()
     }
+
+    fn get_within(&self, name: &str, room: &mut usize) -> Result<&Value, TemplateError> {
+        let value = self.get(name)?;
+        make_room(value, DEEPEST, room).ok_or_else(|| TemplateError::TooLarge(name.to_owned()))?;
+        Ok(value)
+    }
+}
+
+/// Takes the size of a value off `room`. `None` if it does not fit, or has more levels.
+fn make_room(value: &Value, levels: usize, room: &mut usize) -> Option<()> {
+    let length = match value {
+        Value::String(text) => text.len(),
+        Value::Number(number) => number.as_str().len(),
+        Value::Object(members) => members.keys().map(String::len).sum(),
+        _ => 0,
+    };
+    *room = room.checked_sub(PART_SIZE + length)?;
+    let members = value.as_object().into_iter().flat_map(|members| members.values());
+    let mut parts = value.as_array().into_iter().flatten().chain(members);
+    parts.try_for_each(|part| make_room(part, levels.checked_sub(1)?, room))
 }
 
 /// The template that stands for this very text.
@@ -119,6 +173,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn variables_that_multiply_or_nest_without_end_are_refused() {
+        let forms: [fn(String) -> Value; 3] =
+            [|inner| inner.repeat(1000).into(), |inner| json!(vec![inner; 1000]), |inner| json!([[[[inner]]]])];
+        for form in forms {
+            let mut templates = vec![("v0".to_owned(), json!("x"))];
+            templates.extend((0..40).map(|number| (format!("v{}", number + 1), form(format!("${{v{number}}}")))));
+            assert_eq!(Variables::default().define(&templates[..2]), Ok(()));
+            assert!(matches!(Variables::default().define(&templates), Err(TemplateError::TooLarge(_))));
+        }
+    }
 
     #[test]
     fn a_lone_variable_keeps_its_type() {

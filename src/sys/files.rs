@@ -1,15 +1,33 @@
 //! Reading text files, and writing so that nothing is lost or exposed.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::encoding;
+use super::lang::tell;
 use super::paths::{folder_of, is_device, real_path};
+
+/// A pipe or a device has no length to ask for, and may have no end.
+const MOST_STREAMED_MEBIBYTES: u64 = 256;
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if fs::metadata(path)?.is_file() {
+        return fs::read(path);
+    }
+    let (mut bytes, most) = (Vec::new(), MOST_STREAMED_MEBIBYTES << 20);
+    if File::open(path)?.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
+        return Err(io::Error::other(tell!(
+            "it has not ended after {MOST_STREAMED_MEBIBYTES} MiB",
+            "no ha terminado después de {MOST_STREAMED_MEBIBYTES} MiB"
+        )));
+    }
+    Ok(bytes)
+}
 
 /// Reads a text file in any encoding that [`encoding::decode`] knows.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    encoding::decode(&fs::read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    encoding::decode(&read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
 /// Replaces a file in one step, unless `last_check` fails just before, and returns once the change is on disk.
@@ -128,6 +146,12 @@ mod tests {
         write_atomically(&path, b"new", || Ok(())).unwrap();
         assert_eq!(read_text(&path).unwrap(), "new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_with_no_end_is_given_up() {
+        assert_eq!(read_text(Path::new("/dev/zero")).unwrap_err().to_string(), "it has not ended after 256 MiB");
     }
 
     #[cfg(unix)]

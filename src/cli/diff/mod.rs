@@ -46,8 +46,12 @@ async fn compare(args: &Args, old: &Source, new: &Source, format: Format, contex
     let (before, after) = if is_reversed { (&follower, &leader) } else { (&leader, &follower) };
 
     let diff = Diff::between(before, after, &masks, context.redactor().markers_of_seen_values());
+    let has_outcome = diff.has_findings() || !diff.has_compared_nothing() || args.live.update;
+    if let Some(failure) = after.failed_listing().or(before.failed_listing()).filter(|_| !has_outcome) {
+        anyhow::bail!("nothing was compared, since {failure}");
+    }
     ensure!(
-        diff.has_findings() || !diff.has_compared_nothing() || args.live.update,
+        has_outcome,
         "nothing was compared: no call is answered on both sides, and they do not both list a tool, prompt or \
          resource; record the same calls against each server, or write a contract with `mcp-lab diff FILE --update`"
     );

@@ -2,6 +2,7 @@
 
 mod follow;
 mod har;
+mod held;
 mod reread;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
+use self::held::Held;
 use super::flags::OutputArgs;
 use super::output::{self, Destination, Format};
 use super::transcripts::{Growth, NarrowArgs, TranscriptFile, explain};
@@ -119,7 +121,7 @@ fn show(
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
 ) -> anyhow::Result<Status> {
     if format == LogFormat::Har {
-        return har::export(&args.file, args.output.path(), filter, || read_piece(&mut next, usize::MAX))
+        return har::export(&args.file, args.output.path(), filter, || read_piece(&mut next, usize::MAX, PIECE_SIZE))
             .map(|()| Status::Fine);
     }
     let format = format.written_as();
@@ -128,14 +130,14 @@ fn show(
     // JSON is laid out by hand, since a long log is never held whole.
     let is_json = format == Format::Json;
     let mut text = String::from(if is_json { "{\n  \"version\": 1,\n  \"exchanges\": [" } else { "" });
-    let mut is_last = false;
+    let (mut held, mut is_last) = (Held::default(), false);
     while !is_last {
         let piece;
-        (piece, is_last) = read_piece(&mut next, in_order.piece_length())?;
+        (piece, is_last) = read_piece(&mut next, in_order.piece_length(), in_order.waiting_size().max(PIECE_SIZE))?;
         let render = |exchange: &Exchange<'_>| {
             summary.add(exchange);
             let shown = || if is_json { indented(&exchange.to_json(), "\n    ") } else { printer.lines(exchange) };
-            (!args.summary).then(|| (exchange.record.at, shown()))
+            (!args.summary).then(|| (exchange.record.at, held.put(shown())))
         };
         for (at, shown) in in_order.push(piece, is_last, filter, render) {
             if is_json {
@@ -143,8 +145,11 @@ fn show(
             } else {
                 text += &printer.heading(at);
             }
-            text += &shown;
+            text += &held.take(shown).context("a temporary file could not be read")?;
             is_empty = false;
+            if text.len() > PIECE_SIZE && !destination.write(&std::mem::take(&mut text))? {
+                return Ok(Status::Fine);
+            }
         }
         if !destination.write(&std::mem::take(&mut text))? {
             return Ok(Status::Fine);
@@ -163,13 +168,14 @@ fn show(
     Ok(Status::Fine)
 }
 
-/// Up to `length` records, and whether the log ends with them.
+/// Up to `length` records or about `most_size` bytes, and whether the log ends with them.
 fn read_piece(
     mut next: impl FnMut() -> anyhow::Result<Option<Record>>,
     length: usize,
+    most_size: usize,
 ) -> anyhow::Result<(Vec<Record>, bool)> {
     let (mut piece, mut size) = (Vec::new(), 0);
-    while piece.len() < length && size < PIECE_SIZE {
+    while piece.len() < length && size < most_size {
         let Some(record) = next()? else { return Ok((piece, true)) };
         size += record.footprint();
         piece.push(record);

@@ -44,7 +44,7 @@ async fn output_of(helper: &ProcessSpec) -> anyhow::Result<Vec<u8>> {
     tokio::spawn(async move { tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await });
     let mut printed = Vec::new();
     let finish = async {
-        stdout.take(MOST_BYTES).read_to_end(&mut printed).await?;
+        stdout.take(MOST_BYTES + 1).read_to_end(&mut printed).await?;
         process.wait().await
     };
     let status = tokio::time::timeout(PATIENCE, finish).await;
@@ -55,6 +55,14 @@ async fn output_of(helper: &ProcessSpec) -> anyhow::Result<Vec<u8>> {
             PATIENCE.as_secs()
         ))
     })??;
+    ensure!(
+        printed.len() as u64 <= MOST_BYTES,
+        tell!(
+            "its helper for headers printed more than {} MiB",
+            "su programa auxiliar de encabezados imprimió más de {} MiB",
+            MOST_BYTES >> 20
+        )
+    );
     ensure!(
         status.success(),
         tell!(
@@ -68,6 +76,12 @@ async fn output_of(helper: &ProcessSpec) -> anyhow::Result<Vec<u8>> {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_helper_that_never_stops_printing_is_given_up() {
+        let error = output_of(&ProcessSpec::new("yes", ["a"])).await.unwrap_err();
+        assert_eq!(error.to_string(), "its helper for headers printed more than 1 MiB");
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_helper_that_hangs_is_given_up() {

@@ -91,6 +91,11 @@ impl<T> InOrder<T> {
         self.waiting.records.len().max(1000)
     }
 
+    /// The memory that the open requests take. A smaller piece would cost less to read than they do to pair again.
+    pub fn waiting_size(&self) -> usize {
+        self.waiting.records.iter().map(Record::footprint).sum()
+    }
+
     /// Takes the next records, and gives what `render` made of the exchanges that are now due.
     pub fn push(
         &mut self,
@@ -105,7 +110,8 @@ impl<T> InOrder<T> {
             } else if filter.keeps(&exchange)
                 && let Some(rendered) = render(&exchange)
             {
-                self.ready.entry(number).or_default().push(rendered);
+                // One record is nearly always one exchange, and a long log may have them all waiting.
+                self.ready.entry(number).or_insert_with(|| Vec::with_capacity(1)).push(rendered);
             }
         }
         let later = self.waiting.numbers.first().map(|open| self.ready.split_off(open)).unwrap_or_default();

@@ -1,44 +1,54 @@
 //! Arguments that are one step simpler than given ones.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::bounds::number;
 use crate::transcript::mask::walk::member_pointer;
 
+type Stays<'a> = &'a dyn Fn(&str, &Value) -> bool;
+
 /// The boldest changes first. `stays` says, of a JSON pointer and its text or number, that this must not be altered.
-pub fn simpler(value: &Value, stays: &dyn Fn(&str, &Value) -> bool) -> Vec<Value> {
-    simpler_at(value, "", stays)
+///
+/// Each is a copy of the whole, so they are made one at a time.
+pub fn simpler<'a>(value: &'a Value, stays: Stays<'a>) -> impl Iterator<Item = Value> + 'a {
+    simpler_at(value, String::new(), stays).dedup()
 }
 
-fn simpler_at(value: &Value, pointer: &str, stays: &dyn Fn(&str, &Value) -> bool) -> Vec<Value> {
-    let mut all = Vec::new();
+fn simpler_at<'a>(value: &'a Value, pointer: String, stays: Stays<'a>) -> Box<dyn Iterator<Item = Value> + 'a> {
     match value {
         Value::Object(members) => {
-            for name in members.keys() {
+            let fewer = members.keys().map(|name| {
                 let mut fewer = members.clone();
                 fewer.shift_remove(name);
-                all.push(fewer.into());
-            }
-            for (name, member) in members {
-                let pointer = member_pointer(pointer, name);
-                for smaller in simpler_at(member, &pointer, stays) {
+                fewer
+            });
+            let changed = members.iter().flat_map(move |(name, member)| {
+                simpler_at(member, member_pointer(&pointer, name), stays).map(move |smaller| {
                     let mut changed = members.clone();
                     changed.insert(name.clone(), smaller);
-                    all.push(changed.into());
-                }
-            }
+                    changed
+                })
+            });
+            Box::new(fewer.chain(changed).map(Value::from))
         }
         Value::Array(items) => {
-            all.extend(parts(items).into_iter().map(Value::from));
-            for (index, item) in items.iter().enumerate().take(4) {
-                for smaller in simpler_at(item, &format!("{pointer}/{index}"), stays) {
+            let changed = items.iter().enumerate().take(4).flat_map(move |(index, item)| {
+                simpler_at(item, format!("{pointer}/{index}"), stays).map(move |smaller| {
                     // Equal items change together, since being equal may be what matters.
-                    let replaced = |other: &Value| if other == item { smaller.clone() } else { other.clone() };
-                    all.push(items.iter().map(replaced).collect());
-                }
-            }
+                    items.iter().map(|other| if other == item { smaller.clone() } else { other.clone() }).collect()
+                })
+            });
+            Box::new(parts(items).into_iter().chain(changed).map(Value::from))
         }
-        _ if stays(pointer, value) => {}
+        _ if stays(&pointer, value) => Box::new(std::iter::empty()),
+        _ => Box::new(simpler_scalars(value).into_iter()),
+    }
+}
+
+fn simpler_scalars(value: &Value) -> Vec<Value> {
+    let mut all = Vec::new();
+    match value {
         Value::String(text) if !text.is_empty() && text != "a" => {
             all.push("a".into());
             let characters: Vec<char> = text.chars().collect();
@@ -55,7 +65,6 @@ fn simpler_at(value: &Value, pointer: &str, stays: &dyn Fn(&str, &Value) -> bool
         Value::Bool(true) => all.push(false.into()),
         _ => {}
     }
-    all.dedup();
     all
 }
 
@@ -83,7 +92,8 @@ mod tests {
         let fails = |value: &Value| value["tags"].to_string().contains('ñ') && value["n"].as_f64() >= Some(5.0);
         let mut value = json!({"tags": ["x", "año 日本", "y"], "n": 1e9, "on": true, "path": "/srv/data/x"});
         let is_kept = |value: &Value| fails(value) && value.get("path").is_some();
-        while let Some(next) = simpler(&value, &|pointer, _| pointer == "/path").into_iter().find(is_kept) {
+        let step = |value: &Value| simpler(value, &|pointer, _| pointer == "/path").find(is_kept);
+        while let Some(next) = step(&value) {
             value = next;
         }
         assert_eq!(value, json!({"tags": ["ñ"], "n": 6, "path": "/srv/data/x"}));

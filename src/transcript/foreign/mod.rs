@@ -25,6 +25,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 pub use account::Account;
+pub use find::MOST_MESSAGES;
 pub use records::evidence;
 pub use time::{Hint, Setting};
 
@@ -51,7 +52,7 @@ pub struct Reading {
 #[error("{}", tell!(
     "line {line}: there are over {} million messages, or over {} million values in one piece of JSON; cut it down",
     "línea {line}: hay más de {} millón de mensajes, o más de {} millones de valores en un solo JSON; recórtelo",
-    find::MOST_MESSAGES / 1_000_000,
+    MOST_MESSAGES / 1_000_000,
     syntax::MOST_VALUES / 1_000_000,
 ))]
 pub struct TooLarge {
