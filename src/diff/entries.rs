@@ -57,8 +57,10 @@ fn in_list(part: Part, list: List, was: Reading<'_>, is: Reading<'_>, coverage: 
         return Vec::new();
     }
     let mut changes = Vec::new();
+    // A list that broke off at the same page before has lost nothing.
+    let is_worse = was.failure().is_none() || is.listing.entries.len() < was.listing.entries.len();
     match (is.failure(), was.listing.entries.values().next()) {
-        (Some(failure), Some(first)) => {
+        (Some(failure), Some(first)) if is_worse => {
             changes.push(part.changed(
                 list.method,
                 first.line,

@@ -209,3 +209,11 @@ fn openings_and_empty_lists_are_nothing_to_compare() {
     let empty = [opening("2025-06-18", "2025-06-18", json!({"tools": {}})), list("tools/list", json!({"tools": []}))];
     assert!(diff(&empty, &empty).has_compared_nothing());
 }
+
+#[test]
+fn a_list_that_breaks_off_on_both_sides_is_lost_only_if_it_is_shorter() {
+    let first = list("tools/list", json!({"tools": [{"name": "a"}], "nextCursor": "x"}));
+    let broken = [first, ("tools/list", json!({"cursor": "x"}), json!({"result": {}}))];
+    assert_eq!(changes(&broken, &broken), [""; 0]);
+    assert!(changes(&broken, &[list("tools/list", json!({}))])[0].contains("the list is lost"));
+}

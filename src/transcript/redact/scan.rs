@@ -21,7 +21,9 @@ const SHORTEST_NUMBER: usize = 6;
 pub struct Scanner<'a> {
     known: &'a Known,
     names: &'a Names,
-    /// Only the secrets that the user gave are sought, and nothing is guessed from names.
+    /// Nothing is guessed from names or forms.
+    only_known: bool,
+    /// Of the known secrets, only those that the user gave are sought.
     only_given: bool,
     nesting: usize,
     decodings: usize,
@@ -31,16 +33,16 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(known: &'a Known, names: &'a Names) -> Self {
-        Self { known, names, only_given: false, nesting: 0, decodings: 0, is_vocabulary: false }
+        Self { known, names, only_known: false, only_given: false, nesting: 0, decodings: 0, is_vocabulary: false }
     }
 
     pub fn only_given(self) -> Self {
-        Self { only_given: true, ..self }
+        Self { only_known: true, only_given: true, ..self }
     }
 
     /// The findings are in order and apart. `suspicion` comes from the name that the text stands under.
     pub fn scan(self, text: &[u8], suspicion: Suspicion) -> Vec<Finding> {
-        if suspicion > Suspicion::None && !self.only_given {
+        if suspicion > Suspicion::None && !self.only_known {
             let lossy = String::from_utf8_lossy(text);
             if let Some(secret) = values::secret_part(&lossy, suspicion) {
                 return vec![Finding::at(text, secret.start..text.len(), suspicion)];
@@ -70,11 +72,18 @@ impl<'a> Scanner<'a> {
         // JSON and named values have been read with their escapes, and would be misread without them.
         let named = findings.iter().filter(|finding| finding.suspicion > Suspicion::None);
         let named: Vec<_> = named.map(|finding| finding.span.start.saturating_sub(1)..finding.span.end).collect();
+        let mut has_dropped_more = false;
         for finding in self.under_escapes(text) {
-            let covers = |span: &Range<usize>| finding.suspicion > Suspicion::None || finding.span.end <= span.end;
-            if ![&regions, &named].iter().any(|spans| span_around(spans, finding.span.start).is_some_and(covers)) {
-                findings.push(finding);
+            let around = [&regions, &named].into_iter().filter_map(|spans| span_around(spans, finding.span.start));
+            match around.map(|span| span.end).max() {
+                Some(end) if finding.span.end <= end => {}
+                Some(_) if finding.suspicion > Suspicion::None => has_dropped_more = true,
+                _ => findings.push(finding),
             }
+        }
+        // A guess may have been merged with a known secret that goes on past the named value, as one with a space does.
+        if has_dropped_more {
+            findings.extend(Self { only_known: true, ..self }.scan(text, Suspicion::None));
         }
         merged(findings)
     }
@@ -94,7 +103,7 @@ impl<'a> Scanner<'a> {
         }
         let is_code =
             scalar.suspicion >= Suspicion::Code && written.len() >= 3 && written.iter().all(u8::is_ascii_digit);
-        let is_named = !self.only_given && (is_code || scalar.suspicion == Suspicion::Named);
+        let is_named = !self.only_known && (is_code || scalar.suspicion == Suspicion::Named);
         let is_known = || self.known.find(written, inner.search()).first() == Some(&(0..written.len()));
         if is_named || (written.len() >= SHORTEST_NUMBER && is_known()) {
             findings.push(Finding { quote: "\"".into(), ..Finding::at(text, scalar.span, scalar.suspicion) });
@@ -102,7 +111,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn prose(self, text: &[u8], span: Range<usize>, findings: &mut Vec<Finding>) {
-        if self.only_given || span.is_empty() {
+        if self.only_known || span.is_empty() {
             return;
         }
         findings.extend(prose::find(text, span.clone(), self.names));

@@ -101,6 +101,16 @@ fn schemas_descriptions_and_source_code_stay_whole() {
 }
 
 #[test]
+fn an_escaped_secret_with_a_space_is_hidden_past_the_end_of_a_named_value() {
+    let mut redactor = Redactor::default();
+    redactor.add_secret(&format!("p@s/é {KEY}"));
+    for text in ["run --token § now", "https://ana:§@h.test/", "https://h.test/?a=1#access_token=§"] {
+        let clean = redactor.text(&text.replace('§', &format!(r"p@s\/\u00E9 {KEY}")));
+        assert_eq!(clean, text.replace('§', REDACTED));
+    }
+}
+
+#[test]
 fn only_the_secret_goes() {
     for (text, expected) in [
         (r#"{"n":1.0e2, "api_Key" : "a\"b"}"#, r#"{"n":1.0e2, "api_Key" : "█"}"#),
