@@ -40,7 +40,7 @@ impl Source {
 /// Every file that the program is built from, found by its `mod` line.
 fn sources() -> Vec<Source> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let tests = Regex::new(r"#\[cfg\((all\()?(test|fuzzing)\b[^{;]*mod \w+(;| \{(?s:.*))").unwrap();
+    let tests = Regex::new(r"#\[cfg\((a(ll|ny)\()?(test|fuzzing)\b[^{;]*mod \w+(;| \{(?s:.*))").unwrap();
     let declaration = Regex::new(r"(?m)^(pub\S* )?mod (?<name>\w+);").unwrap();
     let mut waiting = vec![String::new()];
     let mut sources = Vec::new();

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| mcp_lab_fuzz::messages::dotenv(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| mcp_lab_fuzz::settings::dotenv(input));

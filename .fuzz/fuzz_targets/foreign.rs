@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| mcp_lab_fuzz::messages::foreign_log(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| mcp_lab_fuzz::transcripts::foreign_log(input));

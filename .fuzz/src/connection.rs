@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use mcp_lab::fuzzing::{Capture, Dissector, Frame, Log, Source, correlate, export_transcript};
 use memchr::memmem;
 
-use crate::messages::read;
+use crate::transcripts::read;
 
 /// Both sides' traffic secret in a handshake whose client random is the same bytes.
 const SECRET: [u8; 32] = [b'R'; 32];

@@ -3,3 +3,10 @@
 pub mod connection;
 pub mod messages;
 pub mod mutate;
+pub mod oauth;
+pub mod redaction;
+pub mod schema;
+pub mod script;
+pub mod seeds;
+pub mod settings;
+pub mod transcripts;

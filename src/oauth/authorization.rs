@@ -18,6 +18,7 @@ use super::login::Login;
 use super::tokens::{Form, blame_for};
 use super::web::{Request, Web};
 use crate::sys::lang::tell;
+use crate::sys::lock;
 use crate::sys::text::excerpt;
 
 /// How long the browser has before we ask the page ourselves whether it refuses the request: after the program that
@@ -27,10 +28,10 @@ const PATIENCE: (Duration, Duration) = (Duration::from_secs(3), Duration::from_s
 const AFTER_STRANGER: Duration = Duration::from_secs(5);
 
 /// The parameters with which the browser came back.
-struct Answer(Vec<(String, String)>);
+pub struct Answer(Vec<(String, String)>);
 
 impl Answer {
-    fn of(query: &str) -> Self {
+    pub fn of(query: &str) -> Self {
         Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
     }
 
@@ -186,7 +187,7 @@ async fn wait(web: &mut Web<'_>, callback: &mut Callback, state: &str, limit: Du
 }
 
 /// The issuer is checked first: an error from another one must not even be shown.
-fn code_in(web: &mut Web<'_>, answer: &Answer, issuer: &Issuer) -> Result<String, Failure> {
+pub fn code_in(web: &mut Web<'_>, answer: &Answer, issuer: &Issuer) -> Result<String, Failure> {
     let expected = excerpt(&issuer.name, 200);
     let is_promised = issuer.metadata["authorization_response_iss_parameter_supported"] == true;
     let wrong = answer.0.iter().find(|(name, value)| name == "iss" && *value != issuer.name);
@@ -222,7 +223,7 @@ fn code_in(web: &mut Web<'_>, answer: &Answer, issuer: &Issuer) -> Result<String
         ),
         other => blame_for(other),
     };
-    let error = excerpt(error, 60);
+    let error = excerpt(&lock(&web.setup.redactor).text(error), 60);
     Err(web.fail(fault, tell!("access was not granted: {error}", "no se concedió el acceso: {error}"), way_out))
 }
 

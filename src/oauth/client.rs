@@ -128,7 +128,7 @@ pub fn other_proof(proof: &Proof, issuer: &Issuer) -> Option<Proof> {
     (issuer.lists(METHODS, "client_secret_post") != Some(false)).then(|| Proof::ClientSecretPost(secret.clone()))
 }
 
-fn registered(reply: &Value, issuer: &Issuer) -> Option<Client> {
+pub fn registered(reply: &Value, issuer: &Issuer) -> Option<Client> {
     let secret = reply["client_secret"].as_str().filter(|secret| !secret.is_empty()).map(str::to_owned);
     let takes_no_secret = ["client_secret_basic", "client_secret_post"].map(|method| issuer.lists(METHODS, method));
     let proof = match (reply["token_endpoint_auth_method"].as_str(), secret) {

@@ -35,3 +35,14 @@ pub use tokens::Revoked;
 pub use web::{Reply, Web, Witness};
 pub use wishes::Wishes;
 pub use zone::Zone;
+
+/// The steps of a login that only read what came back.
+#[cfg(fuzzing)]
+pub mod reading {
+    pub use super::authorization::{Answer, code_in, page_of, request, required_endpoint};
+    pub use super::client::registered;
+    pub use super::discovery::{Source, strings};
+    pub use super::login::{Tokens, bare};
+    pub use super::store::{from_text, to_text};
+    pub use super::tokens::take_tokens;
+}

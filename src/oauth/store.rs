@@ -120,8 +120,9 @@ impl Locked {
     }
 
     pub fn write(&self, login: &Login) -> Result<(), Failure> {
-        let json = serde_json::to_vec_pretty(&Stored { version: VERSION, login }).map_err(io::Error::other);
-        json.and_then(|json| files::write_private(&self.path, &json)).map_err(|error| unwritable(&self.path, &error))
+        let json = to_text(login).map_err(io::Error::other);
+        json.and_then(|json| files::write_private(&self.path, json.as_bytes()))
+            .map_err(|error| unwritable(&self.path, &error))
     }
 
     pub fn remove(self) -> Result<(), Failure> {
@@ -145,14 +146,21 @@ fn read(path: &Path) -> Result<Option<Login>, Failure> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         text => text.map_err(|error| unreadable(error.to_string()))?,
     };
+    from_text(&text).map(Some).map_err(unreadable)
+}
+
+pub fn to_text(login: &Login) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(&Stored { version: VERSION, login })
+}
+
+pub fn from_text(text: &str) -> Result<Login, String> {
     // The parser's own words could quote a token.
-    let damaged = |error: serde_json::Error| {
-        unreadable(tell!("line {line} is damaged", "la línea {line} está dañada", line = error.line()))
-    };
-    if serde_json::from_str::<Stored<serde::de::IgnoredAny>>(&text).map_err(damaged)?.version > VERSION {
-        return Err(unreadable(tell!("a newer mcp-lab wrote it", "la escribió un mcp-lab más nuevo")));
+    let damaged =
+        |error: serde_json::Error| tell!("line {line} is damaged", "la línea {line} está dañada", line = error.line());
+    if serde_json::from_str::<Stored<serde::de::IgnoredAny>>(text).map_err(damaged)?.version > VERSION {
+        return Err(tell!("a newer mcp-lab wrote it", "la escribió un mcp-lab más nuevo"));
     }
-    Ok(Some(serde_json::from_str::<Stored<Login>>(&text).map_err(damaged)?.login))
+    Ok(serde_json::from_str::<Stored<Login>>(text).map_err(damaged)?.login)
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Failure {

@@ -54,9 +54,14 @@ pub async fn obtain(web: &mut Web<'_>, login: &mut Login, mut form: Form) -> Res
     form.push(("resource", login.resource.clone()));
     let issued_at = Timestamp::now();
     let reply = send_as_client(web, login, &login.token_endpoint, form).await?;
+    take_tokens(web, login, &reply, issued_at)
+}
+
+/// Reads the token endpoint's reply to a request that was made at `issued_at`.
+pub fn take_tokens(web: &Web<'_>, login: &mut Login, reply: &Reply, issued_at: Timestamp) -> Result<(), Refusal> {
     if !reply.status.is_success() || !reply.error().is_empty() {
         return Err(Refusal {
-            failure: refused(web, login, &reply),
+            failure: refused(web, login, reply),
             code: reply.error().to_owned(),
             is_passing: reply.status.is_server_error(),
         });
@@ -145,7 +150,7 @@ fn refused(web: &Web<'_>, login: &Login, reply: &Reply) -> Failure {
         "" => format!("HTTP {}", reply.status),
         code => match reply.json["error_description"].as_str() {
             Some(words) => excerpt(&lock(&web.setup.redactor).text(&format!("{code} ({words})")), 200),
-            None => excerpt(code, 60),
+            None => excerpt(&lock(&web.setup.redactor).text(code), 60),
         },
     };
     let problem = tell!("the authorization server refused: {why}", "el servidor de autorización se negó: {why}");
@@ -189,5 +194,28 @@ pub fn blame_for(code: &str) -> (Fault, String) {
                 "Inténtelo de nuevo y, si sigue, muestre esto a su dueño."
             ),
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::oauth::{Setup, Zone};
+
+    #[test]
+    fn a_refusal_shows_no_token_even_as_its_code() {
+        let login = json!({
+            "server": "https://a.test", "resource": "", "issuer": "", "zone": "public", "scopes": [],
+            "token_endpoint": "https://b.test", "grant": "client_credentials", "tokens": Tokens::default(),
+            "client": {"id": "c", "proof": "none", "is_registered": true},
+        });
+        let setup = Setup::for_survey(Default::default(), Default::default());
+        setup.hide("Zq81xKv4Tn7wHw62");
+        let body = br#"{"error": "bad Zq81xKv4Tn7wHw62"}"#;
+        let reply = Reply::new(http::StatusCode::BAD_REQUEST, Default::default(), body, None);
+        let failure = refused(&Web::new(&setup, Zone::Public), &serde_json::from_value(login).unwrap(), &reply);
+        assert_eq!(failure.problem, "the authorization server refused: bad [REDACTED]");
     }
 }

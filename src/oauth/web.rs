@@ -84,6 +84,12 @@ impl Request {
 }
 
 impl Reply {
+    pub fn new(status: StatusCode, headers: HeaderMap, body: &[u8], from: Option<IpAddr>) -> Self {
+        let text = String::from_utf8_lossy(body).trim_start_matches('\u{feff}').to_owned();
+        let json = serde_json::from_str(&text).ok().filter(Value::is_object).unwrap_or_default();
+        Self { status, headers, text, json, from }
+    }
+
     /// Where it redirects a request for this URL.
     pub fn location(&self, url: &Url) -> Option<Url> {
         url.join(self.headers.get(LOCATION).filter(|_| self.status.is_redirection())?.to_str().ok()?).ok()
@@ -234,12 +240,11 @@ impl<'a> Web<'a> {
             }
             return Err(tell!("it is over the limit of 1 MiB", "supera el límite de 1 MiB"));
         }
-        let text = String::from_utf8_lossy(&body).trim_start_matches('\u{feff}').to_owned();
-        let json = serde_json::from_str(&text).ok().filter(Value::is_object).unwrap_or_default();
-        Ok(Reply { status, headers, text, json, from: from.map(|socket| socket.ip()) })
+        Ok(Reply::new(status, headers, &body, from.map(|socket| socket.ip())))
     }
 
-    fn show_reply(&mut self, reply: &Reply) {
+    /// Hides its secrets, and adds it to the step's exchanges.
+    pub fn show_reply(&mut self, reply: &Reply) {
         for secret in SECRETS.into_iter().filter_map(|name| reply.json[name].as_str()) {
             self.setup.hide(secret);
         }

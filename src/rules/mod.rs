@@ -4,8 +4,9 @@ mod assess;
 mod audience;
 mod claims;
 mod client;
-#[cfg(test)]
-mod example;
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
+pub mod example;
 mod findings;
 pub mod hosts;
 mod judge;

@@ -4,6 +4,8 @@
 //! test or edit what passes through, and `predict` takes a server through each host's rows in order.
 
 mod checks;
+#[cfg(any(test, fuzzing))]
+pub mod example;
 mod limit;
 mod passage;
 mod predict;
