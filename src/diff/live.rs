@@ -144,7 +144,11 @@ impl Asker<'_> {
             }
             if list != List::TOOLS {
                 let _ = self.client.list(list).await;
-            } else if let Ok(tools) = self.client.list_tools().await {
+                continue;
+            }
+            let listed = self.client.list_tools().await;
+            self.resent.failed_listing = listed.as_ref().err().filter(|_| is_declared).map(ToString::to_string);
+            if let Ok(tools) = listed {
                 self.read_only =
                     tools.iter().filter(|tool| tool.is_read_only()).map(Tool::name).map(Into::into).collect();
                 self.removed = earlier().filter(|(_, entry)| !entry.is_late).map(|(name, _)| name.clone()).collect();

@@ -7,6 +7,8 @@ use std::collections::HashMap;
 pub struct Resent {
     pub fates: HashMap<usize, Fate>,
     pub first_unsent_write: Option<usize>,
+    /// Why the tools could not be listed. A transcript does not show that a list was past our limits.
+    pub failed_listing: Option<String>,
 }
 
 #[derive(Debug)]

@@ -37,7 +37,9 @@ impl<'a> Side<'a> {
     pub fn failed_listing(&self) -> Option<&str> {
         let declared = List::OF_CAPABILITIES.into_iter().filter(|list| self.contract.declares(*list) == Some(true));
         let listings = declared.filter_map(|list| self.contract.best_listing(list));
-        listings.filter(|(_, listing)| listing.readings == 0).find_map(|(_, listing)| listing.failure.as_deref())
+        let mut unread = listings.filter(|(_, listing)| listing.readings == 0);
+        let of_live = self.resent.as_ref().and_then(|resent| resent.failed_listing.as_deref());
+        unread.find_map(|(_, listing)| listing.failure.as_deref().or(of_live))
     }
 
     /// How many of its requests cannot be sent again.

@@ -57,7 +57,7 @@ pub enum RunError {
     Writes { file: String, tools: String },
     #[error(transparent)]
     Snapshot(#[from] SnapshotError),
-    #[error("in `vars`: {0}")]
+    #[error("in `vars`")]
     Variable(#[from] TemplateError),
 }
 
