@@ -6,6 +6,7 @@ mod claims;
 mod client;
 #[cfg(any(test, fuzzing))]
 #[cfg_attr(fuzzing, allow(dead_code))]
+#[allow(clippy::unwrap_used, reason = "only tests and fuzz targets are built with it")]
 pub mod example;
 mod findings;
 pub mod hosts;

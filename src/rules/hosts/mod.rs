@@ -5,6 +5,7 @@
 
 mod checks;
 #[cfg(any(test, fuzzing))]
+#[allow(clippy::unwrap_used, reason = "only tests and fuzz targets are built with it")]
 pub mod example;
 mod limit;
 mod passage;
