@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::task::Task;
 use super::unhandled::has_succeeded;
 
 /// An entry of `tools` in a JSON report.
@@ -25,10 +26,11 @@ impl ToolUse {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// Counts one call, with its response if it got one.
+    /// Counts one call, with its response if it got one. A task that nobody asked for is no success.
     pub fn count(&mut self, response: Option<&Value>) {
         self.calls += 1;
-        self.succeeded += u64::from(response.is_some_and(has_succeeded));
+        let outcome = response.filter(|response| Task::created_by(&response["result"]).is_none());
+        self.succeeded += u64::from(outcome.is_some_and(has_succeeded));
         self.not_called = None;
     }
 }

@@ -12,6 +12,7 @@ pub use serde_json::{Value, json};
 
 use super::driver::{Asker, Offer, Reply, converse};
 pub use super::driver::{FOREIGN_ORIGIN, FUTURE_VERSION, INVENTED_VERSION, Pending, Request, Session, send_all};
+use crate::mcp::task::Task;
 pub use crate::mcp::{List, Tool, headers, meta, method};
 pub use crate::rules::probes::{self, ABSENT};
 use crate::schema::generate::{Clues, Form, Style};
@@ -20,6 +21,8 @@ use crate::schema::generate::{Clues, Form, Style};
 pub const HEAD_WAIT: Duration = probes::HEAD_DELAY.saturating_add(Duration::from_millis(100));
 /// A tool call that takes this long leaves time for something else to be sent while it runs.
 pub const LASTING: Duration = Duration::from_millis(150);
+/// A task that takes no longer than this is run again, and waited for.
+pub const BRIEF: Duration = Duration::from_secs(2);
 /// How many of the required arguments of a tool or prompt are left out, one at a time.
 pub const MOST_LEFT_OUT: usize = 4;
 /// How long the reply to unreadable input is watched for after a later request has been answered.
@@ -59,7 +62,18 @@ pub struct CalledTools {
     pub quick: Vec<Tool>,
     /// One that runs long enough for something else to be sent meanwhile, and how long it took.
     pub slow: Option<(Tool, Duration)>,
+    /// For each tool that has run as a task, a call that did.
+    pub tasks: Vec<TaskCall>,
     pub clues: Clues,
+}
+
+#[derive(Clone)]
+pub struct TaskCall {
+    pub params: Value,
+    /// `None` if the task was not seen to finish.
+    pub took: Option<Duration>,
+    pub has_asked: bool,
+    pub has_succeeded: bool,
 }
 
 #[derive(Default)]
@@ -116,6 +130,7 @@ impl Context {
     pub fn keep_tools(&self, session: &Session, mut tools: CalledTools) {
         tools.quick.retain(|tool| !session.may_write(tool.name()));
         tools.slow.take_if(|(tool, _)| session.may_write(tool.name()));
+        tools.tasks.retain(|call| call.params["name"].as_str().is_some_and(|name| !session.may_write(name)));
         self.tools.replace(tools.into());
     }
 
@@ -124,7 +139,9 @@ impl Context {
         let writes =
             method == method::TOOLS_CALL && params["name"].as_str().is_some_and(|name| session.may_write(name));
         let (reply, asker) = converse(session, method, params).await;
-        self.askers.borrow_mut().extend(asker.filter(|_| !writes));
+        // Later cases repeat it plainly, which a tool that ran as a task may not allow.
+        let is_task = reply.result().and_then(Task::created_by).is_some();
+        self.askers.borrow_mut().extend(asker.filter(|_| !writes && !is_task));
         reply
     }
 

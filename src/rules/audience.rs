@@ -9,6 +9,7 @@ pub const STATELESS_SERVER: Audience = SERVER.since(Revision::V2026_07_28);
 pub const HTTP_SERVER: Audience = SERVER.since(Revision::V2025_03_26).over(TransportKind::Http);
 pub const HANDSHAKE_HTTP_SERVER: Audience = HTTP_SERVER.until(Revision::NEWEST_HANDSHAKE);
 pub const STATELESS_HTTP_SERVER: Audience = STATELESS_SERVER.over(TransportKind::Http);
+pub const CORE_TASKS_SERVER: Audience = SERVER.only(Revision::V2025_11_25);
 
 pub const CLIENT: Audience = Audience::every(Party::Client);
 pub const HANDSHAKE_CLIENT: Audience = CLIENT.until(Revision::NEWEST_HANDSHAKE);
@@ -16,6 +17,7 @@ pub const STATELESS_CLIENT: Audience = CLIENT.since(Revision::V2026_07_28);
 pub const HTTP_CLIENT: Audience = CLIENT.since(Revision::V2025_03_26).over(TransportKind::Http);
 pub const HANDSHAKE_HTTP_CLIENT: Audience = HTTP_CLIENT.until(Revision::NEWEST_HANDSHAKE);
 pub const STATELESS_HTTP_CLIENT: Audience = STATELESS_CLIENT.over(TransportKind::Http);
+pub const CORE_TASKS_CLIENT: Audience = CLIENT.only(Revision::V2025_11_25);
 
 #[derive(Clone, Copy)]
 pub struct Audience {

@@ -40,7 +40,7 @@ use serde_json::{Value, json};
 
 use super::{Check, Rule, Scope, assess};
 use crate::jsonrpc::Payload;
-use crate::mcp::{Party, Revision, headers, meta, method};
+use crate::mcp::{Party, Revision, headers, meta, method, task};
 use crate::transcript::{Event, Exit, Headers, Http, Record, Sse, TransportKind};
 
 /// The rule's verdict on an example, in the revision of its first connection that the rule has.
@@ -113,9 +113,9 @@ impl Writer {
         }
         let all = "{tools:{listChanged:true},prompts:{listChanged:true},resources:{listChanged:true,subscribe:true},\
                    logging:{},completions:{}}";
-        let server = option(options, "server ").unwrap_or(all);
+        let server = option(options, "server ").map_or_else(|| with_tasks(all, rule, revision), loose);
         let all = "{roots:{listChanged:true},sampling:{tools:{},context:{}},elicitation:{form:{},url:{}}}";
-        let capabilities = loose(option(options, "client ").unwrap_or(all));
+        let capabilities = option(options, "client ").map_or_else(|| with_tasks(all, rule, revision), loose);
         let url = option(options, "url ").unwrap_or("http://127.0.0.1/mcp").to_owned();
         let initialize = meta::initialize_params(revision.as_str(), &capabilities);
         self.current = self.connections.len();
@@ -287,6 +287,18 @@ impl Writer {
         self.records.push(Record { connection: (!is_log).then_some(self.current as u64 + 1), ..record });
         self.now += SignedDuration::from_millis(1);
     }
+}
+
+/// For a rule about tasks, both parties declare those of the revision too.
+fn with_tasks(capabilities: &str, rule: &Rule, revision: Revision) -> Value {
+    let mut capabilities = loose(capabilities);
+    if rule.area() == "tasks" {
+        let requests = "{tools:{call:{}},sampling:{createMessage:{}},elicitation:{create:{}}}";
+        capabilities["tasks"] = json!({"list": {}, "cancel": {}, "requests": loose(requests)});
+    } else if rule.area() == "ext-tasks" && revision.is_stateless() {
+        capabilities["extensions"] = json!({task::EXTENSION: {}});
+    }
+    capabilities
 }
 
 /// JSON with bare keys and single quotes allowed.

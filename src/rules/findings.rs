@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::shape::{self, Part};
-use super::view::{Exchange, Msg};
+use super::view::{Exchange, Msg, Report};
 use crate::sys::text::excerpt;
 
 #[derive(Debug, Default)]
@@ -124,11 +124,19 @@ impl Evidence for Msg<'_> {
             records.push(message.at);
             records.extend(message.exchange().and_then(|exchange| exchange.head_at(message.from)));
         }
+        let created = self.task().filter(|_| self.request().unwrap_or(self).creates_task);
+        records.extend(created.into_iter().flat_map(|task| task.landmarks()));
         records.extend(self.cause().map(|cause| cause.at));
         if self.response().is_none() {
             records.extend(self.ending.record());
             records.extend(self.exchange().and_then(|exchange| exchange.replies.first().copied()));
         }
+    }
+}
+
+impl Evidence for Report<'_> {
+    fn add_to(self, records: &mut Vec<usize>) {
+        records.extend([self.message.at, self.at]);
     }
 }
 

@@ -1,5 +1,8 @@
 //! What the specification demands, as pure functions of a transcript.
 
+#[macro_use]
+mod task_macros;
+
 mod assess;
 mod audience;
 mod claims;

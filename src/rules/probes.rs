@@ -27,6 +27,10 @@ pub const TOOL_CALLS: &str = "tool-calls";
 pub const OVERLAPPING_CALLS: &str = "overlapping-calls";
 /// The label of calls whose questions we decline, answer badly or do not allow, so that they may fail.
 pub const INPUT_REQUESTS: &str = "input-requests";
+/// The label of the trials of tasks, whose calls have arguments that have worked.
+pub const TASKS: &str = "tasks";
+/// The label of a request about a task, and of the call that created it, sent again without the user's credentials.
+pub const TASK_WITHOUT_TOKEN: &str = "task-without-token";
 /// The label of a ping that is sent to see whether a running tool holds it up.
 pub const PING_DURING_CALL: &str = "ping-during-call";
 /// The label of a call that we do not wait for.
@@ -126,7 +130,12 @@ pub fn names_something_made_up(params: &Value) -> bool {
     [&params["name"], &params["uri"], &params["cursor"], &params["ref"]["name"]].into_iter().any(is_made_up)
 }
 
-/// Whether a request may set a tool to work, and so take as long as it likes.
+/// Whether a request may set a tool to work or wait for one, and so take as long as it likes.
 pub fn may_run_tool(method: &str, params: &Value) -> bool {
-    method == method::TOOLS_CALL && params["name"].is_string() && !is_made_up(&params["name"])
+    let subject = match method {
+        method::TOOLS_CALL => &params["name"],
+        method::TASKS_RESULT => &params["taskId"],
+        _ => return false,
+    };
+    subject.is_string() && !is_made_up(subject)
 }

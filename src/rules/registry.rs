@@ -4,12 +4,20 @@ use wildmatch::WildMatch;
 
 use super::client;
 use super::rule::Rule;
-use super::server::{apps, auth, features, interop, protocol, strictness};
+use super::server::{apps, auth, features, interop, protocol, strictness, tasks};
 
 /// Every rule, area by area.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    let areas =
-        [protocol::AREAS, auth::AREAS, features::AREAS, apps::AREAS, interop::AREAS, strictness::AREAS, client::AREAS];
+    let areas = [
+        protocol::AREAS,
+        auth::AREAS,
+        features::AREAS,
+        tasks::AREAS,
+        apps::AREAS,
+        interop::AREAS,
+        strictness::AREAS,
+        client::AREAS,
+    ];
     areas.into_iter().flatten().copied().flatten()
 }
 

@@ -164,6 +164,14 @@ impl Rule {
             let page = page.replacen('#', ".mdx#", 1);
             return format!("https://github.com/modelcontextprotocol/ext-apps/blob/main/{page}");
         }
+        // The text is a draft, whose place and headings may change.
+        if let Some(page) = self.page.strip_prefix("ext-tasks:") {
+            let page = page.replacen('#', ".md#", 1);
+            return format!("https://github.com/modelcontextprotocol/ext-tasks/blob/e4345978be1f/{page}");
+        }
+        if self.page.starts_with("seps/") {
+            return format!("https://modelcontextprotocol.io/{}", self.page);
+        }
         let page = self.page.replace("/index", "");
         format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
     }

@@ -36,6 +36,7 @@ const TRIGGERED_BY_OPENING: &[&str] = &[
     "caching/hints-present",
     "caching/ttl-non-negative",
     "caching/scope-value",
+    "ext-tasks/no-legacy-capability",
     "interop/message-size",
     "interop/content-type-once",
 ];
@@ -92,6 +93,23 @@ fn a_rule_of_mcp_apps_links_to_that_extension() {
 }
 
 #[test]
+fn a_rule_of_tasks_links_to_the_text_that_has_it() {
+    for (id, link) in [
+        (
+            "tasks/id-unique",
+            "modelcontextprotocol.io/specification/2025-11-25/basic/utilities/tasks#task-id-requirements",
+        ),
+        ("ext-tasks/not-in-legacy", "modelcontextprotocol.io/seps/2663-tasks-extension#backward-compatibility"),
+        (
+            "ext-tasks/task-shape",
+            "github.com/modelcontextprotocol/ext-tasks/blob/e4345978be1f/specification/draft/tasks.md#tasks",
+        ),
+    ] {
+        assert_eq!(find(id).unwrap().link(), format!("https://{link}"));
+    }
+}
+
+#[test]
 fn patterns_name_rules_areas_and_globs() {
     let rule = find("jsonrpc/version-field").unwrap();
     for pattern in ["jsonrpc/version-field", "jsonrpc", "jsonrpc/", "jsonrpc/*", "*version*", "j*/*-field", "*"] {
@@ -107,11 +125,7 @@ fn patterns_name_rules_areas_and_globs() {
 fn the_registry_equals_the_shared_table_of_requirements() {
     let read = |name| std::fs::read_to_string(format!("{}/../shared/spec/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let (table, more) = (read("requirements.tsv"), read("requirements-more.tsv"));
-    let rows = table.lines().skip(1).filter(|row| !row.starts_with("tasks/"));
-    let rows = rows.chain(
-        more.lines()
-            .filter(|row| row.starts_with("auth/") || row.starts_with("authserver/") || row.starts_with("apps/")),
-    );
+    let rows = table.lines().skip(1).chain(more.lines().skip(1));
     let listed: BTreeSet<_> = rows.map(|row| row.split('\t').take(6).collect::<Vec<_>>().join(" ")).collect();
     let ours: BTreeSet<_> = all()
         .filter(|rule| rule.level != Level::Advice)

@@ -19,5 +19,7 @@ known:
     reason: "Lists have one page, and any cursor is ignored. The pagination page advises -32602 for an invalid one."
   - id: resources/not-found-32002
     reason: "A missing resource gets -32602, the code of 2026-07-28. Up to 2025-11-25 the resources page advises -32002."
+  - id: tasks/forbidden-tool-32601
+    reason: "A call with `task` of a tool that has no tasks runs the tool, and then gets -32602. The tasks page advises -32601."
   - id: tools/unknown-tool-error
     reason: "An unknown tool gets a result with isError. The tools page counts that case among protocol errors."

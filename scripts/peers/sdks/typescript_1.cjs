@@ -1,4 +1,5 @@
 // A minimal server on the TypeScript SDK 1. README.md in this folder explains its flags.
+const { InMemoryTaskStore } = require("@modelcontextprotocol/sdk/experimental/tasks");
 const { Server } = require("@modelcontextprotocol/sdk/server/index.js");
 const { McpServer, ResourceTemplate } = require("@modelcontextprotocol/sdk/server/mcp.js");
 const { completable } = require("@modelcontextprotocol/sdk/server/completable.js");
@@ -8,7 +9,10 @@ const { highLevel, lowLevel, has, listen, withSessions } = require("./typescript
 
 function build() {
   if (has("--low-level")) return lowLevel(Server, ListToolsRequestSchema, CallToolRequestSchema);
-  return highLevel(McpServer, ResourceTemplate, completable, (shape) => shape);
+  // It has no tool that runs as a task, and so shows what the SDK does if a client asks for one all the same.
+  const tasks = { list: {}, cancel: {}, requests: { tools: { call: {} } } };
+  const options = { capabilities: { tasks }, taskStore: new InMemoryTaskStore() };
+  return highLevel(McpServer, ResourceTemplate, completable, (shape) => shape, options);
 }
 
 function serveHttp() {

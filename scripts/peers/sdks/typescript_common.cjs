@@ -11,8 +11,9 @@ const has = (flag) => process.argv.includes(flag);
 const text = (words) => ({ type: "text", text: words });
 const page = (uri) => ({ contents: [{ uri: uri.href, text: "A sample." }] });
 
-function highLevel(McpServer, ResourceTemplate, completable, schema) {
-  const server = new McpServer(INFO, has("--tools-only") ? {} : { capabilities: { logging: {} } });
+function highLevel(McpServer, ResourceTemplate, completable, schema, options = {}) {
+  const capabilities = { logging: {}, ...options.capabilities };
+  const server = new McpServer(INFO, has("--tools-only") ? {} : { ...options, capabilities });
   const inputSchema = schema({ sample_word: z.string() });
   server.registerTool("sample_tool", { description, inputSchema, annotations }, ({ sample_word }) => ({
     content: [text(sample_word)],

@@ -32,7 +32,7 @@ const TOOLS = {
       return said(`Hello, ${answer.content?.name ?? "stranger"}!`);
     },
   },
-  breaks: { description: "Always fails.", work: () => Promise.reject(new Error("The shelf fell.")) },
+  breaks: { description: "Always fails.", needsTask: true, work: () => Promise.reject(new Error("The shelf fell.")) },
   refuses: { description: "Always refuses.", work: async () => ({ ...said("Not today."), isError: true }) },
 };
 

@@ -1,6 +1,8 @@
 """The tasks of 2025-11-25 on the Python SDK 1. README.md in this folder lists the tools."""
 
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -86,11 +88,19 @@ async def serve_stdio() -> None:
 def serve_http() -> None:
     sessions = import_module("mcp.server.streamable_http_manager").StreamableHTTPSessionManager(server)
     endpoint = import_module("mcp.server.fastmcp.server").StreamableHTTPASGIApp(sessions)
-    listen(Starlette(routes=[Route("/mcp", endpoint)], lifespan=lambda _: sessions.run()))
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with support.run(), sessions.run():
+            # The SDK runs this for each session, and so the first that ends would stop the tasks of all.
+            support.run = nullcontext
+            yield
+
+    listen(Starlette(routes=[Route("/mcp", endpoint)], lifespan=lifespan))
 
 
 store.create_task = create_task
-server.experimental.enable_tasks(store)
+support = server.experimental.enable_tasks(store)
 server.list_tools()(list_tools)
 server.call_tool()(call_tool)
 if "--http" in sys.argv:

@@ -23,10 +23,10 @@ pub fn of(seen: &ToolsSeen, args: &Args, selection: &Selection, target: &str) ->
             tools.push(used);
             continue;
         }
-        has_spared_admitted |= decision.is_ok() && !tool.runs_only_as_task() && !has_tried;
-        tools.push(ToolUse { not_called: Some(why_not_called(tool, decision, args, has_tried)), ..used });
+        has_spared_admitted |= decision.is_ok() && !has_tried;
+        tools.push(ToolUse { not_called: Some(why_not_called(decision, args, has_tried)), ..used });
     }
-    let is_within_reach = |tool: &&Tool| seen.use_of(tool.name()).calls == 0 && !tool.runs_only_as_task();
+    let is_within_reach = |tool: &&Tool| seen.use_of(tool.name()).calls == 0;
     let uncalled: Vec<_> = listed.iter().filter(is_within_reach).cloned().collect();
     let flags = if selection.patterns.is_empty() { Vec::new() } else { args.tools.to_words() };
     let plain_run = || ["mcp-lab conform".to_owned()].into_iter().chain(flags).chain([target.to_owned()]).join(" ");
@@ -43,13 +43,12 @@ pub fn lacking_permission(seen: &ToolsSeen, selection: &Selection) -> Option<Str
     (!names.is_empty()).then(|| format!("without --allow-writes, these selected tools were not called: {list}"))
 }
 
-fn why_not_called(tool: &Tool, decision: Result<(), Withheld>, args: &Args, has_tried: bool) -> String {
+fn why_not_called(decision: Result<(), Withheld>, args: &Args, has_tried: bool) -> String {
     let reason = match decision {
         _ if args.log.is_some() => "the log has no call of it",
         _ if !args.runs_probes() => "no session calls it",
         _ if args.no_calls => "--no-calls is given",
         Err(withheld) => return withheld.to_string(),
-        Ok(()) if tool.runs_only_as_task() => "it runs only as a task",
         Ok(()) if !has_tried => "--only leaves out the checks that call tools",
         Ok(()) => "the run met a limit, or ended, before its turn",
     };

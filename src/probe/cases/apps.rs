@@ -94,5 +94,5 @@ fn to_call(host: &Session, context: &Context, offered: &[Value]) -> Vec<Tool> {
     };
     let selected: HashSet<_> = host.tools_to_call().iter().map(|tool| tool.name().to_owned()).collect();
     let tools = offered.iter().cloned().filter_map(Tool::new);
-    tools.filter(|tool| selected.contains(tool.name()) && !tool.runs_only_as_task() && is_wanted(tool)).collect()
+    tools.filter(|tool| selected.contains(tool.name()) && is_wanted(tool)).collect()
 }

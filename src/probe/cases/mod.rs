@@ -44,6 +44,7 @@ mod sessions;
 mod shared_id;
 mod stray_response;
 mod subscribe;
+mod tasks;
 mod templates;
 mod tool_calls;
 mod tool_names;
@@ -110,6 +111,7 @@ const FEATURES: &[&[Case]] = &[
     &[hang_up::CASE],
     &[input_requests::CASE],
     &[limited_clients::CASE],
+    &[tasks::CORE, tasks::EXTENSION, tasks::IN_OLDER_REVISION],
     &[relisting::CASE],
     &[other_connection::CASE],
     &[unsubscribe::CASE],
@@ -127,8 +129,19 @@ const FURTHER_PROCESSES: usize = 4;
 
 /// The areas of the rules that only the protocol's cases provoke, and those that only the features' do.
 const PROTOCOL_AREAS: &[&str] = &["auth", "authserver", "batch", "discover", method::PING, "sse", "version"];
-const FEATURE_AREAS: &[&str] =
-    &["tools", "resources", "prompts", "content", "completion", "pagination", "mrtr", "sampling", "apps"];
+const FEATURE_AREAS: &[&str] = &[
+    "tools",
+    "resources",
+    "prompts",
+    "content",
+    "completion",
+    "pagination",
+    "mrtr",
+    "sampling",
+    "tasks",
+    "ext-tasks",
+    "apps",
+];
 
 /// Runs the cases that apply to the session, as far as they bear on the rules that will be judged.
 pub async fn run(session: &Session) {

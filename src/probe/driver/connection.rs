@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::gaps::Gaps;
 use super::inbox::Inbox;
+use super::leftovers::Leftovers;
 use super::spelling::Spelling;
 use super::stand_in::StandIn;
 use crate::client::clock::Clock;
@@ -27,6 +28,7 @@ pub struct Connection {
     pub link: Link,
     pub inbox: Inbox,
     pub stand_in: StandIn,
+    pub(super) leftovers: Leftovers,
     /// A tool call was left running on it.
     pub(super) has_slow_call: AtomicBool,
     pub(super) has_sent_broken_message: AtomicBool,
@@ -48,6 +50,7 @@ impl Connection {
             link,
             inbox: Inbox::default(),
             stand_in: StandIn::default(),
+            leftovers: Leftovers::default(),
             has_slow_call: false.into(),
             has_sent_broken_message: false.into(),
             has_served: false.into(),
@@ -94,7 +97,8 @@ impl Connection {
         self.link.for_probe(label).record(Event::Timeout { id: Value::Null });
     }
 
-    pub async fn close(&self, timeout: Duration) {
+    pub async fn close(self: &Arc<Self>, timeout: Duration) {
+        self.cancel_leftovers().await;
         let grace = if self.is_dead() {
             HUNG_EXIT_GRACE
         } else if self.link.is_stateless() {

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::inbox::Received;
 use crate::jsonrpc::{Code, ErrorObject};
-use crate::mcp::era;
 use crate::mcp::outcome::is_rate_limit;
+use crate::mcp::{era, task};
 use crate::transcript::Headers;
 use crate::transport::HttpError;
 
@@ -48,6 +48,12 @@ impl Reply {
     /// Whether only a server of the stateless era gives it.
     pub fn is_stateless(&self) -> bool {
         self.response.as_deref().is_some_and(era::is_stateless_response)
+    }
+
+    /// Whether a call was refused for not declaring the tasks extension.
+    pub fn wants_task_extension(&self) -> bool {
+        let names_it = |error: &Value| task::declares_extension(&error["data"]["requiredCapabilities"]);
+        self.code() == Some(Code::MISSING_CAPABILITY) && self.error().is_some_and(names_it)
     }
 
     /// Its `WWW-Authenticate` header, which is empty if it has none.

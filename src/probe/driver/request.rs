@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue};
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use super::connection::Connection;
 use super::{Pending, Session};
 use crate::mcp::headers::{self, ParamHeader};
-use crate::mcp::{meta, method};
+use crate::mcp::{meta, method, task};
 use crate::sys::lock;
 use crate::transport::HttpRequest;
 
@@ -23,6 +24,9 @@ pub const FOREIGN_ORIGIN: &str = "http://rebound.invalid";
 /// The other spellings of two headers, which official clients use.
 pub const ACCEPT_STREAM_FIRST: &str = "text/event-stream, application/json";
 pub const JSON_WITH_CHARSET: &str = "application/json; charset=utf-8";
+
+/// How long after the timeout a server is asked to keep a task.
+const TASK_RETENTION: Duration = Duration::from_secs(60);
 
 /// Unless altered, it has the envelope and the headers that its revision asks for.
 #[derive(Clone)]
@@ -45,6 +49,11 @@ impl Session {
     pub fn request(&self, method: &str, mut params: Value) -> Request {
         if self.is_stateless() {
             meta::add_envelope(&mut params, self.revision.as_str(), &self.client.capabilities);
+        }
+        if self.takes_tasks && self.is_stateless() {
+            task::declare_extension(&mut params["_meta"][meta::CLIENT_CAPABILITIES]);
+        } else if self.takes_tasks && method == method::TOOLS_CALL && params.get("task").is_none() {
+            params["task"] = json!({"ttl": (self.timeout() + TASK_RETENTION).as_millis() as u64});
         }
         Request::new(self, json!({"jsonrpc": "2.0", "id": self.run.next_id(), "method": method}), params)
     }

@@ -59,6 +59,8 @@ pub struct Run {
     pub lacks_handshake: AtomicBool,
     /// It has listed a tool with a UI for a client that declared MCP Apps.
     pub has_shown_apps: AtomicBool,
+    /// The server has declared it, in some revision.
+    pub has_task_extension: AtomicBool,
     pub processes: Processes,
     /// The first one.
     pub denial: OnceLock<Denial>,
@@ -103,6 +105,7 @@ impl Run {
             spelling: Arc::default(),
             lacks_handshake: false.into(),
             has_shown_apps: false.into(),
+            has_task_extension: false.into(),
             processes: Processes::default(),
             denial: OnceLock::new(),
             challenge: OnceLock::new(),

@@ -1,6 +1,7 @@
 //! What a case holds: a client in one revision, and what has been learned of the server.
 
 use std::borrow::Cow;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tokio::sync::{OnceCell, RwLock};
 use super::connection::Connection;
 use super::tools::KnownTools;
 use super::{Reply, Run, client_capabilities};
-use crate::mcp::{List, Revision, Tool, Unmatched, era, headers, method};
+use crate::mcp::{List, Revision, Tool, Unmatched, era, headers, method, task};
 use crate::probe::error::RunError;
 use crate::rules::probes::{self, is_invented_version};
 use crate::sys::lock;
@@ -23,6 +24,8 @@ pub struct Session {
     pub run: Arc<Run>,
     /// The label in the transcript of what it sends.
     pub label: Cow<'static, str>,
+    /// Its calls ask for a task or, in the stateless era, its requests declare the extension.
+    pub(super) takes_tasks: bool,
     pub(super) client: Arc<Client>,
     pub(super) known: Arc<Known>,
 }
@@ -57,6 +60,7 @@ impl Session {
             revision,
             run: run.clone(),
             label: run.processes.opening_label().into(),
+            takes_tasks: false,
             client,
             known: Arc::default(),
         })
@@ -86,6 +90,7 @@ impl Session {
         link.set_revision(revision.unwrap_or(self.revision));
         link.set_session_id(opened.headers.get(headers::SESSION_ID));
         self.known.capabilities.get_or_init(|| result["capabilities"].clone());
+        self.run.has_task_extension.fetch_or(task::declares_extension(self.capabilities()), Relaxed);
         Some(Self { revision: revision?, ..self.clone() })
     }
 
@@ -94,6 +99,11 @@ impl Session {
         let label = label.into();
         (self.run.progress)(&format!("{}: {label}", self.revision));
         Self { label, ..self.clone() }
+    }
+
+    /// The same client, ready to be answered with a task.
+    pub fn taking_tasks(&self) -> Self {
+        Self { takes_tasks: true, ..self.clone() }
     }
 
     /// The connection as it is, even if it has broken down.
@@ -139,6 +149,15 @@ impl Session {
 
     pub fn declares(&self, capability: &str) -> bool {
         self.capabilities().get(capability).is_some()
+    }
+
+    /// In 2025-11-25, whether the server lets a call ask for a task.
+    pub fn can_ask_for_tasks(&self) -> bool {
+        self.revision.has_core_tasks() && task::takes_tool_calls(self.capabilities())
+    }
+
+    pub fn can_cancel_tasks(&self) -> bool {
+        self.is_stateless() || self.capabilities()["tasks"].get("cancel").is_some()
     }
 
     pub fn announces_changes(&self, list: List) -> bool {

@@ -1,11 +1,13 @@
 //! Stands in for the user and the model when a server asks for something.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use crate::jsonrpc::ErrorObject;
-use crate::mcp::{Revision, method};
+use crate::mcp::{Revision, meta, method, task};
 use crate::rules::probes::ABSENT;
 use crate::schema::generate;
 use crate::sys::lock;
@@ -25,7 +27,11 @@ pub enum FormAnswer {
 
 /// Answers the requests of a server that has a handshake, on one connection.
 #[derive(Default)]
-pub struct StandIn(Mutex<State>);
+pub struct StandIn {
+    state: Mutex<State>,
+    /// The questions that wait for their answers, while questions are held.
+    held: watch::Sender<Option<Vec<Value>>>,
+}
 
 #[derive(Default)]
 struct State {
@@ -33,12 +39,14 @@ struct State {
     requests: usize,
     questions: usize,
     has_used_options: bool,
+    /// The ids of the tasks that have asked.
+    tasks: HashSet<String>,
 }
 
 impl StandIn {
     /// `None` if the request is to get no response.
     pub fn answer(&self, method: &str, params: &Value) -> Option<Result<Value, ErrorObject>> {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         state.requests += 1;
         if state.requests > MOST_ANSWERS {
             return None;
@@ -48,21 +56,52 @@ impl StandIn {
         }
         state.questions += 1;
         state.has_used_options |= params["mode"] == "url" || params.get("tools").or(params.get("toolChoice")).is_some();
-        Some(answer(method, params, state.form_answer).ok_or_else(|| ErrorObject::method_not_found(method)))
+        let mut answer = answer(method, params, state.form_answer);
+        if let (Some(answer), Some(id)) = (&mut answer, task::related_id(params)) {
+            meta::add(answer, meta::RELATED_TASK, json!({"taskId": id}));
+            state.tasks.insert(id.to_owned());
+        }
+        Some(answer.ok_or_else(|| ErrorObject::method_not_found(method)))
+    }
+
+    pub fn has_heard_from(&self, task: &str) -> bool {
+        lock(&self.state).tasks.contains(task)
+    }
+
+    /// From now on no question is answered, until they are released.
+    pub fn hold_questions(&self) {
+        self.held.send_replace(Some(Vec::new()));
+    }
+
+    /// Waits until one is held.
+    pub async fn held_question(&self) {
+        let _ = self.held.subscribe().wait_for(|held| held.as_ref().is_none_or(|held| !held.is_empty())).await;
+    }
+
+    /// Keeps a request for later, if it is a question and those are held.
+    pub(super) fn holds(&self, request: &Value) -> bool {
+        self.held.send_if_modified(|held| {
+            let held = held.as_mut().filter(|held| request["method"] != method::PING && held.len() < MOST_ANSWERS);
+            held.map(|held| held.push(request.clone())).is_some()
+        })
+    }
+
+    pub(super) fn release_questions(&self) -> Vec<Value> {
+        self.held.send_replace(None).unwrap_or_default()
     }
 
     /// How many requests have come, pings aside.
     pub fn questions(&self) -> usize {
-        lock(&self.0).questions
+        lock(&self.state).questions
     }
 
     /// Whether the server asked for something that a bare capability does not allow.
     pub fn has_used_options(&self) -> bool {
-        lock(&self.0).has_used_options
+        lock(&self.state).has_used_options
     }
 
     pub fn answer_forms(&self, form_answer: FormAnswer) {
-        lock(&self.0).form_answer = form_answer;
+        lock(&self.state).form_answer = form_answer;
     }
 }
 

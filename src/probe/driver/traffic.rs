@@ -5,13 +5,15 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
 use super::inbox::{Received, Update, Updates, responses_due};
 use crate::jsonrpc::{Flaw, Id, Kind, Message, Outline, Payload};
+use crate::mcp::method::TASKS_CANCEL;
+use crate::mcp::{headers, meta, task};
 use crate::rules::{Salvage, kind_of};
 use crate::transcript::TransportKind;
 use crate::transport::{Arrival, HttpReply, HttpRequest, Incoming, LinkError, Resumption};
@@ -78,6 +80,33 @@ impl Connection {
         let (unheard, _) = Updates::channel();
         let post = self.spelling.apply(self.link.in_session(HttpRequest::post(body)));
         self.send(probe, post, unheard, CancellationToken::new());
+    }
+
+    /// So that no task of ours goes on after the run, whatever request has drawn it.
+    pub(super) async fn cancel_leftovers(self: &Arc<Self>) {
+        let mut replies = Vec::new();
+        for (number, id) in self.leftovers.take().into_iter().filter(|_| !self.is_dead()).enumerate() {
+            let mut params = json!({"taskId": id});
+            let revision = self.link.revision().filter(|revision| revision.is_stateless());
+            if let Some(revision) = revision {
+                meta::add_envelope(&mut params, revision.as_str(), &json!({"extensions": {task::EXTENSION: {}}}));
+            }
+            let message =
+                json!({"jsonrpc": "2.0", "id": format!("leftover-{number}"), "method": TASKS_CANCEL, "params": params});
+            let mut post = self.link.in_session(HttpRequest::post(message.to_string()));
+            post.headers.extend(
+                revision.map(|_| headers::for_stateless_request(TASKS_CANCEL, &params, &[])).unwrap_or_default(),
+            );
+            let (updates, news) = Updates::channel();
+            self.send("close", self.spelling.apply(post), updates, CancellationToken::new());
+            replies.push(news);
+        }
+        let all_are_answered = async {
+            for news in &mut replies {
+                while let Some(Update::Head { .. } | Update::EventId(_)) = news.recv().await {}
+            }
+        };
+        let _ = timeout(LINGER, all_are_answered).await;
     }
 
     /// Starts to read the stream that all requests share.
@@ -170,8 +199,11 @@ impl Connection {
         for message in Received::all_of(payload) {
             let method = message["method"].as_str().unwrap_or_default();
             match kind_of(&message) {
-                Some(Kind::Response) => responses.push(message),
-                Some(Kind::Request) if !method.starts_with("notifications/") => self.answer(method, &message),
+                Some(Kind::Response) => {
+                    self.leftovers.heed(&message["result"]);
+                    responses.push(message);
+                }
+                Some(Kind::Request) if !method.starts_with("notifications/") => self.answer(&message),
                 Some(Kind::Request | Kind::Notification) => self.inbox.notify(message),
                 None => {}
             }
@@ -179,10 +211,18 @@ impl Connection {
         responses
     }
 
-    fn answer(self: &Arc<Self>, method: &str, request: &Value) {
+    pub fn answer_held_questions(self: &Arc<Self>) {
+        for request in self.stand_in.release_questions() {
+            self.answer(&request);
+        }
+    }
+
+    fn answer(self: &Arc<Self>, request: &Value) {
         if !self.link.is_stateless()
             && let Some(id) = Id::of(request)
-            && let Some(outcome) = self.stand_in.answer(method, &request["params"])
+            && !self.stand_in.holds(request)
+            && let Some(outcome) =
+                self.stand_in.answer(request["method"].as_str().unwrap_or_default(), &request["params"])
         {
             self.send_unawaited("answer", Message::response(Some(id), outcome).to_bytes());
         }

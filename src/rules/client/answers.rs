@@ -235,9 +235,8 @@ impl<'a> Answer<'a> {
 
 fn answers<'a>(view: View<'a>, method: &'a str) -> Vec<Answer<'a>> {
     let mut answers = Vec::new();
-    // A task's result comes later, by another method.
-    for asked_in in answered(view, method).filter(|request| request.params().get("task").is_none()) {
-        if let (Some(given_in), Some(result)) = (asked_in.response(), asked_in.result()) {
+    for asked_in in answered(view, method) {
+        if let (Some(given_in), Some(result)) = (asked_in.response(), asked_in.final_result()) {
             answers.push(Answer { asked_in, given_in, params: asked_in.params(), result });
         }
     }
@@ -245,6 +244,16 @@ fn answers<'a>(view: View<'a>, method: &'a str) -> Vec<Answer<'a>> {
         for (key, entry) in asked_in.input_requests().filter(|(_, entry)| entry["method"] == method) {
             if let Some(result) = given_in.params()["inputResponses"].get(key) {
                 answers.push(Answer { asked_in, given_in, params: &entry["params"], result });
+            }
+        }
+    }
+    for task in view.tasks(Server) {
+        let asked = task.asked_keys();
+        for given_in in task.requests(method::TASKS_UPDATE) {
+            for (key, result) in entries(&given_in.params()["inputResponses"]) {
+                if let Some((report, entry)) = asked.get(key).filter(|(_, entry)| entry["method"] == method) {
+                    answers.push(Answer { asked_in: report.message, given_in, params: &entry["params"], result });
+                }
             }
         }
     }

@@ -111,7 +111,7 @@ fn param_headers(view: View<'_>, found: &mut Findings) {
 
 fn header_encoding(view: View<'_>, found: &mut Findings) {
     for request in view.requests(Client) {
-        let name = method::subject_member(request.method).and_then(|member| request.params()[member].as_str());
+        let name = method::name_header_member(request.method).and_then(|member| request.params()[member].as_str());
         let mut mirrored = vec![(NAME.to_owned(), name.map(str::to_owned))];
         for param in request.mirrored_params() {
             mirrored.push((param.header(), param.text(&request.params()["arguments"])));
@@ -162,7 +162,7 @@ fn relists_on_mismatch(view: View<'_>, found: &mut Findings) {
     }
 }
 
-fn require_header(found: &mut Findings, request: Msg<'_>, header: &str, missing: Obstacle, wrong: Obstacle) {
+pub fn require_header(found: &mut Findings, request: Msg<'_>, header: &str, missing: Obstacle, wrong: Obstacle) {
     // The headers of a request of the other era, or of a malformed one, are not compared.
     if !request.has(WrongEra) && !request.has(Malformed) {
         let problem = if request.has(missing) { "is missing from" } else { "disagrees with" };

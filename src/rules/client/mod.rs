@@ -10,6 +10,7 @@ mod requests;
 mod retries;
 mod stateless;
 mod streams;
+mod tasks;
 mod timeline;
 mod transport;
 
@@ -25,5 +26,6 @@ pub const AREAS: &[&[Rule]] = &[
     requests::RULES,
     retries::RULES,
     answers::RULES,
+    tasks::RULES,
     apps::RULES,
 ];

@@ -55,6 +55,7 @@ pub const RULES: &[Rule] = &[
         .says("Only a request of the client's own that is still open is cancelled.", "Forget a request's timer once its response has come.")
         .needs("a cancellation from the client")
         .across_requests()
+        .yields_to(&["tasks/client-cancel-method", "ext-tasks/client-cancel-method"])
         .check(cancels_own_requests_only)
         .trips(&["> 1 tools/list ; > notifications/cancelled {requestId:'1'}", "> 1 tools/list ; < 1 {} ; + 60 ; > notifications/cancelled {requestId:1}"])
         .passes(&["> 1 tools/list ; < 1 {} ; > notifications/cancelled {requestId:1}"]),
@@ -131,8 +132,9 @@ fn progress_token_is_free(view: View<'_>, found: &mut Findings) {
 
 fn known_progress_token(view: View<'_>, found: &mut Findings) {
     for (note, request) in reports(view).into_iter().filter(|(note, _)| note.conversation().has_start()) {
-        let is_over = |request: Msg| {
-            request.params().get("task").is_none() && request.response().is_some_and(|response| response.at < note.at)
+        let is_over = |request: Msg| match request.task() {
+            Some(task) => task.end().is_some_and(|end| end.at < note.at),
+            None => !request.creates_task && request.response().is_some_and(|response| response.at < note.at),
         };
         let problem = || format!("no open request has the token {}", show(&note.params()[PROGRESS_TOKEN]));
         found.require(request.is_some_and(|request| !is_over(request)), (request, note), problem);

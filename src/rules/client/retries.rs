@@ -102,7 +102,7 @@ fn answers_requests(view: View<'_>, found: &mut Findings) {
 
 fn state_not_shared(view: View<'_>, found: &mut Findings) {
     let mut owners: HashMap<_, Vec<Msg>> = HashMap::new();
-    for request in view.requests(Client) {
+    for request in view.requests(Client).filter(|request| !method::is_about_task(request.method)) {
         let (conversation, params) = (request.conversation().number, request.params());
         for carried in Carried::all(&params["requestState"], entries(&params["inputResponses"])) {
             let Some(askers) = owners.get(&(conversation, carried)) else { continue };

@@ -161,7 +161,7 @@ impl<'a> Call<'a> {
                 request,
                 tool: name.as_str()?,
                 definition: catalog.get(request, name).unwrap_or(&Value::Null),
-                result: request.result().filter(is_final).unwrap_or(&Value::Null),
+                result: request.final_result().filter(is_final).unwrap_or(&Value::Null),
             })
         })
     }

@@ -6,3 +6,4 @@ pub mod features;
 pub mod interop;
 pub mod protocol;
 pub mod strictness;
+pub mod tasks;

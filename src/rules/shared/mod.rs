@@ -3,3 +3,4 @@
 pub mod capability;
 pub mod either;
 pub mod sampling;
+pub mod tasks;

@@ -24,6 +24,7 @@ impl<'a> Index<'a> {
         index.find_crowds();
         index.settle_revisions(assumed);
         index.find_obstacles();
+        index.find_tasks();
         index
     }
 }
@@ -188,6 +189,8 @@ impl<'a> Builder<'a> {
                 exchange,
                 partner: None,
                 is_guess: false,
+                creates_task: false,
+                task: None,
                 in_force: InForce::default(),
                 obstacles: Vec::new(),
             };

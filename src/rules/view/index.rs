@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -16,6 +17,8 @@ pub type Msg<'a> = Handle<'a, MessageData<'a>>;
 pub type Exchange<'a> = Handle<'a, ExchangeData>;
 /// One process or one session.
 pub type Conversation<'a> = Handle<'a, ConversationData<'a>>;
+/// What was said about one task.
+pub type Task<'a> = Handle<'a, TaskData>;
 
 /// An item of the index that can lead to the others. It derefs to the item's plain facts.
 pub struct Handle<'a, T> {
@@ -30,6 +33,7 @@ pub struct Index<'a> {
     pub(super) conversations: Vec<ConversationData<'a>>,
     pub(super) exchanges: Vec<ExchangeData>,
     pub(super) messages: Vec<MessageData<'a>>,
+    pub(super) tasks: Vec<TaskData>,
     /// By the first of some conversations whose clients look alike, the record in which each of them begins.
     pub(super) crowds: HashMap<usize, Vec<usize>>,
     /// The records of the conversations that may be mixed.
@@ -58,6 +62,10 @@ pub struct MessageData<'a> {
     pub timed_out_at: Option<usize>,
     /// Its response had no usable id, and may have been meant for another request.
     pub is_guess: bool,
+    /// It is a request whose result is a task, in place of the outcome.
+    pub creates_task: bool,
+    /// The one that it creates, asks about or reports.
+    pub(super) task: Option<usize>,
     pub(super) number: usize,
     pub(super) conversation: usize,
     pub(super) exchange: Option<usize>,
@@ -116,6 +124,37 @@ pub struct ConversationData<'a> {
     pub(super) exchanges: Vec<usize>,
 }
 
+pub struct TaskData {
+    pub id: String,
+    /// Who runs it.
+    pub receiver: Party,
+    /// Another task has its id, so it is unclear which of them a message means.
+    pub is_ambiguous: bool,
+    /// The record of the first `tasks/cancel` that was not refused.
+    pub cancelled_at: Option<usize>,
+    /// The first message about it.
+    pub(super) first: usize,
+    pub(super) creation: Option<usize>,
+    pub(super) namesake: Option<usize>,
+    pub(super) messages: Vec<usize>,
+    pub(super) reports: Vec<ReportData>,
+    /// The place of its first terminal report.
+    pub(super) end: Option<usize>,
+    /// The message that brought its outcome.
+    pub(super) outcome: Option<usize>,
+    pub(super) shortest_life: Option<Duration>,
+    pub(super) first_question_at: Option<usize>,
+    /// The record of the last poll that found it running.
+    pub(super) last_seen_running: Option<usize>,
+}
+
+pub(super) struct ReportData {
+    pub message: usize,
+    pub at: usize,
+    /// Its place in a page of `tasks/list`.
+    pub entry: Option<usize>,
+}
+
 /// What all of a server's conversations show about it.
 #[derive(Default)]
 pub struct ServerData<'a> {
@@ -172,6 +211,10 @@ impl<'a> Index<'a> {
         self.handle(&self.exchanges[number])
     }
 
+    pub(super) fn task(&'a self, number: usize) -> Task<'a> {
+        self.handle(&self.tasks[number])
+    }
+
     pub(super) fn conversation(&'a self, number: usize) -> Conversation<'a> {
         self.handle(&self.conversations[number])
     }
@@ -190,6 +233,11 @@ impl<'a> Msg<'a> {
 
     pub fn exchange(self) -> Option<Exchange<'a>> {
         self.exchange.map(|number| self.index.exchange(number))
+    }
+
+    /// The one that it, or the request that it answers, creates, asks about or reports.
+    pub fn task(self) -> Option<Task<'a>> {
+        self.request().unwrap_or(self).data.task.map(|number| self.index.task(number))
     }
 
     /// The first thing that the client posted in its exchange.

@@ -215,7 +215,8 @@ fn header_obstacles(request: Msg<'_>) -> impl Iterator<Item = Obstacle> {
         plain(headers::PROTOCOL_VERSION, version, VersionHeaderMissing, VersionHeaderWrong),
         plain(headers::METHOD, Some(request.method), MethodHeaderMissing, MethodHeaderWrong),
     ];
-    if let Some(name) = method::subject_member(request.method).and_then(|member| request.params()[member].as_str()) {
+    if let Some(name) = method::name_header_member(request.method).and_then(|member| request.params()[member].as_str())
+    {
         obstacles.push(encoded(headers::NAME, name, false, NameHeaderMissing, NameHeaderWrong));
     }
     let arguments = &request.params()["arguments"];

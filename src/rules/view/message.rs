@@ -202,7 +202,7 @@ impl<'a> Msg<'a> {
         self.in_force.server.is_some_and(Revision::is_stateless)
     }
 
-    fn response_json(self) -> Option<&'a Value> {
+    pub(super) fn response_json(self) -> Option<&'a Value> {
         if self.is_response() {
             return Some(self.json);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::index::{Conversation, Ending, Exchange, InForce, Index, Msg};
+use super::index::{Conversation, Ending, Exchange, InForce, Index, Msg, Task};
 use super::obstacle::Obstacle;
 use crate::mcp::{Party, Revision};
 use crate::rules::shape::{self, Fault};
@@ -108,13 +108,25 @@ impl<'a> View<'a> {
             .filter_map(|call| Some((call, call.result().filter(|result| result.is_object())?)))
     }
 
-    /// As [`Self::results`], without the requests for input and the tasks.
+    /// As [`Self::results`], without the requests for input, and with the outcome of a task in place of its handle.
     pub fn final_results(self, method: &'a str) -> impl Iterator<Item = (Msg<'a>, &'a Value)> {
-        self.results(method).filter(move |(call, result)| {
-            let is_other_type = result["resultType"].as_str().is_some_and(|kind| kind != "complete");
-            let is_task = call.params().get("task").is_some() && result.get("task").is_some();
-            !(is_task || (is_other_type && self.revision.is_stateless()))
+        let finals = self.results(method).filter_map(|(call, _)| Some((call, call.final_result()?)));
+        finals.filter(move |(_, result)| {
+            self.revision.has_handshake() || result["resultType"].as_str().is_none_or(|kind| kind == "complete")
         })
+    }
+
+    /// Those that a party runs, and that can be told apart.
+    pub fn tasks(self, receiver: Party) -> impl Iterator<Item = Task<'a>> {
+        self.all_tasks(receiver).filter(|task| !task.is_ambiguous)
+    }
+
+    pub fn all_tasks(self, receiver: Party) -> impl Iterator<Item = Task<'a>> {
+        let tasks = self.index.tasks.iter().filter(move |task| {
+            let first = &self.index.messages[task.first];
+            task.receiver == receiver && self.shows(first.conversation, first.in_force)
+        });
+        tasks.map(move |data| self.index.handle(data))
     }
 
     pub fn exchanges(self) -> impl Iterator<Item = Exchange<'a>> {
@@ -157,7 +169,7 @@ impl<'a> View<'a> {
     }
 
     pub fn result_faults(self, call: Msg<'_>) -> Vec<Fault> {
-        call.result().and_then(|result| shape::result(self.revision, call.method, result)).unwrap_or_default()
+        call.final_result().and_then(|result| shape::result(self.revision, call.method, result)).unwrap_or_default()
     }
 
     fn shows(self, conversation: usize, in_force: InForce) -> bool {

@@ -119,6 +119,11 @@ fn note_report<'a>(creator: &mut Turn<'a>, report: Task<'_>, seen: Located<'a>) 
         task.note_status(report, seen);
     } else if report.is_terminal() && (!task.is_given_up || report.status() == Some(Status::Completed)) {
         task.end.get_or_insert_with(|| bare(report));
+        // A client may poll only once it has the result.
+        let result = task.outcome.as_ref().and_then(|outcome| outcome.json()?.get("result"));
+        if let Some(error) = result.and_then(|result| report.unspoken_failure(result)) {
+            task.outcome = Some((&json!({"error": error})).into());
+        }
     }
     match report.outcome() {
         Some(Ok(result)) => end_with(creator, json!({"result": result}), seen),

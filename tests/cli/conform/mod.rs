@@ -20,6 +20,7 @@ mod shop;
 #[cfg(unix)]
 mod stdio;
 mod strict_clients;
+mod tasks;
 mod tools;
 
 use serde_json::Value;

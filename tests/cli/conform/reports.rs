@@ -117,7 +117,7 @@ fn the_rules_are_listed_and_explained() {
     let lab = Lab::new();
     let listed = lab.run(&["conform", "--list", "--format", "json"]).exits(0).json();
     let of_specification = listed["rules"].as_array().unwrap().iter().filter(|rule| rule["level"] != "ADVICE");
-    assert_eq!(of_specification.count(), 387);
+    assert_eq!(of_specification.count(), 458);
     lab.run(&["conform", "--explain", "http/notification-202"])
         .exits(0)
         .prints("https://modelcontextprotocol.io/specification/");

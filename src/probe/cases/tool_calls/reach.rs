@@ -48,13 +48,14 @@ impl Calls<'_> {
             Vec::from_iter(given.chain([Style::Full, Style::Least].map(|style| clues.styled(&form, style))))
         };
         let mut took = Duration::ZERO;
+        self.offer_tasks(tool);
         for draft in drafts {
             self.attempt(&form, &draft, &mut took).await?;
             if self.clues.borrow().working(&form).is_some() {
                 break;
             }
         }
-        Some((tool.clone(), took))
+        Some((tool.clone(), self.choose_manner(tool, took).await?))
     }
 
     /// For a tool that has only refused so far. Gives the time of its latest call.

@@ -72,7 +72,7 @@ fn annotations_shape(view: View<'_>, found: &mut Findings) {
 /// Judges one part in each result and request of the server that holds such a thing.
 fn everywhere(view: View<'_>, found: &mut Findings, part: Part, is_one: &dyn Fn(&Value) -> bool) {
     let responses = view.responses(Server).filter(|sent| !sent.has(Obstacle::WrongEra) && !sent.has(Obstacle::Early));
-    for response in responses.filter(|response| response.result().is_some_and(|result| holds(result, is_one))) {
+    for response in responses.filter(|response| response.final_result().is_some_and(|result| holds(result, is_one))) {
         found.report_shape(response, response.subject(), view.result_faults(response), &[part]);
     }
     for question in Question::all(view).filter(|question| holds(question.params, is_one)) {

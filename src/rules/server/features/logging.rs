@@ -60,6 +60,7 @@ pub const RULES: &[Rule] = &[
             "Send logs with their request; write all others to stderr.",
         )
         .needs("a log message")
+        .yields_to(&["ext-tasks/no-progress-or-log"])
         .check(own_stream_only)
         .trips(&[
             "@ http ; > 1 subscriptions/listen {notifications:{}} ; < notifications/message",

@@ -38,9 +38,16 @@ pub const RULES: &[Rule] = &[
     Rule::must("progress/stops-at-completion", SERVER, "basic/patterns/progress#implementation-notes")
         .says("No progress is sent for a request after its response.", "Send the last notification first, and stop any timer.")
         .needs("progress for a request that was answered")
+        .yields_to(&["ext-tasks/no-progress-or-log"])
         .check(stops_at_completion)
-        .trips(&["> 1 tools/call {_meta:{progressToken:7}} ; < 1 {} ; < notifications/progress {progressToken:7,progress:1}"])
-        .passes(&["@ 2025-11-25 http ; > GET ; < | sse ; > 1 tools/call {_meta:{progressToken:7}}
+        .trips(&[
+            "> 1 tools/call {_meta:{progressToken:7}} ; < 1 {} ; < notifications/progress {progressToken:7,progress:1}",
+            "@ 2025-11-25 ; > 1 tools/call {task:{},_meta:{progressToken:7}} ; < 1 {task:{taskId:'t',status:'completed'}}
+             < notifications/progress {progressToken:7,progress:1}",
+        ])
+        .passes(&["@ 2025-11-25 ; > 1 tools/call {task:{},_meta:{progressToken:7}} ; < 1 {task:{taskId:'t',status:'working'}}
+                   < notifications/progress {progressToken:7,progress:1} ; < notifications/tasks/status {taskId:'t',status:'completed'}",
+                  "@ 2025-11-25 http ; > GET ; < | sse ; > 1 tools/call {_meta:{progressToken:7}}
                    < notifications/progress {progressToken:7,progress:1} ; < 1 {} ; < notifications/progress {progressToken:7,progress:2} | on GET"]),
     Rule::must("progress/request-token", HANDSHAKE_SERVER, "basic/utilities/progress#progress-flow")
         .says(
@@ -90,9 +97,15 @@ fn progress_increases(view: View<'_>, found: &mut Findings) {
 }
 
 fn stops_at_completion(view: View<'_>, found: &mut Findings) {
-    // A task goes on after its response.
-    for (call, note) in reports(view).into_iter().filter(|(call, _)| call.params().get("task").is_none()) {
-        if let Some(response) = call.response().filter(|response| response.exchange() == note.exchange()) {
+    for (call, note) in reports(view) {
+        // A task of 2025-11-25 keeps its token until it ends.
+        if call.creates_task && view.revision.has_handshake() {
+            let Some(end) = call.task().and_then(|task| task.end()) else { continue };
+            if end.message.exchange() == note.exchange() {
+                let problem = || format!("{}: progress came after its task had ended", call.subject());
+                found.require(note.at <= end.at, (end, note), problem);
+            }
+        } else if let Some(response) = call.response().filter(|response| response.exchange() == note.exchange()) {
             let problem = || format!("{}: progress came after the response", call.subject());
             found.require(note.at <= response.at, (call, note), problem);
         }

@@ -7,7 +7,7 @@ use crate::rules::prelude::*;
 /// A request from the server, or an entry of `inputRequests`.
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
-    /// The request, or the client's call whose result holds the entry.
+    /// The request, or the client's call whose result or task holds the entry.
     pub message: Msg<'a>,
     pub method: &'a str,
     pub params: &'a Value,
@@ -17,7 +17,12 @@ impl<'a> Question<'a> {
     pub fn all(view: View<'a>) -> impl Iterator<Item = Self> {
         let requests = view.requests(Server).filter(move |_| view.revision.has_handshake());
         let entries = waiting(view).flat_map(|call| call.input_requests().map(move |(_, entry)| (call, entry)));
-        requests.map(|request| (request, request.json)).chain(entries).map(|(message, json)| Self {
+        let tasks = view.tasks(Server).filter_map(|task| Some((task.creation()?, task)));
+        let of_tasks = tasks.flat_map(|(call, task)| {
+            let asked = task.asked_keys().into_iter().sorted_by_key(|(key, (report, _))| (report.at, *key));
+            asked.map(move |(_, (_, entry))| (call, entry))
+        });
+        requests.map(|request| (request, request.json)).chain(entries).chain(of_tasks).map(|(message, json)| Self {
             message,
             method: json["method"].as_str().unwrap_or_default(),
             params: &json["params"],

@@ -19,8 +19,14 @@ pub const RULES: &[Rule] = &[
             "Always send content, as an array of blocks, even beside structuredContent.",
         )
         .needs("a tool's result")
+        .yields_to(&["tasks/required-tool-32601"])
         .check(|view, found| shapes::results(view, found, TOOLS_CALL))
-        .trips(&["> 1 tools/call {name:'a'} ; < 1 {content:'open'}", "> 1 tools/call {name:'a'} ; < 1 {structuredContent:{}}"])
+        .trips(&[
+            "> 1 tools/call {name:'a'} ; < 1 {content:'open'}",
+            "> 1 tools/call {name:'a'} ; < 1 {structuredContent:{}}",
+            ext_started!(polled!(2, "status:'completed',result:{content:'open'}")),
+            concat!("@ 2025-11-25 ; ", core_started!("> 2 tasks/result {taskId:'t'} ; < 2 {structuredContent:{}}")),
+        ])
         .passes(&[
             "> 1 tools/call {name:'a'} ; < 1 {resultType:'input_required'} ; > 2 tools/call {name:'a'} ; < 2 {content:[{type:'json'}]}",
             "@ 2025-11-25 ; > 1 tools/call {name:'a',task:{}} ; < 1 {task:{}} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}",
@@ -43,6 +49,10 @@ pub const RULES: &[Rule] = &[
             "> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{type:'object'}}]} ; > 2 tools/call {name:'a'} ; < 2 {content:[]}",
             "> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{type:'integer'}}]}
              > 2 tools/call {name:'a'} ; < 2 {content:[],structuredContent:'3'}",
+            concat!(
+                "> 0 tools/list ; < 0 {tools:[{name:'a',outputSchema:{type:'object'}}]} ; ",
+                ext_started!("< notifications/tasks {taskId:'t',status:'completed',result:{content:[]}}")
+            ),
         ])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a',outputSchema:{type:'null'}}]}
                    > 2 tools/call {name:'a'} ; < 2 {content:[],structuredContent:null}
@@ -70,7 +80,7 @@ pub const RULES: &[Rule] = &[
             "Catch the tool's errors and return them as content with \"isError\": true.",
         )
         .needs("a tool that fails")
-        .yields_to(&["interop/arguments-optional"])
+        .yields_to(&["interop/arguments-optional", "tasks/required-tool-32601", "ext-tasks/required-32021", "ext-tasks/tool-error-is-completed"])
         .check(execution_errors)
         .trips(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603"])
         .passes(&["> 1 tools/list ; < 1 {tools:[{name:'a',inputSchema:{required:['b']}}]} ; > 2 tools/call {name:'a'} ; < 2 error -32603
@@ -186,20 +196,27 @@ fn execution_errors(view: View<'_>, found: &mut Findings) {
     // If the same call works at other times, the cause may be the client: a capability it lacks, or its answer.
     let working: HashSet<_> =
         view.calls(TOOLS_CALL).filter(|call| call.succeeded() || call.needs_input()).map(Msg::identity).collect();
-    let is_tools_own = |call: &Msg<'_>| call.error().is_none() || !working.contains(&call.identity());
+    let is_tools_own = |call: &Msg<'_>| call.final_error().is_none() || !working.contains(&call.identity());
     // An SDK that is shutting down ends a hung call with an error of its own.
     let was_awaited = |call: &Msg<'_>| call.cancelled_at.is_none() && !call.ending.is_silence();
     let failed = view.calls(TOOLS_CALL).filter(|call| call.failed()).filter(was_awaited);
     for call in failed.filter(is_tools_own) {
         let params = call.params();
         let Some(tool) = catalog.get(call, &params["name"]) else { continue };
-        let about_the_request = matches!(call.code(), Some(Code(-32602..=-32600 | -32099..=-32020)));
-        let is_first_try = !call.is_retry() && params.get("task").is_none();
+        let code = call.code().or_else(|| call.final_error()?["code"].as_i64().map(Code));
+        let about_the_request = matches!(code, Some(Code(-32602..=-32600 | -32099..=-32020)));
+        let is_first_try = !call.is_retry() && (params.get("task").is_none() || call.creates_task);
         if about_the_request || !is_first_try || !view.param_faults(call).is_empty() {
             continue;
         }
         if schemas.has_valid_arguments(tool, call) {
-            found.require_reply(call.error().is_none(), call, format_args!("{} with valid arguments", call.subject()));
+            let got = || match call.final_error().filter(|_| call.creates_task) {
+                Some(error) => format!("a task that failed with error {}", show(&error["code"])),
+                None => call.got(),
+            };
+            found.require(call.final_error().is_none(), call, || {
+                format!("{} with valid arguments got {}", call.subject(), got())
+            });
         }
     }
 }
@@ -208,7 +225,7 @@ fn unknown_tool_error(view: View<'_>, found: &mut Findings) {
     let catalog = Catalog::new(view, List::TOOLS);
     for call in finished(view) {
         if catalog.is_absent(call, &call.params()["name"]) {
-            found.require(call.error().is_some(), call, || "a call of a tool that does not exist got a result");
+            found.require(call.final_error().is_some(), call, || "a call of a tool that does not exist got a result");
         }
     }
 }
@@ -217,7 +234,7 @@ fn malformed_call_error(view: View<'_>, found: &mut Findings) {
     for call in finished(view) {
         let is_obvious = |path: &str| path == "name" || (path == "arguments" && !call.params()["arguments"].is_null());
         if let Some(fault) = view.param_faults(call).into_iter().find(|fault| is_obvious(&fault.path)) {
-            found.require(call.error().is_some(), call, || format!("a malformed call ({fault}) got a result"));
+            found.require(call.final_error().is_some(), call, || format!("a malformed call ({fault}) got a result"));
         }
     }
 }

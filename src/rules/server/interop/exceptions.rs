@@ -31,18 +31,17 @@ fn tool_exception_handled(view: View<'_>, found: &mut Findings) {
     let (catalog, mut schemas) = (Catalog::new(view, List::TOOLS), Schemas::new(view.revision));
     for call in view.calls(method::TOOLS_CALL).filter(|call| is_legal(*call) && !is_excused(*call)) {
         let name = &call.params()["name"];
-        let (Some(tool), Some(response)) = (catalog.get(call, name), call.response()) else { continue };
+        let (Some(tool), Some(response)) = (catalog.get(call, name), call.outcome()) else { continue };
         if call.ending.is_silence() || !view.has_valid_params(call) || !schemas.has_valid_arguments(tool, call) {
             continue;
         }
-        if !is_internal_error(name.as_str().unwrap_or_default(), response.json) {
+        if !is_internal_error(name.as_str().unwrap_or_default(), response) {
             found.pass();
             continue;
         }
-        let message =
-            format!("{} did not handle an exception: {}", call.subject(), excerpt(&words(response.json), 160));
+        let message = format!("{} did not handle an exception: {}", call.subject(), excerpt(&words(response), 160));
         // Other rules judge an error. What they find in a result is about its shape, and must not hide this.
-        if call.error().is_some() {
+        if call.final_error().is_some() {
             found.fault_unless_claimed(call.at, call, message);
         } else {
             found.fault(call, message);

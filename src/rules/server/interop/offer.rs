@@ -5,6 +5,7 @@ use super::sources::TYPESCRIPT_CLIENT;
 use crate::mcp::method::{PROMPTS_GET, TOOLS_CALL};
 use crate::rules::prelude::*;
 use crate::rules::server::features::listing::Catalog;
+use crate::rules::shared::tasks::tools::{calls_with_tools, is_misuse};
 
 /// How the usual HTTP libraries and systems say that a host is out of reach.
 const NETWORK_FAILURES: &[&str] = &[
@@ -57,6 +58,7 @@ pub const RULES: &[Rule] = &[
     Rule::advice("interop/listed-tool-callable", SERVER, TYPESCRIPT_CLIENT)
         .says("A listed tool can be called by its name.", "Serve `tools/call` for each tool, or do not list it.")
         .needs("a call of a listed tool")
+        .yields_to(&["ext-tasks/required-32021", "ext-tasks/task-param-ignored", "tasks/ignored-when-undeclared"])
         .check(listed_tool_callable)
         .trips(&[
             "> 1 tools/list ; < 1 {tools:[{name:'a'}]} ; > 2 tools/call {name:'a'} ; < 2 error -32601",
@@ -133,7 +135,9 @@ fn listed_tool_callable(view: View<'_>, found: &mut Findings) {
     // These have been reached at least once, if only to refuse our arguments.
     let reached = view.calls(TOOLS_CALL).filter(|call| call.result().is_some() || blames_input(*call));
     let reached: HashSet<_> = reached.map(subject).collect();
-    for (call, _) in uses_of_listed(view, List::TOOLS) {
+    // Error -32601 is the answer to a call that goes against its tool's support for tasks.
+    let misused: HashSet<_> = calls_with_tools(view).into_iter().filter(is_misuse).map(|(call, _)| call.at).collect();
+    for (call, _) in uses_of_listed(view, List::TOOLS).filter(|(call, _)| !misused.contains(&call.at)) {
         let name = call.params()["name"].as_str().unwrap_or_default().to_lowercase();
         let denials =
             [format!("unknown tool: {name}"), format!("tool {name} not found"), format!("tool not found: {name}")];

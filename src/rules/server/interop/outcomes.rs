@@ -19,6 +19,7 @@ pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPE
         "> 1 completion/complete {ref:{type:'ref/prompt',name:'a'},argument:{name:'b',value:''}} | probe a ; < 1 error -32603",
         "@ 2025-11-25 ; > 1 logging/setLevel {level:'debug'} | probe a ; < 1 error -32602",
         "> 1 tools/call {name:'a'} ; < 1 {} ; > 2 tools/call {name:'a'} | probe a ; < 2 error -32603",
+        concat!("@ 2025-11-25 ; ", core_started!("> 2 tasks/get {taskId:'t'} | probe a ; < 2 error -32602")),
         "@ http ; > 1 server/discover | probe quirk: large ; < | 413",
         "@ 2025-11-25 ; > 1 ping ; < 1 {} ; @ 2025-11-25 bare ; > 1 initialize ; < 1 {} ; > 2 ping | probe a ; > timeout 2",
     ])
@@ -76,8 +77,14 @@ fn is_judged(view: View<'_>, call: Msg<'_>) -> bool {
     call.probe().is_some_and(|label| label != probes::LARGE_REQUEST)
         && (is_legal(call) || is_early_ping)
         && call.method != method::INITIALIZE
-        && view.has_valid_params(call)
+        && (view.has_valid_params(call) || is_poll_of_held_task(call))
         && !is_excused(call)
+}
+
+fn is_poll_of_held_task(call: Msg<'_>) -> bool {
+    let is_held = call.task().is_some_and(|task| !task.is_ambiguous && task.is_held_at(call.at));
+    let is_proper = !call.names_version() || call.declares_task_extension();
+    call.method == method::TASKS_GET && is_held && is_proper
 }
 
 /// Whether a declared capability promises it a result, as far as the error says nothing against what was asked.
@@ -88,6 +95,7 @@ fn is_promised(call: Msg<'_>) -> bool {
     };
     match call.method {
         _ if probes::names_something_made_up(call.params()) => false,
+        method::TASKS_GET => true,
         method::SET_LOG_LEVEL => declares(call.method),
         method::UNSUBSCRIBE => declares(method::SUBSCRIBE),
         method::COMPLETE | method::RESOURCES_READ | method::SUBSCRIBE => declares(call.method) && !blames_input(call),
@@ -99,7 +107,7 @@ fn is_promised(call: Msg<'_>) -> bool {
 /// The client has given the server a reason to fail it, or it is unclear what it got.
 pub fn is_excused(call: Msg<'_>) -> bool {
     matches!(call.code(), Some(Code::MISSING_CAPABILITY | Code::URL_ELICITATION_REQUIRED))
-        || matches!(call.probe(), Some(probes::INPUT_REQUESTS | probes::APPS_GLANCE))
+        || matches!(call.probe(), Some(probes::INPUT_REQUESTS | probes::APPS_GLANCE | probes::TASK_WITHOUT_TOKEN))
         || call.is_retry()
         || call.cancelled_at.is_some()
         || call.in_batch

@@ -26,6 +26,7 @@ pub const RULES: &[Rule] = &[Rule::must("jsonrpc/request-answered", SERVER, "bas
         "http/request-content-type",
         "cancel/late-is-harmless",
         "cancel/invalid-ignored",
+        "tasks/param-beats-meta",
     ])
     .check(answered)
     .trips(&[

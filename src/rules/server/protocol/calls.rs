@@ -27,7 +27,16 @@ impl Served {
 
 /// The server, the method and the params, `_meta` aside.
 pub fn request_key(call: Msg<'_>) -> (usize, String) {
-    let params = entries(call.params()).filter(|(name, _)| *name != "_meta");
+    key_without(call, &["_meta"])
+}
+
+/// As [`request_key`], whether or not it asks for a task.
+pub fn plain_request_key(call: Msg<'_>) -> (usize, String) {
+    key_without(call, &["_meta", "task"])
+}
+
+fn key_without(call: Msg<'_>, left_out: &[&str]) -> (usize, String) {
+    let params = entries(call.params()).filter(|(name, _)| !left_out.contains(&name.as_str()));
     let params: String = params.map(|(name, value)| format!(" {name}:{value}")).collect();
     (call.server_number(), format!("{}{params}", call.method))
 }

@@ -59,6 +59,7 @@ pub const RULES: &[Rule] = &[
             "Answer with that code, and with data such as {\"requiredCapabilities\": {\"elicitation\": {}}}.",
         )
         .needs("a request that needs a capability which it does not declare")
+        .yields_to(&["ext-tasks/required-32021"])
         .check(missing_capability)
         .trips(&[
             "> 1 tools/call ; < 1 error {code:-32021,data:{requiredCapabilities:['roots']}}",

@@ -185,7 +185,10 @@ fn param_header_base64(view: View<'_>, found: &mut Findings) {
 }
 
 fn only(view: View<'_>, obstacle: Obstacle) -> impl Iterator<Item = Msg<'_>> {
-    with_only(view, obstacle).filter(|call| call.status().is_some())
+    // The extension binds the client to the name of a task, and does not say that a server must check it.
+    let is_about_name = matches!(obstacle, NameHeaderMissing | NameHeaderWrong);
+    with_only(view, obstacle)
+        .filter(move |call| call.status().is_some() && !(is_about_name && method::is_about_task(call.method)))
 }
 
 /// Another error is blamed only if the request is served when its headers are right.

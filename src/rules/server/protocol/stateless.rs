@@ -59,8 +59,9 @@ pub const RULES: &[Rule] = &[
             "Use an extension only when the request's capabilities name it.",
         )
         .needs("a request without extensions to a server that has some")
+        .yields_to(&["ext-tasks/only-when-declared", "ext-tasks/task-param-ignored", "ext-tasks/result-type", "ext-tasks/complete-result-type"])
         .check(extension_fallback)
-        .trips(&["@ | server {extensions:{'a.b/c':{}}} ; > 1 tools/call ; < 1 {resultType:'task'}"])
+        .trips(&["@ | server {extensions:{'a.b/c':{}}} ; > 1 tools/call ; < 1 {resultType:'c'}"])
         .passes(&["@ | server {extensions:{'a.b/c':{}}} ; > 1 tools/call ; < 1 {}"]),
     Rule::must("stateless/no-prior-request", STATELESS_SERVER, "basic/index#statelessness")
         .says(
@@ -91,6 +92,7 @@ pub const RULES: &[Rule] = &[
         .passes(&["< notifications/a ; @ 2025-11-25 ; < 1 ping"]),
     Rule::must("result/type-present", STATELESS_SERVER, "basic/index#result-responses")
         .says("Every result has a string `resultType`.", "Add \"resultType\": \"complete\" to each finished result.")
+        .yields_to(&["ext-tasks/result-type", "ext-tasks/complete-result-type"])
         .check(result_type_present)
         .trips(&["> 1 tools/list ; < 1 {} | plain"])
         .passes(&[
@@ -102,9 +104,10 @@ pub const RULES: &[Rule] = &[
             "`resultType` is \"complete\", \"input_required\", or belongs to a declared extension.",
             "Use one of the two, or declare the extension.",
         )
+        .yields_to(&["ext-tasks/result-type", "ext-tasks/complete-result-type"])
         .check(result_type_known)
         .trips(&["> 1 tools/list ; < 1 {resultType:'success'}"])
-        .passes(&["@ | server {extensions:{'a.b/c':{}}} ; > 1 tools/call ; < 1 {resultType:'task'}"]),
+        .passes(&["@ | server {extensions:{'a.b/c':{}}} ; > 1 tools/call ; < 1 {resultType:'c'}"]),
 ];
 
 fn discover_implemented(view: View<'_>, found: &mut Findings) {

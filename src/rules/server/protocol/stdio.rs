@@ -72,9 +72,11 @@ fn exit_on_eof(view: View<'_>, found: &mut Findings) {
             _ => None,
         });
         let (Some(closed), Some((at, exit))) = (conversation.closed_at, exit) else { continue };
+        let may_run_on =
+            |call: Msg<'_>| call.task().is_some_and(|task| task.end().is_none() || task.cancelled_at.is_some());
         // It may be finishing a tool call, or never have begun to read.
         let explains_delay = |call: Msg<'_>| match call.method {
-            method::TOOLS_CALL => call.is_request() && call.response().is_none(),
+            method::TOOLS_CALL => call.is_request() && (call.response().is_none() || may_run_on(call)),
             method::DISCOVER => call.is_servable() && matches!(call.ending, Ending::TimedOut(_)),
             _ => false,
         };

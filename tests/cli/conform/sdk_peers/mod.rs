@@ -1,6 +1,6 @@
 //! Holds the table in `src/sdk` to a minimal server on each SDK, in both directions.
 
-mod peer;
+pub mod peer;
 mod rows;
 
 use serde_json::json;
