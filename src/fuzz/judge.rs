@@ -68,7 +68,13 @@ impl Call<'_> {
 
     fn failure_in(&self, response: &Value, revision: Revision) -> Option<Failure> {
         let result = &response["result"];
-        if unhandled::is_internal_error(self.subject.name(), response) {
+        if let Some(why) = unhandled::rejected_output(response) {
+            let message = format!("the result breaks its outputSchema, so the SDK sent an error in its place: {why}");
+            return Some(self.failure(Kind::OutputSchema, &message, &why));
+        }
+        if unhandled::is_internal_error(self.subject.name(), response)
+            || unhandled::misread_as_regex(self.subject.tool.definition(), response)
+        {
             // Input that the schema forbids has been refused, however roughly.
             if self.subject.objection_to(self.arguments).is_some() {
                 return None;

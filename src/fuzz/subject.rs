@@ -8,6 +8,7 @@ use crate::schema::{Compiled, Verdict};
 
 pub struct Subject {
     pub form: Form,
+    pub tool: Tool,
     input: Compiled,
     output: Option<Compiled>,
 }
@@ -18,6 +19,7 @@ impl Subject {
         let output = tool.definition().get("outputSchema").filter(|schema| schema.is_object());
         Self {
             form: Form::of_tool(tool),
+            tool: tool.clone(),
             input: compile(tool.input_schema()),
             output: output.filter(|_| revision.has_structured_content()).map(compile),
         }

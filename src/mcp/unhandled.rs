@@ -138,6 +138,27 @@ pub fn is_internal_error(tool: &str, response: &Value) -> bool {
     }
 }
 
+/// Why the server's SDK put an error in place of a result that breaks the tool's `outputSchema`, if it did.
+pub fn rejected_output(response: &Value) -> Option<String> {
+    let text = Outcome::of_response(response).is_failure().then(|| words(response))?;
+    let told = text.strip_prefix("MCP error -32602: ").unwrap_or(&text);
+    told.strip_prefix("Output validation error: ").map(str::to_owned)
+}
+
+/// Whether a tool compiled an argument as a regular expression, though nothing in its definition says that it takes one.
+pub fn misread_as_regex(definition: &Value, response: &Value) -> bool {
+    static SYNTAX_FAULT: LazyLock<Regex> = LazyLock::new(|| {
+        let of_python =
+            r"(unterminated \w+( set)?|nothing to repeat|unbalanced parenthesis|multiple repeat) at position \d+$";
+        any_of("", &[r"^(\w*Error: )?Invalid regular expression: /", of_python])
+    });
+    static TAKES_ONE: LazyLock<Regex> =
+        LazyLock::new(|| any_of("(?i)", &["regex|regular.expr|expresi[oó]n(es)? regular|pattern|patr[oó]n|grep"]));
+    Outcome::of_response(response).is_failure()
+        && SYNTAX_FAULT.is_match(&words(response))
+        && !TAKES_ONE.is_match(&definition.to_string())
+}
+
 /// Whether the tool did its work. Many tools tell of a failure in their text, and leave `isError` out.
 pub fn has_succeeded(response: &Value) -> bool {
     if !response["result"].is_object() || Outcome::of_response(response) != Outcome::Success {
@@ -264,6 +285,29 @@ mod tests {
             assert!(!is_internal_error("add", &error(-32602, text)), "{text}");
             assert!(!is_internal_error("add", &result(text, true)), "{text}");
         }
+    }
+
+    #[test]
+    fn an_sdks_check_of_the_output_is_told_from_its_check_of_the_input() {
+        let told = "Output validation error: Tool a has an output schema but no structured content was provided";
+        for response in [result(told, true), result(&format!("MCP error -32602: {told}"), true), error(-32602, told)] {
+            assert!(rejected_output(&response).unwrap().starts_with("Tool a has"), "{response}");
+        }
+        assert_eq!(rejected_output(&result(told, false)), None);
+        assert_eq!(rejected_output(&result("Input validation error: a is required", true)), None);
+    }
+
+    #[test]
+    fn a_bad_regular_expression_is_a_refusal_only_from_a_tool_that_takes_one() {
+        let (search, grep) = (json!({"description": "Find by name"}), json!({"description": "Find by a RegExp"}));
+        for text in [
+            "Invalid regular expression: /c++/i: Nothing to repeat",
+            "Error executing tool a: nothing to repeat at position 0",
+        ] {
+            assert!(misread_as_regex(&search, &result(text, true)), "{text}");
+            assert!(!misread_as_regex(&grep, &result(text, true)) && !misread_as_regex(&search, &result(text, false)));
+        }
+        assert!(!misread_as_regex(&search, &result("Invalid regular expression in `query`", true)));
     }
 
     #[test]

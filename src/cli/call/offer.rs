@@ -84,7 +84,12 @@ pub async fn hint_for_resource(client: &Client, uri: &str) -> Option<String> {
             known.extend(entry[kind.key].as_str().map(|address| (address.to_owned(), entry["name"] == uri)));
         }
     }
-    if known.is_empty() || known.iter().any(|(address, _)| address == uri) {
+    // The resource's handler has then had the request.
+    let fits = |address: &str| {
+        address == uri
+            || address.split_once('{').is_some_and(|(start, _)| uri.len() > start.len() && uri.starts_with(start))
+    };
+    if known.is_empty() || known.iter().any(|(address, _)| fits(address)) {
         return None;
     }
     let by_name = known.iter().find(|(_, has_name)| *has_name).map(|(address, _)| &**address);

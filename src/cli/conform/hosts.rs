@@ -48,8 +48,9 @@ pub fn asked(args: &Args) -> Vec<&'static Host> {
 pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], args: &Args, source: &str) {
     let command =
         |flags: String| printable(format!("mcp-lab conform --only {HOSTS} {flags}{source}").trim_end()).into();
+    let named = args.hosts.iter().map(|host| format!("--host={host} ")).collect();
     let outlook =
-        Outlook { forecasts, asked: asked(args), is_detailed: args.is_about_hosts(), command: command(String::new()) };
+        Outlook { forecasts, asked: asked(args), is_detailed: args.is_about_hosts(), command: command(named) };
     for forecast in outlook.telling() {
         for prediction in forecast.predictions.iter().filter(|prediction| outlook.is_asked(prediction.host)) {
             let host = prediction.host;

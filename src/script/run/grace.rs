@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::client::{self, Client};
-use crate::mcp::unhandled::{is_internal_error, words};
+use crate::mcp::unhandled::{is_internal_error, misread_as_regex, rejected_output, words};
 use crate::mcp::{Outcome, Tool};
 use crate::schema::{Compiled, Verdict};
 use crate::sys::text::excerpt;
@@ -15,8 +15,12 @@ pub const REFUSING_STATUSES: [u16; 3] = [400, 413, 422];
 ///
 /// It lists the tools. That gives the `outputSchema` as it is now, and shows whether the server outlived its answer.
 pub async fn fault(client: &Client, tool: &str, response: &Value) -> Option<String> {
+    let unhandled = || format!("the tool did not handle an exception: {}", excerpt(&words(response), 300));
     if is_internal_error(tool, response) {
-        return Some(format!("the tool did not handle an exception: {}", excerpt(&words(response), 300)));
+        return Some(unhandled());
+    }
+    if let Some(why) = rejected_output(response) {
+        return Some(format!("the SDK found that the result breaks the outputSchema: {}", excerpt(&why, 300)));
     }
     let tools = match client.list_tools().await {
         Ok(tools) => tools,
@@ -28,6 +32,9 @@ pub async fn fault(client: &Client, tool: &str, response: &Value) -> Option<Stri
         let is_refused = Outcome::of_response(response).is_failure();
         return is_refused.then(|| format!("the server lists no tool `{}`", excerpt(tool, 80)));
     };
+    if misread_as_regex(listed.definition(), response) {
+        return Some(unhandled());
+    }
     let revision = client.server().revision;
     if Outcome::of_response(response) != Outcome::Success || !revision.has_structured_content() {
         return None;

@@ -76,13 +76,15 @@ pub const RULES: &[Rule] = &[
     Rule::advice("interop/listed-prompt-served", SERVER, TYPESCRIPT_CLIENT)
         .says(
             "A listed prompt is served, or refused with an error that says which argument is wrong.",
-            "Mend the failure, mark what the prompt needs as `required`, and refuse a bad value with -32602.",
+            "Take every argument as text, mark what the prompt needs as `required`, and refuse a bad value with -32602.",
         )
         .needs("`prompts/get` for a listed prompt")
         .check(listed_prompt_served)
         .trips(&[
             "> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a'} ; < 2 error -32602",
             "> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a',arguments:{day:'1'}} ; < 2 error -32603",
+            "> 1 prompts/list ; < 1 {prompts:[{name:'a'}]}
+             > 2 prompts/get {name:'a',arguments:{days:'1'}} ; < 2 error {code:-32602,message:'expected number, received string'}",
         ])
         .passes(&["> 1 prompts/list ; < 1 {prompts:[{name:'a'}]} ; > 2 prompts/get {name:'a'} ; < 2 {}
                    > 3 prompts/get {name:'a',arguments:{day:'1'}} ; < 3 error {code:-32603,message:'There is no such day'}"]),
@@ -159,14 +161,29 @@ fn listed_resource_readable(view: View<'_>, found: &mut Findings) {
 }
 
 fn listed_prompt_served(view: View<'_>, found: &mut Findings) {
+    let served: HashSet<_> =
+        proper_calls(view, PROMPTS_GET).filter(|call| call.result().is_some()).map(subject).collect();
     for (call, prompt) in uses_of_listed(view, List::PROMPTS) {
         let given = &call.params()["arguments"];
         let mut required = elements(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
         let is_complete =
             required.all(|argument| argument["name"].as_str().is_some_and(|name| given.get(name).is_some()));
         let may_have_bad_value = entries(given).next().is_some() && blames_input(call);
-        if is_complete && !may_have_bad_value {
+        // An argument of a prompt is always text, so a check that wants another type refuses every value.
+        let takes_no_text = call.error_mentions(&["received string"]);
+        if is_complete && takes_no_text {
+            found.fault(
+                call,
+                format!(
+                    "{} takes no text for an argument, and a client can send nothing else: {}",
+                    call.subject(),
+                    call.got()
+                ),
+            );
+        } else if is_complete && !may_have_bad_value {
             require_result(found, call, || call.subject());
+        } else if is_complete && !served.contains(&subject(call)) {
+            found.leave_out(&call.subject(), "it refused each value that was tried");
         }
     }
 }
