@@ -61,7 +61,7 @@ fn the_end_of_a_task_counts_while_its_result_is_awaited() {
 #[test]
 fn a_task_can_be_polled_by_hand() {
     let (lab, server) = (Lab::new(), TaskServer::new());
-    lab.run(&["call", &server.url(), "sum"]).exits(0);
+    lab.run(&["call", &server.url(), CORE, "sum"]).exits(0);
     for revision in BOTH {
         lab.run(&["call", &server.url(), revision, "--method=tasks/get", "taskId=job-0"]).exits(0).prints("completed");
     }

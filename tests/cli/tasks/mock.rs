@@ -44,6 +44,7 @@ struct State {
 
 #[derive(Default)]
 struct Task {
+    id: String,
     tool: String,
     arguments: Value,
     polls: u64,
@@ -88,7 +89,7 @@ impl State {
             ("tools/call", _) => self.call(params, takes_task, is_stateless),
             (_, Some(id)) if is_stateless && !(takes_task && http.headers["mcp-name"] == id) => Err(error(-32020)),
             (_, Some(id)) => {
-                let task = &mut self.tasks[number_of(id)];
+                let task = self.tasks.iter_mut().find(|task| task.id == id).unwrap();
                 task.polls += u64::from(method == "tasks/get");
                 if task.tool == "flaky" && task.polls == 1 {
                     return ResponseTemplate::new(502);
@@ -112,11 +113,14 @@ impl State {
     }
 
     fn holds_result(&self, params: &Value) -> bool {
-        self.tasks[number_of(params["taskId"].as_str().unwrap())].tool.starts_with("asks_and")
+        self.tasks.iter().any(|task| params["taskId"] == task.id && task.tool.starts_with("asks_and"))
     }
 
     fn call(&mut self, params: &Value, takes_task: bool, is_stateless: bool) -> Result<Value, Value> {
         let tool = params["name"].as_str().unwrap().to_owned();
+        // Only the extension forbids ids that can be guessed.
+        let id =
+            if is_stateless { format!("job-{:032x}", fastrand::u128(..)) } else { format!("job-{}", self.tasks.len()) };
         match (takes_task, is_stateless) {
             (false, _) if tool == "either" => return Ok(text("plain")),
             (false, false) => return Err(error(-32601)),
@@ -124,9 +128,14 @@ impl State {
                 let data = json!({"requiredCapabilities": {"extensions": {EXTENSION_ID: {}}}});
                 return Err(json!({"code": -32021, "message": "It needs tasks", "data": data}));
             }
-            (true, _) => self.tasks.push(Task { tool, arguments: params["arguments"].clone(), ..Task::default() }),
+            (true, _) => self.tasks.push(Task {
+                id: id.clone(),
+                tool,
+                arguments: params["arguments"].clone(),
+                ..Task::default()
+            }),
         }
-        let mut task = report(&format!("job-{}", self.tasks.len() - 1), "working", "queued", is_stateless);
+        let mut task = report(&id, "working", "queued", is_stateless);
         if !is_stateless {
             return Ok(json!({"task": task}));
         }
@@ -228,10 +237,6 @@ fn report(id: &str, status: &str, message: &str, is_stateless: bool) -> Value {
     let (lifetime, pause) = if is_stateless { ("ttlMs", "pollIntervalMs") } else { ("ttl", "pollInterval") };
     json!({"taskId": id, "status": status, "statusMessage": message, "createdAt": "2026-01-01T00:00:00Z",
         "lastUpdatedAt": "2026-01-01T00:00:00Z", lifetime: 60_000, pause: 10})
-}
-
-fn number_of(id: &str) -> usize {
-    id.strip_prefix("job-").unwrap().parse().unwrap()
 }
 
 fn text(words: &str) -> Value {

@@ -73,9 +73,14 @@ pub fn result_waits(view: View<'_>, found: &mut Findings) {
 }
 
 pub fn result_is_outcome(view: View<'_>, found: &mut Findings) {
+    let answers_early = fetches(view).any(|(task, fetch)| task.runs_on_after(fetch));
     for (task, fetch) in fetches(view).filter(|(task, fetch)| !task.runs_on_after(*fetch)) {
         let (end, wrapped) = (task.end(), task.creation().map(|creation| creation.method));
         let status = end.and_then(Report::status);
+        // The task may have ended only after that answer, which is then the same fault again.
+        if answers_early && end.is_none_or(|end| end.at > fetch.at) {
+            continue;
+        }
         // Nothing says what a cancelled request would have returned.
         if status == Some(Status::Cancelled) || task.cancelled_at.is_some() {
             continue;
