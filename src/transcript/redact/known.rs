@@ -12,6 +12,8 @@ const SHORTEST: usize = 4;
 const LONGEST: usize = 16 << 10;
 /// The start of a secret is hidden too, if an excerpt shows this much of it.
 const SHORTEST_CUT: usize = 8;
+/// A secret may begin this far from the end of another. With no limit, a long run of one letter would take long.
+const MOST_OVERLAP: usize = 256;
 /// What the secrets seen in traffic may take, since a peer controls it. Past it the older half is forgotten.
 const MOST_BYTES: usize = 8 << 20;
 /// What a secret takes besides its bytes.
@@ -117,9 +119,9 @@ impl Known {
         self.secrets.iter().filter(move |(secret, _)| is_wanted(secret)).filter_map(|(_, known)| known.number)
     }
 
-    /// The places of the secrets in a text, in order and apart.
+    /// The places of the secrets in a text, in order and apart. Those that overlap share one.
     pub fn find(&self, text: &[u8], search: Search) -> Vec<Range<usize>> {
-        let mut places = Vec::new();
+        let mut places: Vec<Range<usize>> = Vec::new();
         if self.starts.is_empty() {
             return places;
         }
@@ -128,10 +130,12 @@ impl Known {
         while let Some(start) = spaced[at..].first_chunk() {
             let (word, bit) = filter_bit(*start);
             let length = if self.starts[word] & bit == 0 { None } else { self.length_at(&spaced, at, search) };
-            if let Some(length) = length {
-                places.push(at..at + length);
+            match (length, places.last_mut()) {
+                (Some(length), Some(last)) if at < last.end => last.end = last.end.max(at + length),
+                (Some(length), _) => places.push(at..at + length),
+                (None, _) => {}
             }
-            at += length.unwrap_or(1);
+            at += length.unwrap_or(0).saturating_sub(MOST_OVERLAP).max(1);
         }
         places
     }

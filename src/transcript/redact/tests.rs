@@ -111,6 +111,13 @@ fn an_escaped_secret_with_a_space_is_hidden_past_the_end_of_a_named_value() {
 }
 
 #[test]
+fn a_secret_that_begins_inside_another_is_hidden_whole() {
+    let mut redactor = Redactor::default();
+    redactor.add_secret(&format!("p@s/é {KEY}"));
+    assert_eq!(stored(&mut redactor, Party::Server, format!("passwd:e1p@s/é {KEY} now")), "passwd:[REDACTED][1] now");
+}
+
+#[test]
 fn only_the_secret_goes() {
     for (text, expected) in [
         (r#"{"n":1.0e2, "api_Key" : "a\"b"}"#, r#"{"n":1.0e2, "api_Key" : "█"}"#),
