@@ -37,8 +37,6 @@ pub const PING_DURING_CALL: &str = "ping-during-call";
 pub const HANG_UP: &str = "hang-up";
 /// The label of what a client that declares MCP Apps lists and reads.
 pub const APPS: &str = "apps";
-/// That of its one look at a server which has shown no app, and so owes it nothing.
-pub const APPS_GLANCE: &str = "apps-glance";
 /// The label of the openings of a run that starts one process at a time. Whatever came before it was
 /// an attempt with several, which the server does not allow.
 pub const OPENING_ALONE: &str = "opening-alone";

@@ -56,7 +56,7 @@ async fn may_have_apps(session: &Session, context: &Context) -> bool {
 
 /// The first tools that a host with apps is offered. No later case learns of them.
 pub async fn first_page_for_a_host(session: &Session) -> Vec<Tool> {
-    let Some(host) = open_host(&session.labelled(probes::APPS_GLANCE)).await else { return Vec::new() };
+    let Some(host) = open_host(&session.labelled(probes::APPS)).await else { return Vec::new() };
     let reply = host.request(method::TOOLS_LIST, Value::Null).send_once().await;
     if host.has_handshake() {
         host.end_session().await;

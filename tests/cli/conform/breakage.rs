@@ -136,7 +136,12 @@ fn is_left_open(probe: Option<&str>, message: &Value, damage: Damage) -> bool {
 }
 
 fn each_break_is_found(revision: &'static str, start: Start) {
-    let breaks = all_breaks(revision, start);
+    let mut breaks = all_breaks(revision, start);
+    assert!(breaks.len() > 150, "there are only {} breaks", breaks.len());
+    if let Ok(most) = std::env::var("MOST_BREAKS") {
+        fastrand::shuffle(&mut breaks);
+        breaks.truncate(most.parse().unwrap());
+    }
     let count = breaks.len();
     let (breaks, outcomes) = (Mutex::new(breaks), Mutex::new(Vec::new()));
     let next = || breaks.lock().unwrap().pop();
@@ -152,7 +157,7 @@ fn each_break_is_found(revision: &'static str, start: Start) {
     });
     let outcomes = outcomes.into_inner().unwrap();
     // On a busy machine, the good run may have had a ping or two that others have no need of.
-    assert!(count > 150 && outcomes.len() + 10 >= count, "{} of {count} breaks were made", outcomes.len());
+    assert!(outcomes.len() + 10 >= count, "{} of {count} breaks were made", outcomes.len());
     let complaints: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
 }

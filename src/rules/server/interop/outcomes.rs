@@ -107,7 +107,7 @@ fn is_promised(call: Msg<'_>) -> bool {
 /// The client has given the server a reason to fail it, or it is unclear what it got.
 pub fn is_excused(call: Msg<'_>) -> bool {
     matches!(call.code(), Some(Code::MISSING_CAPABILITY | Code::URL_ELICITATION_REQUIRED))
-        || matches!(call.probe(), Some(probes::INPUT_REQUESTS | probes::APPS_GLANCE | probes::TASK_WITHOUT_TOKEN))
+        || matches!(call.probe(), Some(probes::INPUT_REQUESTS | probes::TASK_WITHOUT_TOKEN))
         || call.is_retry()
         || call.cancelled_at.is_some()
         || call.in_batch
