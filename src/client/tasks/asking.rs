@@ -19,20 +19,22 @@ pub enum Asking {
 
 impl Client {
     /// A `tools/call`, through the server's questions and its task.
-    pub(in crate::client) async fn call(&self, plain: Value, on_progress: &Option<OnProgress>) -> Result<Value, Error> {
+    pub(in crate::client) async fn call(
+        &self,
+        mut params: Value,
+        on_progress: &Option<OnProgress>,
+    ) -> Result<Value, Error> {
         if self.takes_core_tasks() && self.task_use() != TaskUse::Never && !lock(&self.task_tools).is_listed {
             // Only the list says which tools take a task. If it fails, the call is a plain one.
             lock(&self.task_tools).is_listed = true;
             let _ = Box::pin(self.list_tools()).await;
         }
-        let mut params = plain.clone();
         let mut asking = self.ask_for_task(&mut params);
         // A task of 2025-11-25 goes on reporting progress after its request has been answered.
         let listener = on_progress.clone().filter(|_| asking == Asking::Asked && self.takes_core_tasks());
         let _listening = listener.map(|listener| self.connection.listen_for_progress(&mut params, listener));
         let mut first = self.attempt(method::TOOLS_CALL, params.clone(), on_progress).await;
         if asking == Asking::NotAsked && first.as_ref().is_err_and(|error| self.is_mended_by_task(error)) {
-            params = plain;
             lock(&self.task_tools).requires_task.insert(tool_name(&params).to_owned(), true);
             asking = self.ask_for_task(&mut params);
             first = Box::pin(self.attempt(method::TOOLS_CALL, params.clone(), on_progress)).await;
