@@ -214,14 +214,16 @@ fn tool_error_is_completed(view: View<'_>, found: &mut Findings) {
             let plain = *refusals.get(&request_key(creation))?;
             (plain.result()?["content"][0]["text"] == error["message"]).then_some(plain)
         });
+        // Each later poll repeats the fault, and no other rule is to blame it again.
+        let ends = (end, Vec::from_iter(task.polls().filter(|poll| poll.status() == end.status())));
         match end.status() {
             Some(Status::Completed) if has_tool_error => found.pass(),
             Some(Status::Failed) if has_tool_error => {
-                found.fault(end, format!("{task} has a result with isError, and is \"failed\""))
+                found.fault(ends, format!("{task} has a result with isError, and is \"failed\""))
             }
             Some(Status::Failed) if plain.is_some() => {
                 found.fault(
-                    (end, plain),
+                    (ends, plain),
                     format!("{task} is \"failed\" with the words that a plain call gets as a result with isError"),
                 );
             }
