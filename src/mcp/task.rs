@@ -130,6 +130,23 @@ pub fn takes_tool_calls(capabilities: &Value) -> bool {
     capabilities["tasks"]["requests"]["tools"]["call"].is_object()
 }
 
+/// Whether a client may ask this server for a tool call as a task, in the form of 2025-11-25.
+pub fn can_be_asked_for(revision: Revision, capabilities: &Value) -> bool {
+    revision.has_core_tasks() && takes_tool_calls(capabilities)
+}
+
+pub fn can_be_cancelled(revision: Revision, capabilities: &Value) -> bool {
+    revision.is_stateless() || capabilities["tasks"]["cancel"].is_object()
+}
+
+/// Whether a call was refused for not declaring the extension. `None` if the refusal does not say what is missing.
+pub fn is_lack_of_extension(error: &ErrorObject) -> Option<bool> {
+    if error.code != Code::MISSING_CAPABILITY {
+        return Some(false);
+    }
+    error.data.as_ref()?.get("requiredCapabilities").map(declares_extension)
+}
+
 /// Whether a request asks for a task or, in the extension, says that it would take one.
 pub fn is_asked_for(method: &str, params: &Value) -> bool {
     method == method::TOOLS_CALL

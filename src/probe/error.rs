@@ -27,6 +27,9 @@ pub enum RunError {
     NoEndpointEvent,
     #[error(transparent)]
     Unmatched(#[from] Unmatched),
+    /// What was cut off would look like the server's faults.
+    #[error("the run was interrupted")]
+    Interrupted,
     /// The run was given up before the opening was over, for this reason.
     #[error("{0}")]
     Abandoned(String),

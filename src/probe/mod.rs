@@ -15,5 +15,6 @@ mod revisions;
 mod tests;
 
 pub use driver::{FormAnswer, TOO_MUCH_TRAFFIC, stand_in_answer};
+pub use error::RunError;
 pub use options::{Options, Revisions};
 pub use revisions::{Probed, run};

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::mcp::{Revision, Selection};
 use crate::oauth;
 use crate::schema::generate::Clues;
@@ -21,6 +23,8 @@ pub struct Options {
     pub start_timeout: Duration,
     /// For the requests to wherever the server's metadata leads.
     pub oauth: oauth::Setup,
+    /// Once it is cancelled, the run only cancels its tasks and ends its sessions.
+    pub interrupted: CancellationToken,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

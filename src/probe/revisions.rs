@@ -57,10 +57,12 @@ pub async fn run(
 }
 
 async fn probe_and_close(run: &Arc<Run>) -> Result<Vec<Revision>, RunError> {
-    let probed = probe_what_is_spoken(run).await;
+    let interrupted = &run.options.interrupted;
+    let probed = interrupted.run_until_cancelled(probe_what_is_spoken(run)).await;
     run.close_all().await;
+    let probed = probed.ok_or(RunError::Interrupted)?;
     if probed.is_ok() {
-        cases::survey_issuer(run).await;
+        interrupted.run_until_cancelled(cases::survey_issuer(run)).await.ok_or(RunError::Interrupted)?;
     }
     match run.unmatched.get() {
         Some(unmatched) => Err(unmatched.clone().into()),
@@ -76,7 +78,15 @@ async fn probe_what_is_spoken(run: &Arc<Run>) -> Result<Vec<Revision>, RunError>
             join(probe_revision(&session), cases::run_for_older_clients(&session)).await;
             Ok(vec![session.revision])
         }
-        Detected::Handshake(tried) => probe_handshake_era(tried).await,
+        Detected::Handshake(tried) => {
+            if run.options.revisions.only().is_none() && run.options.only.is_empty() {
+                let newest = Revision::NEWEST_STATELESS;
+                run.gaps.note(format!(
+                    "the server does not speak {newest}, so the rules of that revision were not checked"
+                ));
+            }
+            probe_handshake_era(tried).await
+        }
         Detected::WithoutHandshake(session) => {
             run.gaps.note("the server refuses `initialize`, so the rest was checked without a handshake");
             probe_revision(&session).await;

@@ -13,6 +13,7 @@ use crate::transport::{Endpoint, Recorder, Target};
 
 fn options() -> Options {
     Options {
+        interrupted: Default::default(),
         revisions: Revisions::Newest,
         only: Vec::new(),
         no_calls: false,

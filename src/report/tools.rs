@@ -7,6 +7,7 @@ use crate::sys::process::quote;
 use crate::sys::text::{counted, excerpt, printable, short_list};
 
 const MOST_NAME_CHARACTERS: usize = 80;
+const HOW_TO_HELP: &str = "record a good call with `mcp-lab call --transcript FILE`, and add `--examples FILE`";
 
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
@@ -16,6 +17,8 @@ pub struct Coverage {
     pub rest: Option<String>,
     /// No list was seen, as in part of a log, so `tools` holds only those that were called.
     pub is_unlisted: bool,
+    /// We made up the arguments, so an example might help a tool that never succeeded.
+    pub has_guessed: bool,
 }
 
 impl Coverage {
@@ -31,17 +34,27 @@ impl Coverage {
 
     /// The line, with the names of the tools that were called and never succeeded.
     pub fn summary(&self) -> String {
-        let failing = self.tools.iter().filter(|tool| tool.calls > 0 && tool.succeeded == 0);
-        let names: Vec<_> = failing.map(|tool| excerpt(&tool.name, MOST_NAME_CHARACTERS)).collect();
+        let names: Vec<_> = self.never_succeeded().map(|tool| excerpt(&tool.name, MOST_NAME_CHARACTERS)).collect();
         if names.is_empty() {
             return self.line();
         }
         format!("{}; never succeeded: {}", self.line(), short_list(names.iter()))
     }
 
-    /// One or two indented lines for a terminal.
+    fn never_succeeded(&self) -> impl Iterator<Item = &ToolUse> {
+        self.tools.iter().filter(|tool| tool.calls > 0 && tool.succeeded == 0)
+    }
+
+    fn wants_examples(&self) -> bool {
+        self.has_guessed && self.never_succeeded().next().is_some()
+    }
+
+    /// Indented lines for a terminal.
     pub fn text(&self) -> String {
         let mut out = format!("  {BOLD}{}{BOLD:#}\n", self.summary());
+        if self.wants_examples() {
+            out += &format!("  {YELLOW}to help a tool succeed{YELLOW:#}: {HOW_TO_HELP}\n");
+        }
         if let Some(command) = &self.rest {
             out += &format!("  {YELLOW}to call the rest{YELLOW:#}: {}\n", printable(command));
         }
@@ -51,6 +64,9 @@ impl Coverage {
     /// The same for the lead of a document.
     pub fn blocks(&self) -> Vec<Block> {
         let mut blocks = vec![Block::Paragraph(Text::from(self.summary()).and("."))];
+        if self.wants_examples() {
+            blocks.push(Block::prose(format!("To help a tool succeed, {HOW_TO_HELP}.")));
+        }
         if let Some(command) = &self.rest {
             blocks.push(Block::Paragraph(Text::from("To call the rest: ").and_code(command)));
         }
@@ -110,6 +126,8 @@ mod tests {
         let coverage =
             Coverage { tools: vec![used("a", 5, 2), used("b\x1b", 3, 0), used("c", 0, 0)], ..Coverage::default() };
         assert_eq!(coverage.summary(), "3 tools listed, 2 called, 1 succeeded; never succeeded: b\\u001b");
+        assert!(!coverage.text().contains("--examples"));
+        assert!(Coverage { has_guessed: true, ..coverage }.text().contains("--examples"));
     }
 
     #[test]

@@ -156,7 +156,12 @@ impl Rule {
         matches!(self.level, Level::Must | Level::Should)
     }
 
+    /// To its text in the newest revision that has it.
     pub fn link(&self) -> String {
+        self.link_in(self.newest_revision())
+    }
+
+    pub fn link_in(&self, revision: Revision) -> String {
         if !self.is_of_specification() {
             return self.page.to_owned();
         }
@@ -173,7 +178,23 @@ impl Rule {
             return format!("https://modelcontextprotocol.io/{}", self.page);
         }
         let page = self.page.replace("/index", "");
-        format!("https://modelcontextprotocol.io/specification/{}/{page}", self.newest_revision())
+        // The first two revisions have no page for their schema.
+        let lacks_page = page.starts_with("schema") && revision < Revision::V2025_06_18;
+        let revision = if lacks_page { self.newest_revision() } else { revision };
+        let page = if revision.is_stateless() { page } else { before_reordering(&page) };
+        format!("https://modelcontextprotocol.io/specification/{revision}/{page}")
+    }
+}
+
+/// Where a page's text stood until 2026-07-28 split and moved some pages.
+fn before_reordering(page: &str) -> String {
+    let (path, _) = page.split_once('#').unwrap_or((page, ""));
+    if let Some(transport) = path.strip_prefix("basic/transports/") {
+        format!("basic/transports#{transport}")
+    } else if path.starts_with("basic/authorization/") {
+        page.replacen(path, "basic/authorization", 1)
+    } else {
+        page.replacen("basic/patterns/", "basic/utilities/", 1)
     }
 }
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::*;
 use crate::mcp::Party;
+use crate::mcp::Revision;
 
 #[test]
 fn each_rule_trips_and_passes_on_its_examples() {
@@ -136,4 +137,16 @@ fn the_registry_equals_the_shared_table_of_requirements() {
         })
         .collect();
     assert_eq!(listed.symmetric_difference(&ours).collect::<Vec<_>>(), [""; 0].map(String::from).each_ref());
+}
+
+#[test]
+fn a_link_leads_to_the_page_that_the_revision_has() {
+    for (id, revision, end) in [
+        ("stdio/stdout-only-messages", Revision::V2026_07_28, "2026-07-28/basic/transports/stdio"),
+        ("stdio/stdout-only-messages", Revision::V2024_11_05, "2024-11-05/basic/transports#stdio"),
+        ("cancel/no-response", Revision::V2025_06_18, "2025-06-18/basic/utilities/cancellation"),
+    ] {
+        let link = find(id).unwrap().link_in(revision);
+        assert!(link.contains(&format!("/specification/{end}")), "{link}");
+    }
 }

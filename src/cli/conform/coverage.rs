@@ -12,7 +12,7 @@ use crate::transcript::tools::ToolsSeen;
 pub fn of(seen: &ToolsSeen, args: &Args, selection: &Selection, target: &str) -> Option<Coverage> {
     let Some(listed) = seen.listed() else {
         let tools: Vec<_> = seen.uses().cloned().sorted_by(|a, b| a.name.cmp(&b.name)).collect();
-        return (!tools.is_empty()).then_some(Coverage { tools, rest: None, is_unlisted: true });
+        return (!tools.is_empty()).then_some(Coverage { tools, is_unlisted: true, ..Coverage::default() });
     };
     // Whether --only has left the calls out shows in the traffic.
     let has_tried = args.probes_tools() && (args.only.is_empty() || seen.uses().next().is_some());
@@ -31,7 +31,7 @@ pub fn of(seen: &ToolsSeen, args: &Args, selection: &Selection, target: &str) ->
     let flags = if selection.patterns.is_empty() { Vec::new() } else { args.tools.to_words() };
     let plain_run = || ["mcp-lab conform".to_owned()].into_iter().chain(flags).chain([target.to_owned()]).join(" ");
     let rest = command_for_rest("conform", target, selection, &uncalled).or(has_spared_admitted.then(plain_run));
-    Some(Coverage { tools, rest, is_unlisted: false })
+    Some(Coverage { tools, rest, is_unlisted: false, has_guessed: has_tried })
 }
 
 /// A note on the tools that the user has asked for, and that lack only `--allow-writes`.

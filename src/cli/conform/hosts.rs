@@ -6,12 +6,11 @@ use itertools::Itertools;
 use super::Args;
 use super::args::strictness;
 use crate::net::url::looks_like_url;
-use crate::report::conformance::{Entry, Report};
+use crate::report::conformance::{Entry, Grounds, Report};
 use crate::report::hosts::Outlook;
 use crate::rules::HOSTS;
 use crate::rules::hosts::{self, Forecast, Host, Limit};
 use crate::sys::text::{closest, excerpt, printable};
-use crate::transcript::Record;
 
 /// Stands for every host that a report speaks of unasked.
 const ALL: &str = "all";
@@ -44,8 +43,9 @@ pub fn asked(args: &Args) -> Vec<&'static Host> {
     hosts::all().iter().filter(is_named).collect()
 }
 
-/// `records` are those that were judged, and `source` holds the arguments that name the server or the log.
-pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], args: &Args, source: &str) {
+/// `source` holds the arguments that name the server or the log.
+pub fn add(report: &mut Report, forecasts: Vec<Forecast>, grounds: Grounds<'_>, args: &Args, source: &str) {
+    let grounds = Grounds { recognised: None, transport: None, ..grounds };
     let command =
         |flags: String| printable(format!("mcp-lab conform --only {HOSTS} {flags}{source}").trim_end()).into();
     let named = args.hosts.iter().map(|host| format!("--host={host} ")).collect();
@@ -58,7 +58,7 @@ pub fn add(report: &mut Report, forecasts: Vec<Forecast>, records: &[Record], ar
             let repeat: String = command(format!("--host={} {}", host.id, strictness(args.fail_on)));
             for check in hosts::checks(forecast, prediction) {
                 let is_about_calls = hosts::limit(check.rule.id).is_some_and(Limit::is_about_calls);
-                let mut entry = Entry::new(check, records, None, None, repeat.clone());
+                let mut entry = Entry::new(check, grounds, repeat.clone());
                 // The start of a long list would say nothing of the tool at fault.
                 entry.evidence.retain(|_| is_about_calls);
                 report.entries.push(Entry { host: Some(title.clone()), ..entry });

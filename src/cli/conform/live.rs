@@ -19,8 +19,9 @@ use crate::client;
 use crate::config::Timeouts;
 use crate::mcp::{Party, Tool, ToolFilter, meta};
 use crate::oauth;
+use crate::probe::baseline::Baseline;
 use crate::probe::{self, Options, Probed, Revisions};
-use crate::report::conformance::{Entry, Report, Step, timing};
+use crate::report::conformance::{Entry, Grounds, Report, Step, timing};
 use crate::report::kit::Place;
 use crate::rules::{self, Assessment, Check, Scope, Status, probes};
 use crate::script::Setup;
@@ -36,6 +37,7 @@ const NO_SCHEMAS: &str = "`tools/list` was refused, so no result was checked aga
 
 struct Checker<'a> {
     args: &'a Args,
+    baseline: &'a Baseline,
     /// The report gives each check a time.
     is_timed: bool,
     context: &'a Context,
@@ -49,6 +51,7 @@ struct Checker<'a> {
 
 pub async fn check(
     args: &Args,
+    baseline: &Baseline,
     is_timed: bool,
     context: &Context,
     interruption: &Interruption,
@@ -69,6 +72,7 @@ pub async fn check(
     let scenarios = args.sessions.load(context)?;
     let mut checker = Checker {
         args,
+        baseline,
         is_timed,
         context,
         interruption,
@@ -124,6 +128,8 @@ impl Checker<'_> {
         recorder.keep_in_memory();
         let spinner = output::spinner();
         let is_probed = args.runs_probes();
+        // A process of ours takes its tasks and its sessions with it.
+        self.interruption.has_clean_up.set(!is_scratch && matches!(server.target, Target::Http(_)));
         let probed = if is_probed { self.probe(server, &recorder, &spinner).await? } else { Probed::default() };
         let probes_ended = Timestamp::now();
 
@@ -165,6 +171,8 @@ impl Checker<'_> {
         let scope = args.scope(probed.revisions, self.is_timed);
         let Assessment { checks, forecasts } = rules::assess(&records, &scope);
         let checks = of_the_server(checks, &scope);
+        let grounds =
+            Grounds { records: &records, recognised: recognised.as_ref(), transport, baseline: self.baseline };
         // The time of a session belongs to its steps.
         let times = timing::of_checks(&checks, &records[..records.partition_point(|record| record.at < probes_ended)]);
         for (check, elapsed) in checks.into_iter().zip(times) {
@@ -175,9 +183,7 @@ impl Checker<'_> {
                 continue;
             }
             let command = repeat(&check, args.fail_on, &source);
-            self.report
-                .entries
-                .push(Entry { elapsed, ..Entry::new(check, &records, recognised.as_ref(), transport, command) });
+            self.report.entries.push(Entry { elapsed, ..Entry::new(check, grounds, command) });
         }
         self.report.notes.extend(probed.notes.iter().chain(&ran.notes).map(|note| excerpt(note, 400)));
         let overflow = recorder.is_full().then(|| probe::TOO_MUCH_TRAFFIC.to_owned());
@@ -186,7 +192,7 @@ impl Checker<'_> {
         self.report.incomplete = self.report.incomplete.take().or(incomplete);
         // The built-in server is checked over two transports, and gives hosts the same over both.
         if self.report.hosts.forecasts.is_empty() {
-            hosts::add(&mut self.report, forecasts, &records, args, &source);
+            hosts::add(&mut self.report, forecasts, grounds, args, &source);
         }
         Ok(())
     }
@@ -215,6 +221,7 @@ impl Checker<'_> {
             timeout: self.args.timeout(),
             start_timeout: self.args.start_timeout(server),
             oauth: oauth::Setup::for_survey(trust, output::REDACTOR.clone()),
+            interrupted: self.interruption.token.clone(),
         };
         let (announced, line) = (self.announced.clone(), spinner.downgrade());
         let before_calls = move |tools: &[Tool]| {

@@ -9,7 +9,8 @@ use super::{Args, coverage, hosts, repeat};
 use crate::cli::Context;
 use crate::cli::log_file::LogFile;
 use crate::cli::transcripts::{Growth, TranscriptFile};
-use crate::report::conformance::{Entry, Report, timing};
+use crate::probe::baseline::Baseline;
+use crate::report::conformance::{Entry, Grounds, Report, timing};
 use crate::report::kit::Place;
 use crate::rules::{self, Assessment};
 use crate::sdk;
@@ -24,7 +25,13 @@ use crate::transcript::turns::turns;
 
 const TOO_THIN: &str = "answers no request in it but the opening";
 
-pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> anyhow::Result<Report> {
+pub fn judge(
+    path: &Path,
+    args: &Args,
+    baseline: &Baseline,
+    is_timed: bool,
+    context: &Context,
+) -> anyhow::Result<Report> {
     let name = path.display().to_string();
     let selection = Selection { server: args.target.server.clone(), run: None };
     let file = TranscriptFile::new(LogFile::open(path, &name)?, &name, context)?.only_evidence()?;
@@ -48,12 +55,13 @@ pub fn judge(path: &Path, args: &Args, is_timed: bool, context: &Context) -> any
     let mut report =
         Report { target: text::excerpt(&name, 300), sdk, source: Some(Place::new(path, None)), ..Report::default() };
     report.notes = account.as_ref().map(notes).unwrap_or_default();
+    let grounds = Grounds { records: &records, recognised: recognised.as_ref(), transport: None, baseline };
     let times = timing::of_checks(&checks, &records);
     for (check, elapsed) in checks.into_iter().zip(times) {
         let command = repeat(&check, args.fail_on, &source);
-        report.entries.push(Entry { elapsed, ..Entry::new(check, &records, recognised.as_ref(), None, command) });
+        report.entries.push(Entry { elapsed, ..Entry::new(check, grounds, command) });
     }
-    hosts::add(&mut report, forecasts, &records, args, &source);
+    hosts::add(&mut report, forecasts, grounds, args, &source);
     let mut seen = ToolsSeen::default();
     seen.add(&rules::without_asides(&records));
     // A log may come from anyone, so no command is taken from it.

@@ -20,10 +20,11 @@ use args::repeat;
 
 use super::signals::Interruption;
 use super::{Context, Signals, Status, ci, output};
+use crate::probe::RunError;
 use crate::probe::baseline::Baseline;
 use crate::report::conformance::{self, Format, Stale, Verdict};
 use crate::report::kit::Place;
-use crate::rules::{self, Check};
+use crate::rules;
 use crate::script::Snapshot;
 use crate::sys::{files, text};
 
@@ -46,24 +47,31 @@ pub async fn run(mut args: Args, context: &Context) -> anyhow::Result<Status> {
     let (began, stopwatch) = (Timestamp::now(), Instant::now());
     let is_timed = format == Format::Junit;
     let report = match &args.log {
-        Some(path) => Some(log::judge(path, &args, is_timed, context)),
-        None => interruption.guard(live::check(&args, is_timed, context, &interruption)).await?,
+        Some(path) => Some(log::judge(path, &args, &baseline, is_timed, context)),
+        None => interruption.guard(live::check(&args, &baseline, is_timed, context, &interruption)).await?,
     };
+    let was_cut_off = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(RunError::Interrupted));
+    let report = report.filter(|report| !report.as_ref().is_err_and(was_cut_off));
     let Some(mut report) = report.transpose()? else { return Ok(interruption.status().unwrap_or(Status::CouldNotRun)) };
     report.fail_on = args.fail_on;
     (report.began, report.elapsed) = (began, args.log.is_none().then(|| stopwatch.elapsed()));
 
-    let checks: Vec<&Check> = report.entries.iter().map(|entry| &entry.check).collect();
+    let tools = report.tools.iter().flat_map(|coverage| &coverage.tools).map(|tool| tool.name.as_str()).collect();
+    let outcomes: Vec<_> = report.entries.iter().map(|entry| entry.outcome(&tools)).collect();
     if let Some(path) = args.write_baseline.as_ref().filter(|_| interruption.status().is_none()) {
-        baseline = rewritten.updated(&baseline, &checks, |status| args.fail_on.covers(status));
+        baseline = rewritten.updated(&baseline, &outcomes, |status| args.fail_on.covers(status));
         files::write_private(path, baseline.to_yaml().as_bytes()).with_context(|| output::unwritable(path))?;
         output::note(format!("wrote {}; give each entry its reason", path.display()));
     }
     let place = |known| Some(Place::new(args.baseline.as_ref()?, baseline.line_of(known)));
-    report.stale =
-        baseline.stale(&checks).into_iter().map(|known| Stale { known: known.clone(), place: place(known) }).collect();
-    for entry in &mut report.entries {
-        entry.known = baseline.entry_for(&entry.check).map(|known| text::excerpt(&known.reason, 1000));
+    report.stale = baseline
+        .stale(&outcomes)
+        .into_iter()
+        .map(|known| Stale { known: known.clone(), place: place(known) })
+        .collect();
+    let excuses: Vec<_> = outcomes.iter().map(|outcome| baseline.entry_for(outcome)).collect();
+    for (entry, excuse) in report.entries.iter_mut().zip(excuses) {
+        entry.known = excuse.map(|known| text::excerpt(&known.reason, 1000));
     }
 
     // A step that passed may still have news, such as that its snapshot was written.

@@ -115,7 +115,7 @@ impl Run<'_> {
             began: self.began,
             elapsed: outcome.elapsed,
             repeat: format!("mcp-lab fuzz {}", self.command(flags)),
-            coverage: Coverage { tools: outcome.tools, rest, is_unlisted: false },
+            coverage: Coverage { tools: outcome.tools, rest, is_unlisted: false, has_guessed: true },
             entries: outcome.findings.into_iter().map(|finding| self.entry(finding)).collect(),
         }
     }

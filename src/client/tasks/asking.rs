@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::client::{Client, Error, OnProgress, TaskUse};
-use crate::jsonrpc::{Code, ErrorObject};
 use crate::mcp::task::{self, Task};
 use crate::mcp::{meta, method};
 use crate::sys::lock;
@@ -102,7 +101,7 @@ impl Client {
     }
 
     pub(super) fn can_cancel_tasks(&self) -> bool {
-        self.server.revision.is_stateless() || self.server.capabilities["tasks"]["cancel"].is_object()
+        task::can_be_cancelled(self.server.revision, &self.server.capabilities)
     }
 
     /// Only the requests that may lead to a task declare it, so that the others go out as to any server.
@@ -114,14 +113,14 @@ impl Client {
 
     /// The refusal should name what is missing. Where it does not, the server's own capabilities decide.
     fn is_mended_by_task(&self, error: &Error) -> bool {
-        let Error::Rpc(ErrorObject { code: Code::MISSING_CAPABILITY, data, .. }) = error else { return false };
-        let required = data.as_ref().and_then(|data| data.get("requiredCapabilities"));
-        let is_about_tasks = task::declares_extension(required.unwrap_or(&self.server.capabilities));
+        let Error::Rpc(error) = error else { return false };
+        let is_about_tasks =
+            task::is_lack_of_extension(error).unwrap_or_else(|| task::declares_extension(&self.server.capabilities));
         is_about_tasks && self.server.revision.is_stateless() && self.task_use() != TaskUse::Never
     }
 
     fn takes_core_tasks(&self) -> bool {
-        self.server.revision.has_core_tasks() && task::takes_tool_calls(&self.server.capabilities)
+        task::can_be_asked_for(self.server.revision, &self.server.capabilities)
     }
 
     fn task_use(&self) -> TaskUse {

@@ -31,7 +31,7 @@ pub struct Reply {
 impl Reply {
     /// To follow "the reply" in a sentence.
     pub const BEYOND_LIMITS: &str =
-        "is past mcp-lab's limits on JSON, such as 128 levels of nesting, so it was not judged";
+        "is past mcp-lab's limits on JSON, such as 127 levels of nesting, so it was not judged";
 
     pub fn result(&self) -> Option<&Value> {
         self.response.as_ref()?.get("result").filter(|_| self.error().is_none())
@@ -52,8 +52,7 @@ impl Reply {
 
     /// Whether a call was refused for not declaring the tasks extension.
     pub fn wants_task_extension(&self) -> bool {
-        let names_it = |error: &Value| task::declares_extension(&error["data"]["requiredCapabilities"]);
-        self.code() == Some(Code::MISSING_CAPABILITY) && self.error().is_some_and(names_it)
+        self.error().and_then(|error| task::is_lack_of_extension(&ErrorObject::lenient(error))) == Some(true)
     }
 
     /// Its `WWW-Authenticate` header, which is empty if it has none.

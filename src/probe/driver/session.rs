@@ -153,11 +153,11 @@ impl Session {
 
     /// In 2025-11-25, whether the server lets a call ask for a task.
     pub fn can_ask_for_tasks(&self) -> bool {
-        self.revision.has_core_tasks() && task::takes_tool_calls(self.capabilities())
+        task::can_be_asked_for(self.revision, self.capabilities())
     }
 
     pub fn can_cancel_tasks(&self) -> bool {
-        self.is_stateless() || self.capabilities()["tasks"].get("cancel").is_some()
+        task::can_be_cancelled(self.revision, self.capabilities())
     }
 
     pub fn announces_changes(&self, list: List) -> bool {

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::model::{Finding, Report, Stale, Step, Verdict, over, stale_message};
+use super::model::{Finding, Report, Stale, Step, Verdict, stale_message};
+use super::words::over;
 use crate::report::kit::{Diagnostic, Diagnostics, Level, Place, Topic};
 use crate::report::tools::Coverage;
 

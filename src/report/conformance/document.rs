@@ -1,7 +1,9 @@
 //! The report as a document, for Markdown and HTML.
 
-use super::model::{Entry, Finding, Report, Step, label, stale_message};
+use super::entry::Entry;
+use super::model::{Finding, Report, Step, stale_message};
 use super::sdk_block::SdkBlock;
+use super::words::label;
 use crate::report::hosts::Look;
 use crate::report::kit::{Block, Document, Role, Shape, Table, Text, Tone};
 use crate::rules::Status;
@@ -85,7 +87,7 @@ fn summary(report: &Report) -> Table {
 fn add_sdk_block(document: &mut Document, block: &SdkBlock<'_>, verbose: bool) {
     let row = |found: &Finding<'_>| {
         let check = &found.first.check;
-        let id = Text::code(check.rule.id).linked(&check.rule.link());
+        let id = Text::code(check.rule.id).linked(&found.first.link());
         let fix = if found.is(Status::Fail) { check.rule.fix } else { "" };
         let mended_in = block.mended_in(found).unwrap_or_default();
         [tag(found.first.label()), id, Text::marked(&check.message), Text::marked(fix), mended_in.into()]
@@ -124,7 +126,7 @@ fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
         facts.extend([
             (expected_name.as_str(), Text::marked(rule.expected)),
             ("Fix", Text::marked(rule.fix)),
-            (link_name.as_str(), Text::from(rule.link()).linked(&rule.link())),
+            (link_name.as_str(), Text::from(entry.link()).linked(&entry.link())),
             ("Repeat", Text::code(&entry.command)),
         ]);
     }
@@ -134,7 +136,7 @@ fn finding(finding: &Finding<'_>, detail: Detail, verbose: bool) -> Vec<Block> {
 
 fn check_row(entry: &Entry, detail: Detail) -> [Text; 3] {
     let id = Text::code(entry.check.rule.id);
-    let id = if detail == Detail::Full { id.linked(&entry.check.rule.link()) } else { id };
+    let id = if detail == Detail::Full { id.linked(&entry.link()) } else { id };
     [tag(entry.label()), id, Text::marked(&entry.check.message)]
 }
 

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::model::{Entry, MOST_FURTHER_FAULTS, Report, Step, Verdict, label};
+use super::entry::Entry;
+use super::model::{MOST_FURTHER_FAULTS, Report, Step, Verdict};
+use super::words::label;
 use crate::report::hosts;
 use crate::report::kit::escape;
 use crate::sdk::Blamed;
@@ -56,7 +58,7 @@ fn check(entry: &Entry) -> Value {
         fields["mended_in"] = json!(entry.mended_in());
         fields["expected"] = rule.expected.into();
         fields["fix"] = rule.fix.into();
-        fields["spec"] = rule.link().into();
+        fields["spec"] = entry.link().into();
         fields["command"] = entry.command.as_str().into();
         fields["excuse"] = json!(entry.known);
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::model::{Entry, Report, Step, Verdict, stale_message};
+use super::entry::Entry;
+use super::model::{Report, Step, Verdict, stale_message};
 use crate::report::hosts::Outlook;
 use crate::report::kit::Place;
 use crate::report::kit::escape::xml;
@@ -58,7 +59,7 @@ fn check(entry: &Entry, report: &Report) -> TestCase {
     }
     let mut details: String = entry.evidence.iter().map(|quote| format!("{quote}\n")).collect();
     details += &format!("{}: {}\nfix: {}\n", rule.expected_name(), rule.expected, rule.fix);
-    details += &format!("{}: {}\nrepeat: {}", rule.link_name(), rule.link(), entry.command);
+    details += &format!("{}: {}\nrepeat: {}", rule.link_name(), entry.link(), entry.command);
     let status = if report.fail_on.covers(check.status) { Status::Fail } else { check.status };
     case(rule.id, status, &format!("{}{whose}", check.message), &details)
 }

@@ -2,6 +2,7 @@
 
 pub mod diagnostics;
 mod document;
+mod entry;
 mod evidence;
 mod json;
 mod junit;
@@ -12,8 +13,10 @@ mod sdk_block;
 mod tests;
 mod text;
 pub mod timing;
+mod words;
 
-pub use model::{Entry, FailOn, Report, Stale, Step, Verdict};
+pub use entry::{Entry, Grounds};
+pub use model::{FailOn, Report, Stale, Step, Verdict};
 
 use super::kit::{Repository, html, markdown, sarif};
 use document::Detail;

@@ -6,18 +6,19 @@ use std::time::Duration;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::evidence::{self, Quote};
+use super::entry::Entry;
+use super::words::over;
 use crate::mcp::Revision;
 use crate::probe::baseline::Known;
 use crate::report::hosts::Outlook;
 use crate::report::kit::{Place, Tone};
 use crate::report::tools::Coverage;
-use crate::rules::{Check, Status, hosts};
+use crate::rules::{Status, hosts};
 use crate::script;
-use crate::sdk::{self, Blamed, Recognised, Sdk};
+use crate::sdk::{Blamed, Sdk};
 use crate::sys::text::{counted, excerpt, printable};
+use crate::transcript::TransportKind;
 use crate::transcript::mask::Difference;
-use crate::transcript::{Record, TransportKind};
 
 /// With fewer verdicts than this in a revision, finding nothing says little.
 const FEWEST_CHECKS_TO_PASS: usize = 20;
@@ -58,28 +59,6 @@ pub enum FailOn {
     #[default]
     Fail,
     Warn,
-}
-
-/// One rule's verdict in one revision over one transport.
-#[derive(Debug)]
-pub struct Entry {
-    pub check: Check,
-    /// The check's faults that differ, the author's first.
-    pub faults: Vec<Blamed>,
-    /// `None` for a log, which may hold several or name none.
-    pub transport: Option<TransportKind>,
-    /// For a limit, the host that was asked for.
-    pub host: Option<String>,
-    /// What was sent and what came back, for the first fault.
-    pub evidence: Vec<Quote>,
-    /// The line of the report's source that shows the first fault, if that is a transcript.
-    pub line: Option<usize>,
-    /// The command that repeats just this check.
-    pub command: String,
-    /// The reason that the baseline gives, if it lists this failure.
-    pub known: Option<String>,
-    /// Its share of the run, if that was asked for.
-    pub elapsed: Duration,
 }
 
 /// One step of a scripted session.
@@ -254,45 +233,6 @@ impl FailOn {
     }
 }
 
-impl Entry {
-    /// `records` are those that the check judged.
-    pub fn new(
-        mut check: Check,
-        records: &[Record],
-        recognised: Option<&Recognised>,
-        transport: Option<TransportKind>,
-        command: String,
-    ) -> Self {
-        let faults = sdk::blame(&check, records, recognised);
-        let mut evidence = Vec::new();
-        if let Some(Blamed { fault, .. }) = faults.first() {
-            check.message.clone_from(&fault.message);
-            evidence = evidence::quote(&fault.evidence, records);
-        }
-        let line = evidence.iter().rev().find(|quote| quote.sender == check.rule.party).or(evidence.first());
-        let line = line.and_then(|quote| quote.line);
-        Self { check, faults, transport, host: None, evidence, line, command, known: None, elapsed: Duration::ZERO }
-    }
-
-    /// It has faults, and every one is the SDK's.
-    pub fn is_from_sdk(&self) -> bool {
-        !self.faults.is_empty() && self.faults.iter().all(Blamed::is_from_sdk)
-    }
-
-    /// The release of the SDK that mends every one of its faults.
-    pub fn mended_in(&self) -> Option<&'static str> {
-        self.faults.iter().map(Blamed::mended_in).all_equal_value().ok()?
-    }
-
-    fn place(&self) -> String {
-        self.host.clone().unwrap_or_else(|| format!("{}{}", self.check.revision, over(self.transport)))
-    }
-
-    pub fn label(&self) -> (&'static str, Tone) {
-        if self.known.is_some() { ("known", Tone::Faint) } else { label(self.check.status) }
-    }
-}
-
 impl Step {
     pub fn new(result: script::StepResult, transport: Option<TransportKind>) -> Self {
         Self {
@@ -398,26 +338,6 @@ impl fmt::Display for Tally {
 
 pub fn stale_message(Stale { known, .. }: &Stale) -> String {
     let revision = known.revision.map(|revision| format!(" in {revision}")).unwrap_or_default();
-    format!("{} now passes{revision}; take it out of the baseline, or run with --write-baseline", known.id)
-}
-
-pub fn label(status: Status) -> (&'static str, Tone) {
-    match status {
-        Status::Pass => ("pass", Tone::Good),
-        Status::Fail => ("fail", Tone::Bad),
-        Status::Warn => ("warn", Tone::Doubt),
-        Status::Skip => ("skip", Tone::Faint),
-    }
-}
-
-pub fn transport_name(transport: TransportKind) -> &'static str {
-    match transport {
-        TransportKind::Stdio => "stdio",
-        TransportKind::Http => "HTTP",
-        TransportKind::Sse => "HTTP+SSE",
-    }
-}
-
-pub fn over(transport: Option<TransportKind>) -> String {
-    transport.map(|transport| format!(" over {}", transport_name(transport))).unwrap_or_default()
+    let place = revision + &over(known.transport);
+    format!("{} now passes{place}; take it out of the baseline, or run with --write-baseline", known.id)
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::model::{over, transport_name};
 use super::text::field;
+use super::words::{over, transport_name};
 use crate::mcp::Party;
 use crate::report::kit::style::BOLD;
 use crate::report::kit::{Block, Document, Role, Shape, Table, Text, markdown};

@@ -28,7 +28,12 @@ fn entry(id: &str, status: Status, message: &str) -> Entry {
     let (rule, revision) = (rules::find(id).unwrap(), Revision::V2025_11_25);
     let check =
         Check { rule, revision, status, message: message.into(), faults, count: 1, left_out: None, judged: Vec::new() };
-    Entry::new(check, &records, None, Some(TransportKind::Stdio), format!("mcp-lab conform --only {id} -- server"))
+    let (transport, baseline) = (Some(TransportKind::Stdio), &Default::default());
+    Entry::new(
+        check,
+        Grounds { records: &records, recognised: None, transport, baseline },
+        format!("mcp-lab conform --only {id} -- server"),
+    )
 }
 
 fn render(report: &Report, format: Format, verbose: bool) -> String {
@@ -61,7 +66,7 @@ fn with_everything() -> Report {
         entry("ping/empty-result", Status::Fail, HOSTILE),
         entry("ping/client-empty-result", Status::Skip, "not seen: a ping"),
     ];
-    let known = Known { id: "jsonrpc/client-version-field".into(), revision: None, reason: String::new() };
+    let known = Known { id: "jsonrpc/client-version-field".into(), ..Known::default() };
     let stale = vec![Stale { known, place: None }];
     let tools = vec![
         ToolUse { calls: 3, succeeded: 2, ..ToolUse::new("search") },
@@ -69,7 +74,7 @@ fn with_everything() -> Report {
         ToolUse { not_called: Some(Withheld::Writes.to_string()), ..ToolUse::new("delete") },
     ];
     let rest = Some("mcp-lab conform --tools='*' --allow-writes -- server".into());
-    let tools = Some(Coverage { tools, rest, is_unlisted: false });
+    let tools = Some(Coverage { tools, rest, ..Coverage::default() });
     Report { steps: vec![step], tools, stale, notes: vec![HOSTILE.into()], ..of(entries) }
 }
 
@@ -167,7 +172,12 @@ fn a_rule_that_is_the_sdks_in_one_place_and_the_authors_in_another_leads_with_th
     let citing = |at, message: &str| {
         let faults = vec![Fault { message: message.into(), evidence: vec![at] }];
         let check = Check { faults, ..entry("jsonrpc/invalid-params", Status::Warn, message).check };
-        Entry::new(check, &records, Some(&recognised), None, String::new())
+        let baseline = &Default::default();
+        Entry::new(
+            check,
+            Grounds { records: &records, recognised: Some(&recognised), transport: None, baseline },
+            String::new(),
+        )
     };
     let entries = vec![citing(3, "it without a valid name got error -32603"), citing(1, "the author's")];
     assert!(entries[0].is_from_sdk());

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::model::{Finding, Report, Step, label, stale_message};
+use super::model::{Finding, Report, Step, stale_message};
 use super::sdk_block::SdkBlock;
+use super::words::label;
 use crate::report::hosts::Look;
 use crate::report::kit::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::report::kit::{Document, Tone, terminal};
@@ -98,7 +99,7 @@ fn finding(finding: &Finding<'_>, verbose: bool) -> String {
     out.extend(finding.further_faults(verbose).iter().map(|message| field("also", message)));
     out += &field(rule.expected_name(), rule.expected);
     out += &field("fix", rule.fix);
-    out += &field(rule.link_name(), &rule.link());
+    out += &field(rule.link_name(), &entry.link());
     out += &field("repeat", &entry.command);
     out + "\n"
 }

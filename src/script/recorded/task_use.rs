@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::jsonrpc::Code;
+use crate::jsonrpc::ErrorObject;
 use crate::mcp::{Tool, method, task};
 use crate::transcript::turns::Turn;
 
@@ -34,11 +34,8 @@ impl RecordedTaskUse {
         if turn.method() != method::TOOLS_CALL || turn.asks_for_task() {
             return false;
         }
-        let is_about_tasks = |error: &serde_json::Value| {
-            error["code"] == Code::MISSING_CAPABILITY.0
-                && error["data"].get("requiredCapabilities").is_none_or(task::declares_extension)
-        };
+        let error = turn.response.and_then(|response| response.message.get("error")).map(ErrorObject::lenient);
         turn.params()["name"].as_str().is_some_and(|name| self.only_as_task.contains(name))
-            || turn.response.is_some_and(|response| is_about_tasks(&response.message["error"]))
+            || error.is_some_and(|error| task::is_lack_of_extension(&error) != Some(false))
     }
 }

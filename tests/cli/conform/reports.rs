@@ -87,6 +87,24 @@ fn a_baseline_excuses_a_failure_until_it_is_mended() {
 }
 
 #[test]
+fn a_baseline_does_not_excuse_the_same_fault_in_another_tool() {
+    let lab = Lab::new();
+    let judge = |tools: &[&str], option| {
+        let call = |(id, name): (usize, &&str)| {
+            let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}});
+            let response = json!({"jsonrpc": "2.0", "id": id, "result": {"content": [{"type": name}]}});
+            format!("{request}\n{response}\n")
+        };
+        lab.write("a.log", tools.iter().enumerate().map(call).collect::<String>());
+        lab.run(&["conform", "--log", "a.log", "--revision", "2025-11-25", "--only", "content", option, "known.yaml"])
+    };
+    judge(&["old"], "--write-baseline").exits(0);
+    judge(&["old"], "--baseline").exits(0);
+    let ran = judge(&["old", "new"], "--baseline").exits(1);
+    ran.prints(r#"fail[content/block-shape]: `tools/call` of "new""#).prints("/specification/2025-11-25/");
+}
+
+#[test]
 fn a_report_can_go_to_a_file_and_its_verdict_to_stderr() {
     let lab = Lab::new();
     lab.write("a.log", ping_log(&json!({"pong": true})));

@@ -48,6 +48,11 @@ fn a_script_cancels() {
 }
 
 #[test]
+fn the_probes_cancel() {
+    assert_cancels(&["conform", "--only=tasks/,ext-tasks/", "--tools=!*", "--tools=endless"]);
+}
+
+#[test]
 fn fuzz_cancels() {
     assert_cancels(&["fuzz", "--tools=!*", "--tools=endless"]);
 }
