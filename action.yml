@@ -3,7 +3,7 @@ description: Check an MCP server against the specification or its contract, and 
 
 inputs:
   command:
-    description: conform or diff.
+    description: conform, diff, fuzz or load.
     default: conform
   args:
     description: >-

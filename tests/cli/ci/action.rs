@@ -109,6 +109,12 @@ fn conform_that_fails_keeps_its_annotations_and_its_own_report() {
 }
 
 #[test]
+fn fuzz_has_its_report_in_the_summary() {
+    let (_, summary) = use_action(&Lab::new(), &[("command", "fuzz"), ("args", "--server builtin --calls 5")], 0);
+    assert!(summary.starts_with("# Fuzzing"), "{summary}");
+}
+
+#[test]
 fn diff_passes_and_fails_in_another_folder() {
     let lab = Lab::new();
     lab.run(&["call", "--server", "builtin", "list_rooms", "--transcript", "the server/old one.ndjson"]).exits(0);
@@ -131,7 +137,7 @@ fn the_summary_says_why_a_command_could_not_run() {
         ("conform", "", "--server builtin"),
         ("diff", "missing.ndjson --server builtin", "missing.ndjson"),
         ("diff", "'open", "a quote that is not closed"),
-        ("serve", "", "must be conform or diff"),
+        ("serve", "", "must be conform, diff"),
     ] {
         let (ran, summary) = use_action(&Lab::new(), &[("command", command), ("args", args)], 2);
         ran.says(cause);
