@@ -133,7 +133,7 @@ pub enum Limit {
     ))]
     Flood { messages: usize, weight: usize, noise: String },
     #[error("{}", tell!(
-        "the server sent JSON beyond our limits: nested over 128 deep, too large for memory once parsed, or with a \
+        "the server sent JSON beyond our limits: nested over 127 deep, too large for memory once parsed, or with a \
          lone surrogate or a number too large",
         "el servidor envió un JSON que supera nuestros límites: tiene más de 128 niveles, no cabe en la memoria al \
          analizarlo, o contiene un sustituto Unicode suelto o un número demasiado grande"

@@ -14,6 +14,7 @@ use crate::sys::text::excerpt;
 const MOST_NESTING: usize = 8;
 /// What stands before the name of a variable of the environment. The last two are of dev containers.
 const ENVIRONMENT_PREFIXES: [&str; 3] = ["env", "localEnv", "containerEnv"];
+const OF_OPEN_FILE: [&str; 6] = ["file", "fileBasename", "fileDirname", "relativeFile", "lineNumber", "selectedText"];
 /// What stands before the name of something that VS Code looks up.
 const EDITOR_PREFIXES: [&str; 6] =
     ["command", "config", "extensionInstallFolder", "workspaceFolder", "workspaceFolderBasename", "cwd"];
@@ -206,6 +207,8 @@ impl<'a> Filler<'a> {
         let is_project = PROJECT.contains(&name) || PROJECT_NAME.contains(&name);
         self.notes.missing.push(if is_project {
             Missing::Project(name.into())
+        } else if OF_OPEN_FILE.contains(&name) && matches!(self.entry.host, Host::VsCode | Host::Cursor) {
+            Missing::Editor(name.into())
         } else {
             Missing::Variable(name.into())
         });

@@ -60,13 +60,17 @@ impl Trace {
             lines.iter().enumerate().skip(thrown_at.unwrap_or_default()).find_map(own_frame)
         };
         let (frame_at, place) = frame.unzip();
-        let shown: Vec<usize> = match (frame_at, thrown_at) {
+        let mut shown: Vec<usize> = match (frame_at, thrown_at) {
             (Some(frame), Some(thrown)) if is_python && thrown > frame + 2 => vec![frame, frame + 1, thrown],
             (Some(frame), Some(thrown)) if is_python => (frame..=thrown).collect(),
             (_, Some(thrown)) if is_python => (thrown.saturating_sub(4)..=thrown).collect(),
             (_, Some(thrown)) => (thrown..lines.len()).take(MOST_SHOWN / 2).collect(),
             (_, None) => (lines.len().saturating_sub(MOST_SHOWN)..lines.len()).collect(),
         };
+        if let Some(thrown) = thrown_at.filter(|at| is_python && lines[*at].contains(" validation error")) {
+            // pydantic names each field on a line of its own, and says on the next what is wrong with it.
+            shown.extend((thrown + 1..lines.len()).take(2));
+        }
         Self { thrown, place, lines: shown.into_iter().map(|at| lines[at].trim_end().to_owned()).collect() }
     }
 }
@@ -109,6 +113,8 @@ mod tests {
             (node.place.unwrap(), node.thrown.unwrap()),
             ("db.js:40".into(), "TypeError: x is not a function".into())
         );
+        let pydantic = read("Traceback:\nValidationError: 1 validation error for Bug\nowner\n  Input should be text\n");
+        assert_eq!(pydantic.lines[2..], ["owner", "  Input should be text"]);
         assert_eq!(read("fatal: no disk"), Trace { lines: vec!["fatal: no disk".into()], ..Trace::default() });
     }
 }

@@ -27,7 +27,7 @@ struct Inner {
 pub enum Flaw {
     NotUtf8,
     NotJson,
-    /// Legal JSON that we do not hold: nested over 128 deep, too heavy once parsed, or with a lone
+    /// Legal JSON that we do not hold: nested over 127 deep, too heavy once parsed, or with a lone
     /// surrogate. This is our limit, not the sender's fault.
     BeyondLimits,
 }

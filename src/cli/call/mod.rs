@@ -176,7 +176,7 @@ pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
         Some(client::Error::Protocol(ProtocolError::UnansweredQuestion { method, .. }))
             if method == ELICIT && !listen =>
         {
-            bail!("{error}; to fill in its form, add --answer key=text or --yes")
+            bail!("{error}; {}", requests::FILL_IN)
         }
         _ => Err(error),
     });

@@ -26,6 +26,8 @@ pub struct Caller<'a> {
     pub terminal: Arc<Terminal>,
 }
 
+pub const FILL_IN: &str = "to fill in its form, add --answer key=text or --yes";
+
 pub struct Answer {
     pub outcome: Result<Value, ErrorObject>,
     /// Makes the text of a result.
@@ -51,6 +53,7 @@ impl Caller<'_> {
             Some(fault) => Some(format!("the arguments do not fit the schema: {fault}\n{see_usage}")),
             None => outcome.as_ref().is_err_and(|error| error.code == Code::INVALID_PARAMS).then_some(see_usage),
         });
+        let hint = outcome.as_ref().is_err_and(wants_forms).then(|| FILL_IN.to_owned()).or(hint);
         let render = if kind == List::TOOLS { render::tool_result } else { render::prompt_result };
         Ok(Answer { outcome, render, hint })
     }
@@ -100,6 +103,11 @@ impl Caller<'_> {
 
 pub fn has_failed(outcome: &Result<Value, ErrorObject>) -> bool {
     outcome.as_ref().map_or(true, |result| Outcome::of_result(result).is_failure())
+}
+
+fn wants_forms(error: &ErrorObject) -> bool {
+    let missing = error.data.as_ref().and_then(|data| data["requiredCapabilities"].get("elicitation"));
+    error.code == Code::MISSING_CAPABILITY && missing.is_some_and(|modes| modes.get("url").is_none())
 }
 
 fn fault_in(arguments: &Value, entry: &Callable) -> Option<String> {

@@ -51,8 +51,8 @@ pub const COMMANDS: [Command; 12] = [
     },
     Command {
         name: "/resource",
-        english: ("[SERVER] URI", "show one, and attach it to your next message"),
-        spanish: ("[SERVIDOR] URI", "ver uno y adjuntarlo al próximo mensaje"),
+        english: ("[SERVER] URI [key=text]…", "show one, and attach it to your next message"),
+        spanish: ("[SERVIDOR] URI [clave=texto]…", "ver uno y adjuntarlo al próximo mensaje"),
     },
     Command {
         name: "/log",

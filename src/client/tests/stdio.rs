@@ -112,7 +112,7 @@ async fn the_servers_own_requests_are_answered_as_declared() {
 async fn a_reply_nested_too_deep_fails_at_once() {
     let script = format!("handshake; read l; result 3 '{}{}'", "[".repeat(200), "]".repeat(200));
     let error = start(&script, Options::default()).await.0.unwrap().request("a", Value::Null).await.unwrap_err();
-    assert!(error.to_string().contains("nested over 128 deep"), "{error}");
+    assert!(error.to_string().contains("nested over 127 deep"), "{error}");
 }
 
 #[tokio::test]

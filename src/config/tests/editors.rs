@@ -38,6 +38,13 @@ fn vs_codes_env_wins_over_its_env_file_and_adds_to_the_path() {
 }
 
 #[test]
+fn the_open_file_is_known_only_to_the_editor() {
+    let home = Home::new();
+    let fault = home.write("app/.vscode/mcp.json", json!({"servers": {"s": {"command": "${file}"}}})).fault();
+    assert!(fault.contains("only inside the editor"), "{fault}");
+}
+
+#[test]
 fn vs_code_has_servers_and_inputs_in_four_kinds_of_file() {
     let mcp = json!({
         "inputs": [{"id": "api-key", "password": true, "default": "d"}, {"id": "at", "default": "${workspaceFolder}"}],

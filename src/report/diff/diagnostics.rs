@@ -8,7 +8,7 @@ use crate::diff::{ChangedAnswer, ContractChange};
 use crate::report::kit::{Diagnostic, Diagnostics, Level, Place, Topic};
 use crate::sys::text::excerpt;
 
-const ACCEPT: &str = "Undo the change, or accept it with `mcp-lab diff FILE --update`.";
+const ACCEPT: &str = "Undo the change, or accept it by running the same `mcp-lab diff` with `--update`.";
 const MOST_DIFFERENCES: usize = 10;
 
 pub fn of(report: &Report<'_>) -> Diagnostics {
@@ -29,7 +29,7 @@ fn of_change(change: &ContractChange, report: &Report<'_>) -> Diagnostic {
     let (level, topic) = if change.is_breaking {
         (Level::Error, topic("breaking-change", "What a client relied on is still offered.", ACCEPT))
     } else {
-        let help = "No client breaks. To hold the server to it, run `mcp-lab diff FILE --update`.";
+        let help = "No client breaks. To hold the server to it, run the same `mcp-lab diff` with `--update`.";
         (Level::Note, topic("additive-change", "The contract has all that the server offers.", help))
     };
     let identity = format!("{} {} {}", change.part.noun(), change.name, change.change);

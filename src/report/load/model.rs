@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::words::{count, latency, percent};
+use super::words::{count, latency, milliseconds, percent};
 use crate::load::{Cut, Fault, Figures, Thresholds, Verdict};
 use crate::mcp::Revision;
 use crate::report::kit::Tone;
@@ -57,7 +57,9 @@ impl Report {
                 1 => "1 answer did not belong to its request".to_owned(),
                 many => format!("{} answers did not belong to their requests", count(many)),
             },
-            Fault::P99(limit) => format!("p99 is {}, over --max-p99 {}", latency(figures.latency.p99), latency(limit)),
+            Fault::P99(limit) => {
+                format!("p99 is {}, over --max-p99 {} ms", latency(figures.latency.p99), milliseconds(limit))
+            }
             Fault::Errors(limit) => {
                 format!("{} of the calls failed, over --max-errors {limit}%", percent(figures.error_percent()))
             }

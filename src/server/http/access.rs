@@ -77,7 +77,7 @@ impl Access {
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
         let refusal = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) else {
-            return Err(refusal("This server needs the header Authorization: Bearer TOKEN"));
+            return Err(refusal("This server needs its token in the Authorization header"));
         };
         let given = digest(&SHA256, token.trim_ascii());
         verify_slices_are_equal(given.as_ref(), expected.as_ref()).map_err(|_| refusal("The bearer token is wrong"))

@@ -81,3 +81,10 @@ fn the_typescript_servers_resources_prompts_and_images_are_reached() {
     call(&["get-tiny-image", "--save", "images/"]).exits(0);
     assert!(std::fs::read(lab.path("images/image-1.png")).unwrap().starts_with(b"\x89PNG"));
 }
+
+#[test]
+#[ignore = "needs the Python SDK"]
+fn a_refusal_for_want_of_forms_names_the_flags() {
+    let (python, server) = (peer("python/bin/python"), project("scripts/peers/features_server.py"));
+    Lab::new().run(&["call", "greet", "--", &python, &server]).exits(1).says("-32021").says("add --answer");
+}

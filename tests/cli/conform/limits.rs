@@ -49,7 +49,7 @@ fn deep_nesting_is_our_limit_and_not_the_servers_fault() {
     });
     let report = ran.exits(0).json();
     assert_eq!(findings(&report), [""; 0]);
-    assert_notes(&report, "128 levels");
+    assert_notes(&report, "127 levels");
 }
 
 #[test]

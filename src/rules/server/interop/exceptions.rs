@@ -16,7 +16,7 @@ pub const RULES: &[Rule] = &[EXCEPTION_HANDLED, OUTPUT_ACCEPTED];
 const EXCEPTION_HANDLED: Rule = Rule::advice("interop/tool-exception-handled", SERVER, NO_REASON_GIVEN)
     .says(
         "A call that fits the inputSchema is answered or refused. An unhandled exception tells the model nothing that it can act on.",
-        "Look in the server's log for the exception. Handle that input, refuse it with a reason (in Python, raise ToolError), or narrow the schema.",
+        "Find the exception in the server's log; `mcp-lab fuzz` quotes it from stderr. Handle that input, refuse it with a reason (in Python, raise ToolError), or narrow the schema.",
     )
     .needs("a call of a listed tool with valid arguments")
     .check(tool_exception_handled)

@@ -11,7 +11,7 @@ use crate::rules::server::protocol::calls::{Served, is_legal, request_key};
 pub const RULES: &[Rule] = &[Rule::advice("interop/request-served", SERVER, TYPESCRIPT_REQUESTS)
     .says(
         "A legal request for what the server offers gets a result every time, since clients do not try again.",
-        "Look in the server's log for the cause, and refuse a bad value with -32602.",
+        "Find the cause in the server's log; --transcript keeps its stderr. Refuse a bad value with -32602, and a missing resource with its revision's error.",
     )
     .needs("a probe's request")
     .check(request_served)
