@@ -1,6 +1,6 @@
 //! The messages found in a capture, as a transcript.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use super::{Confidence, Correlation};
 use crate::dissect::{Capture, Exchange, Head, Moment, Protocol, Stream, WireMessage};
 use crate::jsonrpc::Kind;
 use crate::mcp::Party::{self, Client, Server};
-use crate::mcp::headers::{EVENT_STREAM, SESSION_ID, names_media_type};
+use crate::mcp::headers::{EVENT_STREAM, LAST_EVENT_ID, SESSION_ID, names_media_type};
 use crate::mcp::method;
 use crate::transcript::{Encoder, Event, Http, Record, Redactor, TransportKind};
 
@@ -103,11 +103,14 @@ fn calls(capture: &Capture) -> Vec<HttpCall<'_>> {
 }
 
 /// Numbers the calls and their conversations. A conversation is a session, or else what one client
-/// says to one host from an `initialize` on. With no HTTP, it is a TCP connection.
+/// says to one host from an `initialize` on. With HTTP+SSE it begins earlier, at the GET whose stream
+/// brings the responses. With no HTTP, it is a TCP connection.
 fn number_calls(calls: &mut [HttpCall<'_>], capture: &Capture) {
     let mut sessions: HashMap<&str, u64> = HashMap::new();
     let mut latest: HashMap<_, (u64, Arc<str>)> = HashMap::new();
     let mut bare: HashMap<u32, u64> = HashMap::new();
+    let mut streams_without_posts: HashMap<_, VecDeque<u64>> = HashMap::new();
+    let mut endpoints: HashMap<&str, u64> = HashMap::new();
     let mut count = 0;
     for (number, call) in (1..).zip(calls) {
         call.number = number;
@@ -120,15 +123,24 @@ fn number_calls(calls: &mut [HttpCall<'_>], capture: &Capture) {
         let session = call.head(Client).and_then(|head| head.header(SESSION_ID));
         let first = call.messages.first().map(|&index| summaries(&capture.messages[index].payload)).unwrap_or_default();
         let opens = first.iter().any(|message| message.method.as_deref() == Some(method::INITIALIZE));
-        let known = session.and_then(|id| sessions.get(id).copied());
+        let opens_stream = call.is_old_stream(capture);
+        let mut known = session.and_then(|id| sessions.get(id).copied());
+        if let Some(endpoint) = call.old_endpoint() {
+            let waiting = || streams_without_posts.get_mut(&ends)?.pop_front();
+            known = endpoints.get(endpoint).copied().or_else(waiting).or(known);
+            endpoints.extend(known.map(|connection| (endpoint, connection)));
+        }
         call.connection = match (known, latest.get(&ends)) {
             (Some(connection), _) => connection,
-            (None, Some((connection, _))) if !opens => *connection,
+            (None, Some((connection, _))) if !opens && !opens_stream => *connection,
             _ => {
                 count += 1;
                 count
             }
         };
+        if opens_stream {
+            streams_without_posts.entry(ends).or_default().push_back(call.connection);
+        }
         if let Some((_, host)) = latest.get(&ends).filter(|(connection, _)| *connection == call.connection) {
             call.host = host.clone();
         }
@@ -174,9 +186,24 @@ impl<'a> HttpCall<'a> {
 
     /// With the HTTP+SSE transport a request is only accepted, and its response comes down a stream that a GET opened.
     fn is_old_sse(&self, capture: &Capture) -> bool {
-        self.head(Client).is_some_and(|head| &*head.verb == "POST" && head.target.contains('?'))
-            && self.head(Server).is_some_and(|head| head.status == 202)
-            && self.messages.iter().any(|&index| holds(&capture.messages[index].payload, Kind::Request))
+        self.old_endpoint().is_some() && self.carries(Kind::Request, capture)
+    }
+
+    /// Where a message was posted, if that looks like the address which the old transport gives a session.
+    fn old_endpoint(&self) -> Option<&'a str> {
+        let posted = self.head(Client).filter(|head| &*head.verb == "POST" && head.target.contains('?'))?;
+        self.head(Server).is_some_and(|head| head.status == 202).then_some(&posted.target)
+    }
+
+    /// Streamable HTTP has responses on such a stream only when it is resumed.
+    fn is_old_stream(&self, capture: &Capture) -> bool {
+        let is_new = |head: &Head| head.header(SESSION_ID).or(head.header(LAST_EVENT_ID)).is_none();
+        self.head(Client).is_some_and(|head| &*head.verb == "GET" && is_new(head))
+            && self.carries(Kind::Response, capture)
+    }
+
+    fn carries(&self, kind: Kind, capture: &Capture) -> bool {
+        self.messages.iter().any(|&index| holds(&capture.messages[index].payload, kind))
     }
 
     /// The records of the request, or of the reply.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Confidence, Correlation, Entry, Log, Note, correlate};
 use crate::dissect::tests::encrypted::{Link, TlsPair};
-use crate::dissect::tests::wire::read;
+use crate::dissect::tests::wire::{Wire, read};
 use crate::dissect::tests::{ok, post};
 use crate::jsonrpc::Payload;
 use crate::mcp::Party::{self, Client, Server};
@@ -123,6 +123,28 @@ fn finished_tickets_heads_and_a_202_are_not_taken_for_messages() {
     let correlation = Session::with_a_connection_for_each_call(1).placed(false);
     assert!(correlation.entries.iter().all(|entry| entry.confidence == Confidence::Inferred));
     assert_eq!(correlation.clock_offset, Some(SignedDuration::ZERO));
+}
+
+#[test]
+fn with_the_old_transport_each_clients_response_is_found_on_its_own_stream() {
+    let mut wire = Wire::default();
+    let mut streams = [50_001, 50_002].map(|port| wire.connect(port));
+    for stream in &mut streams {
+        wire.send(stream, Client, "GET /sse HTTP/1.1\r\nHost: mcp.test\r\n\r\n");
+        wire.send(stream, Server, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n");
+    }
+    let mut posts = wire.connect(50_003);
+    for session in ["a", "b"] {
+        let request = post(r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}"#);
+        wire.send(&mut posts, Client, request.replace("/mcp", &format!("/messages?session_id={session}")));
+        wire.send(&mut posts, Server, ACCEPTED);
+    }
+    for stream in &mut streams {
+        wire.send(stream, Server, "data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n\n");
+    }
+    let correlation = correlate(&wire.read(), &Log::new(Vec::new(), Vec::new()));
+    let partners = Vec::from_iter(correlation.entries.iter().map(|entry| entry.partner));
+    assert_eq!(partners, [2, 3, 0, 1].map(Some));
 }
 
 #[test]
