@@ -44,8 +44,9 @@ fn compare(Case { old, new, value }: &Case) {
     for (role, kept, other) in [(Role::Input, old, new), (Role::Output, new, old)] {
         let found = changes(old, new, role);
         for example in found.iter().filter_map(|change| change.example.as_ref()) {
-            assert!(!refuses(kept, example), "{example} was never valid");
             // To the comparison a format is a check, and to `judge` an annotation.
+            let negates_format = mentions(kept, &["format"]) && mentions(kept, &["oneOf", "not", "\"if\""]);
+            assert!(!refuses(kept, example) || negates_format, "{example} was never valid");
             assert!(
                 judge(other, example) != Verdict::Valid || mentions(other, &["format"]),
                 "{example} is not refused"
@@ -90,7 +91,9 @@ fn generate(Case { old, value, .. }: &Case) {
 
 /// Shrinking never comes back to where it was.
 fn shrink(arguments: Value) {
-    let steps = std::iter::successors(Some(arguments), |arguments| simpler(arguments, &|_, _| false).take(9).last());
+    let steps = std::iter::successors(Some(arguments), |arguments| {
+        simpler(arguments, &|_, _| false, &|_| false).take(9).last()
+    });
     let steps = Vec::from_iter(steps.take(12));
     assert!(steps.iter().enumerate().all(|(at, step)| !steps[..at].contains(step)), "it goes round: {steps:?}");
 }

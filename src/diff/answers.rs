@@ -144,6 +144,10 @@ impl<'a> Pairing<'a> {
         self.carrier.capture(step, &actual);
         let call = self.new.recording.call(after);
         let mut differences = self.comparison.answers(expected, &actual, &call, self.masks);
+        // It repeats a time from an answer that is not compared, such as the opening's.
+        if !differences.is_empty() && draft.answer().as_ref() == Some(&actual) {
+            differences.retain(|difference| !difference.is_about_the_clock());
+        }
         let suggestions = mask::suggestions(&differences);
         // If the old side was asked twice and did not vary, it is a change that the new side does.
         if !is_repeated && !suggestions.is_empty() && self.only_varies(&differences, expected, &actual, again, &call) {

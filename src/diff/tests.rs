@@ -217,3 +217,18 @@ fn a_list_that_breaks_off_on_both_sides_is_lost_only_if_it_is_shorter() {
     assert_eq!(changes(&broken, &broken), [""; 0]);
     assert!(changes(&broken, &[list("tools/list", json!({}))])[0].contains("the list is lost"));
 }
+
+#[test]
+fn a_recording_whose_clock_goes_back_does_not_differ_from_itself() {
+    let mut records = sketch(
+        r#"
+        > {"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}
+        < {"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"started":"2026-01-01T00:00:00"}}}
+        > {"id":1,"method":"tools/call","params":{"name":"t"}}
+        < {"id":1,"result":{"content":[],"structuredContent":{"started":"2026-01-01T00:00:00"}}}
+        "#,
+    );
+    records[1].at = "2026-01-01T00:00:00Z".parse().unwrap();
+    let side = Side::new(&records, &[], None);
+    assert_eq!(Diff::between(&side, &side, &[], HashSet::new()).answers.same, 1);
+}

@@ -64,7 +64,9 @@ fn compare(schemas: [&Value; 2], role: Role, mut terms: Terms) -> Option<(Vec<Ch
 fn without_wording(schema: &Value) -> Value {
     let mut schema = schema.clone();
     edit_each(&mut schema, |keywords| {
-        keywords.retain(|keyword, value| !(value.is_string() && matches!(&**keyword, "description" | "title")));
+        keywords.retain(|keyword, value| {
+            !(value.is_string() && matches!(&**keyword, "description" | "title" | "$comment"))
+        });
     });
     schema
 }

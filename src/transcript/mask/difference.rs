@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::placeholder;
 use crate::sys::text::excerpt;
 use crate::transcript::marker::{self, REDACTED};
 
@@ -23,6 +24,12 @@ pub struct Difference {
 }
 
 impl Difference {
+    /// Whether a reading of the clock was expected.
+    pub fn is_about_the_clock(&self) -> bool {
+        let text = self.expected.as_ref().and_then(Value::as_str).unwrap_or_default();
+        placeholder::find(text).any(|(_, found)| placeholder::is_now(found.kind))
+    }
+
     /// Both sides as one line each. Long strings are cut down to where they first differ.
     pub fn sides(&self) -> (Option<String>, Option<String>) {
         let mut skipped = 0;

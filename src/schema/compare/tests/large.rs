@@ -125,3 +125,12 @@ fn a_comparison_that_meets_its_limit_does_not_pass_unless_only_wording_changed()
     reworded["description"] = "Birds".into();
     assert_eq!(shown(&changes(&pigeons(), &reworded, Role::Input)), [r#"the input now has description "Birds""#]);
 }
+
+#[test]
+fn a_comment_breaks_nothing_in_a_schema_that_refers_to_itself_without_end() {
+    let endless =
+        json!({"type": "object", "properties": {"a": {"const": "x"}}, "anyOf": [{"type": "null"}, {"$ref": "#"}]});
+    let mut commented = endless.clone();
+    commented["$comment"] = "Reviewed".into();
+    assert_eq!(shown(&changes(&endless, &commented, Role::Input)), [""; 0]);
+}
