@@ -113,8 +113,8 @@ fn convert(block: &Value, image_room: &mut usize) -> Value {
     image_block(string(binary, member), image_room).unwrap_or_else(|| {
         let kind = binary["mimeType"].as_str().unwrap_or("binary");
         text_block(tell!(
-            "[Left out: {kind} data. Only JPEG, PNG, GIF and WebP images up to 10 MB pass.]",
-            "[Omitido: datos {kind}. Solo pasan imágenes JPEG, PNG, GIF y WebP de hasta 10 MB.]"
+            "[Left out: {kind} data. Only JPEG, PNG, GIF and WebP images pass, up to 10 MB in all.]",
+            "[Omitido: datos {kind}. Solo pasan imágenes JPEG, PNG, GIF y WebP, hasta 10 MB en total.]"
         ))
     })
 }

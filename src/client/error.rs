@@ -121,6 +121,12 @@ pub enum Limit {
     ))]
     Rounds(usize),
     #[error("{}", tell!(
+        "the task has put more than the limit of {0} questions",
+        "la tarea hizo más preguntas que el límite de {0}",
+        .0
+    ))]
+    Questions(usize),
+    #[error("{}", tell!(
         "{method} did not end within the limit of {pages} pages and {} MiB",
         "{method} no terminó dentro del límite de {pages} páginas y {} MiB",
         weight >> 20

@@ -18,6 +18,7 @@ use super::triage::Triage;
 use crate::client::{self, Error, TaskUse};
 use crate::mcp::{List, Revision, Selection, Tool, ToolUse};
 use crate::schema::generate::Clues;
+use crate::sys::text::excerpt;
 use crate::transport::{Recorder, Target};
 
 /// Shrinking ends this long before the run does, so that its last outcome can still be confirmed.
@@ -102,6 +103,11 @@ impl<'a> Fuzzer<'a> {
         let mut notes = BTreeSet::from_iter(
             server.fault_at_start.as_ref().map(|fault| format!("at its start, {fault}; `conform` judges that")),
         );
+
+        notes.extend(subjects.iter().filter(|subject| subject.form.is_unreadable).map(|subject| {
+            let name = excerpt(subject.name(), 80);
+            format!("no arguments within mcp-lab's limits fit the schema of `{name}`; give it calls with --examples")
+        }));
 
         let budget = Budget::new(options.amount, subjects.len(), began);
         let mut explorer = Explorer::new(&subjects, clues, &mut server, &options, &budget);

@@ -1,6 +1,6 @@
 //! Cuts the steps of a failure down to the fewest, with the simplest values.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -11,6 +11,7 @@ use super::history::Step;
 use super::replay::{Manner, Replayer, Showing};
 use crate::client::Error;
 use crate::schema::generate::{Pick, has_mark, simpler};
+use crate::schema::{Document, Merged};
 use crate::transcript::mask::walk;
 
 const MOST_TRIES: usize = 250;
@@ -100,7 +101,8 @@ impl Shrinker<'_, '_, '_> {
         let mut steps = self.best.steps.clone();
         for index in (0..steps.len()).rev() {
             let mut refused: Vec<Value> = Vec::new();
-            while let Some(arguments) = self.next_simpler(&steps[index], &refused) {
+            let required = self.required_members(&steps[index]);
+            while let Some(arguments) = self.next_simpler(&steps[index], &required, &refused) {
                 let mut changed = steps.clone();
                 changed[index] = steps[index].with_arguments(arguments.clone());
                 let showing = self.replay(&changed, is_fresh).await?;
@@ -115,7 +117,17 @@ impl Shrinker<'_, '_, '_> {
         Ok(steps)
     }
 
-    fn next_simpler(&self, step: &Step, tried: &[Value]) -> Option<Value> {
+    /// The pointers of the arguments that the schema demands. Found once, they spare each try a copy for every one.
+    fn required_members(&self, step: &Step) -> HashSet<String> {
+        let subject = &self.replayer.subjects[step.subject];
+        if subject.objection_to(&step.arguments).is_some() {
+            return HashSet::new();
+        }
+        let document = Document::new(subject.tool.input_schema());
+        Merged::root(&document).required().into_iter().map(|name| walk::member_pointer("", name)).collect()
+    }
+
+    fn next_simpler(&self, step: &Step, required: &HashSet<String>, tried: &[Value]) -> Option<Value> {
         let subject = &self.replayer.subjects[step.subject];
         let stays = |pointer: &str, value: &Value| {
             // An id is as simple as it gets, and so is a name that we made up.
@@ -127,7 +139,8 @@ impl Shrinker<'_, '_, '_> {
                 || step.picks.iter().any(|pick| pick.value == *value && is_fixed(pick))
         };
         let was_valid = subject.objection_to(&step.arguments).is_none();
-        let in_time = simpler(&step.arguments, &stays).take_while(|_| self.has_time());
+        let is_required = |pointer: &str| required.contains(pointer);
+        let in_time = simpler(&step.arguments, &stays, &is_required).take_while(|_| self.has_time());
         let mut candidates = in_time.filter(|simpler| !tried.contains(simpler));
         candidates.find(|simpler| !was_valid || subject.objection_to(simpler).is_none())
     }

@@ -104,7 +104,7 @@ impl Chat {
             "Los últimos {shown} de {all}. Todo está en {log}.",
             log = self.transcript.display()
         );
-        Ok(format!("{text}{DIM}{footer}{DIM:#}\n"))
+        Ok(format!("{text}{DIM}{footer}{DIM:#}\n{}", self.recent.caveat()))
     }
 
     fn usage(&self, host: Option<&Host>) -> String {
@@ -123,7 +123,8 @@ impl Chat {
             context = tokens.latest.input().saturating_add(tokens.latest.output),
         );
         let records = self.recent.records();
-        format!("{text}\n{}", Summary::of(&traffic::exchanges(&records, &Filter::default())).to_text())
+        let summary = Summary::of(&traffic::exchanges(&records, &Filter::default())).to_text();
+        format!("{text}\n{summary}{}", self.recent.caveat())
     }
 }
 

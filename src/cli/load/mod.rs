@@ -31,7 +31,9 @@ pub const SIGNALS: Signals = Signals::CommandTakesAll;
 
 /// A script that cannot share a stdio server starts one for each client, and a slip must not fill the computer.
 const MOST_PROCESSES: usize = 64;
-/// For all but the connections, of which a client may have two: one for its call, and a stream.
+/// A connection for its call, and one for a stream.
+const FILES_OF_A_CLIENT: usize = 2;
+const FILES_OF_A_PROCESS: usize = 8;
 const SPARE_FILES: usize = 256;
 
 pub async fn run(args: Args, context: &Context) -> anyhow::Result<Status> {
@@ -118,9 +120,11 @@ async fn measure(
         }
     };
 
-    if let Target::Http(_) = server.target {
-        open_files::allow(2 * plan.lanes + SPARE_FILES);
-    }
+    let files = match server.target {
+        Target::Http(_) => FILES_OF_A_CLIENT * plan.lanes,
+        Target::Stdio(_) => FILES_OF_A_PROCESS * plan.lanes.min(MOST_PROCESSES),
+    };
+    open_files::allow(files + SPARE_FILES);
     let (subject, is_script) = match &work {
         Work::Call { tool, .. } => (tool, false),
         Work::Script { scenario, .. } => (&scenario.script.name, true),

@@ -39,6 +39,8 @@ struct Follower<'a> {
     began: Instant,
     /// As it was last told to the delegate.
     status: Mutex<String>,
+    /// Why the latest poll failed, if it did.
+    outage: Mutex<Option<String>>,
 }
 
 /// When to ask next, and what may make that needless.
@@ -53,7 +55,14 @@ impl Client {
         let (connection, id) = (&self.connection, created.id());
         let mut open = OpenTask { client: self, id, tool, has_ended: false };
         connection.options.delegate.task_news(tool, TaskNews::Created(created));
-        let follower = Follower { client: self, id, tool, began: Instant::now(), status: status_of(created).into() };
+        let follower = Follower {
+            client: self,
+            id,
+            tool,
+            began: Instant::now(),
+            status: status_of(created).into(),
+            outage: Mutex::default(),
+        };
         let announced = lock(&connection.inbox).watch_task(id);
         let polls = Polls { latest: None, suggested: created.poll_interval(), announced };
 
@@ -62,8 +71,7 @@ impl Client {
         if outcome.is_none() {
             outcome = connection.clock.within(LAST_LOOK, follower.look_once_more()).await.flatten();
         }
-        let outcome =
-            outcome.unwrap_or_else(|| Err(TaskError::TooLong { after, status: lock(&follower.status).clone() }.into()));
+        let outcome = outcome.unwrap_or_else(|| Err(TaskError::TooLong { after, status: follower.last_news() }.into()));
         open.has_ended = outcome.as_ref().err().is_none_or(shows_the_end);
         let mut result = outcome?;
         task::make_plain(&mut result, self.server.revision);
@@ -112,6 +120,10 @@ impl Follower<'_> {
         }
     }
 
+    fn last_news(&self) -> String {
+        lock(&self.outage).clone().unwrap_or_else(|| lock(&self.status).clone())
+    }
+
     async fn poll(&self) -> Result<Value, Error> {
         self.client.request_once(method::TASKS_GET, self.client.about_task(self.id), &[], &None).await
     }
@@ -141,10 +153,13 @@ impl Follower<'_> {
             match polled {
                 Ok(report) => break report,
                 // A task is meant to outlast a broken connection or a restart.
-                Err(error) if self.may_pass(&error, *failing_since.get_or_insert_with(Instant::now)) => {}
+                Err(error) if self.may_pass(&error, *failing_since.get_or_insert_with(Instant::now)) => {
+                    *lock(&self.outage) = Some(error.to_string());
+                }
                 Err(error) => return Err(lost(method::TASKS_GET, error)),
             }
         };
+        *lock(&self.outage) = None;
         if let Some(task) = Task::new(&report) {
             polls.suggested = task.poll_interval().or(polls.suggested);
             self.tell(task);
@@ -191,7 +206,7 @@ impl Follower<'_> {
         let open = task.questions().ok_or(TaskError::Lacks("inputRequests"))?;
         let new: Map<_, _> = open.clone().into_iter().filter(|(key, _)| answered.insert(key.clone())).collect();
         if answered.len() > MOST_QUESTIONS {
-            return Err(Limit::Rounds(MOST_QUESTIONS).into());
+            return Err(Limit::Questions(MOST_QUESTIONS).into());
         }
         if !new.is_empty() {
             let mut params = self.client.about_task(self.id);

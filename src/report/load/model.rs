@@ -38,6 +38,9 @@ impl Report {
         };
         let has_thresholds = self.thresholds.p99.is_some() || self.thresholds.error_percent.is_some();
         match self.verdict() {
+            Verdict::NothingSucceeded if calls == 0 => {
+                ("No call was completed, so nothing was measured.".into(), Tone::Bad)
+            }
             Verdict::NothingSucceeded => ("No call succeeded, so the figures measure only errors.".into(), Tone::Bad),
             Verdict::Failed(faults) => {
                 (format!("Failed: {}.", faults.iter().map(|fault| self.explain(*fault)).join("; ")), Tone::Bad)

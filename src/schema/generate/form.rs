@@ -16,6 +16,8 @@ pub struct Form {
     /// Its name, its description or one of its options speaks of deleting.
     pub(super) may_delete: bool,
     pub(super) root: Slot,
+    /// No arguments within our limits fit its schema, so it is called with none.
+    pub is_unreadable: bool,
     /// The words of the tool's name, without its verb.
     pub(super) subjects: Vec<String>,
     /// Of the files that its name and description speak of.

@@ -68,6 +68,7 @@ impl Form {
             Reader { docstring: description, tool_words, open: Vec::new(), decided: Vec::new(), work: 0, made: 0 };
         let place = Place { name: "", description: "", context: &subjects };
         let root = reader.slot(&Merged::root(&document), place);
+        let is_unreadable = root.is_none();
         let root = root.unwrap_or_else(|| reader.finish(&Merged::root(&document), place, Shape::Object(Vec::new())));
         let mut form = Self {
             tool: tool.to_owned(),
@@ -75,6 +76,7 @@ impl Form {
             effect,
             is_marked_destructive: false,
             root,
+            is_unreadable,
             extensions: hints::extensions_in(&summary),
             choices: hints::choices_in(description),
             subjects,

@@ -7,24 +7,36 @@ use super::bounds::number;
 use crate::transcript::mask::walk::member_pointer;
 
 type Stays<'a> = &'a dyn Fn(&str, &Value) -> bool;
+type IsRequired<'a> = &'a dyn Fn(&str) -> bool;
 
 /// The boldest changes first. `stays` says, of a JSON pointer and its text or number, that this must not be altered.
+/// `is_required` says, of a pointer to a member, that it must not be taken out.
 ///
 /// Each is a copy of the whole, so they are made one at a time.
-pub fn simpler<'a>(value: &'a Value, stays: Stays<'a>) -> impl Iterator<Item = Value> + 'a {
-    simpler_at(value, String::new(), stays).dedup()
+pub fn simpler<'a>(
+    value: &'a Value,
+    stays: Stays<'a>,
+    is_required: IsRequired<'a>,
+) -> impl Iterator<Item = Value> + 'a {
+    simpler_at(value, String::new(), stays, is_required).dedup()
 }
 
-fn simpler_at<'a>(value: &'a Value, pointer: String, stays: Stays<'a>) -> Box<dyn Iterator<Item = Value> + 'a> {
+fn simpler_at<'a>(
+    value: &'a Value,
+    pointer: String,
+    stays: Stays<'a>,
+    is_required: IsRequired<'a>,
+) -> Box<dyn Iterator<Item = Value> + 'a> {
     match value {
         Value::Object(members) => {
-            let fewer = members.keys().map(|name| {
+            let parent = pointer.clone();
+            let fewer = members.keys().filter(move |name| !is_required(&member_pointer(&parent, name))).map(|name| {
                 let mut fewer = members.clone();
                 fewer.shift_remove(name);
                 fewer
             });
             let changed = members.iter().flat_map(move |(name, member)| {
-                simpler_at(member, member_pointer(&pointer, name), stays).map(move |smaller| {
+                simpler_at(member, member_pointer(&pointer, name), stays, is_required).map(move |smaller| {
                     let mut changed = members.clone();
                     changed.insert(name.clone(), smaller);
                     changed
@@ -34,7 +46,7 @@ fn simpler_at<'a>(value: &'a Value, pointer: String, stays: Stays<'a>) -> Box<dy
         }
         Value::Array(items) => {
             let changed = items.iter().enumerate().take(4).flat_map(move |(index, item)| {
-                simpler_at(item, format!("{pointer}/{index}"), stays).map(move |smaller| {
+                simpler_at(item, format!("{pointer}/{index}"), stays, is_required).map(move |smaller| {
                     // Equal items change together, since being equal may be what matters.
                     items.iter().map(|other| if other == item { smaller.clone() } else { other.clone() }).collect()
                 })
@@ -91,8 +103,8 @@ mod tests {
     fn shrinking_ends_at_the_least_that_still_fails_and_spares_what_must_stay() {
         let fails = |value: &Value| value["tags"].to_string().contains('ñ') && value["n"].as_f64() >= Some(5.0);
         let mut value = json!({"tags": ["x", "año 日本", "y"], "n": 1e9, "on": true, "path": "/srv/data/x"});
-        let is_kept = |value: &Value| fails(value) && value.get("path").is_some();
-        let step = |value: &Value| simpler(value, &|pointer, _| pointer == "/path").find(is_kept);
+        let is_path = |pointer: &str| pointer == "/path";
+        let step = |value: &Value| simpler(value, &|pointer, _| is_path(pointer), &is_path).find(fails);
         while let Some(next) = step(&value) {
             value = next;
         }

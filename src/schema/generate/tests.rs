@@ -77,6 +77,15 @@ fn an_endless_schema_gives_a_small_value() {
 }
 
 #[test]
+fn a_schema_that_requires_more_than_is_read_is_marked() {
+    let requiring = |count| {
+        let schema = json!({"type": "object", "required": Vec::from_iter((0..count).map(|n| format!("a{n}")))});
+        Form::new("a", "", Effect::Reads, &schema).is_unreadable
+    };
+    assert_eq!([100, 3000].map(requiring), [false, true]);
+}
+
+#[test]
 fn names_and_descriptions_suggest_values() {
     assert_eq!(text_for("timezone", ""), "UTC");
     assert_eq!(text_for("unit", "Such as 'furlong'"), "furlong");
