@@ -73,6 +73,8 @@ fn an_endless_list_meets_its_limit() {
         reply.result(&json!({"tools": [], "nextCursor": pages.fetch_add(1, Ordering::Relaxed).to_string()}).to_string())
     });
     assert_met(&mock, &EVERYONE[1..2], "limit of 1000 pages");
+    let lab = Lab::new();
+    run(confined(&lab, &["diff", &mock.url(), &mock.url()]), "").exits(2).says("limit of 1000 pages");
 }
 
 #[test]
@@ -131,4 +133,15 @@ fn a_file_with_no_end_is_refused() {
     for command in ["log", "replay", "script"] {
         run(confined(&Lab::new(), &[command, "/dev/zero"]), "").exits(2).says("line 1: it has not ended");
     }
+}
+
+#[test]
+fn a_log_or_a_conversation_too_dense_for_the_memory_is_refused() {
+    let lab = Lab::new();
+    lab.write("app.log", "sent {\"jsonrpc\":\"2.0\",\"method\":\"a\"}\n".repeat(400_000));
+    run(confined(&lab, &["log", "app.log"]), "").exits(2).says("as memory allows");
+    lab.write("logs/chat_conversation.json", format!(r#"{{"version":1,"messages":[{}0]}}"#, "0,".repeat(4_000_000)));
+    let mut chat = confined(&lab, &["chat", "--resume", "--server", "builtin"]);
+    chat.env("ANTHROPIC_API_KEY", "dummy").env("ANTHROPIC_BASE_URL", "http://127.0.0.1:1");
+    run(chat, "").exits(2).says("too large for the memory");
 }

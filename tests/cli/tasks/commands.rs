@@ -31,6 +31,7 @@ fn call_tells_the_ways_in_which_a_task_can_end_badly() {
         call("vanishes").exits(2).says("the task was lost, since tasks/get failed");
         call("flaky").exits(0).prints("42");
     }
+    lab.run(&["call", &server.url(), "cut_off", "--timeout=2"]).exits(2).says("502");
 }
 
 #[test]

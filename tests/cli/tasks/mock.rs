@@ -14,7 +14,7 @@ pub const BOTH: [&str; 2] = [CORE, EXTENSION];
 
 const EXTENSION_ID: &str = "io.modelcontextprotocol/tasks";
 /// All but `either` run only as tasks, and `asks` only in the extension.
-const TOOLS: [&str; 14] = [
+const TOOLS: [&str; 15] = [
     "sum",
     "either",
     "asks",
@@ -24,6 +24,7 @@ const TOOLS: [&str; 14] = [
     "vanishes",
     "gives_up",
     "flaky",
+    "cut_off",
     "divide",
     "unhurried",
     "late",
@@ -91,7 +92,7 @@ impl State {
             (_, Some(id)) => {
                 let task = self.tasks.iter_mut().find(|task| task.id == id).unwrap();
                 task.polls += u64::from(method == "tasks/get");
-                if task.tool == "flaky" && task.polls == 1 {
+                if (task.tool == "flaky" && task.polls == 1) || task.tool == "cut_off" {
                     return ResponseTemplate::new(502);
                 }
                 task.serve(method, params, is_stateless)
