@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::desk::{self, Answer, Asked, Body};
 use super::shop::Shop;
-use super::{assert_notes, assert_passed, findings, message_of, with_status};
+use super::{assert_notes, assert_passed, conform, findings, message_of, with_status};
 use crate::support::Lab;
 
 /// The fault is found under this rule and no other, and the tools are still checked. Gives its message.
@@ -136,6 +136,14 @@ fn a_rate_limit_and_a_waking_host_are_waited_for() {
         20..25 if asked.is("tools/list") => *answer = asked.error(1001, "Server busy"),
         _ => {}
     });
+}
+
+#[test]
+fn the_report_says_that_the_newest_revision_was_not_checked_unless_another_was_asked_for() {
+    let url = desk::start(|_, _| {});
+    assert_notes(&conform(&Lab::new(), &[&url]), "does not speak 2026-07-28");
+    let asked = conform(&Lab::new(), &[&url, "--revision", "2025-11-25"]);
+    assert!(!asked["notes"].to_string().contains("2026-07-28"), "{}", asked["notes"]);
 }
 
 #[test]
