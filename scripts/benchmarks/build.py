@@ -25,15 +25,13 @@ def run(bench: Bench) -> list[Row]:
         env[variable] = str(timer)
     manifest = ["--locked", "--manifest-path", str(PROJECT / "Cargo.toml")]
     subprocess.run(["cargo", "fetch", "--quiet", *manifest], check=True)
-    usage = timed(["cargo", "build", "--release", *manifest], env=env)
+    seconds = timed(["cargo", "build", "--release", *manifest], env=env)
 
     spent: Counter[str] = Counter()
     for line in times.read_text().splitlines():
         user, system, name = line.split(" ")
         spent[name] += round(1000 * (float(user) + float(system)))
-    print(
-        f"A cold build takes {usage.seconds:.0f} s on {os.cpu_count()} cores, and {spent.total() / 1000:.0f} s of CPU:"
-    )
+    print(f"A cold build takes {seconds:.0f} s on {os.cpu_count()} cores, and {spent.total() / 1000:.0f} s of CPU:")
     for name, milliseconds in spent.most_common(12):
         print(f"    {milliseconds / 1000:4.0f} s  {name}")
     return []

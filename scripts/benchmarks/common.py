@@ -54,24 +54,28 @@ class Bench:
             subprocess.run(["apt-get", "install", "-y", "-qq", package], check=True, stdout=subprocess.DEVNULL)
         return Path(shutil.which(program) or program)
 
+    def peak_megabytes(self, command: Sequence[str]) -> float:
+        """Through GNU time, which is small. Linux would count a child of this process as at least as large as it is."""
+        figure = self.scratch / "peak"
+        timed([str(self.need("time")), "--format=%M", f"--output={figure}", *command])
+        return int(figure.read_text()) / 1000
+
     @property
     def node(self) -> str:
         return str(self.peers / "node22/bin/node")
 
 
-def timed(command: Sequence[str], statuses: Sequence[int] = (0,), env: Mapping[str, str] | None = None) -> Usage:
-    """One whole run, with its output thrown away."""
+def timed(command: Sequence[str], statuses: Sequence[int] = (0,), env: Mapping[str, str] | None = None) -> float:
+    """The seconds of one whole run, with its output thrown away."""
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env) as process:
-        _, status, resources = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+    status = subprocess.call(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env)
     seconds = time.perf_counter() - began
-    assert process.returncode in statuses, f"{' '.join(command)} ended with {process.returncode}"
-    return Usage(seconds, resources.ru_maxrss / 1000)
+    assert status in statuses, f"{' '.join(command)} ended with {status}"
+    return seconds
 
 
 def median_seconds(runs: int, command: Sequence[str], statuses: Sequence[int] = (0,)) -> float:
-    return statistics.median(timed(command, statuses).seconds for _ in range(runs))
+    return statistics.median(timed(command, statuses) for _ in range(runs))
 
 
 def megabytes(pid: int, field: str) -> float:

@@ -123,8 +123,8 @@ def generate(folder: Path, calls: int) -> None:
             log("SERVER_TO_CLIENT", response)
 
 
-def best_of_three(command: list[str]) -> Usage:
-    return min((timed(command) for _ in range(3)), key=lambda usage: usage.seconds)
+def best_of_three(bench: Bench, command: list[str]) -> Usage:
+    return Usage(min(timed(command) for _ in range(3)), bench.peak_megabytes(command))
 
 
 def correlate(bench: Bench, folder: Path, calls: int, keys: bool) -> Usage:
@@ -133,11 +133,10 @@ def correlate(bench: Bench, folder: Path, calls: int, keys: bool) -> Usage:
     command += ["--format", "json", *(["--keylog", str(folder / "keys.txt")] if keys else [])]
     wanted = b'"confidence":"exact"' if keys else b'"confidence":"inferred"'
     limited = ["sh", "-c", f'ulimit -v {ADDRESS_SPACE_KB} && exec "$@"', "sh", *command]
-    # Line by line, since a child's peak memory is counted from its parent's.
     with subprocess.Popen(limited, stdout=subprocess.PIPE) as process:
         found = sum(wanted in line for line in process.stdout or [])
     assert found >= 2 * calls * (1 if keys else 0.99), f"only {found} of {2 * calls} messages were found"
-    return best_of_three(command)
+    return best_of_three(bench, command)
 
 
 def run(bench: Bench) -> list[Row]:
@@ -146,7 +145,7 @@ def run(bench: Bench) -> list[Row]:
     usual, tenfold = bench.scratch / "usual", bench.scratch / "tenfold"
     generate(usual, CALLS)
     keys = f"tls.keylog_file:{usual / 'keys.txt'}"
-    theirs = best_of_three([str(tshark), "-r", str(usual / "capture.pcap"), "-o", keys, "-Y", "json"])
+    theirs = best_of_three(bench, [str(tshark), "-r", str(usual / "capture.pcap"), "-o", keys, "-Y", "json"])
     with_keys, without = (correlate(bench, usual, CALLS, keys) for keys in (True, False))
     generate(tenfold, 10 * CALLS)
     large = correlate(bench, tenfold, 10 * CALLS, keys=False).seconds

@@ -62,16 +62,20 @@ def write(name: str, calls: Iterator[Call]) -> str:
     return name
 
 
-def best(commands: dict[str, list[str]]) -> dict[str, Usage]:
+def best(bench: Bench, commands: dict[str, list[str]]) -> dict[str, Usage]:
     """They take turns, so that other load on the machine falls on all alike."""
     rounds = [{name: timed(command) for name, command in commands.items()} for _ in range(ROUNDS)]
-    return {name: min((usages[name] for usages in rounds), key=lambda usage: usage.seconds) for name in commands}
+    return {
+        name: Usage(min(seconds[name] for seconds in rounds), bench.peak_megabytes(command))
+        for name, command in commands.items()
+    }
 
 
 def measure(bench: Bench, workload: Workload, count: int) -> dict[str, Usage]:
     old, new = (write(f"{side}.ndjson", workload(count, random.Random(side))) for side in ("old", "new"))
     ours = bench.binary
     return best(
+        bench,
         {
             "log of old": [ours, "log", old],
             "log of new": [ours, "log", new],
@@ -89,7 +93,7 @@ def measure(bench: Bench, workload: Workload, count: int) -> dict[str, Usage]:
                 "replay",
                 new,
             ],
-        }
+        },
     )
 
 
