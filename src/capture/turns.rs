@@ -133,7 +133,7 @@ fn tickets(stream: &Stream, requests: &[Sized<'_>], replies: &[Sized<'_>], sizes
     let next = requests.iter().filter_map(frame).find(|&frame| Some(frame) > answered).unwrap_or(u32::MAX);
     let before_answer = replies.iter().take(3).take_while(|reply| frame(reply) < Some(next)).count().saturating_sub(1);
 
-    let trip = stream.syn.zip(stream.syn_ack).map(|(syn, answer)| answer.at.duration_since(syn.at)).unwrap_or_default();
+    let trip = round_trip(stream).unwrap_or_default();
     let is_too_soon = |(record, _): &&Sized<'_>| {
         requests.first().is_some_and(|(request, _)| record.span.first.duration_since(request.span.first) < trip / 2)
     };
@@ -147,4 +147,11 @@ fn tickets(stream: &Stream, requests: &[Sized<'_>], replies: &[Sized<'_>], sizes
     let count = count.max(unasked);
     sizes.extend(replies[..count].iter().map(|(_, size)| size));
     count
+}
+
+/// The shorter of TCP's first exchange and TLS's, since a lost packet makes one of them far too long.
+fn round_trip(stream: &Stream) -> Option<SignedDuration> {
+    let tcp = stream.syn_ack?.at.duration_since(stream.syn?.at);
+    let [hello, answer] = [Client, Server].map(|sender| stream.flow(sender).records.first());
+    Some(tcp.min(answer?.span.first.duration_since(hello?.span.first)))
 }

@@ -48,6 +48,21 @@ fn turns_hold_the_requests_and_replies_and_no_ticket() {
 }
 
 #[test]
+fn after_a_lost_syn_a_quick_reply_is_not_taken_for_a_ticket() {
+    let mut pair = TlsPair::usual();
+    pair.wire.add(Tcp::new(50_000, 1000).segment(Client, "S", b""));
+    pair.wire.wait(1000);
+    let mut link = pair.connect_before_tickets(50_000, "mcp.test");
+    let mut frames = vec![pair.send(&mut link, Client, &post(PING))];
+    // The tickets stay out of the capture, as if the server sent none.
+    link.encrypt(Server, "");
+    pair.wire.wait(40);
+    frames.extend([1200, 2400, 300].map(|size| pair.send(&mut link, Server, &"x".repeat(size))));
+    let turns = surveyed(&pair.wire.read(), None).survey.turns;
+    assert_eq!(turns.iter().map(|turn| turn.frames()).collect_vec(), [frames]);
+}
+
+#[test]
 fn sites_at_one_address_are_ranked_and_kept_apart() {
     let mut pair = two_sites();
     let capture = pair.wire.read();
