@@ -21,6 +21,8 @@ use crate::schema::generate::{Clues, Form, Style};
 pub const HEAD_WAIT: Duration = probes::HEAD_DELAY.saturating_add(Duration::from_millis(100));
 /// A tool call that takes this long leaves time for something else to be sent while it runs.
 pub const LASTING: Duration = Duration::from_millis(150);
+/// A tool call that takes this long can be cancelled, or hung up on, well before it ends.
+pub const INTERRUPTIBLE: Duration = Duration::from_millis(300);
 /// A task that takes no longer than this is run again, and waited for.
 pub const BRIEF: Duration = Duration::from_secs(2);
 /// How many of the required arguments of a tool or prompt are left out, one at a time.
@@ -47,6 +49,8 @@ pub struct Context {
     pub is_about_features: bool,
     pub offer: RefCell<Rc<Offer>>,
     tools: RefCell<Rc<CalledTools>>,
+    /// A tool that runs long enough to be interrupted, and how long it takes.
+    pub lasting: RefCell<Option<(Tool, Duration)>>,
     pub askers: RefCell<Vec<Asker>>,
     /// The lists that are no longer as they first were.
     pub changed_lists: RefCell<Vec<List>>,
@@ -60,8 +64,8 @@ pub struct Context {
 pub struct CalledTools {
     /// Those that answer quickly and briefly, so that they may be called again.
     pub quick: Vec<Tool>,
-    /// One that runs long enough for something else to be sent meanwhile, and how long it took.
-    pub slow: Option<(Tool, Duration)>,
+    /// Those whose first calls took long enough to be interrupted, each with that time. The best comes first.
+    pub slow: Vec<(Tool, Duration)>,
     /// For each tool that has run as a task, a call that did.
     pub tasks: Vec<TaskCall>,
     pub clues: Clues,
@@ -106,10 +110,9 @@ impl Case {
 }
 
 impl CalledTools {
-    /// The slow one or else a quick one, with how long it takes.
-    pub fn any(&self) -> Option<(&Tool, Duration)> {
-        let slow = self.slow.as_ref().map(|(tool, took)| (tool, *took));
-        slow.or(self.quick.first().map(|tool| (tool, Duration::ZERO)))
+    /// A slow one or else a quick one, with how long it took.
+    pub fn any(&self) -> Option<(Tool, Duration)> {
+        self.slow.first().cloned().or(self.quick.first().map(|tool| (tool.clone(), Duration::ZERO)))
     }
 }
 
@@ -129,7 +132,7 @@ impl Context {
     /// Later cases repeat and overlap calls, so they get no tool that writes.
     pub fn keep_tools(&self, session: &Session, mut tools: CalledTools) {
         tools.quick.retain(|tool| !session.may_write(tool.name()));
-        tools.slow.take_if(|(tool, _)| session.may_write(tool.name()));
+        tools.slow.retain(|(tool, _)| !session.may_write(tool.name()));
         tools.tasks.retain(|call| call.params["name"].as_str().is_some_and(|name| !session.may_write(name)));
         self.tools.replace(tools.into());
     }

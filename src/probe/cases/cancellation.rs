@@ -1,6 +1,4 @@
 //! Cancels a call that is known to take a while, and watches until it would have ended.
-//!
-//! A quick call is not cancelled, since what that draws is a race, and a verdict must not change from run to run.
 
 use std::time::Duration;
 
@@ -11,15 +9,15 @@ pub const CASE: Case = Case::new("cancellation", |session, context| Box::pin(sen
 
 async fn send(session: &Session, context: &Context) {
     let tools = context.tools();
-    let Some((tool, took)) = &tools.slow else { return };
-    let params = with_progress_and_logs(session, call_params(tool, Style::Full, &tools.clues), "debug");
+    let Some((tool, took)) = context.lasting.borrow().clone() else { return };
+    let params = with_progress_and_logs(session, call_params(&tool, Style::Full, &tools.clues), "debug");
     let Some(mut call) = session.request(method::TOOLS_CALL, params).start().await else { return };
     // Over HTTP, the cancellation must not overtake the call.
-    call.notification(*took / 8, |note| note["method"] == method::PROGRESS).await;
+    call.notification(took / 8, |note| note["method"] == method::PROGRESS).await;
     if !call.settle(Duration::ZERO).await {
         call.cancel();
         // A server may break down at once, or only when the work that it cancelled would have ended.
-        join!(session.trivial().send_alone(), call.settle(*took));
+        join!(session.trivial().send_alone(), call.settle(took));
         session.trivial().send_alone().await;
     }
 }

@@ -9,14 +9,14 @@ pub const CASE: Case = Case::new(probes::HANG_UP, |session, context| Box::pin(se
 
 async fn send(session: &Session, context: &Context) {
     let tools = context.tools();
-    let Some((tool, took)) = &tools.slow else { return };
-    let params = with_progress_and_logs(session, call_params(tool, Style::Full, &tools.clues), "debug");
+    let Some((tool, took)) = context.lasting.borrow().clone() else { return };
+    let params = with_progress_and_logs(session, call_params(&tool, Style::Full, &tools.clues), "debug");
     let Some(mut call) = session.request(method::TOOLS_CALL, params).start().await else { return };
-    if call.settle(*took / 8).await {
+    if call.settle(took / 8).await {
         return;
     }
     drop(call);
     // By then the server has tried to write its response to a connection that is gone.
-    tokio::time::sleep(*took).await;
+    tokio::time::sleep(took).await;
     session.labelled(format!("{}after a client had hung up on a running call", probes::HABIT)).trivial().send().await;
 }

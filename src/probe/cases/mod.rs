@@ -19,6 +19,7 @@ mod input_requests;
 mod invalid_params;
 mod issuer;
 mod large_request;
+mod lasting_call;
 mod limited_clients;
 mod listing;
 mod log_levels;
@@ -106,6 +107,7 @@ const FEATURES: &[&[Case]] = &[
     &[cursors::CASE],
     &[resources::CASE, templates::CASE, prompts::CASE, completion::CASE, tool_calls::CASE],
     &[tool_names::CASE, param_headers::CASE],
+    &[lasting_call::CASE],
     &[overlapping_calls::CASE],
     &[cancellation::CASE],
     &[hang_up::CASE],

@@ -8,8 +8,8 @@ pub const CASE: Case = Case::new(probes::OVERLAPPING_CALLS, |session, context| B
 
 async fn send(session: &Session, context: &Context) {
     let tools = context.tools();
-    let Some((tool, took)) = tools.any() else { return };
-    let call = |client: &Session| client.request(method::TOOLS_CALL, call_params(tool, Style::Full, &tools.clues));
+    let Some((tool, took)) = context.lasting.borrow().clone().or(tools.any()) else { return };
+    let call = |client: &Session| client.request(method::TOOLS_CALL, call_params(&tool, Style::Full, &tools.clues));
     let first = call(session);
     let other_client = if session.is_stdio() { None } else { session.second().await };
     let second = match other_client {

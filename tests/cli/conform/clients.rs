@@ -160,6 +160,38 @@ fn a_tool_that_blocks_the_server_is_told_from_one_that_is_only_slow() {
     assert_passed(&report, &["cancel/late-is-harmless", "interop/answers-during-call"]);
 }
 
+/// The report on a desk that waits this long before each answer, and owns up to a call that was cancelled meanwhile.
+fn check_desk_that_answers_cancelled_calls(delay: impl Fn(&Asked) -> Duration + Send + Sync + 'static) -> Value {
+    let cancelled = Mutex::new(Vec::new());
+    let url = desk::start(move |asked, answer| {
+        if asked.is("notifications/cancelled") {
+            return cancelled.lock().unwrap().push(asked.message["params"]["requestId"].clone());
+        }
+        std::thread::sleep(delay(asked));
+        if asked.runs_tool() && cancelled.lock().unwrap().contains(&asked.message["id"]) {
+            *answer = asked.error(-32800, "Cancelled");
+        }
+    });
+    conform(&Lab::new(), &["--only", "cancel/no-response", "--revision", "2025-11-25", &url])
+}
+
+#[test]
+fn only_a_call_that_lasts_by_itself_is_cancelled() {
+    let lasting = |asked: &Asked| Duration::from_millis(if asked.runs_tool() { 1500 } else { 0 });
+    assert_eq!(findings(&check_desk_that_answers_cancelled_calls(lasting)), ["cancel/no-response"]);
+
+    let is_cold = AtomicBool::new(true);
+    let slow_at_first = move |asked: &Asked| match asked.runs_tool() {
+        true if is_cold.swap(false, Relaxed) => Duration::from_millis(320),
+        true => Duration::from_millis(70),
+        false => Duration::ZERO,
+    };
+    assert_eq!(findings(&check_desk_that_answers_cancelled_calls(slow_at_first)), [""; 0]);
+
+    let far_away = |_: &Asked| Duration::from_millis(320);
+    assert_eq!(findings(&check_desk_that_answers_cancelled_calls(far_away)), [""; 0]);
+}
+
 #[test]
 fn what_is_listed_must_work() {
     for (method, rule) in [

@@ -9,8 +9,9 @@ use crate::support::{Lab, peer, project, start_everything, start_listening};
 fn check(lab: &Lab, baseline: &str, target: &[&str]) -> Value {
     let baseline = project(&format!("scripts/peers/baselines/{baseline}.yaml"));
     let report = lab.run(&[&["conform", "--format", "json", "--baseline", &baseline], target].concat()).exits(0).json();
-    let mut broken = report["checks"].as_array().unwrap().iter().filter(|check| check.get("evidence").is_some());
-    assert_eq!(broken.find(|check| check["excuse"].is_null()), None);
+    let broken = report["checks"].as_array().unwrap().iter().filter(|check| check.get("evidence").is_some());
+    let new = broken.filter(|check| check["excuse"].is_null());
+    assert_eq!(Vec::from_iter(new.map(|check| format!("{}: {}", check["id"], check["message"]))), [""; 0]);
     assert!(with_status(&report, &["pass"]).len() >= 30, "{}", report["conclusion"]);
     report
 }

@@ -141,7 +141,8 @@ fn may_take_extension_too_early(session: &Session) -> bool {
 
 async fn declare_too_early(session: &Session, context: &Context) {
     let tools = context.tools();
-    let chosen: Vec<_> = tools.slow.iter().map(|(tool, _)| tool).chain(&tools.quick).take(MOST_OLDER_CALLS).collect();
+    let slow = tools.slow.first().map(|(tool, _)| tool);
+    let chosen: Vec<_> = slow.into_iter().chain(&tools.quick).take(MOST_OLDER_CALLS).collect();
     if chosen.is_empty() {
         return;
     }
