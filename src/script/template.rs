@@ -1,9 +1,11 @@
 //! `${name}` in a script, and the values that it stands for.
 
 use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::Value;
 
+use crate::sys::lock;
 use crate::sys::text::text_of;
 
 /// Fresh in each run of a script.
@@ -16,8 +18,15 @@ const DEEPEST: usize = 128;
 /// What a part of a value takes besides its text.
 const PART_SIZE: usize = 100;
 
+/// What a variable counts as while a script is read. It does for a text and for a number.
+pub static STAND_IN: LazyLock<Value> = LazyLock::new(|| 1.into());
+
 #[derive(Clone, Debug, Default)]
-pub struct Variables(HashMap<String, Value>);
+pub struct Variables {
+    values: HashMap<String, Value>,
+    /// While a script is read, an `env.NAME` with no value is noted here, and is no error.
+    wanted: Option<Arc<Mutex<Vec<String>>>>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TemplateError {
@@ -43,15 +52,32 @@ impl Variables {
         let uuid = format!("{}-{}-4{}-a{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
         // So far ahead, and one of so many days, that a booking on it meets no other.
         let date = format!("{}-{:02}-{:02}", fastrand::u16(2200..3000), fastrand::u8(1..=12), fastrand::u8(2..=27));
-        Self(RANDOM.into_iter().map(str::to_owned).zip([id, uuid, date].map(Value::from)).collect())
+        let values = RANDOM.into_iter().map(str::to_owned).zip([id, uuid, date].map(Value::from)).collect();
+        Self { values, wanted: None }
+    }
+
+    pub fn for_reading() -> Self {
+        Self { values: HashMap::new(), wanted: Some(Arc::default()) }
+    }
+
+    /// Each use of an `env.NAME` with no value, since this was last asked.
+    pub fn take_wanted(&self) -> Vec<String> {
+        self.wanted.as_ref().map(|wanted| std::mem::take(&mut *lock(wanted))).unwrap_or_default()
     }
 
     pub fn get(&self, name: &str) -> Result<&Value, TemplateError> {
-        self.0.get(name).ok_or_else(|| TemplateError::Unset(name.to_owned()))
+        match (self.values.get(name), &self.wanted) {
+            (Some(value), _) => Ok(value),
+            (None, Some(wanted)) if name.starts_with("env.") => {
+                lock(wanted).push(name.to_owned());
+                Ok(&STAND_IN)
+            }
+            (None, _) => Err(TemplateError::Unset(name.to_owned())),
+        }
     }
 
     pub fn set(&mut self, name: &str, value: Value) {
-        self.0.insert(name.to_owned(), value);
+        self.values.insert(name.to_owned(), value);
     }
 
     /// Sets each variable to its template, filled from those before it. They share one limit.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
@@ -20,7 +21,7 @@ use crate::script::model::{
 };
 use crate::script::operators::ExpressionError;
 use crate::script::questions::{Answer, Topic};
-use crate::script::template::{RANDOM, TemplateError, Variables, is_name};
+use crate::script::template::{RANDOM, STAND_IN, TemplateError, Variables, is_name};
 use crate::script::time;
 use crate::sys::text::closest;
 use crate::transcript::mask::Mask;
@@ -30,8 +31,9 @@ const SHORTEST_PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(10);
 impl Script {
     /// `name` is used unless the script gives one.
     pub fn parse(text: &str, file: &str, name: &str) -> Result<Self, ScriptError> {
+        let reader = Reader { stand_ins: Variables::for_reading(), ..Reader::default() };
         read_document(&protect_long_integers(text))
-            .and_then(|document| Reader::default().script(document, name))
+            .and_then(|document| reader.script(document, name))
             .map_err(|fault| fault.in_file(file, text))
     }
 }
@@ -226,25 +228,25 @@ impl Reader {
 
     /// Tries a part of the script with the stand-ins, and notes each variable that it wants from the environment.
     fn check<T>(&mut self, line: usize, part: impl Fn(&Variables) -> Result<T, ExpressionError>) -> Result<(), Fault> {
-        loop {
-            let name = match part(&self.stand_ins) {
-                Ok(_) => return Ok(()),
-                Err(ExpressionError::Template(TemplateError::Unset(name))) => name,
-                Err(error) => return Err(Fault(line, error.into())),
-            };
-            if !name.starts_with("env.") {
+        match part(&self.stand_ins) {
+            Ok(_) => {}
+            Err(ExpressionError::Template(TemplateError::Unset(name))) => {
                 return Err(match closest(&name, self.defined.iter().map(String::as_str)) {
                     Some(meant) => Fault(line, Mistake::MisspeltVariable { name, meant: meant.into() }),
                     None => Fault(line, Mistake::UnknownVariable(name)),
                 });
             }
+            Err(error) => return Err(Fault(line, error.into())),
+        }
+        for name in self.stand_ins.take_wanted().into_iter().unique() {
             self.define(&name);
             self.environment.push((name, line));
         }
+        Ok(())
     }
 
     fn define(&mut self, name: &str) {
-        self.stand_ins.set(name, 1.into());
+        self.stand_ins.set(name, STAND_IN.clone());
         self.defined.push(name.to_owned());
     }
 }

@@ -23,6 +23,13 @@ fn words_and_postcodes_stay_text() {
 }
 
 #[test]
+fn each_variable_of_the_environment_is_noted_once_with_its_first_line() {
+    let yaml = "steps:\n  - call: a\n    arguments:\n      x: ${env.B} ${env.A} ${env.B}\n      y: ${env.A} ${env.C}";
+    let noted = Script::parse(yaml, "a.yaml", "a").unwrap().environment;
+    assert_eq!(noted, [("env.B".into(), 4), ("env.A".into(), 4), ("env.C".into(), 5)]);
+}
+
+#[test]
 fn a_long_integer_keeps_its_digits_and_the_same_digits_as_text_stay_text() {
     let digits = "7".repeat(50);
     let yaml = "steps:\n  - call: añadir\n    arguments: {a: &n N, b: *n, c: 'N', d: !!str N, e: x N, N: [-N]}";
