@@ -51,9 +51,9 @@ pub const RULES: &[Rule] = &[
         )
         .needs("an error")
         .about_form()
-        .check(|view, found| avoid(view, found, |code| (-32019..=-32000).contains(&code) && code != -32002))
+        .check(no_legacy_range)
         .trips(&["> 1 a ; < 1 error -32000"])
-        .passes(&["> 1 a ; < 1 error -32603"]),
+        .passes(&["> 1 a ; < 1 error -32603", "> 1 a ; < 1 error -32603 ; > 2 a ; > end ; < 2 error -32000"]),
     Rule::should("errors/custom-code-outside-reserved", STATELESS_SERVER, "basic/index#error-codes")
         .says("A code of the server's own lies outside -32768 to -32000.", "Pick one outside JSON-RPC's range.")
         .needs("an error")
@@ -66,6 +66,15 @@ fn defined_meaning(view: View<'_>, found: &mut Findings) {
     for (response, code) in coded(view).filter(|(_, code)| era::is_stateless_code(*code)) {
         let Some(call) = response.request().filter(|call| call.is_request() && !call.is_guess) else { continue };
         found.report(call, why_misused(call, code).map(|why| format!("{call} got error {code}, though {why}")));
+    }
+}
+
+fn no_legacy_range(view: View<'_>, found: &mut Findings) {
+    // On its way out, the Python SDK gives -32000 to the calls that still run. No client is there to read that.
+    let is_read = |response: &Msg<'_>| response.conversation().closed_at.is_none_or(|closed| response.at < closed);
+    for (response, code) in coded(view).filter(|(response, _)| is_read(response)) {
+        let is_legacy = (-32019..=-32000).contains(&code.0) && code.0 != -32002;
+        found.require(!is_legacy, response, || format!("{response} has code {code}"));
     }
 }
 
