@@ -9,7 +9,7 @@ pub const RULES: &[Rule] = &[
             "Use a standard code, or one outside -32768 to -32000.",
         )
         .needs("an error")
-        .check(|view, found| avoid(view, found, |code| (-32099..=-32023).contains(&code) && code != -32042))
+        .check(|view, found| avoid(coded(view), found, |code| (-32099..=-32023).contains(&code) && code != -32042))
         .trips(&["> 1 a ; < 1 error -32050"])
         .passes(&["> 1 a ; < 1 error -32022"]),
     Rule::must("errors/defined-code-meaning", STATELESS_SERVER, "basic/index#error-codes")
@@ -41,7 +41,7 @@ pub const RULES: &[Rule] = &[
         .says("No error has the retired code -32002 or -32042.", "Report a missing resource with -32602.")
         .needs("an error")
         .yields_to(&["resources/not-found-32602"])
-        .check(|view, found| avoid(view, found, |code| matches!(code, -32002 | -32042)))
+        .check(|view, found| avoid(coded(view), found, |code| matches!(code, -32002 | -32042)))
         .trips(&["> 1 a ; < 1 error -32042"])
         .passes(&["> 1 a ; < 1 error -32602 ; @ 2025-11-25 ; > 1 a ; < 1 error -32002"]),
     Rule::should("errors/no-legacy-range", STATELESS_SERVER, "basic/index#error-codes")
@@ -72,18 +72,16 @@ fn defined_meaning(view: View<'_>, found: &mut Findings) {
 fn no_legacy_range(view: View<'_>, found: &mut Findings) {
     // On its way out, the Python SDK gives -32000 to the calls that still run. No client is there to read that.
     let is_read = |response: &Msg<'_>| response.conversation().closed_at.is_none_or(|closed| response.at < closed);
-    for (response, code) in coded(view).filter(|(response, _)| is_read(response)) {
-        let is_legacy = (-32019..=-32000).contains(&code.0) && code.0 != -32002;
-        found.require(!is_legacy, response, || format!("{response} has code {code}"));
-    }
+    let read = coded(view).filter(|(response, _)| is_read(response));
+    avoid(read, found, |code| (-32019..=-32000).contains(&code) && code != -32002);
 }
 
 fn custom_code_outside_reserved(view: View<'_>, found: &mut Findings) {
-    avoid(view, found, |code| (-32768..=-32100).contains(&code) && !matches!(code, -32700 | -32603..=-32600));
+    avoid(coded(view), found, |code| (-32768..=-32100).contains(&code) && !matches!(code, -32700 | -32603..=-32600));
 }
 
-fn avoid(view: View<'_>, found: &mut Findings, is_banned: fn(i64) -> bool) {
-    for (response, code) in coded(view) {
+fn avoid<'a>(errors: impl Iterator<Item = (Msg<'a>, Code)>, found: &mut Findings, is_banned: fn(i64) -> bool) {
+    for (response, code) in errors {
         found.require(!is_banned(code.0), response, || format!("{response} has code {code}"));
     }
 }
