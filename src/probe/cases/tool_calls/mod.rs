@@ -4,7 +4,6 @@ mod as_tasks;
 mod reach;
 
 use std::cell::{Cell, RefCell};
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
@@ -23,7 +22,7 @@ const MOST_TOOLS: usize = 50;
 const MOST_SELECTED_TOOLS: usize = 1000;
 /// How many options of an `enum` are tried, besides its last.
 const MOST_CHOICES: usize = 6;
-/// A tool that takes this long gets no further arguments that are meant to succeed. Nor is one with a bulky result.
+/// A tool that takes this long gets no further arguments that are meant to succeed. Nor does one with a bulky result.
 const SLOW: Duration = Duration::from_millis(900);
 /// After this many calls with no reply, no more are made.
 const MOST_UNANSWERED: usize = 3;
@@ -55,15 +54,13 @@ async fn send(session: &Session, context: &Context) {
     let calls = Calls::new(session, context, clues);
     let most = if is_default_choice { MOST_TOOLS } else { MOST_SELECTED_TOOLS };
     let timed = calls.reach(sample(session, &selected, most, "tools that may be called")).await;
-    let (quick, mut slow): (Vec<_>, Vec<_>) = timed.iter().partition(|(_, took)| *took < SLOW);
     // Later cases call plainly.
     let is_plain = |tool: &Tool| !calls.as_tasks.borrow().contains(tool.name());
-    let mut nearly_slow = quick.clone();
-    nearly_slow.retain(|(_, took)| *took >= INTERRUPTIBLE);
-    nearly_slow.sort_by_key(|(_, took)| Reverse(*took));
-    slow.sort_by_key(|(_, took)| *took);
-    let slow = slow.into_iter().chain(nearly_slow).filter(|(tool, _)| is_plain(tool)).cloned().collect();
-    let mut quick: Vec<Tool> = quick.into_iter().map(|(tool, _)| tool.clone()).collect();
+    let mut slow = timed.clone();
+    slow.retain(|(tool, took)| *took >= INTERRUPTIBLE && is_plain(tool));
+    // The best leave plenty of time and waste little: the nearest above `SLOW`, and then the nearest below it.
+    slow.sort_by_key(|(_, took)| (*took < SLOW, took.abs_diff(SLOW)));
+    let mut quick: Vec<Tool> = timed.iter().filter(|(_, took)| *took < SLOW).map(|(tool, _)| tool.clone()).collect();
 
     // From here on, a server that ignores the log level gives itself away.
     set_log_level(session, "emergency").await;
