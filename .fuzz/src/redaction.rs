@@ -34,7 +34,9 @@ pub fn redaction(input: &[u8]) {
     }
     assert_eq!(redactor.given_secrets(&only_given), only_given, "redacting twice changes it");
     // The start of the secret is hidden too where an excerpt ends, and the fuzzer learns to type that.
-    if !["§", "…", "..."].iter().any(|mark| template.contains(mark)) {
+    let has_any = |parts: [&str; 2]| parts.iter().any(|part| template.contains(part));
+    let may_hold_cut_secret = has_any(["p@s", "p%"]) && has_any(["…", "..."]);
+    if !template.contains('§') && !may_hold_cut_secret {
         assert_eq!(only_given, text, "it hides more than the secret");
     }
 }
